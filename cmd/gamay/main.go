@@ -1,0 +1,43 @@
+// Gamay is a realtime OLAP server that takes Apache Pinot's schemas, table configs, SQL and HTTP API.
+//
+// Each subcommand lives in a file of its own and adds itself to the commands list.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// commands holds a constructor for each subcommand. Every run builds a fresh tree, so tests share no flag values.
+var commands []func() *cobra.Command
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for an orderly end. A second one kills the process.
+	context.AfterFunc(ctx, stop)
+	if err := newRootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "gamay:", err)
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gamay",
+		Short: "A realtime OLAP server that speaks Apache Pinot's SQL and HTTP API",
+		Example: `  gamay quickstart
+  gamay serve --data-dir ./data
+  gamay load --table trips trips.csv`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	for _, build := range commands {
+		root.AddCommand(build())
+	}
+	return root
+}
