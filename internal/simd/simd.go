@@ -1,0 +1,69 @@
+// Package simd holds the inner loops of scans: filters, unpacking, totals and arithmetic over a block of values.
+//
+// Every kernel has a portable form. On amd64, generated AVX2 or AVX-512 code takes the whole groups of 64 values
+// and leaves the rest to it. All forms give the same bits, float sums included.
+//
+// A mask has a bit for each value, least significant first. A kernel that writes a mask overwrites all of it,
+// clearing the bits past the last value. A kernel that reads one expects those bits clear and, unless it says
+// otherwise, takes nil to mean every value. A destination must have room for every input value even if a mask
+// chooses fewer, and what follows the chosen ones in it is unspecified.
+package simd
+
+import (
+	"os"
+	"slices"
+)
+
+// Set is an instruction set.
+type Set uint8
+
+// The instruction sets, from slowest to fastest.
+const (
+	Portable Set = iota
+	AVX2
+	AVX512
+)
+
+func (s Set) String() string { return [...]string{"portable", "avx2", "avx512"}[s] }
+
+var active = initialSet(os.Getenv("GAMAY_SIMD"))
+
+func initialSet(name string) Set {
+	sets := Supported()
+	if i := slices.IndexFunc(sets, func(s Set) bool { return s.String() == name }); i >= 0 {
+		return sets[i]
+	}
+	return sets[len(sets)-1]
+}
+
+// Supported lists the sets that this CPU and build can run, from slowest to fastest.
+func Supported() []Set { return []Set{Portable, AVX2, AVX512}[:fastest()+1] }
+
+// Active returns the set in use: the supported one that the environment variable GAMAY_SIMD names, else the fastest.
+func Active() Set { return active }
+
+// Use switches to a supported set until restore is called. It is for tests: no kernel may be running meanwhile.
+func Use(s Set) (restore func()) {
+	if s > fastest() {
+		panic("simd: " + s.String() + " is not supported here")
+	}
+	previous := active
+	active = s
+	return func() { active = previous }
+}
+
+// group is how many values a step of a vector kernel takes: those of one mask word.
+const group = 64
+
+func words(n int) int { return (n + group - 1) / group }
+
+func lowBits(n int) uint64 { return 1<<uint(n) - 1 }
+
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func fastest() Set { return Portable }
