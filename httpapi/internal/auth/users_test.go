@@ -1,0 +1,73 @@
+package auth
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"strings"
+	"testing"
+
+	"golang.org/x/crypto/bcrypt"
+)
+
+func basic(pair string) string { return "Basic " + base64.StdEncoding.EncodeToString([]byte(pair)) }
+
+func TestIdentify(t *testing.T) {
+	hash, err := bcrypt.GenerateFromPassword([]byte("second"), bcrypt.MinCost)
+	if err != nil {
+		t.Fatal(err)
+	}
+	users, err := Parse(fmt.Appendf(nil, `
+users:
+  - {name: plain, password: "a:b", token: first}
+  - {name: hashed, passwordBcrypt: %q, tokenSha256: "%x"}
+`, hash, sha256.Sum256([]byte("third"))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for header, want := range map[string]string{
+		basic("plain:a:b"): "plain", strings.TrimRight(basic("hashed:second"), "="): "hashed", basic("hashed:second"): "hashed",
+		"bearer first": "plain", "Bearer third": "hashed",
+		"": "", "Bearer ": "", "Basic ???": "", "first": "", basic("plain:"): "", basic("hashed:"): "", basic("hashed:a:b"): "",
+		basic("hashed:" + string(hash)): "", "Bearer plain:a:b": "",
+	} {
+		got := ""
+		if user := users.Identify([]byte(header)); user != nil {
+			got = user.Name
+		}
+		if got != want {
+			t.Errorf("%q is %q, want %q", header, got, want)
+		}
+	}
+}
+
+func TestRoleOnATableOutranksTheServerWideOne(t *testing.T) {
+	users, err := Parse([]byte(`users: [{name: u, token: t, role: read, tables: {Orders: admin, pay: none}}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	u := users.Identify([]byte("Bearer t"))
+	if !u.May(Admin, "ORDERS") || !u.May(Read, "other") || !u.MaySomewhere(Admin) {
+		t.Error("a granted role is missing")
+	}
+	if u.May(Ingest, "other") || u.May(Read, "Pay") || u.MayEverywhere(Read) {
+		t.Error("a role was granted that the file withholds")
+	}
+}
+
+func TestFaultyFilesAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		``:                   "no users",
+		`users: [{name: u}]`: "needs a password",
+		`users: [{name: u, token: t, role: root}]`:                "unknown role",
+		`users: [{name: u, token: t, rol: read}]`:                 "rol",
+		`users: [{name: u, token: t}, {name: u, token: s}]`:       "twice",
+		`users: [{name: u, token: t}, {name: v, token: t}]`:       "same token",
+		`users: [{name: u, passwordBcrypt: x}]`:                   "passwordBcrypt",
+		`users: [{name: u, token: t, tables: {a_OFFLINE: none}}]`: "without its type",
+	} {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
