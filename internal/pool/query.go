@@ -1,0 +1,124 @@
+package pool
+
+import "time"
+
+// lane is one line of a job's work. While it waits for a slot it is only an entry in the queue, not a goroutine.
+type lane struct {
+	job    *job
+	number int
+}
+
+// runQuery starts on the caller's goroutine, so a short query on an idle server never changes threads.
+func (p *Pool) runQuery(j *job) {
+	first := lane{job: j}
+	if p.claim(first) {
+		if next, ok := p.runSlices(first); ok {
+			go p.work(next)
+		}
+	}
+	p.wait(j)
+}
+
+// claim takes a free slot for l, or queues it.
+func (p *Pool) claim(l lane) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.free.Load() == 0 || l.job.closed.Load() {
+		if !l.job.closed.Load() {
+			p.waiting.push(l)
+		}
+		return false
+	}
+	p.free.Add(-1)
+	l.job.running++
+	return true
+}
+
+// work uses a slot until nobody wants it.
+func (p *Pool) work(l lane) {
+	for ok := true; ok; {
+		l, ok = p.runSlices(l)
+	}
+}
+
+// runSlices runs l until its slot is free or passes to another lane, which it returns.
+func (p *Pool) runSlices(l lane) (lane, bool) {
+	for {
+		next, ok := p.pass(l, p.runSlice(l))
+		if !ok || next != l {
+			return next, ok
+		}
+	}
+}
+
+func (p *Pool) runSlice(l lane) time.Duration {
+	j, start := l.job, time.Now()
+	for j.advance(l.number) {
+		elapsed := time.Since(start)
+		if l.number == 0 && !j.widened && elapsed > soloTime {
+			p.widen(j)
+		}
+		if elapsed > slice {
+			break
+		}
+	}
+	return time.Since(start)
+}
+
+func (p *Pool) widen(j *job) {
+	j.widened = true
+	for number := 1; number < j.lanes; number++ {
+		if l := (lane{j, number}); p.claim(l) {
+			go p.work(l)
+		}
+	}
+}
+
+// pass charges l for its slice and gives its slot to the most deserving lane, which may be l again.
+func (p *Pool) pass(l lane, spent time.Duration) (lane, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	j := l.job
+	p.waiting.charge(j.account, spent)
+	j.account.used.Add(int64(spent))
+	if j.running--; !j.closed.Load() {
+		p.waiting.push(l)
+	} else if j.running == 0 && j.done != nil {
+		close(j.done)
+	}
+	for {
+		next, ok := p.waiting.pop()
+		if !ok {
+			p.free.Add(1)
+			return lane{}, false
+		}
+		if !next.job.closed.Load() {
+			next.job.running++
+			return next, true
+		}
+	}
+}
+
+// wait returns once j is closed and no lane runs it.
+func (p *Pool) wait(j *job) {
+	p.mu.Lock()
+	if j.closed.Load() && j.running == 0 {
+		p.mu.Unlock()
+		return
+	}
+	j.done = make(chan struct{})
+	p.mu.Unlock()
+	select {
+	case <-j.done:
+	case <-j.ctx.Done():
+		p.mu.Lock()
+		if !j.closed.Load() {
+			j.close(j.ctx.Err())
+		}
+		idle := j.running == 0
+		p.mu.Unlock()
+		if !idle {
+			<-j.done
+		}
+	}
+}
