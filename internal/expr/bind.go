@@ -1,0 +1,237 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// Scope says what the names in an expression mean.
+type Scope struct {
+	// Resolve is offered every node first, from the top down, and declines with nil, nil. It must take
+	// columns, aggregates and subqueries.
+	Resolve func(*sql.Expr) (*Expr, error)
+	// NullHandling makes a function of a null be null, and logic have three values.
+	NullHandling bool
+	// Now is what now() returns, in epoch milliseconds.
+	Now int64
+	// PostAggregate is for expressions over finished groups. There, sums and products of whole numbers stay
+	// LONG, and nulls are kept even without NullHandling, so that SUM(a) / NULLIF(SUM(b), 0) can be null.
+	PostAggregate bool
+}
+
+// Bind checks node and gives it a type. What reads no input is computed at once.
+func Bind(node *sql.Expr, scope Scope) (*Expr, error) {
+	if scope.Resolve != nil {
+		if e, err := scope.Resolve(node); e != nil || err != nil {
+			return e, err
+		}
+	}
+	switch node.Kind {
+	case sql.Literal:
+		e := Constant(node.Value)
+		e.digits = node.Digits
+		return e, nil
+	case sql.Column:
+		return nil, fmt.Errorf("column %s cannot be used here", node.Name)
+	case sql.Star:
+		return nil, errors.New("* can only be selected or counted")
+	case sql.Subquery:
+		return nil, errors.New("a subquery cannot be used here")
+	}
+	fn, err := lookUp(node.Name)
+	if err != nil {
+		return nil, err
+	}
+	if node.Distinct || node.Filter != nil {
+		return nil, fmt.Errorf("%s is not an aggregate, so it takes neither DISTINCT nor FILTER", node.Name)
+	}
+	args := make([]*Expr, len(node.Args))
+	for i, arg := range node.Args {
+		if args[i], err = Bind(arg, scope); err != nil {
+			return nil, err
+		}
+	}
+	return fn.call(args, scope)
+}
+
+// Apply returns a call of the named function on expressions that are already bound.
+func Apply(name string, args []*Expr, scope Scope) (*Expr, error) {
+	fn, err := lookUp(name)
+	if err != nil {
+		return nil, err
+	}
+	return fn.call(args, scope)
+}
+
+// Cast returns e converted to a type, element by element if it is multi-value.
+func Cast(e *Expr, to format.Type, scope Scope) (*Expr, error) {
+	c := &call{name: sql.Cast, scope: scope}
+	return c.convert(e, to), c.err
+}
+
+// call is a function being bound to its arguments. It remembers the first mistake and carries on with harmless
+// values, so that a function's binder reads as a straight line.
+type call struct {
+	name  string
+	args  []*Expr
+	scope Scope
+	err   error
+}
+
+func (fn *Function) call(args []*Expr, scope Scope) (*Expr, error) {
+	if len(args) < fn.minArgs || len(args) > fn.maxArgs {
+		return nil, fmt.Errorf("wrong number of arguments (%d): use %s", len(args), fn.Signature)
+	}
+	c := &call{name: fn.key, args: args, scope: scope}
+	e := fn.bind(c)
+	if c.err == nil && e.form == computed && e.args == nil && e.name == "" {
+		e.name, e.args = fn.key, args
+		e = c.finish(e)
+	}
+	if c.err != nil {
+		return nil, c.err
+	}
+	return e, nil
+}
+
+// finish settles how a new call treats nulls, and computes it now if it can.
+func (c *call) finish(e *Expr) *Expr {
+	if c.err != nil || e.form != computed {
+		return e
+	}
+	e.keepsNulls = c.scope.NullHandling || c.scope.PostAggregate
+	if e.nulls == strict && slices.ContainsFunc(e.operands, (*Expr).isNull) {
+		return &Expr{Type: e.Type, Multi: e.Multi, form: constant, value: null(e.Type)}
+	}
+	if slices.ContainsFunc(e.operands, func(operand *Expr) bool { return operand.form != constant }) {
+		return e
+	}
+	e.keepsNulls = true
+	v, err := NewEvaluator(e).Eval(nil, 1)
+	if err != nil {
+		// It may sit in a branch that no row takes, so it fails only when it is reached.
+		return e
+	}
+	elements := make([]format.Value, v.Elements())
+	for i := range elements {
+		elements[i] = v.Value(i)
+	}
+	if !e.Multi {
+		return Constant(elements[0])
+	}
+	folded := constantArray(e.Type, elements)
+	folded.value.Null = v.IsNull(0)
+	return folded
+}
+
+// apply binds a call of another function, as a part of this one.
+func (c *call) apply(name string, args ...*Expr) *Expr {
+	if c.err != nil {
+		return Constant(null(format.Boolean))
+	}
+	e, err := Apply(name, args, c.scope)
+	if c.err = err; err != nil {
+		return Constant(null(format.Boolean))
+	}
+	return e
+}
+
+func (c *call) check(err error) {
+	if c.err == nil && err != nil {
+		c.err = fmt.Errorf("%s: %w", c.name, err)
+	}
+}
+
+func (c *call) failf(message string, args ...any) { c.check(fmt.Errorf(message, args...)) }
+
+func (c *call) has(i int) bool { return i < len(c.args) }
+
+// single returns argument i, which must not be multi-value.
+func (c *call) single(i int) *Expr {
+	if c.args[i].Multi {
+		c.failf("argument %d must be a single value, but is multi-value", i+1)
+	}
+	return c.args[i]
+}
+
+// multi returns argument i, which must be multi-value.
+func (c *call) multi(i int) *Expr {
+	if !c.args[i].Multi {
+		c.failf("argument %d must be multi-value", i+1)
+	}
+	return c.args[i]
+}
+
+// as returns argument i as a single value that is held as one of type t is.
+func (c *call) as(i int, t format.Type) *Expr {
+	e := c.single(i)
+	if t == format.Long && e.Type.Kind() == format.KindInt || t == format.Double && e.Type == format.Float ||
+		t == format.String && e.Type == format.JSON {
+		return e
+	}
+	return c.convert(e, t)
+}
+
+func (c *call) long(i int) *Expr   { return c.as(i, format.Long) }
+func (c *call) double(i int) *Expr { return c.as(i, format.Double) }
+func (c *call) text(i int) *Expr   { return c.as(i, format.String) }
+
+// optional is as, with a value for when the argument is left out.
+func (c *call) optional(i int, absent format.Value) *Expr {
+	if !c.has(i) {
+		return Constant(absent)
+	}
+	return c.as(i, absent.Type)
+}
+
+// fixed returns argument i, which must be a constant, as a value of type t.
+func (c *call) fixed(i int, t format.Type) format.Value {
+	v, err := constantValue(c.args[i])
+	if err == nil && v.Null {
+		err = errors.New("it is null")
+	}
+	if err == nil {
+		v, err = Convert(v, t)
+	}
+	if err != nil {
+		c.failf("argument %d must be a constant %s: %w", i+1, t, err)
+		return zero(t)
+	}
+	return v
+}
+
+// constantValue returns the value of e, or the reason why it has none.
+func constantValue(e *Expr) (format.Value, error) {
+	if v, ok := e.Constant(); ok {
+		return v, nil
+	}
+	if len(e.Inputs()) == 0 {
+		if _, err := NewEvaluator(e).Eval(nil, 1); err != nil {
+			return format.Value{}, err
+		}
+	}
+	return format.Value{}, errors.New("it is not one fixed value")
+}
+
+// option returns the constant text of argument i, or absent if it is left out.
+func (c *call) option(i int, absent string) string {
+	if !c.has(i) {
+		return absent
+	}
+	return c.fixed(i, format.String).Text
+}
+
+// keyword is option in upper case.
+func (c *call) keyword(i int, absent string) string { return strings.ToUpper(c.option(i, absent)) }
+
+// parsed returns what parse makes of the constant text of argument i.
+func parsed[T any](c *call, i int, absent string, parse func(string) (T, error)) T {
+	v, err := parse(c.option(i, absent))
+	c.check(err)
+	return v
+}

@@ -1,0 +1,195 @@
+package expr
+
+import (
+	"strings"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/sql"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+func init() {
+	register("Conversion", Function{
+		Signature: "cast(x, type)", Returns: "type", bind: bindCast,
+		Doc: "`CAST(x AS type)`, with a column type or INTEGER, BIGINT, DECIMAL, VARCHAR, VARBINARY. " +
+			"Cuts fractions, refuses a number out of range, and converts each element of an array.",
+		Examples: []Example{
+			{"CAST(-3.9 AS INT)", "-3"},
+			{"CAST('2024-02-29' AS TIMESTAMP)", "2024-02-29 00:00:00.0"},
+			{"CAST(15000000.0 AS VARCHAR)", "1.5E7"},
+		},
+	})
+}
+
+func bindCast(c *call) *Expr {
+	to, _ := c.typeArgument(1)
+	return c.convert(c.args[0], to)
+}
+
+// typeArgument reads a constant such as 'BIGINT' or 'INT_ARRAY'.
+func (c *call) typeArgument(i int) (t format.Type, multi bool) {
+	name, multi := strings.CutSuffix(c.keyword(i, ""), "_ARRAY")
+	t, err := sql.ParseType(name)
+	if c.check(err); err != nil {
+		return format.String, multi
+	}
+	return t, multi
+}
+
+// convert returns e with another type.
+func (c *call) convert(e *Expr, to format.Type) *Expr {
+	from := e.Type
+	switch {
+	case e.untyped:
+		return Constant(null(to))
+	case from == to:
+		return e
+	case e.digits != "" && to == format.BigDecimal:
+		return c.convert(Constant(textValue(e.digits)), to)
+	case (from == format.Bytes || to == format.Bytes) && !isText(from) && !isText(to):
+		c.failf("%s cannot be converted to %s", from, to)
+		return Constant(null(to))
+	}
+	cast := newCall(to, nil, e)
+	cast.Multi, cast.name, cast.args = e.Multi, sql.Cast, []*Expr{e, Constant(textValue(to.String()))}
+	switch {
+	case sameRepresentation(from, to):
+		cast.kernel = relabel
+		cast.rising()
+	case from.Kind() == format.KindInt && to == format.Double:
+		cast.kernel = widenToDouble
+		cast.rising()
+	default:
+		cast.kernel = convertEach
+		cast.fallible = cast.fallible || !isText(to) && to != format.Boolean
+	}
+	return c.finish(cast)
+}
+
+func sameRepresentation(from, to format.Type) bool {
+	switch to {
+	case format.Long, format.Timestamp:
+		return from.Kind() == format.KindInt
+	case format.Int:
+		return from == format.Boolean
+	case format.Double:
+		return from == format.Float
+	}
+	return isText(from) && isText(to)
+}
+
+// relabel gives the operand's values another type without copying them.
+func relabel(f *frame) error {
+	src, dst := f.args[0], &f.dst
+	dst.Type, dst.Multi, dst.Ends = f.expr.Type, src.Multi, src.Ends
+	dst.Ints, dst.Floats, dst.Texts = src.Ints, src.Floats, src.Texts
+	return nil
+}
+
+// resizeLike gives dst the rows and elements of src, for the caller to overwrite.
+func resizeLike(dst, src *vector.Vector, t format.Type) {
+	dst.Resize(t, src.Elements())
+	dst.Multi, dst.Ends = src.Multi, append(dst.Ends, src.Ends...)
+}
+
+func widenToDouble(f *frame) error {
+	src := f.args[0]
+	resizeLike(&f.dst, src, format.Double)
+	out := f.dst.Floats[:len(src.Ints)]
+	for i, n := range src.Ints {
+		out[i] = float64(n)
+	}
+	return nil
+}
+
+func convertEach(f *frame) error {
+	src, to := f.args[0], f.expr.Type
+	resizeLike(&f.dst, src, to)
+	r := f.firstRow()
+	for ; r.at < f.rows; r.at++ {
+		for i, end := src.Span(r.at); i < end; i++ {
+			v := src.Value(i)
+			v.Null = false
+			switch {
+			case f.skips(r.at):
+				v = zero(to)
+			case isText(to):
+				v.Text = r.keep(AppendText(r.buffer(), v))
+			default:
+				v, r.err = Convert(v, to)
+			}
+			if r.err != nil {
+				return r.failure()
+			}
+			set(&f.dst, i, v)
+		}
+	}
+	return nil
+}
+
+// set overwrites element i of dst, borrowing the text of v.
+func set(dst *vector.Vector, i int, v format.Value) {
+	switch dst.Type.Kind() {
+	case format.KindInt:
+		dst.Ints[i] = v.Int
+	case format.KindFloat:
+		dst.Floats[i] = v.Float
+	default:
+		dst.Texts[i] = v.Text
+	}
+}
+
+// CommonType returns the type that can hold values of both a and b.
+func CommonType(a, b format.Type) format.Type {
+	a, b = min(a, b), max(a, b)
+	switch {
+	case a == b:
+		return a
+	case b == format.Float:
+		return format.Double // a FLOAT would round whole numbers above 2^24
+	case a.Numeric() && b.Numeric(), isWhole(a) && b == format.Timestamp:
+		return b
+	case a.Numeric() && (b == format.Boolean || b == format.Timestamp):
+		return a
+	}
+	return format.String
+}
+
+// unify converts the alternatives of a CASE or the like to one type. A text constant takes the type of the
+// others if it can, and a whole constant does not widen a FLOAT.
+func (c *call) unify(alternatives []*Expr) (format.Type, []*Expr) {
+	var t format.Type
+	for _, constants := range []bool{false, true} {
+		for _, e := range alternatives {
+			switch {
+			case e.untyped || (e.form == constant) != constants:
+			case t == 0:
+				t = e.Type
+			case !adapts(e, t):
+				t = CommonType(t, e.Type)
+			}
+		}
+	}
+	if t == 0 {
+		t = format.String
+	}
+	converted := make([]*Expr, len(alternatives))
+	for i, e := range alternatives {
+		converted[i] = c.convert(e, t)
+	}
+	return t, converted
+}
+
+func adapts(e *Expr, t format.Type) bool {
+	v, ok := e.Constant()
+	switch {
+	case !ok:
+		return false
+	case v.Type == format.String && t == format.Boolean:
+		return strings.EqualFold(v.Text, "true") || strings.EqualFold(v.Text, "false")
+	case v.Type == format.String:
+		_, err := ParseText(v.Text, t)
+		return err == nil
+	}
+	return v.Type == format.Int && t == format.Float && int64(float32(v.Int)) == v.Int
+}

@@ -1,0 +1,195 @@
+package expr
+
+import (
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+// Evaluator computes an expression, batch after batch, in memory that it reuses. It serves one goroutine.
+type Evaluator struct {
+	root   frame
+	inputs vector.Batch
+}
+
+// NewEvaluator returns an evaluator of e.
+func NewEvaluator(e *Expr) *Evaluator {
+	ev := new(Evaluator)
+	ev.root.init(e, &ev.inputs)
+	return ev
+}
+
+// Eval returns the expression's value for each row. The inputs that it reads must hold exactly that many rows;
+// the others may be nil. The result must not be changed. It may share memory with the inputs, and lasts until
+// they change or Eval is called again.
+//
+// Inputs should mark their nulls even without null handling, for IS NULL and COALESCE. A computed BOOLEAN
+// holds false in its null rows.
+func (ev *Evaluator) Eval(inputs vector.Batch, rows int) (*vector.Vector, error) {
+	ev.inputs = inputs
+	result, err := ev.root.eval(rows, nil)
+	if e := ev.root.expr; err == nil && e.form == computed && !e.keepsNulls {
+		result.Nulls = result.Nulls[:0]
+	}
+	return result, err
+}
+
+// A kernel fills f.dst from f.args. All its state is in the frame.
+type kernel func(f *frame) error
+
+// frame is the memory in which one node of an expression is evaluated.
+type frame struct {
+	expr     *Expr
+	inputs   *vector.Batch
+	children []frame
+
+	rows  int
+	args  []*vector.Vector
+	dst   vector.Vector
+	nulls []bool // of dst; empty if there are none
+	// ignored marks the rows whose results nobody will read, such as those for which a CASE took another
+	// branch. They must not raise errors. It is empty if there are none.
+	ignored []bool
+
+	mask    []bool        // scratch
+	buffer  []byte        // scratch
+	scratch vector.Vector // scratch
+	cursor  row
+}
+
+func (f *frame) init(e *Expr, inputs *vector.Batch) {
+	f.expr, f.inputs = e, inputs
+	f.children, f.args = make([]frame, len(e.operands)), make([]*vector.Vector, len(e.operands))
+	for i, operand := range e.operands {
+		f.children[i].init(operand, inputs)
+	}
+}
+
+func (f *frame) eval(rows int, ignored []bool) (*vector.Vector, error) {
+	e := f.expr
+	switch e.form {
+	case input:
+		return (*f.inputs)[e.slot], nil
+	case constant:
+		f.broadcast(rows)
+		return &f.dst, nil
+	}
+	f.rows, f.ignored, f.nulls = rows, ignored, f.nulls[:0]
+	for i := 0; i < len(f.children) && !e.lazy; i++ {
+		if err := f.evalOperand(i, ignored); err != nil {
+			return nil, err
+		}
+		if e.nulls == strict && e.keepsNulls {
+			f.addNulls(f.args[i].Nulls)
+		}
+	}
+	if err := e.kernel(f); err != nil {
+		return nil, err
+	}
+	f.dst.Nulls = f.nulls
+	if e.Type == format.Boolean && !e.Multi && e.keepsNulls {
+		for i, null := range f.nulls {
+			f.dst.Ints[i] &= bit(!null)
+		}
+	}
+	return &f.dst, nil
+}
+
+func (f *frame) evalOperand(i int, ignored []bool) (err error) {
+	f.args[i], err = f.children[i].eval(f.rows, ignored)
+	return err
+}
+
+// broadcast makes dst repeat a constant. It does nothing while batches keep their size.
+func (f *frame) broadcast(rows int) {
+	e, dst := f.expr, &f.dst
+	if dst.Type != 0 && dst.Len() == rows {
+		return
+	}
+	if !e.Multi {
+		dst.Resize(e.Type, rows)
+		fill(dst.Ints, e.value.Int)
+		fill(dst.Floats, e.value.Float)
+		fill(dst.Texts, e.value.Text)
+		if e.value.Null {
+			dst.Nulls = vector.Sized(dst.Nulls, rows)
+			fill(dst.Nulls, true)
+		}
+		return
+	}
+	dst.Reset(e.Type, true)
+	for range rows {
+		for _, element := range e.elements {
+			appendBorrowed(dst, element)
+		}
+		dst.EndRow(e.value.Null)
+	}
+}
+
+func (f *frame) addNulls(nulls []bool) {
+	if len(f.nulls) == 0 {
+		f.nulls = append(f.nulls, nulls...)
+		return
+	}
+	for i, null := range nulls {
+		f.nulls[i] = f.nulls[i] || null
+	}
+}
+
+func (f *frame) setNull(row int) {
+	if len(f.nulls) == 0 {
+		f.nulls = vector.Sized(f.nulls, f.rows)
+		clear(f.nulls)
+	}
+	f.nulls[row] = true
+}
+
+// skips reports whether a row needs no result.
+func (f *frame) skips(row int) bool {
+	return len(f.nulls) > 0 && f.nulls[row] || len(f.ignored) > 0 && f.ignored[row]
+}
+
+// scalar is how a value of some kind is held.
+type scalar interface{ int64 | float64 | string }
+
+// values returns the slice in which v holds its values.
+func values[T scalar](v *vector.Vector) *[]T {
+	if ints, ok := any(&v.Ints).(*[]T); ok {
+		return ints
+	}
+	if floats, ok := any(&v.Floats).(*[]T); ok {
+		return floats
+	}
+	return any(&v.Texts).(*[]T)
+}
+
+// result sizes dst for a value per row and returns those values, for a kernel to overwrite.
+func result[T scalar](f *frame) []T {
+	f.dst.Resize(f.expr.Type, f.rows)
+	return *values[T](&f.dst)
+}
+
+// appendBorrowed adds an element to dst without copying its text.
+func appendBorrowed(dst *vector.Vector, v format.Value) {
+	switch dst.Type.Kind() {
+	case format.KindInt:
+		dst.Ints = append(dst.Ints, v.Int)
+	case format.KindFloat:
+		dst.Floats = append(dst.Floats, v.Float)
+	default:
+		dst.Texts = append(dst.Texts, v.Text)
+	}
+}
+
+func fill[T any](s []T, v T) {
+	for i := range s {
+		s[i] = v
+	}
+}
+
+// bit compiles to a flag read, not a branch.
+func bit(b bool) int64 {
+	if b {
+		return 1
+	}
+	return 0
+}

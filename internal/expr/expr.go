@@ -1,0 +1,136 @@
+// Package expr gives types to syntax trees and evaluates them over vectors. It holds every scalar function, for
+// queries and ingestion alike, and the rules that turn a value of one type into another.
+package expr
+
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+// Expr is a typed expression. It never changes, so goroutines may share it.
+type Expr struct {
+	Type  format.Type
+	Multi bool
+
+	form form
+	slot int // of an input
+
+	value    format.Value   // of a single-value constant
+	elements []format.Value // of a multi-value constant
+	digits   string         // a number as the query spelled it
+	untyped  bool           // a bare NULL, which takes the type of its neighbours
+
+	name     string
+	args     []*Expr // as written
+	operands []*Expr // what the kernel reads: converted, and without the constants compiled into it
+	kernel   kernel
+	nulls    nullRule
+	lazy     bool // the kernel evaluates its operands itself
+	fallible bool // it, or something beneath it, fails on some values
+	// keepsNulls is false where null handling is off: null rows then stand for the values they hold.
+	keepsNulls bool
+	monotonic  bool
+	test       *Test
+}
+
+type form uint8
+
+const (
+	computed form = iota
+	input
+	constant
+)
+
+// nullRule says where a call's nulls come from.
+type nullRule uint8
+
+const (
+	strict   nullRule = iota // the result is null wherever an operand is
+	ownNulls                 // the kernel looks at its operands' nulls and decides
+)
+
+// Input returns an expression for the vector at a position in the batch that Eval is given.
+func Input(slot int, t format.Type, multi bool) *Expr {
+	return &Expr{Type: t, Multi: multi, form: input, slot: slot, monotonic: !multi}
+}
+
+// Constant returns an expression for v. A null without a type becomes a STRING unless its use asks for another.
+func Constant(v format.Value) *Expr {
+	if v.Type == 0 {
+		e := Constant(null(format.String))
+		e.untyped = true
+		return e
+	}
+	return &Expr{Type: v.Type, form: constant, value: v}
+}
+
+func constantArray(t format.Type, elements []format.Value) *Expr {
+	return &Expr{Type: t, Multi: true, form: constant, elements: elements}
+}
+
+// Custom returns an expression that eval computes from the values of args. It is handed dst empty and of the
+// right type, deals with nulls itself, and may be called from several goroutines at once.
+func Custom(t format.Type, multi bool, args []*Expr, eval func(dst *vector.Vector, args []*vector.Vector, rows int) error) *Expr {
+	e := newCall(t, func(f *frame) error {
+		f.dst.Reset(t, multi)
+		err := eval(&f.dst, f.args, f.rows)
+		f.nulls = f.dst.Nulls
+		return err
+	}, args...)
+	e.Multi, e.args, e.nulls, e.keepsNulls = multi, args, ownNulls, true
+	return e
+}
+
+func newCall(t format.Type, k kernel, operands ...*Expr) *Expr {
+	fallible := slices.ContainsFunc(operands, func(e *Expr) bool { return e.fallible })
+	return &Expr{Type: t, kernel: k, operands: operands, fallible: fallible}
+}
+
+// rising notes that e never decreases as its only operand grows.
+func (e *Expr) rising() *Expr {
+	e.monotonic = len(e.operands) == 1 && e.operands[0].monotonic
+	return e
+}
+
+// Constant returns the value of a single-value expression that reads no input.
+func (e *Expr) Constant() (format.Value, bool) { return e.value, e.form == constant && !e.Multi }
+
+// Elements returns the values of a multi-value expression that reads no input, such as ARRAY[1, 2].
+func (e *Expr) Elements() ([]format.Value, bool) { return e.elements, e.form == constant && e.Multi }
+
+// Slot returns the position of an expression that Input made.
+func (e *Expr) Slot() (int, bool) { return e.slot, e.form == input }
+
+// Inputs returns the slots that e reads, in ascending order.
+func (e *Expr) Inputs() []int {
+	slots := e.appendSlots(nil)
+	slices.Sort(slots)
+	return slices.Compact(slots)
+}
+
+func (e *Expr) appendSlots(slots []int) []int {
+	if e.form == input {
+		return append(slots, e.slot)
+	}
+	for _, operand := range e.operands {
+		slots = operand.appendSlots(slots)
+	}
+	return slots
+}
+
+// Monotonic reports whether e is a function of one input that never decreases and never fails.
+func (e *Expr) Monotonic() bool { return e.monotonic }
+
+// Fallible reports whether some values of its inputs can make e fail. Such an expression should only see rows
+// that have passed the filter, and so not every entry of a dictionary.
+func (e *Expr) Fallible() bool { return e.fallible }
+
+// Name returns the function that e calls, spelled as in package sql, or "".
+func (e *Expr) Name() string { return e.name }
+
+// Args returns the arguments of the function that e calls.
+func (e *Expr) Args() []*Expr { return e.args }
+
+func (e *Expr) isNull() bool { return e.form == constant && e.value.Null }

@@ -1,0 +1,142 @@
+package expr
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+// A matcher sets out[i] to 1 or 0 for each element of src.
+type matcher func(out []int64, src *vector.Vector)
+
+// predicate returns a call that is true where any element of operand matches or, if negated, where none does.
+func predicate(operand *Expr, negated bool, match matcher) *Expr {
+	return newCall(format.Boolean, func(f *frame) error {
+		out, src := result[int64](f), f.args[0]
+		if src.Multi {
+			f.scratch.Resize(format.Boolean, src.Elements())
+			match(f.scratch.Ints, src)
+			for i := range out {
+				from, to := src.Span(i)
+				out[i] = bit(slices.Contains(f.scratch.Ints[from:to], 1))
+			}
+		} else {
+			match(out, src)
+		}
+		if negated {
+			for i := range out {
+				out[i] ^= 1
+			}
+		}
+		return nil
+	}, operand)
+}
+
+// matchTexts returns a matcher that asks fn about each text.
+func matchTexts(fn func(string) bool) matcher {
+	return func(out []int64, src *vector.Vector) {
+		for i, text := range src.Texts[:len(out)] {
+			out[i] = bit(fn(text))
+		}
+	}
+}
+
+func (t *Test) matcher() matcher {
+	kind := t.Operand.Type.Kind()
+	switch {
+	case !t.Range && len(t.Values) == 0:
+		return func(out []int64, _ *vector.Vector) { clear(out) }
+	case kind == format.KindText && t.Range:
+		return matchTexts(func(text string) bool { return t.Passes(textValue(text)) })
+	case kind == format.KindText:
+		return matchTextSet(t.Values)
+	case t.Range:
+		low, high := int64(math.MinInt64), int64(math.MaxInt64)
+		if !t.Low.Null {
+			low = code(t.Low) + bit(!t.LowInclusive)
+		}
+		if !t.High.Null {
+			high = code(t.High) - bit(!t.HighInclusive)
+		}
+		return matchCodeRange(low, high)
+	case len(t.Values) == 1:
+		return matchCodeRange(code(t.Values[0]), code(t.Values[0]))
+	}
+	return matchCodeSet(t.Values)
+}
+
+// code returns an integer that sorts as the number v does.
+func code(v format.Value) int64 {
+	if v.Type.Kind() == format.KindFloat {
+		return format.FloatCode(v.Float)
+	}
+	return v.Int
+}
+
+// codes returns the code of each number in src, using scratch if it must.
+func codes(scratch []int64, src *vector.Vector) []int64 {
+	if src.Type.Kind() == format.KindInt {
+		return src.Ints[:len(scratch)]
+	}
+	for i, f := range src.Floats[:len(scratch)] {
+		scratch[i] = format.FloatCode(f)
+	}
+	return scratch
+}
+
+func matchCodeRange(low, high int64) matcher {
+	width := uint64(high - low)
+	return func(out []int64, src *vector.Vector) {
+		in := codes(out, src)[:len(out)]
+		for i := range out {
+			out[i] = bit(uint64(in[i]-low) <= width)
+		}
+	}
+}
+
+// denseSetSpan is how far apart the members of a set may lie for it to be held as bits: 8 KiB stays in cache.
+const denseSetSpan = 1 << 16
+
+func matchCodeSet(members []format.Value) matcher {
+	low := code(members[0])
+	if span := uint64(code(members[len(members)-1]) - low); span < denseSetSpan {
+		words := make([]uint64, (span+1)/64+1) // with a clear bit past the end, for all that lie outside
+		for _, member := range members {
+			at := uint64(code(member) - low)
+			words[at/64] |= 1 << (at % 64)
+		}
+		return func(out []int64, src *vector.Vector) {
+			for i, n := range codes(out, src) {
+				at := min(uint64(n-low), span+1)
+				out[i] = int64(words[at/64] >> (at % 64) & 1)
+			}
+		}
+	}
+	set := make(map[int64]int64, len(members))
+	for _, member := range members {
+		set[code(member)] = 1
+	}
+	return func(out []int64, src *vector.Vector) {
+		for i, n := range codes(out, src) {
+			out[i] = set[n]
+		}
+	}
+}
+
+func matchTextSet(members []format.Value) matcher {
+	if len(members) == 1 {
+		only := members[0].Text
+		return func(out []int64, src *vector.Vector) {
+			for i, text := range src.Texts[:len(out)] {
+				out[i] = bit(text == only)
+			}
+		}
+	}
+	set := make(map[string]bool, len(members))
+	for _, member := range members {
+		set[member.Text] = true
+	}
+	return matchTexts(func(text string) bool { return set[text] })
+}

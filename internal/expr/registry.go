@@ -1,0 +1,98 @@
+package expr
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// Function is an entry of the registry of scalar functions.
+type Function struct {
+	// Signature gives the name and the arguments, and so how many there may be: "lpad(s, size[, pad])",
+	// "least(a, ...)".
+	Signature string
+	Aliases   []string
+	Returns   string
+	Doc       string
+	Examples  []Example
+
+	bind             func(*call) *Expr
+	key              string
+	minArgs, maxArgs int
+}
+
+// Example is an expression with its value as text. The examples are run as tests.
+type Example struct{ SQL, Result string }
+
+// Family is a group of functions in the reference.
+type Family struct {
+	Title     string
+	Functions []Function
+}
+
+var (
+	families []Family
+	byName   = map[string]*Function{}
+)
+
+func register(title string, functions ...Function) {
+	families = append(families, Family{title, functions})
+	for i := range functions {
+		fn := &functions[i]
+		name, parameters, _ := strings.Cut(strings.TrimSuffix(fn.Signature, ")"), "(")
+		fn.key = sql.FunctionName(name)
+		fn.minArgs, fn.maxArgs = arity(parameters)
+		for _, name := range append([]string{name}, fn.Aliases...) {
+			if byName[sql.FunctionName(name)] != nil {
+				panic("expr: two functions are called " + name)
+			}
+			byName[sql.FunctionName(name)] = fn
+		}
+	}
+}
+
+func arity(parameters string) (least, most int) {
+	count := func(list string) int {
+		return len(strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(",[]. ", r) }))
+	}
+	required, _, _ := strings.Cut(parameters, "[")
+	if strings.Contains(parameters, "...") {
+		return count(required), math.MaxInt
+	}
+	return count(required), count(parameters)
+}
+
+// Families returns every scalar function, for the reference.
+func Families() []Family { return families }
+
+// Names returns every name of a scalar function, spelled as in package sql.
+func Names() []string { return slices.Sorted(maps.Keys(byName)) }
+
+// UnknownFunctionError is what Bind returns for a name that is not in the registry.
+type UnknownFunctionError struct {
+	Name string
+	// Others holds the further names that a suggestion may be drawn from. A caller that knows some, such as
+	// those of aggregates, may add them.
+	Others []string
+}
+
+func (e *UnknownFunctionError) Error() string {
+	if nearest, ok := sql.Nearest(e.Name, append(Names(), e.Others...)); ok {
+		return fmt.Sprintf("unknown function %s: did you mean %s?", e.Name, nearest)
+	}
+	return "unknown function " + e.Name
+}
+
+func lookUp(name string) (*Function, error) {
+	if fn := byName[name]; fn != nil {
+		return fn, nil
+	}
+	if name == "groovy" {
+		return nil, fmt.Errorf("%s is not supported: write the script with SQL functions", name)
+	}
+	return nil, &UnknownFunctionError{Name: name}
+}

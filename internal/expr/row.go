@@ -1,0 +1,149 @@
+package expr
+
+import (
+	"fmt"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+// Limits on the memory that functions take.
+const (
+	// MaxGrownText is the length in bytes to which padding, repeating or replacing may grow a value.
+	MaxGrownText = 1 << 20
+	// MaxBatchText is the number of bytes of text that one call may produce for one batch of rows.
+	MaxBatchText = 64 << 20
+)
+
+// row lets a function be written for one row at a time. It is a cursor over the operands, so nothing is boxed.
+type row struct {
+	frame *frame
+	args  []*vector.Vector
+	at    int
+	err   error
+	state any // whatever the function keeps from row to row
+}
+
+func (r *row) int(operand int) int64     { return r.args[operand].Ints[r.at] }
+func (r *row) float(operand int) float64 { return r.args[operand].Floats[r.at] }
+func (r *row) text(operand int) string   { return r.args[operand].Texts[r.at] }
+
+// array returns the elements of a multi-value operand.
+func array[T scalar](r *row, operand int) []T {
+	from, to := r.args[operand].Span(r.at)
+	return (*values[T](r.args[operand]))[from:to]
+}
+
+// stateOf returns the T that belongs to this call in this evaluator.
+func stateOf[T any](r *row) *T {
+	if r.state == nil {
+		r.state = new(T)
+	}
+	return r.state.(*T)
+}
+
+// buffer returns empty scratch in which to build a text for keep.
+func (r *row) buffer() []byte { return r.frame.buffer[:0] }
+
+// keep returns a copy of b, which came from buffer, that lasts as long as the result.
+func (r *row) keep(b []byte) string {
+	r.frame.buffer = b
+	arena := &r.frame.dst.Arena
+	if arena.Size()+len(b) > MaxBatchText {
+		r.failf("the results for one batch of rows exceed the limit of %d bytes", MaxBatchText)
+		return ""
+	}
+	return arena.Copy(vector.UnsafeText(b))
+}
+
+// fits reports whether a text may grow to a size, and fails the row if not.
+func (r *row) fits(text string, size int64) bool {
+	if size > MaxGrownText && size > int64(len(text)) {
+		r.failf("the result exceeds the limit of %d bytes", MaxGrownText)
+	}
+	return r.err == nil
+}
+
+func (r *row) setNull() { r.frame.setNull(r.at) }
+
+// check fails the row if err is not nil.
+func (r *row) check(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+func (r *row) failf(message string, args ...any) { r.check(fmt.Errorf(message, args...)) }
+
+func (f *frame) firstRow() *row {
+	r := &f.cursor
+	r.frame, r.args, r.at, r.err = f, f.args, 0, nil
+	return r
+}
+
+func (r *row) failure() error {
+	if name := r.frame.expr.name; name != "" {
+		return fmt.Errorf("%s: %w", name, r.err)
+	}
+	return r.err
+}
+
+// perRow returns a call that computes each row with fn, which cannot fail.
+func perRow[T scalar](t format.Type, fn func(*row) T, operands ...*Expr) *Expr {
+	blank := *raw[T](new(zero(t)))
+	return newCall(t, func(f *frame) error {
+		out, r := result[T](f), f.firstRow()
+		for i := range out {
+			if f.skips(i) {
+				out[i] = blank
+				continue
+			}
+			r.at = i
+			if out[i] = fn(r); r.err != nil {
+				return r.failure()
+			}
+		}
+		return nil
+	}, operands...)
+}
+
+// tryPerRow is perRow for a function that fails on some values.
+func tryPerRow[T scalar](t format.Type, fn func(*row) T, operands ...*Expr) *Expr {
+	e := perRow(t, fn, operands...)
+	e.fallible = true
+	return e
+}
+
+// arrayPerRow returns a multi-value call for which fn appends each row's elements.
+func arrayPerRow[T scalar](t format.Type, fn func(r *row, dst []T) []T, operands ...*Expr) *Expr {
+	e := newCall(t, func(f *frame) error {
+		f.dst.Reset(t, true)
+		out, r := values[T](&f.dst), f.firstRow()
+		for ; r.at < f.rows; r.at++ {
+			if !f.skips(r.at) {
+				*out = fn(r, *out)
+			}
+			if 16*len(*out) > MaxBatchText {
+				r.failf("the results for one batch of rows exceed the limit of %d bytes", MaxBatchText)
+			}
+			if r.err != nil {
+				return r.failure()
+			}
+			f.dst.Ends = append(f.dst.Ends, uint32(len(*out)))
+		}
+		return nil
+	}, operands...)
+	e.Multi = true
+	return e
+}
+
+// raw returns the field in which v holds its value.
+func raw[T scalar](v *format.Value) *T {
+	if i, ok := any(&v.Int).(*T); ok {
+		return i
+	}
+	if f, ok := any(&v.Float).(*T); ok {
+		return f
+	}
+	return any(&v.Text).(*T)
+}
