@@ -1,0 +1,79 @@
+package config
+
+import (
+	"cmp"
+	"regexp"
+)
+
+// Ingestion says how a source's records become rows.
+type Ingestion struct {
+	Flatten    *Flatten // nil if nested values stay nested
+	Transforms []Transform
+	Filter     string // an expression that is true for the rows to drop
+	// ContinueOnError stores a null for a value that cannot be computed or converted, rather than reject its row.
+	ContinueOnError bool
+	// RowTimeCheck and SegmentTimeCheck reject times outside 1971 to 2071: in all rows, and in those of files.
+	RowTimeCheck, SegmentTimeCheck bool
+}
+
+// Transform computes a field for the records that lack it.
+type Transform struct{ Column, Function string }
+
+// Flatten turns the members of nested objects into fields of their own.
+type Flatten struct {
+	Delimiter string
+	Unnest    []string          // arrays that give a row for each element
+	Renames   map[string]string // replacements for the starts of field names
+}
+
+func readIngestion(root *object) Ingestion {
+	o := root.child("ingestionConfig")
+	in := Ingestion{
+		Filter:           readExpression(o.child("filterConfig"), "filterFunction"),
+		ContinueOnError:  o.flag("continueOnError", false),
+		RowTimeCheck:     o.flag("rowTimeValueCheck", false),
+		SegmentTimeCheck: o.flag("segmentTimeValueCheck", true),
+	}
+	for _, transform := range o.children("transformConfigs") {
+		transform.required("transformFunction")
+		in.Transforms = append(in.Transforms, Transform{transform.required("columnName"), readExpression(transform, "transformFunction")})
+	}
+	if nested := o.child("complexTypeConfig"); nested.exists() {
+		in.Flatten = &Flatten{
+			Delimiter: cmp.Or(nested.text("delimiter"), "."),
+			Unnest:    nested.texts("fieldsToUnnest"),
+			Renames:   nested.textMap("prefixesToRename"),
+		}
+		// An array becomes JSON text if its column is single-value, which covers every choice.
+		choice(nested, "collectionNotUnnestedToJson", "", "NONE", "NON_PRIMITIVE", "ALL")
+	}
+	refuseRewrites(root)
+	return in
+}
+
+// refuseRewrites refuses the features that merge, extend or erase rows.
+func refuseRewrites(root *object) {
+	const starTree, transforms = "a star-tree index pre-aggregates without losing rows", "use transformConfigs"
+	ingestion := root.child("ingestionConfig")
+	ingestion.refuse("aggregationConfigs", starTree)
+	ingestion.refuse("enrichmentConfigs", transforms)
+	ingestion.refuse("sourceFieldConfigs", transforms)
+	ingestion.refuse("schemaConformingTransformerConfig", "use complexTypeConfig or a JSON column")
+	ingestion.refuse("schemaConformingTransformerV2Config", "use complexTypeConfig or a JSON column")
+	root.child("tableIndexConfig").refuse("aggregateMetrics", starTree)
+
+	tasks := root.child("task").child("taskTypeConfigsMap")
+	if tasks.has("PurgeTask") {
+		tasks.fail("PurgeTask", "is not supported, and ignoring it would keep rows that are meant to be erased")
+	}
+}
+
+var groovyCall = regexp.MustCompile(`(?i)^\s*groovy\s*\(`)
+
+func readExpression(o *object, key string) string {
+	text := o.text(key)
+	if groovyCall.MatchString(text) {
+		o.fail(key, "Groovy is not supported: write the expression in SQL, with CASE and the built-in functions")
+	}
+	return text
+}

@@ -1,0 +1,236 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gamaydb/gamay/format"
+)
+
+// Schema lists a table's columns. Its JSON form is Pinot's.
+type Schema struct {
+	Name string
+	// Fields holds the dimensions, then the metrics, then the date-time columns.
+	Fields     []Field
+	PrimaryKey []string
+	// ColumnNullHandling records nulls in every column that is not NotNull, whatever the table config says.
+	ColumnNullHandling bool
+	// Unrecognized holds the keys that nothing acts on, by JSON pointer.
+	Unrecognized map[string]any
+
+	json map[string]any
+}
+
+// Field is a column as a schema declares it. Nullable depends on the table too, so only Table.Columns sets it.
+type Field struct {
+	format.Field
+	NotNull bool
+	// MaxLength, if above zero, is the most characters of text, or bytes of BYTES, before TooLong applies.
+	MaxLength int
+	TooLong   LengthStrategy
+	// Transform is the older place for the column's entry in transformConfigs.
+	Transform string
+	// TimeFormat says how a date-time column spells its instants, in a form that timefmt parses.
+	TimeFormat string
+}
+
+// LengthStrategy says what becomes of a value that is longer than its column allows.
+type LengthStrategy string
+
+// The strategies.
+const (
+	TrimLength        LengthStrategy = "TRIM_LENGTH"
+	RejectRow         LengthStrategy = "ERROR"
+	SubstituteDefault LengthStrategy = "SUBSTITUTE_DEFAULT_VALUE"
+	noAction          LengthStrategy = "NO_ACTION"
+)
+
+var sections = []struct {
+	key, fieldType string
+	role           format.Role
+}{
+	{"dimensionFieldSpecs", "DIMENSION", format.Dimension},
+	{"metricFieldSpecs", "METRIC", format.Metric},
+	{"dateTimeFieldSpecs", "DATE_TIME", format.DateTime},
+}
+
+// ParseSchema reads and checks a schema.
+func ParseSchema(data []byte) (*Schema, error) {
+	doc, err := parseDocument(data)
+	if err != nil {
+		return nil, fmt.Errorf("schema: %w", err)
+	}
+	root := doc.root
+	s := &Schema{
+		Name:               root.required("schemaName"),
+		PrimaryKey:         root.texts("primaryKeyColumns"),
+		ColumnNullHandling: root.flag("enableColumnBasedNullHandling", false),
+		json:               root.fields,
+	}
+	if err := CheckTableName(s.Name); err != nil {
+		root.fail("schemaName", "%v", err)
+	}
+	root.accept("description", "tags")
+	root.refuse("timeFieldSpec", "declare the column under dateTimeFieldSpecs")
+	root.refuse("complexFieldSpecs", "declare the column as a JSON dimension")
+	for _, section := range sections {
+		for _, o := range root.children(section.key) {
+			s.addField(o, section.role, section.fieldType)
+		}
+	}
+	s.checkColumns(root)
+	if doc.err != nil {
+		return nil, fmt.Errorf("schema: %w", doc.err)
+	}
+	s.Unrecognized = doc.unrecognized()
+	s.json["enableColumnBasedNullHandling"] = s.ColumnNullHandling
+	return s, nil
+}
+
+func (s *Schema) addField(o *object, role format.Role, fieldType string) {
+	o.required("dataType")
+	o.accept("fieldType", "description", "tags")
+	o.refuse("allowTrailingZeros", "decimals are stored without trailing zeros")
+	o.refuse("virtualColumnProvider", "use a transform")
+	f := Field{
+		Field: format.Field{
+			Name: o.required("name"), Type: parsed(o, "dataType", 0, format.ParseType), Role: role,
+			Multi: !o.flag("singleValueField", true),
+		},
+		NotNull:   o.flag("notNull", false),
+		Transform: readExpression(o, "transformFunction"),
+	}
+	if err := checkColumnName(f.Name); err != nil {
+		o.fail("name", "%v", err)
+	}
+	if twin := slices.IndexFunc(s.Fields, func(g Field) bool { return strings.EqualFold(f.Name, g.Name) }); twin >= 0 {
+		o.fail("name", "there is already a column called %s, and names ignore case", s.Fields[twin].Name)
+	}
+	if o.doc.err != nil {
+		return
+	}
+	f.checkShape(o)
+	f.readDefault(o)
+	f.readLength(o)
+	if role == format.DateTime {
+		f.readTimeFormat(o)
+	}
+	s.Fields = append(s.Fields, f)
+
+	// Clients read these without Pinot's leniency.
+	o.fields["dataType"], o.fields["fieldType"] = f.Type.String(), fieldType
+	delete(o.fields, "singleValueField")
+	delete(o.fields, "notNull")
+	if f.Multi {
+		o.fields["singleValueField"] = false
+	}
+	if f.NotNull {
+		o.fields["notNull"] = true
+	}
+}
+
+func (f *Field) checkShape(o *object) {
+	switch {
+	case f.Role == format.Metric && !f.Type.Numeric() && f.Type != format.Bytes:
+		o.fail("dataType", "metric %s cannot be %s: make it a dimension", f.Name, f.Type)
+	case f.Multi && (f.Role != format.Dimension || f.Type == format.JSON):
+		o.fail("singleValueField", "%s cannot be multi-value: only dimensions other than JSON can", f.Name)
+	}
+}
+
+func (f *Field) readDefault(o *object) {
+	const key = "defaultNullValue"
+	value := o.get(key)
+	if value == nil {
+		return
+	}
+	text, isText := value.(string)
+	if !isText {
+		encoded, _ := json.Marshal(value) // it came from JSON
+		text = string(encoded)
+	}
+	var err error
+	if f.Default, err = parseValue(f.Type, text); err != nil {
+		o.fail(key, "%v", err)
+	}
+}
+
+func (f *Field) readLength(o *object) {
+	const pinotDefault = 512
+	length, strategy := o.count("maxLength", 0), noAction
+	if f.Type == format.String && length > 0 {
+		strategy = TrimLength
+	}
+	strategy = choice(o, "maxLengthExceedStrategy", strategy, TrimLength, RejectRow, SubstituteDefault, noAction)
+	if strategy == noAction || f.Type.Kind() != format.KindText || f.Type == format.BigDecimal {
+		return
+	}
+	if f.MaxLength, f.TooLong = length, strategy; length == 0 {
+		f.MaxLength = pinotDefault
+	}
+}
+
+func (f *Field) readTimeFormat(o *object) {
+	o.accept("granularity", "sampleValue")
+	if f.TimeFormat = o.text("format"); f.Type == format.Timestamp {
+		f.TimeFormat = "TIMESTAMP"
+	}
+	if f.TimeFormat == "" {
+		o.fail("format", "is required, for example 1:MILLISECONDS:EPOCH")
+	}
+}
+
+func (s *Schema) checkColumns(root *object) {
+	if len(s.Fields) == 0 {
+		root.fail("dimensionFieldSpecs", "a schema needs at least one column")
+	}
+	for _, name := range s.PrimaryKey {
+		if s.Field(name) == nil {
+			root.fail("primaryKeyColumns", "there is no column %q", name)
+		}
+	}
+}
+
+// Field returns the column with exactly this name, or nil.
+func (s *Schema) Field(name string) *Field {
+	for i := range s.Fields {
+		if s.Fields[i].Name == name {
+			return &s.Fields[i]
+		}
+	}
+	return nil
+}
+
+// CheckUpdate says why s cannot replace old, if segments written under old could not be read under s.
+func (s *Schema) CheckUpdate(old *Schema) error {
+	for _, before := range old.Fields {
+		switch after := s.Field(before.Name); {
+		case after == nil:
+			return fmt.Errorf("schema: column %s cannot be dropped or renamed", before.Name)
+		case after.Type != before.Type:
+			return fmt.Errorf("schema: column %s cannot change from %s to %s", before.Name, before.Type, after.Type)
+		case after.Multi != before.Multi:
+			return fmt.Errorf("schema: column %s cannot change between single-value and multi-value", before.Name)
+		case before.TimeFormat != "" && !sameTimeFormat(before.TimeFormat, after.TimeFormat):
+			return fmt.Errorf("schema: column %s cannot change its time format from %s", before.Name, before.TimeFormat)
+		}
+	}
+	if len(old.PrimaryKey) > 0 && !slices.Equal(old.PrimaryKey, s.PrimaryKey) {
+		return fmt.Errorf("schema: the primary key cannot change from %v to %v", old.PrimaryKey, s.PrimaryKey)
+	}
+	return nil
+}
+
+// MarshalJSON implements json.Marshaler.
+func (s *Schema) MarshalJSON() ([]byte, error) { return json.Marshal(s.json) }
+
+// UnmarshalJSON implements json.Unmarshaler with ParseSchema.
+func (s *Schema) UnmarshalJSON(data []byte) error {
+	schema, err := ParseSchema(data)
+	if err == nil {
+		*s = *schema
+	}
+	return err
+}
