@@ -1,0 +1,142 @@
+package meta
+
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/internal/completion"
+)
+
+// Status says how far a segment has come.
+type Status string
+
+// The statuses.
+const (
+	InProgress Status = "IN_PROGRESS" // consuming
+	Committing Status = "COMMITTING"  // its offsets are agreed, but there is no file yet
+	Done       Status = "DONE"
+	Uploaded   Status = "UPLOADED" // built from a file, not from the stream
+)
+
+// Segment is the record of a segment. Like every record it is shared, and never changed once it is in a View.
+// Times in records are milliseconds since 1970.
+type Segment struct {
+	Name    string `json:"name"`
+	Status  Status `json:"status"`
+	Created int64  `json:"created"`
+	// Servers lists, sorted, the instances that should hold it.
+	Servers []string `json:"servers,omitempty"`
+	// Leaving lists those of Servers that a rebalance drops once the others serve it. Brokers avoid them.
+	Leaving []string `json:"leaving,omitempty"`
+	// Spec numbers the schema and config that it is built with: see Table.SpecAt.
+	Spec int `json:"spec"`
+	// File is empty until the segment is Complete, except that Committing fixes Rows.
+	// Its Location is empty while only replicas have it.
+	completion.File
+	// Stream is nil for a segment that was uploaded.
+	Stream *StreamRange `json:"stream,omitempty"`
+	// Repairer is the server that is asked to mend the segment: to replay its offsets if it is Committing,
+	// or else to copy its file to the deep store.
+	Repairer string `json:"repairer,omitempty"`
+	// Reload is the latest request to reload just this segment: see Table.ReloadOf.
+	Reload Reload `json:"reload,omitzero"`
+}
+
+// StreamRange says which messages a segment holds. Offsets are the text of stream offsets.
+type StreamRange struct {
+	Partition int    `json:"partition"`
+	Sequence  int    `json:"sequence"`
+	Start     string `json:"start"`
+	// End is exclusive, and empty while the segment is InProgress.
+	End string `json:"end,omitempty"`
+	// Fingerprint is the one that the partition had when the segment was opened.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// FlushRows is the number of rows at which replicas stop.
+	FlushRows int `json:"flushRows"`
+	// ForceCommit asks the replicas to stop now.
+	ForceCommit bool `json:"forceCommit,omitempty"`
+	// Committer is the server that was chosen to build the file, and Closed is when End was fixed.
+	Committer string `json:"committer,omitempty"`
+	Closed    int64  `json:"closed,omitempty"`
+	// LostRows counts the rows that were agreed on, but that the stream no longer had when it was replayed.
+	LostRows int `json:"lostRows,omitempty"`
+}
+
+// Complete reports whether the segment's file is settled.
+func (s *Segment) Complete() bool { return s.Status == Done || s.Status == Uploaded }
+
+// AssignedTo reports whether a server should hold the segment.
+func (s *Segment) AssignedTo(server string) bool { return slices.Contains(s.Servers, server) }
+
+// Target returns the state that the segment's replicas should reach.
+func (s *Segment) Target() State {
+	if s.Status == InProgress {
+		return Consuming
+	}
+	return Online
+}
+
+// Record returns what a replica's state machine needs to know.
+func (s *Segment) Record() completion.Record {
+	if s.Status == InProgress {
+		return completion.Record{}
+	}
+	record := completion.Record{Closed: true, Done: s.Complete(), Rows: s.Rows, Hash: s.Hash}
+	if s.Stream != nil {
+		record.End = s.Stream.End
+	}
+	return record
+}
+
+// Edit returns a copy whose fields, and those of its Stream, may be set.
+func (s *Segment) Edit() *Segment {
+	edited := *s
+	if s.Stream != nil {
+		edited.Stream = new(*s.Stream)
+	}
+	return &edited
+}
+
+// Reload asks servers to rebuild their copies with the current schema and config. Numbers only rise within a table.
+type Reload struct {
+	Number int `json:"number"`
+	// Download has them start from a fresh copy of the committed file.
+	Download bool `json:"download,omitempty"`
+}
+
+// Deleted is a segment that has been deleted or overwritten. Its file stays in the deep store until Purge.
+type Deleted struct {
+	Segment *Segment `json:"segment"`
+	Purge   int64    `json:"purge"`
+}
+
+// Key returns the name under which the record is kept.
+func (d *Deleted) Key() string { return deletedKey(d.Segment.Name, d.Segment.Hash) }
+
+func deletedKey(name, hash string) string { return name + "." + hash }
+
+// Partition is the record of a stream partition. It outlives the partition's segments.
+type Partition struct {
+	ID int `json:"id"`
+	// Consuming names the segment that is InProgress. It is empty while the table is paused, and once Ended.
+	Consuming string `json:"consuming,omitempty"`
+	// Sequence is the number of the latest segment.
+	Sequence int `json:"sequence"`
+	// Offset is where the closed segments end, and so where the consuming one starts.
+	Offset string `json:"offset"`
+	// Fingerprint tells the partition from a namesake in a recreated stream.
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Committing lists the segments that are Committing, oldest first.
+	Committing []string `json:"committing,omitempty"`
+	// Ended says that the stream has closed the partition, and that all of it has been read.
+	Ended bool `json:"ended,omitempty"`
+	// Losses lists the latest ranges of messages that the table lacks.
+	Losses []Loss `json:"losses,omitempty"`
+}
+
+// Loss is a range of offsets whose messages could not be read.
+type Loss struct {
+	From  string `json:"from"`
+	To    string `json:"to"`
+	Cause string `json:"cause"`
+	At    int64  `json:"at"`
+}
