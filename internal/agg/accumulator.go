@@ -1,0 +1,254 @@
+package agg
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/internal/simd"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+// Accumulator feeds a State. It deals with nulls, multi-value rows, FILTER and conversions, so that no state has to.
+type Accumulator struct {
+	fn      *Func
+	state   State
+	totaler totaler // the state again, if it is one
+	// fed says which groups have had a value. It is kept only where the others answer null.
+	fed        []bool
+	nullIfNone bool
+
+	rows, kept, spread, same []uint32
+	inputs                   vector.Batch
+	taken, converted         []vector.Vector
+	flat                     vector.Vector
+}
+
+// NewAccumulator returns an accumulator without groups. With nullHandling, a group that gets no value answers null.
+func (f *Func) NewAccumulator(nullHandling bool) *Accumulator {
+	a := &Accumulator{fn: f, state: f.NewState(), nullIfNone: nullHandling && !f.Counts}
+	a.totaler, _ = a.state.(totaler)
+	return a
+}
+
+// Grow makes sure that there are n groups.
+func (a *Accumulator) Grow(n int) {
+	a.state.Grow(n)
+	if a.nullIfNone {
+		a.fed = hashtab.Extend(a.fed, n)
+	}
+}
+
+// Add gives row i of inputs to groups[i]. It skips rows with a null, and those where filter, if given, is not true.
+func (a *Accumulator) Add(groups []uint32, inputs vector.Batch, filter *vector.Vector) error {
+	a.inputs = append(a.inputs[:0], inputs...)
+	if filter != nil || slices.ContainsFunc(inputs, hasNulls) {
+		groups = a.dropRows(groups, filter)
+	}
+	if len(inputs) > 0 && inputs[0].Multi {
+		groups = a.flatten(groups)
+	}
+	if err := a.convert(); err != nil || len(groups) == 0 {
+		return err
+	}
+	if a.nullIfNone {
+		for _, g := range groups {
+			a.fed[g] = true
+		}
+	}
+	return a.state.Add(groups, a.inputs)
+}
+
+// AddToGroup is Add for n rows that all belong to one group.
+func (a *Accumulator) AddToGroup(group uint32, n int, inputs vector.Batch, filter *vector.Vector) error {
+	if a.totaler != nil && filter == nil {
+		if len(inputs) == 0 {
+			a.AddTotals(group, n, segment.Totals{})
+			return nil
+		}
+		if v := inputs[0]; !hasNulls(v) && v.Type.Kind() != format.KindText {
+			a.AddTotals(group, v.Elements(), totalsOf(v, a.totaler.want()))
+			return nil
+		}
+	}
+	if len(a.same) < n || n > 0 && a.same[0] != group {
+		a.same = vector.Sized(a.same, n)
+		for i := range a.same {
+			a.same[i] = group
+		}
+	}
+	return a.Add(a.same[:n], inputs, filter)
+}
+
+// Wants returns the totals that can stand in for values, if any can.
+func (a *Accumulator) Wants() (segment.Want, bool) {
+	if a.totaler == nil {
+		return 0, false
+	}
+	return a.totaler.want(), true
+}
+
+// AddTotals gives n values to a group by their totals. Wants must allow it.
+func (a *Accumulator) AddTotals(group uint32, n int, totals segment.Totals) {
+	if n == 0 {
+		return
+	}
+	a.totaler.addTotals(group, n, totals)
+	if a.nullIfNone {
+		a.fed[group] = true
+	}
+}
+
+func totalsOf(v *vector.Vector, want segment.Want) (t segment.Totals) {
+	floats := v.Type.Kind() == format.KindFloat
+	switch {
+	case want&segment.WantSum == 0:
+	case floats:
+		t.Sum = simd.SumFloats(v.Floats, nil)
+	default:
+		t.Sum = simd.SumInts(v.Ints, nil)
+	}
+	switch {
+	case want&segment.WantMinMax == 0:
+	case floats:
+		t.Min, t.Max = simd.MinMaxFloats(v.Floats, nil)
+	default:
+		lo, hi := simd.MinMaxInts(v.Ints, nil)
+		t.Min, t.Max = float64(lo), float64(hi)
+	}
+	return t
+}
+
+func hasNulls(v *vector.Vector) bool { return len(v.Nulls) > 0 }
+
+// dropRows narrows a.inputs to the rows that count, and returns their groups.
+func (a *Accumulator) dropRows(groups []uint32, filter *vector.Vector) []uint32 {
+	a.rows, a.kept = a.rows[:0], a.kept[:0]
+rows:
+	for row, group := range groups {
+		if filter != nil && (filter.Ints[row] == 0 || filter.IsNull(row)) {
+			continue
+		}
+		for _, v := range a.inputs {
+			if v.IsNull(row) {
+				continue rows
+			}
+		}
+		a.rows, a.kept = append(a.rows, uint32(row)), append(a.kept, group)
+	}
+	a.taken = hashtab.Extend(a.taken, len(a.inputs))
+	for i, v := range a.inputs {
+		a.inputs[i] = &a.taken[i]
+		a.taken[i].Take(v, a.rows)
+		a.taken[i].Nulls = a.taken[i].Nulls[:0]
+	}
+	return a.kept
+}
+
+// flatten turns the one multi-value input into a row per element, and returns their groups.
+func (a *Accumulator) flatten(groups []uint32) []uint32 {
+	v := a.inputs[0]
+	a.spread = spreadGroups(a.spread[:0], groups, v)
+	a.flat = vector.Vector{Type: v.Type, Ints: v.Ints, Floats: v.Floats, Texts: v.Texts}
+	a.inputs[0] = &a.flat
+	return a.spread
+}
+
+// spreadGroups appends to dst, which is empty, the group of each element of a multi-value vector.
+func spreadGroups(dst, groups []uint32, v *vector.Vector) []uint32 {
+	dst = slices.Grow(dst, v.Elements())
+	for row, end := range v.Ends {
+		for len(dst) < int(end) {
+			dst = append(dst, groups[row])
+		}
+	}
+	return dst
+}
+
+func (a *Accumulator) convert() error {
+	for i, v := range a.inputs {
+		if a.fn.Numeric && v.Type.Kind() == format.KindText {
+			a.converted = hashtab.Extend(a.converted, len(a.inputs))
+			a.inputs[i] = &a.converted[i]
+			if err := toFloats(a.inputs[i], v); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// toFloats fills dst with the elements of src as DOUBLE values.
+func toFloats(dst, src *vector.Vector) (err error) {
+	dst.Resize(format.Double, src.Elements())
+	simd.ToFloats(dst.Floats[:len(src.Ints)], src.Ints)
+	copy(dst.Floats, src.Floats)
+	for i, text := range src.Texts {
+		if src.Type == format.BigDecimal {
+			if text, err = format.DecodeDecimal(text); err != nil {
+				return err
+			}
+		}
+		if dst.Floats[i], err = strconv.ParseFloat(strings.TrimSpace(text), 64); err != nil && !errors.Is(err, strconv.ErrRange) {
+			return fmt.Errorf("cannot aggregate %.60q: it is not a number", text)
+		}
+	}
+	return nil
+}
+
+// Partials returns what each group has seen. They may share the accumulator's memory.
+func (a *Accumulator) Partials() vector.Batch {
+	partials := a.fn.NewPartials()
+	a.state.Partials(partials)
+	a.markUnfed(partials[0])
+	return partials
+}
+
+// AddPartials merges row i of partials into groups[i].
+func (a *Accumulator) AddPartials(groups []uint32, partials vector.Batch) error {
+	if a.nullIfNone {
+		for row, g := range groups {
+			a.fed[g] = a.fed[g] || !partials[0].IsNull(row)
+		}
+	}
+	return a.state.AddPartials(groups, partials)
+}
+
+// Merge takes in other, whose group g is groups[g] here.
+func (a *Accumulator) Merge(groups []uint32, other *Accumulator) error {
+	m, ok := a.state.(merger)
+	if !ok {
+		return a.AddPartials(groups, other.Partials())
+	}
+	for g, fed := range other.fed {
+		a.fed[groups[g]] = a.fed[groups[g]] || fed
+	}
+	m.merge(groups, other.state)
+	return nil
+}
+
+// Result returns the answer of each group. It is the last call.
+func (a *Accumulator) Result() (*vector.Vector, error) {
+	result := vector.New(a.fn.Result.Type, a.fn.Result.Multi)
+	if err := a.state.Result(result); err != nil {
+		return nil, err
+	}
+	a.markUnfed(result)
+	return result, nil
+}
+
+func (a *Accumulator) markUnfed(v *vector.Vector) {
+	for g, fed := range a.fed {
+		if !fed {
+			v.SetNull(g)
+		}
+	}
+}
+
+// Size returns the bytes of memory that the groups hold.
+func (a *Accumulator) Size() int { return a.state.Size() + cap(a.fed) }

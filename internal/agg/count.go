@@ -1,0 +1,50 @@
+package agg
+
+import (
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+func init() {
+	register(Definition{
+		Names: []string{"count"}, Signature: "* or x", MaxArgs: 1,
+		Doc: "The number of rows. With null handling, `count(x)` leaves out nulls. `countMV(x)` counts elements.",
+		Bind: func(args []Arg) (*Func, error) {
+			long := Shape{Type: format.Long}
+			return &Func{
+				Result: long, Partials: []Shape{long}, Inputs: len(args), Counts: true, Stored: "count",
+				NewState: func() State { return new(count) },
+			}, nil
+		},
+	})
+}
+
+type count struct{ counts []int64 }
+
+func (c *count) Grow(n int) { c.counts = hashtab.Extend(c.counts, n) }
+func (c *count) Size() int  { return 8 * cap(c.counts) }
+
+func (c *count) Add(groups []uint32, _ vector.Batch) error {
+	counts := c.counts
+	for _, g := range groups {
+		counts[g]++
+	}
+	return nil
+}
+
+func (c *count) want() segment.Want                              { return 0 }
+func (c *count) addTotals(group uint32, n int, _ segment.Totals) { c.counts[group] += int64(n) }
+
+func (c *count) Partials(dst vector.Batch) { dst[0].Ints = c.counts }
+
+func (c *count) AddPartials(groups []uint32, partials vector.Batch) error {
+	addInto(c.counts, groups, partials[0].Ints)
+	return nil
+}
+
+func (c *count) Result(dst *vector.Vector) error {
+	dst.Ints = c.counts
+	return nil
+}

@@ -1,0 +1,125 @@
+package agg
+
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+func init() {
+	register(Definition{
+		Names:     []string{"distinctCount", "distinctCountBitmap", "distinctCountSmartHLL"},
+		Signature: "x", MinArgs: 1, MaxArgs: 2, // the smart form's settings do not matter to an exact count
+		Doc:  "The exact number of distinct values, as an INT. Also written `COUNT(DISTINCT x)`.",
+		Bind: ofDistinct(format.Int, (*distinct).count),
+	})
+	register(Definition{
+		Names: []string{"distinctSum"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Doc:  "The sum of the distinct values. Also written `SUM(DISTINCT x)`.",
+		Bind: ofDistinct(format.Double, func(d *distinct, dst *vector.Vector) error { return d.sum(dst, false) }),
+	})
+	register(Definition{
+		Names: []string{"distinctAvg"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Doc:  "The mean of the distinct values. NaN for no rows. Also written `AVG(DISTINCT x)`.",
+		Bind: ofDistinct(format.Double, func(d *distinct, dst *vector.Vector) error { return d.sum(dst, true) }),
+	})
+}
+
+func ofDistinct(result format.Type, finish func(*distinct, *vector.Vector) error) func([]Arg) (*Func, error) {
+	return func(args []Arg) (*Func, error) {
+		t := args[0].Type
+		f := &Func{
+			Result: Shape{Type: result}, Partials: []Shape{{t, true}}, Inputs: 1, Counts: result == format.Int, IgnoresRepeats: true,
+			NewState: func() State { return &distinct{valueType: t, finish: finish} },
+		}
+		if f.Counts {
+			return f, nil
+		}
+		return f, args[0].checkNumeric()
+	}
+}
+
+// distinct keeps the set of values of every group in one table.
+type distinct struct {
+	valueType format.Type
+	finish    func(*distinct, *vector.Vector) error
+	groups    int
+	words     hashtab.Words
+	pairs     hashtab.Pairs
+	scratch   []int64
+}
+
+func (d *distinct) Grow(n int) { d.groups = max(d.groups, n) }
+func (d *distinct) Size() int  { return d.words.Size() + d.pairs.Size() + 8*cap(d.scratch) }
+
+func (d *distinct) Add(groups []uint32, inputs vector.Batch) error {
+	d.pairs.Add(groups, d.words.Encode(inputs[0], &d.scratch))
+	return nil
+}
+
+func (d *distinct) merge(groups []uint32, other State) {
+	o := other.(*distinct)
+	d.pairs.Merge(&o.pairs, groups, d.words.Adopt(&o.words))
+}
+
+func (d *distinct) Partials(dst vector.Batch) { d.words.Decode(dst[0], d.lists(dst[0])) }
+
+// lists returns the words of each group in turn, and sets dst.Ends.
+func (d *distinct) lists(dst *vector.Vector) []int64 {
+	dst.Ends = make([]uint32, d.groups)
+	total := uint32(0)
+	for g, n := range d.counts() {
+		dst.Ends[g] = total
+		total += uint32(n)
+	}
+	words := make([]int64, total)
+	for g, word := range d.pairs.All() {
+		words[dst.Ends[g]] = word
+		dst.Ends[g]++
+	}
+	return words
+}
+
+func (d *distinct) AddPartials(groups []uint32, partials vector.Batch) error {
+	v := partials[0]
+	d.pairs.Reserve(v.Elements())
+	return d.Add(spreadGroups(nil, groups, v), partials)
+}
+
+func (d *distinct) counts() []int64 {
+	counts := make([]int64, d.groups)
+	for g := range d.pairs.All() {
+		counts[g]++
+	}
+	return counts
+}
+
+func (d *distinct) Result(dst *vector.Vector) error { return d.finish(d, dst) }
+
+func (d *distinct) count(dst *vector.Vector) error {
+	dst.Ints = d.counts()
+	return nil
+}
+
+func (d *distinct) sum(dst *vector.Vector, mean bool) error {
+	lists := vector.New(d.valueType, true)
+	d.Partials(vector.Batch{lists})
+	var numbers vector.Vector
+	if err := toFloats(&numbers, lists); err != nil {
+		return err
+	}
+	dst.Floats = make([]float64, d.groups)
+	for g := range dst.Floats {
+		from, to := lists.Span(g)
+		slices.Sort(numbers.Floats[from:to]) // the table's order changes from run to run, and rounding would follow it
+		for _, f := range numbers.Floats[from:to] {
+			dst.Floats[g] += f
+		}
+		if mean {
+			dst.Floats[g] /= float64(to - from)
+		}
+	}
+	return nil
+}

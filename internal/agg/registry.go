@@ -1,0 +1,126 @@
+package agg
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+// Definition describes an aggregate function.
+type Definition struct {
+	// Names are as documented, such as distinctCount. Each also has a form that ends in MV.
+	Names     []string
+	Signature string // the arguments, such as "x, percent"
+	Doc       string
+	// MinArgs and MaxArgs bound the number of arguments.
+	MinArgs, MaxArgs int
+	// Percent marks a function whose second argument may stand in its name instead: percentile95(x).
+	Percent bool
+	Bind    func(args []Arg) (*Func, error)
+}
+
+// Arg is what is known of an argument before any row is read.
+type Arg struct {
+	Shape
+	// Constant holds the argument as a single row, or is nil if it varies.
+	Constant *vector.Vector
+}
+
+// Constant returns an argument that is always value.
+func Constant(value format.Value) Arg {
+	v := vector.New(value.Type, false)
+	v.Append(value)
+	return Arg{Shape{Type: value.Type}, v}
+}
+
+// number returns a constant argument that is a number, or text that spells one.
+func (a Arg) number(what string) (float64, error) {
+	if a.Constant != nil && !a.Multi && !a.Constant.IsNull(0) {
+		var converted vector.Vector
+		if err := toFloats(&converted, a.Constant); err == nil {
+			return converted.Floats[0], nil
+		}
+	}
+	return 0, fmt.Errorf("the %s must be a constant number", what)
+}
+
+var definitions = map[string]*Definition{}
+
+func register(d Definition) {
+	for _, name := range d.Names {
+		definitions[strings.ToLower(name)] = &d
+	}
+}
+
+// Definitions returns every function, by name.
+func Definitions() []*Definition {
+	byName := func(a, b *Definition) int { return strings.Compare(a.Names[0], b.Names[0]) }
+	return slices.Compact(slices.SortedFunc(maps.Values(definitions), byName))
+}
+
+// Names returns the name of every function, in lower case.
+func Names() []string { return slices.Sorted(maps.Keys(definitions)) }
+
+// lookUp finds a function by a name in lower case without underscores, and the percent that the name holds.
+func lookUp(name string) (d *Definition, percent string) {
+	if d = definitions[name]; d != nil {
+		return d, ""
+	}
+	name = strings.TrimSuffix(name, "mv")
+	base := strings.TrimRight(name, "0123456789")
+	if d = definitions[base]; d == nil || base != name && !d.Percent {
+		return nil, ""
+	}
+	return d, name[len(base):]
+}
+
+// Exists reports whether name, in lower case without underscores, is an aggregate function.
+func Exists(name string) bool {
+	d, _ := lookUp(name)
+	return d != nil
+}
+
+// Bind checks a call. COUNT(*) has no arguments.
+func Bind(name string, args []Arg) (*Func, error) {
+	d, percent := lookUp(name)
+	if d == nil {
+		return nil, fmt.Errorf("unknown aggregate function %s", name)
+	}
+	if p, err := strconv.ParseFloat(percent, 64); err == nil && len(args) > 0 {
+		args = slices.Insert(slices.Clone(args), 1, Constant(format.Value{Type: format.Double, Float: p}))
+	}
+	if len(args) < d.MinArgs || len(args) > d.MaxArgs {
+		return nil, fmt.Errorf("wrong number of arguments: write %s(%s)", d.Names[0], d.Signature)
+	}
+	f, err := d.Bind(args)
+	if err != nil {
+		return nil, fmt.Errorf("%s(%s): %w", d.Names[0], d.Signature, err)
+	}
+	if f.Inputs > 1 && slices.ContainsFunc(args[:f.Inputs], func(a Arg) bool { return a.Multi }) {
+		return nil, fmt.Errorf("%s takes no multi-value argument", d.Names[0])
+	}
+	return f, nil
+}
+
+// ForStarTree binds a function as a table config names it, such as SUM or DISTINCT_COUNT_HLL, to a column,
+// which is nil for COUNT(*). Its partials are single-value.
+func ForStarTree(function string, column *format.Field) (*Func, error) {
+	name := strings.ToLower(strings.ReplaceAll(function, "_", ""))
+	var args []Arg
+	if column != nil && name != "count" {
+		args = append(args, Arg{Shape: Shape{column.Type, column.Multi}})
+	}
+	if d, percent := lookUp(name); d != nil && d.Percent && percent == "" {
+		args = append(args, Constant(format.Value{Type: format.Int, Int: 50})) // partials are the same for any
+	}
+	f, err := Bind(name, args)
+	if err == nil && f.Stored == "" {
+		return nil, fmt.Errorf("a star-tree cannot store %s", function)
+	}
+	return f, err
+}

@@ -1,0 +1,129 @@
+package agg
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+func init() {
+	register(Definition{
+		Names: []string{"sum"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Doc:  "The sum, as a DOUBLE. 0 for no rows.",
+		Bind: ofNumbers("sum", func() State { return new(sum) }, format.Double),
+	})
+	register(Definition{
+		Names: []string{"avg"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Doc:  "The mean, as a DOUBLE. -Infinity for no rows.",
+		Bind: ofNumbers("avg", func() State { return new(average) }, format.Double, format.Long),
+	})
+}
+
+// ofNumbers binds a function from one number to a DOUBLE.
+func ofNumbers(stored string, newState func() State, partials ...format.Type) func([]Arg) (*Func, error) {
+	f := &Func{Result: Shape{Type: format.Double}, Inputs: 1, Numeric: true, Stored: stored, NewState: newState}
+	for _, t := range partials {
+		f.Partials = append(f.Partials, Shape{Type: t})
+	}
+	return func(args []Arg) (*Func, error) { return f, args[0].checkNumeric() }
+}
+
+// checkNumeric lets text pass, as Pinot does: it has to spell numbers.
+func (a Arg) checkNumeric() error {
+	if a.Type == format.Bytes || a.Type == format.JSON {
+		return fmt.Errorf("%s is not a number", a.Type)
+	}
+	return nil
+}
+
+type sum struct{ sums []float64 }
+
+func (s *sum) Grow(n int) { s.sums = hashtab.Extend(s.sums, n) }
+func (s *sum) Size() int  { return 8 * cap(s.sums) }
+
+func (s *sum) Add(groups []uint32, inputs vector.Batch) error {
+	addInto(s.sums, groups, inputs[0].Ints)
+	addInto(s.sums, groups, inputs[0].Floats)
+	return nil
+}
+
+func addInto[S, V number](sums []S, groups []uint32, values []V) {
+	groups = groups[:len(values)]
+	for i, v := range values {
+		sums[groups[i]] += S(v)
+	}
+}
+
+func (s *sum) want() segment.Want                              { return segment.WantSum }
+func (s *sum) addTotals(group uint32, _ int, t segment.Totals) { s.sums[group] += t.Sum }
+
+func (s *sum) Partials(dst vector.Batch) { dst[0].Floats = s.sums }
+
+func (s *sum) AddPartials(groups []uint32, partials vector.Batch) error {
+	return s.Add(groups, partials)
+}
+
+func (s *sum) Result(dst *vector.Vector) error {
+	dst.Floats = s.sums
+	return nil
+}
+
+// average keeps a group's sum and count side by side, so a row touches one cache line.
+type average struct{ groups []sumAndCount }
+
+type sumAndCount struct {
+	sum   float64
+	count int64
+}
+
+func (a *average) Grow(n int) { a.groups = hashtab.Extend(a.groups, n) }
+func (a *average) Size() int  { return 16 * cap(a.groups) }
+
+func (a *average) Add(groups []uint32, inputs vector.Batch) error {
+	addAndCount(a.groups, groups, inputs[0].Ints)
+	addAndCount(a.groups, groups, inputs[0].Floats)
+	return nil
+}
+
+func addAndCount[V number](states []sumAndCount, groups []uint32, values []V) {
+	groups = groups[:len(values)]
+	for i, v := range values {
+		s := &states[groups[i]]
+		s.sum += float64(v)
+		s.count++
+	}
+}
+
+func (a *average) want() segment.Want { return segment.WantSum }
+
+func (a *average) addTotals(group uint32, n int, t segment.Totals) {
+	a.groups[group].sum += t.Sum
+	a.groups[group].count += int64(n)
+}
+
+func (a *average) Partials(dst vector.Batch) {
+	for _, s := range a.groups {
+		dst[0].Floats, dst[1].Ints = append(dst[0].Floats, s.sum), append(dst[1].Ints, s.count)
+	}
+}
+
+func (a *average) AddPartials(groups []uint32, partials vector.Batch) error {
+	for i, g := range groups {
+		a.addTotals(g, int(partials[1].Ints[i]), segment.Totals{Sum: partials[0].Floats[i]})
+	}
+	return nil
+}
+
+func (a *average) Result(dst *vector.Vector) error {
+	dst.Resize(format.Double, len(a.groups))
+	for g, s := range a.groups {
+		if dst.Floats[g] = s.sum / float64(s.count); s.count == 0 {
+			dst.Floats[g] = math.Inf(-1)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package hashtab
+
+import (
+	"encoding/binary"
+	"hash/maphash"
+
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+var textSeed = maphash.MakeSeed()
+
+// texts numbers distinct strings from 0, and keeps a copy of each.
+type texts struct {
+	table
+	// places holds each text's chunk and offset. There it stands after its length.
+	places []uint64
+	chunks [][]byte // never moved, so strings can point into them
+	bytes  int
+}
+
+const largestChunk = 1 << 20
+
+func (t *texts) assign(dst []int64, values []string) {
+	var buffer [stride]uint64
+	for from := 0; from < len(values); from += stride {
+		part := values[from:min(from+stride, len(values))]
+		hashes := buffer[:len(part)]
+		for i, text := range part {
+			hashes[i] = maphash.String(textSeed, text)
+		}
+		t.prepare(hashes)
+		mask := uint32(len(t.slots) - 1)
+		for i, h := range hashes {
+			for at := t.home(h, 0); ; at = (at + 1) & mask {
+				s := &t.slots[at]
+				if s.value == 0 {
+					t.keep(part[i])
+					*s = slot{hash: h, value: uint32(t.used)}
+				} else if s.hash != h || t.at(int64(s.value-1)) != part[i] {
+					continue
+				}
+				dst[from+i] = int64(s.value - 1)
+				break
+			}
+		}
+	}
+}
+
+func (t *texts) keep(text string) {
+	last := len(t.chunks) - 1
+	if need := 4 + len(text); last < 0 || cap(t.chunks[last])-len(t.chunks[last]) < need {
+		chunk := make([]byte, 0, max(need, min(t.bytes+256, largestChunk)))
+		t.chunks, t.bytes, last = append(t.chunks, chunk), t.bytes+cap(chunk), last+1
+	}
+	t.places = Extend(t.places, t.used+1)
+	t.places[t.used] = uint64(last)<<32 | uint64(len(t.chunks[last]))
+	t.chunks[last] = append(binary.LittleEndian.AppendUint32(t.chunks[last], uint32(len(text))), text...)
+	t.used++
+}
+
+func (t *texts) at(number int64) string {
+	place := t.places[number]
+	entry := t.chunks[place>>32][uint32(place):]
+	return vector.UnsafeText(entry[4:][:binary.LittleEndian.Uint32(entry)])
+}
+
+func (t *texts) size() int { return t.table.size() + 8*cap(t.places) + t.bytes }
