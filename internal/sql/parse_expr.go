@@ -1,0 +1,256 @@
+package sql
+
+import (
+	"strings"
+
+	"github.com/gamaydb/gamay/format"
+)
+
+// precedence is how tightly an operator binds.
+type precedence uint8
+
+const (
+	loosest precedence = iota
+	orLevel
+	andLevel
+	notLevel
+	comparisonLevel
+	sumLevel
+	productLevel
+	signLevel
+)
+
+// Concat is the call that || becomes.
+const Concat = "concat"
+
+// infix returns the call that the next token makes of the operands around it, and how tightly it binds. Forms
+// that take more than one token, such as NOT IN, have no name.
+func (p *parser) infix() (string, precedence) {
+	if p.token.kind == symbolToken {
+		switch p.token.text {
+		case "=":
+			return Equal, comparisonLevel
+		case "!=", "<>":
+			return NotEqual, comparisonLevel
+		case "<":
+			return Less, comparisonLevel
+		case "<=":
+			return LessEqual, comparisonLevel
+		case ">":
+			return Greater, comparisonLevel
+		case ">=":
+			return GreaterEqual, comparisonLevel
+		case "+":
+			return Plus, sumLevel
+		case "-":
+			return Minus, sumLevel
+		case "||":
+			return Concat, sumLevel
+		case "*":
+			return Times, productLevel
+		case "/":
+			return Divide, productLevel
+		case "%":
+			return Modulo, productLevel
+		}
+	}
+	switch {
+	case p.token.kind != wordToken:
+	case p.at("AND"):
+		return And, andLevel
+	case p.at("OR"):
+		return Or, orLevel
+	case p.at("IS"), p.at("NOT"), p.at("IN"), p.at("BETWEEN"), p.at("LIKE"):
+		return "", comparisonLevel
+	}
+	return "", loosest
+}
+
+func (p *parser) wholeExpr() *Expr {
+	e := p.expr()
+	checkDepth(e, 0)
+	return e
+}
+
+func (p *parser) expr() *Expr { return p.above(loosest) }
+
+// above reads an expression whose operators all bind tighter than floor.
+func (p *parser) above(floor precedence) *Expr {
+	p.descend()
+	defer p.ascend()
+	left := p.prefixed()
+	for {
+		name, level := p.infix()
+		switch {
+		case level <= floor:
+			return left
+		case name == "":
+			left = p.predicate(left)
+		case name == And || name == Or:
+			p.next()
+			left = p.connect(name, left, p.above(level))
+		default:
+			left = p.call(name, p.next().pos, left, p.above(level))
+		}
+	}
+}
+
+func (p *parser) call(name string, pos Pos, args ...*Expr) *Expr {
+	e := p.node(Call, pos)
+	e.Name, e.Args = name, args
+	return e
+}
+
+// connect joins two conditions by AND or OR, keeping a chain of either flat.
+func (p *parser) connect(name string, left, right *Expr) *Expr {
+	if !left.IsCall(name) {
+		left = p.call(name, left.Pos, left)
+	}
+	if right.IsCall(name) {
+		left.Args = append(left.Args, right.Args...)
+	} else {
+		left.Args = append(left.Args, right)
+	}
+	return left
+}
+
+func (p *parser) prefixed() *Expr {
+	pos := p.token.pos
+	switch {
+	case p.take("NOT"):
+		return p.call(Not, pos, p.above(notLevel))
+	case p.take("+"):
+		return p.above(signLevel)
+	case !p.take("-"):
+		return p.primary()
+	case p.token.kind == numberToken:
+		return p.number(pos, "-"+p.next().text)
+	}
+	return p.call(Minus, pos, p.number(pos, "0"), p.above(signLevel))
+}
+
+// predicate reads what follows x in x [NOT] IN, BETWEEN or LIKE, and in x IS [NOT] something.
+func (p *parser) predicate(x *Expr) *Expr {
+	var e *Expr
+	pos := p.token.pos
+	is, negated := p.take("IS"), p.take("NOT")
+	switch {
+	case is:
+		e = p.is(x, pos)
+	case p.take("IN"):
+		e = p.in(x, pos)
+	case p.take("BETWEEN"):
+		low := p.above(comparisonLevel)
+		p.expect("AND")
+		e = p.call(Between, pos, x, low, p.above(comparisonLevel))
+	case p.take("LIKE"):
+		if e = p.call(Like, pos, x, p.above(comparisonLevel)); p.take("ESCAPE") {
+			e.Args = append(e.Args, p.above(comparisonLevel))
+		}
+	default:
+		p.expected("IN, BETWEEN or LIKE")
+	}
+	if negated {
+		return p.call(Not, pos, e)
+	}
+	return e
+}
+
+func (p *parser) is(x *Expr, pos Pos) *Expr {
+	switch {
+	case p.take("NULL"):
+		return p.call(IsNull, pos, x)
+	case p.take("TRUE"):
+		return p.call("istrue", pos, x)
+	case p.take("FALSE"):
+		return p.call("isfalse", pos, x)
+	case !p.take("DISTINCT"):
+		p.expected("NULL, TRUE, FALSE or DISTINCT FROM")
+	}
+	p.expect("FROM")
+	return p.call(IsDistinct, pos, x, p.above(comparisonLevel))
+}
+
+func (p *parser) in(x *Expr, pos Pos) *Expr {
+	e := p.call(In, pos, x)
+	p.expect("(")
+	for more := true; more; more = p.take(",") {
+		if len(e.Args) > MaxInList {
+			fail(pos, "this list exceeds the limit on IN lists of %d members", MaxInList)
+		}
+		e.Args = append(e.Args, p.exprOrQuery())
+	}
+	p.expect(")")
+	return e
+}
+
+// exprOrQuery reads what stands between parentheses.
+func (p *parser) exprOrQuery() *Expr {
+	if !p.atQuery() {
+		return p.expr()
+	}
+	e := p.node(Subquery, p.token.pos)
+	e.Query = p.query()
+	return e
+}
+
+func (p *parser) primary() *Expr {
+	t := p.token
+	switch {
+	case t.kind == numberToken:
+		return p.number(t.pos, p.next().text)
+	case t.kind == stringToken:
+		return p.text(t.pos, p.next().text)
+	case t.kind == bytesToken:
+		return p.bytes(p.next())
+	case p.take("("):
+		e := p.exprOrQuery()
+		p.expect(")")
+		return e
+	case p.take("NULL"):
+		return p.literal(t.pos, format.Value{Null: true})
+	case p.take("TRUE"):
+		return p.literal(t.pos, format.Value{Type: format.Boolean, Int: 1})
+	case p.take("FALSE"):
+		return p.literal(t.pos, format.Value{Type: format.Boolean})
+	case p.take("CASE"):
+		return p.caseBody(t.pos)
+	case p.take("CAST"):
+		return p.castBody(t.pos)
+	case !p.atName():
+		p.expected("an expression")
+	}
+	p.next()
+	switch {
+	case p.take("("):
+		return p.function(t)
+	case t.is("ARRAY") && p.take("["):
+		e := p.call(Array, t.pos)
+		if !p.at("]") {
+			e.Args = list(p, p.expr)
+		}
+		p.expect("]")
+		return e
+	case p.token.kind == stringToken && (t.is("TIMESTAMP") || t.is("DATE")):
+		return p.call(Cast, t.pos, p.text(p.token.pos, p.next().text), p.text(t.pos, "TIMESTAMP"))
+	case p.token.kind == stringToken && t.is("INTERVAL"):
+		fail(t.pos, "INTERVAL is not supported: use ago('PT1H'), timestampAdd() or a number of milliseconds")
+	}
+	return p.column(t)
+}
+
+// column reads the rest of a name. All before its last dot is the qualifier.
+func (p *parser) column(first token) *Expr {
+	e := p.node(Column, first.pos)
+	e.Name = first.text
+	var qualifiers []string
+	for e.Kind == Column && p.take(".") {
+		if qualifiers = append(qualifiers, e.Name); p.take("*") {
+			e.Kind, e.Name = Star, ""
+		} else {
+			e.Name = p.name()
+		}
+	}
+	e.Qualifier = strings.Join(qualifiers, ".")
+	return e
+}

@@ -1,0 +1,277 @@
+package sql
+
+import (
+	"encoding/hex"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/gamaydb/gamay/format"
+)
+
+// String returns SQL that parses back to an equal tree, so two expressions are alike if their strings are.
+// A literal of a type that SQL cannot spell, such as a TIMESTAMP or a small LONG, comes back as a cast.
+func (e *Expr) String() string {
+	var p printer
+	p.expr(e)
+	return p.String()
+}
+
+// String returns SQL that parses back to an equal query.
+func (q *Query) String() string {
+	var p printer
+	p.query(q)
+	return p.String()
+}
+
+type printer struct{ strings.Builder }
+
+func (p *printer) write(texts ...string) {
+	for _, text := range texts {
+		p.WriteString(text)
+	}
+}
+
+func (p *printer) quoted(quote, text string) {
+	p.write(quote, strings.ReplaceAll(text, quote, quote+quote), quote)
+}
+
+func (p *printer) name(name string) {
+	if name == "" || isDigit(name[0]) || wordLength(name) < len(name) || among(reservedWords, name) ||
+		among(clauseWords, name) || strings.EqualFold(name, "recursive") || strings.EqualFold(name, "exists") {
+		p.quoted(`"`, name)
+	} else {
+		p.write(name)
+	}
+}
+
+// join prints items between separators, after a prefix if there are any.
+func join[T any](p *printer, prefix, separator string, items []T, item func(T)) {
+	for _, it := range items {
+		p.write(prefix)
+		item(it)
+		prefix = separator
+	}
+}
+
+func (p *printer) expr(e *Expr) {
+	if e.Qualifier != "" {
+		p.name(e.Qualifier)
+		p.write(".")
+	}
+	switch e.Kind {
+	case Column:
+		p.name(e.Name)
+	case Star:
+		p.write("*")
+	case Subquery:
+		p.enclosed(e.Query)
+	case Literal:
+		p.literal(e)
+	case Call:
+		p.call(e)
+	}
+}
+
+var symbols = map[string]string{
+	Equal: "=", NotEqual: "!=", Less: "<", LessEqual: "<=", Greater: ">", GreaterEqual: ">=",
+	Plus: "+", Minus: "-", Times: "*", Divide: "/", Modulo: "%",
+}
+
+// hasOperator reports whether e can be printed with its operator. Any call can be printed by its quoted name.
+func hasOperator(e *Expr) bool {
+	if !e.IsCall(e.Name) {
+		return false
+	}
+	for _, arg := range e.Args {
+		if arg.Kind == Star || (e.Name == And || e.Name == Or) && arg.IsCall(e.Name) {
+			return false
+		}
+	}
+	switch n := len(e.Args); e.Name {
+	case And, Or:
+		return n >= 2
+	case In:
+		return n >= 2 && n <= MaxInList+1
+	case Not, IsNull:
+		return n == 1
+	case Between:
+		return n == 3
+	case Like:
+		return n == 2
+	default:
+		return n == 2 && symbols[e.Name] != ""
+	}
+}
+
+func (p *printer) operand(e *Expr) {
+	if !hasOperator(e) {
+		p.expr(e)
+		return
+	}
+	p.write("(")
+	p.expr(e)
+	p.write(")")
+}
+
+func (p *printer) call(e *Expr) {
+	if !hasOperator(e) {
+		p.function(e)
+		return
+	}
+	if e.Name == Not {
+		p.write("NOT ")
+	}
+	p.operand(e.Args[0])
+	switch rest := e.Args[1:]; e.Name {
+	case And, Or, Like:
+		word := " " + strings.ToUpper(e.Name) + " "
+		join(p, word, word, rest, p.operand)
+	case Between:
+		join(p, " BETWEEN ", " AND ", rest, p.operand)
+	case In:
+		join(p, " IN (", ", ", rest, p.expr)
+		p.write(")")
+	case IsNull:
+		p.write(" IS NULL")
+	default:
+		join(p, " "+symbols[e.Name]+" ", "", rest, p.operand)
+	}
+}
+
+func (p *printer) function(e *Expr) {
+	if specialArguments[e.Name] != nil {
+		p.quoted(`"`, e.Name)
+	} else {
+		p.name(e.Name)
+	}
+	if p.write("("); e.Distinct {
+		p.write("DISTINCT ")
+	}
+	join(p, "", ", ", e.Args, p.expr)
+	if p.write(")"); e.Filter != nil {
+		p.write(" FILTER (WHERE ")
+		p.expr(e.Filter)
+		p.write(")")
+	}
+}
+
+func (p *printer) literal(e *Expr) {
+	switch v := e.Value; {
+	case e.Digits != "":
+		p.write(e.Digits)
+	case v.Type == 0:
+		p.write("NULL")
+	case v.Null:
+		p.write("CAST(NULL AS ", v.Type.String(), ")")
+	case v.Type == format.String:
+		p.quoted("'", v.Text)
+	case v.Type == format.Bytes:
+		p.write("X'", literalText(v), "'")
+	case v.Type == format.Boolean, v.Type == format.Int, v.Type == format.Long && v.Int != int64(int32(v.Int)),
+		v.Type == format.Double && !math.IsNaN(v.Float) && !math.IsInf(v.Float, 0):
+		p.write(literalText(v))
+	default:
+		p.write("CAST(")
+		p.quoted("'", literalText(v))
+		p.write(" AS ", v.Type.String(), ")")
+	}
+}
+
+func literalText(v format.Value) string {
+	switch {
+	case v.Null || v.Type == 0:
+		return "null"
+	case v.Type == format.Boolean:
+		return strconv.FormatBool(v.Int != 0)
+	case v.Type.Kind() == format.KindInt:
+		return strconv.FormatInt(v.Int, 10)
+	case v.Type.Kind() == format.KindFloat:
+		return string(AppendFloat(nil, v.Float, 64))
+	case v.Type == format.Bytes:
+		return hex.EncodeToString([]byte(v.Text))
+	case v.Type == format.BigDecimal:
+		text, _ := format.DecodeDecimal(v.Text) // damaged bytes give no text, which no cast accepts
+		return text
+	}
+	return v.Text
+}
+
+func (p *printer) enclosed(q *Query) {
+	p.write("(")
+	p.query(q)
+	p.write(")")
+}
+
+func (p *printer) query(q *Query) {
+	if join(p, "WITH ", ", ", q.With, p.namedQuery); q.With != nil {
+		p.write(" ")
+	}
+	if join(p, "", " UNION ALL ", q.Union, p.enclosed); q.Union == nil {
+		p.selection(q)
+	}
+	join(p, " ORDER BY ", ", ", q.OrderBy, p.order)
+	if q.Limit >= 0 {
+		p.write(" LIMIT ", strconv.Itoa(q.Limit))
+	}
+	if q.Offset > 0 {
+		p.write(" OFFSET ", strconv.Itoa(q.Offset))
+	}
+}
+
+func (p *printer) namedQuery(named NamedQuery) {
+	p.name(named.Name)
+	if join(p, " (", ", ", named.Columns, p.name); named.Columns != nil {
+		p.write(")")
+	}
+	p.write(" AS ")
+	p.enclosed(named.Query)
+}
+
+func (p *printer) selection(q *Query) {
+	if p.write("SELECT "); q.Distinct {
+		p.write("DISTINCT ")
+	}
+	join(p, "", ", ", q.Select, func(item Item) {
+		p.expr(item.Expr)
+		p.alias(item.Alias)
+	})
+	if q.From != nil {
+		if p.write(" FROM "); q.From.Query != nil {
+			p.enclosed(q.From.Query)
+		} else {
+			p.name(q.From.Table)
+		}
+		p.alias(q.From.Alias)
+	}
+	p.clause(" WHERE ", q.Where)
+	join(p, " GROUP BY ", ", ", q.GroupBy, p.expr)
+	p.clause(" HAVING ", q.Having)
+}
+
+func (p *printer) alias(alias string) {
+	if alias != "" {
+		p.write(" AS ")
+		p.name(alias)
+	}
+}
+
+func (p *printer) clause(keyword string, e *Expr) {
+	if e != nil {
+		p.write(keyword)
+		p.expr(e)
+	}
+}
+
+func (p *printer) order(order Order) {
+	if p.expr(order.Expr); order.Descending {
+		p.write(" DESC")
+	}
+	switch {
+	case order.NullsFirst == order.Descending:
+	case order.NullsFirst:
+		p.write(" NULLS FIRST")
+	default:
+		p.write(" NULLS LAST")
+	}
+}
