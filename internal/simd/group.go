@@ -1,27 +1,60 @@
 package simd
 
+import (
+	"math"
+	"slices"
+	"unsafe"
+)
+
 // CombineKeys sets keys[i] = keys[i]*radix + ids[i], which makes one group key of several dictionary ids.
 func CombineKeys(keys []uint32, radix uint32, ids []uint32) {
-	for i, id := range ids {
-		keys[i] = keys[i]*radix + id
+	done := vectorised(len(ids), run)
+	if done > 0 {
+		combineKeys(keys[:done], ids, done, uint64(radix))
+	}
+	for i := done; i < len(ids); i++ {
+		keys[i] = keys[i]*radix + ids[i]
 	}
 }
 
 // Lookup sets dst[i] = table[ids[i]], or 0 for an id past the table's end, and reports whether any result is 0.
 // dst may be ids itself.
 func Lookup(dst, table, ids []uint32) (anyZero bool) {
-	for i, id := range ids {
+	done := vectorised(len(ids), run)
+	if done > 0 {
+		var least [run]uint32
+		if fitsRegisters(table) {
+			var padded registerTable
+			copy(padded[:], table)
+			lookupFew(dst[:done], ids, done, padded[:], 0, &least)
+		} else {
+			lookup(dst[:done], ids, done, table, lastIndex(table), &least)
+		}
+		anyZero = slices.Min(least[:]) == 0
+	}
+	for i := done; i < len(ids); i++ {
 		var v uint32
-		if int(id) < len(table) {
-			v = table[id]
+		if int(ids[i]) < len(table) {
+			v = table[ids[i]]
 		}
-		dst[i] = v
-		if v == 0 {
-			anyZero = true
-		}
+		dst[i], anyZero = v, anyZero || v == 0
 	}
 	return anyZero
 }
 
+// registerTable is a table that a kernel holds in two vectors. Its last entry, 0, stands for all that follow.
+type registerTable [32]uint32
+
+func fitsRegisters(table []uint32) bool {
+	return len(table) < 16 || len(table) < 32 && active == AVX512
+}
+
+// lastIndex bounds the indexes of a gather, which takes them as signed.
+func lastIndex(table []uint32) int { return min(len(table)-1, math.MaxInt32) }
+
 // Prefetch starts to bring table[i] into the cache for each of indexes. One past the table's end does no harm.
-func Prefetch[T any](table []T, indexes []uint32) {}
+func Prefetch[T any](table []T, indexes []uint32) {
+	if n := vectorised(len(indexes), 1); n > 0 && len(table) > 0 {
+		prefetch((*byte)(unsafe.Pointer(&table[0])), int(unsafe.Sizeof(table[0])), indexes, n)
+	}
+}

@@ -2,14 +2,16 @@ package simd
 
 import (
 	"iter"
+	"math"
 	"math/bits"
+	"unsafe"
 )
 
-// chosen yields the positions below n that mask chooses.
-func chosen(mask []uint64, n int) iter.Seq[int] {
+// chosen yields the positions in [from, to) that mask chooses. from starts a group.
+func chosen(mask []uint64, from, to int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for first := 0; first < n; first += group {
-			word := lowBits(n - first)
+		for first := from; first < to; first += group {
+			word := lowBits(to - first)
 			if mask != nil {
 				word &= mask[first/group]
 			}
@@ -22,9 +24,42 @@ func chosen(mask []uint64, n int) iter.Seq[int] {
 	}
 }
 
+// fillMask writes mask from bit from on, which starts a group: the outcome of test up to bit to, and then zeros.
+func fillMask(mask []uint64, from, to int, test func(i int) bool) {
+	clear(mask[from/group:])
+	for i := from; i < to; i++ {
+		mask[uint(i)/group] |= bit(test(i)) << (uint(i) % group)
+	}
+}
+
+// fillTrivial writes the mask of n values if none or all of them match, and reports whether it did.
+func fillTrivial(mask []uint64, n int, none, all bool) bool {
+	if !none && !all {
+		return false
+	}
+	clear(mask)
+	for first := 0; first < n && !none; first += group {
+		mask[first/group] = lowBits(n - first)
+	}
+	return true
+}
+
+var everyValue = []uint64{math.MaxUint64}
+
+// maskWords returns the mask of n values, and the bytes by which a kernel steps through it.
+func maskWords(mask []uint64, n int) (words []uint64, stride int) {
+	if mask == nil {
+		return everyValue, 0
+	}
+	return mask[:n/group], 8
+}
+
 // Rows writes first+i for each bit i that is set and returns their number. dst has room for 64 rows a word.
 func Rows(dst []uint32, mask []uint64, first uint32) (n int) {
-	for i := range chosen(mask, len(mask)*group) {
+	if all := vectorised(len(mask)*group, group); all > 0 {
+		return listRows(dst[:all], all, mask, uint64(first))
+	}
+	for i := range chosen(mask, 0, len(mask)*group) {
 		dst[n] = first + uint32(i)
 		n++
 	}
@@ -33,9 +68,29 @@ func Rows(dst []uint32, mask []uint64, first uint32) (n int) {
 
 // Compress copies the chosen values to dst, which may be values itself, and returns their number.
 func Compress[T uint32 | int64 | float64](dst, values []T, mask []uint64) (n int) {
-	for i := range chosen(mask, len(values)) {
+	if mask == nil {
+		return copy(dst[:len(values)], values)
+	}
+	done := vectorised(len(values), group)
+	if done > 0 && unsafe.Sizeof(values[0]) == 4 {
+		n = Packed{Data: as[byte](values), Width: 32}.unpackVectors(as[uint32](dst[:done]), mask)
+	} else if done > 0 {
+		n = compressInts(as[int64](values), done, as[int64](dst[:done]), mask[:done/group])
+	}
+	for i := range chosen(mask, done, len(values)) {
 		dst[n] = values[i]
 		n++
 	}
 	return n
+}
+
+// countChosen returns how many of the first n values, whole groups, mask chooses.
+func countChosen(mask []uint64, n int) (count int) {
+	if mask == nil {
+		return n
+	}
+	for _, word := range mask[:n/group] {
+		count += bits.OnesCount64(word)
+	}
+	return count
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 )
 
 // Padding is how many bytes past the end of packed values a kernel may read. Their contents do not matter.
@@ -57,48 +58,64 @@ func (p Packed) Get(i int) uint64 {
 	return binary.LittleEndian.Uint64(p.Data[at/8:at/8+8]) >> (at % 8) & lowBits(p.Width)
 }
 
+// vectorised returns how many values, from the first, a vector kernel takes. The kernels check no bounds, so this does.
+func (p Packed) vectorised() int {
+	if p.Width > 26 && p.Width != 32 && p.Width != 64 || p.Width < 0 {
+		return 0
+	}
+	_ = p.Data[:PackedSize(p.N, p.Width)+Padding]
+	return vectorised(p.N, group)
+}
+
+// ints views the first n values at width 64.
+func (p Packed) ints(n int) []int64 { return as[int64](p.Data[:8*n]) }
+
 // Filter sets the bits of the values in [lo, hi].
 func (p Packed) Filter(mask []uint64, lo, hi uint64) {
-	clear(mask)
-	if lo > hi {
+	largest := lowBits(p.Width)
+	if hi = min(hi, largest); fillTrivial(mask, p.N, lo > hi, hi-lo == largest) {
 		return
 	}
-	for i := range p.N {
-		mask[i/group] |= bit(p.Get(i)-lo <= hi-lo) << (i % group)
+	done := p.vectorised()
+	if done > 0 {
+		p.filterVectors(mask[:done/group], lo, hi)
 	}
+	fillMask(mask, done, p.N, func(i int) bool { return p.Get(i)-lo <= hi-lo })
 }
 
-// Unpack writes the chosen values, of at most 32 bits, to dst and returns their number.
-func (p Packed) Unpack(dst []uint32, mask []uint64) (n int) {
-	for i := range chosen(mask, p.N) {
-		dst[n] = uint32(p.Get(i))
-		n++
+func (p Packed) filterVectors(mask []uint64, lo, hi uint64) {
+	n := len(mask) * group
+	switch {
+	case p.Width == 64:
+		start, limit := interval(lo, hi, 64, 64)
+		filterInts(p.ints(n), n, mask, start, limit)
+	case p.Width <= 8 && active == AVX512:
+		start, limit := interval(lo, hi, p.Width, 8)
+		filterPacked8(p.Data, n, p.Width, &layouts8[p.Width], mask, start, limit)
+	case p.Width <= 16 && active == AVX512:
+		start, limit := interval(lo, hi, p.Width, 16)
+		filterPacked16(p.Data, n, p.Width, &layouts16[p.Width], mask, start, limit)
+	default:
+		start, limit := interval(lo, hi, p.Width, 32)
+		filterPacked32(p.Data, n, p.Width, layout32(p.Width), mask, start, limit)
 	}
-	return n
-}
-
-// UnpackInts writes base + v*step, wrapping around, for each chosen value v and returns their number.
-func (p Packed) UnpackInts(dst []int64, mask []uint64, base, step int64) (n int) {
-	for i := range chosen(mask, p.N) {
-		dst[n] = base + int64(p.Get(i))*step
-		n++
-	}
-	return n
-}
-
-// UnpackDecimals writes float64(base+v) / divisor for each chosen value v and returns their number.
-// Both base and base+v must lie within ±2^53, where floats are exact.
-func (p Packed) UnpackDecimals(dst []float64, mask []uint64, base int64, divisor float64) (n int) {
-	for i := range chosen(mask, p.N) {
-		dst[n] = (float64(base) + float64(p.Get(i))) / divisor
-		n++
-	}
-	return n
 }
 
 // Sum adds up the chosen values. Only at width 64 can it wrap around.
 func (p Packed) Sum(mask []uint64) (sum uint64) {
-	for i := range chosen(mask, p.N) {
+	done := p.vectorised()
+	if done > 0 {
+		var lanes [16]uint64
+		if words, stride := maskWords(mask, done); p.Width == 64 {
+			sumInts(p.ints(done), done, 0, words, stride, &lanes)
+			sum, _ = addLanes(&lanes)
+		} else {
+			sumPacked(p.Data, done, p.Width, layout32(p.Width), words, stride, &lanes)
+			whole, upper := addLanes(&lanes)
+			sum = whole - upper<<32 + upper
+		}
+	}
+	for i := range chosen(mask, done, p.N) {
 		sum += p.Get(i)
 	}
 	return sum
@@ -107,7 +124,19 @@ func (p Packed) Sum(mask []uint64) (sum uint64) {
 // MinMax returns the extremes of the chosen values. If there are none, lo > hi.
 func (p Packed) MinMax(mask []uint64) (lo, hi uint64) {
 	lo = math.MaxUint64
-	for i := range chosen(mask, p.N) {
+	done := p.vectorised()
+	if words, stride := maskWords(mask, done); done > 0 && p.Width == 64 {
+		var lanes [16]int64
+		minMaxInts(p.ints(done), done, signBit, words, stride, &lanes)
+		lo, hi = uint64(slices.Min(lanes[:8]))^signBit, uint64(slices.Max(lanes[8:]))^signBit
+	} else if done > 0 {
+		var lanes [32]uint32
+		minMaxPacked(p.Data, done, p.Width, layout32(p.Width), words, stride, &lanes)
+		if least, most := slices.Min(lanes[:16]), slices.Max(lanes[16:]); least <= most {
+			lo, hi = uint64(least), uint64(most)
+		}
+	}
+	for i := range chosen(mask, done, p.N) {
 		v := p.Get(i)
 		lo, hi = min(lo, v), max(hi, v)
 	}

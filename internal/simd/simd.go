@@ -1,7 +1,7 @@
 // Package simd holds the inner loops of scans: filters, unpacking, totals and arithmetic over a block of values.
 //
-// Every kernel has a portable form. On amd64, generated AVX2 or AVX-512 code takes the whole groups of 64 values
-// and leaves the rest to it. All forms give the same bits, float sums included.
+// Every kernel has a portable form. On amd64, generated AVX2 or AVX-512 code takes as many whole steps as it can
+// and leaves the rest to the portable loop. All forms give the same bits, float sums included.
 //
 // A mask has a bit for each value, least significant first. A kernel that writes a mask overwrites all of it,
 // clearing the bits past the last value. A kernel that reads one expects those bits clear and, unless it says
@@ -12,7 +12,10 @@ package simd
 import (
 	"os"
 	"slices"
+	"unsafe"
 )
+
+//go:generate go run -C generate . -out ../kernels_amd64.s -pkg simd
 
 // Set is an instruction set.
 type Set uint8
@@ -52,11 +55,27 @@ func Use(s Set) (restore func()) {
 	return func() { active = previous }
 }
 
-// group is how many values a step of a vector kernel takes: those of one mask word.
-const group = 64
+const (
+	group = 64 // values in a step of a kernel that reads or writes a mask: those of one word
+	run   = 16 // values in a step of the other kernels
+)
 
-func words(n int) int { return (n + group - 1) / group }
+// vectorised returns how many of n values a vector kernel with this step takes.
+func vectorised(n, step int) int {
+	if active == Portable {
+		return 0
+	}
+	return n / step * step
+}
 
+// as views the memory of a slice as elements of another type.
+func as[To, From any](s []From) []To {
+	var from From
+	var to To
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), uintptr(len(s))*unsafe.Sizeof(from)/unsafe.Sizeof(to))
+}
+
+// lowBits returns a word with n bits set, or all of them if n is 64 or more.
 func lowBits(n int) uint64 { return 1<<uint(n) - 1 }
 
 func bit(b bool) uint64 {
@@ -65,5 +84,3 @@ func bit(b bool) uint64 {
 	}
 	return 0
 }
-
-func fastest() Set { return Portable }
