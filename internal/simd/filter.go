@@ -49,7 +49,7 @@ func FilterIDs(mask []uint64, ids []uint32, lo, hi uint32) {
 	}
 	done := vectorised(len(ids), group)
 	if done > 0 { // at this width nothing is read past the end
-		Packed{Data: as[byte](ids), Width: 32}.filterVectors(mask[:done/group], uint64(lo), uint64(hi))
+		(&Packed{Data: as[byte](ids), Width: 32}).filterVectors(mask[:done/group], uint64(lo), uint64(hi))
 	}
 	fillMask(mask, done, len(ids), func(i int) bool { return ids[i]-lo <= hi-lo })
 }
@@ -78,7 +78,7 @@ func FilterFixed(mask []uint64, data []byte, pattern string) {
 	switch {
 	case done > 0 && size == 8:
 		word := binary.LittleEndian.Uint64([]byte(pattern[:8]))
-		Packed{Data: data, Width: 64}.filterVectors(mask[:done/group], word, word)
+		(&Packed{Data: data, Width: 64}).filterVectors(mask[:done/group], word, word)
 	case done > 0 && size == 16:
 		var pairs [8]int64
 		for at := 0; at < len(pairs); at += 2 {

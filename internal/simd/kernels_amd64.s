@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func filterPacked8AVX512(data []byte, n int, width int, layout *[128]byte, mask []uint64, start uint64, limit uint64)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, MMX+
 TEXT ·filterPacked8AVX512(SB), NOSPLIT, $0-88
 	MOVQ         data_base+0(FP), AX
 	MOVQ         width+32(FP), CX
@@ -23,6 +23,7 @@ TEXT ·filterPacked8AVX512(SB), NOSPLIT, $0-88
 
 loop:
 	MOVQ           AX, DX
+	PREFETCHT0     2048(DX)
 	VPERMB         (DX), Z0, Z4
 	VPMULTISHIFTQB Z4, Z1, Z4
 	VPSUBB         Z2, Z4, Z4
@@ -36,7 +37,7 @@ loop:
 	RET
 
 // func filterPacked16AVX512(data []byte, n int, width int, layout *[128]byte, mask []uint64, start uint64, limit uint64)
-// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI, MMX+
 TEXT ·filterPacked16AVX512(SB), NOSPLIT, $0-88
 	MOVQ         data_base+0(FP), AX
 	MOVQ         width+32(FP), CX
@@ -54,12 +55,14 @@ TEXT ·filterPacked16AVX512(SB), NOSPLIT, $0-88
 
 loop:
 	MOVQ           AX, DX
+	PREFETCHT0     2048(DX)
 	VPERMB         (DX), Z0, Z4
 	VPMULTISHIFTQB Z4, Z1, Z4
 	VPSUBW         Z2, Z4, Z4
 	VPCMPGTW       Z4, Z3, K1
 	KMOVD          K1, (BX)
 	LEAQ           (DX)(CX*4), DX
+	PREFETCHT0     2048(DX)
 	VPERMB         (DX), Z0, Z4
 	VPMULTISHIFTQB Z4, Z1, Z4
 	VPSUBW         Z2, Z4, Z4
@@ -73,7 +76,7 @@ loop:
 	RET
 
 // func filterPacked32AVX512(data []byte, n int, width int, layout *[128]byte, mask []uint64, start uint64, limit uint64)
-// Requires: AVX, AVX512F, AVX512VBMI
+// Requires: AVX, AVX512F, AVX512VBMI, MMX+
 TEXT ·filterPacked32AVX512(SB), NOSPLIT, $0-88
 	MOVQ         data_base+0(FP), AX
 	MOVQ         width+32(FP), CX
@@ -90,39 +93,43 @@ TEXT ·filterPacked32AVX512(SB), NOSPLIT, $0-88
 	MOVQ         n+24(FP), SI
 
 loop:
-	MOVQ     AX, DX
-	VPERMB   (DX), Z0, Z4
-	VPSLLVD  Z1, Z4, Z4
-	VPSUBD   Z2, Z4, Z4
-	VPCMPGTD Z4, Z3, K1
-	KMOVW    K1, (BX)
-	LEAQ     (DX)(CX*2), DX
-	VPERMB   (DX), Z0, Z4
-	VPSLLVD  Z1, Z4, Z4
-	VPSUBD   Z2, Z4, Z4
-	VPCMPGTD Z4, Z3, K1
-	KMOVW    K1, 2(BX)
-	LEAQ     (DX)(CX*2), DX
-	VPERMB   (DX), Z0, Z4
-	VPSLLVD  Z1, Z4, Z4
-	VPSUBD   Z2, Z4, Z4
-	VPCMPGTD Z4, Z3, K1
-	KMOVW    K1, 4(BX)
-	LEAQ     (DX)(CX*2), DX
-	VPERMB   (DX), Z0, Z4
-	VPSLLVD  Z1, Z4, Z4
-	VPSUBD   Z2, Z4, Z4
-	VPCMPGTD Z4, Z3, K1
-	KMOVW    K1, 6(BX)
-	LEAQ     (AX)(CX*8), AX
-	ADDQ     $0x00000008, BX
-	SUBQ     $0x00000040, SI
-	JG       loop
+	MOVQ       AX, DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z0, Z4
+	VPSLLVD    Z1, Z4, Z4
+	VPSUBD     Z2, Z4, Z4
+	VPCMPGTD   Z4, Z3, K1
+	KMOVW      K1, (BX)
+	LEAQ       (DX)(CX*2), DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z0, Z4
+	VPSLLVD    Z1, Z4, Z4
+	VPSUBD     Z2, Z4, Z4
+	VPCMPGTD   Z4, Z3, K1
+	KMOVW      K1, 2(BX)
+	LEAQ       (DX)(CX*2), DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z0, Z4
+	VPSLLVD    Z1, Z4, Z4
+	VPSUBD     Z2, Z4, Z4
+	VPCMPGTD   Z4, Z3, K1
+	KMOVW      K1, 4(BX)
+	LEAQ       (DX)(CX*2), DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z0, Z4
+	VPSLLVD    Z1, Z4, Z4
+	VPSUBD     Z2, Z4, Z4
+	VPCMPGTD   Z4, Z3, K1
+	KMOVW      K1, 6(BX)
+	LEAQ       (AX)(CX*8), AX
+	ADDQ       $0x00000008, BX
+	SUBQ       $0x00000040, SI
+	JG         loop
 	VZEROUPPER
 	RET
 
 // func filterPacked32AVX2(data []byte, n int, width int, layout *[128]byte, mask []uint64, start uint64, limit uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·filterPacked32AVX2(SB), NOSPLIT, $0-88
 	MOVQ         data_base+0(FP), AX
 	MOVQ         width+32(FP), CX
@@ -142,6 +149,7 @@ TEXT ·filterPacked32AVX2(SB), NOSPLIT, $0-88
 
 loop:
 	MOVQ        AX, DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X4
 	VINSERTI128 $0x01, (DX)(BX*1), Y4, Y4
 	VPSHUFB     Y0, Y4, Y5
@@ -160,6 +168,7 @@ loop:
 	VMOVMSKPS   Y5, R8
 	MOVB        R8, 1(SI)
 	LEAQ        (DX)(CX*1), DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X7
 	VINSERTI128 $0x01, (DX)(BX*1), Y7, Y7
 	VPSHUFB     Y0, Y7, Y5
@@ -178,6 +187,7 @@ loop:
 	VMOVMSKPS   Y5, R8
 	MOVB        R8, 3(SI)
 	LEAQ        (DX)(CX*1), DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X9
 	VINSERTI128 $0x01, (DX)(BX*1), Y9, Y9
 	VPSHUFB     Y0, Y9, Y5
@@ -196,6 +206,7 @@ loop:
 	VMOVMSKPS   Y5, R8
 	MOVB        R8, 5(SI)
 	LEAQ        (DX)(CX*1), DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X11
 	VINSERTI128 $0x01, (DX)(BX*1), Y11, Y11
 	VPSHUFB     Y0, Y11, Y5
@@ -221,7 +232,7 @@ loop:
 	RET
 
 // func unpackAVX512(data []byte, n int, width int, layout *[128]byte, dst []uint32)
-// Requires: AVX, AVX512F, AVX512VBMI
+// Requires: AVX, AVX512F, AVX512VBMI, MMX+
 TEXT ·unpackAVX512(SB), NOSPLIT, $0-72
 	MOVQ         $0x0000000000000020, AX
 	VMOVQ        AX, X0
@@ -239,35 +250,39 @@ TEXT ·unpackAVX512(SB), NOSPLIT, $0-72
 	MOVQ         n+24(FP), SI
 
 loop:
-	MOVQ      AX, DX
-	VPERMB    (DX), Z1, Z3
-	VPSLLVD   Z2, Z3, Z3
-	VPSRLVD   Z0, Z3, Z3
-	VMOVDQU64 Z3, (BX)
-	LEAQ      (DX)(CX*2), DX
-	VPERMB    (DX), Z1, Z3
-	VPSLLVD   Z2, Z3, Z3
-	VPSRLVD   Z0, Z3, Z3
-	VMOVDQU64 Z3, 64(BX)
-	LEAQ      (DX)(CX*2), DX
-	VPERMB    (DX), Z1, Z3
-	VPSLLVD   Z2, Z3, Z3
-	VPSRLVD   Z0, Z3, Z3
-	VMOVDQU64 Z3, 128(BX)
-	LEAQ      (DX)(CX*2), DX
-	VPERMB    (DX), Z1, Z3
-	VPSLLVD   Z2, Z3, Z3
-	VPSRLVD   Z0, Z3, Z3
-	VMOVDQU64 Z3, 192(BX)
-	LEAQ      (AX)(CX*8), AX
-	ADDQ      $0x00000100, BX
-	SUBQ      $0x00000040, SI
-	JG        loop
+	MOVQ       AX, DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z1, Z3
+	VPSLLVD    Z2, Z3, Z3
+	VPSRLVD    Z0, Z3, Z3
+	VMOVDQU64  Z3, (BX)
+	LEAQ       (DX)(CX*2), DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z1, Z3
+	VPSLLVD    Z2, Z3, Z3
+	VPSRLVD    Z0, Z3, Z3
+	VMOVDQU64  Z3, 64(BX)
+	LEAQ       (DX)(CX*2), DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z1, Z3
+	VPSLLVD    Z2, Z3, Z3
+	VPSRLVD    Z0, Z3, Z3
+	VMOVDQU64  Z3, 128(BX)
+	LEAQ       (DX)(CX*2), DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z1, Z3
+	VPSLLVD    Z2, Z3, Z3
+	VPSRLVD    Z0, Z3, Z3
+	VMOVDQU64  Z3, 192(BX)
+	LEAQ       (AX)(CX*8), AX
+	ADDQ       $0x00000100, BX
+	SUBQ       $0x00000040, SI
+	JG         loop
 	VZEROUPPER
 	RET
 
 // func unpackAVX2(data []byte, n int, width int, layout *[128]byte, dst []uint32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·unpackAVX2(SB), NOSPLIT, $0-72
 	MOVQ         $0x0000000000000020, AX
 	VMOVQ        AX, X0
@@ -288,6 +303,7 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-72
 
 loop:
 	MOVQ        AX, DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X2
 	VINSERTI128 $0x01, (DX)(BX*1), Y2, Y2
 	VPSHUFB     Y1, Y2, Y11
@@ -302,6 +318,7 @@ loop:
 	VPSRLVD     Y0, Y11, Y11
 	VMOVDQU     Y11, 32(SI)
 	LEAQ        (DX)(CX*1), DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X4
 	VINSERTI128 $0x01, (DX)(BX*1), Y4, Y4
 	VPSHUFB     Y1, Y4, Y11
@@ -316,6 +333,7 @@ loop:
 	VPSRLVD     Y0, Y11, Y11
 	VMOVDQU     Y11, 96(SI)
 	LEAQ        (DX)(CX*1), DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X6
 	VINSERTI128 $0x01, (DX)(BX*1), Y6, Y6
 	VPSHUFB     Y1, Y6, Y11
@@ -330,6 +348,7 @@ loop:
 	VPSRLVD     Y0, Y11, Y11
 	VMOVDQU     Y11, 160(SI)
 	LEAQ        (DX)(CX*1), DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X8
 	VINSERTI128 $0x01, (DX)(BX*1), Y8, Y8
 	VPSHUFB     Y1, Y8, Y11
@@ -351,7 +370,7 @@ loop:
 	RET
 
 // func unpackChosenAVX512(data []byte, n int, width int, layout *[128]byte, dst []uint32, mask []uint64) int
-// Requires: AVX, AVX512F, AVX512VBMI, POPCNT
+// Requires: AVX, AVX512F, AVX512VBMI, MMX+, POPCNT
 TEXT ·unpackChosenAVX512(SB), NOSPLIT, $0-104
 	MOVQ         $0x0000000000000020, AX
 	VMOVQ        AX, X0
@@ -374,6 +393,7 @@ loop:
 	CMPQ          (SI), $0x00
 	JE            next
 	MOVQ          AX, DX
+	PREFETCHT0    2048(DX)
 	VPERMB        (DX), Z1, Z3
 	VPSLLVD       Z2, Z3, Z3
 	VPSRLVD       Z0, Z3, Z3
@@ -384,6 +404,7 @@ loop:
 	POPCNTQ       R9, R9
 	ADDQ          R9, DI
 	LEAQ          (DX)(CX*2), DX
+	PREFETCHT0    2048(DX)
 	VPERMB        (DX), Z1, Z3
 	VPSLLVD       Z2, Z3, Z3
 	VPSRLVD       Z0, Z3, Z3
@@ -394,6 +415,7 @@ loop:
 	POPCNTQ       R9, R9
 	ADDQ          R9, DI
 	LEAQ          (DX)(CX*2), DX
+	PREFETCHT0    2048(DX)
 	VPERMB        (DX), Z1, Z3
 	VPSLLVD       Z2, Z3, Z3
 	VPSRLVD       Z0, Z3, Z3
@@ -404,6 +426,7 @@ loop:
 	POPCNTQ       R9, R9
 	ADDQ          R9, DI
 	LEAQ          (DX)(CX*2), DX
+	PREFETCHT0    2048(DX)
 	VPERMB        (DX), Z1, Z3
 	VPSLLVD       Z2, Z3, Z3
 	VPSRLVD       Z0, Z3, Z3
@@ -424,7 +447,7 @@ next:
 	RET
 
 // func unpackChosenAVX2(data []byte, n int, width int, layout *[128]byte, dst []uint32, mask []uint64) int
-// Requires: AVX, AVX2, POPCNT
+// Requires: AVX, AVX2, MMX+, POPCNT
 TEXT ·unpackChosenAVX2(SB), NOSPLIT, $0-104
 	MOVQ         $0x0000000000000020, AX
 	VMOVQ        AX, X0
@@ -450,6 +473,7 @@ loop:
 	CMPQ        (DI), $0x00
 	JE          next
 	MOVQ        AX, DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X2
 	VINSERTI128 $0x01, (DX)(BX*1), Y2, Y2
 	VPSHUFB     Y1, Y2, Y11
@@ -474,6 +498,7 @@ loop:
 	POPCNTQ     R11, R11
 	ADDQ        R11, R8
 	LEAQ        (DX)(CX*1), DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X4
 	VINSERTI128 $0x01, (DX)(BX*1), Y4, Y4
 	VPSHUFB     Y1, Y4, Y11
@@ -498,6 +523,7 @@ loop:
 	POPCNTQ     R11, R11
 	ADDQ        R11, R8
 	LEAQ        (DX)(CX*1), DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X6
 	VINSERTI128 $0x01, (DX)(BX*1), Y6, Y6
 	VPSHUFB     Y1, Y6, Y11
@@ -522,6 +548,7 @@ loop:
 	POPCNTQ     R11, R11
 	ADDQ        R11, R8
 	LEAQ        (DX)(CX*1), DX
+	PREFETCHT0  2048(DX)
 	VMOVDQU     (DX), X8
 	VINSERTI128 $0x01, (DX)(BX*1), Y8, Y8
 	VPSHUFB     Y1, Y8, Y11
@@ -556,7 +583,7 @@ next:
 	RET
 
 // func sumPackedAVX512(data []byte, n int, width int, layout *[128]byte, mask []uint64, maskStride int, out *[16]uint64)
-// Requires: AVX, AVX512F, AVX512VBMI
+// Requires: AVX, AVX512F, AVX512VBMI, MMX+
 TEXT ·sumPackedAVX512(SB), NOSPLIT, $0-88
 	MOVQ         $0x0000000000000020, AX
 	VMOVQ        AX, X0
@@ -580,6 +607,7 @@ loop:
 	CMPQ        (BX), $0x00
 	JE          next
 	MOVQ        AX, DX
+	PREFETCHT0  2048(DX)
 	VPERMB      (DX), Z3, Z5
 	VPSLLVD     Z4, Z5, Z5
 	VPSRLVD     Z0, Z5, Z5
@@ -589,6 +617,7 @@ loop:
 	VPSRLQ      $0x20, Z5, Z5
 	VPADDQ      Z5, Z2, Z2
 	LEAQ        (DX)(CX*2), DX
+	PREFETCHT0  2048(DX)
 	VPERMB      (DX), Z3, Z5
 	VPSLLVD     Z4, Z5, Z5
 	VPSRLVD     Z0, Z5, Z5
@@ -598,6 +627,7 @@ loop:
 	VPSRLQ      $0x20, Z5, Z5
 	VPADDQ      Z5, Z2, Z2
 	LEAQ        (DX)(CX*2), DX
+	PREFETCHT0  2048(DX)
 	VPERMB      (DX), Z3, Z5
 	VPSLLVD     Z4, Z5, Z5
 	VPSRLVD     Z0, Z5, Z5
@@ -607,6 +637,7 @@ loop:
 	VPSRLQ      $0x20, Z5, Z5
 	VPADDQ      Z5, Z2, Z2
 	LEAQ        (DX)(CX*2), DX
+	PREFETCHT0  2048(DX)
 	VPERMB      (DX), Z3, Z5
 	VPSLLVD     Z4, Z5, Z5
 	VPSRLVD     Z0, Z5, Z5
@@ -628,7 +659,7 @@ next:
 	RET
 
 // func sumPackedAVX2(data []byte, n int, width int, layout *[128]byte, mask []uint64, maskStride int, out *[16]uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·sumPackedAVX2(SB), NOSPLIT, $0-88
 	MOVQ         $0x0000000000000020, AX
 	VMOVQ        AX, X0
@@ -655,6 +686,7 @@ loop:
 	CMPQ         (SI), $0x00
 	JE           next
 	MOVQ         AX, DX
+	PREFETCHT0   2048(DX)
 	VMOVDQU      (DX), X2
 	VINSERTI128  $0x01, (DX)(BX*1), Y2, Y2
 	VPSHUFB      Y1, Y2, Y13
@@ -681,6 +713,7 @@ loop:
 	VPSRLQ       $0x20, Y13, Y13
 	VPADDQ       Y13, Y12, Y12
 	LEAQ         (DX)(CX*1), DX
+	PREFETCHT0   2048(DX)
 	VMOVDQU      (DX), X4
 	VINSERTI128  $0x01, (DX)(BX*1), Y4, Y4
 	VPSHUFB      Y1, Y4, Y13
@@ -707,6 +740,7 @@ loop:
 	VPSRLQ       $0x20, Y13, Y13
 	VPADDQ       Y13, Y12, Y12
 	LEAQ         (DX)(CX*1), DX
+	PREFETCHT0   2048(DX)
 	VMOVDQU      (DX), X6
 	VINSERTI128  $0x01, (DX)(BX*1), Y6, Y6
 	VPSHUFB      Y1, Y6, Y13
@@ -733,6 +767,7 @@ loop:
 	VPSRLQ       $0x20, Y13, Y13
 	VPADDQ       Y13, Y12, Y12
 	LEAQ         (DX)(CX*1), DX
+	PREFETCHT0   2048(DX)
 	VMOVDQU      (DX), X8
 	VINSERTI128  $0x01, (DX)(BX*1), Y8, Y8
 	VPSHUFB      Y1, Y8, Y13
@@ -771,7 +806,7 @@ next:
 	RET
 
 // func minMaxPackedAVX512(data []byte, n int, width int, layout *[128]byte, mask []uint64, maskStride int, out *[32]uint32)
-// Requires: AVX, AVX512F, AVX512VBMI
+// Requires: AVX, AVX512F, AVX512VBMI, MMX+
 TEXT ·minMaxPackedAVX512(SB), NOSPLIT, $0-88
 	MOVQ         $0x0000000000000020, AX
 	VMOVQ        AX, X0
@@ -796,36 +831,40 @@ TEXT ·minMaxPackedAVX512(SB), NOSPLIT, $0-88
 	MOVQ         n+24(FP), DI
 
 loop:
-	CMPQ    (BX), $0x00
-	JE      next
-	MOVQ    AX, DX
-	VPERMB  (DX), Z1, Z5
-	VPSLLVD Z2, Z5, Z5
-	VPSRLVD Z0, Z5, Z5
-	KMOVW   (BX), K1
-	VPMINUD Z5, Z3, K1, Z3
-	VPMAXUD Z5, Z4, K1, Z4
-	LEAQ    (DX)(CX*2), DX
-	VPERMB  (DX), Z1, Z5
-	VPSLLVD Z2, Z5, Z5
-	VPSRLVD Z0, Z5, Z5
-	KMOVW   2(BX), K1
-	VPMINUD Z5, Z3, K1, Z3
-	VPMAXUD Z5, Z4, K1, Z4
-	LEAQ    (DX)(CX*2), DX
-	VPERMB  (DX), Z1, Z5
-	VPSLLVD Z2, Z5, Z5
-	VPSRLVD Z0, Z5, Z5
-	KMOVW   4(BX), K1
-	VPMINUD Z5, Z3, K1, Z3
-	VPMAXUD Z5, Z4, K1, Z4
-	LEAQ    (DX)(CX*2), DX
-	VPERMB  (DX), Z1, Z5
-	VPSLLVD Z2, Z5, Z5
-	VPSRLVD Z0, Z5, Z5
-	KMOVW   6(BX), K1
-	VPMINUD Z5, Z3, K1, Z3
-	VPMAXUD Z5, Z4, K1, Z4
+	CMPQ       (BX), $0x00
+	JE         next
+	MOVQ       AX, DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z1, Z5
+	VPSLLVD    Z2, Z5, Z5
+	VPSRLVD    Z0, Z5, Z5
+	KMOVW      (BX), K1
+	VPMINUD    Z5, Z3, K1, Z3
+	VPMAXUD    Z5, Z4, K1, Z4
+	LEAQ       (DX)(CX*2), DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z1, Z5
+	VPSLLVD    Z2, Z5, Z5
+	VPSRLVD    Z0, Z5, Z5
+	KMOVW      2(BX), K1
+	VPMINUD    Z5, Z3, K1, Z3
+	VPMAXUD    Z5, Z4, K1, Z4
+	LEAQ       (DX)(CX*2), DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z1, Z5
+	VPSLLVD    Z2, Z5, Z5
+	VPSRLVD    Z0, Z5, Z5
+	KMOVW      4(BX), K1
+	VPMINUD    Z5, Z3, K1, Z3
+	VPMAXUD    Z5, Z4, K1, Z4
+	LEAQ       (DX)(CX*2), DX
+	PREFETCHT0 2048(DX)
+	VPERMB     (DX), Z1, Z5
+	VPSLLVD    Z2, Z5, Z5
+	VPSRLVD    Z0, Z5, Z5
+	KMOVW      6(BX), K1
+	VPMINUD    Z5, Z3, K1, Z3
+	VPMAXUD    Z5, Z4, K1, Z4
 
 next:
 	LEAQ      (AX)(CX*8), AX
@@ -839,7 +878,7 @@ next:
 	RET
 
 // func minMaxPackedAVX2(data []byte, n int, width int, layout *[128]byte, mask []uint64, maskStride int, out *[32]uint32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·minMaxPackedAVX2(SB), NOSPLIT, $0-88
 	MOVQ         $0x0000000000000020, AX
 	VMOVQ        AX, X0
@@ -870,6 +909,7 @@ loop:
 	CMPQ         (SI), $0x00
 	JE           next
 	MOVQ         AX, DX
+	PREFETCHT0   2048(DX)
 	VMOVDQU      (DX), X2
 	VINSERTI128  $0x01, (DX)(BX*1), Y2, Y2
 	VPSHUFB      Y1, Y2, Y13
@@ -896,6 +936,7 @@ loop:
 	VPAND        Y13, Y14, Y13
 	VPMAXUD      Y13, Y12, Y12
 	LEAQ         (DX)(CX*1), DX
+	PREFETCHT0   2048(DX)
 	VMOVDQU      (DX), X4
 	VINSERTI128  $0x01, (DX)(BX*1), Y4, Y4
 	VPSHUFB      Y1, Y4, Y13
@@ -922,6 +963,7 @@ loop:
 	VPAND        Y13, Y14, Y13
 	VPMAXUD      Y13, Y12, Y12
 	LEAQ         (DX)(CX*1), DX
+	PREFETCHT0   2048(DX)
 	VMOVDQU      (DX), X6
 	VINSERTI128  $0x01, (DX)(BX*1), Y6, Y6
 	VPSHUFB      Y1, Y6, Y13
@@ -948,6 +990,7 @@ loop:
 	VPAND        Y13, Y14, Y13
 	VPMAXUD      Y13, Y12, Y12
 	LEAQ         (DX)(CX*1), DX
+	PREFETCHT0   2048(DX)
 	VMOVDQU      (DX), X8
 	VINSERTI128  $0x01, (DX)(BX*1), Y8, Y8
 	VPSHUFB      Y1, Y8, Y13

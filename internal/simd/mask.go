@@ -26,9 +26,12 @@ func chosen(mask []uint64, from, to int) iter.Seq[int] {
 
 // fillMask writes mask from bit from on, which starts a group: the outcome of test up to bit to, and then zeros.
 func fillMask(mask []uint64, from, to int, test func(i int) bool) {
-	clear(mask[from/group:])
-	for i := from; i < to; i++ {
-		mask[uint(i)/group] |= bit(test(i)) << (uint(i) % group)
+	for w := from / group; w < len(mask); w++ {
+		var word uint64
+		for i := min(w*group+group, to) - 1; i >= w*group; i-- {
+			word = word<<1 + bit(test(i))
+		}
+		mask[w] = word
 	}
 }
 
@@ -73,7 +76,7 @@ func Compress[T uint32 | int64 | float64](dst, values []T, mask []uint64) (n int
 	}
 	done := vectorised(len(values), group)
 	if done > 0 && unsafe.Sizeof(values[0]) == 4 {
-		n = Packed{Data: as[byte](values), Width: 32}.unpackVectors(as[uint32](dst[:done]), mask)
+		n = (&Packed{Data: as[byte](values), Width: 32}).unpackVectors(as[uint32](dst[:done]), mask)
 	} else if done > 0 {
 		n = compressInts(as[int64](values), done, as[int64](dst[:done]), mask[:done/group])
 	}

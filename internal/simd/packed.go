@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
 )
 
 // Padding is how many bytes past the end of packed values a kernel may read. Their contents do not matter.
@@ -58,17 +59,33 @@ func (p Packed) Get(i int) uint64 {
 	return binary.LittleEndian.Uint64(p.Data[at/8:at/8+8]) >> (at % 8) & lowBits(p.Width)
 }
 
-// vectorised returns how many values, from the first, a vector kernel takes. The kernels check no bounds, so this does.
-func (p Packed) vectorised() int {
-	if p.Width > 26 && p.Width != 32 && p.Width != 64 || p.Width < 0 {
-		return 0
+// unsafeReader is Get for a loop, without its bounds checks.
+type unsafeReader struct {
+	data  unsafe.Pointer
+	width uint
+	keep  uint64
+}
+
+func (r unsafeReader) get(i int) uint64 {
+	at := uint(i) * r.width
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(r.data, at/8))[:]) >> (at % 8) & r.keep
+}
+
+// open checks the bounds of p, once for a whole kernel. It returns a reader for the portable loop, and how many
+// values, from the first, a vector kernel takes.
+func (p *Packed) open() (r unsafeReader, vectors int) {
+	if uint(p.Width) > 32 && p.Width != 64 {
+		panic("simd: no such width")
 	}
-	_ = p.Data[:PackedSize(p.N, p.Width)+Padding]
-	return vectorised(p.N, group)
+	r = unsafeReader{unsafe.Pointer(&p.Data[:PackedSize(p.N, p.Width)+Padding][0]), uint(p.Width), lowBits(p.Width)}
+	if p.Width > 26 && p.Width < 32 {
+		return r, 0
+	}
+	return r, vectorised(p.N, group)
 }
 
 // ints views the first n values at width 64.
-func (p Packed) ints(n int) []int64 { return as[int64](p.Data[:8*n]) }
+func (p *Packed) ints(n int) []int64 { return as[int64](p.Data[:8*n]) }
 
 // Filter sets the bits of the values in [lo, hi].
 func (p Packed) Filter(mask []uint64, lo, hi uint64) {
@@ -76,14 +93,14 @@ func (p Packed) Filter(mask []uint64, lo, hi uint64) {
 	if hi = min(hi, largest); fillTrivial(mask, p.N, lo > hi, hi-lo == largest) {
 		return
 	}
-	done := p.vectorised()
+	values, done := p.open()
 	if done > 0 {
 		p.filterVectors(mask[:done/group], lo, hi)
 	}
-	fillMask(mask, done, p.N, func(i int) bool { return p.Get(i)-lo <= hi-lo })
+	fillMask(mask, done, p.N, func(i int) bool { return values.get(i)-lo <= hi-lo })
 }
 
-func (p Packed) filterVectors(mask []uint64, lo, hi uint64) {
+func (p *Packed) filterVectors(mask []uint64, lo, hi uint64) {
 	n := len(mask) * group
 	switch {
 	case p.Width == 64:
@@ -103,7 +120,7 @@ func (p Packed) filterVectors(mask []uint64, lo, hi uint64) {
 
 // Sum adds up the chosen values. Only at width 64 can it wrap around.
 func (p Packed) Sum(mask []uint64) (sum uint64) {
-	done := p.vectorised()
+	values, done := p.open()
 	if done > 0 {
 		var lanes [16]uint64
 		if words, stride := maskWords(mask, done); p.Width == 64 {
@@ -116,7 +133,7 @@ func (p Packed) Sum(mask []uint64) (sum uint64) {
 		}
 	}
 	for i := range chosen(mask, done, p.N) {
-		sum += p.Get(i)
+		sum += values.get(i)
 	}
 	return sum
 }
@@ -124,7 +141,7 @@ func (p Packed) Sum(mask []uint64) (sum uint64) {
 // MinMax returns the extremes of the chosen values. If there are none, lo > hi.
 func (p Packed) MinMax(mask []uint64) (lo, hi uint64) {
 	lo = math.MaxUint64
-	done := p.vectorised()
+	values, done := p.open()
 	if words, stride := maskWords(mask, done); done > 0 && p.Width == 64 {
 		var lanes [16]int64
 		minMaxInts(p.ints(done), done, signBit, words, stride, &lanes)
@@ -137,7 +154,7 @@ func (p Packed) MinMax(mask []uint64) (lo, hi uint64) {
 		}
 	}
 	for i := range chosen(mask, done, p.N) {
-		v := p.Get(i)
+		v := values.get(i)
 		lo, hi = min(lo, v), max(hi, v)
 	}
 	return lo, hi

@@ -2,18 +2,18 @@ package simd
 
 // Unpack writes the chosen values, of at most 32 bits, to dst and returns their number.
 func (p Packed) Unpack(dst []uint32, mask []uint64) (n int) {
-	done := p.vectorised()
+	values, done := p.open()
 	if done > 0 {
 		n = p.unpackVectors(dst[:done], mask)
 	}
 	for i := range chosen(mask, done, p.N) {
-		dst[n] = uint32(p.Get(i))
+		dst[n] = uint32(values.get(i))
 		n++
 	}
 	return n
 }
 
-func (p Packed) unpackVectors(dst []uint32, mask []uint64) int {
+func (p *Packed) unpackVectors(dst []uint32, mask []uint64) int {
 	if mask == nil {
 		unpack(p.Data, len(dst), p.Width, layout32(p.Width), dst)
 		return len(dst)
@@ -27,7 +27,7 @@ func upperHalf[T int64 | float64](dst []T) []uint32 { return as[uint32](dst)[len
 
 // UnpackInts writes base + v*step, wrapping around, for each chosen value v and returns their number.
 func (p Packed) UnpackInts(dst []int64, mask []uint64, base, step int64) (n int) {
-	done := p.vectorised()
+	values, done := p.open()
 	switch {
 	case done == 0:
 	case p.Width < 64:
@@ -45,7 +45,7 @@ func (p Packed) UnpackInts(dst []int64, mask []uint64, base, step int64) (n int)
 		AddInts(dst, dst[:n], base)
 	}
 	for i := range chosen(mask, done, p.N) {
-		dst[n] = base + int64(p.Get(i))*step
+		dst[n] = base + int64(values.get(i))*step
 		n++
 	}
 	return n
@@ -58,9 +58,9 @@ func (p Packed) UnpackInts(dst []int64, mask []uint64, base, step int64) (n int)
 // their final rounding. An integer over 10^e lies at least 1/(2*5^e) of that place from any point where rounding
 // tips, so up to 10^18 they round as division does.
 func (p Packed) UnpackDecimals(dst []float64, mask []uint64, base int64, divisor float64) (n int) {
-	done := 0
-	if p.Width <= 32 && divisor >= 1 && divisor <= 1e18 {
-		done = p.vectorised()
+	values, done := p.open()
+	if p.Width > 32 || divisor < 1 || divisor > 1e18 {
+		done = 0
 	}
 	if done > 0 {
 		narrow := upperHalf(dst[:done])
@@ -69,7 +69,7 @@ func (p Packed) UnpackDecimals(dst []float64, mask []uint64, base int64, divisor
 		}
 	}
 	for i := range chosen(mask, done, p.N) {
-		dst[n] = (float64(base) + float64(p.Get(i))) / divisor
+		dst[n] = (float64(base) + float64(int64(values.get(i)))) / divisor
 		n++
 	}
 	return n

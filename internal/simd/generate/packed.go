@@ -11,6 +11,9 @@ const (
 	foldParams   = "mask []uint64, maskStride int"
 )
 
+// lookAhead is how far ahead packed data is prefetched, which the CPU will not do by itself across a page boundary.
+const lookAhead = 2048
+
 var packedKernels = []kernel{
 	{name: "filterPacked8", params: packedParams + ", " + filterParams, body: filterPacked(1), onlyAVX512: true},
 	{name: "filterPacked16", params: packedParams + ", " + filterParams, body: filterPacked(2), onlyAVX512: true},
@@ -45,6 +48,9 @@ func (v isa) topAligned() source {
 			MOVQ(data, at)
 		} else {
 			LEAQ(Mem{Base: at, Index: width, Scale: uint8(v.lanes() / 8)}, at)
+		}
+		if i*v.bytes%64 == 0 {
+			PREFETCHT0(Mem{Base: at, Disp: lookAhead})
 		}
 		switch {
 		case !v.wide(): // whose shuffles cannot cross between the halves of a vector
