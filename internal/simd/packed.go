@@ -59,6 +59,17 @@ func (p Packed) Get(i int) uint64 {
 	return binary.LittleEndian.Uint64(p.Data[at/8:at/8+8]) >> (at % 8) & lowBits(p.Width)
 }
 
+// Gather sets dst[i] to the value at positions[i].
+func Gather[T uint32 | int64](dst []T, p Packed, positions []uint32) {
+	values, _ := p.open()
+	for i, at := range positions {
+		if int(at) >= p.N {
+			panic("simd: position out of range")
+		}
+		dst[i] = T(values.get(int(at)))
+	}
+}
+
 // unsafeReader is Get for a loop, without its bounds checks.
 type unsafeReader struct {
 	data  unsafe.Pointer
