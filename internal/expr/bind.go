@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,6 +27,14 @@ type Scope struct {
 
 // Bind checks node and gives it a type. What reads no input is computed at once.
 func Bind(node *sql.Expr, scope Scope) (*Expr, error) {
+	e, err := bind(node, scope)
+	if err == nil && e.failure != nil {
+		return nil, e.failure
+	}
+	return e, err
+}
+
+func bind(node *sql.Expr, scope Scope) (*Expr, error) {
 	if scope.Resolve != nil {
 		if e, err := scope.Resolve(node); e != nil || err != nil {
 			return e, err
@@ -52,7 +61,7 @@ func Bind(node *sql.Expr, scope Scope) (*Expr, error) {
 	}
 	args := make([]*Expr, len(node.Args))
 	for i, arg := range node.Args {
-		if args[i], err = Bind(arg, scope); err != nil {
+		if args[i], err = bind(arg, scope); err != nil {
 			return nil, err
 		}
 	}
@@ -89,8 +98,8 @@ func (fn *Function) call(args []*Expr, scope Scope) (*Expr, error) {
 	}
 	c := &call{name: fn.key, args: args, scope: scope}
 	e := fn.bind(c)
-	if c.err == nil && e.form == computed && e.args == nil && e.name == "" {
-		e.name, e.args = fn.key, args
+	if c.err == nil && e.form == computed && e.name == "" {
+		e.name, e.args = fn.key, c.args
 		e = c.finish(e)
 	}
 	if c.err != nil {
@@ -104,17 +113,21 @@ func (c *call) finish(e *Expr) *Expr {
 	if c.err != nil || e.form != computed {
 		return e
 	}
-	e.keepsNulls = c.scope.NullHandling || c.scope.PostAggregate
+	if e.size > MaxOperations {
+		c.failf("the expression exceeds the limit on operations of %d", MaxOperations)
+		return e
+	}
+	e.keepsNulls = c.keepsNulls()
 	if e.nulls == strict && slices.ContainsFunc(e.operands, (*Expr).isNull) {
 		return &Expr{Type: e.Type, Multi: e.Multi, form: constant, value: null(e.Type)}
 	}
-	if slices.ContainsFunc(e.operands, func(operand *Expr) bool { return operand.form != constant }) {
+	if !allConstant(e.operands) {
 		return e
 	}
 	e.keepsNulls = true
 	v, err := NewEvaluator(e).Eval(nil, 1)
 	if err != nil {
-		// It may sit in a branch that no row takes, so it fails only when it is reached.
+		e.failure = err // not yet an error: it may sit in a branch that no row takes
 		return e
 	}
 	elements := make([]format.Value, v.Elements())
@@ -127,6 +140,18 @@ func (c *call) finish(e *Expr) *Expr {
 	folded := constantArray(e.Type, elements)
 	folded.value.Null = v.IsNull(0)
 	return folded
+}
+
+func (c *call) keepsNulls() bool { return c.scope.NullHandling || c.scope.PostAggregate }
+
+func allConstant(exprs []*Expr) bool {
+	return !slices.ContainsFunc(exprs, func(e *Expr) bool { return e.form != constant })
+}
+
+// part finishes a new call that serves as an operand of this one.
+func (c *call) part(e *Expr) *Expr {
+	e.name = c.name
+	return c.finish(e)
 }
 
 // apply binds a call of another function, as a part of this one.
@@ -210,12 +235,7 @@ func constantValue(e *Expr) (format.Value, error) {
 	if v, ok := e.Constant(); ok {
 		return v, nil
 	}
-	if len(e.Inputs()) == 0 {
-		if _, err := NewEvaluator(e).Eval(nil, 1); err != nil {
-			return format.Value{}, err
-		}
-	}
-	return format.Value{}, errors.New("it is not one fixed value")
+	return format.Value{}, cmp.Or(e.failure, errors.New("it is not one fixed value"))
 }
 
 // option returns the constant text of argument i, or absent if it is left out.

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -95,10 +96,7 @@ func resizeLike(dst, src *vector.Vector, t format.Type) {
 func widenToDouble(f *frame) error {
 	src := f.args[0]
 	resizeLike(&f.dst, src, format.Double)
-	out := f.dst.Floats[:len(src.Ints)]
-	for i, n := range src.Ints {
-		out[i] = float64(n)
-	}
+	simd.ToFloats(f.dst.Floats, src.Ints)
 	return nil
 }
 

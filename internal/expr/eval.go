@@ -50,7 +50,7 @@ type frame struct {
 	// branch. They must not raise errors. It is empty if there are none.
 	ignored []bool
 
-	mask    []bool        // scratch
+	masks   [2][]bool     // scratch
 	buffer  []byte        // scratch
 	scratch vector.Vector // scratch
 	cursor  row
@@ -135,11 +135,16 @@ func (f *frame) addNulls(nulls []bool) {
 	}
 }
 
-func (f *frame) setNull(row int) {
+// makeNulls gives f.nulls an entry for every row.
+func (f *frame) makeNulls() {
 	if len(f.nulls) == 0 {
 		f.nulls = vector.Sized(f.nulls, f.rows)
 		clear(f.nulls)
 	}
+}
+
+func (f *frame) setNull(row int) {
+	f.makeNulls()
 	f.nulls[row] = true
 }
 

@@ -3,6 +3,7 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
@@ -27,8 +28,10 @@ type Expr struct {
 	operands []*Expr // what the kernel reads: converted, and without the constants compiled into it
 	kernel   kernel
 	nulls    nullRule
-	lazy     bool // the kernel evaluates its operands itself
-	fallible bool // it, or something beneath it, fails on some values
+	lazy     bool  // the kernel evaluates its operands itself
+	fallible bool  // it, or something beneath it, fails on some values
+	failure  error // of a constant beneath it that cannot be computed, and that every row needs
+	size     int   // the number of frames that evaluating it takes
 	// keepsNulls is false where null handling is off: null rows then stand for the values they hold.
 	keepsNulls bool
 	monotonic  bool
@@ -79,13 +82,18 @@ func Custom(t format.Type, multi bool, args []*Expr, eval func(dst *vector.Vecto
 		f.nulls = f.dst.Nulls
 		return err
 	}, args...)
-	e.Multi, e.args, e.nulls, e.keepsNulls = multi, args, ownNulls, true
+	e.Multi, e.name, e.args, e.nulls, e.keepsNulls = multi, "custom", args, ownNulls, true
 	return e
 }
 
 func newCall(t format.Type, k kernel, operands ...*Expr) *Expr {
-	fallible := slices.ContainsFunc(operands, func(e *Expr) bool { return e.fallible })
-	return &Expr{Type: t, kernel: k, operands: operands, fallible: fallible}
+	e := &Expr{Type: t, kernel: k, operands: operands, size: 1}
+	for _, operand := range operands {
+		e.size += max(operand.size, 1)
+		e.fallible = e.fallible || operand.fallible
+		e.failure = cmp.Or(e.failure, operand.failure)
+	}
+	return e
 }
 
 // rising notes that e never decreases as its only operand grows.

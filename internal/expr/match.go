@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -48,6 +49,10 @@ func (t *Test) matcher() matcher {
 	switch {
 	case !t.Range && len(t.Values) == 0:
 		return func(out []int64, _ *vector.Vector) { clear(out) }
+	case kind == format.KindFloat && t.Range && t.High.Null:
+		return matchFloats(t.Low.Float, simd.Greater, t.LowInclusive)
+	case kind == format.KindFloat && t.Range && t.Low.Null:
+		return matchFloats(t.High.Float, simd.Less, t.HighInclusive)
 	case kind == format.KindText && t.Range:
 		return matchTexts(func(text string) bool { return t.Passes(textValue(text)) })
 	case kind == format.KindText:
@@ -65,6 +70,13 @@ func (t *Test) matcher() matcher {
 		return matchCodeRange(code(t.Values[0]), code(t.Values[0]))
 	}
 	return matchCodeSet(t.Values)
+}
+
+func matchFloats(bound float64, side simd.Comparison, inclusive bool) matcher {
+	if inclusive {
+		side |= simd.Equal
+	}
+	return func(out []int64, src *vector.Vector) { simd.CompareFloats(out, src.Floats, side, bound) }
 }
 
 // code returns an integer that sorts as the number v does.
@@ -89,9 +101,17 @@ func codes(scratch []int64, src *vector.Vector) []int64 {
 func matchCodeRange(low, high int64) matcher {
 	width := uint64(high - low)
 	return func(out []int64, src *vector.Vector) {
-		in := codes(out, src)[:len(out)]
-		for i := range out {
-			out[i] = bit(uint64(in[i]-low) <= width)
+		switch in := codes(out, src)[:len(out)]; {
+		case low == high:
+			simd.CompareInts(out, in, simd.Equal, low)
+		case low == math.MinInt64:
+			simd.CompareInts(out, in, simd.Less|simd.Equal, high)
+		case high == math.MaxInt64:
+			simd.CompareInts(out, in, simd.Greater|simd.Equal, low)
+		default:
+			for i := range out {
+				out[i] = bit(uint64(in[i]-low) <= width)
+			}
 		}
 	}
 }

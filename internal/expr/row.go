@@ -9,11 +9,15 @@ import (
 
 // Limits on the memory that functions take.
 const (
+	// MaxOperations is the number of calls and operands in one expression. Each holds a vector while it runs.
+	MaxOperations = 20_000
 	// MaxGrownText is the length in bytes to which padding, repeating or replacing may grow a value.
 	MaxGrownText = 1 << 20
 	// MaxBatchText is the number of bytes of text that one call may produce for one batch of rows.
 	MaxBatchText = 64 << 20
 )
+
+var errBatchTooLarge = fmt.Errorf("the results for one batch of rows exceed the limit of %d bytes", MaxBatchText)
 
 // row lets a function be written for one row at a time. It is a cursor over the operands, so nothing is boxed.
 type row struct {
@@ -27,12 +31,6 @@ type row struct {
 func (r *row) int(operand int) int64     { return r.args[operand].Ints[r.at] }
 func (r *row) float(operand int) float64 { return r.args[operand].Floats[r.at] }
 func (r *row) text(operand int) string   { return r.args[operand].Texts[r.at] }
-
-// array returns the elements of a multi-value operand.
-func array[T scalar](r *row, operand int) []T {
-	from, to := r.args[operand].Span(r.at)
-	return (*values[T](r.args[operand]))[from:to]
-}
 
 // stateOf returns the T that belongs to this call in this evaluator.
 func stateOf[T any](r *row) *T {
@@ -50,7 +48,7 @@ func (r *row) keep(b []byte) string {
 	r.frame.buffer = b
 	arena := &r.frame.dst.Arena
 	if arena.Size()+len(b) > MaxBatchText {
-		r.failf("the results for one batch of rows exceed the limit of %d bytes", MaxBatchText)
+		r.check(errBatchTooLarge)
 		return ""
 	}
 	return arena.Copy(vector.UnsafeText(b))
@@ -114,27 +112,47 @@ func tryPerRow[T scalar](t format.Type, fn func(*row) T, operands ...*Expr) *Exp
 	return e
 }
 
-// arrayPerRow returns a multi-value call for which fn appends each row's elements.
-func arrayPerRow[T scalar](t format.Type, fn func(r *row, dst []T) []T, operands ...*Expr) *Expr {
+// span returns the range of the first operand's elements that make up the row.
+func (r *row) span() (from, to int) { return r.args[0].Span(r.at) }
+
+// arrayPerRow returns a call for which fn appends the elements of each row to the frame's result.
+func arrayPerRow(t format.Type, fn func(r *row), operands ...*Expr) *Expr {
 	e := newCall(t, func(f *frame) error {
 		f.dst.Reset(t, true)
-		out, r := values[T](&f.dst), f.firstRow()
-		for ; r.at < f.rows; r.at++ {
+		for r := f.firstRow(); r.at < f.rows; r.at++ {
 			if !f.skips(r.at) {
-				*out = fn(r, *out)
-			}
-			if 16*len(*out) > MaxBatchText {
-				r.failf("the results for one batch of rows exceed the limit of %d bytes", MaxBatchText)
+				fn(r)
 			}
 			if r.err != nil {
 				return r.failure()
 			}
-			f.dst.Ends = append(f.dst.Ends, uint32(len(*out)))
+			f.dst.Ends = append(f.dst.Ends, uint32(f.dst.Elements()))
 		}
 		return nil
 	}, operands...)
 	e.Multi = true
 	return e
+}
+
+// add appends an element to the row's result. Its text must last as long as that does.
+func (r *row) add(element format.Value) {
+	const elementSize = 16
+	if elementSize*r.frame.dst.Elements() > MaxBatchText {
+		r.check(errBatchTooLarge)
+		return
+	}
+	appendBorrowed(&r.frame.dst, element)
+}
+
+// valuePerRow is perRow for a function whose type is not known until it is bound.
+func valuePerRow(t format.Type, fn func(r *row) format.Value, operands ...*Expr) *Expr {
+	switch t.Kind() {
+	case format.KindInt:
+		return perRow(t, func(r *row) int64 { return fn(r).Int }, operands...)
+	case format.KindFloat:
+		return perRow(t, func(r *row) float64 { return fn(r).Float }, operands...)
+	}
+	return perRow(t, func(r *row) string { return fn(r).Text }, operands...)
 }
 
 // raw returns the field in which v holds its value.

@@ -46,27 +46,42 @@ func (g Granularity) Millis() int64 {
 	return max(1, g.Unit.Convert(g.Size, Milliseconds))
 }
 
-// Floor returns the start of the bucket that holds a time, by a zone's calendar. Buckets start anew with each
-// larger unit: those of minutes with the hour, those of days with the month. Weeks start on Monday.
-//
-// Every time from ms until just before next has the same start, which lets a caller skip most calls.
-func (g Granularity) Floor(ms int64, zone *time.Location) (start, next int64) {
+// Bucket is the start of a bucket of time, and a span [From, Until) of times that are known to share it. The
+// span lets a caller with times close together skip most of the work.
+type Bucket struct{ Start, From, Until int64 }
+
+// Floor returns the bucket that holds a time, by a zone's calendar. Buckets start anew with each larger unit:
+// those of minutes with the hour, those of days with the month. Weeks start on Monday.
+func (g Granularity) Floor(ms int64, zone *time.Location) Bucket {
 	offset := offsetAt(ms, zone)
 	from, to := g.floorLocal(saturatingAdd(ms, offset))
-	start, next = saturatingAdd(from, -offset), saturatingAdd(to, -offset)
+	start := saturatingAdd(from, -offset)
+	b := Bucket{start, start, saturatingAdd(to, -offset)}
 	if zone == time.UTC {
-		return start, next
+		return b
+	}
+	since, until := time.UnixMilli(ms).In(zone).ZoneBounds()
+	if !since.IsZero() {
+		b.From = max(b.From, since.UnixMilli())
+	}
+	if !until.IsZero() {
+		b.Until = min(b.Until, until.UnixMilli())
 	}
 	// The hour that clocks repeat is two buckets, but the day on which they do so is one.
-	if g.Unit >= Days || g.Size > 1 && offsetAt(start, zone) != offset {
-		if first := fromLocal(from, zone); first <= ms {
-			start = first
-		}
+	if g.Unit >= Days || g.Size > 1 && b.From != start {
+		b.Start = min(fromLocal(from, zone), b.From)
 	}
-	if _, change := time.UnixMilli(ms).In(zone).ZoneBounds(); !change.IsZero() {
-		next = min(next, change.UnixMilli())
+	return b
+}
+
+// FloorFromEpoch returns the bucket that holds a time, counting buckets from 1970 in UTC.
+func (g Granularity) FloorFromEpoch(ms int64) Bucket {
+	size := g.Millis()
+	if size == 0 {
+		return g.Floor(ms, time.UTC)
 	}
-	return start, next
+	n := FloorDiv(ms, size)
+	return Bucket{Scale(n, size), Scale(n, size), Scale(saturatingAdd(n, 1), size)}
 }
 
 // floorLocal returns the bucket that holds a time on a clock that never jumps.
@@ -83,11 +98,11 @@ func (g Granularity) floorLocal(ms int64) (from, to int64) {
 		first := FloorDiv(FloorDiv(ms, Day)+sinceMonday, 7*g.Size)*7*g.Size - sinceMonday
 		return Scale(first, Day), Scale(first+7*g.Size, Day)
 	}
-	size := g.Millis()
 	if g.Size == 1 {
-		first := FloorDiv(ms, size)
-		return Scale(first, size), Scale(saturatingAdd(first, 1), size)
+		b := g.FloorFromEpoch(ms)
+		return b.From, b.Until
 	}
+	size := g.Millis()
 	larger := Granularity{1, g.Unit + 1}
 	if g.Unit == Days {
 		larger.Unit = Months

@@ -1,0 +1,196 @@
+package expr
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/simd"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+func init() {
+	register("Comparison", Function{
+		Signature: "equals(a, b)", Returns: "BOOLEAN", bind: comparison(simd.Equal),
+		Doc:      "`a = b`. A constant is read as the type of the other side. An array matches if any element does.",
+		Examples: []Example{{"5 = '5'", "true"}, {"ARRAY[1, 2] = 2", "true"}},
+	}, Function{
+		Signature: "notEquals(a, b)", Returns: "BOOLEAN", bind: comparison(simd.Less | simd.Greater),
+		Doc:      "`a != b` or `a <> b`. An array matches if no element is equal.",
+		Examples: []Example{{"ARRAY[1, 2] != 2", "false"}},
+	}, Function{
+		Signature: "lessThan(a, b)", Returns: "BOOLEAN", bind: comparison(simd.Less),
+		Doc:      "`a < b`. Text is ordered by its UTF-8 bytes.",
+		Examples: []Example{{"'Z' < 'a'", "true"}},
+	}, Function{
+		Signature: "lessThanOrEqual(a, b)", Returns: "BOOLEAN", bind: comparison(simd.Less | simd.Equal),
+		Doc:      "`a <= b`.",
+		Examples: []Example{{"5 <= 4.9", "false"}},
+	}, Function{
+		Signature: "greaterThan(a, b)", Returns: "BOOLEAN", bind: comparison(simd.Greater),
+		Doc:      "`a > b`. Whole numbers are never rounded. NaN is above every number.",
+		Examples: []Example{{"9007199254740993 > 9007199254740992.0", "true"}},
+	}, Function{
+		Signature: "greaterThanOrEqual(a, b)", Returns: "BOOLEAN", bind: comparison(simd.Greater | simd.Equal),
+		Doc:      "`a >= b`.",
+		Examples: []Example{{"TIMESTAMP '2024-01-01' >= '2023-12-31 23:00:00'", "true"}},
+	}, Function{
+		Signature: "between(x, low, high)", Returns: "BOOLEAN", bind: bindBetween,
+		Doc:      "`x [NOT] BETWEEN low AND high`, ends included. One element of an array must meet both.",
+		Examples: []Example{{"ARRAY[-5, 15] BETWEEN 0 AND 10", "false"}},
+	}, Function{
+		Signature: "in(x, member, ...)", Returns: "BOOLEAN", bind: bindIn,
+		Doc:      "`x [NOT] IN (member, ...)`.",
+		Examples: []Example{{"2 IN (1, 2)", "true"}, {"3 NOT IN (1, NULL)", "null"}},
+	})
+}
+
+// comparison binds an operator that holds for the given outcomes.
+func comparison(holds simd.Comparison) func(*call) *Expr {
+	return func(c *call) *Expr {
+		a, b, holds := c.args[0], c.args[1], holds
+		if a.isNull() || b.isNull() {
+			return Constant(null(format.Boolean))
+		}
+		if readiness(a) > readiness(b) {
+			a, b, holds = b, a, mirror(holds)
+		}
+		inclusive := holds&simd.Equal != 0
+		switch _, fixed := b.Constant(); {
+		case !fixed:
+			return c.compareRows(a, b, holds)
+		case holds == mirror(holds):
+			t := c.setTest(a, []*Expr{b})
+			t.Negated = !inclusive
+			return tested(t)
+		case holds&simd.Less != 0:
+			return tested(c.rangeTest(a, nil, b, inclusive))
+		}
+		return tested(c.rangeTest(a, b, nil, inclusive))
+	}
+}
+
+// readiness ranks the sides of a comparison. The higher one is read as the type of the other.
+func readiness(e *Expr) int {
+	switch _, fixed := e.Constant(); {
+	case !fixed:
+		return 0
+	case isText(e.Type):
+		return 4
+	case e.Type == format.BigDecimal || isWhole(e.Type): // these place any number exactly
+		return 1
+	case e.Type == format.Double:
+		return 2
+	}
+	return 3
+}
+
+// mirror returns the outcomes for which a comparison holds with its sides swapped.
+func mirror(holds simd.Comparison) simd.Comparison {
+	if strictly := holds &^ simd.Equal; strictly == simd.Less || strictly == simd.Greater {
+		return holds ^ (simd.Less | simd.Greater)
+	}
+	return holds
+}
+
+// compareRows compares two operands that both vary.
+func (c *call) compareRows(a, b *Expr, holds simd.Comparison) *Expr {
+	if a.Multi || b.Multi {
+		c.failf("a multi-value operand can only be compared with a constant")
+	}
+	if a.Type.Kind() > b.Type.Kind() {
+		a, b, holds = b, a, mirror(holds)
+	}
+	if b.Type.Kind() == format.KindText && a.Type != b.Type {
+		t := comparedAs(a.Type, b.Type)
+		a, b = c.convert(a, t), c.convert(b, t)
+	}
+	answers := [3]int64{bit(holds&simd.Less != 0), bit(holds&simd.Equal != 0), bit(holds&simd.Greater != 0)}
+	return newCall(format.Boolean, func(f *frame) error {
+		out, a, b := result[int64](f), f.args[0], f.args[1]
+		switch {
+		case b.Type.Kind() == format.KindInt:
+			for i, x := range a.Ints {
+				out[i] = answers[1+bit(x > b.Ints[i])-bit(x < b.Ints[i])]
+			}
+		case a.Type.Kind() == format.KindInt:
+			for i, x := range a.Ints {
+				out[i] = answers[1+compareIntFloat(x, b.Floats[i])]
+			}
+		case a.Type.Kind() == format.KindFloat:
+			for i := range a.Floats {
+				x, y := format.FloatCode(a.Floats[i]), format.FloatCode(b.Floats[i])
+				out[i] = answers[1+bit(x > y)-bit(x < y)]
+			}
+		default:
+			for i, x := range a.Texts {
+				out[i] = answers[1+strings.Compare(x, b.Texts[i])]
+			}
+		}
+		return nil
+	}, a, b)
+}
+
+// comparedAs returns the type in which two differing types meet, where the second is held as text.
+func comparedAs(a, b format.Type) format.Type {
+	if isText(a) {
+		a, b = b, a
+	}
+	switch {
+	case b == format.BigDecimal, a == format.Int, a == format.Long:
+		return format.BigDecimal
+	case isText(b):
+		return a
+	}
+	return b
+}
+
+// compareIntFloat orders n and f exactly.
+func compareIntFloat(n int64, f float64) int {
+	switch rounded := float64(n); {
+	case rounded > f:
+		return 1
+	case rounded != f || f >= math.MaxInt64:
+		return -1
+	}
+	return cmp.Compare(n, int64(f))
+}
+
+func isPlainConstant(e *Expr) bool { return e.form == constant && !e.Multi && !e.value.Null }
+
+func bindBetween(c *call) *Expr {
+	x, low, high := c.args[0], c.single(1), c.single(2)
+	if isPlainConstant(low) && isPlainConstant(high) && (x.form != constant || x.Multi) {
+		return tested(c.rangeTest(x, low, high, true))
+	}
+	if x.Multi {
+		c.failf("a multi-value operand can only be compared with constants")
+	}
+	return c.apply(sql.And, c.apply(sql.GreaterEqual, x, low), c.apply(sql.LessEqual, x, high))
+}
+
+func bindIn(c *call) *Expr {
+	x, members := c.args[0], c.args[1:]
+	if x.isNull() {
+		return Constant(null(format.Boolean))
+	}
+	var fixed, alternatives []*Expr
+	for _, member := range members {
+		switch {
+		case isPlainConstant(member) && (!isPlainConstant(x) || !isText(x.Type) || isText(member.Type)):
+			fixed = append(fixed, member)
+		case !member.isNull():
+			alternatives = append(alternatives, c.apply(sql.Equal, x, member))
+		}
+	}
+	if slices.ContainsFunc(members, (*Expr).isNull) && (c.keepsNulls() || x.form == constant) {
+		alternatives = append(alternatives, Constant(null(format.Boolean)))
+	}
+	listed := tested(c.setTest(x, fixed))
+	if len(alternatives) == 0 {
+		return listed
+	}
+	return c.apply(sql.Or, append(alternatives, c.part(listed))...)
+}

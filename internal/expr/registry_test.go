@@ -1,0 +1,18 @@
+package expr
+
+import "testing"
+
+func TestDocumentedExamples(t *testing.T) {
+	for _, family := range Families() {
+		for _, fn := range family.Functions {
+			if len(fn.Examples) == 0 || fn.Doc == "" || fn.Returns == "" {
+				t.Errorf("%s needs a type, a description and an example", fn.Signature)
+			}
+			for _, example := range fn.Examples {
+				if got := evaluate(example.SQL, Scope{}, table{}, 1); got != example.Result {
+					t.Errorf("%s: got %s, want %s", example.SQL, got, example.Result)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/sql"
+	"github.com/gamaydb/gamay/internal/timefmt"
+)
+
+// calendarField is a part of a time.
+type calendarField struct {
+	names   string // the first is the main one
+	steady  timefmt.Unit
+	of      func(time.Time) int
+	doc     string
+	example string // its value for exampleTime
+}
+
+const exampleTime = "TIMESTAMP '2024-12-30 10:07:31.020'"
+
+var calendarFields = []calendarField{
+	{"year", timefmt.Years, time.Time.Year, "The year.", "2024"},
+	{"yearOfWeek yow", timefmt.Weeks, func(t time.Time) int { y, _ := t.ISOWeek(); return y }, "The ISO week's year.", "2025"},
+	{"quarter", timefmt.Months, func(t time.Time) int { return (int(t.Month()) + 2) / 3 }, "1 to 4.", "4"},
+	{"month monthOfYear", timefmt.Months, func(t time.Time) int { return int(t.Month()) }, "1 to 12.", "12"},
+	{"week weekOfYear", timefmt.Weeks, func(t time.Time) int { _, w := t.ISOWeek(); return w }, "The ISO week, 1 to 53.", "1"},
+	{"dayOfYear doy", timefmt.Days, time.Time.YearDay, "1 to 366.", "365"},
+	{"dayOfMonth day", timefmt.Days, time.Time.Day, "1 to 31.", "30"},
+	{"dayOfWeek dow", timefmt.Days, timefmt.ISOWeekday, "1 for Monday to 7 for Sunday.", "1"},
+	{"hour", timefmt.Hours, time.Time.Hour, "0 to 23.", "10"},
+	{"minute", timefmt.Minutes, time.Time.Minute, "0 to 59.", "7"},
+	{"second", timefmt.Seconds, time.Time.Second, "0 to 59.", "31"},
+	{"millisecond", timefmt.Milliseconds, func(t time.Time) int { return t.Nanosecond() / 1e6 }, "0 to 999.", "20"},
+}
+
+func init() {
+	functions := []Function{{
+		Signature: "extract(field, ms)", Returns: "INT", bind: bindExtract,
+		Doc:      "`EXTRACT(field FROM ms)`, for any field below, in UTC.",
+		Examples: []Example{{"EXTRACT(DOW FROM 0)", "4"}},
+	}}
+	for _, field := range calendarFields {
+		names := strings.Fields(field.names)
+		functions = append(functions, Function{
+			Signature: names[0] + "(ms[, zone])", Aliases: names[1:], Returns: "INT", Doc: field.doc,
+			bind:     func(c *call) *Expr { return field.call(c.time(0), c.zone(1)) },
+			Examples: []Example{{names[0] + "(" + exampleTime + ")", field.example}},
+		})
+	}
+	register("Calendar fields", functions...)
+}
+
+func (field calendarField) call(ms *Expr, zone *time.Location) *Expr {
+	steady := timefmt.Granularity{Size: 1, Unit: field.steady}
+	return stepwise(format.Int, ms, func(ms int64) timefmt.Bucket {
+		b := steady.Floor(ms, zone)
+		b.Start = int64(field.of(time.UnixMilli(ms).In(zone)))
+		return b
+	})
+}
+
+func bindExtract(c *call) *Expr {
+	name := c.option(0, "")
+	for _, field := range calendarFields {
+		if slices.Contains(strings.Fields(strings.ToLower(field.names)), sql.FunctionName(name)) {
+			return field.call(c.time(1), time.UTC)
+		}
+	}
+	c.failf("unknown field %.40s: use one such as YEAR, MONTH, WEEK, DAY, DOW, HOUR or SECOND", name)
+	return c.args[1]
+}
