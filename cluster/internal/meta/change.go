@@ -1,6 +1,12 @@
 package meta
 
-import "github.com/gamaydb/gamay/internal/config"
+import (
+	"iter"
+	"maps"
+	"time"
+
+	"github.com/gamaydb/gamay/internal/config"
+)
 
 // Change is a set of records to write at one stroke. In its maps, nil deletes a record.
 type Change struct {
@@ -8,6 +14,7 @@ type Change struct {
 	Schemas map[string]*config.Schema `json:"schemas,omitempty"`
 	Members map[string]*Member        `json:"members,omitempty"`
 	Tables  map[string]*TableChange   `json:"tables,omitempty"`
+	Clock   int64                     `json:"clock,omitempty"`
 	// Barrier asks every node to catch up and say so: see Cache.Barrier.
 	Barrier bool `json:"barrier,omitempty"`
 }
@@ -46,12 +53,47 @@ func (c *Change) Empty() bool {
 			return false
 		}
 	}
-	return c.Leader == nil && !c.Barrier && len(c.Schemas)+len(c.Members) == 0
+	return c.Leader == nil && c.Clock == 0 && !c.Barrier && len(c.Schemas)+len(c.Members) == 0
 }
 
 // Len returns the number of records that the change writes, other than the table's own.
 func (c *TableChange) Len() int {
 	return len(c.Specs) + len(c.Segments) + len(c.Trash) + len(c.Partitions) + len(c.Lineages) + len(c.Jobs)
+}
+
+// Delete moves a segment to the trash, where its file stays until purge.
+func (c *TableChange) Delete(s *Segment, purge time.Time) {
+	deleted := &Deleted{Segment: s, Purge: purge.UnixMilli()}
+	c.Segments[s.Name], c.Trash[deleted.Key()] = nil, deleted
+}
+
+// Erase fills in a change that deletes some of a table's records, its own last. It reports whether any will remain.
+func (v *View) Erase(tableID string, c *Change) (more bool) {
+	t := v.tables[tableID]
+	if t == nil || !t.stored() {
+		return false
+	}
+	change, limit := c.Table(tableID), t.BatchSize()
+	erase(change.Segments, t.segments.all(), limit)
+	erase(change.Trash, t.trash.all(), limit-change.Len())
+	erase(change.Partitions, maps.All(t.partitions), limit-change.Len())
+	erase(change.Lineages, maps.All(t.lineages), limit-change.Len())
+	erase(change.Jobs, maps.All(t.jobs), limit-change.Len())
+	if change.Len() > 0 {
+		return true
+	}
+	erase(change.Specs, maps.All(t.specs), len(t.specs))
+	change.Forget = true
+	return false
+}
+
+func erase[K comparable, V any](patch map[K]*V, records iter.Seq2[K, *V], limit int) {
+	for key := range records {
+		if len(patch) >= limit {
+			return
+		}
+		patch[key] = nil
+	}
 }
 
 // Apply returns the view that follows from a change. It stores nothing.
@@ -70,6 +112,9 @@ func (v *View) Apply(c *Change) *View {
 func (v *View) patch(c *Change) {
 	if c.Leader != nil {
 		v.Leader = *c.Leader
+	}
+	if c.Clock != 0 {
+		v.Clock = c.Clock
 	}
 	v.schemas = patched(v.schemas, c.Schemas)
 	v.members = patched(v.members, c.Members)
@@ -100,7 +145,7 @@ func (t *Table) with(c *TableChange) *Table {
 	}
 	for name, s := range c.Segments {
 		putOrRemove(&t.segments, name, s)
-		if s != nil && s.Complete() && s.Location != "" && len(s.Leaving) == 0 && len(s.Servers) > 0 {
+		if s != nil && s.settled() {
 			s = nil
 		}
 		putOrRemove(&t.unsettled, name, s)

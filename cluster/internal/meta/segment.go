@@ -23,10 +23,12 @@ type Segment struct {
 	Name    string `json:"name"`
 	Status  Status `json:"status"`
 	Created int64  `json:"created"`
-	// Servers lists, sorted, the instances that should hold it.
+	// Servers lists the instances that should hold it, in the order of their replica groups if the table has any.
 	Servers []string `json:"servers,omitempty"`
 	// Leaving lists those of Servers that a rebalance drops once the others serve it. Brokers avoid them.
 	Leaving []string `json:"leaving,omitempty"`
+	// Arriving hides an upload until its servers have it. It is the run of the leader that is adding it.
+	Arriving string `json:"arriving,omitempty"`
 	// Spec numbers the schema and config that it is built with: see Table.SpecAt.
 	Spec int `json:"spec"`
 	// File is empty until the segment is Complete, except that Committing fixes Rows.
@@ -87,6 +89,15 @@ func (s *Segment) Record() completion.Record {
 	return record
 }
 
+// Staying returns those of Servers that are not Leaving.
+func (s *Segment) Staying() []string {
+	return slices.DeleteFunc(slices.Clone(s.Servers), func(id string) bool { return slices.Contains(s.Leaving, id) })
+}
+
+func (s *Segment) settled() bool {
+	return s.Complete() && s.Location != "" && s.Arriving == "" && len(s.Leaving) == 0
+}
+
 // Edit returns a copy whose fields, and those of its Stream, may be set.
 func (s *Segment) Edit() *Segment {
 	edited := *s
@@ -119,18 +130,39 @@ type Partition struct {
 	ID int `json:"id"`
 	// Consuming names the segment that is InProgress. It is empty while the table is paused, and once Ended.
 	Consuming string `json:"consuming,omitempty"`
-	// Sequence is the number of the latest segment.
-	Sequence int `json:"sequence"`
+	// Opened counts the segments so far, and so is the sequence number of the next.
+	Opened int `json:"opened"`
 	// Offset is where the closed segments end, and so where the consuming one starts.
 	Offset string `json:"offset"`
 	// Fingerprint tells the partition from a namesake in a recreated stream.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Committing lists the segments that are Committing, oldest first.
 	Committing []string `json:"committing,omitempty"`
+	// Servers are those that its segments should be on. Moving says that some may still be elsewhere.
+	Servers []string `json:"servers,omitempty"`
+	Moving  bool     `json:"moving,omitempty"`
+	// Parents must have Ended before its first segment is opened.
+	Parents []int `json:"parents,omitempty"`
+	// Tuning is what its segments so far say about the size of the next.
+	Tuning Tuning `json:"tuning,omitzero"`
 	// Ended says that the stream has closed the partition, and that all of it has been read.
 	Ended bool `json:"ended,omitempty"`
 	// Losses lists the latest ranges of messages that the table lacks.
 	Losses []Loss `json:"losses,omitempty"`
+}
+
+// Lose returns a copy of the partition's record with a loss added.
+func (p *Partition) Lose(loss Loss) *Partition {
+	const kept = 32
+	edited := *p
+	edited.Losses = append(slices.Clone(p.Losses[max(0, len(p.Losses)+1-kept):]), loss)
+	return &edited
+}
+
+// Tuning steers a partition's row threshold towards a size in bytes.
+type Tuning struct {
+	RowsPerByte float64 `json:"rowsPerByte"`
+	Rows        int     `json:"rows"`
 }
 
 // Loss is a range of offsets whose messages could not be read.
@@ -139,4 +171,6 @@ type Loss struct {
 	To    string `json:"to"`
 	Cause string `json:"cause"`
 	At    int64  `json:"at"`
+	// Chosen says that an operator asked to skip them.
+	Chosen bool `json:"chosen,omitempty"`
 }

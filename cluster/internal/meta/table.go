@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gamaydb/gamay/cluster/internal/meta/store"
 	"github.com/gamaydb/gamay/internal/config"
 )
 
@@ -40,6 +41,8 @@ func (r *TableRecord) Realtime() bool { return r.Type == config.Realtime }
 type Pause struct {
 	Comment string `json:"comment,omitempty"`
 	Since   int64  `json:"since"`
+	// Automatic says that the controller paused it, since going on could give wrong answers.
+	Automatic bool `json:"automatic,omitempty"`
 }
 
 // Boundary says how a hybrid table is split between its halves. The zero value follows the formula.
@@ -83,6 +86,13 @@ func (l *Lineage) Hidden() []string {
 	return l.To
 }
 
+// The kinds of job.
+const (
+	ForceCommitJob = "FORCE_COMMIT"
+	ReloadJob      = "RELOAD_SEGMENT"
+	RebalanceJob   = "TABLE_REBALANCE"
+)
+
 // Job records a request whose progress can be asked for.
 type Job struct {
 	ID      string `json:"id"`
@@ -92,8 +102,6 @@ type Job struct {
 	Segments []string `json:"segments,omitempty"`
 	// Reload is the number of the Reload that a reload job asked for.
 	Reload int `json:"reload,omitempty"`
-	// Finished is when a rebalance ended.
-	Finished int64 `json:"finished,omitempty"`
 }
 
 // Table is all that is known of a table at one moment. Two views share a *Table unless something in it differs,
@@ -125,6 +133,13 @@ func (t *Table) Segment(name string) *Segment { return t.segments.get(name) }
 // NumSegments returns the number of segments, hidden ones included.
 func (t *Table) NumSegments() int { return t.segments.size }
 
+// BatchSize returns how many segments one Change can safely edit or delete, given that it rewrites their buckets.
+func (t *Table) BatchSize() int {
+	const recordBytes = 800
+	perBucket := (t.segments.size+t.trash.size)/(fanout*fanout) + 3
+	return max(1, store.MaxWrite/2/(perBucket*recordBytes))
+}
+
 // Segments yields every segment, hidden ones included, in an order that depends only on their names.
 func (t *Table) Segments() iter.Seq[*Segment] { return t.segments.values() }
 
@@ -140,8 +155,13 @@ func (t *Table) ChangedSince(old *Table) iter.Seq[string] {
 	return t.segments.differences(&old.segments, func(a, b *Segment) bool { return a == b })
 }
 
-// Hidden reports whether a replacement keeps a segment from queries. Servers hold it all the same.
-func (t *Table) Hidden(segment string) bool { return t.hidden != nil && t.hidden()[segment] }
+// Hidden reports whether a segment is kept from queries, as it is Arriving or by a Lineage. Servers hold it all the same.
+func (t *Table) Hidden(segment string) bool {
+	if s := t.unsettled.get(segment); s != nil && s.Arriving != "" {
+		return true
+	}
+	return t.hidden != nil && t.hidden()[segment]
+}
 
 func hiddenBy(lineages map[string]*Lineage) func() map[string]bool {
 	return sync.OnceValue(func() map[string]bool {
@@ -186,6 +206,17 @@ func (t *Table) ReloadOf(s *Segment) Reload {
 
 // Replicas returns what running servers report of a segment, by server. They need not be assigned to it.
 func (t *Table) Replicas(segment string) []Replica { return t.replicas.get(segment) }
+
+// Troubled yields the names of the segments that some server reports a problem with.
+func (t *Table) Troubled() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for name, replicas := range t.replicas.all() {
+			if slices.ContainsFunc(replicas, func(r Replica) bool { return r.Problem != "" }) && !yield(name) {
+				return
+			}
+		}
+	}
+}
 
 // Replica returns what a server reports of a segment.
 func (t *Table) Replica(segment, server string) Replica {

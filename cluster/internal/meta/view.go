@@ -27,6 +27,8 @@ type head struct {
 	ClusterID string `json:"clusterId"`
 	// Revision counts the changes so far.
 	Revision int64 `json:"revision"`
+	// Clock is the time at which retention last ran, by which a jump of the clock is noticed.
+	Clock int64 `json:"clock,omitempty"`
 	// Leader is the controller that last took the lead. It may have died since: see LiveLeader.
 	Leader Leader `json:"leader,omitzero"`
 }

@@ -1,0 +1,220 @@
+package controller
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/gamaydb/gamay/cluster/internal/commit"
+	"github.com/gamaydb/gamay/cluster/internal/meta"
+	"github.com/gamaydb/gamay/internal/metrics"
+)
+
+// Alert is something that the leader cannot mend by itself.
+type Alert struct {
+	Name    string `json:"name"`
+	Table   string `json:"table,omitempty"`
+	Message string `json:"message"`
+}
+
+// The alerts. docs/operations.md says what to do about each.
+const (
+	streamUnreachable    = "streamUnreachable"
+	streamDataLoss       = "streamDataLoss"
+	retentionHalted      = "retentionHalted"
+	retentionHeldBack    = "retentionHeldBack"
+	pausedAutomatically  = "pausedAutomatically"
+	segmentUnrecoverable = "segmentUnrecoverable"
+)
+
+// alerts holds those that tasks raise. The others are read off the view.
+type alerts struct {
+	mu     sync.Mutex
+	raised map[alertKey]string
+}
+
+type alertKey struct{ name, tableID string }
+
+// alert raises an alert on a table, or on the cluster if t is nil. A nil problem clears it.
+func (c *Controller) alert(name string, t *meta.Table, problem error) {
+	key, table := alertKey{name: name}, ""
+	if t != nil {
+		key.tableID, table = t.ID, t.Name()
+	}
+	c.alerts.mu.Lock()
+	defer c.alerts.mu.Unlock()
+	if problem == nil {
+		delete(c.alerts.raised, key)
+		return
+	}
+	if c.alerts.raised == nil {
+		c.alerts.raised = map[alertKey]string{}
+	}
+	if c.alerts.raised[key] == "" {
+		c.log.Warn(problem.Error(), "alert", name, "table", table)
+	}
+	c.alerts.raised[key] = problem.Error()
+}
+
+// Alerts returns what needs an operator, by table and name. Only the leader has any.
+func (c *Controller) Alerts() []Alert {
+	view, all := c.cache.View(), []Alert{}
+	if view.Leader != c.self {
+		return all
+	}
+	c.alerts.mu.Lock()
+	raised := maps.Clone(c.alerts.raised)
+	c.alerts.mu.Unlock()
+	for key, message := range raised {
+		if t := view.TableByID(key.tableID); t != nil {
+			all = append(all, Alert{key.name, t.Name(), message})
+		} else if key.tableID == "" {
+			all = append(all, Alert{key.name, "", message})
+		}
+	}
+	for _, t := range view.Tables() {
+		all = append(all, tableAlerts(view, t)...)
+	}
+	slices.SortStableFunc(all, func(a, b Alert) int { return cmp.Or(cmp.Compare(a.Table, b.Table), cmp.Compare(a.Name, b.Name)) })
+	return all
+}
+
+func tableAlerts(v *meta.View, t *meta.Table) (alerts []Alert) {
+	raise := func(name, format string, args ...any) {
+		alerts = append(alerts, Alert{name, t.Name(), fmt.Sprintf(format, args...)})
+	}
+	if t.Pause != nil && t.Pause.Automatic {
+		raise(pausedAutomatically, "%s", t.Pause.Comment)
+	}
+	for _, p := range t.Partitions() {
+		for _, loss := range p.Losses {
+			if !loss.Chosen {
+				raise(streamDataLoss, "partition %d, offsets %s to %s: %s", p.ID, loss.From, loss.To, loss.Cause)
+			}
+		}
+	}
+	for s := range t.Unsettled() {
+		if unrecoverable(v, t, s) {
+			raise(segmentUnrecoverable, "segment %s has no file, and later rows depend on its rows: set disasterRecoveryMode "+
+				"to ALWAYS to accept what a replay gives, or recreate the table", s.Name)
+		}
+	}
+	return alerts
+}
+
+// stuckCommitting reports whether a committing segment is in trouble on every running server that should hold it.
+func stuckCommitting(v *meta.View, t *meta.Table, s *meta.Segment) bool {
+	return s.Status == meta.Committing && !slices.ContainsFunc(s.Servers, func(server string) bool {
+		return v.Instance(server) != nil && t.Replica(s.Name, server).Problem == ""
+	})
+}
+
+func unrecoverable(v *meta.View, t *meta.Table, s *meta.Segment) bool {
+	failed := func(r meta.Replica) bool { return r.State == meta.Failed }
+	return stuckCommitting(v, t, s) && t.Config.OrderSensitive() && !t.Config.Stream.AlwaysReingest &&
+		slices.ContainsFunc(t.Replicas(s.Name), failed)
+}
+
+type counters struct{ aborts *prometheus.CounterVec }
+
+// segmentGauges count, for each table, the segments that satisfy a condition.
+var segmentGauges = []struct {
+	name, help string
+	counts     func(*meta.View, *meta.Table, *meta.Segment) bool
+}{
+	{"segmentCount", "Segments, hidden ones included.", func(*meta.View, *meta.Table, *meta.Segment) bool { return true }},
+	{"committingSegmentCount", "Segments whose offsets are agreed but that have no file yet.",
+		func(_ *meta.View, _ *meta.Table, s *meta.Segment) bool { return s.Status == meta.Committing }},
+	{"pauselessSegmentsInErrorCount", "Committing segments that no replica is managing to build.", stuckCommitting},
+	{"pauselessSegmentsInUnrecoverableErrorCount", "Those of them that disasterRecoveryMode leaves alone.", unrecoverable},
+	{"segmentMissingDeepStoreLink", "Complete segments whose file only replicas have.",
+		func(_ *meta.View, _ *meta.Table, s *meta.Segment) bool { return s.Complete() && s.Location == "" }},
+	{"segmentsUnavailable", "Segments that no replica serves.",
+		func(_ *meta.View, t *meta.Table, s *meta.Segment) bool {
+			return serving(t, s) == 0 && !t.Hidden(s.Name)
+		}},
+	{"segmentsUnderReplicated", "Segments that fewer replicas serve than the table asks for.",
+		func(_ *meta.View, t *meta.Table, s *meta.Segment) bool { return serving(t, s) < t.Config.Replication }},
+}
+
+func serving(t *meta.Table, s *meta.Segment) (n int) {
+	for _, r := range t.Replicas(s.Name) {
+		if r.Serving() && s.AssignedTo(r.Server) {
+			n++
+		}
+	}
+	return n
+}
+
+// streamGauges describe each realtime table.
+var streamGauges = []struct {
+	name, help string
+	value      func(*meta.Table) int
+}{
+	{"consumptionPaused", "1 if the table is paused.", func(t *meta.Table) int { return count(t.Pause != nil) }},
+	{"missingConsumingSegmentTotalCount", "Partitions that lack the consuming segment that they should have.", func(t *meta.Table) (n int) {
+		for _, p := range t.Partitions() {
+			n += count(commit.ShouldOpen(t, p) || len(p.Servers) == 0)
+		}
+		return n
+	}},
+	{"llcStreamDataLoss", "Recorded ranges of offsets whose messages the table lacks.", func(t *meta.Table) (n int) {
+		for _, p := range t.Partitions() {
+			n += len(p.Losses)
+		}
+		return n
+	}},
+	{"numRowsThreshold", "The largest row threshold among the consuming segments.", func(t *meta.Table) (rows int) {
+		for _, s := range consuming(t) {
+			rows = max(rows, s.Stream.FlushRows)
+		}
+		return rows
+	}},
+}
+
+func count(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// registerMetrics has the leader alone describe tables, so that a sum over nodes counts each once.
+func (c *Controller) registerMetrics(r *metrics.Registry) {
+	perTable := func(name, help string, value func(*meta.View, *meta.Table) (int, bool)) {
+		r.GaugeFunc(name, help, []string{"table"}, func(emit metrics.Emit) {
+			view := c.cache.View()
+			for _, t := range view.Tables() {
+				if n, ok := value(view, t); ok && view.Leader == c.self {
+					emit(float64(n), t.Name())
+				}
+			}
+		})
+	}
+	for _, gauge := range segmentGauges {
+		perTable(gauge.name, gauge.help, func(v *meta.View, t *meta.Table) (n int, ok bool) {
+			for s := range t.Segments() {
+				n += count(gauge.counts(v, t, s))
+			}
+			return n, true
+		})
+	}
+	for _, gauge := range streamGauges {
+		perTable(gauge.name, gauge.help, func(_ *meta.View, t *meta.Table) (int, bool) { return gauge.value(t), t.Realtime() })
+	}
+	c.counters.aborts = r.Counter("llcStateMachineAborts", "Winners of a commit that lost their turn.", "table")
+	r.GaugeFunc("controllerLeader", "1 if this controller leads.", nil, func(emit metrics.Emit) { emit(float64(count(c.Leading()))) })
+	r.GaugeFunc("alerts", "Conditions that need an operator.", []string{"name", "table"}, func(emit metrics.Emit) {
+		counts := map[Alert]float64{}
+		for _, alert := range c.Alerts() {
+			counts[Alert{Name: alert.Name, Table: alert.Table}]++
+		}
+		for alert, n := range counts {
+			emit(n, alert.Name, alert.Table)
+		}
+	})
+}
