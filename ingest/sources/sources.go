@@ -8,10 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gamaydb/gamay/ingest/internal/kafka"
+	"github.com/gamaydb/gamay/ingest/internal/push"
 	"github.com/gamaydb/gamay/ingest/stream"
 )
 
-var openers = map[string]func(map[string]string) (stream.Source, error){}
+var openers = map[string]func(map[string]string) (stream.Source, error){
+	"kafka": kafka.Open,
+	"push":  push.Describe,
+}
 
 // Open returns the source that one of a table's streamConfigMaps describes. It checks the settings
 // and makes no connection, so it also serves to validate a config.
