@@ -55,9 +55,7 @@ func NewPool(v *meta.View, t *meta.Table, lost func(server string) bool) *Pool {
 	p := &Pool{slots: slots(t, members), grouped: t.Config.ReplicaGroups != nil, load: map[string]int{}, view: v}
 	if t.Realtime() {
 		for _, partition := range t.Partitions() {
-			if !partition.Ended {
-				p.count(partition.Servers, 1)
-			}
+			p.count(partition.Servers, 1)
 		}
 		return p
 	}

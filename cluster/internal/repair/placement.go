@@ -31,12 +31,12 @@ func (o *Observed) Stranded(server string) bool {
 // Taking load off a server that works is left to a rebalance.
 func (p *planner) placer() func(assign.Unit) []string {
 	usual, rescue := assign.NewPool(p.view, p.table, p.Lost), assign.NewPool(p.view, p.table, p.Stranded)
-	gone := func(server string) bool { return p.Lost(server) || p.view.Member(server) == nil }
+	removed := func(server string) bool { return p.view.Member(server) == nil }
 	return func(u assign.Unit) (servers []string) {
-		switch kept := slices.DeleteFunc(slices.Clone(u.Servers), gone); {
+		switch kept := slices.DeleteFunc(slices.Clone(u.Servers), p.Lost); {
 		case len(u.Servers) > 0 && !slices.ContainsFunc(u.Servers, func(server string) bool { return !p.Stranded(server) }):
 			servers = rescue.Place(u)
-		case len(kept) < usual.Replicas():
+		case len(kept) < usual.Replicas() || slices.ContainsFunc(u.Servers, removed):
 			servers = usual.Place(u)
 		}
 		if slices.Equal(servers, u.Servers) {
