@@ -21,12 +21,12 @@ type ReplicaConfig struct {
 	Identity Request // the fields from Table to Server, which every request repeats
 	Start    string
 	Compare  Compare
+	// Found is a file that an earlier run built from the rows of a segment that is closed.
+	Found *File
 
 	Pauseless bool
 	// Peers lets a commit go ahead when the upload failed, since replicas can fetch the file from each other.
 	Peers bool
-	// PreferDownload makes a replica that lost the election download the file rather than build it.
-	PreferDownload bool
 	// ReleaseForBuild and ReleaseForDownload let the next segment consume while this one is built or downloaded.
 	ReleaseForBuild, ReleaseForDownload bool
 	// AcceptShortfall lets a replay be committed although it did not give the recorded number of rows.
@@ -136,6 +136,9 @@ func (r *Replica) noteRecord(record Record) {
 	if record == r.record || r.record.Closed && !record.Closed || r.record.Done && !record.Done {
 		return
 	}
+	if found := r.config.Found; found != nil && record.Closed && !r.record.Closed {
+		r.at, r.file = Position{Offset: record.End, Rows: found.Rows}, found
+	}
 	r.record, r.pause = record, 0
 	switch r.running.(type) {
 	case Consume, Wait:
@@ -240,7 +243,7 @@ func (r *Replica) settle() Effect {
 	}
 	exact := order == 0 && r.at.Rows == r.record.Rows
 	switch {
-	case r.record.Done && (r.download || r.config.PreferDownload || r.file != nil || order >= 0 && !exact):
+	case r.record.Done && (r.download || r.file != nil || order >= 0 && !exact):
 		r.releaseIf(r.config.ReleaseForDownload)
 		return Download{}
 	case order < 0 && r.record.Done:
@@ -249,7 +252,7 @@ func (r *Replica) settle() Effect {
 		return Consume{Until: r.record.End}
 	case r.verdict == Commit && exact:
 		return r.call(CommitStart)
-	case r.waited < patience && (!exact || r.config.PreferDownload && r.verdict != CommitContinue):
+	case r.waited < patience && !exact:
 		r.releaseIf(r.config.ReleaseForDownload)
 		r.waited += pollInterval
 		return Wait{pollInterval}

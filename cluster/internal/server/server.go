@@ -1,32 +1,47 @@
 // Package server is the server role: it holds the segments that the metadata assigns to it, consumes its
-// partitions, reports what it holds, and answers scans.
+// partitions, reports what it holds, and answers scans. The work is done by package live, which this one joins to
+// the metadata, the deep store and the other nodes.
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"log/slog"
 	"os"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/gamaydb/gamay/cluster/internal/deepstore"
+	"github.com/gamaydb/gamay/cluster/internal/meta"
 	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/ingest/live"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/completion"
 	"github.com/gamaydb/gamay/internal/metrics"
+	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
-// Config is what a server needs. Fields from Logger on may be left zero.
+// Config is what a server needs. Fields from DeepStore on may be left zero.
 type Config struct {
-	ID     string // the instance id
-	Dir    string // the server's own folder
-	Engine *engine.Engine
-	Nodes  Nodes
+	ID       string // the instance id
+	Dir      string // the server's own folder
+	Cache    *meta.Cache
+	Presence *meta.Presence
+	Engine   *engine.Engine
+	Nodes    Nodes
 
+	// DeepStore is nil for a server that reaches it only through the leader.
+	DeepStore deepstore.Store
+	// Lookup gives the values of ${NAME} in table configs. It defaults to the environment.
+	Lookup  func(name string) (string, bool)
 	Logger  *slog.Logger
 	Metrics *metrics.Registry
-	// Memory is the bytes that the rows of all consuming segments may hold. Zero means a quarter of the machine's.
+	// Memory is the bytes that consumed rows may hold until they are built. Zero means a third of GOMEMLIMIT, or 2 GiB.
 	Memory int64
 	// BuildSlots is the number of segments that may be built at once. Zero means one for every two cores.
 	BuildSlots int
@@ -49,108 +64,112 @@ type Nodes interface {
 }
 
 // FileID names a committed segment file.
-type FileID struct {
-	TableID string `json:"tableId"`
-	Segment string `json:"segment"`
-	Hash    string `json:"hash"`
-}
+type FileID = live.FileID
 
 // Server is one node's server role.
-type Server struct{}
+type Server struct {
+	config  Config
+	host    *live.Host
+	reports *reports
+	ready   atomic.Bool
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	mu      sync.Mutex // held to apply a view
+	closed  bool
+	applied *meta.View
+	tables  map[string]*meta.Table // as last applied, by id
+	failure error                  // why some table could not be opened
+}
 
 // Start begins to follow the metadata. It does not wait for segments to load: see Ready.
-func Start(config Config) (*Server, error) { return nil, errors.ErrUnsupported }
+func Start(config Config) (s *Server, err error) {
+	config.FS, config.Logger = cmp.Or(config.FS, vfs.OS), cmp.Or(config.Logger, slog.Default())
+	s = &Server{config: config, reports: newReports(config.Presence), tables: map[string]*meta.Table{}}
+	s.host, err = live.NewHost(live.Options{
+		Server: config.ID, Dir: config.Dir, Cluster: link{s},
+		Memory: config.Memory, BuildSlots: config.BuildSlots, BuildDelay: config.BuildDelay, FS: config.FS,
+		OpenStream: config.OpenStream, Lookup: config.Lookup, Logger: config.Logger, Metrics: config.Metrics,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.catchUp()
+	s.sweep()
+	ctx, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.running.Go(func() { s.follow(ctx) })
+	s.running.Go(func() { s.reports.send(ctx) })
+	return s, nil
+}
 
 // Ready returns nil once the segments that were assigned at the start are loaded and have caught up with their
 // streams, or have failed to. Until then it says what is awaited.
-func (s *Server) Ready() error { return nil }
+func (s *Server) Ready() error {
+	if s.ready.Load() {
+		return nil
+	}
+	for _, t := range s.host.Tables() {
+		if err := t.Ready(); err != nil {
+			return refusal.Unavailable.Wrap(err)
+		}
+	}
+	s.reports.flush()
+	s.ready.Store(true)
+	return nil
+}
 
 // Drain lets the commits in progress finish, and starts no others. The server still answers scans.
-func (s *Server) Drain(ctx context.Context) error { return nil }
+func (s *Server) Drain(ctx context.Context) error { return s.host.Drain(ctx) }
 
 // Close stops all work. Segments are unmapped as their last scans end.
-func (s *Server) Close() error { return nil }
+func (s *Server) Close() error {
+	s.stop()
+	s.running.Wait()
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.host.Close()
+	s.reports.flush()
+	return nil
+}
+
+// table returns an open table, which may have been created a moment ago.
+func (s *Server) table(id string) (*live.Table, error) {
+	t := s.host.Table(id)
+	if t != nil {
+		return t, nil
+	}
+	failure := s.catchUp()
+	if t = s.host.Table(id); t != nil {
+		return t, nil
+	}
+	if failure != nil {
+		return nil, refusal.Unavailable.Wrap(failure)
+	}
+	return nil, refusal.NotFound.Errorf("server %s has no table with id %s", s.config.ID, id)
+}
 
 // OpenSegment opens the server's copy of a committed file, for a peer.
-func (s *Server) OpenSegment(file FileID) (*os.File, error) { return nil, errors.ErrUnsupported }
+func (s *Server) OpenSegment(id FileID) (*os.File, error) {
+	t, err := s.table(id.TableID)
+	if err != nil {
+		return nil, err
+	}
+	file, err := t.OpenFile(id.Segment, id.Hash)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, refusal.NotFound.Errorf("server %s has no copy of segment %s with hash %s", s.config.ID, id.Segment, id.Hash)
+	}
+	return file, err
+}
 
 // Reingest has the server replay a COMMITTING segment's offsets and commit it, without waiting for another's file.
-func (s *Server) Reingest(segment string) error { return errors.ErrUnsupported }
-
-// Pushed says what Push did.
-type Pushed struct {
-	Rows      int  `json:"rows"`
-	Duplicate bool `json:"duplicate,omitempty"`
-}
-
-// Push appends JSON lines to the log of a push table, named with or without its type. It returns once they are on disk.
-func (s *Server) Push(ctx context.Context, table, idempotencyKey string, lines []byte) (Pushed, error) {
-	return Pushed{}, errors.ErrUnsupported
-}
-
-// ConsumingInfo describes a consuming segment, in the shape of an entry of Pinot's consumingSegmentsInfo.
-type ConsumingInfo struct {
-	ServerName            string            `json:"serverName"`
-	ConsumerState         string            `json:"consumerState"`
-	LastConsumedTimestamp int64             `json:"lastConsumedTimestamp"`
-	PartitionToOffsetMap  map[string]string `json:"partitionToOffsetMap"`
-	PartitionOffsetInfo   OffsetInfo        `json:"partitionOffsetInfo"`
-	Rows                  int               `json:"rows"`
-	Healthy               bool              `json:"healthy"`
-	Cause                 string            `json:"cause,omitempty"`
-}
-
-// OffsetInfo holds a consumer's position and lag, keyed by partition.
-type OffsetInfo struct {
-	CurrentOffsetsMap       map[string]string `json:"currentOffsetsMap"`
-	LatestUpstreamOffsetMap map[string]string `json:"latestUpstreamOffsetMap"`
-	RecordsLagMap           map[string]string `json:"recordsLagMap"`
-	AvailabilityLagMsMap    map[string]string `json:"availabilityLagMsMap"`
-}
-
-// Consuming describes a table's consuming segments on this server, by name.
-func (s *Server) Consuming(ctx context.Context, tableID string) map[string]ConsumingInfo { return nil }
-
-// Rejected is a message that gave no row.
-type Rejected struct {
-	Partition int       `json:"partition"`
-	Offset    string    `json:"offset"`
-	Reason    string    `json:"reason"`
-	Message   string    `json:"message"` // its beginning
-	At        time.Time `json:"at"`
-}
-
-// Rejected lists the latest messages of a table that this server dropped, oldest first.
-func (s *Server) Rejected(tableID string) []Rejected { return nil }
-
-// ScanRequest names the segments of a table that a server is to scan.
-type ScanRequest struct {
-	TableID  string
-	Segments []SegmentRef
-	Tails    []Tail
-}
-
-// SegmentRef names a segment whose end is fixed. A replica that has consumed more than Rows leaves the rest out.
-type SegmentRef struct {
-	Name string
-	Rows int
-}
-
-// Tail stands for every segment of a partition from the sequence number From on, known to the broker or not.
-type Tail struct{ Partition, From int }
-
-// Missing is a segment that a scan had to leave out.
-type Missing struct {
-	Segment string
-	// Partition and Sequence are -1 for a segment that no stream filled, or that the server does not know.
-	Partition, Sequence int
-	// InTail says that the segment was asked for by a Tail, not by name.
-	InTail bool
-	Cause  string
-}
-
-// Scan runs a scan over one snapshot of the requested segments. The partial covers all but the missing ones.
-// Of an upsert partition it covers every requested segment or none.
-func (s *Server) Scan(ctx context.Context, scan *engine.Scan, request ScanRequest) (*engine.Partial, []Missing, error) {
-	return nil, nil, errors.ErrUnsupported
+func (s *Server) Reingest(segment string) error {
+	for _, t := range s.host.Tables() {
+		if t.Reingest(segment) {
+			return nil
+		}
+	}
+	return refusal.NotFound.Errorf("server %s is assigned no COMMITTING segment called %s", s.config.ID, segment)
 }

@@ -1,0 +1,195 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/internal/completion"
+	"github.com/gamaydb/gamay/internal/vfs"
+)
+
+func (r *replica) fileID(hash string) FileID { return FileID{r.table.id, r.name, hash} }
+
+func isDamage(err error) bool {
+	damaged := err != nil && strings.Contains(err.Error(), ", section ")
+	return damaged
+}
+
+func (r *replica) open(file localFile, lineage uint64) (*content, error) {
+	opened, err := index.Open(r.path(file))
+	if err != nil {
+		return nil, err
+	}
+	c := &content{file: opened, localFile: file, lineage: lineage}
+	c.damaged = func(err error) { r.quarantine(c, err) }
+	return c, nil
+}
+
+// openFound opens the last of the files that an earlier run left and that fit, or returns nil if there is none.
+func (r *replica) openFound(ctx context.Context, fits func(*content) bool) (c *content, err error) {
+	r.table.mu.RLock()
+	found := slices.Clone(r.found)
+	r.table.mu.RUnlock()
+	for _, file := range slices.Backward(found) {
+		err = r.table.host.opens.run(ctx, func() error {
+			c, err = r.open(file, newLineage())
+			return err
+		})
+		if isDamage(err) {
+			r.table.log.Error("segment file is damaged", "segment", r.name, "cause", err)
+			r.table.counters.quarantined.Inc()
+			err = r.table.host.setAside(r.path(file), damagedDir)
+			r.edit(func() { r.found = slices.DeleteFunc(r.found, func(f localFile) bool { return f == file }) })
+		} else if err == nil && fits(c) {
+			return c, nil
+		}
+		if c.release(); err != nil {
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+// install makes a file answer queries, and deletes the segment's others. The committed file stays beside a reloaded one
+// while the deep store lacks it.
+func (r *replica) install(c *content) {
+	var obsolete []localFile
+	r.edit(func() {
+		if old := r.content; old != nil && old.file != nil {
+			r.found = append(r.found, old.localFile)
+		}
+		others := r.found
+		r.found = nil
+		for _, file := range others {
+			switch {
+			case file == c.localFile:
+			case file == localFile{hash: c.hash} && !r.segment.Stored:
+				r.found = append(r.found, file)
+			default:
+				obsolete = append(obsolete, file)
+			}
+		}
+		r.recovering, r.lost = false, false
+		r.replace(c)
+	})
+	for _, file := range obsolete {
+		if err := r.table.host.options.FS.Remove(r.path(file)); err != nil {
+			r.table.log.Warn("cannot delete a replaced file", "cause", err)
+		}
+	}
+}
+
+// load makes the committed file answer queries.
+func (r *replica) load(ctx context.Context) error {
+	s, _ := r.known()
+	c, err := r.openFound(ctx, func(c *content) bool { return c.hash == s.Hash })
+	if c == nil && err == nil {
+		c, err = r.fetch(ctx, s.Hash)
+	}
+	if err != nil {
+		r.edit(func() {
+			r.lost = ctx.Err() == nil && r.content == nil && s.Stream != nil && (!s.Stored || isDamage(err))
+		})
+		return err
+	}
+	r.edit(func() {
+		if r.reloaded = 0; c.builtWith(&s) == r.table.spec.Number {
+			r.reloaded = s.Reload
+		}
+		r.refetched = s.Reload
+	})
+	r.install(c)
+	return nil
+}
+
+func (c *content) builtWith(s *Segment) int {
+	if c.spec > 0 {
+		return c.spec - 1
+	}
+	return s.Spec.Number
+}
+
+func (r *replica) fetch(ctx context.Context, hash string) (*content, error) {
+	host, file := r.table.host, localFile{hash: hash}
+	err := host.downloads.run(ctx, func() error { return host.options.Cluster.Download(ctx, r.fileID(hash), r.path(file)) })
+	if err != nil {
+		return nil, fmt.Errorf("download: %w", err)
+	}
+	return r.open(file, newLineage())
+}
+
+// reload rebuilds the file with the current spec. Queries read the old one until the new one is complete.
+func (r *replica) reload(ctx context.Context) error {
+	r.table.mu.RLock()
+	s, spec, old, refetched := r.segment, r.table.spec, r.content.acquire(), r.refetched
+	r.table.mu.RUnlock()
+	defer old.release()
+	switch {
+	case old == nil:
+		return nil
+	case s.Refetch && refetched < s.Reload:
+		c, err := r.fetch(ctx, s.Hash)
+		if err == nil {
+			r.install(c)
+			r.edit(func() { r.refetched = s.Reload })
+		}
+		return err
+	case old.builtWith(&s) != spec.Number:
+		c, err := r.rebuild(ctx, old, spec)
+		if err != nil {
+			return fmt.Errorf("reload: %w", err)
+		}
+		r.install(c)
+	}
+	r.edit(func() { r.reloaded = s.Reload })
+	return nil
+}
+
+func (r *replica) rebuild(ctx context.Context, old *content, spec Spec) (*content, error) {
+	file := localFile{hash: old.hash, spec: spec.Number + 1}
+	err := r.table.host.builds.run(ctx, func() error {
+		return vfs.WriteAtomic(r.table.host.options.FS, r.path(file), func(w io.Writer) error {
+			_, err := index.Build(ctx, w, old.Source(), spec.Config.IndexOptions())
+			return err
+		})
+	})
+	if isDamage(err) {
+		old.damaged(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r.open(file, old.lineage)
+}
+
+// store copies the file of a segment that was committed without one in the deep store, and tells the controller.
+func (r *replica) store(ctx context.Context) error {
+	s, _ := r.known()
+	cluster := r.table.host.options.Cluster
+	original, err := r.open(localFile{hash: s.Hash}, 0)
+	if err != nil {
+		return err
+	}
+	defer original.release()
+	if err := original.file.Verify(); err != nil {
+		if _, c := r.known(); c != nil && c.localFile == original.localFile {
+			c.damaged(err)
+		}
+		return err
+	}
+	file := r.table.currentSpec().Describe(original.file.Summary())
+	if file.Location, err = cluster.Upload(ctx, r.fileID(s.Hash), r.path(original.localFile)); err != nil {
+		return fmt.Errorf("upload: %w", err)
+	}
+	request := r.identity(&s)
+	request.Kind, request.Position, request.File = completion.CommitEnd, completion.Position{Offset: s.End, Rows: s.Rows}, &file
+	if reply := r.table.host.call(ctx, request); reply.Status != completion.CommitSuccess {
+		return fmt.Errorf("the controller answered %s to the uploaded copy: %s", reply.Status, reply.Cause)
+	}
+	r.edit(func() { r.uploaded = true })
+	return nil
+}
