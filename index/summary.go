@@ -1,6 +1,12 @@
 package index
 
-import "github.com/gamaydb/gamay/format"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/index/internal/sealed"
+)
 
 // Summary describes a segment file.
 type Summary struct {
@@ -14,4 +20,15 @@ type Summary struct {
 	Partitions map[string][]int
 	// Order is set only by a build that had to move rows: row i of the file was row Order[i] of the source.
 	Order []uint32
+}
+
+func summarize(schema *format.Schema, meta *sealed.Meta, size int64, hash uint64) Summary {
+	s := Summary{Rows: meta.Rows, Bytes: size, Hash: fmt.Sprintf("%016x", hash), MinTime: meta.MinTime, MaxTime: meta.MaxTime}
+	if len(meta.Partitioned) > 0 {
+		s.Partitions = map[string][]int{}
+	}
+	for _, p := range meta.Partitioned {
+		s.Partitions[schema.Fields[p.Column].Name] = slices.Clone(p.Seen)
+	}
+	return s
 }
