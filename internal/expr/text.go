@@ -1,0 +1,168 @@
+package expr
+
+import (
+	"net/url"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/gamaydb/gamay/format"
+)
+
+func init() {
+	register("Building text", Function{
+		Signature: "concat(a, b[, separator])", Returns: "STRING", bind: bindConcat,
+		Doc:      "`a || b`. **The third argument goes between the other two.**",
+		Examples: []Example{{"concat('a', 'b', '-')", "a-b"}, {"'v' || 2", "v2"}},
+	}, Function{
+		Signature: "lower(s)", Returns: "STRING", bind: changeCase(unicode.ToLower),
+		Doc:      "In lower case.",
+		Examples: []Example{{"lower('ZÜRICH')", "zürich"}},
+	}, Function{
+		Signature: "upper(s)", Returns: "STRING", bind: changeCase(unicode.ToUpper),
+		Doc:      "In upper case.",
+		Examples: []Example{{"upper('São')", "SÃO"}},
+	}, Function{
+		Signature: "reverse(s)", Returns: "STRING", bind: rewriteText(appendReversed),
+		Doc:      "The characters backward.",
+		Examples: []Example{{"reverse('東京a')", "a京東"}},
+	}, Function{
+		Signature: "replace(s, find, with)", Returns: "STRING", bind: bindReplace,
+		Doc:      "Replaces every occurrence.",
+		Examples: []Example{{"replace('a-b-c', '-', '')", "abc"}},
+	}, Function{
+		Signature: "lpad(s, length, pad)", Returns: "STRING", bind: padding(true),
+		Doc:      "Fills s up to a length, on the left. Never cuts.",
+		Examples: []Example{{"lpad('7', 4, 'ab')", "aba7"}},
+	}, Function{
+		Signature: "rpad(s, length, pad)", Returns: "STRING", bind: padding(false),
+		Doc:      "The same, on the right.",
+		Examples: []Example{{"rpad('long', 2, '*')", "long"}},
+	}, Function{
+		Signature: "repeat(s, times)", Returns: "STRING", bind: bindRepeat,
+		Doc:      "s, several times over.",
+		Examples: []Example{{"repeat('ab', 2)", "abab"}},
+	}, Function{
+		Signature: "chr(code)", Returns: "STRING", bind: bindChr,
+		Doc:      "The character with a code point.",
+		Examples: []Example{{"chr(252)", "ü"}},
+	}, Function{
+		Signature: "encodeUrl(s)", Returns: "STRING",
+		bind:     rewriteText(func(dst []byte, s string) []byte { return append(dst, url.QueryEscape(s)...) }),
+		Doc:      "Escapes s for a URL's query.",
+		Examples: []Example{{"encodeUrl('a b&c')", "a+b%26c"}},
+	}, Function{
+		Signature: "decodeUrl(s)", Returns: "STRING", bind: bindDecodeURL,
+		Doc:      "Undoes encodeUrl.",
+		Examples: []Example{{"decodeUrl('a+b%26c')", "a b&c"}},
+	})
+}
+
+// rewriteText binds a function of one text whose result fn appends.
+func rewriteText(fn func(dst []byte, s string) []byte) func(*call) *Expr {
+	return func(c *call) *Expr {
+		return perRow(format.String, func(r *row) string { return r.keep(fn(r.buffer(), r.text(0))) }, c.text(0))
+	}
+}
+
+func bindConcat(c *call) *Expr {
+	return perRow(format.String, func(r *row) string {
+		return r.keep(append(append(append(r.buffer(), r.text(0)...), r.text(2)...), r.text(1)...))
+	}, c.text(0), c.text(1), c.optional(2, textValue("")))
+}
+
+func changeCase(change func(rune) rune) func(*call) *Expr {
+	var ascii [utf8.RuneSelf]byte
+	for c := range ascii {
+		ascii[c] = byte(change(rune(c)))
+	}
+	return rewriteText(func(dst []byte, s string) []byte {
+		for _, r := range s {
+			if r < utf8.RuneSelf {
+				dst = append(dst, ascii[r])
+			} else {
+				dst = utf8.AppendRune(dst, change(r))
+			}
+		}
+		return dst
+	})
+}
+
+func appendReversed(dst []byte, s string) []byte {
+	for s != "" {
+		_, size := utf8.DecodeLastRuneInString(s)
+		dst, s = append(dst, s[len(s)-size:]...), s[:len(s)-size]
+	}
+	return dst
+}
+
+func bindReplace(c *call) *Expr {
+	return tryPerRow(format.String, func(r *row) string {
+		s, find, with := r.text(0), r.text(1), r.text(2)
+		count := int64(strings.Count(s, find))
+		if find == "" || count == 0 || !r.fits(s, int64(len(s))+count*int64(len(with)-len(find))) {
+			return s
+		}
+		out := r.buffer()
+		for range count {
+			before, after, _ := strings.Cut(s, find)
+			out, s = append(append(out, before...), with...), after
+		}
+		return r.keep(append(out, s...))
+	}, c.text(0), c.text(1), c.text(2))
+}
+
+func padding(left bool) func(*call) *Expr {
+	return func(c *call) *Expr {
+		return tryPerRow(format.String, func(r *row) string {
+			s, length, pad, out := r.text(0), r.int(1), r.text(2), r.buffer()
+			if length <= textLength(s) || !r.fits(s, length) {
+				return s
+			}
+			if pad == "" {
+				pad = " "
+			}
+			if !left {
+				out = append(out, s...)
+			}
+			for missing, step := length-textLength(s), textLength(pad); missing > 0; missing -= step {
+				out = append(out, pad[:byteOffset(pad, missing)]...)
+			}
+			if left {
+				out = append(out, s...)
+			}
+			r.fits(s, int64(len(out)))
+			return r.keep(out)
+		}, c.text(0), c.long(1), c.text(2))
+	}
+}
+
+func bindRepeat(c *call) *Expr {
+	return tryPerRow(format.String, func(r *row) string {
+		s, times, out := r.text(0), min(r.int(1), MaxGrownText+1), r.buffer()
+		if s == "" || times <= 0 || !r.fits(s, times*int64(len(s))) {
+			return ""
+		}
+		for range times {
+			out = append(out, s...)
+		}
+		return r.keep(out)
+	}, c.text(0), c.long(1))
+}
+
+func bindChr(c *call) *Expr {
+	return tryPerRow(format.String, func(r *row) string {
+		if code := r.int(0); code > utf8.MaxRune || code < 0 || !utf8.ValidRune(rune(code)) {
+			r.failf("%d is not a code point", code)
+		}
+		return r.keep(utf8.AppendRune(r.buffer(), rune(r.int(0))))
+	}, c.long(0))
+}
+
+func bindDecodeURL(c *call) *Expr {
+	return tryPerRow(format.String, func(r *row) string {
+		s, err := url.QueryUnescape(r.text(0))
+		r.check(err)
+		return s
+	}, c.text(0))
+}
