@@ -9,7 +9,7 @@ import (
 
 func init() {
 	register(Definition{
-		Names: []string{"count"}, Signature: "* or x", MaxArgs: 1,
+		Names: []string{"count"}, Signature: "* or x", MaxArgs: 1, Example: Example{"count(*)", "4"},
 		Doc: "The number of rows. With null handling, `count(x)` leaves out nulls. `countMV(x)` counts elements.",
 		Bind: func(args []Arg) (*Func, error) {
 			long := Shape{Type: format.Long}

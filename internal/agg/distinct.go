@@ -10,18 +10,18 @@ import (
 
 func init() {
 	register(Definition{
-		Names:     []string{"distinctCount", "distinctCountBitmap", "distinctCountSmartHLL"},
+		Names: []string{"distinctCount", "distinctCountBitmap", "distinctCountSmartHLL"}, Example: Example{"distinctCount(s)", "3"},
 		Signature: "x", MinArgs: 1, MaxArgs: 2, // the smart form's settings do not matter to an exact count
 		Doc:  "The exact number of distinct values, as an INT. Also written `COUNT(DISTINCT x)`.",
 		Bind: ofDistinct(format.Int, (*distinct).count),
 	})
 	register(Definition{
-		Names: []string{"distinctSum"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Names: []string{"distinctSum"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"distinctSum(n)", "8.0"},
 		Doc:  "The sum of the distinct values. Also written `SUM(DISTINCT x)`.",
 		Bind: ofDistinct(format.Double, func(d *distinct, dst *vector.Vector) error { return d.sum(dst, false) }),
 	})
 	register(Definition{
-		Names: []string{"distinctAvg"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Names: []string{"distinctAvg"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"distinctAvg(n)", "2.6666666666666665"},
 		Doc:  "The mean of the distinct values. NaN for no rows. Also written `AVG(DISTINCT x)`.",
 		Bind: ofDistinct(format.Double, func(d *distinct, dst *vector.Vector) error { return d.sum(dst, true) }),
 	})

@@ -13,17 +13,17 @@ import (
 
 func init() {
 	register(Definition{
-		Names: []string{"min"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Names: []string{"min"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"min(n)", "1.0"},
 		Doc:  "The smallest number, as a DOUBLE. Infinity for no rows.",
 		Bind: ofNumbers("min", func() State { return new(extreme) }, format.Double),
 	})
 	register(Definition{
-		Names: []string{"max"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Names: []string{"max"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"max(n)", "5.0"},
 		Doc:  "The largest number, as a DOUBLE. -Infinity for no rows.",
 		Bind: ofNumbers("max", func() State { return &extreme{largest: true} }, format.Double),
 	})
 	register(Definition{
-		Names: []string{"minMaxRange"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Names: []string{"minMaxRange"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"minMaxRange(n)", "4.0"},
 		Doc: "The largest number less the smallest. -Infinity for no rows.",
 		Bind: ofNumbers("minmaxrange", func() State { return &span{high: extreme{largest: true}} },
 			format.Double, format.Double),

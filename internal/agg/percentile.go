@@ -13,7 +13,7 @@ import (
 
 func init() {
 	register(Definition{
-		Names: []string{"percentile"}, Signature: "x, percent", MinArgs: 2, MaxArgs: 2, Percent: true,
+		Names: []string{"percentile"}, Signature: "x, percent", MinArgs: 2, MaxArgs: 2, Percent: true, Example: Example{"percentile(n, 50)", "2.0"},
 		Doc: "The exact value at position floor(n × percent / 100) of the sorted values, counted from 0. " +
 			"-Infinity for no rows. Also written `percentile95(x)`.",
 		Bind: func(args []Arg) (*Func, error) {

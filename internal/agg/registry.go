@@ -17,12 +17,19 @@ type Definition struct {
 	Names     []string
 	Signature string // the arguments, such as "x, percent"
 	Doc       string
+	Example   Example
 	// MinArgs and MaxArgs bound the number of arguments.
 	MinArgs, MaxArgs int
 	// Percent marks a function whose second argument may stand in its name instead: percentile95(x).
 	Percent bool
 	Bind    func(args []Arg) (*Func, error)
 }
+
+// Example is a call with its answer as text, over the rows of ExampleRows. The examples are run as tests.
+type Example struct{ SQL, Result string }
+
+// ExampleRows describes the rows of the examples.
+const ExampleRows = "`(n, s)` = (2, 'c'), (5, 'a'), (2, 'a'), (1, 'b')"
 
 // Arg is what is known of an argument before any row is read.
 type Arg struct {

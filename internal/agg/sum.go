@@ -12,12 +12,12 @@ import (
 
 func init() {
 	register(Definition{
-		Names: []string{"sum"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Names: []string{"sum"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"sum(n)", "10.0"},
 		Doc:  "The sum, as a DOUBLE. 0 for no rows.",
 		Bind: ofNumbers("sum", func() State { return new(sum) }, format.Double),
 	})
 	register(Definition{
-		Names: []string{"avg"}, Signature: "x", MinArgs: 1, MaxArgs: 1,
+		Names: []string{"avg"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"avg(n)", "2.5"},
 		Doc:  "The mean, as a DOUBLE. -Infinity for no rows.",
 		Bind: ofNumbers("avg", func() State { return new(average) }, format.Double, format.Long),
 	})

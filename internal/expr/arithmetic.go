@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"math/bits"
@@ -56,7 +57,7 @@ func (c *call) operate(op simd.Op, a, b *Expr) *Expr {
 	switch {
 	case a.Type == format.BigDecimal || b.Type == format.BigDecimal:
 		return tryPerRow(format.BigDecimal, func(r *row) string {
-			result, err := operateOnDecimals(op, r.text(0), r.text(1))
+			result, err := operateOnDecimals(op, r.args[0].Value(r.at), r.args[1].Value(r.at))
 			r.check(err)
 			return result
 		}, c.convert(a, format.BigDecimal), c.convert(b, format.BigDecimal))
@@ -112,12 +113,12 @@ var (
 	errLongDecimal    = errors.New("a BIG_DECIMAL operand exceeds the limit of 1000 digits")
 )
 
-func operateOnDecimals(op simd.Op, encodedA, encodedB string) (string, error) {
-	a, errA := DecimalOf(encodedA)
-	b, errB := DecimalOf(encodedB)
+func operateOnDecimals(op simd.Op, x, y format.Value) (string, error) {
+	a, errA := Decimal(x)
+	b, errB := Decimal(y)
 	switch {
 	case errA != nil || errB != nil:
-		return "", errLongDecimal
+		return "", cmp.Or(errA, errB)
 	case op == simd.Add:
 		a = a.Add(b)
 	case op == simd.Sub:
@@ -132,9 +133,17 @@ func operateOnDecimals(op simd.Op, encodedA, encodedB string) (string, error) {
 	return format.EncodeDecimal(a.String())
 }
 
-// DecimalOf returns the number that the text of a BIG_DECIMAL value holds, unless it is too long to compute with.
-func DecimalOf(encoded string) (decimal.Decimal, error) {
-	text := decimalText(encoded)
+// Decimal returns the number that v holds, even if it is marked null, unless it is too long to compute with.
+func Decimal(v format.Value) (decimal.Decimal, error) {
+	if v.Type.Kind() == format.KindInt {
+		return decimal.NewFromInt(v.Int), nil
+	}
+	v.Null = false
+	v, err := Convert(v, format.BigDecimal)
+	if err != nil {
+		return decimal.Zero, err
+	}
+	text := decimalText(v.Text)
 	if len(text) > maxDecimalDigits {
 		return decimal.Zero, errLongDecimal
 	}

@@ -1,0 +1,96 @@
+package agg
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+func init() {
+	whole := func(name, doc string, example Example, t format.Type, start int64, step func(a, b int64) (int64, error)) {
+		register(Definition{
+			Names: []string{name}, Signature: "x", MinArgs: 1, MaxArgs: 1, Doc: doc, Example: example,
+			Bind: func(args []Arg) (*Func, error) {
+				return &Func{
+					Result: Shape{Type: t}, Partials: []Shape{{Type: t}}, Inputs: 1, IgnoresRepeats: name != "sumLong",
+					NewState: func() State { return &fold{valueType: t, start: start, step: step} },
+				}, args[0].checkNumeric()
+			},
+		})
+	}
+	least := func(a, b int64) (int64, error) { return min(a, b), nil }
+	most := func(a, b int64) (int64, error) { return max(a, b), nil }
+	whole("sumLong", "The exact sum, as a LONG. Overflow is an error.", Example{"sumLong(n)", "10"}, format.Long, 0, addLongs)
+	whole("minLong", "The smallest, as a LONG.", Example{"minLong(n)", "1"}, format.Long, math.MaxInt64, least)
+	whole("maxLong", "The largest, as a LONG.", Example{"maxLong(n)", "5"}, format.Long, math.MinInt64, most)
+	whole("boolAnd", "Whether all are true. True for no rows.", Example{"boolAnd(n > 1)", "false"}, format.Boolean, 1, least)
+	whole("boolOr", "Whether any is true.", Example{"boolOr(n > 1)", "true"}, format.Boolean, 0, most)
+}
+
+func addLongs(a, b int64) (int64, error) {
+	if (a+b > a) != (b > 0) {
+		return 0, errors.New("sumLong is out of range for LONG: use sum or sumPrecision")
+	}
+	return a + b, nil
+}
+
+// fold keeps one whole number for each group.
+type fold struct {
+	valueType format.Type
+	start     int64
+	step      func(a, b int64) (int64, error)
+	values    []int64
+	converted vector.Vector
+}
+
+func (f *fold) Grow(n int) {
+	for len(f.values) < n {
+		f.values = append(f.values, f.start)
+	}
+}
+
+func (f *fold) Size() int { return 8 * cap(f.values) }
+
+func (f *fold) Add(groups []uint32, inputs vector.Batch) (err error) {
+	v := inputs[0]
+	if v.Type != f.valueType && (v.Type.Kind() != format.KindInt || f.valueType == format.Boolean) {
+		if err := convertAll(&f.converted, v, f.valueType); err != nil {
+			return err
+		}
+		v = &f.converted
+	}
+	for i, g := range groups {
+		if f.values[g], err = f.step(f.values[g], v.Ints[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// convertAll fills dst with the elements of src as another type.
+func convertAll(dst, src *vector.Vector, t format.Type) error {
+	dst.Reset(t, false)
+	for i := range src.Elements() {
+		v, err := expr.Convert(src.Value(i), t)
+		if err != nil {
+			return fmt.Errorf("cannot aggregate: %w", err)
+		}
+		dst.Append(v)
+	}
+	return nil
+}
+
+func (f *fold) Partials(dst vector.Batch) { dst[0].Ints = f.values }
+
+func (f *fold) AddPartials(groups []uint32, partials vector.Batch) error {
+	return f.Add(groups, partials)
+}
+
+func (f *fold) Result(dst *vector.Vector) error {
+	dst.Ints = f.values
+	return nil
+}
