@@ -26,8 +26,13 @@ func OpenEmbedded(file string) (Store, error) {
 		return nil, errors.Join(fmt.Errorf("metadata file %s: %w", file, err), disk.close())
 	}
 	tree.disk = disk
-	return tree.Connect(), nil
+	return &embedded{tree.Connect()}, nil
 }
+
+// embedded is the session that owns the file.
+type embedded struct{ *Session }
+
+func (e *embedded) Close() error { return errors.Join(e.Session.Close(), e.tree.disk.close()) }
 
 // boltFile keeps a tree's lasting nodes. A key is a path; its value is a 4-byte version and then the data.
 type boltFile struct{ db *bbolt.DB }

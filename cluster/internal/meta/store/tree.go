@@ -134,9 +134,6 @@ func (s *Session) Close() error {
 	s.closed = true
 	s.tree.mu.Unlock()
 	s.Expire()
-	if s.tree.disk != nil {
-		return s.tree.disk.close()
-	}
 	return nil
 }
 
