@@ -2,22 +2,20 @@ package config
 
 import (
 	"cmp"
-	"regexp"
+	"slices"
 )
 
 // Ingestion says how a source's records become rows.
 type Ingestion struct {
-	Flatten    *Flatten // nil if nested values stay nested
-	Transforms []Transform
-	Filter     string // an expression that is true for the rows to drop
+	Flatten *Flatten    // nil if nested values stay nested
+	Filter  *Expression // true for the rows to drop, or nil
 	// ContinueOnError stores a null for a value that cannot be computed or converted, rather than reject its row.
 	ContinueOnError bool
 	// RowTimeCheck and SegmentTimeCheck reject times outside 1971 to 2071: in all rows, and in those of files.
 	RowTimeCheck, SegmentTimeCheck bool
-}
 
-// Transform computes a field for the records that lack it.
-type Transform struct{ Column, Function string }
+	transforms []Transform
+}
 
 // Flatten turns the members of nested objects into fields of their own.
 type Flatten struct {
@@ -36,7 +34,11 @@ func readIngestion(root *object) Ingestion {
 	}
 	for _, transform := range o.children("transformConfigs") {
 		transform.required("transformFunction")
-		in.Transforms = append(in.Transforms, Transform{transform.required("columnName"), readExpression(transform, "transformFunction")})
+		column := transform.required("columnName")
+		if slices.ContainsFunc(in.transforms, func(earlier Transform) bool { return earlier.Column == column }) {
+			transform.fail("columnName", "%s already has a transform", column)
+		}
+		in.transforms = append(in.transforms, Transform{column, readExpression(transform, "transformFunction")})
 	}
 	if nested := o.child("complexTypeConfig"); nested.exists() {
 		in.Flatten = &Flatten{
@@ -66,14 +68,4 @@ func refuseRewrites(root *object) {
 	if tasks.has("PurgeTask") {
 		tasks.fail("PurgeTask", "is not supported, and ignoring it would keep rows that are meant to be erased")
 	}
-}
-
-var groovyCall = regexp.MustCompile(`(?i)^\s*groovy\s*\(`)
-
-func readExpression(o *object, key string) string {
-	text := o.text(key)
-	if groovyCall.MatchString(text) {
-		o.fail(key, "Groovy is not supported: write the expression in SQL, with CASE and the built-in functions")
-	}
-	return text
 }

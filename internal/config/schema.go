@@ -1,12 +1,15 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
 // Schema lists a table's columns. Its JSON form is Pinot's.
@@ -30,10 +33,11 @@ type Field struct {
 	// MaxLength, if above zero, is the most characters of text, or bytes of BYTES, before TooLong applies.
 	MaxLength int
 	TooLong   LengthStrategy
-	// Transform is the older place for the column's entry in transformConfigs.
-	Transform string
-	// TimeFormat says how a date-time column spells its instants, in a form that timefmt parses.
+	// TimeFormat says how a date-time column spells its instants, in a form that timefmt parses. Time is the result.
 	TimeFormat string
+	Time       timefmt.Format
+
+	transform *Expression // the older place for the column's entry in transformConfigs
 }
 
 // LengthStrategy says what becomes of a value that is longer than its column allows.
@@ -100,7 +104,7 @@ func (s *Schema) addField(o *object, role format.Role, fieldType string) {
 			Multi: !o.flag("singleValueField", true),
 		},
 		NotNull:   o.flag("notNull", false),
-		Transform: readExpression(o, "transformFunction"),
+		transform: readExpression(o, "transformFunction"),
 	}
 	if err := checkColumnName(f.Name); err != nil {
 		o.fail("name", "%v", err)
@@ -152,7 +156,7 @@ func (f *Field) readDefault(o *object) {
 		text = string(encoded)
 	}
 	var err error
-	if f.Default, err = parseValue(f.Type, text); err != nil {
+	if f.Default, err = expr.ParseText(text, f.Type); err != nil {
 		o.fail(key, "%v", err)
 	}
 }
@@ -173,13 +177,48 @@ func (f *Field) readLength(o *object) {
 }
 
 func (f *Field) readTimeFormat(o *object) {
-	o.accept("granularity", "sampleValue")
+	o.accept("sampleValue")
 	if f.TimeFormat = o.text("format"); f.Type == format.Timestamp {
 		f.TimeFormat = "TIMESTAMP"
 	}
-	if f.TimeFormat == "" {
+	parsed(o, "granularity", timefmt.Granularity{}, timefmt.ParseGranularity)
+	var err error
+	switch f.Time, err = timefmt.ParseFormat(f.TimeFormat); {
+	case f.TimeFormat == "":
 		o.fail("format", "is required, for example 1:MILLISECONDS:EPOCH")
+	case err != nil:
+		o.fail("format", "%v", err)
+	case f.Time.Pattern != nil && !f.Time.Pattern.Sortable():
+		o.fail("format", "%s does not sort as text in the order of time: let its fields run from the year down", f.TimeFormat)
+	case f.Type == format.Boolean || f.Type == format.JSON || f.Type == format.Bytes:
+		o.fail("dataType", "a %s cannot hold a time", f.Type)
 	}
+}
+
+// Millis returns the instant that a value of a date-time column stands for.
+func (f *Field) Millis(v format.Value) (int64, error) {
+	if f.Type == format.String {
+		return f.Time.Parse(v.Text)
+	}
+	count, err := expr.Convert(v, format.Long)
+	if err != nil {
+		return 0, err
+	}
+	return f.Time.ToMillis(count.Int)
+}
+
+// TimeValue returns the value that stands for an instant in a date-time column.
+func (f *Field) TimeValue(ms int64) (format.Value, error) {
+	if f.Time.Pattern == nil && f.Type != format.String {
+		return expr.Convert(format.Value{Type: format.Long, Int: f.Time.FromMillis(ms)}, f.Type)
+	}
+	return expr.ParseText(string(f.Time.Append(nil, ms)), f.Type)
+}
+
+// spellsTimesLike reports whether two date-time columns write an instant alike, however their formats are written.
+func (f *Field) spellsTimesLike(other *Field) bool {
+	const sample = 1_700_000_123_456
+	return bytes.Equal(f.Time.Append(nil, sample), other.Time.Append(nil, sample))
 }
 
 func (s *Schema) checkColumns(root *object) {
@@ -213,7 +252,7 @@ func (s *Schema) CheckUpdate(old *Schema) error {
 			return fmt.Errorf("schema: column %s cannot change from %s to %s", before.Name, before.Type, after.Type)
 		case after.Multi != before.Multi:
 			return fmt.Errorf("schema: column %s cannot change between single-value and multi-value", before.Name)
-		case before.TimeFormat != "" && !sameTimeFormat(before.TimeFormat, after.TimeFormat):
+		case before.Role == format.DateTime && (after.Role != format.DateTime || !after.spellsTimesLike(&before)):
 			return fmt.Errorf("schema: column %s cannot change its time format from %s", before.Name, before.TimeFormat)
 		}
 	}

@@ -16,6 +16,7 @@ func (t *Table) Validate(schema *Schema) error {
 	v.timeColumn(t)
 	v.indexes(t)
 	v.keys(t)
+	v.expressions(t)
 	if t.Upsert != nil {
 		v.upsert(t.Upsert)
 	}

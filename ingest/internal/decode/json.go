@@ -1,0 +1,173 @@
+package decode
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+)
+
+// JSON decodes objects into a record.
+//
+// The objects of one source nearly always list their keys in one order. So each key remembers the one that followed
+// it last time, and a right guess replaces scanning and looking up a key with one comparison.
+type JSON struct {
+	record *Record
+	prefix string
+	keys   map[string]*jsonKey
+	first  jsonKey // stands before an object's first key
+}
+
+type jsonKey struct {
+	quoted string // as written
+	slot   int
+	exact  bool
+	next   *jsonKey
+}
+
+// The keys that are remembered are limited, since some sources use data as keys.
+const (
+	maxKeys      = 4096
+	maxKeyLength = 256
+)
+
+// NewJSON returns a decoder that stores each member in the slot named by prefix and its key.
+func NewJSON(record *Record, prefix string) *JSON {
+	return &JSON{record: record, prefix: prefix, keys: map[string]*jsonKey{}}
+}
+
+// SyntaxError says where text stops being JSON.
+type SyntaxError struct {
+	Offset  int
+	Problem string
+}
+
+func (e *SyntaxError) Error() string { return "not valid JSON: " + e.Problem }
+
+func unexpected(s string, i int, wanted string) error {
+	if i >= len(s) {
+		return &SyntaxError{len(s), "it ends where " + wanted + " should follow"}
+	}
+	_, size := utf8.DecodeRuneInString(s[i:])
+	return &SyntaxError{i, fmt.Sprintf("found %q where %s should be, at %.24q", s[i:i+size], wanted, s[i:])}
+}
+
+// Decode reads text that holds one object and nothing else.
+func (d *JSON) Decode(s string) error {
+	end, err := d.Object(s, SkipSpace(s, 0))
+	if end = SkipSpace(s, end); err == nil && end < len(s) {
+		return unexpected(s, end, "the end")
+	}
+	return err
+}
+
+// Object reads the object at s[i] and returns its end. Slots for which it has no member stay as they are.
+func (d *JSON) Object(s string, i int) (end int, err error) {
+	if at(s, i) != '{' {
+		return i, unexpected(s, i, "an object")
+	}
+	if i = SkipSpace(s, i+1); at(s, i) == '}' {
+		return i + 1, nil
+	}
+	var ignored Value
+	for previous := &d.first; ; {
+		key := previous.next
+		if key != nil && strings.HasPrefix(s[i:], key.quoted) {
+			i += len(key.quoted)
+		} else if key, i, err = d.lookUp(s, i, previous); err != nil {
+			return i, err
+		}
+		if i = SkipSpace(s, i); at(s, i) != ':' {
+			return i, unexpected(s, i, "a colon")
+		}
+		value := &ignored
+		if key.exact || key.slot != Unwanted && d.record.Values[key.slot].Kind == Null {
+			value = &d.record.Values[key.slot]
+		}
+		if i, err = d.record.readValue(s, SkipSpace(s, i+1), value); err != nil {
+			return i, err
+		}
+		switch i = SkipSpace(s, i); at(s, i) {
+		case ',':
+			i, previous = SkipSpace(s, i+1), key
+		case '}':
+			return i + 1, nil
+		default:
+			return i, unexpected(s, i, "a comma or a closing brace")
+		}
+	}
+}
+
+// lookUp reads the key at s[i], which was not the one expected after previous.
+func (d *JSON) lookUp(s string, i int, previous *jsonKey) (*jsonKey, int, error) {
+	if at(s, i) != '"' {
+		return nil, i, unexpected(s, i, "a key in double quotes")
+	}
+	var name Value
+	end, err := d.record.readValue(s, i, &name)
+	if err != nil {
+		return nil, end, err
+	}
+	key := d.keys[s[i:end]]
+	if key == nil {
+		key = new(jsonKey)
+		key.slot, key.exact = d.record.Slot(d.prefix + name.Text)
+		if len(d.keys) >= maxKeys || end-i > maxKeyLength {
+			return key, end, nil
+		}
+		key.quoted = strings.Clone(s[i:end])
+		d.keys[key.quoted] = key
+	}
+	previous.next = key
+	return key, end, nil
+}
+
+// readValue reads the value at s[i] into v and returns its end.
+func (r *Record) readValue(s string, i int, v *Value) (end int, err error) {
+	switch c := at(s, i); {
+	case c == '"':
+		if end = plainEnd(s, i+1); at(s, end) == '"' {
+			v.Kind, v.Text = Text, s[i+1:end]
+			return end + 1, nil
+		}
+		if end, err = skipString(s, i); err == nil {
+			v.Kind, v.Text = Text, unescape(s[i+1:end-1], &r.Arena)
+		}
+		return end, err
+	case c == '{' || c == '[':
+		if end, err = skipValue(s, i, 0); err == nil {
+			v.Kind, v.Text = Nested, s[i:end]
+		}
+		return end, err
+	}
+	if end = numberEnd(s, i); end > i {
+		v.Kind, v.Text = Number, s[i:end]
+		return end, nil
+	}
+	for _, word := range words {
+		if strings.HasPrefix(s[i:], word.text) {
+			*v = word.value
+			return i + len(word.text), nil
+		}
+	}
+	return i, unexpected(s, i, "a value")
+}
+
+// Elements walks through a JSON array that is known to be valid.
+type Elements struct {
+	record *Record
+	text   string
+	next   int
+}
+
+// Elements returns the elements of an array. Their text lives as long as the record's values.
+func (r *Record) Elements(array string) Elements { return Elements{record: r, text: array} }
+
+// Next reads the next element into v, and reports whether there was one.
+func (e *Elements) Next(v *Value) bool {
+	if at(e.text, e.next) == ']' {
+		return false
+	}
+	end, err := e.record.readValue(e.text, SkipSpace(e.text, e.next+1), v)
+	e.next = SkipSpace(e.text, end)
+	return err == nil
+}
