@@ -33,9 +33,11 @@ func newRootCommand() *cobra.Command {
 		Example: `  gamay quickstart
   gamay serve --data-dir ./data
   gamay load --table trips trips.csv`,
-		SilenceUsage:  true,
-		SilenceErrors: true,
+		SilenceUsage:      true,
+		SilenceErrors:     true,
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return applySettings(command) },
 	}
+	root.PersistentFlags().String("config", "", "YAML file that sets flags by name; GAMAY_* variables and the command line outrank it")
 	for _, build := range commands {
 		root.AddCommand(build())
 	}

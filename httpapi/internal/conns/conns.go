@@ -56,7 +56,7 @@ func (l listener) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	w := l.watcher
-	c := &Conn{Conn: accepted, watcher: w}
+	c := &Conn{Conn: accepted, watcher: w, peer: accepted.RemoteAddr().String()}
 	c.ctx, c.cancel = context.WithCancelCause(w.ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -98,6 +98,7 @@ func (w *Watcher) appendBusy(dst []*Conn) (_ []*Conn, anyOpen bool) {
 type Conn struct {
 	net.Conn
 	watcher *Watcher
+	peer    string
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	busy    atomic.Bool
@@ -110,6 +111,9 @@ func Of(c net.Conn) *Conn {
 	}
 	return c.(*Conn)
 }
+
+// Peer returns the client's address.
+func (c *Conn) Peer() string { return c.peer }
 
 // Begin marks the start of a request. Until End, a hang-up ends the returned context.
 func (c *Conn) Begin() context.Context {

@@ -1,0 +1,181 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"mime/multipart"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+// chunked is the content length that fasthttp gives a body whose length was not declared.
+const chunked = -1
+
+func (r *request) rawBody() io.Reader {
+	stream := r.http.RequestBodyStream()
+	if stream == nil {
+		return http.NoBody
+	}
+	return &arriving{conn: r.conn, stream: stream, missing: int64(r.http.Request.Header.ContentLength())}
+}
+
+// body returns the request's body, decompressed, as a stream that fails once it has given more than most bytes.
+func (r *request) body(most int64) (io.Reader, error) {
+	declared := int64(r.http.Request.Header.ContentLength())
+	if declared > most {
+		return nil, tooLarge(most)
+	}
+	body := r.rawBody()
+	switch encoding := r.http.Request.Header.ContentEncoding(); string(encoding) {
+	case "", "identity":
+		if declared != chunked {
+			return body, nil
+		}
+	case "gzip":
+		unzipped, err := gzip.NewReader(limit(body, most))
+		if err != nil {
+			return nil, refusal.Invalid.Errorf("the body is not gzip: %w", err)
+		}
+		body = unzipped
+	case "zstd":
+		// With a concurrency of one the decoder starts no goroutine, so it needs no Close.
+		decoder, err := zstd.NewReader(limit(body, most),
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		if err != nil {
+			return nil, err
+		}
+		body = decoder
+	default:
+		return nil, refusal.Invalid.Errorf("Content-Encoding %q is not supported: use gzip or zstd", encoding)
+	}
+	return limit(body, most), nil
+}
+
+// wholeBody reads the body into dst, overwriting it.
+func (r *request) wholeBody(dst []byte, most int64) ([]byte, error) {
+	body, err := r.body(most)
+	if err != nil {
+		return nil, err
+	}
+	buffer := bytes.NewBuffer(dst[:0])
+	_, err = buffer.ReadFrom(body)
+	return buffer.Bytes(), refusal.Invalid.Wrap(err)
+}
+
+// file returns the first part of a multipart body, or else the body itself. Nothing is held in memory.
+func (r *request) file(most int64) (content io.Reader, name string, err error) {
+	body, err := r.body(most)
+	boundary := r.http.Request.Header.MultipartFormBoundary()
+	if err != nil || len(boundary) == 0 {
+		return body, "", err
+	}
+	parts := multipart.NewReader(body, string(boundary))
+	part, err := parts.NextPart()
+	if err != nil {
+		return nil, "", refusal.Invalid.Errorf("the multipart body holds no file: %w", err)
+	}
+	return &onlyPart{part, parts}, part.FileName(), nil
+}
+
+// document returns a JSON text that was sent as the body or as a form's file.
+func (r *request) document() ([]byte, error) {
+	content, _, err := r.file(maxDocumentBytes)
+	if err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(content)
+	return text, refusal.Invalid.Wrap(err)
+}
+
+// decode reads a JSON body into value.
+func (r *request) decode(value any) error {
+	text, err := r.document()
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(text, value); err != nil {
+		return refusal.Invalid.Errorf("the body is not the expected JSON: %w", err)
+	}
+	return nil
+}
+
+// arriving reads a body off the connection. fasthttp ends a body that was cut short with a plain EOF,
+// which would let half an upload pass for a whole one.
+type arriving struct {
+	conn    net.Conn
+	stream  io.Reader
+	missing int64 // negative if the length was not declared
+	started bool
+}
+
+func (a *arriving) Read(p []byte) (int, error) {
+	// Small bodies came with the headers. Large ones may take as long as they keep moving.
+	if a.started {
+		if err := a.conn.SetReadDeadline(time.Now().Add(stallTimeout)); err != nil {
+			return 0, err
+		}
+	}
+	a.started = true
+	n, err := a.stream.Read(p)
+	a.missing -= int64(n)
+	switch {
+	case err == nil, errors.Is(err, io.EOF) && a.missing <= 0:
+		return n, err
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return n, refusal.Timeout.Errorf("the body stalled for %s", stallTimeout)
+	default:
+		return n, refusal.Invalid.Errorf("the body was cut short: %v", err) //nolint:errorlint // it must not pass for io.EOF
+	}
+}
+
+// limited is io.LimitedReader, except that it fails at the limit instead of pretending to end.
+type limited struct {
+	io.Reader
+	left, limit int64
+}
+
+func limit(r io.Reader, most int64) io.Reader { return &limited{r, most, most} }
+
+func (l *limited) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	if l.left -= int64(n); l.left < 0 {
+		return 0, tooLarge(l.limit)
+	}
+	return n, err
+}
+
+func tooLarge(most int64) error {
+	return refusal.TooLarge.Errorf("the body is larger than the limit of %s", humanize.IBytes(uint64(most)))
+}
+
+// onlyPart reads a part, and fails at its end if another file follows: that one would be lost unnoticed.
+type onlyPart struct {
+	*multipart.Part
+	rest *multipart.Reader
+}
+
+func (o *onlyPart) Read(p []byte) (int, error) {
+	n, err := o.Part.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return n, refusal.Invalid.Errorf("the multipart body was cut short")
+	}
+	if errors.Is(err, io.EOF) && o.rest != nil {
+		if next, _ := o.rest.NextPart(); next != nil {
+			return n, refusal.Invalid.Errorf("send one file per request: the form also holds %q",
+				strings.TrimSpace(next.FormName()+" "+next.FileName()))
+		}
+		o.rest = nil
+	}
+	return n, err
+}

@@ -1,0 +1,117 @@
+package httpapi
+
+import (
+	"io"
+	"math"
+	"net/http"
+	"os"
+	"sync"
+
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+// nodeCall mounts the protocol between nodes.
+func (s *Server) nodeCall(r *request) error {
+	body, err := r.body(math.MaxInt64)
+	if err != nil {
+		return err
+	}
+	reply, err := s.parts.Serve(r.ctx, r.param(0), r.header, body, int64(r.http.Request.Header.ContentLength()))
+	if err != nil {
+		return err
+	}
+	r.http.SetContentType("application/octet-stream")
+	if reply.Stream != nil {
+		r.http.SetBodyStream(reply.Stream, int(reply.Size))
+	} else {
+		r.http.Response.SetBodyRaw(reply.Bytes)
+	}
+	return nil
+}
+
+const headerForwarded = "Gamay-Forwarded"
+
+// The headers that go along with a forwarded request, and back with its reply.
+var (
+	forwardedHeaders = []string{
+		"Authorization", "Content-Type", "Content-Encoding", "Idempotency-Key", "Pinot-Use-Http-Status-For-Errors",
+		"UPLOAD_TYPE", "DOWNLOAD_URI",
+	}
+	returnedHeaders = []string{
+		"Content-Type", "Content-Disposition", "Retry-After", "WWW-Authenticate", "X-Content-Type-Options", "X-Pinot-Error-Code",
+	}
+)
+
+// forward passes a request on if another node has to answer it. That node checks the caller's credentials again.
+func (s *Server) forward(r *request) (forwarded bool, err error) {
+	if r.route.at == anyNode {
+		return false, nil
+	}
+	origin, err := s.parts.Locate(r.ctx, string(r.route.at))
+	if origin == "" {
+		return false, err
+	}
+	if len(r.header(headerForwarded)) > 0 {
+		return false, refusal.Unavailable.Errorf("the nodes do not yet agree on the %s for this request: try again", r.route.at)
+	}
+	body := &lentBody{body: r.rawBody()}
+	defer body.Close()
+	request, err := r.copyFor(origin, body)
+	if err != nil {
+		return false, err
+	}
+	response, err := s.parts.Do(request)
+	if err != nil {
+		return false, refusal.Unavailable.Errorf("the %s at %s did not answer, and may or may not have acted: %w", r.route.at, origin, err)
+	}
+	r.http.SetStatusCode(response.StatusCode)
+	for _, name := range returnedHeaders {
+		if value := response.Header.Get(name); value != "" {
+			r.http.Response.Header.Set(name, value)
+		}
+	}
+	r.http.SetBodyStream(response.Body, int(response.ContentLength))
+	return true, nil
+}
+
+func (r *request) copyFor(origin string, body io.ReadCloser) (*http.Request, error) {
+	uri := r.http.URI()
+	target := origin + string(uri.PathOriginal()) + "?" + uri.QueryArgs().String()
+	request, err := http.NewRequestWithContext(r.ctx, string(r.http.Method()), target, nil)
+	if err != nil {
+		return nil, refusal.Invalid.Wrap(err)
+	}
+	if size := int64(r.http.Request.Header.ContentLength()); size > 0 || size == chunked {
+		request.Body, request.ContentLength = body, size
+	}
+	for _, name := range forwardedHeaders {
+		if value := r.header(name); len(value) > 0 {
+			request.Header.Set(name, string(value))
+		}
+	}
+	request.Header.Set(headerForwarded, "true")
+	return request, nil
+}
+
+// lentBody lets net/http read a request's body. It may go on reading after it has the reply, by when fasthttp wants
+// its buffers back, so Close waits for the read under way and refuses any other.
+type lentBody struct {
+	mu   sync.Mutex
+	body io.Reader
+}
+
+func (l *lentBody) Read(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.body == nil {
+		return 0, os.ErrClosed
+	}
+	return l.body.Read(p)
+}
+
+func (l *lentBody) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.body = nil
+	return nil
+}

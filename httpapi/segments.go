@@ -1,0 +1,147 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"math"
+	"mime"
+	"strconv"
+	"strings"
+
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+func (r *request) timeRange() (start, end int64) {
+	return r.integer("startTimestamp", math.MinInt64), r.integer("endTimestamp", math.MaxInt64)
+}
+
+func (s *Server) listSegments(r *request) error {
+	start, end := r.timeRange()
+	lists, err := s.parts.Report(r.mayRead).Segments(r.table.String(), start, end,
+		r.flag("excludeOverlapping", false), !r.flag("excludeReplacedSegments", false))
+	return r.reply(lists, r.orFault(err))
+}
+
+func (s *Server) allSegmentMetadata(r *request) error {
+	return r.reply(s.parts.Report(r.mayRead).AllSegmentMetadata(r.table.String()))
+}
+
+func (s *Server) segmentMetadata(r *request) error {
+	return r.reply(s.parts.Report(r.mayRead).SegmentMetadata(r.table.String(), r.param(1)))
+}
+
+func (s *Server) downloadSegment(r *request) error {
+	content, size, err := s.parts.Controller.DownloadSegment(r.ctx, r.table.String(), r.param(1))
+	if err != nil {
+		return err
+	}
+	r.http.SetContentType("application/octet-stream")
+	r.http.Response.Header.Set("Content-Disposition",
+		mime.FormatMediaType("attachment", map[string]string{"filename": r.param(1) + segmentExtension}))
+	r.http.SetBodyStream(content, int(size))
+	return nil
+}
+
+func (s *Server) deleteSegment(r *request) error {
+	keep := r.retention()
+	if r.faulty != nil {
+		return r.faulty
+	}
+	_, err := s.parts.Controller.DeleteSegments(r.ctx, r.table.String(), []string{r.param(1)}, keep)
+	return r.status(err, "Segment deleted")
+}
+
+func (s *Server) deleteSegments(r *request) error {
+	names, keep := r.list("segments"), r.retention()
+	if r.table.Type == "" {
+		r.required("type")
+	}
+	// A script whose list came out empty must not delete everything.
+	if len(names) == 0 && r.http.QueryArgs().Has("segments") {
+		r.fault(refusal.Invalid.Errorf("the argument segments is empty: leave it out to delete every segment"))
+	}
+	if r.faulty != nil {
+		return r.faulty
+	}
+	_, err := s.parts.Controller.DeleteSegments(r.ctx, r.table.String(), names, keep)
+	if len(names) == 0 {
+		return r.status(err, "All segments of table %s deleted", r.table)
+	}
+	return r.status(err, "Deleted segments: [%s] from table: %s", strings.Join(names, ", "), r.table)
+}
+
+func (s *Server) deleteSegmentsByTime(r *request) error {
+	r.required("startTimestamp")
+	r.required("endTimestamp")
+	start, end := r.timeRange()
+	onlyWithin, keep := r.flag("excludeOverlapping", true), r.retention()
+	if r.faulty != nil {
+		return r.faulty
+	}
+	count, err := s.parts.Controller.DeleteSegmentsByTime(r.ctx, r.table.String(), start, end, onlyWithin, keep)
+	return r.status(err, "Deleted %d segments from table: %s", count, r.table)
+}
+
+func (s *Server) deletedSegments(r *request) error {
+	return r.reply(s.parts.Report(r.mayRead).DeletedSegments(r.table.String()))
+}
+
+func (s *Server) restoreSegment(r *request) error {
+	return r.status(s.parts.Controller.RestoreSegment(r.ctx, r.table.String(), r.param(1)), "Segment restored")
+}
+
+func (s *Server) lineage(r *request) error {
+	return r.reply(s.parts.Report(r.mayRead).Lineage(r.table.String()))
+}
+
+func (s *Server) startReplace(r *request) error {
+	var swap struct{ SegmentsFrom, SegmentsTo []string }
+	force := r.flag("forceCleanup", false)
+	if err := r.orFault(r.decode(&swap)); err != nil {
+		return err
+	}
+	id, err := s.parts.Controller.StartReplace(r.ctx, r.table.String(), swap.SegmentsFrom, swap.SegmentsTo, force)
+	return r.reply(object{"segmentLineageEntryId": id}, err)
+}
+
+func (s *Server) endReplace(r *request) error {
+	id := r.required("segmentLineageEntryId")
+	if r.faulty != nil {
+		return r.faulty
+	}
+	return r.status(s.parts.Controller.EndReplace(r.ctx, r.table.String(), id), "Replacement %s has ended", id)
+}
+
+func (s *Server) revertReplace(r *request) error {
+	id := r.required("segmentLineageEntryId")
+	if r.faulty != nil {
+		return r.faulty
+	}
+	return r.status(s.parts.Controller.RevertReplace(r.ctx, r.table.String(), id), "Replacement %s is reverted", id)
+}
+
+func (s *Server) reloadTable(r *request) error { return s.reload(r, "") }
+
+func (s *Server) reloadSegment(r *request) error { return s.reload(r, r.param(1)) }
+
+// reload answers as Pinot does, with JSON inside the text of the status. The same is also given plainly.
+func (s *Server) reload(r *request, segment string) error {
+	download := r.flag("forceDownload", false)
+	if r.faulty != nil {
+		return r.faulty
+	}
+	ids, err := s.parts.Controller.Reload(r.ctx, r.table.String(), segment, download)
+	if err != nil {
+		return err
+	}
+	jobs := object{}
+	for table, id := range ids {
+		servers := strconv.Itoa(len(s.parts.Report(r.mayRead).Servers(table)))
+		jobs[table] = object{"numMessagesSent": servers, "reloadJobId": id, "reloadJobMetaZKStorageStatus": "SUCCESS"}
+	}
+	text, err := json.Marshal(jobs)
+	return r.reply(object{"status": string(text), "jobs": ids}, err)
+}
+
+func (s *Server) reloadStatus(r *request) error {
+	return r.reply(s.parts.Report(r.mayRead).ReloadStatus(r.param(0)))
+}
