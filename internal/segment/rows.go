@@ -2,6 +2,7 @@ package segment
 
 import (
 	"math/bits"
+	"slices"
 )
 
 // BlockRows is the number of rows in every block of a column but the last.
@@ -36,10 +37,16 @@ func (m *Mask) Set(i uint32) { m[i%BlockRows/64] |= 1 << (i % 64) }
 
 // Fill sets exactly the bits in [from, to).
 func (m *Mask) Fill(from, to int) {
+	if from <= 0 && to >= BlockRows {
+		*m = fullMask
+		return
+	}
 	for w := range m {
 		m[w] = lowBits(to-w*64) &^ lowBits(from-w*64)
 	}
 }
+
+var fullMask = Mask(slices.Repeat([]uint64{1<<64 - 1}, len(Mask{})))
 
 func lowBits(n int) uint64 { return 1<<uint(max(n, 0)) - 1 }
 

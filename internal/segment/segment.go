@@ -35,6 +35,11 @@ type Snapshot struct {
 	Valid *roaring.Bitmap
 	// Consuming marks a segment that still grows.
 	Consuming bool
+	// Freshness is when the latest row of a consuming segment arrived, in epoch milliseconds, or 0.
+	Freshness int64
+	// Describe, if set, gives the values of $partitionId and $crc (text), and of $creationTime, $startTime and
+	// $endTime (milliseconds); or none.
+	Describe func(column string) []format.Value
 	// Damaged, if set, hears of an error from Guard, so that the owner can quarantine the file.
 	Damaged func(error)
 }

@@ -180,42 +180,14 @@ func gather[T any](dst, src []T, rows []uint32) []T {
 	return dst
 }
 
+// Own copies the texts of v, which are all borrowed, into its arena.
+func (v *Vector) Own() {
+	for i, text := range v.Texts {
+		v.Texts[i] = v.Arena.Copy(text)
+	}
+}
+
 // Size returns the bytes of memory that v holds.
 func (v *Vector) Size() int {
 	return 8*(cap(v.Ints)+cap(v.Floats)) + 16*cap(v.Texts) + 4*cap(v.Ends) + cap(v.Nulls) + v.Arena.Size()
-}
-
-// Batch is a table in memory: a vector per column, all of one length.
-type Batch []*Vector
-
-// NewBatch returns an empty batch with the columns of schema.
-func NewBatch(schema *format.Schema) Batch {
-	batch := make(Batch, len(schema.Fields))
-	for i, field := range schema.Fields {
-		batch[i] = New(field.Type, field.Multi)
-	}
-	return batch
-}
-
-// Len returns the number of rows.
-func (b Batch) Len() int {
-	if len(b) == 0 {
-		return 0
-	}
-	return b[0].Len()
-}
-
-// Reset empties every vector.
-func (b Batch) Reset() {
-	for _, v := range b {
-		v.Reset(v.Type, v.Multi)
-	}
-}
-
-// Size returns the bytes of memory that b holds.
-func (b Batch) Size() (bytes int) {
-	for _, v := range b {
-		bytes += v.Size()
-	}
-	return bytes
 }

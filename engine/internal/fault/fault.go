@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+
+	"github.com/gamaydb/gamay/internal/pool"
 )
 
 // Code is one of Pinot's error codes.
@@ -67,6 +69,7 @@ func (c Code) HTTPStatus() int {
 type Error struct {
 	Code    Code
 	Message string // without the code's label
+	cause   error
 }
 
 // New formats an Error.
@@ -81,16 +84,20 @@ func (e *Error) Error() string {
 	return e.Message
 }
 
+func (e *Error) Unwrap() error { return e.cause }
+
 // From returns err as an Error, with the given code unless it has one of its own.
 func From(err error, code Code) *Error {
 	if coded, ok := errors.AsType[*Error](err); ok {
 		return coded
 	}
 	switch {
+	case errors.As(err, new(*pool.PanicError)):
+		code = Internal
 	case errors.Is(err, context.DeadlineExceeded):
 		return New(Timeout, "the query ran out of time: raise the option timeoutMs")
 	case errors.Is(err, context.Canceled):
 		return New(Cancelled, "the query was cancelled")
 	}
-	return &Error{Code: code, Message: err.Error()}
+	return &Error{Code: code, Message: err.Error(), cause: err}
 }

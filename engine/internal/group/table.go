@@ -1,0 +1,179 @@
+// Package group keeps the groups of a GROUP BY: their keys, and an accumulator for each aggregate.
+package group
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/gamaydb/gamay/engine/internal/budget"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/agg"
+	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+// MaxKeys is the most keys that a table can have: their null flags share a word.
+const MaxKeys = 64
+
+// mergeStride is how many groups are merged between looks at the context.
+const mergeStride = 1 << 15
+
+// Table numbers groups in order of arrival. Without keys it has exactly one.
+type Table struct {
+	Accumulators []*agg.Accumulator
+
+	types        []format.Type
+	nullHandling bool
+	words        hashtab.Words
+	tuples       hashtab.Tuples // a word for each key and, with null handling, one of null flags
+
+	columns, scratch [][]int64
+}
+
+// NewTable returns a table for keys of these types.
+func NewTable(keys []format.Type, aggregates []*agg.Func, nullHandling bool) *Table {
+	t := &Table{types: keys, nullHandling: nullHandling, scratch: make([][]int64, len(keys)+1)}
+	for _, f := range aggregates {
+		t.Accumulators = append(t.Accumulators, f.NewAccumulator(nullHandling))
+	}
+	t.grow()
+	return t
+}
+
+// Len returns the number of groups.
+func (t *Table) Len() int {
+	if len(t.types) == 0 {
+		return 1
+	}
+	return t.tuples.Len()
+}
+
+func (t *Table) grow() {
+	for _, a := range t.Accumulators {
+		a.Grow(t.Len())
+	}
+}
+
+// Assign writes the group of each row of keys, which are single-value, to dst.
+func (t *Table) Assign(dst []uint32, keys vector.Batch) {
+	if len(keys) == 0 {
+		clear(dst)
+		return
+	}
+	t.columns = t.columns[:0]
+	for k, key := range keys {
+		t.columns = append(t.columns, t.words.Encode(key, &t.scratch[k]))
+	}
+	if t.nullHandling {
+		t.flagNulls(keys, len(dst))
+	}
+	t.tuples.Assign(dst, t.columns)
+	t.grow()
+}
+
+// flagNulls adds the column of null flags, and hides whatever values the null rows hold.
+func (t *Table) flagNulls(keys vector.Batch, n int) {
+	flags := vector.Sized(t.scratch[len(keys)], n)
+	clear(flags)
+	for k, key := range keys {
+		if len(key.Nulls) == 0 {
+			continue
+		}
+		t.scratch[k] = append(t.scratch[k][:0], t.columns[k]...)
+		t.columns[k] = t.scratch[k]
+		for row, null := range key.Nulls {
+			if null {
+				t.columns[k][row] = 0
+				flags[row] |= 1 << k
+			}
+		}
+	}
+	t.scratch[len(keys)], t.columns = flags, append(t.columns, flags)
+}
+
+// keys returns the keys of the groups in [from, to). They share the table's memory.
+func (t *Table) keys(from, to int) vector.Batch {
+	keys := make(vector.Batch, len(t.types))
+	for k, keyType := range t.types {
+		if keys[k] = vector.New(keyType, false); from == to {
+			continue
+		}
+		t.words.Decode(keys[k], t.tuples.Columns[k][from:to])
+		if !t.nullHandling {
+			continue
+		}
+		for row, flags := range t.tuples.Columns[len(t.types)][from:to] {
+			if flags>>k&1 != 0 {
+				keys[k].SetNull(row)
+			}
+		}
+	}
+	return keys
+}
+
+// Merge takes in the groups of other, and keeps memory set to t's size.
+func (t *Table) Merge(ctx context.Context, other *Table, memory *budget.Gauge) error {
+	groups := make([]uint32, other.Len())
+	for from := 0; from < len(groups); from += mergeStride {
+		if err := cmp.Or(ctx.Err(), memory.Set(t.Size())); err != nil {
+			return err
+		}
+		to := min(from+mergeStride, len(groups))
+		t.Assign(groups[from:to], other.keys(from, to))
+	}
+	for i, a := range t.Accumulators {
+		if err := cmp.Or(a.Merge(groups, other.Accumulators[i]), ctx.Err(), memory.Set(t.Size())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Partials returns the keys, followed by the partials of each aggregate.
+func (t *Table) Partials() vector.Batch {
+	batch := t.keys(0, t.Len())
+	for _, a := range t.Accumulators {
+		batch = append(batch, a.Partials()...)
+	}
+	return batch
+}
+
+// AddPartials takes in what Partials returned elsewhere. aggregates are those that the table was made with.
+func (t *Table) AddPartials(batch vector.Batch, aggregates []*agg.Func) error {
+	groups := make([]uint32, batch.Len())
+	t.Assign(groups, batch[:len(t.types)])
+	batch = batch[len(t.types):]
+	for i, f := range aggregates {
+		if err := t.Accumulators[i].AddPartials(groups, batch[:len(f.Partials)]); err != nil {
+			return err
+		}
+		batch = batch[len(f.Partials):]
+	}
+	return nil
+}
+
+// Result returns the keys, followed by the answer of each aggregate. It is the last call.
+func (t *Table) Result(ctx context.Context) (vector.Batch, error) {
+	batch := slices.Grow(t.keys(0, t.Len()), len(t.Accumulators))
+	for _, a := range t.Accumulators {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		result, err := a.Result()
+		if err != nil {
+			return nil, err
+		}
+		batch = append(batch, result)
+	}
+	return batch, nil
+}
+
+// Size returns the bytes of memory that the groups hold.
+func (t *Table) Size() int {
+	size := t.words.Size() + t.tuples.Size()
+	for _, a := range t.Accumulators {
+		size += a.Size()
+	}
+	return size
+}

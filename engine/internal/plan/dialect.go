@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"strings"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/agg"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// Dialect holds the rules of planning in which Pinot's two engines differ.
+type Dialect struct {
+	// DefaultLimit applies to an outermost query without LIMIT. A subquery is never cut short unasked.
+	DefaultLimit int
+	// SortedStar makes * list a table's columns by name, not as the schema does.
+	SortedStar bool
+	// ColumnName names a selected expression that has no alias.
+	ColumnName func(e *sql.Expr, hasTable bool) string
+}
+
+// SingleStage is the dialect of /query/sql.
+var SingleStage = &Dialect{DefaultLimit: 10, SortedStar: true, ColumnName: singleStageName}
+
+func singleStageName(e *sql.Expr, hasTable bool) string {
+	if !hasTable && e.Kind == sql.Literal {
+		name := sql.ColumnName(e)
+		return name[1 : len(name)-1]
+	}
+	return sql.ColumnNameWith(e, aggregateName)
+}
+
+// aggregateName leaves out an aggregate's settings, except where Pinot shows them.
+func aggregateName(call *sql.Expr) (string, bool) {
+	if !isAggregate(call) || len(call.Args) < 2 || strings.HasSuffix(call.Name, "withtime") || strings.HasPrefix(call.Name, "covar") {
+		return "", false
+	}
+	name := call.Name + "(" + sql.ColumnName(call.Args[0])
+	if percent := call.Args[1].Value; strings.HasPrefix(call.Name, "percentile") {
+		name += ", "
+		switch {
+		case percent.Type == 0:
+			name += sql.ColumnName(call.Args[1])
+		case percent.Type.Kind() == format.KindText:
+			name += percent.Text
+		default:
+			name += string(sql.AppendFloat(nil, float64(percent.Int)+percent.Float, 64))
+		}
+	}
+	if name += ")"; call.Filter != nil {
+		name += " FILTER(WHERE " + sql.FilterName(call.Filter) + ")"
+	}
+	return name, true
+}
+
+func isAggregate(e *sql.Expr) bool { return e.Kind == sql.Call && agg.Exists(e.Name) }
