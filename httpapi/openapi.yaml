@@ -1,1 +1,942 @@
 openapi: 3.0.3
+info:
+  title: Gamay
+  version: "1"
+  description: |
+    Apache Pinot's controller and broker API, as Gamay serves it. Every node takes every route.
+
+    x-access names the role that a route needs once auth is on. A route that needs it "on any table" also
+    needs it on each table that the request names, and lists only the tables that the caller may read.
+security:
+  - basic: []
+  - bearer: []
+components:
+  securitySchemes:
+    basic: {type: http, scheme: basic}
+    bearer: {type: http, scheme: bearer}
+  parameters:
+    table: &table
+      {name: table, in: path, required: true, schema: {type: string},
+       description: "A name such as orders, or orders_OFFLINE for one half"}
+    segment: &segment
+      {name: segment, in: path, required: true, schema: {type: string},
+       description: A segment's name}
+    job: &job
+      {name: job, in: path, required: true, schema: {type: string},
+       description: The id from the reply that started the job}
+    id: &id
+      {name: id, in: path, required: true, schema: {type: string},
+       description: A query's id}
+    instance: &instance
+      {name: instance, in: path, required: true, schema: {type: string},
+       description: A node's name}
+    tenant: &tenant
+      {name: tenant, in: path, required: true, schema: {type: string},
+       description: DefaultTenant}
+    profile: &profile
+      {name: profile, in: path, required: true, schema: {type: string},
+       description: "profile for the CPU, or heap, allocs, goroutine"}
+    operation: &operation
+      {name: operation, in: path, required: true, schema: {type: string},
+       description: What is asked}
+    type: &type
+      {name: type, in: query, schema: {type: string, enum: [OFFLINE, REALTIME]},
+       description: One half of the table}
+    tableType: &tableType
+      {name: tableType, in: query, schema: {type: string, enum: [OFFLINE, REALTIME]},
+       description: The same as type}
+    sql: &sql
+      {name: sql, in: query, required: true, schema: {type: string},
+       description: The query}
+    queryOptions: &queryOptions
+      {name: queryOptions, in: query, schema: {type: string},
+       description: Options as key=value;key=value}
+    trace: &trace
+      {name: trace, in: query, schema: {type: boolean, default: false},
+       description: Add time and rows per operator}
+    verbose: &verbose
+      {name: verbose, in: query, schema: {type: boolean},
+       description: "Give details. The default is true for sizes, and false for queries"}
+    client: &client
+      {name: client, in: query, schema: {type: boolean, default: false},
+       description: Take the id for a clientQueryId}
+    seconds: &seconds
+      {name: seconds, in: query, schema: {type: integer, default: 30},
+       description: Length of a CPU profile}
+    debug: &debug
+      {name: debug, in: query, schema: {type: integer, default: 0},
+       description: Above 0 gives text}
+    override: &override
+      {name: override, in: query, schema: {type: boolean, default: true},
+       description: Replace a schema of the same name}
+    force: &force
+      {name: force, in: query, schema: {type: boolean, default: false},
+       description: Allow an incompatible change to tables without segments}
+    reload: &reload
+      {name: reload, in: query, schema: {type: boolean, default: false},
+       description: Then rebuild every segment}
+    retention: &retention
+      {name: retention, in: query, schema: {type: string},
+       description: "How long the files stay recoverable, such as 0d or 12h"}
+    columns: &columns
+      {name: columns, in: query, schema: {type: string},
+       description: "Columns to describe, or * for all"}
+    Idempotency-Key: &Idempotency-Key
+      {name: Idempotency-Key, in: header, schema: {type: string},
+       description: A repeat with the same key adds no rows}
+    idempotencyKey: &idempotencyKey
+      {name: idempotencyKey, in: query, schema: {type: string},
+       description: The same as the header Idempotency-Key}
+    tableNameWithType: &tableNameWithType
+      {name: tableNameWithType, in: query, required: true, schema: {type: string},
+       description: A name such as orders_OFFLINE}
+    tableName: &tableName
+      {name: tableName, in: query, required: true, schema: {type: string},
+       description: The table's name}
+    batchConfigMapStr: &batchConfigMapStr
+      {name: batchConfigMapStr, in: query, schema: {type: string},
+       description: "How to read the file, as JSON with keys such as inputFormat"}
+    fileName: &fileName
+      {name: fileName, in: query, schema: {type: string},
+       description: The name of a file that is sent as the bare body}
+    sourceURIStr: &sourceURIStr
+      {name: sourceURIStr, in: query, required: true, schema: {type: string},
+       description: "A path, or a file, http or https URL"}
+    segmentLineageEntryId: &segmentLineageEntryId
+      {name: segmentLineageEntryId, in: query, schema: {type: string},
+       description: The id that startReplaceSegments gave}
+    segmentName: &segmentName
+      {name: segmentName, in: query, schema: {type: string},
+       description: "By default the file's name, without .gamay"}
+    allowRefresh: &allowRefresh
+      {name: allowRefresh, in: query, schema: {type: boolean, default: true},
+       description: Replace a segment of the same name}
+    UPLOAD_TYPE: &UPLOAD_TYPE
+      {name: UPLOAD_TYPE, in: header, schema: {type: string, enum: [SEGMENT, URI]},
+       description: URI needs a server-wide admin}
+    DOWNLOAD_URI: &DOWNLOAD_URI
+      {name: DOWNLOAD_URI, in: header, schema: {type: string},
+       description: "Where to fetch the file, within --allow-source"}
+    startTimestamp: &startTimestamp
+      {name: startTimestamp, in: query, schema: {type: integer, format: int64},
+       description: "Milliseconds since 1970, included"}
+    endTimestamp: &endTimestamp
+      {name: endTimestamp, in: query, schema: {type: integer, format: int64},
+       description: "Milliseconds since 1970, excluded"}
+    excludeOverlapping: &excludeOverlapping
+      {name: excludeOverlapping, in: query, schema: {type: boolean},
+       description: Leave out segments that reach outside the range. The default is true only when deleting}
+    excludeReplacedSegments: &excludeReplacedSegments
+      {name: excludeReplacedSegments, in: query, schema: {type: boolean, default: false},
+       description: Leave out segments that a replacement hides}
+    segments: &segments
+      {name: segments, in: query, schema: {type: string},
+       description: "Names, joined by commas or repeated"}
+    forceCleanup: &forceCleanup
+      {name: forceCleanup, in: query, schema: {type: boolean, default: false},
+       description: Revert unfinished replacements that are in the way}
+    forceDownload: &forceDownload
+      {name: forceDownload, in: query, schema: {type: boolean, default: false},
+       description: Start from the committed file}
+    comment: &comment
+      {name: comment, in: query, schema: {type: string},
+       description: Why}
+    consumeFrom: &consumeFrom
+      {name: consumeFrom, in: query, schema: {type: string, enum: [lastConsumed, smallest, largest]},
+       description: Where to go on}
+    partitions: &partitions
+      {name: partitions, in: query, schema: {type: string},
+       description: "Numbers, joined by commas"}
+    mode: &mode
+      {name: mode, in: query, schema: {type: string, enum: [pinned, gapless], default: pinned},
+       description: How the boundary moves}
+    tables: &tables
+      {name: tables, in: query, schema: {type: string},
+       description: Only these tables}
+    state: &state
+      {name: state, in: query, required: true, schema: {type: string, enum: [enable, drain, disable]},
+       description: disable is the same as drain}
+    dryRun: &dryRun
+      {name: dryRun, in: query, schema: {type: boolean, default: false},
+       description: Only show the assignment}
+    taskname: &taskname
+      {name: taskname, in: query, required: true, schema: {type: string},
+       description: The task's name}
+  requestBodies:
+    Query: &sendQuery
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [sql]
+            properties: {sql: {type: string}, queryOptions: {type: string}, trace: {type: boolean}}
+    Document: &sendDocument
+      required: true
+      description: A schema or a table config in Pinot's JSON
+      content:
+        application/json: {schema: {type: object}}
+        multipart/form-data: &form {schema: {type: object, properties: {file: {type: string, format: binary}}}}
+    Bundle: &sendBundle
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [tableName, schema]
+            properties: {tableName: {type: string}, schema: {type: object}, offline: {type: object}, realtime: {type: object}}
+    Replacement: &sendReplacement
+      required: true
+      content:
+        application/json:
+          schema:
+            type: object
+            properties: {segmentsFrom: &names {type: array, items: {type: string}}, segmentsTo: *names}
+    Lines: &sendLines
+      required: true
+      content:
+        application/x-ndjson: {schema: {type: string}}
+    File: &sendFile
+      content:
+        multipart/form-data: *form
+        application/octet-stream: &bytes {schema: {type: string, format: binary}}
+  responses:
+    Error: &error
+      description: The request was refused, or failed
+      content:
+        application/json:
+          schema: {type: object, properties: {code: {type: integer}, error: {type: string}}}
+  x-replies:
+    - &Text {"200": {description: Text, content: {text/plain: {schema: {type: string}}}}, default: *error}
+    - &File {"200": {description: A file, content: {application/octet-stream: *bytes}}, default: *error}
+    - &Object {"200": {description: An object, content: {application/json: {schema: {type: object}}}}, default: *error}
+    - &Names {"200": {description: Names, content: {application/json: {schema: *names}}}, default: *error}
+    - &List
+      "200": {description: A list, content: {application/json: {schema: {type: array, items: {type: object}}}}}
+      default: *error
+    - &Status
+      "200":
+        description: Done
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                status: {type: string}
+      default: *error
+    - &Stored
+      "200":
+        description: Stored
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                status: {type: string}
+                unrecognizedProperties: {type: object, description: The keys that have no effect}
+                warnings: *names
+      default: *error
+    - &Ingested
+      "200":
+        description: The rows can be queried
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                status: {type: string}
+                segments: *names
+      default: *error
+    - &Pushed
+      "200":
+        description: The rows are on disk
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                rows: {type: integer}
+                duplicate: {type: boolean}
+      default: *error
+    - &Answer
+      "200":
+        description: The answer. One that failed or is incomplete also has status 200, and lists exceptions
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                resultTable:
+                  type: object
+                  properties:
+                    dataSchema: {type: object, properties: {columnNames: *names, columnDataTypes: *names}}
+                    rows: {type: array, items: {type: array, items: {}}}
+                exceptions:
+                  type: array
+                  items: {type: object, properties: {errorCode: {type: integer}, message: {type: string}}}
+                warnings: *names
+                partialResult: {type: boolean}
+                timeUsedMs: {type: integer}
+                numDocsScanned: {type: integer}
+                numServersQueried: {type: integer}
+                numServersResponded: {type: integer}
+      default: *error
+paths:
+  /health:
+    get:
+      tags: [Node]
+      summary: Whether the node answers queries
+      x-access: anyone
+      security: []
+      responses: *Text
+  /metrics:
+    get:
+      tags: [Node]
+      summary: Metrics in Prometheus's text format
+      x-access: read server-wide
+      responses: *Text
+  /openapi.yaml:
+    get:
+      tags: [Node]
+      summary: This file
+      x-access: read on any table
+      responses: *Text
+  /debug/pprof/{profile}:
+    parameters: [*profile]
+    get:
+      tags: [Node]
+      summary: "A Go profile, on a server started with --pprof"
+      x-access: admin server-wide
+      parameters: [*seconds, *debug]
+      responses: *File
+  /node/{operation}:
+    parameters: [*operation]
+    post:
+      tags: [Node]
+      summary: The protocol between nodes. Not for clients
+      x-access: node
+      security: []
+      requestBody: *sendFile
+      responses: *File
+  /query/sql:
+    post:
+      tags: [Queries]
+      summary: Run a query
+      x-access: read on any table
+      requestBody: *sendQuery
+      responses: *Answer
+    get:
+      tags: [Queries]
+      summary: Run a query
+      x-access: read on any table
+      parameters: [*sql, *queryOptions, *trace]
+      responses: *Answer
+  /sql:
+    post:
+      tags: [Queries]
+      summary: Run a query. A malformed body gets status 200 and error code 100
+      x-access: read on any table
+      requestBody: *sendQuery
+      responses: *Answer
+    get:
+      tags: [Queries]
+      summary: Run a query
+      x-access: read on any table
+      parameters: [*sql, *queryOptions, *trace]
+      responses: *Answer
+  /query:
+    post:
+      tags: [Queries]
+      summary: "Pinot's multi-stage dialect, which is refused by name"
+      x-access: read on any table
+      requestBody: *sendQuery
+      responses: *Answer
+    get:
+      tags: [Queries]
+      summary: "Pinot's multi-stage dialect, which is refused by name"
+      x-access: read on any table
+      parameters: [*sql, *queryOptions, *trace]
+      responses: *Answer
+  /queries:
+    get:
+      tags: [Queries]
+      summary: "This broker's running queries by id, or with verbose as a list with callers"
+      x-access: read on any table
+      parameters: [*verbose]
+      responses: *Object
+  /queries/slow:
+    get:
+      tags: [Queries]
+      summary: This broker's latest slow queries
+      x-access: read on any table
+      responses: *List
+  /query/{id}:
+    parameters: [*id]
+    delete:
+      tags: [Queries]
+      summary: Cancel a running query
+      x-access: read on any table
+      parameters: [*client]
+      responses: *Status
+  /clientQuery/{id}:
+    parameters: [*id]
+    delete:
+      tags: [Queries]
+      summary: Cancel the running queries that have this clientQueryId
+      x-access: read on any table
+      responses: *Status
+  /debug/routingTable/{table}:
+    parameters: [*table]
+    get:
+      tags: [Queries]
+      summary: The segments that each server would be asked for
+      x-access: read on the table
+      parameters: [*type]
+      responses: *Object
+  /schemas:
+    get:
+      tags: [Schemas]
+      summary: The names of the schemas
+      x-access: read on any table
+      responses: *Names
+    post:
+      tags: [Schemas]
+      summary: Add a schema
+      x-access: admin on any table
+      parameters: [*override, *force]
+      requestBody: *sendDocument
+      responses: *Stored
+  /schemas/validate:
+    post:
+      tags: [Schemas]
+      summary: "Check a schema, and echo it"
+      x-access: admin on any table
+      requestBody: *sendDocument
+      responses: *Object
+  /schemas/{table}:
+    parameters: [*table]
+    get:
+      tags: [Schemas]
+      summary: A schema
+      x-access: read on the table
+      responses: *Object
+    put:
+      tags: [Schemas]
+      summary: Replace a schema
+      x-access: admin on the table
+      parameters: [*reload, *force]
+      requestBody: *sendDocument
+      responses: *Stored
+    delete:
+      tags: [Schemas]
+      summary: Delete a schema that no table uses
+      x-access: admin on the table
+      responses: *Status
+  /tables:
+    get:
+      tags: [Tables]
+      summary: "The names of the tables, with their types if a type is given"
+      x-access: read on any table
+      parameters: [*type]
+      responses: *Object
+    post:
+      tags: [Tables]
+      summary: Add a table whose schema exists
+      x-access: admin on any table
+      requestBody: *sendDocument
+      responses: *Stored
+  /tables/validate:
+    post:
+      tags: [Tables]
+      summary: "Check a table config, and echo it"
+      x-access: admin on any table
+      requestBody: *sendDocument
+      responses: *Object
+  /tables/{table}:
+    parameters: [*table]
+    get:
+      tags: [Tables]
+      summary: "A table's configs by type, with secrets masked"
+      x-access: read on the table
+      parameters: [*type]
+      responses: *Object
+    put:
+      tags: [Tables]
+      summary: Replace a table config
+      x-access: admin on the table
+      requestBody: *sendDocument
+      responses: *Stored
+    delete:
+      tags: [Tables]
+      summary: Drop a table
+      x-access: admin on the table
+      parameters: [*type, *retention]
+      responses: *Status
+  /tables/{table}/schema:
+    parameters: [*table]
+    get:
+      tags: [Tables]
+      summary: A table's schema
+      x-access: read on the table
+      responses: *Object
+  /tables/{table}/size:
+    parameters: [*table]
+    get:
+      tags: [Tables]
+      summary: "Bytes on servers, in all and for each segment"
+      x-access: read on the table
+      parameters: [*type, *verbose]
+      responses: *Object
+  /tables/{table}/metadata:
+    parameters: [*table]
+    get:
+      tags: [Tables]
+      summary: "Segments, rows and bytes of one replica; with columns, also bytes by column and index"
+      x-access: read on the table
+      parameters: [*type, *columns]
+      responses: *Object
+  /tables/{table}/health:
+    parameters: [*table]
+    get:
+      tags: [Tables]
+      summary: "The replicas that are stuck or down, with their causes"
+      x-access: read on the table
+      parameters: [*type]
+      responses: *Object
+  /tables/{table}/idealstate:
+    parameters: [*table]
+    get:
+      tags: [Tables]
+      summary: The state that each server should have each segment in
+      x-access: read on the table
+      parameters: [*tableType]
+      responses: *Object
+  /tables/{table}/externalview:
+    parameters: [*table]
+    get:
+      tags: [Tables]
+      summary: The state that each server has each segment in
+      x-access: read on the table
+      parameters: [*tableType]
+      responses: *Object
+  /tableConfigs:
+    get:
+      tags: [Tables]
+      summary: The names of the tables
+      x-access: read on any table
+      responses: *Names
+    post:
+      tags: [Tables]
+      summary: Add a schema and its table's configs in one step
+      x-access: admin on any table
+      requestBody: *sendBundle
+      responses: *Stored
+  /tableConfigs/validate:
+    post:
+      tags: [Tables]
+      summary: "Check a schema and its table's configs, and echo them"
+      x-access: admin on any table
+      requestBody: *sendBundle
+      responses: *Object
+  /tableConfigs/{table}:
+    parameters: [*table]
+    get:
+      tags: [Tables]
+      summary: A table's schema and configs
+      x-access: read on the table
+      responses: *Object
+    put:
+      tags: [Tables]
+      summary: Replace a table's schema and configs in one step
+      x-access: admin on the table
+      parameters: [*reload]
+      requestBody: *sendBundle
+      responses: *Stored
+    delete:
+      tags: [Tables]
+      summary: "Drop both halves of a table, and its schema"
+      x-access: admin on the table
+      responses: *Status
+  /ingest/{table}:
+    parameters: [*table]
+    post:
+      tags: [Ingestion]
+      summary: Append JSON lines to a push table. The reply comes once they are on disk
+      x-access: ingest on the table
+      parameters: [*Idempotency-Key, *idempotencyKey]
+      requestBody: *sendLines
+      responses: *Pushed
+  /ingestFromFile:
+    post:
+      tags: [Ingestion]
+      summary: "Load a file into an offline table, all or nothing"
+      x-access: ingest on any table
+      parameters: [*tableNameWithType, *batchConfigMapStr, *fileName, *segmentLineageEntryId]
+      requestBody: *sendFile
+      responses: *Ingested
+  /ingestFromURI:
+    post:
+      tags: [Ingestion]
+      summary: Load a file that lies within --allow-source
+      x-access: admin server-wide
+      parameters: [*tableNameWithType, *batchConfigMapStr, *sourceURIStr, *segmentLineageEntryId]
+      responses: *Ingested
+  /segments:
+    post:
+      tags: [Ingestion]
+      summary: Upload a segment file
+      x-access: ingest on any table
+      parameters: [*tableName, *tableType, *segmentName, *allowRefresh, *segmentLineageEntryId, *UPLOAD_TYPE, *DOWNLOAD_URI]
+      requestBody: *sendFile
+      responses: *Status
+  /v2/segments:
+    post:
+      tags: [Ingestion]
+      summary: Upload a segment file
+      x-access: ingest on any table
+      parameters: [*tableName, *tableType, *segmentName, *allowRefresh, *segmentLineageEntryId, *UPLOAD_TYPE, *DOWNLOAD_URI]
+      requestBody: *sendFile
+      responses: *Status
+  /segments/{table}:
+    parameters: [*table]
+    get:
+      tags: [Segments]
+      summary: "The names of the segments, by type"
+      x-access: read on the table
+      parameters: [*type, *startTimestamp, *endTimestamp, *excludeOverlapping, *excludeReplacedSegments]
+      responses: *List
+    delete:
+      tags: [Segments]
+      summary: "Delete the named segments of one half, or all of them"
+      x-access: admin on the table
+      parameters: [*type, *segments, *retention]
+      responses: *Status
+  /segments/{table}/choose:
+    parameters: [*table]
+    delete:
+      tags: [Segments]
+      summary: "Delete the segments within a time range, of which both ends are required"
+      x-access: admin on the table
+      parameters: [*type, *startTimestamp, *endTimestamp, *excludeOverlapping, *retention]
+      responses: *Status
+  /segments/{table}/metadata:
+    parameters: [*table]
+    get:
+      tags: [Segments]
+      summary: The record of every segment
+      x-access: read on the table
+      parameters: [*type]
+      responses: *Object
+  /segments/{table}/deleted:
+    parameters: [*table]
+    get:
+      tags: [Segments]
+      summary: The deleted segments that can still be restored
+      x-access: read on the table
+      parameters: [*type]
+      responses: *Object
+  /segments/{table}/lineage:
+    parameters: [*table]
+    get:
+      tags: [Segments]
+      summary: The replacements of segments
+      x-access: read on the table
+      parameters: [*type]
+      responses: *Object
+  /segments/{table}/startReplaceSegments:
+    parameters: [*table]
+    post:
+      tags: [Segments]
+      summary: Begin to replace segments in one step
+      x-access: ingest on the table
+      parameters: [*type, *forceCleanup]
+      requestBody: *sendReplacement
+      responses: *Object
+  /segments/{table}/endReplaceSegments:
+    parameters: [*table]
+    post:
+      tags: [Segments]
+      summary: Show the new segments in place of the old
+      x-access: ingest on the table
+      parameters: [*type, *segmentLineageEntryId]
+      responses: *Status
+  /segments/{table}/revertReplaceSegments:
+    parameters: [*table]
+    post:
+      tags: [Segments]
+      summary: Give up or undo a replacement
+      x-access: ingest on the table
+      parameters: [*type, *segmentLineageEntryId]
+      responses: *Status
+  /segments/{table}/reload:
+    parameters: [*table]
+    post:
+      tags: [Segments]
+      summary: Rebuild every segment with the current schema and config
+      x-access: admin on the table
+      parameters: [*type, *forceDownload]
+      responses: *Object
+  /segments/segmentReloadStatus/{job}:
+    parameters: [*job]
+    get:
+      tags: [Segments]
+      summary: How far a reload has come
+      x-access: read on any table
+      responses: *Object
+  /segments/{table}/{segment}:
+    parameters: [*table, *segment]
+    get:
+      tags: [Segments]
+      summary: Download a segment file
+      x-access: read on the table
+      parameters: [*type]
+      responses: *File
+    delete:
+      tags: [Segments]
+      summary: Delete a segment
+      x-access: admin on the table
+      parameters: [*type, *retention]
+      responses: *Status
+  /segments/{table}/{segment}/metadata:
+    parameters: [*table, *segment]
+    get:
+      tags: [Segments]
+      summary: "A segment's record; with columns, also its columns and indexes"
+      x-access: read on the table
+      parameters: [*type, *columns]
+      responses: *Object
+  /segments/{table}/{segment}/reload:
+    parameters: [*table, *segment]
+    post:
+      tags: [Segments]
+      summary: Rebuild one segment with the current schema and config
+      x-access: admin on the table
+      parameters: [*type, *forceDownload]
+      responses: *Object
+  /segments/{table}/{segment}/restore:
+    parameters: [*table, *segment]
+    post:
+      tags: [Segments]
+      summary: Bring back a deleted segment
+      x-access: admin on the table
+      parameters: [*type]
+      responses: *Status
+  /tables/{table}/pauseConsumption:
+    parameters: [*table]
+    post:
+      tags: [Consumption]
+      summary: "Commit the consuming segments, and open no more"
+      x-access: admin on the table
+      parameters: [*comment]
+      responses: *Object
+  /tables/{table}/resumeConsumption:
+    parameters: [*table]
+    post:
+      tags: [Consumption]
+      summary: Open the next segments
+      x-access: admin on the table
+      parameters: [*consumeFrom]
+      responses: *Object
+  /tables/{table}/pauseStatus:
+    parameters: [*table]
+    get:
+      tags: [Consumption]
+      summary: "Whether the table is paused, and what is still consuming"
+      x-access: read on the table
+      responses: *Object
+  /tables/{table}/forceCommit:
+    parameters: [*table]
+    post:
+      tags: [Consumption]
+      summary: Commit consuming segments now
+      x-access: admin on the table
+      parameters: [*partitions, *segments]
+      responses: *Object
+  /tables/forceCommitStatus/{job}:
+    parameters: [*job]
+    get:
+      tags: [Consumption]
+      summary: The segments of a forced commit that are not yet DONE
+      x-access: read on any table
+      responses: *Object
+  /tables/{table}/consumingSegmentsInfo:
+    parameters: [*table]
+    get:
+      tags: [Consumption]
+      summary: "Position, lag and health of each consumer"
+      x-access: read on the table
+      responses: *Object
+  /tables/{table}/partitions:
+    parameters: [*table]
+    get:
+      tags: [Consumption]
+      summary: "Each partition's committed offset, commits under way and lost ranges"
+      x-access: read on the table
+      responses: *Object
+  /tables/{table}/rejectedMessages:
+    parameters: [*table]
+    get:
+      tags: [Consumption]
+      summary: "The latest messages that gave no row, with offset and reason"
+      x-access: read on the table
+      responses: *Object
+  /reingestSegment/{segment}:
+    parameters: [*segment]
+    post:
+      tags: [Consumption]
+      summary: Have this server replay a COMMITTING segment's offsets
+      x-access: admin server-wide
+      responses: *Status
+  /tables/{table}/timeBoundary:
+    parameters: [*table]
+    post:
+      tags: [Hybrid tables]
+      summary: "Pin the boundary to the latest offline time, or make it gapless"
+      x-access: admin on the table
+      parameters: [*mode]
+      responses: *Status
+    delete:
+      tags: [Hybrid tables]
+      summary: Return the boundary to the formula
+      x-access: admin on the table
+      responses: *Status
+  /debug/timeBoundary/{table}:
+    parameters: [*table]
+    get:
+      tags: [Hybrid tables]
+      summary: The boundary
+      x-access: read on the table
+      responses: *Object
+  /v2/brokers:
+    get:
+      tags: [Discovery]
+      summary: "The brokers, by tenant and by table"
+      x-access: read on any table
+      responses: *Object
+  /v2/brokers/tables:
+    get:
+      tags: [Discovery]
+      summary: "The brokers, by raw table name"
+      x-access: read on any table
+      responses: *Object
+  /v2/brokers/tables/{table}:
+    parameters: [*table]
+    get:
+      tags: [Discovery]
+      summary: A table's brokers
+      x-access: read on the table
+      parameters: [*type]
+      responses: *List
+  /v2/brokers/tenants:
+    get:
+      tags: [Discovery]
+      summary: "The brokers, by tenant"
+      x-access: read on any table
+      responses: *Object
+  /v2/brokers/tenants/{tenant}:
+    parameters: [*tenant]
+    get:
+      tags: [Discovery]
+      summary: The brokers of DefaultTenant
+      x-access: read on any table
+      responses: *List
+  /tables/livebrokers:
+    get:
+      tags: [Discovery]
+      summary: "The brokers, by table name with type"
+      x-access: read on any table
+      parameters: [*tables]
+      responses: *Object
+  /tables/{table}/livebrokers:
+    parameters: [*table]
+    get:
+      tags: [Discovery]
+      summary: The names of a table's brokers
+      x-access: read on the table
+      responses: *Names
+  /tables/{table}/instances:
+    parameters: [*table]
+    get:
+      tags: [Discovery]
+      summary: A table's brokers and servers
+      x-access: read on the table
+      parameters: [*type]
+      responses: *Object
+  /databases:
+    get:
+      tags: [Discovery]
+      summary: "The one database, default"
+      x-access: read on any table
+      responses: *Names
+  /tenants:
+    get:
+      tags: [Discovery]
+      summary: "The one tenant, DefaultTenant"
+      x-access: read on any table
+      responses: *Object
+  /cluster/info:
+    get:
+      tags: [Cluster]
+      summary: The cluster's id and leader
+      x-access: read on any table
+      responses: *Object
+  /alerts:
+    get:
+      tags: [Cluster]
+      summary: What needs an operator
+      x-access: read on any table
+      responses: *Object
+  /instances:
+    get:
+      tags: [Cluster]
+      summary: The names of the nodes
+      x-access: read on any table
+      responses: *Object
+  /instances/{instance}:
+    parameters: [*instance]
+    get:
+      tags: [Cluster]
+      summary: "A node's address, roles and state"
+      x-access: read on any table
+      responses: *Object
+    delete:
+      tags: [Cluster]
+      summary: Forget a server that has stopped
+      x-access: admin server-wide
+      responses: *Status
+  /instances/{instance}/state:
+    parameters: [*instance]
+    put:
+      tags: [Cluster]
+      summary: "Drain a server, or give it segments again"
+      x-access: admin server-wide
+      parameters: [*state]
+      responses: *Status
+  /tables/{table}/rebalance:
+    parameters: [*table]
+    post:
+      tags: [Cluster]
+      summary: Spread a table evenly over the servers
+      x-access: admin on the table
+      parameters: [*type, *dryRun]
+      responses: *Object
+  /rebalanceStatus/{job}:
+    parameters: [*job]
+    get:
+      tags: [Cluster]
+      summary: How far a rebalance has come
+      x-access: read on any table
+      responses: *Object
+  /periodictask/names:
+    get:
+      tags: [Cluster]
+      summary: The names of the periodic tasks
+      x-access: read on any table
+      responses: *Names
+  /periodictask/run:
+    get:
+      tags: [Cluster]
+      summary: "Run a periodic task now, for every table"
+      x-access: admin server-wide
+      parameters: [*taskname]
+      responses: *Object
