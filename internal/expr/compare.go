@@ -139,6 +139,8 @@ func comparedAs(a, b format.Type) format.Type {
 		a, b = b, a
 	}
 	switch {
+	case b == format.Bytes:
+		return b
 	case b == format.BigDecimal, a == format.Int, a == format.Long:
 		return format.BigDecimal
 	case isText(b):

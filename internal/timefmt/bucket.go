@@ -64,8 +64,8 @@ func (g Granularity) Floor(ms int64, zone *time.Location) Bucket {
 	if !since.IsZero() {
 		b.From = max(b.From, since.UnixMilli())
 	}
-	if !until.IsZero() {
-		b.Until = min(b.Until, until.UnixMilli())
+	if !until.IsZero() { // on the last day of a future leap year, Go gives an end that has already passed
+		b.Until = min(b.Until, max(until.UnixMilli(), saturatingAdd(ms, 1)))
 	}
 	// The hour that clocks repeat is two buckets, but the day on which they do so is one.
 	if g.Unit >= Days || g.Size > 1 && b.From != start {
