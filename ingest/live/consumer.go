@@ -160,7 +160,7 @@ func (c *consumer) run(ctx context.Context, until string) (completion.Reason, er
 		if err := c.consumeChunk(ctx, cursor, end); err != nil {
 			return "", err
 		}
-		h.note(c.replica, cursor.drained() && cursor.pending.Lag == 0)
+		h.note(c.replica, cursor.lag() == 0)
 	}
 }
 

@@ -48,8 +48,14 @@ func (c *cursor) advance(to stream.Offset) {
 	c.position = to
 }
 
-// lag returns about how many messages lie beyond the position.
-func (c *cursor) lag() int64 { return max(c.pending.Lag, 0) + int64(len(c.pending.Messages)) }
+// lag returns about how many messages lie beyond the position, and 0 only if none do.
+func (c *cursor) lag() int64 {
+	unfetched := c.pending.Lag
+	if unfetched == stream.UnknownLag {
+		unfetched = 1
+	}
+	return unfetched + int64(len(c.pending.Messages))
+}
 
 func (c *cursor) close() {
 	if c != nil && c.reader != nil {

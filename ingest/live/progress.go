@@ -33,10 +33,11 @@ type Progress struct {
 
 // progress is what a partition's consumers tell of their work.
 type progress struct {
-	mu      sync.Mutex
-	known   Progress
-	offset  *stream.Offset
-	written time.Time // when the last message that was read entered the stream
+	mu       sync.Mutex
+	known    Progress
+	offset   *stream.Offset
+	caughtUp bool      // at some time
+	written  time.Time // when the last message that was read entered the stream
 }
 
 func (p *progress) edit(change func()) {
@@ -61,6 +62,7 @@ func (p *progress) lost(r stream.Range) {
 
 func (p *progress) advanced(to stream.Offset, read []stream.Message, lag int64) {
 	p.edit(func() {
+		p.caughtUp = p.caughtUp || lag == 0
 		if *p.offset, p.known.Lag, p.known.Running = to, lag, true; len(read) > 0 {
 			p.known.Consumed = time.Now()
 			if p.written = p.known.Consumed; read[len(read)-1].Timestamp > 0 {
@@ -68,6 +70,11 @@ func (p *progress) advanced(to stream.Offset, read []stream.Message, lag int64) 
 			}
 		}
 	})
+}
+
+func (p *progress) hasCaughtUp() (caughtUp bool) {
+	p.edit(func() { caughtUp = p.caughtUp })
+	return caughtUp
 }
 
 func (p *progress) describe(start string) (known Progress) {

@@ -2,11 +2,12 @@ package live
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/internal/completion"
 	"github.com/gamaydb/gamay/internal/vfs"
@@ -15,7 +16,7 @@ import (
 func (r *replica) fileID(hash string) FileID { return FileID{r.table.id, r.name, hash} }
 
 func isDamage(err error) bool {
-	damaged := err != nil && strings.Contains(err.Error(), ", section ")
+	_, damaged := errors.AsType[*format.DamageError](err)
 	return damaged
 }
 

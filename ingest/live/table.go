@@ -56,6 +56,7 @@ type Table struct {
 	host     *Host
 	id, name string
 	dir      string
+	opened   time.Time
 	log      *slog.Logger
 	counters counters
 	streams  streams
@@ -87,7 +88,7 @@ type partition struct {
 func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, error) {
 	name := spec.Config.NameWithType()
 	t := &Table{
-		host: h, id: id, name: name, dir: filepath.Join(h.tablesDir(), id),
+		host: h, id: id, name: name, dir: filepath.Join(h.tablesDir(), id), opened: time.Now(),
 		log: h.options.Logger.With("table", name), counters: newCounters(h.options.Metrics, name),
 		spec: spec, replicas: make(map[string]*replica, len(segments)), partitions: map[int]*partition{},
 	}
@@ -189,27 +190,6 @@ func (t *Table) currentSpec() Spec {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return t.spec
-}
-
-// Ready returns nil once each segment that the table was opened with answers queries in full, or has failed to.
-func (t *Table) Ready() error {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	for _, r := range t.replicas {
-		if r.awaited && r.segment.Assigned && r.problem == nil {
-			if gap := r.gap(r.segment.size()); gap != nil && gap.passing {
-				return fmt.Errorf("segment %s of %s %s", r.name, t.name, gap.cause)
-			}
-		}
-	}
-	for _, p := range t.partitions {
-		if t.spec.Config.Upsert != nil {
-			if r, gap := p.keys.gap(); gap != nil && gap.passing && r.awaited {
-				return fmt.Errorf("segment %s of %s %s", r.name, t.name, gap.cause)
-			}
-		}
-	}
-	return nil
 }
 
 // Reingest has a closed segment replayed and committed, without waiting for another server's file.
