@@ -19,7 +19,8 @@ type formula struct {
 	*config.Expression
 	slots []int
 	// numeric marks the inputs that are compared with a number, so that "9" in a CSV file is less than 10.
-	numeric []bool
+	numeric    []bool
+	readsClock bool
 
 	// inputs holds a row: each input as one value, then each as an array, then the time.
 	inputs vector.Batch
@@ -49,6 +50,7 @@ func (r *Rows) newFormula(e *config.Expression) *formula {
 	comparisons := []string{sql.Equal, sql.NotEqual, sql.Less, sql.LessEqual, sql.Greater, sql.GreaterEqual, sql.Between, sql.In}
 	isNumber := func(arg *sql.Expr) bool { return arg.Kind == sql.Literal && arg.Value.Type.Numeric() }
 	sql.Walk(e.Tree, func(node *sql.Expr) bool {
+		f.readsClock = f.readsClock || node.Kind == sql.Call && (node.Name == "now" || node.Name == "ago")
 		if node.Kind == sql.Call && slices.Contains(comparisons, node.Name) && slices.ContainsFunc(node.Args, isNumber) {
 			for _, arg := range node.Args {
 				if arg.Kind == sql.Column {

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/ingest/internal/decode"
@@ -25,7 +26,7 @@ func (r *Rows) transformAndFilter() (keep bool, err error) {
 		}
 		result, err := r.evaluate(t.formula)
 		if err == nil && result != nil {
-			*v, err = r.fromResult(result, t.slot)
+			*v, err = r.fromRow(result, 0, t.slot)
 		}
 		if err != nil && !r.lenient {
 			return false, &ColumnError{r.Record.Names[t.slot], fmt.Errorf("its transform failed: %w", err)}
@@ -58,21 +59,18 @@ func (r *Rows) matchesFilter() (bool, error) {
 	return err == nil && verdict.Int != 0, err
 }
 
-// fromResult turns the one row of a result into the value of a slot.
-func (r *Rows) fromResult(result *vector.Vector, slot int) (decode.Value, error) {
-	if !result.Multi {
-		return r.fromScalar(result.Value(0), slot)
+// fromRow turns a row of a vector into the value of a slot.
+func (r *Rows) fromRow(src *vector.Vector, row, slot int) (decode.Value, error) {
+	if !src.Multi {
+		return r.fromScalar(src.Value(row), slot)
 	}
 	array := append(r.scratch[:0], '[')
-	for i := range result.Elements() {
-		element, err := r.fromScalar(result.Value(i), slot)
+	for i, end := src.Span(row); i < end; i++ {
+		element, err := r.fromScalar(src.Value(i), slot)
 		if err != nil {
 			return element, err
 		}
-		if i > 0 {
-			array = append(array, ',')
-		}
-		array = element.AppendJSON(array)
+		array = element.AppendJSON(decode.AppendComma(array))
 	}
 	r.scratch = append(array, ']')
 	return decode.Value{Kind: decode.Nested, Text: r.Record.Arena.Copy(vector.UnsafeText(r.scratch))}, nil
@@ -80,7 +78,7 @@ func (r *Rows) fromResult(result *vector.Vector, slot int) (decode.Value, error)
 
 func (r *Rows) fromScalar(v format.Value, slot int) (_ decode.Value, err error) {
 	// Arithmetic gives DOUBLE or BIG_DECIMAL, so a whole column cuts the fraction of a result, as a cast would.
-	if slot < len(r.columns) && v.Type.Numeric() && r.columns[slot].Type.Kind() == format.KindInt && v.Float == v.Float {
+	if slot < len(r.columns) && v.Type.Numeric() && r.columns[slot].Type.Kind() == format.KindInt && !math.IsNaN(v.Float) {
 		if v, err = expr.Convert(v, r.columns[slot].Type); err != nil {
 			return decode.Value{}, err
 		}
@@ -88,11 +86,11 @@ func (r *Rows) fromScalar(v format.Value, slot int) (_ decode.Value, err error) 
 			v.Type = format.Long
 		}
 	}
-	return Untyped(v, &r.Record.Arena), nil
+	return untyped(v, &r.Record.Arena), nil
 }
 
-// Untyped returns a stored or computed value as a source would give it, with its text in arena.
-func Untyped(v format.Value, arena *vector.Arena) decode.Value {
+// untyped returns a stored or computed value as a source would give it, with its text in arena.
+func untyped(v format.Value, arena *vector.Arena) decode.Value {
 	switch {
 	case v.Null:
 		return decode.Value{}

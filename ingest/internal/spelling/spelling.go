@@ -63,50 +63,58 @@ func (e *AmbiguityError) Error() string {
 	return fmt.Sprintf("%q could be %s: say which with %s", e.text, e.readings, e.remedy)
 }
 
-// Survey learns a file's style from those of its values that have only one reading.
+// Survey learns a style from the values of a column that have only one reading.
 type Survey struct {
-	marks  map[Mark]bool
-	orders map[Order]bool
+	point, comma, dayFirst, monthFirst bool
+	// words marks a column of text, whose values prove nothing even where they look like numbers.
+	words bool
 }
 
 // Add considers a value.
 func (s *Survey) Add(text string) {
-	if text == "" || len(text) > maxLength || !strings.ContainsAny(text, ".,/-") {
+	if s.words || allDigits(text) || IsMissing(text) {
 		return
-	}
-	if s.marks == nil {
-		s.marks, s.orders = map[Mark]bool{}, map[Order]bool{}
 	}
 	if n, ok := splitNumber(text); ok {
 		_, point := n.read(Point)
 		_, comma := n.read(Comma)
-		s.marks[Point] = s.marks[Point] || point && !comma && !n.looksLikeAddress()
-		s.marks[Comma] = s.marks[Comma] || comma && !point && !n.looksLikeAddress()
-	} else if d, ok := splitDate(text); ok && d.yearLast {
-		s.orders[DayFirst] = s.orders[DayFirst] || d.first > 12 && d.second <= 12
-		s.orders[MonthFirst] = s.orders[MonthFirst] || d.second > 12 && d.first <= 12
+		if point || comma {
+			s.point, s.comma, s.words = s.point || !comma, s.comma || !point, n.looksLikeAddress()
+			return
+		}
+	}
+	d, ok := splitDate(text)
+	if s.words = !ok; d.yearLast {
+		s.dayFirst, s.monthFirst = s.dayFirst || d.first > 12, s.monthFirst || d.second > 12
 	}
 }
 
-// Complete fills in what style leaves open. Semicolons between cells suggest a locale with a decimal comma.
-func (s *Survey) Complete(style Style, semicolons bool) Style {
-	switch point, comma := s.marks[Point], s.marks[Comma]; {
-	case style.Decimal != 0:
-	case point && !comma:
-		style.Decimal = Point
-	case comma && !point:
-		style.Decimal = Comma
-	case comma || semicolons:
-		style.Decimal = doubtful
+// Complete fills in what s leaves open from a file's columns. Semicolons between cells suggest a decimal comma.
+func (s Style) Complete(columns []Survey, semicolons bool) Style {
+	var all Survey
+	for _, c := range columns {
+		if !c.words {
+			all.point, all.comma = all.point || c.point, all.comma || c.comma
+			all.dayFirst, all.monthFirst = all.dayFirst || c.dayFirst, all.monthFirst || c.monthFirst
+		}
 	}
-	switch day, month := s.orders[DayFirst], s.orders[MonthFirst]; {
-	case style.Dates != "":
-	case day && !month:
-		style.Dates = DayFirst
-	case month && !day:
-		style.Dates = MonthFirst
+	switch {
+	case s.Decimal != 0:
+	case all.point && !all.comma:
+		s.Decimal = Point
+	case all.comma && !all.point:
+		s.Decimal = Comma
+	case all.comma || semicolons:
+		s.Decimal = doubtful
 	}
-	return style
+	switch {
+	case s.Dates != "" || all.dayFirst == all.monthFirst:
+	case all.dayFirst:
+		s.Dates = DayFirst
+	default:
+		s.Dates = MonthFirst
+	}
+	return s
 }
 
 // maxLength is more than any number or date needs.
