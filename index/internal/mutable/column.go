@@ -92,32 +92,28 @@ func (c *column) append(v *vector.Vector, firstRow int) {
 }
 
 func (c *column) appendIDs(v *vector.Vector, elements, firstRow int) {
-	var buffer numberKey
-	kind, row := v.Type.Kind(), 0
-	c.codes.appendEach(elements, func(i int) int64 {
-		var id uint32
-		switch kind {
-		case format.KindInt:
-			id = c.dictionary.intern(buffer.set(v.Ints[i]))
-		case format.KindFloat:
-			id = c.dictionary.intern(buffer.set(format.FloatCode(v.Floats[i])))
-		default:
-			id = c.dictionary.intern(v.Texts[i])
+	var buffer [batchLen]uint32
+	row := 0
+	for from := 0; from < elements; from += batchLen {
+		ids := buffer[:min(batchLen, elements-from)]
+		c.dictionary.internAll(ids, v, from)
+		c.codes.appendEach(len(ids), func(i int) int64 { return int64(ids[i]) })
+		if c.postings == nil {
+			continue
 		}
-		switch {
-		case c.postings == nil:
-		case !v.Multi:
-			c.postings.add(id, uint32(firstRow+i))
-		default:
-			for i >= int(v.Ends[row]) {
+		for i, id := range ids {
+			if !v.Multi {
+				c.postings.add(id, uint32(firstRow+from+i))
+				continue
+			}
+			for from+i >= int(v.Ends[row]) {
 				row++
 			}
 			if !c.postings.endsWith(id, uint32(firstRow+row)) {
 				c.postings.add(id, uint32(firstRow+row))
 			}
 		}
-		return int64(id)
-	})
+	}
 }
 
 func (c *column) size() int {

@@ -7,15 +7,17 @@ import (
 	"sync/atomic"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // dictionary numbers distinct keys in order of arrival. The key of a text is the text, and that of a number is
 // eight bytes that sort as it does.
 type dictionary struct {
-	keys  texts
-	seed  maphash.Seed
-	slots hashSlots // the writer's copy
+	keys   texts
+	seed   maphash.Seed
+	slots  hashSlots // the writer's copy
+	recent recentKeys
 	// lows and highs list each id whose key was the smallest or largest so far when it arrived.
 	lows, highs records
 	shared      atomic.Pointer[hashSlots]
@@ -32,9 +34,50 @@ func newDictionary() *dictionary {
 
 func (d *dictionary) len() uint32 { return d.keys.ends.len }
 
+// batchLen is how many values are interned together: enough for their cache misses to overlap.
+const batchLen = 64
+
+// internAll writes the ids of the elements of v from one on, adding those that are new.
+func (d *dictionary) internAll(ids []uint32, v *vector.Vector, from int) {
+	if v.Type.Kind() == format.KindText {
+		d.internKeys(ids, v.Texts[from:])
+		return
+	}
+	var buffers [batchLen]numberKey
+	var keys [batchLen]string
+	for i := range ids {
+		if v.Type.Kind() == format.KindInt {
+			keys[i] = buffers[i].set(v.Ints[from+i])
+		} else {
+			keys[i] = buffers[i].set(format.FloatCode(v.Floats[from+i]))
+		}
+	}
+	d.internKeys(ids, keys[:])
+}
+
+func (d *dictionary) internKeys(ids []uint32, keys []string) {
+	type miss struct {
+		short    recentKey
+		at, hash uint32
+	}
+	misses, slots := make([]miss, 0, batchLen), make([]uint32, 0, batchLen)
+	for i, key := range keys[:len(ids)] {
+		short, found := d.recent.find(key)
+		if ids[i] = short.id; !found {
+			hash := uint32(maphash.String(d.seed, key))
+			misses, slots = append(misses, miss{short, uint32(i), hash}), append(slots, hash&uint32(len(d.slots)-1))
+		}
+	}
+	simd.Prefetch(d.slots, slots)
+	for _, m := range misses {
+		ids[m.at] = d.intern(keys[m.at], m.hash)
+		d.recent.remember(m.short, ids[m.at])
+	}
+}
+
 // intern returns the id of key, which it adds if it is new.
-func (d *dictionary) intern(key string) uint32 {
-	hash, last := uint32(maphash.String(d.seed, key)), uint32(len(d.slots)-1)
+func (d *dictionary) intern(key string, hash uint32) uint32 {
+	last := uint32(len(d.slots) - 1)
 	for i := hash & last; ; i = (i + 1) & last {
 		slot := d.slots[i]
 		if slot == 0 {
@@ -75,11 +118,12 @@ func (d *dictionary) rehash(size int) {
 		slots[i] = slot
 	}
 	d.slots = slots
+	d.recent.fit(size)
 	d.shared.Store(&slots)
 }
 
 func (d *dictionary) size() int {
-	return d.keys.size() + 8*len(d.slots) + d.lows.ids.size() + d.highs.ids.size()
+	return d.keys.size() + 8*len(d.slots) + d.recent.size() + d.lows.ids.size() + d.highs.ids.size()
 }
 
 // records is a rising list of ids.
