@@ -3,6 +3,7 @@ package format
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"sort"
 	"sync/atomic"
 
@@ -155,6 +156,17 @@ func (f *File) Sections() []*Section {
 		all[i] = f.section(i)
 	}
 	return all
+}
+
+// Sizes yields the size of every section, without opening any.
+func (f *File) Sizes() iter.Seq2[SectionID, int] {
+	return func(yield func(SectionID, int) bool) {
+		for i := range f.sections {
+			if e := f.entry(i); !yield(e.SectionID, int(e.size)) {
+				return
+			}
+		}
+	}
 }
 
 func (f *File) section(i int) *Section {

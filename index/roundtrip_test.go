@@ -40,26 +40,38 @@ func TestRandomTablesReadBackThroughEveryPath(t *testing.T) {
 func checkTable(t *testing.T, r *rand.Rand, table *table) {
 	data, built := table.build(t)
 	s := fromBytes(t, data)
-	if err := s.Verify(); err != nil {
-		t.Fatal(err)
-	}
 	if got := s.Summary(); got.Rows != table.rows.Len() || got.Bytes != int64(len(data)) || got.Hash != built.Hash {
 		t.Fatalf("summary %+v, but built %+v", got, built)
 	}
-	checkOrder(t, table, s, built.Order)
-	for i, want := range table.inOrder(built.Order) {
-		guard(t, s.Source(), func() {
+	checkSegment(t, r, table, s, built.Order)
+}
+
+func checkSegment(t *testing.T, r *rand.Rand, table *table, s *Segment, order []uint32) {
+	if err := s.Verify(); err != nil {
+		t.Fatal(err)
+	}
+	checkOrder(t, table, s, order)
+	guard(t, s.Source(), func() {
+		for i, want := range table.inOrder(order) {
 			c := columnCheck{T: t, r: r, Column: s.Source().Column(table.schema.Fields[i].Name), want: want}
 			c.run()
-		})
-	}
+		}
+		for i, tree := range table.opts.StarTrees {
+			checkTree(t, r, table, s.Source().StarTrees()[i], tree.Aggregates)
+		}
+	})
+}
+
+func stableOrder(v *vector.Vector) []uint32 {
+	order := count(v.Len())
+	slices.SortStableFunc(order, func(a, b uint32) int { return v.Value(int(a)).Compare(v.Value(int(b))) })
+	return order
 }
 
 func checkOrder(t *testing.T, table *table, s *Segment, order []uint32) {
 	var want, wantStored []uint32
 	if key := table.schema.Index(table.opts.SortedColumn); key >= 0 {
-		want = count(table.rows.Len())
-		slices.SortStableFunc(want, func(a, b uint32) int { return table.rows[key].Value(int(a)).Compare(table.rows[key].Value(int(b))) })
+		want = stableOrder(table.rows[key])
 	}
 	if slices.IsSorted(want) {
 		want = nil

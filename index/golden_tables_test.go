@@ -1,0 +1,179 @@
+package index
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+
+	"github.com/gamaydb/gamay/format"
+)
+
+// goldenTables are the rows of the test vectors. They use only exact arithmetic, so every CPU makes the same ones.
+func goldenTables() map[string]*table {
+	return map[string]*table{
+		"example": exampleTable(), "empty": typesTable(0), "types": typesTable(9), "numbers": numbersTable(), "texts": textsTable(),
+		"indexes": indexesTable(), "blocks": blocksTable(), "startree": starTreeTable(),
+	}
+}
+
+func cycle[T any](values ...T) func(int) T { return func(row int) T { return values[row%len(values)] } }
+
+func every(n int) func(int) bool { return func(row int) bool { return row%n == 1 } }
+
+var raw = ColumnOptions{Raw: true}
+
+func exampleTable() *table {
+	t := new(table)
+	t.add(format.Field{Name: "city", Type: format.String}, ColumnOptions{Inverted: true}, 3, texts(cycle("Oslo", "Lima")), nil)
+	t.add(format.Field{Name: "price", Type: format.Double, Role: format.Metric, Nullable: true}, ColumnOptions{}, 3,
+		floats(cycle(1.25, 0, 2.5)), every(3))
+	return t
+}
+
+// typesTable has each type in place and in a dictionary, single-value and multi-value, with its extremes.
+func typesTable(n int) *table {
+	decimal := func(text string) string { encoded, _ := format.EncodeDecimal(text); return encoded }
+	samples := map[format.Type][]format.Value{
+		format.Int:       {{Int: -7}, {Int: math.MaxInt32}, {Int: 0}},
+		format.Long:      {{Int: math.MaxInt64}, {Int: -1}, {Int: 1 << 40}},
+		format.Float:     {{Float: float64(float32(0.1))}, {Float: -2.5}, {Float: math.MaxFloat32}},
+		format.Double:    {{Float: math.NaN()}, {Float: -0.1}, {Float: math.Inf(1)}, {Float: math.SmallestNonzeroFloat64}},
+		format.Boolean:   {{Int: 1}, {Int: 0}, {Int: 1}},
+		format.Timestamp: {{Int: 1_750_000_000_000}, {Int: -1000}, {Int: 1_750_000_060_000}},
+		format.String:    {{Text: "東京"}, {Text: ""}, {Text: "a\x00b"}},
+		format.JSON:      {{Text: `{"a":[1,2]}`}, {Text: "7"}},
+		format.Bytes:     {{Text: "\xff\x00"}, {Text: "\x01"}},
+		format.BigDecimal: {
+			{Text: decimal("12.5")}, {Text: decimal("-12.5")}, {Text: decimal("0")}, {Text: decimal("1e30")}, {Text: decimal("-0.004")},
+		},
+	}
+	t := new(table)
+	for typ := format.Int; typ.Valid(); typ++ {
+		for i, name := range []string{"dictionary", "raw", "multi_dictionary", "multi_raw"} {
+			field, next := format.Field{Name: fmt.Sprint(typ, "_", name), Type: typ, Multi: i >= 2, Nullable: true}, 0
+			if i == 3 {
+				field.Default = samples[typ][0]
+				field.Default.Type = typ
+			}
+			value := func(int) format.Value { next++; return samples[typ][next%len(samples[typ])] }
+			t.add(field, ColumnOptions{Raw: i%2 == 1}, n, value, every(5))
+		}
+	}
+	t.opts.TimeColumn = "TIMESTAMP_raw"
+	return t
+}
+
+func numbersTable() *table {
+	const n = 100
+	r, t := rand.New(rand.NewPCG(1, 5)), new(table)
+	add := func(name string, typ format.Type, value source) {
+		t.add(format.Field{Name: name, Type: typ, Role: format.Metric}, raw, n, value, nil)
+	}
+	add("constant", format.Long, ints(cycle[int64](-42)))
+	add("packed", format.Int, ints(func(int) int64 { return r.Int64N(2000) - 500 }))
+	add("packed_32", format.Long, ints(func(int) int64 { return r.Int64N(1 << 30) }))
+	add("packed_64", format.Long, ints(func(int) int64 { return int64(r.Uint64()) }))
+	add("stepped", format.Timestamp, ints(func(row int) int64 { return 1_750_000_000_000 + 60_000*int64(row) }))
+	add("runs", format.Int, ints(func(row int) int64 { return cycle[int64](900, -3, 40)(row / 35) }))
+	add("decimal", format.Double, floats(func(int) float64 { return float64(r.IntN(100_000)-500) / 1000 }))
+	add("decimal_constant", format.Double, floats(cycle(0.3)))
+	add("decimal_runs", format.Double, floats(func(row int) float64 { return cycle(9.99, 0.01, -4.5)(row / 35) }))
+	add("codes", format.Double, floats(func(int) float64 { return float64(r.IntN(1000)-500) / 7 }))
+	add("single", format.Float, floats(func(row int) float64 { return float64(float32(math.Ldexp(float64(r.IntN(999)-500), row-50))) }))
+	add("single_decimal", format.Float, floats(func(int) float64 { return float64(float32(float64(r.IntN(1000)-500) / 100)) }))
+	return t
+}
+
+func textsTable() *table {
+	const n = 120
+	r, t := rand.New(rand.NewPCG(1, 6)), new(table)
+	add := func(name string, codec Codec, value func(int) string) {
+		t.add(format.Field{Name: name, Type: format.String}, ColumnOptions{Raw: true, Codec: codec}, n, texts(value), nil)
+	}
+	message := func(int) string {
+		return fmt.Sprint(oneOf(r, "timeout calling", "quota exceeded on", "out of memory in"), " shard ", r.IntN(500))
+	}
+	add("plain", CodecNone, func(row int) string { return fmt.Sprint(row * row) })
+	add("fixed", CodecNone, func(row int) string { return string([]byte{byte('!' + row%90), byte('a' + r.IntN(26))}) })
+	add("pattern", CodecNone, func(int) string { return fmt.Sprintf("req-%04x-%03x", r.IntN(1<<16), r.IntN(1<<12)) })
+	add("constant", CodecNone, cycle("the same"))
+	add("blank", CodecNone, cycle(""))
+	add("symbols", CodecNone, func(row int) string { // a long text is sampled only at its start, so its end is escaped
+		if row == 7 {
+			return fmt.Sprintf("%0520d ½", 0)
+		}
+		return message(row) + "; " + message(row)
+	})
+	add("lz4", CodecLZ4, message)
+	add("zstandard", CodecZstandard, message)
+	add("snappy", CodecSnappy, message)
+	return t
+}
+
+func indexesTable() *table {
+	const n = 90
+	r, t := rand.New(rand.NewPCG(1, 7)), new(table)
+	add := func(name string, typ format.Type, multi bool, opts ColumnOptions, value source) {
+		t.add(format.Field{Name: name, Type: typ, Multi: multi}, opts, n, value, nil)
+	}
+	number := func(limit int64) source { return ints(func(int) int64 { return r.Int64N(limit) }) }
+	word := texts(func(int) string { return oneOf(r, "red", "red", "red", "green", "blue", "dark red", "teal") })
+	add("sorted", format.Int, false, ColumnOptions{Partition: Partitioning{Function: "Modulo", Count: 8}}, number(3))
+	add("inverted", format.String, false, ColumnOptions{Inverted: true, Partition: Partitioning{Function: "Murmur", Count: 16}}, word)
+	add("inverted_multi", format.Long, true, ColumnOptions{Inverted: true, Partition: Partitioning{Function: "HashCode", Count: 9}}, number(6))
+	add("bloom", format.String, false, ColumnOptions{BloomFPP: 0.2}, texts(func(int) string { return fmt.Sprint("user ", r.IntN(40)) }))
+	add("bloom_raw", format.Double, false, ColumnOptions{Raw: true, BloomFPP: 0.2}, floats(func(int) float64 { return float64(r.IntN(400)-200) / 4 }))
+	add("range", format.Int, false, ColumnOptions{Raw: true, Range: true, Partition: Partitioning{Function: "Murmur3", Count: 99}}, number(60))
+	add("text", format.String, false, ColumnOptions{Text: true}, texts(func(int) string {
+		return fmt.Sprint(oneOf(r, "Timeout calling", "out of memory in", "Naïve retry of"), " shard-", r.IntN(4))
+	}))
+	add("json", format.JSON, false, ColumnOptions{JSON: true}, texts(func(int) string {
+		return fmt.Sprintf(`{"user":{"tier":%d},"tags":["%s",true]}`, r.IntN(3), oneOf(r, "new", "beta"))
+	}))
+	t.opts.SortedColumn, t.opts.KeepArrivalOrder = "sorted", true
+	return t
+}
+
+// blocksTable has many blocks, bloom zones and every kind of roaring container. Long runs keep it small.
+func blocksTable() *table {
+	const n = 200_000
+	t := new(table)
+	t.add(format.Field{Name: "containers", Type: format.Int, Nullable: true}, ColumnOptions{Inverted: true}, n,
+		ints(func(row int) int64 {
+			switch {
+			case row < 6300 && row%3 == 0:
+				return 1
+			case row%5000 == 4999:
+				return 2
+			}
+			return int64(3 + row/70_000)
+		}), func(row int) bool { return row >= 131_000 && row < 131_100 })
+	t.add(format.Field{Name: "zones", Type: format.Long}, ColumnOptions{Raw: true, BloomFPP: 0.3}, n,
+		ints(func(row int) int64 { return int64(row / 3000 * 11) }), nil)
+	t.add(format.Field{Name: "labels", Type: format.String}, raw, n,
+		texts(func(row int) string { return cycle("", "ab")(row / 2048 / 20) }), nil)
+	return t
+}
+
+func starTreeTable() *table {
+	const n = 150
+	r, t := rand.New(rand.NewPCG(1, 8)), new(table)
+	add := func(field format.Field, value source) { t.add(field, ColumnOptions{}, n, value, nil) }
+	add(format.Field{Name: "country", Type: format.String}, texts(func(int) string { return oneOf(r, "de", "de", "us", "us", "us", "pe") }))
+	add(format.Field{Name: "browser", Type: format.String}, texts(func(int) string { return oneOf(r, "edge", "safari", "safari") }))
+	add(format.Field{Name: "status", Type: format.Int}, ints(func(int) int64 { return oneOf[int64](r, 200, 200, 200, 200, 200, 404, 500) }))
+	add(format.Field{Name: "cost", Type: format.Double, Role: format.Metric}, floats(func(int) float64 { return float64(r.IntN(400)-20) / 4 }))
+	add(format.Field{Name: "sizes", Type: format.Int, Multi: true}, ints(func(int) int64 { return r.Int64N(40) }))
+	t.opts.StarTrees = []StarTreeOptions{{
+		Dimensions: []string{"country", "browser", "status"}, MaxLeafRecords: 2,
+		Aggregates: []Aggregate{
+			{Function: "COUNT", Column: "*"}, {Function: "SUM", Column: "cost"}, {Function: "MIN", Column: "cost"},
+			{Function: "MAX", Column: "cost"}, {Function: "AVG", Column: "cost"}, {Function: "MINMAXRANGE", Column: "cost"},
+			{Function: "COUNTMV", Column: "sizes"}, {Function: "SUMMV", Column: "sizes"}, {Function: "SUMPRECISION", Column: "cost"},
+		},
+	}, {
+		Dimensions: []string{"status", "browser"}, SkipStar: []string{"status"}, MaxLeafRecords: 1,
+		Aggregates: []Aggregate{{Function: "DISTINCTCOUNTHLL", Column: "cost"}, {Function: "PERCENTILETDIGESTMV", Column: "sizes"}},
+	}}
+	return t
+}
