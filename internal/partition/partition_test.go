@@ -56,7 +56,7 @@ func TestMurmurEqualsAKafkaProducers(t *testing.T) {
 	for count := 1; count < 300; count++ {
 		partitions = append(partitions, count-1)
 		key := make([]byte, count%40)
-		random.Read(key)
+		_, _ = random.Read(key)
 		want := kafka.Murmur2Balancer{}.Balance(kafka.Message{Key: key}, partitions...)
 		if got := of(t, "Murmur2", count, str(string(key))); got != want {
 			t.Errorf("key %x goes to %d of %d, want %d", key, got, count, want)

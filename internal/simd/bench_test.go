@@ -15,7 +15,7 @@ const (
 
 func randomBytes(n int) []byte {
 	data := make([]byte, n+Padding)
-	rand.NewChaCha8([32]byte{}).Read(data)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	return data[:n]
 }
 

@@ -25,8 +25,8 @@ func chosen(mask []uint64, from, to int) iter.Seq[int] {
 }
 
 // fillMask writes mask from bit from on, which starts a group: the outcome of test up to bit to, and then zeros.
+// It is just small enough to be inlined, test included.
 func fillMask(mask []uint64, from, to int, test func(i int) bool) {
-	_ = mask[(to+group-1)/group:] // which must be long enough
 	for w := from / group; w < len(mask); w++ {
 		var word uint64
 		for i := min(w*group+group, to) - 1; i >= w*group; i-- {

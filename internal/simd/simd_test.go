@@ -52,7 +52,7 @@ func guarded[T any](t *trial, values []T) []T {
 		if err != nil || unix.Mprotect(memory[room:], unix.PROT_NONE) != nil {
 			t.Fatal("cannot map a guard page:", err)
 		}
-		t.Cleanup(func() { unix.Munmap(memory) })
+		t.Cleanup(func() { _ = unix.Munmap(memory) })
 		t.pages = append(t.pages, memory[:room])
 	}
 	t.used++

@@ -54,6 +54,8 @@ var (
 )
 
 // compressOrders gives AVX2, for the mask bits of a vector, the order of 32-bit words that puts the chosen first.
+//
+//nolint:unused
 func compressOrders(wordsPerLane int) (orders [256][8]byte) {
 	for mask := range orders {
 		order := orders[mask][:0]

@@ -122,9 +122,10 @@ func nextWord(text string) (raw, rest string) {
 			continue
 		case last == separator:
 			start, last = at, c
-		case last.continues(c) && c != mark:
+		case c == mark, last.joinedBy(r) && startsWith(text[at+utf8.RuneLen(r):], last):
+		case last.continues(c):
 			last = c
-		case c != mark && !(last.joinedBy(r) && startsWith(text[at+utf8.RuneLen(r):], last)):
+		default:
 			return text[start:at], text[at:]
 		}
 		runes++
