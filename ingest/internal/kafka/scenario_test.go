@@ -20,12 +20,7 @@ const readCommitted = "stream.kafka.isolation.level=read_committed"
 
 func open(t testing.TB, topic *kafkatest.Topic, settings ...string) stream.Source {
 	t.Helper()
-	source, err := Open(topic.Settings(append([]string{"stream.kafka.fetch.timeout.millis=50"}, settings...)...))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { source.Close() })
-	return source
+	return MustOpen(t, Open, topic.Settings(append([]string{"stream.kafka.fetch.timeout.millis=50"}, settings...)...))
 }
 
 func playAll(t *testing.T, topic *kafkatest.Topic, settings ...string) *Tape {

@@ -25,6 +25,17 @@ func Numbers(from, to int) (values []string) {
 	return values
 }
 
+// MustOpen opens a source, and closes it when the test ends.
+func MustOpen(t testing.TB, open func(map[string]string) (stream.Source, error), settings map[string]string) stream.Source {
+	t.Helper()
+	source, err := open(settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { source.Close() })
+	return source
+}
+
 // Locate is Source.Locate, which must succeed.
 func Locate(t testing.TB, source stream.Source, partition int, start stream.Start) stream.Offset {
 	t.Helper()
@@ -69,6 +80,12 @@ func (p *Tape) Step() stream.Batch {
 	if err != nil {
 		p.t.Fatalf("after %d messages, at %v: %v", len(p.Values), p.Last.Next, err)
 	}
+	return p.Keep(batch)
+}
+
+// Keep checks and keeps a batch that the caller has read.
+func (p *Tape) Keep(batch stream.Batch) stream.Batch {
+	p.t.Helper()
 	at := p.Last.Next
 	if !batch.Lost.Empty() {
 		if batch.Lost.From != at {

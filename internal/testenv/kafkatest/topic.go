@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/gamaydb/gamay/internal/testenv"
 )
 
 // Fake starts brokers in process: one, unless the options say otherwise.
@@ -45,18 +47,11 @@ func NewTopic(t testing.TB, broker string, partitions int, configs ...string) *T
 
 // Settings returns the stream config that reads the topic as JSON from its start, plus any name=value given.
 func (p *Topic) Settings(more ...string) map[string]string {
-	settings := map[string]string{
-		"streamType":                                   "kafka",
-		"stream.kafka.topic.name":                      p.Name,
-		"stream.kafka.broker.list":                     p.Broker,
-		"stream.kafka.decoder.class.name":              "org.apache.pinot.plugin.stream.kafka.KafkaJSONMessageDecoder",
-		"stream.kafka.consumer.prop.auto.offset.reset": "smallest",
-	}
-	for _, setting := range more {
-		name, value, _ := strings.Cut(setting, "=")
-		settings[name] = value
-	}
-	return settings
+	return testenv.Settings(append([]string{
+		"streamType=kafka", "stream.kafka.topic.name=" + p.Name, "stream.kafka.broker.list=" + p.Broker,
+		"stream.kafka.decoder.class.name=org.apache.pinot.plugin.stream.kafka.KafkaJSONMessageDecoder",
+		"stream.kafka.consumer.prop.auto.offset.reset=smallest",
+	}, more...)...)
 }
 
 // Producer returns a new client that writes to the topic, uncompressed, at each record's own partition.
