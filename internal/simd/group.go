@@ -17,6 +17,20 @@ func CombineKeys(keys []uint32, radix uint32, ids []uint32) {
 	}
 }
 
+// ScaleIDs sets ids[i] = base + ids[i]*step, wrapping around.
+func ScaleIDs(ids []uint32, base, step uint32) {
+	if base == 0 && step == 1 {
+		return
+	}
+	done := vectorised(len(ids), run)
+	if done > 0 {
+		scaleIDs(ids, done, uint64(base), uint64(step))
+	}
+	for i := done; i < len(ids); i++ {
+		ids[i] = base + ids[i]*step
+	}
+}
+
 // Lookup sets dst[i] = table[ids[i]], or 0 for an id past the table's end, and reports whether any result is 0.
 // dst may be ids itself.
 func Lookup(dst, table, ids []uint32) (anyZero bool) {

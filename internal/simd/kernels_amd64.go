@@ -411,6 +411,20 @@ func combineKeys(dst, ids []uint32, n int, radix uint64) {
 }
 
 //go:noescape
+func scaleIDsAVX512(dst []uint32, n int, offset, step uint64)
+
+//go:noescape
+func scaleIDsAVX2(dst []uint32, n int, offset, step uint64)
+
+func scaleIDs(dst []uint32, n int, offset, step uint64) {
+	if active == AVX512 {
+		scaleIDsAVX512(dst, n, offset, step)
+	} else {
+		scaleIDsAVX2(dst, n, offset, step)
+	}
+}
+
+//go:noescape
 func lookupAVX512(dst, ids []uint32, n int, table []uint32, last int, least *[16]uint32)
 
 //go:noescape

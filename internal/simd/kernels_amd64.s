@@ -4519,6 +4519,57 @@ loop:
 	VZEROUPPER
 	RET
 
+// func scaleIDsAVX512(dst []uint32, n int, offset uint64, step uint64)
+// Requires: AVX, AVX512F
+TEXT ·scaleIDsAVX512(SB), NOSPLIT, $0-48
+	MOVQ         offset+32(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Z0
+	MOVQ         step+40(FP), AX
+	VMOVQ        AX, X1
+	VPBROADCASTD X1, Z1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_base+0(FP), CX
+	MOVQ         n+24(FP), DX
+
+loop:
+	VPMULLD   (AX), Z1, Z2
+	VPADDD    Z0, Z2, Z2
+	VMOVDQU64 Z2, (CX)
+	ADDQ      $0x00000040, AX
+	ADDQ      $0x00000040, CX
+	SUBQ      $0x00000010, DX
+	JG        loop
+	VZEROUPPER
+	RET
+
+// func scaleIDsAVX2(dst []uint32, n int, offset uint64, step uint64)
+// Requires: AVX, AVX2
+TEXT ·scaleIDsAVX2(SB), NOSPLIT, $0-48
+	MOVQ         offset+32(FP), AX
+	VMOVQ        AX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         step+40(FP), AX
+	VMOVQ        AX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_base+0(FP), CX
+	MOVQ         n+24(FP), DX
+
+loop:
+	VPMULLD (AX), Y1, Y2
+	VPADDD  Y0, Y2, Y2
+	VMOVDQU Y2, (CX)
+	VPMULLD 32(AX), Y1, Y2
+	VPADDD  Y0, Y2, Y2
+	VMOVDQU Y2, 32(CX)
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	SUBQ    $0x00000010, DX
+	JG      loop
+	VZEROUPPER
+	RET
+
 // func lookupAVX512(dst []uint32, ids []uint32, n int, table []uint32, last int, least *[16]uint32)
 // Requires: AVX, AVX512F
 TEXT ·lookupAVX512(SB), NOSPLIT, $0-96

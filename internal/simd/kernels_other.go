@@ -124,6 +124,10 @@ func combineKeys(dst, ids []uint32, n int, radix uint64) {
 	panic("simd: no vector kernels in this build")
 }
 
+func scaleIDs(dst []uint32, n int, offset, step uint64) {
+	panic("simd: no vector kernels in this build")
+}
+
 func lookup(dst, ids []uint32, n int, table []uint32, last int, least *[16]uint32) {
 	panic("simd: no vector kernels in this build")
 }

@@ -308,6 +308,11 @@ func TestGroupKeys(t *testing.T) {
 		CombineKeys(keys, radix, ids)
 		same(t, "CombineKeys", keys, want...)
 
+		base := t.Uint32()
+		want = mapped(ids, func(_ int, id uint32) uint32 { return base + id*radix })
+		ScaleIDs(ids, base, radix)
+		same(t, "ScaleIDs", ids, want...)
+
 		for _, size := range []int{0, 1, 15, 16, 31, 32, 500} {
 			table := made(t, size, func() uint32 { return t.Uint32() | 1 })
 			ids := made(t, t.n, func() uint32 { return t.Uint32N(uint32(max(size, 1))) })

@@ -143,11 +143,7 @@ func (v *numbersView) readIDs(rows segment.Rows, dst []uint32) {
 	if rows.List == nil && v.block(rows.Block).isPacked() {
 		b := v.block(rows.Block)
 		n := b.packed.Unpack(dst, maskWords(rows.Mask))
-		if b.lo != 0 {
-			for i := range dst[:n] {
-				dst[i] += uint32(b.lo)
-			}
-		}
+		simd.ScaleIDs(dst[:n], uint32(b.lo), 1)
 		return
 	}
 	var wide [segment.BlockRows]int64

@@ -34,6 +34,7 @@ var elementKernels = []kernel{
 	})},
 	{name: "selectInts", params: "dst, condition, a, b []int64, n int", body: on64(selectInts)},
 	{name: "combineKeys", params: "dst, ids []uint32, n int, radix uint64", body: combineKeys},
+	{name: "scaleIDs", params: "dst []uint32, n int, offset, step uint64", body: scaleIDs},
 	{name: "lookup", params: lookupParams, body: lookup(isa.gatherer)},
 	{name: "lookupFew", params: lookupParams, body: lookup(isa.permuter)},
 	{name: "prefetch", params: "table *byte, size int, indexes []uint32, n int", body: prefetch},
@@ -144,6 +145,12 @@ func combineKeys(v isa) {
 	v = v.of(4)
 	radix := v.spread(param("radix"))
 	v.each(func(at ...Op) Op { return v.add(v.do(VPMULLD, radix, at[0]), at[1]) }, in("dst", 4), in("ids", 4))
+}
+
+func scaleIDs(v isa) {
+	v = v.of(4)
+	offset, step := v.spread(param("offset")), v.spread(param("step"))
+	v.each(func(at ...Op) Op { return v.add(v.do(VPMULLD, step, at[0]), offset) }, in("dst", 4))
 }
 
 func lookup(reader func(isa) func(Op) Op) func(isa) {
