@@ -48,9 +48,14 @@ type Pool struct {
 	view    *meta.View
 }
 
-// NewPool returns the pool for a table. It leaves out drained servers and those that are lost.
+// Usable returns the servers that are neither drained nor lost.
+func Usable(v *meta.View, lost func(server string) bool) []*meta.Member {
+	return slices.DeleteFunc(v.Members(), func(m *meta.Member) bool { return m.Drained || lost(m.ID) })
+}
+
+// NewPool returns the pool of Usable servers for a table.
 func NewPool(v *meta.View, t *meta.Table, lost func(server string) bool) *Pool {
-	members := slices.DeleteFunc(v.Members(), func(m *meta.Member) bool { return m.Drained || lost(m.ID) })
+	members := Usable(v, lost)
 	slices.SortStableFunc(members, func(a, b *meta.Member) int { return a.Group - b.Group })
 	p := &Pool{slots: slots(t, members), grouped: t.Config.ReplicaGroups != nil, load: map[string]int{}, view: v}
 	if t.Realtime() {
@@ -87,9 +92,6 @@ func slots(t *meta.Table, members []*meta.Member) [][]string {
 	}
 	return byGroup
 }
-
-// Replicas returns how many copies of a unit the pool can hold, which is at most the table's replication.
-func (p *Pool) Replicas() int { return len(p.slots) }
 
 func (p *Pool) count(servers []string, by int) {
 	for _, server := range servers {
@@ -160,53 +162,6 @@ func (p *Pool) ordered(servers []string) []string {
 		slices.Sort(servers)
 	}
 	return servers
-}
-
-// Balance returns the servers for each of a table's units, such that loads differ by at most one
-// among servers that can stand in for each other, and as few replicas as possible move.
-func (p *Pool) Balance(units []Unit) [][]string {
-	placed := make([][]string, len(units))
-	for i, u := range units {
-		placed[i] = p.Place(u)
-	}
-	if len(p.slots) == 0 {
-		return placed
-	}
-	groups := p.slots[:1]
-	if p.partitioned() {
-		groups = p.slots
-	}
-	for _, servers := range groups {
-		total := 0
-		for _, server := range servers {
-			total += p.load[server]
-		}
-		// First the servers above their share shed load, then those below it are filled.
-		floor := total / len(servers)
-		p.level(units, placed, servers, floor+min(1, total%len(servers)))
-		p.level(units, placed, servers, floor)
-	}
-	return placed
-}
-
-// level moves replicas from servers that hold more than limit to those that hold fewer.
-func (p *Pool) level(units []Unit, placed [][]string, servers []string, limit int) {
-	for i, holders := range placed {
-		if units[i].Pin != Unpinned && p.partitioned() {
-			continue
-		}
-		for slot, from := range holders {
-			if p.load[from] <= limit || !slices.Contains(servers, from) {
-				continue
-			}
-			if to := p.best(servers, holders); to != "" && p.load[to] < limit && p.absence(to) == 0 {
-				holders[slot] = to
-				p.load[from]--
-				p.load[to]++
-			}
-		}
-		p.ordered(holders)
-	}
 }
 
 // Move returns a segment that is on its way to the given servers, or nil if it already is.

@@ -7,8 +7,8 @@ import (
 	"github.com/gamaydb/gamay/cluster/internal/meta"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/ingest/live"
 	"github.com/gamaydb/gamay/internal/completion"
-	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
 func (c *Controller) newUploaded(t *meta.Table, name string, file completion.File) *meta.Segment {
@@ -16,18 +16,9 @@ func (c *Controller) newUploaded(t *meta.Table, name string, file completion.Fil
 	return &meta.Segment{Name: name, Status: meta.Uploaded, Created: c.opts.Now().UnixMilli(), File: file}
 }
 
-// describeBuilt returns the record of a file that was built with spec.
-func describeBuilt(spec *meta.Spec, summary index.Summary) completion.File {
-	file := completion.File{Hash: summary.Hash, Bytes: summary.Bytes, Rows: summary.Rows}
-	file.Times = timeRange(spec, summary.MinTime, summary.MaxTime)
-	for column, seen := range summary.Partitions {
-		if file.Partitions == nil {
-			file.Partitions = map[string]completion.Partitions{}
-		}
-		by := spec.Config.IndexOptions().Columns[column].Partition
-		file.Partitions[column] = completion.Partitions{Function: by.Function, Count: by.Count, Seen: seen}
-	}
-	return file
+// describe returns the record of a file that was built with spec.
+func describe(spec *meta.Spec, summary index.Summary) completion.File {
+	return live.Spec{Schema: spec.Schema, Config: spec.Config}.Describe(summary)
 }
 
 // describeForeign checks a file that was built elsewhere, perhaps with another config, and returns its record.
@@ -45,13 +36,13 @@ func describeForeign(spec *meta.Spec, path string) (file completion.File, err er
 	if err := checkColumns(source.Schema(), spec.Config.Columns(spec.Schema)); err != nil {
 		return file, err
 	}
-	file = completion.File{Hash: summary.Hash, Bytes: summary.Bytes, Rows: summary.Rows}
+	summary = index.Summary{Hash: summary.Hash, Bytes: summary.Bytes, Rows: summary.Rows, MinTime: format.Value{Null: true}}
 	err = source.Guard(func() {
-		if column := source.Column(spec.Config.TimeColumn); column != nil && file.Rows > 0 {
-			file.Times = timeRange(spec, column.Stats().Min, column.Stats().Max)
+		if column := source.Column(spec.Config.TimeColumn); column != nil && summary.Rows > 0 {
+			summary.MinTime, summary.MaxTime = column.Stats().Min, column.Stats().Max
 		}
 	})
-	return file, err
+	return describe(spec, summary), err
 }
 
 // checkColumns refuses a file whose columns would be misread. Those that it lacks read as their defaults.
@@ -76,28 +67,4 @@ func checkColumns(have, want *format.Schema) error {
 		return fmt.Errorf("it has none of the columns of the schema")
 	}
 	return nil
-}
-
-// timeRange converts the extremes of the time column. It returns nil if they are not times.
-func timeRange(spec *meta.Spec, least, greatest format.Value) *completion.TimeRange {
-	field := spec.Schema.Field(spec.Config.TimeColumn)
-	if field == nil || least.Null || greatest.Null {
-		return nil
-	}
-	layout, err := timefmt.ParseFormat(field.TimeFormat)
-	if err != nil {
-		return nil
-	}
-	var millis [2]int64
-	for i, value := range []format.Value{least, greatest} {
-		if value.Type.Kind() == format.KindInt {
-			millis[i], err = layout.ToMillis(value.Int)
-		} else {
-			millis[i], err = layout.Parse(value.Text)
-		}
-		if err != nil {
-			return nil
-		}
-	}
-	return &completion.TimeRange{Min: millis[0], Max: millis[1]}
 }

@@ -46,7 +46,7 @@ func (c *Controller) IngestFile(ctx context.Context, table, batchConfig, fileNam
 	}
 	u := upload{table: t, overwrite: true, replacement: replacement}
 	for _, file := range files {
-		s := c.newUploaded(t, file.Name, describeBuilt(t.Spec, file.Summary))
+		s := c.newUploaded(t, file.Name, describe(t.Spec, file.Summary))
 		s.Spec = t.CurrentSpec
 		u.segments, u.paths = append(u.segments, s), append(u.paths, file.Path)
 	}

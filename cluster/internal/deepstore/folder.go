@@ -14,8 +14,7 @@ import (
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
-// folder is a Store on a local or shared filesystem. It copies rather than links, so that damage to a server's
-// file leaves this one whole.
+// folder is a Store on a local or shared filesystem.
 type folder struct {
 	root string
 	fs   vfs.FS

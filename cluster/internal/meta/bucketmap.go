@@ -80,14 +80,19 @@ func (m *bucketMap[V]) remove(key string) {
 func (m *bucketMap[V]) replace(n int, b bucket[V]) {
 	m.size += len(b) - len(m.bucket(n))
 	branch := copyOf(m.branch(n / fanout))
-	branch[n%fanout] = &b
+	if branch[n%fanout] = &b; len(b) == 0 {
+		// Empty branches are let go, so that a small map is quick to walk however much has passed through it.
+		if branch[n%fanout] = nil; *branch == [fanout]*bucket[V]{} {
+			branch = nil
+		}
+	}
 	m.root = copyOf(m.root)
 	m.root[n/fanout] = branch
 }
 
 func (m *bucketMap[V]) all() iter.Seq2[string, V] {
 	return func(yield func(string, V) bool) {
-		for i := range fanout {
+		for i := 0; i < fanout && m.size > 0; i++ {
 			if m.branch(i) == nil {
 				continue
 			}
@@ -165,9 +170,13 @@ func patched[K comparable, V any](m, patch map[K]*V) map[K]*V {
 }
 
 func sortedValues[K cmp.Ordered, V any](m map[K]V) []V {
-	values := make([]V, 0, len(m))
-	for _, key := range slices.Sorted(maps.Keys(m)) {
-		values = append(values, m[key])
+	keys, values := make([]K, 0, len(m)), make([]V, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	for i, key := range keys {
+		values[i] = m[key]
 	}
 	return values
 }

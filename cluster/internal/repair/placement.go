@@ -2,6 +2,7 @@ package repair
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/internal/assign"
@@ -30,14 +31,17 @@ func (o *Observed) Stranded(server string) bool {
 // placer returns a function that gives new servers to a unit that is short of them, and nil for any other.
 // Taking load off a server that works is left to a rebalance.
 func (p *planner) placer() func(assign.Unit) []string {
-	usual, rescue := assign.NewPool(p.view, p.table, p.Lost), assign.NewPool(p.view, p.table, p.Stranded)
+	// A pool counts every unit of the table, so it is only made once one needs it.
+	usual := sync.OnceValue(func() *assign.Pool { return assign.NewPool(p.view, p.table, p.Lost) })
+	rescue := sync.OnceValue(func() *assign.Pool { return assign.NewPool(p.view, p.table, p.Stranded) })
+	wanted := min(p.table.Config.Replication, len(assign.Usable(p.view, p.Lost)))
 	removed := func(server string) bool { return p.view.Member(server) == nil }
 	return func(u assign.Unit) (servers []string) {
 		switch kept := slices.DeleteFunc(slices.Clone(u.Servers), p.Lost); {
 		case len(u.Servers) > 0 && !slices.ContainsFunc(u.Servers, func(server string) bool { return !p.Stranded(server) }):
-			servers = rescue.Place(u)
-		case len(kept) < usual.Replicas() || slices.ContainsFunc(u.Servers, removed):
-			servers = usual.Place(u)
+			servers = rescue().Place(u)
+		case len(kept) < wanted || slices.ContainsFunc(u.Servers, removed):
+			servers = usual().Place(u)
 		}
 		if slices.Equal(servers, u.Servers) {
 			return nil
