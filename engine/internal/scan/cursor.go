@@ -30,6 +30,7 @@ type cursor struct {
 // evaluation is a lane's means to compute one expression.
 type evaluation struct {
 	*expr.Evaluator
+	slots           []int
 	result, shallow vector.Vector
 	// table holds the expression's value for each entry of a dictionary of tableView, if that pays.
 	table     *vector.Vector
@@ -130,10 +131,10 @@ func (c *cursor) eval(e *expr.Expr) (*vector.Vector, error) {
 		ev.tableView, ev.table = c.view, c.tabulate(e, ev)
 	}
 	if ev.table != nil {
-		ev.result.Take(ev.table, c.readIDs(e.Inputs()[0]))
+		ev.result.Take(ev.table, c.readIDs(ev.slots[0]))
 		return &ev.result, nil
 	}
-	for _, slot := range e.Inputs() {
+	for _, slot := range ev.slots {
 		c.read(slot)
 	}
 	values, err := ev.Eval(c.inputs, c.rows.N)
@@ -167,7 +168,7 @@ func (c *cursor) evalAll(dst vector.Batch, exprs []*expr.Expr) (vector.Batch, er
 func (c *cursor) evaluation(e *expr.Expr) *evaluation {
 	ev := c.evaluations[e]
 	if ev == nil {
-		ev = &evaluation{Evaluator: expr.NewEvaluator(e)}
+		ev = &evaluation{Evaluator: expr.NewEvaluator(e), slots: e.Inputs()}
 		c.evaluations[e] = ev
 	}
 	return ev

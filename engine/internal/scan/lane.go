@@ -31,7 +31,17 @@ type lane struct {
 	memory budget.Gauge
 	stats  Stats
 
+	part part
+	// scanCurrent scans part. It is made once, as a closure for each part would be garbage.
+	scanCurrent func()
+
 	*buffers
+}
+
+type part struct {
+	view     *view
+	from, to int
+	err      error
 }
 
 type buffers struct {
@@ -52,6 +62,7 @@ var spareBuffers = sync.Pool{New: func() any { return &buffers{pending: make([]u
 func (r *run) newLane() *lane {
 	l := &lane{run: r, cursor: newCursor(len(r.plan.slots)), buffers: spareBuffers.Get().(*buffers)}
 	l.memory.Query = r.Memory
+	l.scanCurrent = func() { l.part.err = l.scanPart(l.part.view, l.part.from, l.part.to) }
 	if r.plan.Grouped {
 		l.sink, l.memory.What = newAggregator(l), "groups and aggregates"
 	} else {

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
@@ -38,10 +39,8 @@ const (
 	largestMemo = 1 << 21
 	// largestSteadyMemo is small, since each change of a steady key clears it.
 	largestSteadyMemo = 1 << 14
-	awaited           = 1<<32 - 1
+	awaited           = math.MaxUint32
 )
-
-var minusOne = slices.Repeat([]uint32{1<<32 - 1}, segment.BlockRows)
 
 func (m *memo) reset(v *view) {
 	m.usable, m.digits, m.steady = false, m.digits[:0], m.steady[:0]
@@ -121,7 +120,7 @@ func (a *aggregator) recall() (groups assignment, ok bool, err error) {
 	if len(m.digits) == 0 {
 		return assignment{only: each[0] - 1}, true, nil
 	}
-	simd.CombineKeys(each, 1, minusOne[:len(each)])
+	simd.ScaleIDs(each, math.MaxUint32, 1) // subtracts one
 	return assignment{each: each}, true, nil
 }
 
@@ -129,7 +128,8 @@ func (a *aggregator) recall() (groups assignment, ok bool, err error) {
 func (a *aggregator) holdsSteady(block int) bool {
 	m := &a.memo
 	for k, key := range m.steady {
-		slot := key.Inputs()[0]
+		ev := a.probe.evaluation(key)
+		slot := ev.slots[0]
 		col := &a.view.columns[slot]
 		lo, hi := col.stored.Bounds(block)
 		if col.dict != nil {
@@ -141,7 +141,7 @@ func (a *aggregator) holdsSteady(block int) bool {
 		}
 		m.inputs = vector.Sized(m.inputs, slot+1)
 		m.inputs[slot] = &m.ends
-		values, err := a.probe.evaluation(key).Eval(m.inputs, 2)
+		values, err := ev.Eval(m.inputs, 2)
 		if err != nil || values.Value(0) != values.Value(1) {
 			return false
 		}

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -122,10 +123,11 @@ func (l *lane) work(v *view) (worked bool, err error) {
 	if !ok || v.err != nil {
 		return v.err != nil, v.err
 	}
-	if err := v.guard(func() error { return l.scanPart(v, from, to) }); err != nil {
-		return true, err
+	l.part = part{view: v, from: from, to: to}
+	if damage := v.snapshot.Guard(l.scanCurrent); damage != nil {
+		return true, v.damaged(damage)
 	}
-	return true, l.checkIn()
+	return true, cmp.Or(l.part.err, l.checkIn())
 }
 
 func (l *lane) prepare(v *view) error {

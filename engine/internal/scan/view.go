@@ -40,12 +40,16 @@ type view struct {
 	matched         atomic.Bool
 }
 
-// guard runs read, and tells the segment's owner if it meets damage.
+// guard runs read, and returns its error or the damage that cut it short.
 func (v *view) guard(read func() error) (err error) {
-	damage := v.snapshot.Guard(func() { err = read() })
-	if damage == nil {
-		return err
+	if damage := v.snapshot.Guard(func() { err = read() }); damage != nil {
+		return v.damaged(damage)
 	}
+	return err
+}
+
+// damaged tells the segment's owner of damage, and returns the query's error.
+func (v *view) damaged(damage error) error {
 	if v.snapshot.Damaged != nil {
 		v.snapshot.Damaged(damage)
 	}
