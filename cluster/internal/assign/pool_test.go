@@ -3,6 +3,7 @@ package assign
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -73,50 +74,68 @@ func checkEven(t *testing.T, placed [][]string, on []string, replication int) {
 	}
 }
 
-func TestAddingServersEvensTheLoadWithTheFewestMoves(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 1))
-	for range 300 {
-		replication, units := 1+random.IntN(3), 1+random.IntN(60)
-		before := servers(replication + random.IntN(4))
-		after := servers(len(before) + 1 + random.IntN(3))
-		table := metatest.Config(t, config.Realtime, replication)
+// fewestMoves finds the cheapest even placement as a minimum-cost flow from units to servers.
+func fewestMoves(held [][]string, on []string, replication int) (moves int) {
+	type edge struct{ from, to, room, cost int }
+	var edges []edge
+	link := func(from, to, room, cost int) {
+		edges = append(edges, edge{from, to, room, cost}, edge{to, from, 0, -cost})
+	}
+	const source, sink, mustFill = 0, 1, -1000
+	total, firstServer := len(held)*replication, 2+len(held)
+	for s := range on {
+		link(firstServer+s, sink, total/len(on), mustFill)
+		link(firstServer+s, sink, 1, 0)
+	}
+	for u := range held {
+		link(source, 2+u, replication, 0)
+		for s, id := range on {
+			if slices.Contains(held[u], id) {
+				link(2+u, firstServer+s, 1, 0)
+			} else {
+				link(2+u, firstServer+s, 1, 1)
+			}
+		}
+	}
+	for range total {
+		cost, via := slices.Repeat([]int{math.MaxInt32}, firstServer+len(on)), map[int]int{}
+		cost[source] = 0
+		for improved := true; improved; {
+			improved = false
+			for i, e := range edges {
+				if e.room > 0 && cost[e.from] < math.MaxInt32 && cost[e.from]+e.cost < cost[e.to] {
+					cost[e.to], via[e.to], improved = cost[e.from]+e.cost, i, true
+				}
+			}
+		}
+		for at := sink; at != source; at = edges[via[at]].from {
+			edges[via[at]].room--
+			edges[via[at]^1].room++
+		}
+		moves += cost[sink]
+	}
+	return moves - mustFill*(total/len(on)*len(on))
+}
 
+func TestAddingOrDrainingServersEvensTheLoadWithTheFewestMoves(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 400 {
+		replication, units := 1+random.IntN(3), 1+random.IntN(40)
+		before := servers(replication + 1 + random.IntN(4))
+		after := before[1:]
+		if random.IntN(2) == 0 {
+			after = servers(len(before) + 1 + random.IntN(3))
+		}
+		table := metatest.Config(t, config.Realtime, replication)
 		first := balance(metatest.View(t, table, before...), noneLost, make([][]string, units))
 		checkEven(t, first, before, replication)
 		second := balance(metatest.View(t, table, after...), noneLost, first)
 		checkEven(t, second, after, replication)
-
-		// Each new server needs its share rounded down, and each old one must shed what it has above the share rounded up.
-		total, excess := units*replication, 0
-		for _, load := range loads(first) {
-			excess += max(0, load-(total+len(after)-1)/len(after))
-		}
-		if got, least := moves(first, second), max(excess, (len(after)-len(before))*(total/len(after))); got != least {
-			t.Fatalf("%d units of %d from %d servers to %d: %d moves, want %d", units, replication, len(before), len(after), got, least)
+		if got, want := moves(first, second), fewestMoves(first, after, replication); got != want {
+			t.Fatalf("%d units of %d from %v to %v: %d moves, want %d", units, replication, before, after, got, want)
 		}
 		if third := balance(metatest.View(t, table, after...), noneLost, second); moves(second, third) > 0 {
 			t.Fatalf("balancing again moved %d", moves(second, third))
-		}
-	}
-}
-
-func TestTakingAServerAwayMovesOnlyWhatItHeld(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
-	for range 300 {
-		replication, units := 1+random.IntN(3), 1+random.IntN(60)
-		all := servers(replication + 1 + random.IntN(4))
-		view := metatest.View(t, metatest.Config(t, config.Realtime, replication), all...)
-		first := balance(view, noneLost, make([][]string, units))
-		second := balance(view, func(id string) bool { return id == all[0] }, first)
-		checkEven(t, second, all[1:], replication)
-		// A server cannot take over a unit that it holds already, so it may need others to reach its share.
-		least := loads(first)[all[0]]
-		for _, id := range all[1:] {
-			reachable := slices.DeleteFunc(slices.Clone(first), func(on []string) bool { return !slices.Contains(on, id) && !slices.Contains(on, all[0]) })
-			least += max(0, units*replication/len(all[1:])-len(reachable))
-		}
-		if got := moves(first, second); got != least {
-			t.Fatalf("%d units of %d on %d servers: %d moves, want %d", units, replication, len(all), got, least)
 		}
 	}
 }
