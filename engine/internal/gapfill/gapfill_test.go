@@ -23,7 +23,7 @@ func fill(t *testing.T, timeType format.Type, arguments, rows string) string {
 		v.Null = cell == "null"
 		batch[i%3].Append(v)
 	}
-	plan, err := Plan(statement.Query.Select, types)
+	plan, err := Plan(statement.Query.Select, types, 1e12)
 	if err == nil {
 		batch, err = plan.Apply(batch, 100)
 	}

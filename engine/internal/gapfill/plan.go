@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
@@ -43,28 +42,27 @@ const (
 var ruleNames = map[string]rule{"FILL_DEFAULT_VALUE": fillDefault, "FILL_PREVIOUS_VALUE": fillPrevious}
 
 // Plan checks the call of GAPFILL in a select list. types are those of the items, with the call standing for
-// its first argument.
-func Plan(items []sql.Item, types []format.Type) (*Fill, error) {
+// its first argument. now is what now() returns in the range.
+func Plan(items []sql.Item, types []format.Type, now int64) (*Fill, error) {
 	isCall := func(item sql.Item) bool { return item.Expr.IsCall(Name) }
 	at := slices.IndexFunc(items, isCall)
 	if at < 0 || slices.ContainsFunc(items[at+1:], isCall) {
 		return nil, errors.New("GAPFILL must be one whole item of the select list, once")
 	}
 	f := &Fill{timeColumn: at, rules: make([]rule, len(items))}
-	if err := f.read(items, types[at]); err != nil {
+	if err := f.read(items, types[at], expr.Scope{Now: now}); err != nil {
 		return nil, fmt.Errorf("GAPFILL: %w", err)
 	}
 	return f, nil
 }
 
-func (f *Fill) read(items []sql.Item, timeType format.Type) error {
+func (f *Fill) read(items []sql.Item, timeType format.Type, scope expr.Scope) error {
 	args := items[f.timeColumn].Expr.Args
 	clauses := slices.IndexFunc(args, func(e *sql.Expr) bool { return e.IsCall("fill") || e.IsCall("timeserieson") })
 	if clauses != 5 && clauses != 6 {
 		return errors.New("write " + usage)
 	}
 	var settings []format.Value
-	scope := expr.Scope{Now: time.Now().UnixMilli()}
 	for _, arg := range args[1:clauses] {
 		v, err := constant(arg, scope)
 		if err != nil {

@@ -75,6 +75,8 @@ func (p *Planner) query(q *sql.Query, visible *names) (Operator, error) {
 	switch {
 	case len(q.Union) > 0:
 		return p.union(q, visible)
+	case slices.ContainsFunc(q.Select, isGapfill):
+		return p.gapfill(q, visible)
 	}
 	return p.selectFrom(q, visible)
 }
