@@ -134,3 +134,44 @@ func TestSearchIndexesNeedText(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// BenchmarkSearch compares a search of an index with a test of every value.
+func BenchmarkSearch(b *testing.B) {
+	const rows = 100_000
+	r, notes, documents := rand.New(rand.NewPCG(1, 2)), vector.New(format.String, false), vector.New(format.JSON, false)
+	for range rows {
+		notes.Append(format.Value{Text: fmt.Sprintf("Request %d timed out on shard s%d after a retry", r.IntN(1e6), r.IntN(1000))})
+		documents.Append(format.Value{Text: fmt.Sprintf(`{"user":{"id":%d},"items":[{"sku":"s%d","n":1},{"sku":"x","n":2}]}`,
+			r.IntN(1e6), r.IntN(1000))})
+	}
+	data, _ := (&table{
+		schema: format.Schema{Fields: []format.Field{{Name: "note", Type: format.String}, {Name: "doc", Type: format.JSON}}},
+		rows:   vector.Batch{notes, documents},
+		opts:   Options{Columns: map[string]ColumnOptions{"note": {Raw: true, Text: true}, "doc": {Raw: true, JSON: true}}},
+	}).build(b)
+	source := fromBytes(b, data).Source()
+	compare := func(name, column string, kind segment.SearchKind, query string, match func(row int) bool) {
+		b.Run(name+"/index", func(b *testing.B) {
+			for b.Loop() {
+				guard(b, source, func() { _, _ = source.Column(column).Search(kind, query) })
+			}
+		})
+		b.Run(name+"/scan", func(b *testing.B) {
+			for b.Loop() {
+				for row := range rows {
+					match(row)
+				}
+			}
+		})
+	}
+	for name, text := range map[string]string{"term": "s7", "prefix": "s7*", "phrase": `"shard s7"`} {
+		query, _ := textmatch.Parse(text, "")
+		var scratch textmatch.Scratch
+		compare(name, "note", segment.SearchText, text, func(row int) bool { return query.Match(notes.Texts[row:row+1], &scratch) })
+	}
+	for name, text := range map[string]string{"value": `"items[*].sku" = 's7'`, "element": `"items[*].sku" = 's7' AND "items[*].n" = 1`} {
+		query, _ := jsonmatch.Parse(text)
+		var scratch jsonmatch.Scratch
+		compare(name, "doc", segment.SearchJSON, text, func(row int) bool { return query.Match(documents.Texts[row], &scratch) })
+	}
+}

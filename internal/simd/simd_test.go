@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -324,6 +325,20 @@ func TestGroupKeys(t *testing.T) {
 			same(t, "Lookup", []bool{Lookup(ids, table, ids)}, slices.Contains(want, 0))
 			same(t, "Lookup", ids, want...)
 		}
+	})
+}
+
+// A mapped file can shrink under a scan, which must then fail and not take the process with it.
+func TestAFaultInAKernelCanBeRecovered(t *testing.T) {
+	everySet(t, func(t *trial) {
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+		defer func() {
+			if _, isFault := recover().(interface{ Addr() uintptr }); !isFault {
+				t.Fatal("reading the guard page was not reported as a fault")
+			}
+		}()
+		intoGuardPage := unsafe.Slice(&guarded(t, []byte{0})[0], 4096)
+		Packed{Data: intoGuardPage, Width: 8, N: 2048}.Sum(nil)
 	})
 }
 

@@ -1,6 +1,7 @@
 package textmatch
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -39,7 +40,7 @@ func (s *Scratch) split(values []string) []word {
 	for _, text := range values {
 		for text != "" {
 			var raw string
-			if raw, text = nextWord(text); strings.Trim(raw, "_") == "" {
+			if raw, text = nextWord(text); strings.TrimLeft(raw, "_") == "" {
 				continue
 			}
 			if term := s.lower(raw); !isStopWord(term) {
@@ -53,7 +54,7 @@ func (s *Scratch) split(values []string) []word {
 }
 
 func (s *Scratch) lower(raw string) string {
-	if !strings.ContainsFunc(raw, func(r rune) bool { return r >= utf8.RuneSelf || 'A' <= r && r <= 'Z' }) {
+	if !slices.ContainsFunc(vector.UnsafeBytes(raw), func(b byte) bool { return b >= utf8.RuneSelf || 'A' <= b && b <= 'Z' }) {
 		return raw
 	}
 	from := len(s.lowered)
@@ -75,16 +76,24 @@ const (
 	mark      // part of the character before it
 )
 
+var asciiClasses = func() (classes [utf8.RuneSelf]class) {
+	for r := range classes {
+		classes[r] = lookUpClass(rune(r))
+	}
+	return classes
+}()
+
 func classOf(r rune) class {
+	if r < utf8.RuneSelf {
+		return asciiClasses[r]
+	}
+	return lookUpClass(r)
+}
+
+func lookUpClass(r rune) class {
 	switch {
-	case 'a' <= r|0x20 && r|0x20 <= 'z':
-		return letter
-	case '0' <= r && r <= '9':
-		return digit
 	case r == '_':
 		return underscore
-	case r < utf8.RuneSelf:
-		return separator
 	case unicode.In(r, unicode.Han, unicode.Hiragana):
 		return ideograph
 	case unicode.Is(unicode.Katakana, r) || r == 'ー':
@@ -122,9 +131,10 @@ func nextWord(text string) (raw, rest string) {
 			continue
 		case last == separator:
 			start, last = at, c
-		case c == mark, last.joinedBy(r) && startsWith(text[at+utf8.RuneLen(r):], last):
+		case c == mark:
 		case last.continues(c):
 			last = c
+		case r != ' ' && last.joinedBy(r) && startsWith(text[at+utf8.RuneLen(r):], last):
 		default:
 			return text[start:at], text[at:]
 		}

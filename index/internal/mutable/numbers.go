@@ -140,15 +140,18 @@ func (v *numbersView) read(rows segment.Rows, dst []int64) []int64 {
 
 // readIDs is read for numbers that fit 32 bits.
 func (v *numbersView) readIDs(rows segment.Rows, dst []uint32) {
-	if rows.List == nil && v.block(rows.Block).isPacked() {
-		b := v.block(rows.Block)
-		n := b.packed.Unpack(dst, maskWords(rows.Mask))
-		simd.ScaleIDs(dst[:n], uint32(b.lo), 1)
-		return
-	}
-	var wide [segment.BlockRows]int64
-	for i, id := range v.read(rows, wide[:]) {
-		dst[i] = uint32(id)
+	switch b := v.block(rows.Block); {
+	case rows.List != nil:
+		for i, row := range rows.List {
+			dst[i] = uint32(v.at(row))
+		}
+	case b.isPacked():
+		simd.ScaleIDs(dst[:b.packed.Unpack(dst, maskWords(rows.Mask))], uint32(b.lo), 1)
+	default:
+		for i, id := range b.plain {
+			dst[i] = uint32(id)
+		}
+		simd.Compress(dst, dst[:len(b.plain)], maskWords(rows.Mask))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/index/internal/sequence"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -200,7 +201,7 @@ func (c columnCheck) reads(block int) {
 	} {
 		var got, want vector.Vector
 		c.Read(rows, &got)
-		want.Take(c.want, listRows(rows, nil))
+		want.Take(c.want, sequence.List(rows, new([segment.BlockRows]uint32)))
 		c.expect(sameValues(&got, &want) && len(got.Nulls) == 0, "values")
 		if c.coded() && c.Dictionary() == nil && rows.List == nil {
 			c.totals(rows, &want)

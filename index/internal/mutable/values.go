@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/index/internal/sequence"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -44,38 +45,24 @@ func (v *values) IDs(rows segment.Rows, dst []uint32) { v.codes.readIDs(rows, ds
 func (v *values) Read(rows segment.Rows, dst *vector.Vector) {
 	c := v.column
 	dst.Reset(c.field.Type, c.field.Multi)
-	var buffer [segment.BlockRows]uint32
 	switch {
 	case c.field.Multi:
-		for _, row := range listRows(rows, buffer[:0]) {
+		for _, row := range sequence.List(rows, new([segment.BlockRows]uint32)) {
 			v.borrowElements(dst, row)
 		}
 	case c.texts != nil:
-		for _, row := range listRows(rows, buffer[:0]) {
+		for _, row := range sequence.List(rows, new([segment.BlockRows]uint32)) {
 			dst.Texts = append(dst.Texts, v.texts.at(row))
 		}
 	case c.dictionary != nil:
-		v.IDs(rows, buffer[:])
-		v.dictionary.Read(buffer[:rows.N], dst)
+		var ids [segment.BlockRows]uint32
+		v.IDs(rows, ids[:])
+		v.dictionary.Read(ids[:rows.N], dst)
 	case v.codes.float:
 		dst.Floats = asFloats(v.codes.read(rows, asBits(dst.Floats)))
 	default:
 		dst.Ints = v.codes.read(rows, dst.Ints)
 	}
-}
-
-// listRows returns the numbers of rows, in the memory of buffer unless they are a list already.
-func listRows(rows segment.Rows, buffer []uint32) []uint32 {
-	switch {
-	case rows.List != nil:
-		return rows.List
-	case rows.Mask != nil:
-		return rows.Mask.AppendRows(buffer, rows.Block)
-	}
-	for i := range rows.N {
-		buffer = append(buffer, uint32(rows.Block*segment.BlockRows+i))
-	}
-	return buffer
 }
 
 // span returns the range of elements that make up a row of a multi-value column.
