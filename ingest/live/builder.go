@@ -9,7 +9,6 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/internal/completion"
-	"github.com/gamaydb/gamay/internal/timefmt"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
@@ -74,23 +73,12 @@ func (s Spec) timeRange(lo, hi format.Value) *completion.TimeRange {
 
 // clock returns how to read a column's values as milliseconds since 1970, or nil if it does not hold times.
 func (s Spec) clock(column string) func(format.Value) (int64, error) {
-	field := s.Schema.Field(column)
-	if field == nil {
-		return nil
+	switch field := s.Schema.Field(column); {
+	case field == nil:
+	case field.Type == format.Timestamp:
+		return func(v format.Value) (int64, error) { return v.Int, nil }
+	case field.Role == format.DateTime:
+		return field.Millis
 	}
-	spelling, err := timefmt.ParseFormat(field.TimeFormat)
-	if field.Type == format.Timestamp {
-		spelling = timefmt.EpochMillis
-	} else if err != nil {
-		return nil
-	}
-	return func(v format.Value) (int64, error) {
-		switch v.Type.Kind() {
-		case format.KindText:
-			return spelling.Parse(v.Text)
-		case format.KindFloat:
-			return spelling.ToMillis(int64(v.Float))
-		}
-		return spelling.ToMillis(v.Int)
-	}
+	return nil
 }

@@ -85,7 +85,7 @@ func newDriver(ctx context.Context, r *replica) (d *driver, err error) {
 		ReleaseForBuild: table.Stream.Policy.DuringBuild(),
 		// Rows that depend on earlier ones cannot be consumed while those may still change.
 		ReleaseForDownload: table.Stream.Policy.DuringDownload() && !table.OrderSensitive(),
-		AcceptShortfall:    table.Stream.AlwaysReingest || !table.OrderSensitive(),
+		AcceptShortfall:    r.table.currentSpec().Config.Stream.AlwaysReingest || !table.OrderSensitive(),
 	}
 	if s.Closed {
 		if d.built, err = r.openFound(ctx, func(c *content) bool { return c.rows() == s.Rows && c.file.Verify() == nil }); err != nil {
@@ -127,12 +127,14 @@ func (d *driver) close() {
 }
 
 func (d *driver) readRecord(ctx context.Context) {
-	s, _ := d.known()
+	d.table.mu.RLock()
+	s, reingest := d.segment, d.reingest
+	d.table.mu.RUnlock()
 	if s.Stream.ForceCommit {
 		d.consumer.force()
 	}
 	d.step(ctx, completion.Recorded{Record: s.Record})
-	if s.Repair {
+	if s.Repair || reingest {
 		d.step(ctx, completion.Reingest{})
 	}
 }

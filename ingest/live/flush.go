@@ -26,7 +26,7 @@ type flushRules struct {
 func newFlushRules(s *Segment, now time.Time) flushRules {
 	flush := s.Spec.Config.Stream.Flush
 	f := flushRules{rows: cmp.Or(s.Stream.FlushRows, math.MaxInt32), time: flush.Time, idle: flush.Idle}
-	f.deadline = now.Add(max(s.Stream.Created.Add(f.time).Sub(now), min(f.time, minConsuming)))
+	f.deadline = now.Add(max(s.Created.Add(f.time).Sub(now), min(f.time, minConsuming)))
 	return f
 }
 

@@ -27,7 +27,6 @@ type partitionKeys struct {
 	shape     string
 	restoring *keys.Snapshot // from disk, while its segments are being loaded
 	unsaved   *keys.Snapshot // captured, until its segments are committed
-	saved     int            // the last segment that the file covers
 
 	mu     sync.Mutex // taken after Table.mu, if both are
 	index  *keys.Index
@@ -119,7 +118,7 @@ func (k *partitionKeys) addTo(s *Snapshot, picks []pick) {
 	}
 	for _, p := range picks {
 		if c := k.bound[p.sequence]; c != nil {
-			s.hold(p.name, c, k.index.Applied(p.sequence)).Valid = k.index.Valid(p.sequence)
+			s.hold(p.replica, c, k.index.Applied(p.sequence)).Valid = k.index.Valid(p.sequence)
 		}
 	}
 }

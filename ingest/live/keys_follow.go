@@ -87,8 +87,9 @@ func (k *partitionKeys) reset(index *keys.Index) {
 	for _, c := range k.bound {
 		c.release()
 	}
+	k.index.Close()
 	k.index, k.bound, k.last, k.broken = index, map[int]*content{}, -1, false
-	k.restoring, k.unsaved, k.saved = nil, nil, -1
+	k.restoring, k.unsaved = nil, nil
 }
 
 // pass brings the index as far as the segments allow.
@@ -220,7 +221,7 @@ func (k *partitionKeys) readSnapshot(segments []keyed) {
 	case err != nil:
 		k.table.log.Warn("keys are loaded without their snapshot", "partition", k.partition.id, "cause", err)
 	case saved.Shape == k.shape && describes(saved, segments):
-		k.restoring, k.saved = saved, saved.Segments[len(saved.Segments)-1].Sequence
+		k.restoring = saved
 	}
 }
 
@@ -250,17 +251,12 @@ func (k *partitionKeys) save(segments []keyed) {
 			covered.Hash = s.Hash
 		}
 	}
-	last := captured.Segments[len(captured.Segments)-1].Sequence
-	if k.unsaved = nil; last == k.saved {
-		return
-	}
+	k.unsaved = nil
 	data, err := captured.Encode()
 	if err == nil {
 		err = vfs.WriteFile(k.table.host.options.FS, k.snapshotPath(), data)
 	}
 	if err != nil {
 		k.table.log.Warn("cannot save the key snapshot", "partition", k.partition.id, "cause", err)
-		return
 	}
-	k.saved = last
 }

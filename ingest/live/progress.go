@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gamaydb/gamay/ingest/stream"
@@ -33,6 +34,8 @@ type Progress struct {
 
 // progress is what a partition's consumers tell of their work.
 type progress struct {
+	freshness atomic.Int64 // written, in milliseconds, for queries
+
 	mu       sync.Mutex
 	known    Progress
 	offset   *stream.Offset
@@ -68,6 +71,7 @@ func (p *progress) advanced(to stream.Offset, read []stream.Message, lag int64) 
 			if p.written = p.known.Consumed; read[len(read)-1].Timestamp > 0 {
 				p.written = time.UnixMilli(read[len(read)-1].Timestamp)
 			}
+			p.freshness.Store(p.written.UnixMilli())
 		}
 	})
 }

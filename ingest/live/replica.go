@@ -4,7 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
+
+	"github.com/gamaydb/gamay/format"
 )
+
+// warnEvery paces the log lines about a problem that lasts.
+const warnEvery = time.Minute
 
 // State is what a server has of a segment.
 type State uint8
@@ -33,6 +39,8 @@ type replica struct {
 	name  string
 	wake  nudge // tells the worker that the record changed
 
+	describe func(column string) []format.Value // virtualColumn, bound once so that a snapshot need not allocate
+
 	// The rest is guarded by Table.mu.
 	partition *partition // nil for an uploaded segment
 	sequence  int
@@ -43,10 +51,12 @@ type replica struct {
 	found       []localFile // on disk and not loaded
 	quarantined *content    // damaged, and yet to be moved away
 	problem     error
+	warned      time.Time // when it was last logged
 	reported    Status
 
 	recovering bool // queries may once have seen rows that have not been read again yet
 	awaited    bool // by Table.Ready
+	reingest   bool // it is to be replayed without waiting for another server
 	lost       bool // its committed file can be had only by replaying the stream
 	released   bool // the permit to consume
 	reloaded   int  // the latest reload that the content satisfies
@@ -148,7 +158,8 @@ func (r *replica) status() (s Status) {
 // setProblem shows what holds the replica back, or that nothing does.
 func (r *replica) setProblem(err error) {
 	r.edit(func() {
-		if err != nil && (r.problem == nil || r.problem.Error() != err.Error()) {
+		if err != nil && (r.problem == nil || time.Since(r.warned) > warnEvery) {
+			r.warned = time.Now()
 			r.table.log.Warn("segment is held back, and will be tried again", "segment", r.name, "cause", err)
 		}
 		r.problem = err

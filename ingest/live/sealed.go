@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/internal/completion"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
@@ -154,7 +155,7 @@ func (r *replica) rebuild(ctx context.Context, old *content, spec Spec) (*conten
 	file := localFile{hash: old.hash, spec: spec.Number + 1}
 	err := r.table.host.builds.run(ctx, func() error {
 		return vfs.WriteAtomic(r.table.host.options.FS, r.path(file), func(w io.Writer) error {
-			_, err := index.Build(ctx, w, old.Source(), spec.Config.IndexOptions())
+			_, err := ingest.Rebuild(ctx, w, old.file, spec.Schema, spec.Config)
 			return err
 		})
 	})

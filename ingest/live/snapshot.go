@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"sync"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/completion"
 	"github.com/gamaydb/gamay/internal/segment"
 )
@@ -119,15 +121,37 @@ func (s *Snapshot) add(picks []pick) {
 	}
 	for _, p := range picks {
 		if c := p.content; c != nil {
-			s.hold(p.name, c, min(c.rows(), p.rows))
+			s.hold(p.replica, c, min(c.rows(), p.rows))
 		}
 	}
 }
 
-func (s *Snapshot) hold(name string, c *content, rows int) *segment.Snapshot {
-	s.held = append(s.held, c.acquire())
-	s.Segments = append(s.Segments, segment.Snapshot{Name: name, Source: c.first(rows), Consuming: c.file == nil, Damaged: c.damaged})
+func (s *Snapshot) hold(r *replica, c *content, rows int) *segment.Snapshot {
+	held := segment.Snapshot{Name: r.name, Source: c.first(rows), Consuming: c.file == nil, Describe: r.describe, Damaged: c.damaged}
+	if !r.segment.Closed {
+		held.Freshness = r.partition.progress.freshness.Load()
+	}
+	s.held, s.Segments = append(s.held, c.acquire()), append(s.Segments, held)
 	return &s.Segments[len(s.Segments)-1]
+}
+
+// virtualColumn returns what a column such as $startTime holds for the segment.
+func (r *replica) virtualColumn(name string) []format.Value {
+	text := func(text string) []format.Value { return []format.Value{{Type: format.String, Text: text}} }
+	instant := func(millis int64) []format.Value { return []format.Value{{Type: format.Timestamp, Int: millis}} }
+	switch s, _ := r.known(); {
+	case name == "$partitionId" && s.Stream != nil:
+		return text(strconv.Itoa(s.Stream.Partition))
+	case name == "$crc" && s.Done:
+		return text(s.Hash)
+	case name == "$creationTime":
+		return instant(s.Created.UnixMilli())
+	case name == "$startTime" && s.Times != nil:
+		return instant(s.Times.Min)
+	case name == "$endTime" && s.Times != nil:
+		return instant(s.Times.Max)
+	}
+	return nil
 }
 
 // miss leaves the picks out, because of a gap in culprit.

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -26,6 +27,8 @@ type Segment struct {
 	// Assigned says that this server is to hold it.
 	Assigned bool
 	completion.Record
+	Created time.Time
+	Times   *completion.TimeRange
 	// Stored says that the deep store has the file.
 	Stored bool
 	// Spec is what it is built with. Once it is Done, only the number need be set.
@@ -46,7 +49,6 @@ func (s *Segment) concerns() bool { return s.Assigned || s.Stream != nil }
 type StreamRange struct {
 	Partition, Sequence int
 	Start, Fingerprint  string
-	Created             time.Time
 	FlushRows           int
 	ForceCommit         bool
 }
@@ -119,6 +121,9 @@ func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, erro
 func (t *Table) Update(spec Spec, segments []Segment, gone []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if spec.Number != t.spec.Number {
+		t.retryAbandoned()
+	}
 	t.spec = spec
 	var touched []*replica
 	for _, s := range segments {
@@ -140,12 +145,23 @@ func (t *Table) Update(spec Spec, segments []Segment, gone []string) {
 	t.streams.housekeeping.send()
 }
 
+// retryAbandoned starts unrecoverable segments over, since a new config may accept their loss.
+func (t *Table) retryAbandoned() {
+	for _, r := range t.replicas {
+		if errors.Is(r.problem, errUnrecoverable) {
+			r.reingest = true
+			r.cancelJob()
+		}
+	}
+}
+
 // record notes what is known of a segment, and cancels work that it makes pointless.
 func (t *Table) record(s Segment) *replica {
 	r := t.replicas[s.Name]
 	switch {
 	case r == nil:
 		r = &replica{table: t, name: s.Name, gone: true, wake: newNudge()}
+		r.describe = r.virtualColumn
 		t.replicas[s.Name] = r
 	case !r.gone && !r.segment.Assigned:
 		r.recovering = !s.Closed // another server may have shown its rows
@@ -201,7 +217,7 @@ func (t *Table) Reingest(segment string) bool {
 	if r == nil || !r.segment.Assigned || !r.segment.Closed || r.segment.Done {
 		return false
 	}
-	r.segment.Repair = true
+	r.reingest = true
 	r.changed()
 	return true
 }

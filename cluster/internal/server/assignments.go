@@ -122,12 +122,13 @@ func (s *Server) assignment(table *meta.Table, segment *meta.Segment) live.Segme
 	reload := table.ReloadOf(segment)
 	assigned := live.Segment{
 		Name: segment.Name, Assigned: segment.AssignedTo(s.config.ID), Record: segment.Record(), Stored: segment.Location != "",
+		Created: time.UnixMilli(segment.Created), Times: segment.Times,
 		Spec: specAt(table, segment.Spec), Repair: segment.Repairer == s.config.ID, Reload: reload.Number, Refetch: reload.Download,
 	}
 	if from := segment.Stream; from != nil {
 		assigned.Stream = &live.StreamRange{
 			Partition: from.Partition, Sequence: from.Sequence, Start: from.Start,
-			Created: time.UnixMilli(segment.Created), FlushRows: from.FlushRows, ForceCommit: from.ForceCommit,
+			FlushRows: from.FlushRows, ForceCommit: from.ForceCommit,
 		}
 		if partition := table.Partition(from.Partition); partition != nil {
 			assigned.Stream.Fingerprint = partition.Fingerprint

@@ -115,12 +115,12 @@ func (r *rig) join(id string, role meta.Role) (*meta.Cache, *meta.Presence, func
 // eventually waits until check passes, for long enough to suit a loaded machine.
 func (r *rig) eventually(check func() error) {
 	r.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(2 * time.Millisecond) {
+	for began := time.Now(); ; time.Sleep(time.Millisecond + min(time.Since(began)/4, 100*time.Millisecond)) {
 		err := check()
 		if err == nil {
 			return
 		}
-		if time.Now().After(deadline) {
+		if time.Since(began) > time.Minute {
 			r.Fatal(err)
 		}
 	}

@@ -45,17 +45,33 @@ func (x *Index) Admit(rules *Rules, batch vector.Batch) (vector.Batch, Outcome, 
 				flags.Ints[row] = 1
 			}
 		}
-		x.count(row, p)
+		p.len++
 		x.kept, x.merger.replaced = append(x.kept, uint32(row)), append(x.merger.replaced, replaced)
 	}
-	if len(x.kept) < len(x.columns.hashes) {
+	stored, err := x.stored(rules, batch, first)
+	return stored, outcome, err
+}
+
+// stored returns what the kept rows become, the first of which has the arrival number first.
+func (x *Index) stored(rules *Rules, batch vector.Batch, first int) (_ vector.Batch, err error) {
+	p := x.last()
+	dropped, partial := len(x.kept) < batch.Len(), rules.Upsert != nil && rules.Upsert.Partial
+	if dropped {
 		batch = x.take(batch)
 	}
-	if upsert == nil || !upsert.Partial {
-		return batch, outcome, nil
+	if partial {
+		if batch, err = x.merge(rules, batch, locate(p.sequence, uint32(first))); err != nil {
+			return nil, err
+		}
 	}
-	merged, err := x.merge(rules, batch, locate(p.sequence, uint32(first)))
-	return merged, outcome, err
+	if dropped || partial {
+		x.columns.pick(rules, rules.Schema, batch)
+	}
+	for row := range x.kept {
+		p.digest += x.columns.digest(row, uint32(first+row))
+	}
+	p.changed = true
+	return batch, nil
 }
 
 func (x *Index) take(batch vector.Batch) vector.Batch {
@@ -66,13 +82,6 @@ func (x *Index) take(batch vector.Batch) vector.Batch {
 		x.out[i].Take(v, x.kept)
 	}
 	return x.out[:len(batch)]
-}
-
-// count notes that a row of the picked columns is the next one stored in p.
-func (x *Index) count(row int, p *part) {
-	p.digest += x.columns.digest(row, uint32(p.len))
-	p.len++
-	p.changed = true
 }
 
 // apply makes a row of the picked columns, stored in p as arrival number at, its key's newest unless it loses to the

@@ -71,6 +71,7 @@ type Index struct {
 	table *table
 	texts texts
 	parts []*part // by sequence
+	saved int     // the last segment that a snapshot covers, or -1
 
 	// watermark is the highest value that the first comparison column has had. TTLs are measured back from it.
 	watermark       float64
@@ -90,7 +91,7 @@ type part struct {
 	sequence int
 	rows     Rows
 	len      int
-	digest   uint64
+	digest   uint64 // of the rows applied, for Matches
 	// position gives the place in rows of each row by order of arrival. It is nil if the two are the same.
 	position []uint32
 	// visible and tombstones mark, by place, each key's newest row: the second if that row deletes the key.
@@ -108,11 +109,18 @@ func (p *part) place(row uint32) uint {
 
 // New returns an index of no segments.
 func New(rules Rules) *Index {
-	x := &Index{rules: rules, table: newTable(len(rules.compared())), watermark: math.Inf(-1)}
+	x := &Index{rules: rules, table: newTable(len(rules.compared())), saved: -1, watermark: math.Inf(-1)}
 	x.ttl, x.deletedTTL = rules.ttls()
 	x.mortal = !math.IsInf(min(x.ttl, x.deletedTTL), 1)
 	x.float = x.mortal && rules.kind(rules.compared()[0]) == format.KindFloat
 	return x
+}
+
+// Close frees the index, which may be nil. The bitmaps that it gave out stay valid.
+func (x *Index) Close() {
+	if x != nil {
+		x.table.free()
+	}
 }
 
 // Len returns the number of keys.

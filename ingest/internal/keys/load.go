@@ -18,8 +18,9 @@ func (x *Index) Load() error {
 		var ignored Outcome
 		for i, row := range rows {
 			x.apply(i, p, row, &ignored)
-			x.count(i, p)
+			p.digest += x.columns.digest(i, row)
 		}
+		p.len, p.changed = p.len+len(rows), true
 	})
 }
 

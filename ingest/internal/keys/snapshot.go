@@ -16,6 +16,8 @@ import (
 const (
 	snapshotMagic   = "gamaykey"
 	snapshotVersion = 1
+	// A snapshot costs in proportion to all rows, so it waits until one in this many is new.
+	snapshotSpacing = 64
 )
 
 // Snapshot says which rows were their keys' newest at the end of a segment. It is one moment for all segments, so
@@ -39,11 +41,19 @@ type SnapshotSegment struct {
 }
 
 // Capture returns the state before the last segment, which has only just begun, to be encoded later.
-// It returns nil if the newest rows alone do not tell the state, as when several columns are compared.
+// It returns nil if little has happened since the last time, or if the newest rows alone
+// do not tell the state, as when several columns are compared.
 func (x *Index) Capture() *Snapshot {
-	if len(x.rules.compared()) > 1 || len(x.parts) < 2 {
+	var all, unsaved int
+	for _, p := range x.parts {
+		if all += p.len; p.sequence > x.saved {
+			unsaved += p.len
+		}
+	}
+	if len(x.rules.compared()) > 1 || unsaved <= all/snapshotSpacing {
 		return nil
 	}
+	x.saved = x.parts[len(x.parts)-2].sequence
 	s := &Snapshot{Shape: x.rules.Shape(), Watermark: math.Float64bits(x.watermark)}
 	for _, p := range x.parts[:len(x.parts)-1] {
 		s.Segments = append(s.Segments, SnapshotSegment{Sequence: p.sequence, marks: p.visible.Union(&p.tombstones), position: p.position})
@@ -100,7 +110,7 @@ func (x *Index) Restore(s *Snapshot, segment *SnapshotSegment, rows Rows, order 
 		return fmt.Errorf("key snapshot names row %d of a segment of %d rows", newest.Maximum(), source.Len())
 	}
 	p := &part{sequence: segment.Sequence, rows: rows, position: invert(order), len: source.Len(), changed: true}
-	x.parts, x.watermark = append(x.parts, p), math.Float64frombits(s.Watermark)
+	x.parts, x.saved, x.watermark = append(x.parts, p), p.sequence, math.Float64frombits(s.Watermark)
 	marked := newest.ManyIterator()
 	list := func(buffer []uint32) []uint32 { return buffer[:marked.NextMany(buffer)] }
 	return x.scan(source, p.position, list, func(rows []uint32) {

@@ -3,10 +3,9 @@ package keys
 import "github.com/zeebo/xxh3"
 
 const (
-	// Shards grow one at a time, so that no insert stalls queries for more than a few milliseconds.
-	shardBits    = 6
-	chunkEntries = 256
-	minSlots     = 16
+	// Shards grow one at a time, so that no insert stalls queries for long.
+	shardBits = 6
+	minSlots  = 16
 )
 
 // The words of an entry. One word for each comparison column follows.
@@ -17,7 +16,7 @@ const (
 	wordValues
 )
 
-// entry is what a table holds for one key. It is valid until the table's next retain.
+// entry is what a table holds for one key. It is valid until the table next changes.
 type entry []uint64
 
 func (e entry) location() location { return location(e[wordLocation]) }
@@ -32,7 +31,7 @@ func (l location) sequence() int               { return int(l >> 32) }
 func (l location) row() uint32                 { return uint32(l) }
 
 // table maps 128-bit hashes to entries. Entries lie end to end, and only the four-byte slots that find them are kept
-// sparse: with one comparison column a key takes 32 bytes, and 5 to 11 more. The collector has nothing to scan in either.
+// sparse: with one comparison column a key takes 32 bytes, and 5 to 11 more.
 type table struct {
 	shards [1 << shardBits]shard
 	width  int // words in an entry
@@ -42,35 +41,36 @@ type table struct {
 type shard struct {
 	// A slot is zero, or holds an entry's number plus one. The bits that the number cannot reach are
 	// filled from the hash, which spares nearly every visit to a wrong entry.
-	slots  []uint32
-	chunks [][]uint64
-	len    int
+	slots   region[uint32]
+	entries region[uint64]
+	len     int
 }
 
 func newTable(values int) *table {
 	t := &table{width: wordValues + values}
 	for i := range t.shards {
-		t.shards[i].slots = make([]uint32, minSlots)
+		t.shards[i].resize(minSlots, t.width)
 	}
 	return t
 }
 
 func (t *table) shard(hash xxh3.Uint128) *shard { return &t.shards[hash.Lo>>(64-shardBits)] }
 
-func (s *shard) entry(n, width int) entry {
-	return s.chunks[n/chunkEntries][n%chunkEntries*width:][:width]
-}
+func (s *shard) entry(n, width int) entry { return s.entries.words[n*width:][:width] }
+
+// capacity returns how many entries a number of slots may lead to.
+func capacity(slots int) int { return slots / 4 * 3 }
 
 // warm loads what finding the hashes will need. Its loads do not wait for each other, as those of find must.
 func (t *table) warm(hashes []xxh3.Uint128) (sum uint64) {
 	for _, hash := range hashes {
 		s := t.shard(hash)
-		sum += uint64(s.slots[uint32(hash.Lo)&uint32(len(s.slots)-1)])
+		sum += uint64(s.slots.words[uint32(hash.Lo)&uint32(len(s.slots.words)-1)])
 	}
 	for _, hash := range hashes {
 		s := t.shard(hash)
-		mask := uint32(len(s.slots) - 1)
-		if slot := s.slots[uint32(hash.Lo)&mask]; slot != 0 && slot&^mask == uint32(hash.Hi)&^mask {
+		mask := uint32(len(s.slots.words) - 1)
+		if slot := s.slots.words[uint32(hash.Lo)&mask]; slot != 0 && slot&^mask == uint32(hash.Hi)&^mask {
 			sum += s.entry(int(slot&mask)-1, t.width)[wordHi]
 		}
 	}
@@ -80,39 +80,39 @@ func (t *table) warm(hashes []xxh3.Uint128) (sum uint64) {
 // find returns the entry for hash. If there was none it adds one, whose location and values the caller must set.
 func (t *table) find(hash xxh3.Uint128) (e entry, known bool) {
 	s := t.shard(hash)
-	if s.len >= len(s.slots)/4*3 {
-		s.reindex(2*len(s.slots), t.width)
+	if s.len == capacity(len(s.slots.words)) {
+		s.resize(2*len(s.slots.words), t.width)
 	}
-	mask := uint32(len(s.slots) - 1)
+	mask := uint32(len(s.slots.words) - 1)
 	tag, at := uint32(hash.Hi)&^mask, uint32(hash.Lo)&mask
-	for ; s.slots[at] != 0; at = (at + 1) & mask {
-		if slot := s.slots[at]; slot&^mask == tag {
+	for ; s.slots.words[at] != 0; at = (at + 1) & mask {
+		if slot := s.slots.words[at]; slot&^mask == tag {
 			if e = s.entry(int(slot&mask)-1, t.width); e[wordHi] == hash.Hi && e[wordLo] == hash.Lo {
 				return e, true
 			}
 		}
 	}
-	if s.len == len(s.chunks)*chunkEntries {
-		s.chunks = append(s.chunks, make([]uint64, chunkEntries*t.width))
-	}
 	e = s.entry(s.len, t.width)
 	e[wordHi], e[wordLo] = hash.Hi, hash.Lo
 	s.len++
 	t.len++
-	s.slots[at] = tag | uint32(s.len)
+	s.slots.words[at] = tag | uint32(s.len)
 	return e, false
 }
 
-func (s *shard) reindex(slots, width int) {
-	s.slots = make([]uint32, slots)
+func (s *shard) resize(slots, width int) {
+	entries := newRegion[uint64](capacity(slots) * width)
+	copy(entries.words, s.entries.words[:s.len*width])
+	s.free()
+	s.slots, s.entries = newRegion[uint32](slots), entries
 	mask := uint32(slots - 1)
 	for n := range s.len {
 		e := s.entry(n, width)
 		at := uint32(e[wordLo]) & mask
-		for s.slots[at] != 0 {
+		for s.slots.words[at] != 0 {
 			at = (at + 1) & mask
 		}
-		s.slots[at] = uint32(e[wordHi])&^mask | uint32(n+1)
+		s.slots.words[at] = uint32(e[wordHi])&^mask | uint32(n+1)
 	}
 }
 
@@ -132,21 +132,29 @@ func (t *table) retain(keep func(entry) bool) {
 		}
 		t.len -= s.len - kept
 		s.len = kept
-		chunks := (kept + chunkEntries - 1) / chunkEntries
-		clear(s.chunks[chunks:])
-		s.chunks = s.chunks[:chunks]
 		slots := minSlots
-		for kept >= slots/4*3 {
+		for kept >= capacity(slots) {
 			slots *= 2
 		}
-		s.reindex(slots, t.width)
+		s.resize(slots, t.width)
 	}
 }
 
-// size returns the bytes that the table holds.
+// size returns the bytes that the table has written to.
 func (t *table) size() (bytes int) {
 	for i := range t.shards {
-		bytes += 4*len(t.shards[i].slots) + 8*chunkEntries*t.width*len(t.shards[i].chunks)
+		bytes += 4 * len(t.shards[i].slots.words)
 	}
-	return bytes
+	return bytes + 8*t.width*t.len
+}
+
+func (s *shard) free() {
+	s.slots.free()
+	s.entries.free()
+}
+
+func (t *table) free() {
+	for i := range t.shards {
+		t.shards[i].free()
+	}
 }
