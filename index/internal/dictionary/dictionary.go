@@ -98,10 +98,7 @@ func (d *Dictionary) codes(ids []uint32, dst []int64) {
 		}
 		return
 	}
-	data, base, width := d.section.Bytes(0, d.section.Len()), d.base, d.width
-	for i, id := range ids {
-		dst[i] = base + int64(sequence.PackedAt(data, numbersAt, uint(id), width))
-	}
+	sequence.GatherPacked(dst, d.section.Bytes(0, d.section.Len())[numbersAt:], d.width, d.base, ids)
 }
 
 // Verify checks that the values ascend, and returns how many blocks of texts use each encoding.

@@ -2,6 +2,7 @@ package dictionary
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index/internal/radix"
@@ -42,17 +43,34 @@ func numberTexts(words *hashtab.Words, v *vector.Vector, ids []uint32) (distinct
 	return distinct
 }
 
-// numberCodes indexes an array where the codes lie close together, and hashes elsewhere.
+// numberCodes indexes an array where the codes lie close together. Elsewhere it hashes them while the table fits the
+// cache, and beyond that sorts them.
 func numberCodes(codes []int64, ids []uint32) (distinct []int64) {
+	const mostHashed = 1 << 15
 	if len(codes) == 0 {
 		return nil
 	}
-	least, most := simd.MinMaxInts(codes, nil)
-	if uint64(most-least) > uint64(2*len(codes)) {
-		var tuples hashtab.Tuples
-		tuples.Assign(ids, [][]int64{codes})
-		return tuples.Columns[0][:tuples.Len()]
+	if least, most := simd.MinMaxInts(codes, nil); uint64(most-least) <= uint64(2*len(codes)) {
+		return numberClose(codes, ids, least, most)
 	}
+	var tuples hashtab.Tuples
+	for from := 0; tuples.Len() <= mostHashed; from += segment.BlockRows {
+		if from >= len(codes) {
+			return tuples.Columns[0]
+		}
+		tuples.Assign(ids[from:min(from+segment.BlockRows, len(ids))], [][]int64{codes[from:]})
+	}
+	distinct = make([]int64, 0, len(codes))
+	radix.EachCode(codes, func(index uint32, code int64) {
+		if len(distinct) == 0 || distinct[len(distinct)-1] != code {
+			distinct = append(distinct, code)
+		}
+		ids[index] = uint32(len(distinct) - 1)
+	})
+	return distinct
+}
+
+func numberClose(codes []int64, ids []uint32, least, most int64) (distinct []int64) {
 	numbers := make([]uint32, most-least+1)
 	for _, code := range codes {
 		numbers[code-least] = 1
@@ -85,6 +103,9 @@ func Sort(values *vector.Vector, ids []uint32) *vector.Vector {
 		if renumbered[id] != 0 {
 			renumbered[id], used = uint32(len(used)), append(used, id)
 		}
+	}
+	if len(used) == values.Len() && slices.IsSorted(used) {
+		return values
 	}
 	simd.Lookup(ids, renumbered, ids)
 	sorted := new(vector.Vector)

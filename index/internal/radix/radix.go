@@ -3,8 +3,12 @@ package radix
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strings"
+
+	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 const (
@@ -20,19 +24,43 @@ type item struct {
 	index uint32
 }
 
-// Codes returns the indexes of distinct codes, in ascending order of the codes.
+// Codes returns the indexes of codes, in ascending order of the codes and then of the indexes.
 func Codes(codes []int64) []uint32 {
-	if len(codes) == 0 {
-		return nil
+	order := make([]uint32, 0, len(codes))
+	EachCode(codes, func(index uint32, _ int64) { order = append(order, index) })
+	return order
+}
+
+// EachCode visits codes in that order.
+func EachCode(codes []int64, visit func(index uint32, code int64)) {
+	if slices.IsSorted(codes) {
+		for i, code := range codes {
+			visit(uint32(i), code)
+		}
+		return
 	}
-	items, least := make([]item, len(codes)), slices.Min(codes)
+	// The first pass is sortItems' own, but reads the codes where they are. After it, a bucket usually fits the cache.
+	least, most := simd.MinMaxInts(codes, nil)
+	shift := max(bits.Len64(uint64(most-least))-digitBits, 0) & 63
+	var next [digits]uint32
+	for _, code := range codes {
+		next[uint64(code-least)>>shift%digits]++
+	}
+	items, scratch := hashtab.Large[item](len(codes)), make([]item, slices.Max(next[:]))
+	toStarts(next[:])
 	for i, code := range codes {
-		items[i] = item{uint64(code - least), uint32(i)}
+		key := uint64(code - least)
+		items[next[key>>shift%digits]] = item{key, uint32(i)}
+		next[key>>shift%digits]++
 	}
-	if !slices.IsSorted(codes) {
-		sortItems(items, make([]item, len(items)))
+	from := uint32(0)
+	for _, to := range next {
+		sortItems(items[from:to], scratch)
+		for _, it := range items[from:to] {
+			visit(it.index, least+int64(it.key))
+		}
+		from = to
 	}
-	return indexes(items)
 }
 
 // Texts returns the indexes of distinct texts, in ascending order of the texts.
@@ -42,10 +70,6 @@ func Texts(texts []string) []uint32 {
 		items[i].index = uint32(i)
 	}
 	sortTexts(texts, items, make([]item, len(items)), 0)
-	return indexes(items)
-}
-
-func indexes(items []item) []uint32 {
 	order := make([]uint32, len(items))
 	for i, it := range items {
 		order[i] = it.index
@@ -66,7 +90,7 @@ func sortTexts(texts []string, items, scratch []item, depth int) {
 		copy(word[:], text[min(depth, len(text)):])
 		items[i].key = binary.BigEndian.Uint64(word[:])
 	}
-	sortItems(items, scratch[:len(items)])
+	sortItems(items, scratch)
 	for from, to := 0, 1; from < len(items); from, to = to, to+1 {
 		for to < len(items) && items[to].key == items[from].key {
 			to++
@@ -77,30 +101,50 @@ func sortTexts(texts []string, items, scratch []item, depth int) {
 	}
 }
 
-// sortItems sorts by key, passing over the digits in which all keys agree.
+// sortItems sorts by key, and keeps equals in order. It deals items into buckets by the top byte in which
+// their keys differ, then sorts each bucket.
 func sortItems(items, scratch []item) {
-	var varying uint64
+	const few, buckets = 24, 256
+	if len(items) <= few {
+		insertionSort(items)
+		return
+	}
+	least, most := items[0].key, items[0].key
 	for _, it := range items {
-		varying |= it.key ^ items[0].key
+		least, most = min(least, it.key), max(most, it.key)
 	}
-	from, to := items, scratch
-	for shift := 0; varying>>shift != 0; shift += digitBits {
-		if varying>>shift%digits == 0 {
-			continue
-		}
-		var next [digits]uint32
-		for _, it := range from {
-			next[it.key>>(shift&63)%digits]++
-		}
-		toStarts(next[:])
-		for _, it := range from {
-			digit := it.key >> (shift & 63) % digits
-			to[next[digit]] = it
-			next[digit]++
-		}
-		from, to = to, from
+	if least == most {
+		return
 	}
-	copy(items, from)
+	shift := max(bits.Len64(most-least)-8, 0) & 63
+	var next [buckets]uint32
+	for _, it := range items {
+		next[uint8((it.key-least)>>shift)]++
+	}
+	toStarts(next[:])
+	for _, it := range items {
+		bucket := uint8((it.key - least) >> shift)
+		scratch[next[bucket]] = it
+		next[bucket]++
+	}
+	copy(items, scratch)
+	from := uint32(0)
+	for _, to := range next {
+		if to-from > few {
+			sortItems(items[from:to], scratch)
+		}
+		from = to
+	}
+	insertionSort(items) // which now moves items only within the small buckets
+}
+
+func insertionSort(items []item) {
+	for i, it := range items {
+		for ; i > 0 && items[i-1].key > it.key; i-- {
+			items[i] = items[i-1]
+		}
+		items[i] = it
+	}
 }
 
 // toStarts replaces each count by the sum of those before it.

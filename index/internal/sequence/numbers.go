@@ -126,11 +126,7 @@ func (s *Numbers) IDs(rows segment.Rows, dst []uint32) {
 		s.section.Fail(s.entryAt(rows.Block), "block %d is too wide for ids", rows.Block)
 	default:
 		n := s.packed(f, rows.Block).Unpack(dst, words(rows.Mask))
-		if base, step := uint32(f.base), uint32(f.step); base != 0 || step != 1 {
-			for i, v := range dst[:n] {
-				dst[i] = base + v*step
-			}
-		}
+		simd.ScaleIDs(dst[:n], uint32(f.base), uint32(f.step))
 	}
 }
 

@@ -153,22 +153,38 @@ func varyingPlaces(dst []byte, texts []string) (_ []byte, ok bool) {
 
 // encode fills the alphabet, in order of first use, and the records. It gives up at a seventeenth character.
 func (p pattern) encode(texts []string) bool {
-	var codes [256]byte // one more than each character's place in the alphabet
+	const unseen = 0xff
+	var codes [256]byte
+	fill(codes[:], unseen)
 	used, size := byte(0), recordSize(len(p.places))
 	for i, text := range texts {
 		record := p.records[i*size:][:size]
-		for digit, place := range p.places {
-			c := text[place]
-			if codes[c] == 0 {
+		if packDigits(record, text, p.places, &codes) != unseen {
+			continue
+		}
+		for _, place := range p.places {
+			if c := text[place]; codes[c] == unseen {
 				if used == alphabetSize {
 					return false
 				}
-				p.alphabet[used] = c
+				p.alphabet[used], codes[c] = c, used
 				used++
-				codes[c] = used
 			}
-			record[uint(digit)/2] |= (codes[c] - 1) << (uint(digit) % 2 * 4)
 		}
+		packDigits(record, text, p.places, &codes)
 	}
 	return true
+}
+
+// packDigits fills a record, and returns the OR of the codes in it.
+func packDigits(record []byte, text string, places []byte, codes *[256]byte) (all byte) {
+	for i := 1; i < len(places); i += 2 {
+		low, high := codes[text[places[i-1]]], codes[text[places[i]]]
+		record[i>>1], all = low|high<<4, all|low|high
+	}
+	if last := len(places) - 1; last%2 == 0 {
+		record[last/2] = codes[text[places[last]]]
+		all |= record[last/2]
+	}
+	return all
 }

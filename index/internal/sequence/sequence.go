@@ -79,9 +79,21 @@ func startPayload(out *record.Builder) uint32 {
 // PackedAt returns value i of those packed from position at of data, whose capacity has 8 bytes to spare.
 // The width is at most 56, or 64.
 func PackedAt(data []byte, at, i uint, width uint8) uint64 {
-	bit := i * uint(width)
-	at += bit / 8
-	return binary.LittleEndian.Uint64(data[at:at+8]) >> (bit % 8) & lowBits(width)
+	return bitsFrom(data, 8*at+i*uint(width)) & lowBits(width)
+}
+
+// GatherPacked sets dst[i] to base plus the value at indexes[i] of those packed in data.
+func GatherPacked(dst []int64, data []byte, width uint8, base int64, indexes []uint32) {
+	dst, keep := dst[:len(indexes)], lowBits(width)
+	for i, index := range indexes {
+		dst[i] = base + int64(bitsFrom(data, uint(index)*uint(width))&keep)
+	}
+}
+
+// bitsFrom returns at least 57 bits of data from the given one on, or 64 if that starts a byte.
+// It checks only where they start, which halves the instructions of a gather: the rest is in the spare bytes.
+func bitsFrom(data []byte, bit uint) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Pointer(&data[:cap(data)][bit/8]))[:]) >> (bit % 8)
 }
 
 func lowBits(width uint8) uint64 { return 1<<width - 1 }

@@ -140,10 +140,10 @@ func (s *Texts) readBlock(block int, list []uint32, dst []string, arena *vector.
 func (s *Texts) slice(block int, payload []byte, list []uint32, dst []string) {
 	width := s.table[block].width
 	all := vector.UnsafeText(payload[simd.PackedSize(s.rows(block)+1, int(width)):])
-	dst = dst[:len(list)]
+	dst, keep := dst[:len(list)], lowBits(width)
 	for at, row := range list {
-		i := uint(row % blockRows)
-		from, to := PackedAt(payload, 0, i, width), PackedAt(payload, 0, i+1, width)
+		bit := uint(row%blockRows) * uint(width)
+		from, to := bitsFrom(payload, bit)&keep, bitsFrom(payload, bit+uint(width))&keep
 		if from > to || to > uint64(len(all)) {
 			s.section.Fail(s.table[block].at(), "text %d lies outside its block", row)
 		}
