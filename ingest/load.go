@@ -71,6 +71,9 @@ func NewLoader(schema *config.Schema, table *config.Table, dir string, options L
 	if err := options.check(); err != nil {
 		return nil, refusal.Invalid.Wrap(err)
 	}
+	if options.Within != nil && table.TimeColumn == "" {
+		return nil, refusal.Invalid.Errorf("table %s has no time column, so a range of time means nothing in it", table.Name)
+	}
 	dir, err := os.MkdirTemp(dir, "load-")
 	if err != nil {
 		return nil, err
@@ -199,8 +202,11 @@ func sliceBatch(batch vector.Batch, from, to int) vector.Batch {
 	return part
 }
 
-// build starts to write the rows that have been gathered, once the build before has ended.
+// build starts to write the rows that have been gathered, if there are any, once the build before has ended.
 func (l *Loader) build() error {
+	if l.filling == nil {
+		return nil
+	}
 	rows, file := l.filling, &SegmentFile{Path: filepath.Join(l.dir, fmt.Sprintf("%d.seg", len(l.files)))}
 	l.filling, l.files = nil, append(l.files, file)
 	l.builds.Go(func() error { return refusal.Internal.Wrap(l.write(file, rows)) })
@@ -223,12 +229,7 @@ func (l *Loader) write(file *SegmentFile, rows *index.Mutable) error {
 // they are moved.
 func (l *Loader) Finish(ctx context.Context) ([]SegmentFile, error) {
 	defer context.AfterFunc(ctx, l.cancel)()
-	if l.filling != nil {
-		if err := l.build(); err != nil {
-			return nil, err
-		}
-	}
-	if err := l.builds.Wait(); err != nil {
+	if err := cmp.Or(l.build(), l.builds.Wait()); err != nil {
 		return nil, err
 	}
 	files, postfix := make([]SegmentFile, len(l.files)), l.options.namePostfix()

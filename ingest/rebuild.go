@@ -1,7 +1,9 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -18,37 +20,54 @@ import (
 // lacks is computed by its transform, where the other columns suffice for that, and is otherwise null. Stored values
 // never change, no row is dropped, and a segment that knows the order in which its rows arrived keeps it.
 func Rebuild(ctx context.Context, w io.Writer, old *index.Segment, schema *config.Schema, table *config.Table) (index.Summary, error) {
-	src, columns := old.Source(), table.Columns(schema)
-	filler, err := pipeline.NewFiller(schema, table, src.Schema())
-	if err != nil {
-		return index.Summary{}, err
-	}
 	order, err := rowsByArrival(old)
 	if err != nil {
 		return index.Summary{}, err
 	}
-	rows, batch := newBuffer(columns, table.IndexOptions()), vector.NewBatch(columns)
-	damage := src.Guard(func() {
-		var stored []storedColumn
-		stored, err = storedColumns(src, columns)
-		for list := range slices.Chunk(order, segment.BlockRows) {
-			if err != nil || ctx.Err() != nil {
-				return
-			}
-			batch.Reset()
-			for _, column := range stored {
-				column.read(list, batch[column.position])
-			}
-			filler.Fill(batch, len(list))
-			err = rows.Append(batch)
-		}
-	})
-	for _, failure := range []error{damage, err, ctx.Err()} {
-		if failure != nil {
-			return index.Summary{}, failure
-		}
+	rows := newBuffer(table.Columns(schema), table.IndexOptions())
+	if err := copyRows(ctx, old.Source(), order, schema, table, rows.Append); err != nil {
+		return index.Summary{}, err
 	}
 	return index.Build(ctx, w, rows.Source(), table.IndexOptions())
+}
+
+// KeepOutside carries over those rows of a segment whose time lies outside LoadOptions.Within, so that the load can
+// take the segment's place. The rows before and after the range get segments of their own.
+func (l *Loader) KeepOutside(ctx context.Context, old *index.Segment) error {
+	defer context.AfterFunc(ctx, l.cancel)()
+	before, after, err := rowsAround(old.Source(), l.schema.Field(l.table.TimeColumn), l.options.Within)
+	for _, rows := range [][]uint32{before, after} {
+		if err == nil {
+			err = l.build()
+		}
+		if err == nil {
+			err = copyRows(ctx, old.Source(), rows, l.schema, l.table, l.append)
+		}
+	}
+	return cmp.Or(err, l.build())
+}
+
+func rowsAround(src segment.Source, field *config.Field, within *TimeRange) (before, after []uint32, err error) {
+	damage := src.Guard(func() {
+		column := src.Column(field.Name)
+		if column == nil {
+			err = errors.New("the segment is older than the table's time column")
+			return
+		}
+		var times vector.Vector
+		for block := range segment.Blocks(src.Len()) {
+			column.Read(segment.WholeBlock(block, src.Len()), &times)
+			for i := range times.Len() {
+				// A value that is no time lies in no range.
+				if ms, err := field.Millis(times.Value(i)); err != nil || ms < within.From {
+					before = append(before, uint32(block*segment.BlockRows+i))
+				} else if ms >= within.To {
+					after = append(after, uint32(block*segment.BlockRows+i))
+				}
+			}
+		}
+	})
+	return before, after, cmp.Or(damage, err)
 }
 
 func rowsByArrival(s *index.Segment) ([]uint32, error) {
@@ -61,6 +80,34 @@ func rowsByArrival(s *index.Segment) ([]uint32, error) {
 		rows[arrival] = uint32(row)
 	}
 	return rows, err
+}
+
+// copyRows hands the listed rows of src to emit, a batch at a time, with the table's present columns.
+func copyRows(
+	ctx context.Context, src segment.Source, rows []uint32, schema *config.Schema, table *config.Table, emit func(vector.Batch) error,
+) error {
+	filler, err := pipeline.NewFiller(schema, table, src.Schema())
+	if err != nil {
+		return err
+	}
+	columns := table.Columns(schema)
+	batch := vector.NewBatch(columns)
+	damage := src.Guard(func() {
+		var stored []storedColumn
+		stored, err = storedColumns(src, columns)
+		for list := range slices.Chunk(rows, segment.BlockRows) {
+			if err = cmp.Or(err, ctx.Err()); err != nil {
+				return
+			}
+			batch.Reset()
+			for _, column := range stored {
+				column.read(list, batch[column.position])
+			}
+			filler.Fill(batch, len(list))
+			err = emit(batch)
+		}
+	})
+	return cmp.Or(damage, err)
 }
 
 // storedColumn is a column of the table that a segment has.

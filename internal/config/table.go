@@ -217,7 +217,7 @@ func (t *Table) Columns(schema *Schema) *format.Schema {
 // IndexOptions returns how to build the table's segments. Its maps and slices are shared.
 func (t *Table) IndexOptions() segment.Options {
 	options := t.indexes
-	options.TimeColumn, options.KeepArrivalOrder = t.TimeColumn, t.Upsert != nil && options.SortedColumn != ""
+	options.TimeColumn, options.KeepArrivalOrder = t.TimeColumn, (t.Upsert != nil || t.Dedup != nil) && options.SortedColumn != ""
 	return options
 }
 

@@ -110,7 +110,7 @@ func CheckFormat(name string) error {
 }
 
 // IsDataName reports whether a file's name has the extension of a format that Open reads.
-func IsDataName(name string) bool { return formats[extension(name)] != "" || extension(name) == "txt" }
+func IsDataName(name string) bool { return formats[extension(name)] != "" }
 
 // extension returns the last part of a name in lower case, looking past that of a compression.
 func extension(name string) string {
@@ -155,6 +155,9 @@ func (f *File) open(raw io.Reader) error {
 	}
 	return err
 }
+
+// Typed reports whether the file declares the types of its values, as Avro and Parquet do.
+func (f *File) Typed() bool { return f.unit == "row" }
 
 // Close releases what the file holds, other than the reader that it was opened with.
 func (f *File) Close() {

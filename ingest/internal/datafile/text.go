@@ -41,7 +41,7 @@ func (f *File) openText(raw *bufio.Reader, format string) error {
 	if strings.Contains(head[:min(len(head), 512)], "ustar\x00") || strings.HasPrefix(head, "ORC\x0a") {
 		return errors.New("it is a tar archive or an ORC file, not CSV, JSON, Avro or Parquet")
 	}
-	f.unit, f.ListDelimiter = "line", 0
+	f.unit = "line"
 	semicolons := false
 	if cmp.Or(format, formats[extension(f.name)], guessFormat(head)) == "json" {
 		f.source = newJSONFile(t)

@@ -23,7 +23,7 @@ type Record struct {
 
 	// Loose lets a field fill a slot whose name differs in case, spaces or punctuation.
 	Loose bool
-	// Open gives every field a slot.
+	// Open gives every field a slot, up to a few thousand.
 	Open bool
 
 	slots  map[string]int
@@ -57,7 +57,7 @@ func (r *Record) Slot(name string) (slot int, exact bool) {
 	if slot, ok := r.slots[name]; ok {
 		return slot, true
 	}
-	if r.Open {
+	if r.Open && len(r.Names) < maxKeys {
 		return r.Want(name), true
 	}
 	if r.Loose {

@@ -1,0 +1,188 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gamaydb/gamay/ingest"
+)
+
+func init() { commands = append(commands, newLoadCommand) }
+
+// loadCommand builds segments on this machine and has a server show them all at once.
+type loadCommand struct {
+	fileLoad
+	client  *client
+	replace string
+	dryRun  bool
+}
+
+func newLoadCommand() *cobra.Command {
+	c := new(loadCommand)
+	command := &cobra.Command{
+		Use:   "load [--table NAME] FILE...",
+		Short: "Load CSV, TSV, JSON, Parquet or Avro files into a table",
+		Long: `Load files into an offline table: all of their rows, or none.
+
+A FILE is a file, a folder, a glob, or - for standard input. Files may be compressed with gzip, zstd or bzip2.
+If the table does not exist, it is created: from --schema and --table-config, from such files in a folder that is
+loaded, or else with types, a time column and indexes inferred from the data.`,
+		Example: `  gamay load --table trips trips.csv
+  gamay load --table trips --dry-run 'exports/*.parquet'
+  gamay load --table trips --replace 2026-03-01..2026-03-02 march-1.jsonl.gz
+  gamay load --table trips --max-errors 100 --date-order dmy old/
+  curl -s https://example.com/trips.csv | gamay load --table trips -`,
+		RunE: func(command *cobra.Command, args []string) error {
+			defer c.close()
+			if err := c.open(command, args); err != nil {
+				return err
+			}
+			return c.run(command)
+		},
+	}
+	c.client = newClient(command.Flags())
+	c.declare(command)
+	command.Flags().StringVar(&c.replace, "replace", "", "FROM..TO: swap the table's rows from FROM up to, but not including, TO for the files' rows")
+	command.Flags().BoolVar(&c.dryRun, "dry-run", false, "check the files and print the table's configs, but change nothing")
+	return command
+}
+
+func (c *loadCommand) run(command *cobra.Command) error {
+	ctx, started := command.Context(), time.Now()
+	server := tableServer{client: c.client, table: c.name}
+	stored, err := c.fetchConfigs(ctx, server)
+	if err != nil {
+		return err
+	}
+	if err := c.completeConfigs(ctx); err != nil {
+		return err
+	}
+	if err := c.show(command, stored.table == nil); err != nil {
+		return err
+	}
+	var within *ingest.TimeRange
+	if c.replace != "" {
+		if within, err = parseTimeRange(c.replace, c.schema.Field(c.table.TimeColumn)); err != nil {
+			return fmt.Errorf("--replace: %w", err)
+		}
+	}
+	if err := c.read(ctx, c.dir, within); err != nil {
+		return fmt.Errorf("nothing was loaded: %w", err)
+	}
+	switch rows := c.loader.Stats().Rows; {
+	case c.dryRun:
+		c.report(command.ErrOrStderr(), "Would load %s into %s", count(rows, "row"), c.name)
+		return nil
+	case rows == 0 && within != nil:
+		return errors.New("the files hold no rows, so --replace would only erase the range: nothing was changed")
+	}
+	if stored.table == nil {
+		if err := server.create(ctx, c.configs, stored); err != nil {
+			return err
+		}
+	}
+	segments, err := c.publish(ctx, server, within)
+	if err != nil {
+		return err
+	}
+	c.report(command.OutOrStdout(), "Loaded %s into %s as %s%s", count(c.loader.Stats().Rows, "row"), c.name,
+		count(int64(segments), "segment"), c.status.took(started))
+	return nil
+}
+
+// fetchConfigs takes the configs that the server has, and returns them.
+func (c *loadCommand) fetchConfigs(ctx context.Context, server tableServer) (storedConfigs, error) {
+	stored, err := server.configs(ctx)
+	if c.dryRun && err != nil && !errors.As(err, new(*apiError)) && ctx.Err() == nil {
+		c.status.note(fmt.Sprintf("the table is taken to be new: %v", err))
+		return storedConfigs{}, nil
+	}
+	switch {
+	case err != nil:
+		return stored, err
+	case stored.realtime && stored.table == nil && c.table == nil:
+		return stored, fmt.Errorf("%s is a realtime table, and files go into offline ones: "+
+			"give --table-config to add an offline half, or choose another name", c.name)
+	case stored.schema != nil && (len(c.types) > 0 || c.timeColumn != ""):
+		c.status.note(fmt.Sprintf("%s has a schema already, so --type and --time-column have no effect", c.name))
+	}
+	if stored.schema != nil {
+		if c.schema != nil && !sameJSON(c.schema, stored.schema) {
+			c.status.note(fmt.Sprintf("%s has another schema already, which is kept", c.name))
+		}
+		c.schema = stored.schema
+	}
+	if stored.table != nil {
+		if c.table != nil && !sameJSON(c.table, stored.table) {
+			c.status.note(fmt.Sprintf("%s has another table config already, which is kept", c.name))
+		}
+		c.table = stored.table
+	}
+	return stored, nil
+}
+
+func sameJSON(a, b json.Marshaler) bool {
+	first, _ := a.MarshalJSON()
+	second, _ := b.MarshalJSON()
+	return string(first) == string(second)
+}
+
+// show prints a new table's columns. A dry run keeps standard output for the configs, in the form of /tableConfigs.
+func (c *loadCommand) show(command *cobra.Command, isNew bool) error {
+	if !c.dryRun {
+		if isNew {
+			c.describe(command.OutOrStdout())
+		}
+		return nil
+	}
+	c.describe(command.ErrOrStderr())
+	encoder := json.NewEncoder(command.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(c.bundle())
+}
+
+// publish uploads the segments within one replacement, which hides them until all have arrived.
+func (c *loadCommand) publish(ctx context.Context, server tableServer, within *ingest.TimeRange) (segments int, err error) {
+	if c.loader.Stats().Rows == 0 {
+		return 0, nil
+	}
+	var replaced, straddling []string
+	if within != nil {
+		if replaced, straddling, err = server.segmentsIn(ctx, within); err != nil {
+			return 0, err
+		}
+	}
+	swap, err := server.startReplacement(ctx, replaced)
+	if err != nil {
+		return 0, err
+	}
+	defer func() {
+		if err != nil {
+			err = swap.revert(ctx, err)
+		}
+	}()
+	for _, name := range straddling {
+		c.status.showf("Keeping the rest of %s", name)
+		if err := server.keepOutside(ctx, name, c.dir, c.loader); err != nil {
+			return 0, fmt.Errorf("segment %s: %w", name, err)
+		}
+	}
+	files, err := c.loader.Finish(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for i, file := range files {
+		c.status.showf("Uploading segment %d of %d", i+1, len(files))
+		if err := swap.upload(ctx, file); err != nil {
+			return 0, err
+		}
+		_ = os.Remove(file.Path) // only to free the space early
+	}
+	return len(files), swap.end(ctx)
+}
