@@ -277,3 +277,33 @@ func BenchmarkRange(b *testing.B) {
 	}
 	runEach(b, steps, 1000)
 }
+
+// BenchmarkColdGather reads sparse rows, as posting lists give them, of a column that is larger than the caches.
+func BenchmarkColdGather(b *testing.B) {
+	const rows = 32 << 20
+	r := rand.New(rand.NewPCG(1, 5))
+	values := &vector.Vector{Type: format.Int, Ints: make([]int64, rows)}
+	for i := range values.Ints {
+		values.Ints[i] = r.Int64N(1 << 24)
+	}
+	t := table{rows: vector.Batch{values}, opts: Options{Columns: map[string]ColumnOptions{"x": raw}}}
+	t.schema.Fields = []format.Field{{Name: "x", Type: format.Int}}
+	c := open(b, t.writeFile(b)).Source().Column("x")
+	var out vector.Vector
+	for block := range segment.Blocks(rows) {
+		c.Read(segment.WholeBlock(block, rows), &out)
+	}
+	for _, gap := range []uint32{30, 1000, 10_000} {
+		b.Run(fmt.Sprint("one-in-", gap), func(b *testing.B) {
+			const n = 256
+			var list []uint32
+			for row := uint32(0); len(list) < 1<<22; row += 1 + r.Uint32N(2*gap) {
+				list = append(list, row%rows)
+			}
+			for i := 0; b.Loop(); i += n {
+				c.Read(segment.Listed(list[i%len(list):][:n]), &out)
+			}
+			perRow(b, n)
+		})
+	}
+}

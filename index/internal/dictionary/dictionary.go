@@ -7,6 +7,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index/internal/record"
 	"github.com/gamaydb/gamay/index/internal/sequence"
+	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -103,23 +104,27 @@ func (d *Dictionary) codes(ids []uint32, dst []int64) {
 
 // Verify checks that the values ascend, and returns how many blocks of texts use each encoding.
 func (d *Dictionary) Verify() map[string]int {
-	if d.texts == nil {
-		d.section.Explain(numbersAt, d.section.Len()-numbersAt, "distances from the base")
-		for id := 1; id < d.n; id++ {
-			if d.code(uint32(id)) <= d.code(uint32(id-1)) {
-				d.section.Fail(numbersAt+id*int(d.width)/8, "value %d is out of order", id)
-			}
+	var values vector.Vector
+	ids := make([]uint32, 0, min(d.n, segment.BlockRows+1))
+	for from := 0; from < d.n; from += segment.BlockRows {
+		ids = ids[:0]
+		for id := max(from-1, 0); id < min(from+segment.BlockRows, d.n); id++ {
+			ids = append(ids, uint32(id))
 		}
-		return nil
-	}
-	var arenas [2]vector.Arena
-	for id, previous := 0, ""; id < d.n; id++ {
-		arenas[id%2].Reset()
-		text := d.texts.At(id, &arenas[id%2])
-		if id > 0 && text <= previous {
-			d.section.Fail(0, "value %d is out of order", id)
+		if d.Read(ids, &values); !ascends(&values) {
+			d.section.Fail(0, "the values from %d on are out of order", ids[0])
 		}
-		previous = text
 	}
-	return d.texts.Verify()
+	if d.texts != nil {
+		return d.texts.Verify()
+	}
+	d.section.Explain(numbersAt, d.section.Len()-numbersAt, "distances from the base")
+	return nil
+}
+
+func ascends(v *vector.Vector) bool {
+	if v.Type.Kind() == format.KindText {
+		return sequence.Ascends(v.Texts)
+	}
+	return sequence.Ascends(Codes(v))
 }

@@ -66,7 +66,10 @@ func (l *Lists) AppendRows(dst []uint32, id uint32, from, to int) []uint32 {
 		return dst
 	}
 	at, size := l.extent(id)
-	list := l.section.Bytes(at, size)
+	return l.appendRows(dst, at, l.section.Bytes(at, size), from, to)
+}
+
+func (l *Lists) appendRows(dst []uint32, at int, list []byte, from, to int) []uint32 {
 	if !isBitmap(list) {
 		return appendPlain(dst, list, uint32(from), uint32(to))
 	}
@@ -109,14 +112,14 @@ func (l *Lists) Verify() map[string]int {
 	bitmaps := 0
 	for id := range uint32(l.n) {
 		at, size := l.extent(id)
-		rows = l.AppendRows(rows[:0], id, 0, l.rows)
-		if len(rows) != l.Count(id) || !ascends(rows) {
-			l.section.Fail(at, "list %d is not %d ascending rows", id, l.Count(id))
-		}
-		form := "plain"
-		if list := l.section.Bytes(at, size); isBitmap(list) {
+		list := l.section.Bytes(at, size)
+		form, count := "plain", size/word
+		if isBitmap(list) {
 			l.validate(at, list[word:])
-			form, bitmaps = "roaring", bitmaps+1
+			form, count, bitmaps = "roaring", int(le.Uint32(list)&^bitmapMark), bitmaps+1
+		}
+		if rows = l.appendRows(rows[:0], at, list, 0, l.rows); len(rows) != count || !sequence.Ascends(rows) {
+			l.section.Fail(at, "list %d is not %d ascending rows", id, count)
 		}
 		if l.section.Explained() {
 			l.section.Explain(at, size, "list %d: %d rows, %s", id, len(rows), form)
@@ -135,13 +138,4 @@ func (l *Lists) validate(at int, serialized []byte) {
 	if err != nil {
 		l.section.Fail(at, "not a roaring bitmap: %v", err)
 	}
-}
-
-func ascends(rows []uint32) bool {
-	for i := 1; i < len(rows); i++ {
-		if rows[i] <= rows[i-1] {
-			return false
-		}
-	}
-	return true
 }

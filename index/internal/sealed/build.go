@@ -51,7 +51,8 @@ func Build(ctx context.Context, out io.Writer, in Input, opts segment.Options) (
 		return Built{}, err
 	}
 	b.settleTrees()
-	if err := pool.Default.Run(ctx, pool.Background, len(b.trees), b.encodeTree); err != nil {
+	encodeTree := func(number int) error { return b.encodeTree(ctx, number) }
+	if err := pool.Default.Run(ctx, pool.Background, len(b.trees), encodeTree); err != nil {
 		return Built{}, err
 	}
 	return b.write(out)

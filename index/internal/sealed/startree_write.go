@@ -2,6 +2,7 @@ package sealed
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -141,10 +142,10 @@ func (b *builder) defaultDimensions() (dimensions []*columnWriter) {
 	return dimensions
 }
 
-func (b *builder) encodeTree(number int) error {
+func (b *builder) encodeTree(ctx context.Context, number int) error {
 	plan := &b.trees[number]
 	err := b.guarded(func() error {
-		tree, err := plan.build()
+		tree, err := plan.build(ctx)
 		if err != nil {
 			return err
 		}
@@ -156,7 +157,7 @@ func (b *builder) encodeTree(number int) error {
 	return nil
 }
 
-func (p *treePlan) build() (*startree.Tree, error) {
+func (p *treePlan) build(ctx context.Context) (*startree.Tree, error) {
 	var dimensions []startree.Dimension
 	for _, w := range p.dimensions {
 		skip := slices.Contains(p.SkipStar, w.field.Name)
@@ -173,7 +174,7 @@ func (p *treePlan) build() (*startree.Tree, error) {
 			return input
 		}})
 	}
-	return startree.Build(dimensions, aggregates, cmp.Or(p.MaxLeafRecords, defaultMaxLeaf))
+	return startree.Build(ctx, dimensions, aggregates, cmp.Or(p.MaxLeafRecords, defaultMaxLeaf))
 }
 
 func (p *treePlan) encode(number int, tree *startree.Tree) error {

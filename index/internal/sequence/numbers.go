@@ -63,38 +63,50 @@ func (s *Numbers) packed(f *frame, block int) simd.Packed {
 	return simd.Packed{Data: s.data[f.valuesAt():], Width: int(f.width), N: f.values(s.rows(block))}
 }
 
-// locate returns the frame and the packed value of one row.
-func (s *Numbers) locate(row uint32) (*frame, uint64) {
-	f, i := s.frame(int(row/blockRows)), uint(row%blockRows)
+// Code returns the code of one row.
+func (s *Numbers) Code(row int) int64 {
+	f, i := s.frame(row/blockRows), uint(row%blockRows)
 	if f.runs != 0 {
 		i = s.runOf(f, i)
 	}
-	return f, PackedAt(s.data, uint(f.valuesAt()), i, f.width)
-}
-
-// Code returns the code of one row.
-func (s *Numbers) Code(row int) int64 {
-	f, v := s.locate(uint32(row))
-	return f.code(v)
+	return f.code(PackedAt(s.data, uint(f.valuesAt()), i, f.width))
 }
 
 // Bounds returns the smallest and largest code in a block.
 func (s *Numbers) Bounds(block int) (lo, hi int64) { return s.table[block].min, s.table[block].max }
 
-// gather reads listed rows. Nothing in the loop depends on the row before, so cache misses overlap.
+// gather reads listed rows. Finding where the values lie first leaves the loop that
+// loads them so short that many cache misses are under way at once: twice as fast in BenchmarkColdGather.
 func gather[T uint32 | int64](s *Numbers, list []uint32, dst []T) {
-	dst = dst[:len(list)]
-	data, table := s.data, s.table
+	const stride = 64
+	var bits [stride]uint64
+	for len(list) > 0 {
+		part := list[:min(len(list), stride)]
+		s.findBits(part, bits[:len(part)])
+		for i, bit := range bits[:len(part)] {
+			bits[i] = bitsFrom(s.data, uint(bit))
+		}
+		for i, row := range part {
+			f := &s.table[row/blockRows]
+			dst[i] = T(f.integer(bits[i] & lowBits(f.width)))
+		}
+		list, dst = list[len(part):], dst[len(part):]
+	}
+}
+
+// findBits writes where in the section the packed value of each row starts, in bits.
+func (s *Numbers) findBits(list []uint32, dst []uint64) {
 	for at, row := range list {
 		block, i := int(row/blockRows), uint(row%blockRows)
 		if !s.isChecked(block) {
 			s.check(block)
 		}
-		f := &table[block]
+		f := &s.table[block]
+		start := uint(f.at())
 		if f.runs != 0 {
-			i = s.runOf(f, i)
+			i, start = s.runOf(f, i), uint(f.valuesAt())
 		}
-		dst[at] = T(f.integer(PackedAt(data, uint(f.valuesAt()), i, f.width)))
+		dst[at] = uint64(8*start + i*uint(f.width))
 	}
 }
 

@@ -41,12 +41,7 @@ func (b *textBlock) pattern(payload []byte) pattern {
 }
 
 func (p pattern) wellFormed() bool {
-	for i, place := range p.places {
-		if int(place) >= len(p.template) || i > 0 && place <= p.places[i-1] {
-			return false
-		}
-	}
-	return true
+	return Ascends(p.places) && (len(p.places) == 0 || int(p.places[len(p.places)-1]) < len(p.template))
 }
 
 func (p pattern) decode(list []uint32, dst []string, arena *vector.Arena) {

@@ -3,6 +3,7 @@
 package sequence
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"sync/atomic"
@@ -115,6 +116,16 @@ func List(rows segment.Rows, scratch *[blockRows]uint32) []uint32 {
 		list[i] = first + uint32(i)
 	}
 	return list
+}
+
+// Ascends reports whether each value is above the one before.
+func Ascends[T cmp.Ordered](values []T) bool {
+	for i := 1; i < len(values); i++ {
+		if values[i] <= values[i-1] {
+			return false
+		}
+	}
+	return true
 }
 
 func words(mask *segment.Mask) []uint64 {

@@ -1,6 +1,8 @@
 package startree
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"math/bits"
 	"slices"
@@ -47,7 +49,7 @@ type builder struct {
 }
 
 // Build aggregates some rows into a tree whose leaves hold at most maxLeaf records.
-func Build(dimensions []Dimension, aggregates []Aggregate, maxLeaf int) (*Tree, error) {
+func Build(ctx context.Context, dimensions []Dimension, aggregates []Aggregate, maxLeaf int) (*Tree, error) {
 	b := builder{dimensions: dimensions, aggregates: aggregates}
 	if err := b.aggregateRows(b.groupRows()); err != nil {
 		return nil, err
@@ -61,7 +63,7 @@ func Build(dimensions []Dimension, aggregates []Aggregate, maxLeaf int) (*Tree, 
 			}
 		}
 		depths = append(depths, slices.Repeat([]int{depth + 1}, len(b.Nodes)-len(depths))...)
-		if err := b.merge(); err != nil {
+		if err := cmp.Or(ctx.Err(), b.merge()); err != nil {
 			return nil, err
 		}
 	}
@@ -160,17 +162,12 @@ func (b *builder) starChild(node Node, depth int) Node {
 	compare := func(x, y uint32) int {
 		for _, ids := range b.IDs[depth+1:] {
 			if ids[x] != ids[y] {
-				return int(ids[x]) - int(ids[y])
+				return cmp.Compare(ids[x], ids[y])
 			}
 		}
 		return 0
 	}
-	slices.SortFunc(records, func(x, y uint32) int {
-		if order := compare(x, y); order != 0 {
-			return order
-		}
-		return int(x) - int(y)
-	})
+	slices.SortFunc(records, func(x, y uint32) int { return cmp.Or(compare(x, y), cmp.Compare(x, y)) })
 	child := Node{From: uint32(b.Len())}
 	for i, record := range records {
 		if i == 0 || compare(records[i-1], record) != 0 {
