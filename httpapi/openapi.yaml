@@ -880,6 +880,21 @@ paths:
       summary: The cluster's id and leader
       x-access: read on any table
       responses: *Object
+  /backup:
+    post:
+      tags: [Cluster]
+      summary: Commit the consuming segments, and download every table as one tar file
+      x-access: admin on the server
+      responses: *File
+  /restore:
+    post:
+      tags: [Cluster]
+      summary: Create the tables of a backup
+      x-access: admin on the server
+      parameters:
+        - {name: tableName, in: query, description: Restore only this table, schema: {type: string}}
+      requestBody: *sendFile
+      responses: *Object
   /alerts:
     get:
       tags: [Cluster]

@@ -150,6 +150,8 @@ func routes() []route {
 		{"GET /tenants", readSome, anyNode, (*Server).tenants},
 
 		{"GET /cluster/info", readSome, anyNode, (*Server).clusterInfo},
+		{"POST /backup", adminAll, theLeader, (*Server).backup},
+		{"POST /restore", adminAll, theLeader, (*Server).restoreBackup},
 		{"GET /alerts", readSome, theLeader, (*Server).alerts},
 		{"GET /instances", readSome, anyNode, (*Server).listInstances},
 		{"GET /instances/{instance}", readSome, anyNode, (*Server).getInstance},

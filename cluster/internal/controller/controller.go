@@ -128,6 +128,15 @@ func (c *Controller) update(ctx context.Context, decide func(*meta.View, *meta.C
 	})
 }
 
+// fence returns a view that was the latest after the call began, in which this controller leads.
+// No write that it gave up on earlier can land after that.
+func (c *Controller) fence(ctx context.Context) (*meta.View, error) {
+	return c.update(ctx, func(_ *meta.View, change *meta.Change) error {
+		change.Leader = &c.self
+		return nil
+	})
+}
+
 // updateTable is update for one table, which fails if that has been dropped meanwhile.
 func (c *Controller) updateTable(ctx context.Context, t *meta.Table, decide func(*meta.Table, *meta.TableChange) error) error {
 	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {

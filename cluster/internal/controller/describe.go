@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/gamaydb/gamay/cluster/internal/deepstore"
@@ -64,7 +65,7 @@ func checkColumns(have, want *format.Schema) error {
 		}
 	}
 	if shared == 0 {
-		return fmt.Errorf("it has none of the columns of the schema")
+		return errors.New("it has none of the columns of the schema")
 	}
 	return nil
 }

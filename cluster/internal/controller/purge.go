@@ -45,10 +45,7 @@ func (c *Controller) purgeSegments(ctx context.Context, t *meta.Table, batch []*
 	c.files.Lock()
 	defer c.files.Unlock()
 	// A deposed leader may know nothing of such a segment, so it must get a write through before it touches a file.
-	view, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
-		change.Leader = &c.self
-		return nil
-	})
+	view, err := c.fence(ctx)
 	if err != nil || view.TableByID(t.ID) == nil {
 		return err
 	}

@@ -161,6 +161,10 @@ func (c *Controller) StoreFile(ctx context.Context, tableID, segment, hash strin
 	if t := c.cache.View().TableByID(tableID); t == nil || t.Segment(segment) == nil {
 		return "", noSuchSegment(tableID, segment)
 	}
+	return c.storeVerified(ctx, tableID, segment, hash, r)
+}
+
+func (c *Controller) storeVerified(ctx context.Context, tableID, segment, hash string, r io.Reader) (location string, err error) {
 	path, err := c.spool(r)
 	if err != nil {
 		return "", err

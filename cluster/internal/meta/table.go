@@ -134,9 +134,12 @@ func (t *Table) Segment(name string) *Segment { return t.segments.get(name) }
 func (t *Table) NumSegments() int { return t.segments.size }
 
 // BatchSize returns how many segments one Change can safely edit or delete, given that it rewrites their buckets.
-func (t *Table) BatchSize() int {
+func (t *Table) BatchSize() int { return BatchSize(t.segments.size + t.trash.size) }
+
+// BatchSize is Table.BatchSize for a table with the given number of segments.
+func BatchSize(segments int) int {
 	const recordBytes = 800
-	perBucket := (t.segments.size+t.trash.size)/(fanout*fanout) + 3
+	perBucket := segments/(fanout*fanout) + 3
 	return max(1, store.MaxWrite/2/(perBucket*recordBytes))
 }
 

@@ -1,0 +1,88 @@
+package controller
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+func (r *rig) startReplace(from, to string) string {
+	r.Helper()
+	return must(r.StartReplace(r.ctx, "events", strings.Fields(from), strings.Fields(to), false))(r)
+}
+
+func TestAReplacementShowsAllOfOneSideAtEveryMoment(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("old", daysAgo(2))
+	counts := r.watchCounts(offline)
+	id := r.startReplace("old", "new1 new2")
+	r.ingest("new1", daysAgo(2))
+	r.refused(r.EndReplace(r.ctx, "events", id), refusal.Invalid, "new2 has not been uploaded")
+	r.ingest("new2", daysAgo(1))
+	must(r.IngestFile(r.ctx, offline, fixedName("new3"), "f", rows(daysAgo(1)), id))(t)
+	r.expectVisible(offline, "old")
+	r.ok(r.EndReplace(r.ctx, "events", id))
+	r.ok(r.EndReplace(r.ctx, "events", id))
+	r.expectVisible(offline, "new1 new2 new3")
+	r.pass(1)
+	if got := counts(); got != "[1 3]" || r.table(offline).NumSegments() != 3 {
+		t.Errorf("queries saw %s segments, and %d are left", got, r.table(offline).NumSegments())
+	}
+	r.refused(r.RevertReplace(r.ctx, "events", id), refusal.NotFound, "no replacement")
+}
+
+func TestReplacementsAreRevertedLatestFirst(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("v1", daysAgo(1))
+	var ids []string
+	for _, step := range [][2]string{{"v1", "v2"}, {"v2", "v3"}} {
+		ids = append(ids, r.startReplace(step[0], step[1]))
+		r.ingest(step[1], daysAgo(1))
+		r.ok(r.EndReplace(r.ctx, "events", ids[len(ids)-1]))
+	}
+	r.refused(r.RevertReplace(r.ctx, "events", ids[0]), refusal.Conflict, "revert that first")
+	r.ok(r.RevertReplace(r.ctx, "events", ids[1]))
+	r.expectVisible(offline, "v2")
+	r.ok(r.RevertReplace(r.ctx, "events", ids[0]))
+	r.expectVisible(offline, "v1")
+	r.refused(r.EndReplace(r.ctx, "events", ids[0]), refusal.Conflict, "REVERTED")
+	r.refused(second(r.IngestFile(r.ctx, offline, fixedName("v2"), "f", rows(daysAgo(1)), "")), refusal.Conflict, "would stay hidden")
+	r.refused(second(r.IngestFile(r.ctx, offline, fixedName("late"), "f", rows(daysAgo(1)), ids[0])), refusal.Conflict, "REVERTED")
+}
+
+func TestAHalfPushedReplacementIsRetriedWithForceOrExpires(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("old", daysAgo(1))
+	r.startReplace("old", "a b")
+	r.ingest("a", daysAgo(1))
+	start := func(from, to string, force bool) error {
+		return second(r.StartReplace(r.ctx, "events", strings.Fields(from), strings.Fields(to), force))
+	}
+	r.refused(start("old", "c", false), refusal.Conflict, "forceCleanup")
+	r.refused(start("none", "c", false), refusal.Invalid, "segmentsFrom names none")
+	r.refused(start("", "old", false), refusal.Invalid, "segmentsTo names old")
+	r.ok(start("old", "a b", true))
+	r.ingest("b", daysAgo(1))
+	r.pass(2)
+	r.expectVisible(offline, "old")
+	if table := r.table(offline); table.NumSegments() != 1 || len(table.Lineages()) > 0 {
+		t.Errorf("%d segments and %v are left", table.NumSegments(), table.Lineages())
+	}
+}
+
+func TestATableThatIsRefreshedAgainAndAgainKeepsTwoGenerations(t *testing.T) {
+	r := offlineRig(t, "segmentsConfig/segmentPushType=REFRESH")
+	r.ingest("v0", daysAgo(1))
+	for i := range 4 {
+		id := r.startReplace(fmt.Sprint("v", i), fmt.Sprint("v", i+1))
+		r.ingest(fmt.Sprint("v", i+1), daysAgo(1))
+		r.ok(r.EndReplace(r.ctx, "events", id))
+		r.elapsed.Add(int64(time.Hour))
+	}
+	if r.expectVisible(offline, "v4"); r.table(offline).NumSegments() != 2 {
+		t.Errorf("%d segments are kept", r.table(offline).NumSegments())
+	}
+}

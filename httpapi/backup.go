@@ -1,0 +1,24 @@
+package httpapi
+
+import "math"
+
+func (s *Server) backup(r *request) error {
+	content, size, err := s.parts.Backup(r.ctx)
+	if err != nil {
+		return err
+	}
+	r.http.SetContentType("application/x-tar")
+	r.http.Response.Header.Set("Content-Disposition", `attachment; filename="gamay-backup.tar"`)
+	r.http.SetBodyStream(content, int(size))
+	return nil
+}
+
+func (s *Server) restoreBackup(r *request) error {
+	only := r.arg("tableName")
+	content, _, err := r.file(math.MaxInt64 / 2) // a backup is as large as its tables, whatever the limit on uploads
+	if err != nil {
+		return err
+	}
+	tables, err := s.parts.Controller.Restore(r.ctx, content, only)
+	return r.reply(object{"status": "Backup restored", "tables": append([]string{}, tables...)}, err)
+}

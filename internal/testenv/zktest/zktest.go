@@ -1,0 +1,92 @@
+// Package zktest runs a ZooKeeper server for one test, which may restart or freeze it.
+package zktest
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// Server is a ZooKeeper process on loopback, which is killed when the test ends.
+type Server struct {
+	Address string
+	t       testing.TB
+	config  string
+	process *exec.Cmd
+}
+
+// Start returns a running server with no data. It needs Java, and Debian's zookeeper package or a class path in
+// GAMAY_TEST_ZOOKEEPER_JAR.
+func Start(t testing.TB) *Server {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	listener.Close()
+	dir := t.TempDir()
+	s := &Server{Address: listener.Addr().String(), t: t, config: filepath.Join(dir, "zoo.cfg")}
+	// What is written but not synced still survives a kill.
+	config := fmt.Sprintf("tickTime=200 dataDir=%s clientPortAddress=127.0.0.1 clientPort=%d maxClientCnxns=0 maxSessionTimeout=60000 "+
+		"forceSync=no admin.enableServer=false preAllocSize=1024 4lw.commands.whitelist=srvr", dir, listener.Addr().(*net.TCPAddr).Port)
+	if err := os.WriteFile(s.config, []byte(strings.ReplaceAll(config, " ", "\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(s.Kill)
+	s.Restart()
+	return s
+}
+
+// Restart kills the server if it runs, and starts it again on the same data and address.
+func (s *Server) Restart() {
+	s.t.Helper()
+	s.Kill()
+	process := exec.Command("java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
+		"-cp", cmp.Or(os.Getenv("GAMAY_TEST_ZOOKEEPER_JAR"), "/usr/share/java/zookeeper.jar"),
+		"org.apache.zookeeper.server.ZooKeeperServerMain", s.config)
+	if err := process.Start(); err != nil {
+		s.t.Fatal(err)
+	}
+	s.process = process
+	for deadline := time.Now().Add(2 * time.Minute); !s.serving(); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			s.t.Fatalf("ZooKeeper did not start: %s", process)
+		}
+	}
+}
+
+func (s *Server) serving() bool {
+	conn, err := net.Dial("tcp", s.Address)
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(time.Second))
+	_, _ = io.WriteString(conn, "srvr")
+	stats, _ := io.ReadAll(conn)
+	return strings.Contains(string(stats), "Mode:")
+}
+
+// Kill ends the server with SIGKILL.
+func (s *Server) Kill() {
+	if s.process != nil {
+		s.Signal(syscall.SIGKILL)
+		_ = s.process.Wait() // it reports the signal
+		s.process = nil
+	}
+}
+
+// Signal sends a signal, such as SIGSTOP to freeze the server and SIGCONT to thaw it.
+func (s *Server) Signal(signal syscall.Signal) {
+	if err := s.process.Process.Signal(signal); err != nil {
+		s.t.Error(err)
+	}
+}
