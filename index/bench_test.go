@@ -156,6 +156,21 @@ func BenchmarkVerify(b *testing.B) {
 	}
 }
 
+func BenchmarkWarm(b *testing.B) {
+	path := benchLog().indexed().writeFile(b)
+	for b.Loop() {
+		s, err := Open(path)
+		if err == nil {
+			err = s.Warm(b.Context())
+		}
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.SetBytes(s.Summary().Bytes)
+		s.Release()
+	}
+}
+
 // blockReads lists the ways of reading a block of the request log, for timing them and counting their allocations.
 func blockReads(src segment.Source) map[string]func(block int) {
 	var half, found segment.Mask

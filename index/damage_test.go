@@ -331,6 +331,21 @@ func TestDamageIsReportedWithItsColumnAndOffset(t *testing.T) {
 	}
 }
 
+func TestWarmingChecksEverySection(t *testing.T) {
+	sound := readFile(t, goldenPath("startree.seg"))
+	if err := fromBytes(t, sound).Warm(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	for _, section := range sectionsOf(t, sound) {
+		if section.Kind == format.SectionSegment || section.Kind == format.SectionSchema { // which Open reads
+			continue
+		}
+		data := slices.Clone(sound)
+		data[cap(sound)-cap(section.Unchecked())+section.Len()-1]++
+		wantDamage(t, fromBytes(t, data).Warm(t.Context()), "test.seg", len(data))
+	}
+}
+
 func TestFilesFromNewerReleases(t *testing.T) {
 	sound := readFile(t, goldenPath("example.seg"))
 	optional := withSection(sectionsOf(t, sound), format.SectionID{Owner: 7, Kind: 999}, []byte("an index of the future"))

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"context"
 	"io"
 	"unsafe"
 
@@ -86,6 +87,10 @@ func (s *Segment) Verify() error {
 	_, err := s.Inspect()
 	return err
 }
+
+// Warm brings the whole file into memory and makes the checks that first reads would, in short steps that give way
+// to queries. It finds any damage that a checksum can, at a fraction of the cost of Verify.
+func (s *Segment) Warm(ctx context.Context) error { return s.rows.Warm(ctx) }
 
 // HexDump writes the bytes of the file, each beside its meaning.
 func (s *Segment) HexDump(w io.Writer) error { return s.rows.HexDump(w) }

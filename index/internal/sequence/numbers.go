@@ -206,6 +206,13 @@ func (s *Numbers) firstAtLeast(code int64) int {
 	return first + sort.Search(s.rows(block), func(i int) bool { return s.Code(first+i) >= code })
 }
 
+// Warm checks every block, so that no read has to.
+func (s *Numbers) Warm() {
+	for block := range s.table {
+		s.frame(block)
+	}
+}
+
 // Verify checks every block, and returns how many use each encoding.
 func (s *Numbers) Verify() map[string]int {
 	encodings := map[string]int{}
