@@ -1,12 +1,15 @@
 package expr
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/timefmt"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -219,4 +222,30 @@ func FuzzRowsAreIndependent(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestClockArithmeticAgreesWithTheCalendar(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 7))
+	times := &vector.Vector{Type: format.Long, Ints: []int64{math.MinInt64, math.MaxInt64, math.MinInt64 + 1, -1, 0}}
+	for range 500 {
+		times.Ints = append(times.Ints, random.Int64N(8e12)-4e12, times.Ints[times.Len()-1]+random.Int64N(1e5))
+	}
+	rows := table{[]string{"t"}, vector.Batch{times}}
+	for _, name := range []string{"UTC", "+05:45", "-11:00"} {
+		zone := must(timefmt.Zone(name))
+		for text, want := range map[string]func(ms int64) int64{
+			"hour(t, '%s')":   func(ms int64) int64 { return int64(time.UnixMilli(ms).In(zone).Hour()) },
+			"minute(t, '%s')": func(ms int64) int64 { return int64(time.UnixMilli(ms).In(zone).Minute()) },
+			"dateTrunc('week', t, 'MILLISECONDS', '%s')": func(ms int64) int64 {
+				return timefmt.Granularity{Size: 1, Unit: timefmt.Weeks}.Floor(ms, zone).Start
+			},
+		} {
+			got := must(NewEvaluator(must(rows.bind(fmt.Sprintf(text, name), Scope{}))).Eval(rows.columns, times.Len()))
+			for i, ms := range times.Ints {
+				if extreme := ms < -1<<62 || ms > 1<<62; got.Ints[i] != want(ms) && (!extreme || name == "UTC") {
+					t.Fatalf("%s in %s at %d: got %d, want %d", text, name, ms, got.Ints[i], want(ms))
+				}
+			}
+		}
+	}
 }

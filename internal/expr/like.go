@@ -23,6 +23,8 @@ type likePiece struct {
 	// has the bit that tells the cases apart wherever it has a letter.
 	lower, caseBits []byte
 	ascii           bool
+	// The first eight bytes of those as words. Past the piece's end, headBits is all ones and matches anything.
+	head, headBits uint64
 }
 
 const anyRune = -1
@@ -58,6 +60,8 @@ func (p *likePiece) prepare() {
 	for _, r := range p.runes {
 		p.lower, p.caseBits = append(p.lower, byte(r)), append(p.caseBits, byte(0x20*bit(unicode.IsLetter(r))))
 	}
+	const anything = "\xff\xff\xff\xff\xff\xff\xff\xff"
+	p.head, p.headBits = word(string(p.lower)+anything, 0), word(string(p.caseBits)+anything, 0)
 }
 
 // fold maps the cases of a letter to one of them. The few letters outside ASCII that fold into it, such as the
@@ -87,15 +91,22 @@ func (p *likePattern) matches(text string) bool {
 	return p.pieces[last].ends(text[n:])
 }
 
-// matcher picks the loop for the pattern's shape: %word% is common enough to have its own.
+// matcher takes a shortcut for the usual patterns: abc%, %abc and %abc%, in ASCII.
 func (p *likePattern) matcher() matcher {
-	if len(p.pieces) != 3 || p.least == 0 || p.least != len(p.pieces[1].lower) {
+	only := slices.IndexFunc(p.pieces, func(piece likePiece) bool { return len(piece.lower) == p.least })
+	if only < 0 || p.least == 0 || len(p.pieces) == 1 {
 		return matchTexts(p.matches)
 	}
-	word := &p.pieces[1]
-	return func(out []int64, src *vector.Vector) {
-		for i, text := range src.Texts[:len(out)] {
-			out[i] = bit(word.endOfFirstASCII(text) >= 0)
+	switch piece, n := &p.pieces[only], p.least; only {
+	case 0:
+		return matchTexts(func(text string) bool { return len(text) >= n && piece.startsASCII(text) })
+	case len(p.pieces) - 1:
+		return matchTexts(piece.ends)
+	default:
+		return func(out []int64, src *vector.Vector) {
+			for i, text := range src.Texts[:len(out)] {
+				out[i] = bit(piece.endOfFirstASCII(text) >= 0)
+			}
 		}
 	}
 }
@@ -119,9 +130,19 @@ func (p *likePiece) prefixLength(text string) int {
 	return n
 }
 
+func word(s string, at int) uint64 { return binary.LittleEndian.Uint64(vector.UnsafeBytes(s)[at:]) }
+
+// startsASCII reports whether text, which is long enough, starts with p.
 func (p *likePiece) startsASCII(text string) bool {
-	for i, want := range p.lower {
-		if text[i]|p.caseBits[i] != want {
+	from := 0
+	if len(text) >= 8 {
+		if word(text, 0)|p.headBits != p.head {
+			return false
+		}
+		from = 8
+	}
+	for i := from; i < len(p.lower); i++ {
+		if text[i]|p.caseBits[i] != p.lower[i] {
 			return false
 		}
 	}
@@ -169,13 +190,12 @@ func (p *likePiece) endOfFirstASCII(text string) int {
 		}
 		return -1
 	}
-	data := vector.UnsafeBytes(text)
 	head, headCase := ones*uint64(p.lower[0]), ones*uint64(p.caseBits[0])
 	tail, tailCase := ones*uint64(p.lower[last]), ones*uint64(p.caseBits[last])
 	for next := 0; next < places; next += 8 {
 		from := min(next, places-8)
-		differences := (binary.LittleEndian.Uint64(data[from:]) | headCase) ^ head
-		differences |= (binary.LittleEndian.Uint64(data[from+last:]) | tailCase) ^ tail
+		differences := (word(text, from) | headCase) ^ head
+		differences |= (word(text, from+last) | tailCase) ^ tail
 		for zeros := (differences - ones) &^ differences & highs; zeros != 0; zeros &= zeros - 1 {
 			if at := from + bits.TrailingZeros64(zeros)/8; p.startsASCII(text[at:]) {
 				return at + last + 1

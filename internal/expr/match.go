@@ -36,6 +36,10 @@ func predicate(operand *Expr, negated bool, match matcher) *Expr {
 }
 
 // matchTexts returns a matcher that asks fn about each text.
+//
+// It is kept from being inlined because the compiler then copies the closure without inlining the calls in it.
+//
+//go:noinline
 func matchTexts(fn func(string) bool) matcher {
 	return func(out []int64, src *vector.Vector) {
 		for i, text := range src.Texts[:len(out)] {
@@ -98,6 +102,7 @@ func codes(scratch []int64, src *vector.Vector) []int64 {
 	return scratch
 }
 
+//go:noinline // as for matchTexts
 func matchCodeRange(low, high int64) matcher {
 	width := uint64(high - low)
 	return func(out []int64, src *vector.Vector) {

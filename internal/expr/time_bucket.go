@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"math"
 	"time"
 
 	"github.com/gamaydb/gamay/format"
@@ -53,6 +54,40 @@ func stepwise(t format.Type, ms *Expr, bucketOf func(ms int64) timefmt.Bucket) *
 	}, ms)
 }
 
+// grid is buckets of one length. They need no calendar, so rows in any order are cheap.
+type grid struct{ length, shift int64 }
+
+// gridOf returns the buckets of a unit of fixed length, in a zone of fixed offset.
+func gridOf(unit timefmt.Unit, zone *time.Location) grid {
+	first := timefmt.Granularity{Size: 1, Unit: unit}.Floor(0, zone)
+	return grid{unit.Millis(), -first.Start}
+}
+
+// floor returns a call for the start of each time's bucket.
+func (g grid) floor(ms *Expr) *Expr {
+	return newCall(format.Long, func(f *frame) error {
+		out, in := result[int64](f), f.args[0].Ints
+		var start, width int64
+		for i, ms := range in[:len(out)] {
+			if ms < start || uint64(ms-start) >= uint64(width) {
+				start, width = ms-g.into(ms), g.length
+			}
+			if start > ms { // the bucket begins before the least LONG
+				start, width = math.MinInt64, 0
+			}
+			out[i] = start
+		}
+		return nil
+	}, ms).rising()
+}
+
+// into returns how far a time lies into its bucket.
+func (g grid) into(ms int64) int64 {
+	rest := ms%g.length + g.shift
+	rest += g.length & (rest >> 63)
+	return rest - g.length*bit(rest >= g.length)
+}
+
 func fillWhileWithin(out, times []int64, b timefmt.Bucket) int {
 	out, width := out[:len(times)], uint64(max(b.Until, b.From)-b.From)
 	for i, ms := range times {
@@ -88,6 +123,9 @@ func bindDateTrunc(c *call) *Expr {
 	if in != timefmt.Milliseconds {
 		ms = c.part(recount(ms, in, timefmt.Milliseconds))
 	}
+	if size.Unit.Millis() > 0 && timefmt.IsFixed(zone) && out == timefmt.Milliseconds {
+		return gridOf(size.Unit, zone).floor(ms)
+	}
 	return stepwise(format.Long, ms, func(ms int64) timefmt.Bucket {
 		b := size.Floor(ms, zone)
 		b.Start = timefmt.Milliseconds.Convert(b.Start, out)
@@ -120,6 +158,9 @@ func bindDateTimeConvert(c *call) *Expr {
 	ms, floor := c.millis(0, in), size.FloorFromEpoch
 	if c.has(4) || out.Pattern != nil {
 		floor = func(ms int64) timefmt.Bucket { return size.Floor(ms, zone) }
+	}
+	if length := size.Millis(); length > 0 && !c.has(4) && out.Pattern == nil && out.Step == timefmt.EpochMillis.Step {
+		return grid{length: length}.floor(ms)
 	}
 	if out.Pattern != nil {
 		return printTimes(c.part(stepwise(format.Long, ms, floor)), out.Pattern.Append)

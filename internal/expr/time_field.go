@@ -54,6 +54,10 @@ func init() {
 }
 
 func (field calendarField) call(ms *Expr, zone *time.Location) *Expr {
+	if field.steady <= timefmt.Hours && timefmt.IsFixed(zone) { // a reading of a clock that never jumps
+		g, unit := gridOf(field.steady+1, zone), field.steady.Millis()
+		return mapLongs(format.Int, ms, func(ms int64) int64 { return int64(uint32(g.into(ms)) / uint32(unit)) })
+	}
 	steady := timefmt.Granularity{Size: 1, Unit: field.steady}
 	return stepwise(format.Int, ms, func(ms int64) timefmt.Bucket {
 		b := steady.Floor(ms, zone)
