@@ -26,7 +26,7 @@ func (s *Server) allSegmentMetadata(r *request) error {
 }
 
 func (s *Server) segmentMetadata(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).SegmentMetadata(r.table.String(), r.param(1)))
+	return r.reply(s.parts.Report(r.mayRead).SegmentMetadata(r.ctx, r.table.String(), r.param(1), r.list("columns")))
 }
 
 func (s *Server) downloadSegment(r *request) error {

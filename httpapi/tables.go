@@ -123,7 +123,7 @@ func (s *Server) tableSize(r *request) error {
 }
 
 func (s *Server) tableMetadata(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).TableMetadata(r.table.String()))
+	return r.reply(s.parts.Report(r.mayRead).TableMetadata(r.ctx, r.table.String(), r.list("columns")))
 }
 
 func (s *Server) tableHealth(r *request) error {

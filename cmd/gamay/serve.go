@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"runtime/debug"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -72,12 +74,12 @@ func (s *service) declareCluster(flags *pflag.FlagSet) {
 
 func (s *service) declareLimits(flags *pflag.FlagSet) {
 	queries := &s.node.Queries
-	flags.Var(&s.memoryLimit, "memory-limit", "memory for the process, apart from mapped files (default: the machine's)")
+	flags.Var(&s.memoryLimit, "memory-limit", "memory for the process, apart from mapped files (default: 75% of the machine's)")
 	flags.Var((*byteSize)(&queries.Memory), "query-memory-total", "memory for all running queries (default: 40% of the limit)")
-	flags.Var((*byteSize)(&queries.QueryMemory), "query-memory", "memory for one query")
-	flags.IntVar(&queries.MaxQueries, "max-queries", 0, "queries that may run or wait at once")
-	flags.DurationVar(&queries.Timeout, "query-timeout", 0, "time for a query that sets none, on a table that sets none")
-	flags.DurationVar(&queries.SlowQuery, "slow-query", 0, "time from which a query is logged as slow")
+	flags.Var((*byteSize)(&queries.QueryMemory), "query-memory", "memory for one query (default: half of the total)")
+	flags.IntVar(&queries.MaxQueries, "max-queries", 1024, "queries that may run or wait at once")
+	flags.DurationVar(&queries.Timeout, "query-timeout", 10*time.Second, "time for a query that sets none, on a table that sets none")
+	flags.DurationVar(&queries.SlowQuery, "slow-query", time.Second, "time from which a query is logged as slow")
 	flags.Var((*byteSize)(&s.node.IngestMemory), "ingest-memory", "memory for consuming segments (default: 25% of the limit)")
 	flags.IntVar(&s.node.BuildSlots, "build-slots", 0, "segments that may be built at once (default: half the cores)")
 	flags.DurationVar(&s.node.BuildDelay, "build-delay", 0, "slow each build down, for experiments")
@@ -135,11 +137,24 @@ func (s *service) run(command *cobra.Command, alongside func(ctx context.Context
 // shareMachine sets what concerns the whole process.
 func (s *service) shareMachine() {
 	pool.Default.LeaveRoomForNetwork()
-	if limit := int64(s.memoryLimit); limit > 0 {
+	if limit := cmp.Or(int64(s.memoryLimit), defaultMemoryLimit()); limit > 0 {
 		debug.SetMemoryLimit(limit)
-		s.node.Queries.Memory = cmp.Or(s.node.Queries.Memory, limit/5*2)
+		s.node.Queries.Memory = cmp.Or(s.node.Queries.Memory, max(limit/5*2, s.node.Queries.QueryMemory))
 		s.node.IngestMemory = cmp.Or(s.node.IngestMemory, limit/4)
 	}
+}
+
+// defaultMemoryLimit returns GOMEMLIMIT, or else most of what the container or the machine has. The rest is left
+// to the page cache, which holds the segments.
+func defaultMemoryLimit() int64 {
+	if limit := debug.SetMemoryLimit(-1); limit < math.MaxInt64 {
+		return limit
+	}
+	available, _ := memlimit.FromSystem() // zero if unknown, which leaves each budget at its own default
+	if contained, err := memlimit.FromCgroup(); err == nil && contained < available {
+		available = contained
+	}
+	return int64(available / 4 * 3)
 }
 
 func (s *service) drain(node *cluster.Node, api *httpapi.Server) {

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -218,5 +220,25 @@ func Eventually(t testing.TB, check func() error) {
 			t.Fatal(err)
 		}
 		time.Sleep(pause)
+	}
+}
+
+// Meanwhile repeats check on another goroutine until the returned function is called, and at least once.
+// The first error fails the test.
+func Meanwhile(t testing.TB, check func() error) (stop func()) {
+	var stopping atomic.Bool
+	var checking sync.WaitGroup
+	checking.Go(func() {
+		for last := false; !last; {
+			last = stopping.Load()
+			if err := check(); err != nil {
+				t.Error(err)
+				return
+			}
+		}
+	})
+	return func() {
+		stopping.Store(true)
+		checking.Wait()
 	}
 }

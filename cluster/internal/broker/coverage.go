@@ -2,6 +2,9 @@ package broker
 
 import (
 	"context"
+	"math"
+	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -16,6 +19,8 @@ const clockSlack = 2 * day
 // closedTimes is what the metadata says of the times of a route's rows.
 type closedTimes struct {
 	spans []span // merged
+	// bridged is spans without the gaps that no push period would count, which usually leaves only a few.
+	bridged []span
 	// latest is the latest end that is plausible, or 0 if there is none.
 	latest   int64
 	timeless bool // some segment's range is unknown
@@ -42,8 +47,8 @@ func (r *route) findClosedTimes() *closedTimes {
 			}
 		}
 	}
-	// The same gap is bridged again for each query, which then has only a few spans to look at.
-	times.spans = merged(times.spans, hour/24)
+	times.spans = merged(times.spans, 0)
+	times.bridged = merged(slices.Clone(times.spans), toleratedGap(hour))
 	penalties := make([]cost, len(r.peers))
 	for _, tail := range r.tails {
 		if at := r.choose(tail.replicas, 0, penalties); at >= 0 {
@@ -53,6 +58,33 @@ func (r *route) findClosedTimes() *closedTimes {
 	return times
 }
 
+// toleratedGap returns how far apart two segments may be and still cover the time between them. Rows do not arrive
+// every millisecond, so neighbours never quite touch.
+func toleratedGap(period int64) int64 { return period / 24 }
+
+// coverage says when one half of a table has rows.
+type coverage struct {
+	closed, open []span // merged, and as the segments have them
+	covered      []span // both, with their small gaps bridged
+}
+
+func newCoverage(closed *closedTimes, open []span, period int64) coverage {
+	open = merged(open, 0)
+	return coverage{closed.spans, open, merged(slices.Concat(closed.bridged, open), toleratedGap(period))}
+}
+
+// narrow cuts s down to the first and the last time in it that lie in a segment. If none does, it ends before it starts.
+func (c coverage) narrow(s span) span {
+	within := span{math.MaxInt64, math.MinInt64}
+	for _, spans := range [][]span{c.closed, c.open} {
+		first := sort.Search(len(spans), func(i int) bool { return spans[i].end >= s.start })
+		if past := sort.Search(len(spans), func(i int) bool { return spans[i].start > s.end }); first < past {
+			within = span{min(within.start, spans[first].start), max(within.end, spans[past-1].end)}
+		}
+	}
+	return span{max(s.start, within.start), min(s.end, within.end)}
+}
+
 // Other nodes are asked for the times of their open segments at most this often, and waited for this long.
 // Those ranges only grow, so an old answer can keep a gapless boundary later than it need be, but never too early.
 const (
@@ -60,15 +92,15 @@ const (
 	openTimesPatience = 250 * time.Millisecond
 )
 
-// openTimes keeps the other nodes' latest answers.
-type openTimes struct {
+// remoteTimes keeps the other nodes' latest answers.
+type remoteTimes struct {
 	mu     sync.Mutex
 	asked  time.Time
 	byPeer [][]completion.TimeRange
 }
 
-// appendOpenTimes appends the times of the segments that have no file yet.
-func (r *route) appendOpenTimes(ctx context.Context, b *Broker, dst []span) []span {
+// openTimes returns the times of the segments that have no file yet.
+func (r *route) openTimes(ctx context.Context, b *Broker) (spans []span) {
 	for at, tails := range r.times().open {
 		var ranges []completion.TimeRange
 		if r.peers[at].ID == b.self {
@@ -77,35 +109,35 @@ func (r *route) appendOpenTimes(ctx context.Context, b *Broker, dst []span) []sp
 			ranges = r.remoteOpenTimes(ctx, b, at)
 		}
 		for _, open := range ranges {
-			dst = append(dst, span{open.Min, open.Max})
+			spans = append(spans, span{open.Min, open.Max})
 		}
 	}
-	return dst
+	return spans
 }
 
 func (r *route) remoteOpenTimes(ctx context.Context, b *Broker, at int) []completion.TimeRange {
-	r.open.mu.Lock()
-	defer r.open.mu.Unlock()
-	if time.Since(r.open.asked) > openTimesAge {
+	r.remote.mu.Lock()
+	defer r.remote.mu.Unlock()
+	if time.Since(r.remote.asked) > openTimesAge {
 		r.askOpenTimes(ctx, b)
 	}
-	return r.open.byPeer[at]
+	return r.remote.byPeer[at]
 }
 
 func (r *route) askOpenTimes(ctx context.Context, b *Broker) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), openTimesPatience)
 	defer cancel()
-	if r.open.byPeer == nil {
-		r.open.byPeer = make([][]completion.TimeRange, len(r.peers))
+	if r.remote.byPeer == nil {
+		r.remote.byPeer = make([][]completion.TimeRange, len(r.peers))
 	}
 	var asking sync.WaitGroup
 	for at, tails := range r.times().open {
 		asking.Go(func() {
 			if ranges, err := b.servers.TimeRanges(ctx, r.peers[at].Instance, r.table.ID, tails); err == nil {
-				r.open.byPeer[at] = ranges
+				r.remote.byPeer[at] = ranges
 			}
 		})
 	}
 	asking.Wait()
-	r.open.asked = time.Now()
+	r.remote.asked = time.Now()
 }

@@ -26,9 +26,8 @@ type split struct {
 	time     *timeColumn
 	boundary int64 // in milliseconds
 	// bounded is false while the offline half gives no boundary, and realtime answers alone.
-	bounded bool
-	// offline and realtime are the times that each half covers.
-	offline, realtime []span
+	bounded           bool
+	offline, realtime coverage
 	// timeless says that some offline rows have no known time range.
 	timeless bool
 }
@@ -48,10 +47,8 @@ func (t *table) split(ctx context.Context) split {
 	if s.time == nil {
 		return s
 	}
-	// Rows do not arrive every millisecond, so neighbouring segments never quite touch.
-	gap := offline.period() / 24
-	s.offline = merged(slices.Clone(closed.spans), gap)
-	s.realtime = merged(realtime.appendOpenTimes(ctx, t.broker, slices.Clone(realtime.times().spans)), gap)
+	s.offline = newCoverage(closed, nil, offline.period())
+	s.realtime = newCoverage(realtime.times(), realtime.openTimes(ctx, t.broker), offline.period())
 
 	switch setting := t.offline.Boundary; {
 	case setting.Pinned != nil:
@@ -70,10 +67,14 @@ func (t *table) split(ctx context.Context) split {
 }
 
 // hiding returns the times within window at which one half may have rows, and the other covers nothing.
-func (s *split) hiding(half []span, window span, other []span) []span {
-	return slices.DeleteFunc(uncovered(half, window, other), func(rest span) bool {
-		return s.time.floor(rest.end) < rest.start // it falls between two values of the column
-	})
+func (s *split) hiding(half coverage, window span, other coverage) (hidden []span) {
+	for _, rest := range uncovered(half.covered, window, other.covered) {
+		// It holds no row if it falls between two segments, or between two values of the column.
+		if rest = half.narrow(rest); rest.start <= rest.end && s.time.floor(rest.end) >= rest.start {
+			hidden = append(hidden, rest)
+		}
+	}
+	return hidden
 }
 
 func (t *table) planHybrid(ctx context.Context, scan *engine.Scan, into *scatter) error {
@@ -107,7 +108,7 @@ func (t *table) planHybrid(ctx context.Context, scan *engine.Scan, into *scatter
 // warnings tells of the rows that the boundary hides from a scan, and that the other half does not make up for.
 func (s *split) warnings(scan *engine.Scan) (warnings []string) {
 	if !s.bounded {
-		if s.timeless || len(s.offline) > 0 {
+		if s.timeless || len(s.offline.covered) > 0 {
 			return []string{fmt.Sprintf("the offline half of %s has no usable end time, so there is no time boundary and "+
 				"only the realtime half answers: query %[1]s_OFFLINE to see its rows", s.table)}
 		}

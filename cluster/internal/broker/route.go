@@ -31,8 +31,8 @@ type route struct {
 	// losses warns of rows that the table is known to lack.
 	losses []string
 
-	times func() *closedTimes
-	open  openTimes
+	times  func() *closedTimes
+	remote remoteTimes
 }
 
 const runLength = 64

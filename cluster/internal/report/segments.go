@@ -1,12 +1,13 @@
 package report
 
 import (
+	"context"
 	"math"
 	"slices"
 	"strconv"
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
-	"github.com/gamaydb/gamay/cluster/internal/server"
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -51,30 +52,27 @@ func (r Report) segment(table, name string) (*meta.Table, *meta.Segment, error) 
 	return nil, nil, refusal.NotFound.Errorf("Segment %s does not exist in table %s", name, table)
 }
 
-// File names a segment's file, and the running servers that have a copy.
-func (r Report) File(table, name string) (file server.FileID, holders []string, err error) {
+// SegmentMetadata returns the record of a segment, whose values are all strings, and describes the given columns.
+func (r Report) SegmentMetadata(ctx context.Context, table, name string, columns []string) (any, error) {
 	t, s, err := r.segment(table, name)
-	if err != nil {
-		return file, nil, err
-	}
-	if !s.Complete() {
-		return file, nil, refusal.NotFound.Errorf("segment %s is %s, and has no file yet", name, s.Status)
-	}
-	for _, replica := range t.Replicas(name) {
-		if replica.State == meta.Online && replica.Hash == s.Hash {
-			holders = append(holders, replica.Server)
-		}
-	}
-	return server.FileID{TableID: t.ID, Segment: name, Hash: s.Hash}, holders, nil
-}
-
-// SegmentMetadata returns the record of a segment. Its values are all strings.
-func (r Report) SegmentMetadata(table, name string) (map[string]any, error) {
-	_, s, err := r.segment(table, name)
 	if err != nil {
 		return nil, err
 	}
-	return describe(s), nil
+	record, indexes, described := describe(s), columnSizes{}, []object{}
+	if len(columns) == 0 {
+		return record, nil
+	}
+	err = r.addColumnSizes(ctx, indexes, t, []*meta.Segment{s}, columns)
+	for _, field := range t.Schema.Fields {
+		if sections := indexes[field.Name]; sections != nil {
+			described = append(described, object{
+				"columnName": field.Name, "dataType": field.Type.String(), "singleValue": !field.Multi,
+				"hasDictionary": sections[format.SectionDictionary.String()] > 0, "indexSizeMap": sections,
+			})
+		}
+	}
+	record["columns"], record["indexes"] = described, indexes
+	return record, err
 }
 
 // AllSegmentMetadata returns the record of each segment, by name.

@@ -2,8 +2,12 @@ package report
 
 import (
 	"cmp"
+	"context"
+	"maps"
+	"slices"
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
+	"github.com/gamaydb/gamay/cluster/internal/server"
 )
 
 // sizes count bytes on servers. Estimated adds the replicas that are assigned but have not reported.
@@ -85,21 +89,61 @@ func sizeOfSegment(t *meta.Table, s *meta.Segment) segmentSize {
 	return size
 }
 
-// TableMetadata sums up one replica of a table's closed segments.
-func (r Report) TableMetadata(name string) (map[string]any, error) {
+// TableMetadata sums up one replica of a table's segments, and for the given columns also their bytes.
+func (r Report) TableMetadata(ctx context.Context, name string, columns []string) (any, error) {
 	halves, err := r.halves(name)
-	var bytes, segments, rows int64
+	if err != nil {
+		return nil, err
+	}
+	var bytes, rows int64
+	count, byColumn := 0, columnSizes{}
 	for _, t := range halves {
-		for s := range t.Segments() {
-			if !t.Hidden(s.Name) {
-				bytes += cmp.Or(sizeOfSegment(t, s).PerReplica, s.Bytes)
-				segments++
-				rows += int64(s.Rows)
-			}
+		segments := slices.DeleteFunc(slices.Collect(t.Segments()), func(s *meta.Segment) bool { return t.Hidden(s.Name) })
+		for _, s := range segments {
+			bytes += cmp.Or(sizeOfSegment(t, s).PerReplica, s.Bytes)
+			rows += int64(s.Rows)
+		}
+		count += len(segments)
+		if err := r.addColumnSizes(ctx, byColumn, t, segments, columns); err != nil {
+			return nil, err
 		}
 	}
 	return object{
-		"tableName": name, "diskSizeInBytes": bytes, "numSegments": segments, "numRows": rows,
-		"columnLengthMap": object{}, "columnCardinalityMap": object{}, "maxNumMultiValuesMap": object{}, "columnIndexSizeMap": object{},
-	}, err
+		"tableName": name, "diskSizeInBytes": bytes, "numSegments": count, "numRows": rows, "columnIndexSizeMap": byColumn,
+		"columnLengthMap": object{}, "columnCardinalityMap": object{}, "maxNumMultiValuesMap": object{},
+	}, nil
+}
+
+// columnSizes holds bytes by column and kind of section.
+type columnSizes = map[string]map[string]int64
+
+func chosen(columns []string, column string) bool {
+	return slices.Contains(columns, "*") || slices.Contains(columns, column)
+}
+
+// addColumnSizes asks one replica of each segment. The files may differ from the committed ones, after a reload.
+func (r Report) addColumnSizes(ctx context.Context, total columnSizes, t *meta.Table, segments []*meta.Segment, columns []string) error {
+	if len(columns) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, askPatience)
+	defer cancel()
+	byServer := map[*meta.Instance][]server.SegmentRef{}
+	for _, s := range segments {
+		for _, replica := range t.Replicas(s.Name) {
+			if at := r.view.Instance(replica.Server); at != nil && replica.State == meta.Online {
+				byServer[at] = append(byServer[at], server.SegmentRef{Name: s.Name, Rows: s.Rows})
+				break
+			}
+		}
+	}
+	for at, refs := range byServer {
+		sizes, err := r.servers.Sizes(ctx, at, server.ScanRequest{TableID: t.ID, Segments: refs})
+		if err != nil {
+			return err
+		}
+		maps.DeleteFunc(sizes, func(column string, _ map[string]int64) bool { return !chosen(columns, column) })
+		server.AddSizes(total, sizes)
+	}
+	return nil
 }

@@ -64,3 +64,13 @@ var rejected = operation[string, []server.Rejected]{"rejected", meta.RoleServer,
 func (n *Node) Rejected(ctx context.Context, at *meta.Instance, tableID string) ([]server.Rejected, error) {
 	return rejected.call(ctx, n, at, tableID)
 }
+
+var sizes = operation[server.ScanRequest, map[string]map[string]int64]{"sizes", meta.RoleServer,
+	func(ctx context.Context, n *Node, request server.ScanRequest) (map[string]map[string]int64, error) {
+		return n.Server.Sizes(ctx, request)
+	}}
+
+// Sizes asks a server for the bytes of some sealed segments, by column and kind of section.
+func (n *Node) Sizes(ctx context.Context, at *meta.Instance, request server.ScanRequest) (map[string]map[string]int64, error) {
+	return sizes.call(ctx, n, at, request)
+}

@@ -112,6 +112,7 @@ var handlers = map[string]handler{
 	complete.name:   complete.serve,
 	timeRanges.name: timeRanges.serve,
 	consuming.name:  consuming.serve,
+	sizes.name:      sizes.serve,
 	rejected.name:   rejected.serve,
 }
 

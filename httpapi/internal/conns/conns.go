@@ -8,7 +8,7 @@ package conns
 import (
 	"context"
 	"crypto/tls"
-	"errors"
+	"fmt"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -24,7 +24,7 @@ const (
 )
 
 // ErrHungUp is the cause of a context whose connection has closed.
-var ErrHungUp = errors.New("the client hung up")
+var ErrHungUp = fmt.Errorf("the client hung up: %w", context.Canceled)
 
 // Watcher tracks the connections of any number of listeners.
 type Watcher struct {
