@@ -884,13 +884,13 @@ paths:
     post:
       tags: [Cluster]
       summary: Commit the consuming segments, and download every table as one tar file
-      x-access: admin on the server
+      x-access: admin server-wide
       responses: *File
   /restore:
     post:
       tags: [Cluster]
       summary: Create the tables of a backup
-      x-access: admin on the server
+      x-access: admin server-wide
       parameters:
         - {name: tableName, in: query, description: Restore only this table, schema: {type: string}}
       requestBody: *sendFile

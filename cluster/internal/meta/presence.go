@@ -21,6 +21,8 @@ const maxProblem = 400
 type Presence struct {
 	cache *Cache
 	dirty chan struct{}
+	// publishing keeps two writers of our own nodes from tripping over each other.
+	publishing sync.Mutex
 
 	mu     sync.Mutex
 	record liveRecord
@@ -108,14 +110,11 @@ func (p *Presence) note(table, segment string, r Replica) bool {
 // Brokers then prefer other replicas, and another controller takes the lead.
 func (p *Presence) Drain(ctx context.Context) {
 	p.edit(func(i *Instance) { i.Stopping = true })
-	for failures := 0; ctx.Err() == nil && failures < 3; {
-		err := p.publish(ctx)
-		if err == nil {
-			p.cache.Barrier(ctx)
-			return
-		}
-		failures = p.cache.backOff(ctx, failures, "cannot announce the shutdown", err)
+	if err := p.publish(ctx); err != nil {
+		p.cache.log.Warn("cannot announce the shutdown, so the others learn of it when the session ends", "error", err)
+		return
 	}
+	p.cache.Barrier(ctx)
 }
 
 func (p *Presence) edit(change func(*Instance)) {
@@ -167,6 +166,8 @@ func (p *Presence) answerBarriers(ctx context.Context) {
 // publish brings the store in line with this process. It starts from what is stored, so it does not matter
 // whether an earlier write or the whole session was lost.
 func (p *Presence) publish(ctx context.Context) error {
+	p.publishing.Lock()
+	defer p.publishing.Unlock()
 	self := p.Instance()
 	path := child(livePath, self.ID)
 	node, err := p.cache.store.Get(ctx, path)
