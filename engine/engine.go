@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/engine/internal/budget"
+	"github.com/gamaydb/gamay/engine/internal/ordinal"
 )
 
 // Options are an engine's limits. A zero field takes its default.
@@ -32,8 +33,9 @@ type Options struct {
 
 // Engine plans and runs queries. It is safe for concurrent use.
 type Engine struct {
-	options Options
-	memory  budget.Server
+	options  Options
+	memory   budget.Server
+	ordinals ordinal.Cache
 
 	mu      sync.Mutex
 	lastID  uint64
@@ -52,10 +54,11 @@ func New(o Options) *Engine {
 	o.SlowQuery = cmp.Or(o.SlowQuery, time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return &Engine{
-		options: o,
-		memory:  budget.Server{Total: o.Memory, PerQuery: o.QueryMemory},
-		lastID:  uint64(time.Now().UnixMilli()) * 1000, // so that ids do not repeat after a restart
-		running: map[uint64]*query{},
-		tables:  map[string]*tableLoad{},
+		options:  o,
+		memory:   budget.Server{Total: o.Memory, PerQuery: o.QueryMemory},
+		ordinals: ordinal.Cache{Limit: int(o.Memory / 8)},
+		lastID:   uint64(time.Now().UnixMilli()) * 1000, // so that ids do not repeat after a restart
+		running:  map[uint64]*query{},
+		tables:   map[string]*tableLoad{},
 	}
 }

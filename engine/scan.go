@@ -24,7 +24,7 @@ type Scan struct {
 type Partial struct{ partial *scan.Partial }
 
 func (e *Engine) resources(table string, memory *budget.Query) scan.Resources {
-	return scan.Resources{Host: e.options.Name, Pool: pool.Default, Account: pool.NewAccount(table), Memory: memory}
+	return scan.Resources{Host: e.options.Name, Pool: pool.Default, Account: pool.NewAccount(table), Memory: memory, Ordinals: &e.ordinals}
 }
 
 // Execute runs a scan over segments. A damaged one gives an *Error with CodeSegmentsUnavailable.

@@ -134,9 +134,14 @@ func (s *service) run(command *cobra.Command, alongside func(ctx context.Context
 	return err
 }
 
+// ballast is never touched, so it takes no memory. It makes the collector treat a small heap as this much larger,
+// and so spares a stream of short queries a collection every few dozen.
+var ballast []byte //nolint:unused // only holding it matters
+
 // shareMachine sets what concerns the whole process.
 func (s *service) shareMachine() {
 	pool.Default.LeaveRoomForNetwork()
+	ballast = make([]byte, 16<<20)
 	if limit := cmp.Or(int64(s.memoryLimit), defaultMemoryLimit()); limit > 0 {
 		debug.SetMemoryLimit(limit)
 		s.node.Queries.Memory = cmp.Or(s.node.Queries.Memory, max(limit/5*2, s.node.Queries.QueryMemory))

@@ -18,6 +18,8 @@ import (
 type Accumulator struct {
 	fn      *Func
 	state   State
+	groups  int
+	stripes *stripes
 	totaler totaler // the state again, if it is one
 	// fed says which groups have had a value. It is kept only where the others answer null.
 	fed        []bool
@@ -38,6 +40,7 @@ func (f *Func) NewAccumulator(nullHandling bool) *Accumulator {
 
 // Grow makes sure that there are n groups.
 func (a *Accumulator) Grow(n int) {
+	a.groups = max(a.groups, n)
 	a.state.Grow(n)
 	if a.nullIfNone {
 		a.fed = hashtab.Extend(a.fed, n)
@@ -61,7 +64,8 @@ func (a *Accumulator) Add(groups []uint32, inputs vector.Batch, filter *vector.V
 			a.fed[g] = true
 		}
 	}
-	return a.state.Add(groups, a.inputs)
+	state, groups := a.stripe(groups)
+	return state.Add(groups, a.inputs)
 }
 
 // AddToGroup is Add for n rows that all belong to one group.
@@ -203,6 +207,7 @@ func toFloats(dst, src *vector.Vector) (err error) {
 
 // Partials returns what each group has seen. They may share the accumulator's memory.
 func (a *Accumulator) Partials() vector.Batch {
+	a.foldStripes()
 	partials := a.fn.NewPartials()
 	a.state.Partials(partials)
 	a.markUnfed(partials[0])
@@ -225,6 +230,7 @@ func (a *Accumulator) Merge(groups []uint32, other *Accumulator) error {
 	if !ok {
 		return a.AddPartials(groups, other.Partials())
 	}
+	other.foldStripes()
 	for g, fed := range other.fed {
 		a.fed[groups[g]] = a.fed[groups[g]] || fed
 	}
@@ -234,6 +240,7 @@ func (a *Accumulator) Merge(groups []uint32, other *Accumulator) error {
 
 // Result returns the answer of each group. It is the last call.
 func (a *Accumulator) Result() (*vector.Vector, error) {
+	a.foldStripes()
 	result := vector.New(a.fn.Result.Type, a.fn.Result.Multi)
 	if err := a.state.Result(result); err != nil {
 		return nil, err

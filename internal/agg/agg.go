@@ -25,6 +25,8 @@ type Func struct {
 	Counts bool
 	// IgnoresRepeats marks a function whose answer depends only on which values a group has seen.
 	IgnoresRepeats bool
+	// TakesOrdinals marks a function whose accumulator has AddOrdinals.
+	TakesOrdinals bool
 	// Stored names the partials in a star-tree. Functions that share a name can read each other's. If it is
 	// empty, they cannot be stored.
 	Stored   string

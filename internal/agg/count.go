@@ -28,6 +28,12 @@ func (c *count) Size() int  { return 8 * cap(c.counts) }
 
 func (c *count) Add(groups []uint32, _ vector.Batch) error {
 	counts := c.counts
+	for ; len(groups) >= 4; groups = groups[4:] {
+		counts[groups[0]]++
+		counts[groups[1]]++
+		counts[groups[2]]++
+		counts[groups[3]]++
+	}
 	for _, g := range groups {
 		counts[g]++
 	}

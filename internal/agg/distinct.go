@@ -31,7 +31,8 @@ func ofDistinct(result format.Type, finish func(*distinct, *vector.Vector) error
 	return func(args []Arg) (*Func, error) {
 		t := args[0].Type
 		f := &Func{
-			Result: Shape{Type: result}, Partials: []Shape{{t, true}}, Inputs: 1, Counts: result == format.Int, IgnoresRepeats: true,
+			Result: Shape{Type: result}, Partials: []Shape{{t, true}}, Inputs: 1, Counts: result == format.Int,
+			IgnoresRepeats: true, TakesOrdinals: result == format.Int,
 			NewState: func() State { return &distinct{valueType: t, finish: finish} },
 		}
 		if f.Counts {
@@ -49,10 +50,13 @@ type distinct struct {
 	words     hashtab.Words
 	pairs     hashtab.Pairs
 	scratch   []int64
+	marked    marks
 }
 
 func (d *distinct) Grow(n int) { d.groups = max(d.groups, n) }
-func (d *distinct) Size() int  { return d.words.Size() + d.pairs.Size() + 8*cap(d.scratch) }
+func (d *distinct) Size() int {
+	return d.words.Size() + d.pairs.Size() + 8*cap(d.scratch) + 8*cap(d.marked.bits)
+}
 
 func (d *distinct) Add(groups []uint32, inputs vector.Batch) error {
 	d.pairs.Add(groups, d.words.Encode(inputs[0], &d.scratch))
@@ -61,10 +65,15 @@ func (d *distinct) Add(groups []uint32, inputs vector.Batch) error {
 
 func (d *distinct) merge(groups []uint32, other State) {
 	o := other.(*distinct)
+	d.mergeMarks(groups, &o.marked)
 	d.pairs.Merge(&o.pairs, groups, d.words.Adopt(&o.words))
 }
 
-func (d *distinct) Partials(dst vector.Batch) { d.words.Decode(dst[0], d.lists(dst[0])) }
+func (d *distinct) Partials(dst vector.Batch) {
+	d.addMarked(nil, &d.marked)
+	d.marked = marks{}
+	d.words.Decode(dst[0], d.lists(dst[0]))
+}
 
 // lists returns the words of each group in turn, and sets dst.Ends.
 func (d *distinct) lists(dst *vector.Vector) []int64 {
@@ -100,6 +109,7 @@ func (d *distinct) Result(dst *vector.Vector) error { return d.finish(d, dst) }
 
 func (d *distinct) count(dst *vector.Vector) error {
 	dst.Ints = d.counts()
+	d.countMarked(dst.Ints)
 	return nil
 }
 

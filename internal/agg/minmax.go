@@ -34,6 +34,10 @@ func init() {
 type extreme struct {
 	largest bool
 	values  []float64
+
+	mask      segment.Mask
+	few       vector.Vector
+	fewGroups []uint32
 }
 
 func (e *extreme) Grow(n int) {
@@ -50,7 +54,11 @@ func (e *extreme) Grow(n int) {
 func (e *extreme) Size() int { return 8 * cap(e.values) }
 
 func (e *extreme) Add(groups []uint32, inputs vector.Batch) error {
-	if v := inputs[0]; e.largest {
+	v := inputs[0]
+	if 4*len(e.values) < len(groups) && len(groups) <= segment.BlockRows {
+		v, groups = e.contenders(v, groups)
+	}
+	if e.largest {
 		raise(e.values, groups, v.Ints)
 		raise(e.values, groups, v.Floats)
 	} else {
@@ -58,6 +66,36 @@ func (e *extreme) Add(groups []uint32, inputs vector.Batch) error {
 		lower(e.values, groups, v.Floats)
 	}
 	return nil
+}
+
+// contenders returns the rows that beat the weakest group's extreme. With few groups, soon hardly any do.
+func (e *extreme) contenders(v *vector.Vector, groups []uint32) (*vector.Vector, []uint32) {
+	weakest, strongest := simd.MinMaxFloats(e.values, nil)
+	if !e.largest {
+		weakest = strongest
+	}
+	if !(math.Abs(weakest) < 1<<53) {
+		return v, groups
+	}
+	filter := func(lo, hi int64) { simd.FilterFloats(e.mask[:], v.Floats, lo, hi) }
+	bound := format.FloatCode(weakest)
+	if len(v.Ints) > 0 {
+		filter, bound = func(lo, hi int64) { simd.FilterInts(e.mask[:], v.Ints, lo, hi) }, int64(weakest)
+	}
+	if e.largest {
+		filter(bound, math.MaxInt64)
+	} else {
+		filter(math.MinInt64, bound)
+	}
+	if e.mask.Count() > len(groups)/8 {
+		return v, groups
+	}
+	e.fewGroups = e.mask.AppendRows(e.fewGroups[:0], 0)
+	e.few.Take(v, e.fewGroups)
+	for i, row := range e.fewGroups {
+		e.fewGroups[i] = groups[row]
+	}
+	return &e.few, e.fewGroups
 }
 
 func raise[V number](highs []float64, groups []uint32, values []V) {

@@ -7,6 +7,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -40,21 +41,36 @@ func (a Arg) checkNumeric() error {
 	return nil
 }
 
-type sum struct{ sums []float64 }
+type sum struct{ sums, scratch []float64 }
 
 func (s *sum) Grow(n int) { s.sums = hashtab.Extend(s.sums, n) }
 func (s *sum) Size() int  { return 8 * cap(s.sums) }
 
 func (s *sum) Add(groups []uint32, inputs vector.Batch) error {
-	addInto(s.sums, groups, inputs[0].Ints)
-	addInto(s.sums, groups, inputs[0].Floats)
+	eachRun(inputs[0], groups, &s.scratch, func(groups []uint32, values []float64) { addInto(s.sums, groups, values) })
 	return nil
 }
 
-func addInto[S, V number](sums []S, groups []uint32, values []V) {
-	groups = groups[:len(values)]
+// eachRun hands on the values of v as floats. A kernel converts integers faster than the loop that uses them would.
+func eachRun(v *vector.Vector, groups []uint32, scratch *[]float64, use func(groups []uint32, values []float64)) {
+	use(groups, v.Floats)
+	for from := 0; from < len(v.Ints); from += segment.BlockRows {
+		ints := v.Ints[from:min(from+segment.BlockRows, len(v.Ints))]
+		*scratch = vector.Sized(*scratch, len(ints))
+		simd.ToFloats(*scratch, ints)
+		use(groups[from:], *scratch)
+	}
+}
+
+func addInto[T number](sums []T, groups []uint32, values []T) {
+	for ; len(values) >= 4 && len(groups) >= 4; groups, values = groups[4:], values[4:] {
+		sums[groups[0]] += values[0]
+		sums[groups[1]] += values[1]
+		sums[groups[2]] += values[2]
+		sums[groups[3]] += values[3]
+	}
 	for i, v := range values {
-		sums[groups[i]] += S(v)
+		sums[groups[i]] += v
 	}
 }
 
@@ -73,7 +89,10 @@ func (s *sum) Result(dst *vector.Vector) error {
 }
 
 // average keeps a group's sum and count side by side, so a row touches one cache line.
-type average struct{ groups []sumAndCount }
+type average struct {
+	groups  []sumAndCount
+	scratch []float64
+}
 
 type sumAndCount struct {
 	sum   float64
@@ -84,16 +103,15 @@ func (a *average) Grow(n int) { a.groups = hashtab.Extend(a.groups, n) }
 func (a *average) Size() int  { return 16 * cap(a.groups) }
 
 func (a *average) Add(groups []uint32, inputs vector.Batch) error {
-	addAndCount(a.groups, groups, inputs[0].Ints)
-	addAndCount(a.groups, groups, inputs[0].Floats)
+	eachRun(inputs[0], groups, &a.scratch, a.add)
 	return nil
 }
 
-func addAndCount[V number](states []sumAndCount, groups []uint32, values []V) {
-	groups = groups[:len(values)]
+func (a *average) add(groups []uint32, values []float64) {
+	states, groups := a.groups, groups[:len(values)]
 	for i, v := range values {
 		s := &states[groups[i]]
-		s.sum += float64(v)
+		s.sum += v
 		s.count++
 	}
 }

@@ -55,3 +55,22 @@ func (b Batch) Take(rows []uint32) Batch {
 	}
 	return taken
 }
+
+// Slice returns the rows in [from, to) of single-value vectors, without copying.
+func (b Batch) Slice(from, to int) Batch {
+	sliced := make(Batch, len(b))
+	for i, v := range b {
+		sliced[i] = &Vector{
+			Type: v.Type, Ints: slice(v.Ints, from, to), Floats: slice(v.Floats, from, to), Texts: slice(v.Texts, from, to),
+			Nulls: slice(v.Nulls, from, to),
+		}
+	}
+	return sliced
+}
+
+func slice[T any](s []T, from, to int) []T {
+	if len(s) == 0 {
+		return nil
+	}
+	return s[from:to:to]
+}

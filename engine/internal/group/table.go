@@ -24,18 +24,24 @@ type Table struct {
 	Accumulators []*agg.Accumulator
 
 	types        []format.Type
+	aggregates   []*agg.Func
+	numbered     *numbered
 	nullHandling bool
 	words        hashtab.Words
 	tuples       hashtab.Tuples // a word for each key and, with null handling, one of null flags
 
 	columns, scratch [][]int64
+	heads            []int64
+	ends             []int
 }
 
 // NewTable returns a table for keys of these types.
 func NewTable(keys []format.Type, aggregates []*agg.Func, nullHandling bool) *Table {
-	t := &Table{types: keys, nullHandling: nullHandling, scratch: make([][]int64, len(keys)+1)}
+	t := &Table{types: keys, aggregates: aggregates, nullHandling: nullHandling, scratch: make([][]int64, len(keys)+1)}
 	for _, f := range aggregates {
-		t.Accumulators = append(t.Accumulators, f.NewAccumulator(nullHandling))
+		a := f.NewAccumulator(nullHandling)
+		a.AllowReordering()
+		t.Accumulators = append(t.Accumulators, a)
 	}
 	t.grow()
 	return t
@@ -43,8 +49,11 @@ func NewTable(keys []format.Type, aggregates []*agg.Func, nullHandling bool) *Ta
 
 // Len returns the number of groups.
 func (t *Table) Len() int {
-	if len(t.types) == 0 {
+	switch {
+	case len(t.types) == 0:
 		return 1
+	case t.numbered != nil:
+		return t.numbered.values.Len()
 	}
 	return t.tuples.Len()
 }
@@ -68,8 +77,38 @@ func (t *Table) Assign(dst []uint32, keys vector.Batch) {
 	if t.nullHandling {
 		t.flagNulls(keys, len(dst))
 	}
-	t.tuples.Assign(dst, t.columns)
+	if len(t.columns) > 1 || !t.assignRuns(dst, t.columns[0]) {
+		t.tuples.Assign(dst, t.columns)
+	}
 	t.grow()
+}
+
+// assignRuns looks up each run of equal words once, as suits buckets of time. It gives up if runs are short.
+func (t *Table) assignRuns(dst []uint32, words []int64) bool {
+	heads, ends := t.heads[:0], t.ends[:0]
+	for from := 0; from < len(words); {
+		if len(heads) > from/8+64 {
+			return false
+		}
+		word, to := words[from], from+1
+		for to < len(words) && words[to] == word {
+			to++
+		}
+		heads, ends, from = append(heads, word), append(ends, to), to
+		t.heads, t.ends = heads, ends
+	}
+	t.columns[0] = heads
+	t.tuples.Assign(dst[:len(heads)], t.columns)
+	for run, to := range slices.Backward(ends) { // backwards, as the groups of the runs lie at the start of dst
+		from, group := 0, dst[run]
+		if run > 0 {
+			from = ends[run-1]
+		}
+		for i := range dst[from:to] {
+			dst[from+i] = group
+		}
+	}
+	return true
 }
 
 // flagNulls adds the column of null flags, and hides whatever values the null rows hold.
@@ -94,6 +133,9 @@ func (t *Table) flagNulls(keys vector.Batch, n int) {
 
 // keys returns the keys of the groups in [from, to). They share the table's memory.
 func (t *Table) keys(from, to int) vector.Batch {
+	if t.numbered != nil {
+		return vector.Batch{t.numbered.values}.Slice(from, to)
+	}
 	keys := make(vector.Batch, len(t.types))
 	for k, keyType := range t.types {
 		if keys[k] = vector.New(keyType, false); from == to {
@@ -114,16 +156,34 @@ func (t *Table) keys(from, to int) vector.Batch {
 
 // Merge takes in the groups of other, and keeps memory set to t's size.
 func (t *Table) Merge(ctx context.Context, other *Table, memory *budget.Gauge) error {
+	if !t.sharesNumbers(other) && (t.numbered != nil || other.numbered != nil) {
+		return t.AddPartials(ctx, other.Partials(), memory)
+	}
 	groups := make([]uint32, other.Len())
-	for from := 0; from < len(groups); from += mergeStride {
-		if err := cmp.Or(ctx.Err(), memory.Set(t.Size())); err != nil {
-			return err
+	if t.numbered != nil {
+		for g := range groups {
+			groups[g] = uint32(g)
 		}
-		to := min(from+mergeStride, len(groups))
-		t.Assign(groups[from:to], other.keys(from, to))
+		for w, word := range other.numbered.used {
+			t.numbered.used[w] |= word
+		}
+	} else if err := t.assignAll(ctx, groups, other.keys, memory); err != nil {
+		return err
 	}
 	for i, a := range t.Accumulators {
 		if err := cmp.Or(a.Merge(groups, other.Accumulators[i]), ctx.Err(), memory.Set(t.Size())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// assignAll is Assign for any number of rows.
+func (t *Table) assignAll(ctx context.Context, dst []uint32, keys func(from, to int) vector.Batch, memory *budget.Gauge) error {
+	for from := 0; from < len(dst); from += mergeStride {
+		to := min(from+mergeStride, len(dst))
+		t.Assign(dst[from:to], keys(from, to))
+		if err := cmp.Or(ctx.Err(), memory.Set(t.Size())); err != nil {
 			return err
 		}
 	}
@@ -136,19 +196,27 @@ func (t *Table) Partials() vector.Batch {
 	for _, a := range t.Accumulators {
 		batch = append(batch, a.Partials()...)
 	}
-	return batch
+	return t.dropUnused(batch)
 }
 
-// AddPartials takes in what Partials returned elsewhere. aggregates are those that the table was made with.
-func (t *Table) AddPartials(batch vector.Batch, aggregates []*agg.Func) error {
-	groups := make([]uint32, batch.Len())
-	t.Assign(groups, batch[:len(t.types)])
-	batch = batch[len(t.types):]
-	for i, f := range aggregates {
-		if err := t.Accumulators[i].AddPartials(groups, batch[:len(f.Partials)]); err != nil {
+// AddPartials takes in what Partials returned elsewhere, and keeps memory set to t's size.
+func (t *Table) AddPartials(ctx context.Context, batch vector.Batch, memory *budget.Gauge) error {
+	if t.numbered != nil { // the keys may lie outside its numbering
+		own := t.Partials()
+		*t = *NewTable(t.types, t.aggregates, t.nullHandling)
+		if err := t.AddPartials(ctx, own, memory); err != nil {
 			return err
 		}
-		batch = batch[len(f.Partials):]
+	}
+	groups, keys, partials := make([]uint32, batch.Len()), batch[:len(t.types)], batch[len(t.types):]
+	if err := t.assignAll(ctx, groups, keys.Slice, memory); err != nil {
+		return err
+	}
+	for i, f := range t.aggregates {
+		if err := cmp.Or(t.Accumulators[i].AddPartials(groups, partials[:len(f.Partials)]), ctx.Err(), memory.Set(t.Size())); err != nil {
+			return err
+		}
+		partials = partials[len(f.Partials):]
 	}
 	return nil
 }
@@ -166,7 +234,7 @@ func (t *Table) Result(ctx context.Context) (vector.Batch, error) {
 		}
 		batch = append(batch, result)
 	}
-	return batch, nil
+	return t.dropUnused(batch), nil
 }
 
 // Size returns the bytes of memory that the groups hold.

@@ -3,6 +3,7 @@ package scan
 import (
 	"slices"
 
+	"github.com/gamaydb/gamay/engine/internal/budget"
 	"github.com/gamaydb/gamay/engine/internal/group"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
@@ -15,9 +16,12 @@ import (
 // one merge per lane, not per segment.
 type aggregator struct {
 	*lane
-	plan  *Plan
-	table *group.Table
-	probe *cursor // reads a few of the cursor's rows
+	plan *Plan
+	// table is one of hashed and numbered: the second for views whose keys the run has numbered.
+	table, hashed, numbered *group.Table
+	keyOrdinals             []uint32
+	inputOrdinals           [][]uint32 // by aggregate
+	probe                   *cursor    // reads a few of the cursor's rows
 
 	memo    memo
 	repeats []repeats // by aggregate
@@ -29,14 +33,33 @@ type aggregator struct {
 
 func newAggregator(l *lane) *aggregator {
 	p := l.run.plan
-	return &aggregator{lane: l, plan: p, table: p.newGroups(), probe: newCursor(len(p.slots)), repeats: make([]repeats, len(p.aggregates))}
+	a := &aggregator{lane: l, plan: p, hashed: p.newGroups(), probe: newCursor(len(p.slots))}
+	a.table, a.repeats, a.inputOrdinals = a.hashed, make([]repeats, len(p.aggregates)), make([][]uint32, len(p.aggregates))
+	return a
 }
 
 func (a *aggregator) enter(v *view) error {
-	a.memo.reset(v)
-	for i := range a.repeats {
-		a.repeats[i].reset(v, &a.plan.aggregates[i])
+	for i := range a.plan.aggregates {
+		f := &a.plan.aggregates[i]
+		if a.repeats[i].reset(v, f); f.TakesOrdinals {
+			a.inputOrdinals[i] = v.ordinalsOf(a.run.inputNumberings[i], f.inputs[0])
+		}
 	}
+	numbering := a.run.keyNumbering
+	if a.table, a.keyOrdinals = a.hashed, nil; numbering != nil {
+		a.keyOrdinals = v.ordinalsOf(numbering, a.plan.keys[0])
+	}
+	if a.keyOrdinals == nil {
+		a.memo.reset(v)
+		return nil
+	}
+	if a.numbered == nil {
+		if err := a.memory.Set(a.size() + 8*numbering.Values.Len()*len(a.plan.aggregates)); err != nil {
+			return err
+		}
+		a.numbered = group.NewNumbered(numbering.Values, a.plan.Funcs, a.plan.NullHandling)
+	}
+	a.table = a.numbered
 	return nil
 }
 
@@ -46,7 +69,13 @@ func (a *aggregator) readsColumns() bool {
 	return len(a.plan.keys) > 0 || slices.ContainsFunc(a.plan.aggregates, func(f aggregate) bool { return f.Inputs > 0 || f.filter != nil })
 }
 
-func (a *aggregator) size() int { return a.table.Size() + 4*cap(a.memo.groups) }
+func (a *aggregator) size() int {
+	size := a.hashed.Size() + 4*cap(a.memo.groups)
+	if a.numbered != nil {
+		size += a.numbered.Size()
+	}
+	return size
+}
 
 func (a *aggregator) add() error {
 	groups, err := a.assign()
@@ -78,6 +107,11 @@ func (a *aggregator) assign() (assignment, error) {
 	if len(a.plan.keys) == 0 {
 		return assignment{}, nil
 	}
+	if a.keyOrdinals != nil {
+		groups := a.cursor.readOrdinals(&a.groups, a.plan.keys[0], a.keyOrdinals)
+		a.table.Use(groups)
+		return assignment{each: groups}, nil
+	}
 	if groups, ok, err := a.recall(); ok || err != nil {
 		return groups, err
 	}
@@ -102,6 +136,12 @@ func (a *aggregator) feed(i int, groups assignment) error {
 	if want, ok := acc.Wants(); ok && groups.each == nil && rows.List == nil {
 		if col := a.view.totalled(f); col != nil && col.dict == nil {
 			acc.AddTotals(groups.only, rows.N, col.stored.Totals(rows.Block, rows.Mask, want))
+			return nil
+		}
+	}
+	if ordinals := a.inputOrdinals[i]; ordinals != nil {
+		values := a.run.inputNumberings[i].Values
+		if acc.AddOrdinals(a.spell(groups), a.cursor.readOrdinals(&a.codes, f.inputs[0], ordinals), values) {
 			return nil
 		}
 	}
@@ -228,24 +268,34 @@ func (a *aggregator) addMetadata(v *view) {
 	v.matched.Store(rows > 0)
 }
 
-// mergeGroups merges the tables of all lanes into the largest.
+// mergeGroups merges the tables of all lanes into the largest, the numbered ones first.
 func (r *run) mergeGroups() (*group.Table, error) {
-	var sinks []*aggregator
+	var numbered, hashed []*group.Table
 	for _, l := range r.lanes {
-		if l != nil {
-			sinks = append(sinks, l.sink.(*aggregator))
-		}
-	}
-	into := slices.MaxFunc(sinks, func(a, b *aggregator) int { return a.table.Size() - b.table.Size() })
-	for _, other := range sinks {
-		if other == into {
+		if l == nil {
 			continue
 		}
-		if err := into.table.Merge(r.ctx, other.table, &into.memory); err != nil {
+		a := l.sink.(*aggregator)
+		if a.numbered != nil {
+			numbered = append(numbered, a.numbered)
+		}
+		if a.hashed.Len() > 0 {
+			hashed = append(hashed, a.hashed)
+		}
+	}
+	slices.SortFunc(hashed, func(a, b *group.Table) int { return b.Size() - a.Size() })
+	tables := append(numbered, hashed...)
+	if len(tables) == 0 {
+		return r.plan.newGroups(), nil
+	}
+	memory := budget.Gauge{Query: r.Memory, What: "merging groups"}
+	memory.Assume(tables[0].Size())
+	for _, other := range tables[1:] {
+		size := other.Size()
+		if err := tables[0].Merge(r.ctx, other, &memory); err != nil {
 			return nil, err
 		}
-		other.table = nil
-		_ = other.memory.Set(0) // giving back cannot fail
+		_ = r.Memory.Add(-size, "") // giving back cannot fail
 	}
-	return into.table, nil
+	return tables[0], nil
 }

@@ -158,6 +158,8 @@ type idSet struct {
 	slot    int
 	members []uint64
 	count   int
+	// around holds every member, if that leaves some ids out. It is tried first, being several times as fast.
+	around *codeRange
 }
 
 func (set *idSet) cost() int { return costUnpacked }
@@ -165,8 +167,18 @@ func (set *idSet) cost() int { return costUnpacked }
 func (set *idSet) has(id uint32) bool { return set.members[id/64]>>(id%64)&1 != 0 }
 
 func (set *idSet) narrow(l *lane, s *selection) error {
-	l.cursor.move(l.view, s.of)
-	simd.FilterMembers(l.mask[:], l.cursor.readIDs(set.slot), set.members)
+	if set.around != nil && s.of.List == nil {
+		if err := set.around.narrow(l, s); err != nil || s.count == 0 {
+			return err
+		}
+	}
+	sparse := s.count < s.of.N/8
+	if l.cursor.move(l.view, s.of); sparse {
+		l.cursor.move(l.view, s.rows(l.sublist[:]))
+	}
+	if simd.FilterMembers(l.mask[:], l.cursor.readIDs(set.slot), set.members); sparse {
+		l.mask = spread(&l.mask, &s.mask)
+	}
 	s.keep(&l.mask, false)
 	return nil
 }
@@ -278,12 +290,17 @@ func (c computed) narrow(l *lane, s *selection) error {
 
 // spread moves bit i of packed to where the i-th set bit of places is.
 func spread(packed, places *segment.Mask) (m segment.Mask) {
-	i := uint(0)
+	at := uint(0)
 	for w, word := range places {
-		for ; word != 0; word &= word - 1 {
-			m[w] |= packed[i/64] >> (i % 64) & 1 << bits.TrailingZeros64(word)
-			i++
+		n := uint(bits.OnesCount64(word))
+		taken := packed[at/64%uint(len(packed))] >> (at % 64)
+		if at%64+n > 64 {
+			taken |= packed[at/64+1] << (64 - at%64)
 		}
+		for taken &= 1<<n - 1; taken != 0; taken, word = taken>>1, word&(word-1) {
+			m[w] |= word & -word & -(taken & 1)
+		}
+		at += n
 	}
 	return m
 }

@@ -278,6 +278,9 @@ func (v *view) soleDictionary(e *expr.Expr, rows int) *column {
 	return col
 }
 
+// smallDictionary is the most ids whose set fits a vector register, where testing it is as fast as a range.
+const smallDictionary = 512
+
 // newIDFilter returns the cheapest filter for a set of the ids below n.
 func newIDFilter(slot int, members []uint64, n int) filter {
 	count, first, last := 0, n, -1
@@ -293,7 +296,11 @@ func newIDFilter(slot int, members []uint64, n int) filter {
 	case last - first + 1:
 		return &codeRange{slot: slot, lo: int64(first), hi: int64(last)}
 	}
-	return &idSet{slot, members, count}
+	set := &idSet{slot: slot, members: members, count: count}
+	if last-first+1 < n && n > smallDictionary {
+		set.around = &codeRange{slot: slot, lo: int64(first), hi: int64(last)}
+	}
+	return set
 }
 
 // safeMagnitude keeps monotonic functions away from where they would overflow, as at the default for null.

@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -130,9 +129,9 @@ func (p *Plan) combineGroups(ctx context.Context, partials []*Partial, memory *b
 		if partial.groups != nil {
 			err = groups.Merge(ctx, partial.groups, memory)
 		} else {
-			err = groups.AddPartials(partial.rows, p.Funcs)
+			err = groups.AddPartials(ctx, partial.rows, memory)
 		}
-		if err = cmp.Or(err, ctx.Err(), memory.Set(groups.Size())); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}

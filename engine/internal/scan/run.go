@@ -7,16 +7,18 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/engine/internal/budget"
+	"github.com/gamaydb/gamay/engine/internal/ordinal"
 	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/segment"
 )
 
 // Resources are what a query runs with on one node.
 type Resources struct {
-	Host    string
-	Pool    *pool.Pool
-	Account *pool.Account
-	Memory  *budget.Query
+	Host     string
+	Pool     *pool.Pool
+	Account  *pool.Account
+	Memory   *budget.Query
+	Ordinals *ordinal.Cache
 }
 
 // run is one execution of a plan over some segments.
@@ -30,6 +32,9 @@ type run struct {
 	backwards bool
 	started   atomic.Int32 // views that a lane has begun
 	enough    atomic.Bool
+
+	keyNumbering    *ordinal.Map
+	inputNumberings []*ordinal.Map // by aggregate
 }
 
 // Execute runs the plan over segments. The result borrows nothing from them.
@@ -45,6 +50,11 @@ func (p *Plan) Execute(ctx context.Context, resources Resources, segments []segm
 		return r.explain()
 	}
 	used := r.Account.Used()
+	if p.Grouped {
+		if err := r.numberValues(); err != nil {
+			return nil, err
+		}
+	}
 	if p.Limit > 0 {
 		if err := r.Pool.Spread(ctx, r.Account, len(r.lanes), r.step); err != nil {
 			return nil, err
@@ -92,10 +102,7 @@ func (r *run) nth(i, n int) int {
 // step scans one part. A lane stays with its segment, whose dictionaries and group numbers it has in cache; then
 // takes a fresh one; and at last helps with those that other lanes have begun.
 func (r *run) step(number int) (more bool, err error) {
-	if r.lanes[number] == nil {
-		r.lanes[number] = r.newLane()
-	}
-	l := r.lanes[number]
+	l := r.lane(number)
 	if r.enough.Load() {
 		return false, nil
 	}
@@ -116,12 +123,27 @@ func (r *run) step(number int) (more bool, err error) {
 	return false, nil
 }
 
+func (r *run) lane(number int) *lane {
+	if r.lanes[number] == nil {
+		r.lanes[number] = r.newLane()
+	}
+	return r.lanes[number]
+}
+
+// ready prepares v, unless another lane has.
+func (l *lane) ready(v *view) error {
+	v.prepared.Do(func() { v.err = v.guard(func() error { return l.prepare(v) }) })
+	return v.err
+}
+
 // work scans a part of v, if one is left.
 func (l *lane) work(v *view) (worked bool, err error) {
-	v.prepared.Do(func() { v.err = v.guard(func() error { return l.prepare(v) }) })
+	if err := l.ready(v); err != nil {
+		return true, err
+	}
 	from, to, ok := v.claim()
-	if !ok || v.err != nil {
-		return v.err != nil, v.err
+	if !ok {
+		return false, nil
 	}
 	l.part = part{view: v, from: from, to: to}
 	if damage := v.snapshot.Guard(l.scanCurrent); damage != nil {
@@ -152,6 +174,28 @@ func (l *lane) prepare(v *view) error {
 		a.addMetadata(v)
 		v.parts = 0
 	}
+	return l.refineEstimate(v)
+}
+
+// sampledBlocks are filtered ahead in a long scan, to learn what share of rows pass.
+const sampledBlocks = 3
+
+func (l *lane) refineEstimate(v *view) error {
+	if v.driver != nil || len(v.filters) == 0 || v.parts < 4 || !l.sink.readsColumns() {
+		return nil
+	}
+	defer func(current *view) { l.view = current }(l.view)
+	l.view = v
+	passed := 0
+	for i := range sampledBlocks {
+		row := v.from + (v.to-v.from)*(2*i+1)/(2*sampledBlocks)
+		l.selection.reset(segment.WholeBlock(row/segment.BlockRows, v.rows))
+		if err := and(v.filters).narrow(l, &l.selection); err != nil {
+			return err
+		}
+		passed += l.selection.count
+	}
+	v.estimate = v.estimate*passed/(sampledBlocks*segment.BlockRows) + segment.BlockRows
 	return nil
 }
 
