@@ -12,7 +12,7 @@ func init() { commands = append(commands, newSegmentCommand) }
 
 func newSegmentCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "segment", Short: "Build, check and read segment files, without a server"}
-	cmd.AddCommand(newSegmentInspectCommand(), newSegmentVerifyCommand(), newSegmentDumpCommand())
+	cmd.AddCommand(newSegmentBuildCommand(), newSegmentInspectCommand(), newSegmentVerifyCommand(), newSegmentDumpCommand())
 	return cmd
 }
 

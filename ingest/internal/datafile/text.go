@@ -44,6 +44,9 @@ func (f *File) openText(raw *bufio.Reader, format string) error {
 	f.unit = "line"
 	semicolons := false
 	if cmp.Or(format, formats[extension(f.name)], guessFormat(head)) == "json" {
+		if err := f.unwrap(t); err != nil {
+			return err
+		}
 		f.source = newJSONFile(t)
 	} else {
 		csv, err := f.openCSV(t)

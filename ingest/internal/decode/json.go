@@ -18,10 +18,28 @@ type JSON struct {
 }
 
 type jsonKey struct {
-	quoted string // as written
-	slot   int
-	exact  bool
-	next   *jsonKey
+	written string // from its opening quote to its colon
+	// words and masks hold the first 16 bytes of written, to compare without a call.
+	words, masks [2]uint64
+
+	slot  int
+	exact bool
+	next  *jsonKey
+}
+
+func (k *jsonKey) remember(written string) {
+	k.written = strings.Clone(written)
+	for i := range min(len(written), 16) {
+		k.words[i/8] |= uint64(written[i]) << (i % 8 * 8)
+		k.masks[i/8] |= 0xff << (i % 8 * 8)
+	}
+}
+
+func (k *jsonKey) starts(s string, i int) bool {
+	if s = s[i:]; len(s) >= 16 && len(k.written) <= 16 {
+		return (word(s, 0)&k.masks[0]^k.words[0])|(word(s, 8)&k.masks[1]^k.words[1]) == 0
+	}
+	return strings.HasPrefix(s, k.written)
 }
 
 // The keys that are remembered are limited, since some sources use data as keys.
@@ -71,19 +89,16 @@ func (d *JSON) Object(s string, i int) (end int, err error) {
 	var ignored Value
 	for previous := &d.first; ; {
 		key := previous.next
-		if key != nil && strings.HasPrefix(s[i:], key.quoted) {
-			i += len(key.quoted)
+		if key != nil && key.starts(s, i) {
+			i += len(key.written)
 		} else if key, i, err = d.lookUp(s, i, previous); err != nil {
 			return i, err
-		}
-		if i = SkipSpace(s, i); at(s, i) != ':' {
-			return i, unexpected(s, i, "a colon")
 		}
 		value := &ignored
 		if key.exact || key.slot != Unwanted && d.record.Values[key.slot].Kind == Null {
 			value = &d.record.Values[key.slot]
 		}
-		if i, err = d.record.readValue(s, SkipSpace(s, i+1), value); err != nil {
+		if i, err = d.record.readValue(s, SkipSpace(s, i), value); err != nil {
 			return i, err
 		}
 		switch i = SkipSpace(s, i); at(s, i) {
@@ -97,7 +112,7 @@ func (d *JSON) Object(s string, i int) (end int, err error) {
 	}
 }
 
-// lookUp reads the key at s[i], which was not the one expected after previous.
+// lookUp reads the key at s[i] and its colon, which was not the one expected after previous.
 func (d *JSON) lookUp(s string, i int, previous *jsonKey) (*jsonKey, int, error) {
 	if at(s, i) != '"' {
 		return nil, i, unexpected(s, i, "a key in double quotes")
@@ -107,6 +122,10 @@ func (d *JSON) lookUp(s string, i int, previous *jsonKey) (*jsonKey, int, error)
 	if err != nil {
 		return nil, end, err
 	}
+	if end = SkipSpace(s, end); at(s, end) != ':' {
+		return nil, end, unexpected(s, end, "a colon")
+	}
+	end++
 	key := d.keys[s[i:end]]
 	if key == nil {
 		key = new(jsonKey)
@@ -114,8 +133,8 @@ func (d *JSON) lookUp(s string, i int, previous *jsonKey) (*jsonKey, int, error)
 		if len(d.keys) >= maxKeys || end-i > maxKeyLength {
 			return key, end, nil
 		}
-		key.quoted = strings.Clone(s[i:end])
-		d.keys[key.quoted] = key
+		key.remember(s[i:end])
+		d.keys[key.written] = key
 	}
 	previous.next = key
 	return key, end, nil
@@ -138,6 +157,10 @@ func (r *Record) readValue(s string, i int, v *Value) (end int, err error) {
 			v.Kind, v.Text = Nested, s[i:end]
 		}
 		return end, err
+	}
+	if n, end := wholeNumber(s, i); end > i {
+		v.Kind, v.Int = Int, n
+		return end, nil
 	}
 	if end = numberEnd(s, i); end > i {
 		v.Kind, v.Text = Number, s[i:end]

@@ -122,6 +122,23 @@ func digitsEnd(s string, i int) int {
 	return i
 }
 
+// wholeNumber reads the commonest kind of number in one go: a positive whole one of up to 15 digits, well before the
+// end of s. For any other, end is start.
+func wholeNumber(s string, start int) (n int64, end int) {
+	if start+16 > len(s) || s[start] == '0' {
+		return 0, start
+	}
+	n, digits := leadingDigits(word(s, start))
+	if digits == 8 {
+		low, more := leadingDigits(word(s, start+8))
+		n, digits = n*powersOfTen[more]+low, digits+more
+	}
+	if end = start + digits; digits == 16 || s[end] == '.' || s[end]|0x20 == 'e' {
+		return 0, start
+	}
+	return n, end
+}
+
 // numberEnd returns the end of the longest number that starts at s[start], which is start if there is none.
 func numberEnd(s string, start int) int {
 	i := start
@@ -209,6 +226,27 @@ func skipKey(s string, i int) (end int, err error) {
 		return i, unexpected(s, i, "a colon")
 	}
 	return SkipSpace(s, i+1), nil
+}
+
+// FindRecords looks in the object that s starts with for the first member that is an array of objects. It returns the
+// member's key and where the array starts, or -1. s may end before the array does.
+func FindRecords(s string) (key string, start int) {
+	for i, opening := SkipSpace(s, 0), byte('{'); at(s, i) == opening; opening = ',' {
+		keyStart := SkipSpace(s, i+1)
+		start, err := skipKey(s, keyStart)
+		if err != nil {
+			break
+		}
+		if at(s, start) == '[' && at(s, SkipSpace(s, start+1)) == '{' {
+			keyEnd, _ := skipString(s, keyStart)
+			return unescape(s[keyStart+1:keyEnd-1], new(vector.Arena)), start
+		}
+		if i, err = skipValue(s, start, 0); err != nil {
+			break
+		}
+		i = SkipSpace(s, i)
+	}
+	return "", -1
 }
 
 // IsJSON reports whether s is one JSON value.

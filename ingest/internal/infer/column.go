@@ -1,8 +1,10 @@
 package infer
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -29,10 +31,11 @@ type column struct {
 func (p *profile) chooseType() (t format.Type, doubt string) {
 	n := &p.counts
 	numbers := n[whole] + n[single] + n[double] + n[decimal]
-	switch present := numbers + n[text] + n[code] + n[boolean] + n[instant] + n[binary] + n[document]; {
+	words := n[text] + n[dressed]
+	switch present := numbers + words + n[code] + n[boolean] + n[instant] + n[binary] + n[document]; {
 	case present == 0:
 		return format.String, ""
-	case n[document] > 0 && n[text] == 0:
+	case n[document] > 0 && words == 0:
 		return format.JSON, ""
 	case n[boolean] == present:
 		return format.Boolean, ""
@@ -48,11 +51,13 @@ func (p *profile) chooseType() (t format.Type, doubt string) {
 		return format.BigDecimal, ""
 	case numbers == present:
 		return format.Double, ""
+	case n[dressed] > 0 && n[code] == 0 && 2*(n[dressed]+numbers) > present:
+		return format.String, fmt.Sprintf("its numbers come in quotes or with a unit, such as %.60q", p.examples[dressed])
 	case n[text] > 0 && n[code] == 0 && 2*numbers >= present:
 		return format.String, fmt.Sprintf("%.60q is not a number, as most of its values are", p.examples[text])
 	case n[text] > 0 && 2*n[instant] >= present:
 		return format.String, fmt.Sprintf("%.60q is not a date, as most of its values are", p.examples[text])
-	case n[text] == 0 && n[code] == 0:
+	case words == 0 && n[code] == 0:
 		return format.String, "its values are of several kinds"
 	}
 	return format.String, ""
@@ -61,6 +66,7 @@ func (p *profile) chooseType() (t format.Type, doubt string) {
 var (
 	wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 	timeWords = regexp.MustCompile(`time|date|stamp|epoch|created|updated|(^|_)(ts|at|dt|day|days|when)(_|$)`)
+	dayWords  = regexp.MustCompile(`date|stamp|created|updated|(^|_)(at|day|time)$`)
 	// eventWords are the likeliest names for the time of the row itself.
 	eventWords = regexp.MustCompile(`^(ts|time|timestamp|date|datetime|(event|created)(_?(time|timestamp|ts|date|at))?)$`)
 	labelWords = regexp.MustCompile(`(^|_)(id|ids|key|code|status|no|number|zip|postcode|year|quarter|month|week|day|hour|version|port|type)$`)
@@ -82,6 +88,20 @@ func (c *column) chooseRole(isTime bool) {
 	case c.kind.Numeric() && !labelWords.MatchString(c.words()):
 		c.role = format.Metric
 	}
+}
+
+// unreadTime says what a column of numbers seems to be, if it is named as a time is but cannot be made one.
+func (c *column) unreadTime() string {
+	if !c.kind.Numeric() || c.role == format.DateTime || !timeWords.MatchString(c.words()) {
+		return ""
+	}
+	switch first, _ := strconv.ParseFloat(cmp.Or(c.examples[double], c.examples[whole]), 64); {
+	case first > 30_000 && first < 60_000 && dayWords.MatchString(c.words()):
+		return "a spreadsheet's count of days: format its cells as dates and save it again"
+	case first > 1e9 && pipeline.IsUsualTime(int64(first)*timefmt.Second) && c.counts[double] > 0:
+		return "seconds since 1970 with a fraction: a transform to milliseconds would make it a time"
+	}
+	return ""
 }
 
 // countFormat returns the format in which all of the column's whole numbers are times from 1990 to 2070, if there is one.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"hash/maphash"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,8 @@ type class uint8
 const (
 	missing class = iota // a word such as n/a, which is text only in a column of text
 	text
-	code // digits that a number would not keep, such as 007
+	code    // digits that a number would not keep, such as 007
+	dressed // a number in quotes, or with a currency or a unit
 	boolean
 	whole
 	single  // a 32-bit float
@@ -146,7 +148,7 @@ func (p *profile) classify(v *decode.Value, r *reader) class {
 
 func (p *profile) classifyText(v *decode.Value, style spelling.Style) class {
 	// Once a column is plainly text, looking closer would only cost time.
-	if words := p.counts[text]; words > 16 && words > p.counts[whole]+p.counts[double]+p.counts[instant] {
+	if words := p.counts[text]; words > 16 && words > p.counts[whole]+p.counts[double]+p.counts[instant]+p.counts[dressed] {
 		return text
 	}
 	s := strings.TrimSpace(v.Text)
@@ -159,14 +161,19 @@ func (p *profile) classifyText(v *decode.Value, style spelling.Style) class {
 		return missing
 	}
 	ms, err := style.Time(s)
-	if errors.Is(err, spelling.ErrNotTime) {
-		return text
-	}
-	if err == nil {
+	switch {
+	case err == nil:
 		p.instants.add(ms, ms)
+		return instant
+	case !errors.Is(err, spelling.ErrNotTime):
+		return instant // loading will ask which date is meant
+	case decode.IsNumber(s) || withUnit.MatchString(s):
+		return dressed
 	}
-	return instant
+	return text
 }
+
+var withUnit = regexp.MustCompile(`^-?\p{Sc} ?-?\d[\d.,]*$|^-?\d[\d.,]*(\pZ?[%\p{Sc}]|\pZ[\pL°/]{1,4})$`)
 
 func (p *profile) classifyCell(s string, style spelling.Style) class {
 	switch {

@@ -117,6 +117,9 @@ func decide(columns []*column, choices Choices) error {
 		}
 		c.multi = c.lists > 0 && c.kind != format.JSON
 		c.chooseRole(c == timeColumn)
+		if seeming := c.unreadTime(); seeming != "" {
+			choices.Note("column %s is kept as a number, though it seems to be %s", c.name, seeming)
+		}
 	}
 	return nil
 }

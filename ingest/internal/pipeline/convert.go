@@ -131,6 +131,8 @@ func (r *Rows) fromOnlyElement(c *column, v *decode.Value) (format.Value, error)
 func (r *Rows) fromTyped(c *column, v *decode.Value) (format.Value, error) {
 	value := typed(v)
 	switch {
+	case v.Kind == decode.Int && (c.Type == format.Bytes || c.Type == format.Float):
+		return c.fromNumber(r.text(v))
 	case v.Kind == decode.Instant && c.Type != format.Timestamp:
 		value = format.Value{Type: format.Long, Int: v.Int} // the count that the source holds
 	case math.IsNaN(value.Float):
@@ -139,7 +141,7 @@ func (r *Rows) fromTyped(c *column, v *decode.Value) (format.Value, error) {
 		return expr.ParseText(r.text(v), c.Type)
 	case value.Type == format.Double && c.Type == format.Float && math.IsInf(float64(float32(value.Float)), 0):
 		return expr.ParseText(r.text(v), c.Type)
-	case value.Type == format.Long && value.Int == math.MinInt64 && c.Type == format.Int:
+	case value.Type == format.Long && c.Type == format.Int && int64(int32(value.Int)) != value.Int:
 		return expr.ParseText(r.text(v), c.Type)
 	}
 	return expr.Convert(value, c.Type)

@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"math"
+
 	"github.com/gamaydb/gamay/ingest/internal/decode"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -17,19 +19,27 @@ const (
 
 // appendPlain appends v if the column's shortcut applies to it. appendValue would give the same result.
 func (c *column) appendPlain(dst *vector.Vector, v *decode.Value) bool {
-	switch {
-	case c.shortcut == plainText && (v.Kind == decode.Text || v.Kind == decode.Cell):
+	spelled := v.Kind == decode.Cell || v.Kind == decode.Number
+	switch c.shortcut {
+	case plainText:
+		if v.Kind != decode.Text && !spelled {
+			return false
+		}
 		dst.Texts = append(dst.Texts, dst.Arena.Copy(v.Text))
-	case v.Kind != decode.Cell && v.Kind != decode.Number:
-		return false
-	case c.shortcut == plainInt:
-		n, ok := parsePlainInt(v.Text)
+	case plainInt:
+		n, ok := v.Int, v.Kind == decode.Int
+		if spelled {
+			n, ok = parsePlainInt(v.Text)
+		}
 		if !ok || n < c.least || n > c.greatest {
 			return false
 		}
 		dst.Ints = append(dst.Ints, n)
-	case c.shortcut == plainDouble:
-		f, ok := parsePlainDouble(v.Text)
+	case plainDouble:
+		f, ok := v.Float(), v.Kind == decode.Float64 && math.Abs(v.Float()) > 0
+		if spelled {
+			f, ok = parsePlainDouble(v.Text)
+		}
 		if !ok {
 			return false
 		}
@@ -45,25 +55,11 @@ func (c *column) appendPlain(dst *vector.Vector, v *decode.Value) bool {
 
 // parsePlainInt reads an optional minus and as many digits as cannot overflow.
 func parsePlainInt(s string) (n int64, ok bool) {
-	const maxDigits = 18
-	negative := len(s) > 1 && s[0] == '-'
-	if negative {
-		s = s[1:]
+	if len(s) > 1 && s[0] == '-' {
+		n, ok = decode.Digits(s[1:])
+		return -n, ok
 	}
-	if s == "" || len(s) > maxDigits {
-		return 0, false
-	}
-	for i := range len(s) {
-		digit := s[i] - '0'
-		if digit > 9 {
-			return 0, false
-		}
-		n = n*10 + int64(digit)
-	}
-	if negative {
-		n = -n
-	}
-	return n, true
+	return decode.Digits(s)
 }
 
 var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
