@@ -32,8 +32,7 @@ func (r *replica) build(ctx context.Context, rows *content, spec Spec) (built *c
 		if err := vfs.Publish(fsys, temp, r.path(file)); err != nil {
 			return errors.Join(err, fsys.Remove(temp))
 		}
-		r.edit(func() { r.found = append(r.found, file) })
-		built, err = r.open(file, rows.lineage)
+		built, err = r.openNew(ctx, file, rows.lineage)
 		return err
 	})
 	if err != nil && ctx.Err() == nil {

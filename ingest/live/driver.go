@@ -98,7 +98,7 @@ func newDriver(ctx context.Context, r *replica) (d *driver, err error) {
 	}
 	d.machine = completion.NewReplica(config)
 	r.edit(func() {
-		r.released = false
+		r.released, r.refetched = false, s.Reload
 		r.replace(d.consumer.rows)
 	})
 	return d, nil

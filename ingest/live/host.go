@@ -35,7 +35,7 @@ type Cluster interface {
 	Complete(ctx context.Context, request completion.Request) (completion.Reply, error)
 	// Upload copies the file at path to the deep store, and returns its name there.
 	Upload(ctx context.Context, file FileID, path string) (location string, err error)
-	// Download makes path a verified and durable copy of a committed file.
+	// Download makes path a durable copy of a committed file.
 	Download(ctx context.Context, file FileID, path string) error
 	// Report says what the host has of a segment. It must not block.
 	Report(tableID, segment string, status Status)
@@ -76,6 +76,7 @@ type Host struct {
 	memory                   *memory
 	builds, opens, downloads slots
 
+	warmed     atomic.Int64 // bytes of files read through since a restart, which may reach the limit of memory
 	draining   atomic.Bool
 	committing atomic.Int64 // commits that this server has won and not finished
 

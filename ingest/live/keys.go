@@ -24,9 +24,10 @@ type partitionKeys struct {
 	changed   signal
 
 	// These belong to the goroutine in follow.
-	shape     string
-	restoring *keys.Snapshot // from disk, while its segments are being loaded
-	unsaved   *keys.Snapshot // captured, until its segments are committed
+	shape            string
+	distrustSnapshot bool
+	restoring        *keys.Snapshot // from disk, while its segments are being loaded
+	unsaved          *keys.Snapshot // captured, until its segments are committed
 
 	mu     sync.Mutex // taken after Table.mu, if both are
 	index  *keys.Index
@@ -75,7 +76,7 @@ func (k *partitionKeys) store(ctx context.Context, sequence int, rows *content, 
 		}
 		return stored
 	})
-	if damage := (*damagedRows)(nil); errors.As(err, &damage) {
+	if damage, ok := errors.AsType[*damagedRows](err); ok {
 		damage.content.damaged(damage.error)
 	}
 	return errors.Join(waited, err)
@@ -98,7 +99,7 @@ func (k *partitionKeys) admit(rows *content, rules *keys.Rules, batch vector.Bat
 	}
 	k.broken = true
 	k.wake.send()
-	if unread := (*keys.ReadError)(nil); errors.As(err, &unread) && k.bound[unread.Sequence].file != nil {
+	if unread, ok := errors.AsType[*keys.ReadError](err); ok && k.bound[unread.Sequence].file != nil {
 		return &damagedRows{err, k.bound[unread.Sequence]}
 	}
 	return err

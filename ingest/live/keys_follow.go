@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/gamaydb/gamay/ingest/internal/keys"
 	"github.com/gamaydb/gamay/internal/completion"
@@ -52,12 +53,16 @@ func (k *partitionKeys) follow() {
 	}
 }
 
+// noteFailure arranges for another pass without what was at fault: a segment's file, or else the snapshot.
 func (k *partitionKeys) noteFailure(err error) {
-	if damage := (*damagedRows)(nil); errors.As(err, &damage) && damage.content.file != nil {
-		damage.content.damaged(damage.error)
-	} else if k.table.ctx.Err() == nil {
-		k.table.log.Error("cannot load keys", "partition", k.partition.id, "cause", err)
+	if rows, ok := errors.AsType[*damagedRows](err); ok && isDamage(rows.error) {
+		rows.content.damaged(rows.error)
+		return
 	}
+	k.table.log.Error("cannot load keys", "partition", k.partition.id, "cause", err)
+	k.distrustSnapshot = true
+	_ = sleep(k.table.ctx, time.Second) // follow notices if the table has closed
+	k.wake.send()
 }
 
 // list returns the partition's segments, or none if the server has no part in it, and the spec of the newest.
@@ -104,7 +109,7 @@ func (k *partitionKeys) pass(segments []keyed, spec Spec) error {
 	snapshots := spec.Config.Upsert == nil || spec.Config.Upsert.Snapshot
 	if rules := keyRules(spec); k.index == nil || broken || rules.Shape() != k.shape {
 		k.reset(keys.New(*rules))
-		if k.shape = rules.Shape(); snapshots {
+		if k.shape = rules.Shape(); snapshots && !k.distrustSnapshot {
 			k.readSnapshot(segments)
 		}
 	}

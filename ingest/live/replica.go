@@ -261,9 +261,10 @@ func (r *replica) moveDamagedFile(context.Context) error {
 func (r *replica) drop(context.Context) (err error) {
 	var files []localFile
 	r.edit(func() {
-		if files, r.found, r.problem, r.reloaded = r.found, nil, nil, 0; r.content != nil && r.content.file != nil {
+		if files = r.found; r.content != nil && r.content.file != nil {
 			files = append(files, r.content.localFile)
 		}
+		r.found, r.problem, r.reloaded, r.lost = nil, nil, 0, false
 		r.replace(nil)
 	})
 	for _, file := range files {

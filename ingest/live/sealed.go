@@ -89,7 +89,8 @@ func (r *replica) install(c *content) {
 func (r *replica) load(ctx context.Context) error {
 	s, _ := r.known()
 	c, err := r.openFound(ctx, func(c *content) bool { return c.hash == s.Hash })
-	if c == nil && err == nil {
+	fetched := c == nil && err == nil
+	if fetched {
 		c, err = r.fetch(ctx, s.Hash)
 	}
 	if err != nil {
@@ -98,11 +99,18 @@ func (r *replica) load(ctx context.Context) error {
 		})
 		return err
 	}
+	spec := r.table.currentSpec()
+	if fetched && s.Reload > 0 {
+		// Other replicas may show columns that a reload filled. If this fails, the reload job says why.
+		if rebuilt, err := r.rebuild(ctx, c, &s, spec); err == nil {
+			c.release()
+			c = rebuilt
+		}
+	}
 	r.edit(func() {
-		if r.reloaded = 0; c.builtWith(&s) == r.table.spec.Number {
+		if r.reloaded, r.refetched = 0, s.Reload; c.builtWith(&s) == spec.Number {
 			r.reloaded = s.Reload
 		}
-		r.refetched = s.Reload
 	})
 	r.install(c)
 	return nil
@@ -121,37 +129,47 @@ func (r *replica) fetch(ctx context.Context, hash string) (*content, error) {
 	if err != nil {
 		return nil, fmt.Errorf("download: %w", err)
 	}
-	return r.open(file, newLineage())
+	return r.openNew(ctx, file, newLineage())
+}
+
+// keepTrackOf notes a new file, so that it is deleted in time if it never comes to answer queries.
+func (r *replica) keepTrackOf(file localFile) {
+	r.edit(func() {
+		if !slices.Contains(r.found, file) {
+			r.found = append(r.found, file)
+		}
+	})
 }
 
 // reload rebuilds the file with the current spec. Queries read the old one until the new one is complete.
-func (r *replica) reload(ctx context.Context) error {
+func (r *replica) reload(ctx context.Context) (err error) {
 	r.table.mu.RLock()
-	s, spec, old, refetched := r.segment, r.table.spec, r.content.acquire(), r.refetched
+	s, spec, from, refetched := r.segment, r.table.spec, r.content.acquire(), r.refetched
 	r.table.mu.RUnlock()
-	defer old.release()
-	switch {
-	case old == nil:
+	if from == nil { // quarantined just now
 		return nil
-	case s.Refetch && refetched < s.Reload:
-		c, err := r.fetch(ctx, s.Hash)
-		if err == nil {
-			r.install(c)
-			r.edit(func() { r.refetched = s.Reload })
-		}
-		return err
-	case old.builtWith(&s) != spec.Number:
-		c, err := r.rebuild(ctx, old, spec)
-		if err != nil {
-			return fmt.Errorf("reload: %w", err)
-		}
-		r.install(c)
 	}
-	r.edit(func() { r.reloaded = s.Reload })
+	if s.Refetch && refetched < s.Reload {
+		from.release()
+		if from, err = r.fetch(ctx, s.Hash); err != nil {
+			return err
+		}
+	}
+	defer from.release()
+	c, err := r.rebuild(ctx, from, &s, spec)
+	if err != nil {
+		return fmt.Errorf("reload: %w", err)
+	}
+	r.install(c)
+	r.edit(func() { r.reloaded, r.refetched = s.Reload, s.Reload })
 	return nil
 }
 
-func (r *replica) rebuild(ctx context.Context, old *content, spec Spec) (*content, error) {
+// rebuild returns a reference to the rows of old as spec would store them, which may be old itself.
+func (r *replica) rebuild(ctx context.Context, old *content, s *Segment, spec Spec) (*content, error) {
+	if old.builtWith(s) == spec.Number {
+		return old.acquire(), nil
+	}
 	file := localFile{hash: old.hash, spec: spec.Number + 1}
 	err := r.table.host.builds.run(ctx, func() error {
 		return vfs.WriteAtomic(r.table.host.options.FS, r.path(file), func(w io.Writer) error {
@@ -165,7 +183,7 @@ func (r *replica) rebuild(ctx context.Context, old *content, spec Spec) (*conten
 	if err != nil {
 		return nil, err
 	}
-	return r.open(file, old.lineage)
+	return r.openNew(ctx, file, old.lineage)
 }
 
 // store copies the file of a segment that was committed without one in the deep store, and tells the controller.

@@ -45,6 +45,13 @@ type Segment struct {
 // concerns reports whether a table keeps the record: a tail has to know of the segments that lie elsewhere.
 func (s *Segment) concerns() bool { return s.Assigned || s.Stream != nil }
 
+func (s *Segment) sequence() int {
+	if s.Stream == nil {
+		return -1
+	}
+	return s.Stream.Sequence
+}
+
 // StreamRange says where a segment's messages begin, and when it is to end.
 type StreamRange struct {
 	Partition, Sequence int
@@ -87,6 +94,7 @@ type partition struct {
 }
 
 // OpenTable starts to hold a table's segments, beginning with the files that an earlier run left.
+// It reorders segments.
 func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, error) {
 	name := spec.Config.NameWithType()
 	t := &Table{
@@ -100,6 +108,7 @@ func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, erro
 	}
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.streams.start(t)
+	slices.SortFunc(segments, func(a, b Segment) int { return a.sequence() - b.sequence() }) // so that each joins at the end
 	t.mu.Lock()
 	for _, s := range segments {
 		if s.concerns() || found[s.Name] != nil {
@@ -107,10 +116,16 @@ func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, erro
 			r.found, r.recovering, r.awaited = found[s.Name], !s.Closed, s.Assigned
 		}
 	}
+	var onDisk []*replica
 	for _, r := range t.replicas {
-		r.changed()
+		if r.changed(); r.found != nil {
+			onDisk = append(onDisk, r)
+		}
 	}
 	t.mu.Unlock()
+	if onDisk != nil {
+		t.running.Go(func() { t.warmFound(onDisk) })
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.tables[id] = t
@@ -180,7 +195,9 @@ func (t *Table) forget(r *replica) {
 	r.gone, r.segment.Assigned = true, false
 	r.cancelJob()
 	if p := r.partition; p != nil {
-		p.replicas = slices.DeleteFunc(p.replicas, func(other *replica) bool { return other == r })
+		i := p.from(r.sequence)
+		i += slices.Index(p.replicas[i:], r)
+		p.replicas = slices.Delete(p.replicas, i, i+1)
 	}
 }
 

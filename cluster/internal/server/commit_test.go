@@ -492,3 +492,28 @@ func TestCountNeverFallsOrOvershootsThroughHundredsOfSeals(t *testing.T) {
 		r.awaitAll()
 	})
 }
+
+func TestConsumerWaitsForEarlierSegmentsOnlyIfOrderIsEnforced(t *testing.T) {
+	t.Parallel()
+	for enforced, want := range map[string]float64{"false": 30, "true": 0} {
+		t.Run(enforced, func(t *testing.T) {
+			r := newRig(t, 1)
+			a, _ := r.add("a"), r.add("b")
+			r.create(layout{replicas: 2, protocol: `"enforceConsumptionInOrder": ` + enforced + `,`})
+			r.produce(0, 130)
+			r.awaitDone(1)
+			a.stop()
+			r.ok(os.RemoveAll(a.dir()))
+			started, release := a.holdBuilds() // which holds downloads too
+			a.start()
+			<-started
+			time.Sleep(30 * time.Millisecond)
+			r.until("the consumer has got as far as it may", func() bool { return a.metric("realtimeRowsConsumed") == want })
+			release()
+			r.awaitAll()
+			if waited := a.metric("prevSegmentWaitTimeMs"); want == 0 && waited == 0 {
+				t.Error("the wait is not in the metrics")
+			}
+		})
+	}
+}

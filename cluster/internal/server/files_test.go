@@ -121,17 +121,22 @@ func TestReloadSwapsFilesUnderRunningQueries(t *testing.T) {
 	stop.Store(true)
 	reading.Wait()
 
-	a.restart()
-	r.ok(a.scan(route, []string{"id", "twice"}, func(row []format.Value) {
-		if row[1].Int != 2*row[0].Int {
-			t.Fatalf("the derived column of row %d holds %d", row[0].Int, row[1].Int)
-		}
-	}))
+	for _, lose := range []string{"nothing", "tables"} {
+		a.stop()
+		r.ok(os.RemoveAll(filepath.Join(a.dir(), lose)))
+		a.restart()
+		r.ok(a.scan(route, []string{"id", "twice"}, func(row []format.Value) {
+			if row[1].Int != 2*row[0].Int {
+				t.Fatalf("after losing %s, the derived column of row %d holds %d", lose, row[0].Int, row[1].Int)
+			}
+		}))
+	}
 	snapshot := must(a.Snapshot(background, route, false))(t)
 	defer snapshot.Release()
-	if snapshot.Segments[0].Column("note").Postings() == nil || len(a.files()) != 2 {
-		t.Errorf("the index is missing, or old files remain: %v", a.files())
+	if snapshot.Segments[0].Column("note").Postings() == nil {
+		t.Error("the new index is missing")
 	}
+	r.until("the old files are gone", func() bool { return len(a.files()) == 2 })
 }
 
 func TestTruncatedFileIsQuarantinedAndFetchedAgain(t *testing.T) {
@@ -373,4 +378,18 @@ func TestAcknowledgedRowsSurviveTheLossOfUnsyncedWrites(t *testing.T) {
 			})
 		}
 	})
+}
+
+func TestDamageAtRestIsFoundWithoutAQuery(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 0)
+	a, _ := r.add("a"), r.add("b")
+	r.create(layout{offline: true, replicas: 2})
+	r.load("s", 0, 5000)
+	r.awaitDone(1)
+	a.stop()
+	flipByte(t, a.files()[0])
+	a.start()
+	r.until("it is quarantined", func() bool { return len(a.aside("damaged")) == 1 })
+	a.awaitIDs(sequence(0, 5000))
 }

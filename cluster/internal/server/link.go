@@ -54,14 +54,10 @@ func (l link) sharedPath(key string) (string, bool) {
 	return deepstore.LocalPath(l.config.DeepStore, key)
 }
 
-func tempBeside(path string) string {
-	return filepath.Join(filepath.Dir(path), rand.Text()+vfs.TempSuffix)
-}
-
 // Upload tries the deep store, and then the leader.
 func (l link) Upload(ctx context.Context, id FileID, path string) (string, error) {
 	key := deepstore.Key(id.TableID, id.Segment, id.Hash)
-	if shared, ok := l.sharedPath(key); ok && l.linkFile(path, shared, func(string) error { return nil }) == nil {
+	if shared, ok := l.sharedPath(key); ok && l.linkFile(path, shared) == nil {
 		return key, nil
 	}
 	var direct error
@@ -95,25 +91,17 @@ func sendFile(ctx context.Context, path string, put func(context.Context, io.Rea
 	return put(ctx, file, info.Size())
 }
 
-// linkFile durably gives the file at from the second name to, if check passes it.
-func (l link) linkFile(from, to string, check func(path string) error) error {
+// linkFile durably gives the file at from the second name to.
+func (l link) linkFile(from, to string) error {
 	if err := vfs.MkdirAll(l.config.FS, filepath.Dir(to)); err != nil {
 		return err
 	}
-	temp := tempBeside(to)
+	temp := filepath.Join(filepath.Dir(to), rand.Text()+vfs.TempSuffix)
 	if err := os.Link(from, temp); err != nil {
 		return err
 	}
-	return l.publish(temp, to, check)
-}
-
-func (l link) publish(temp, path string, check func(path string) error) error {
-	err := check(temp)
-	if err == nil {
-		err = vfs.Publish(l.config.FS, temp, path)
-	}
 	// Renaming a link onto another of the same file leaves both.
-	return errors.Join(err, l.config.FS.Remove(temp))
+	return errors.Join(vfs.Publish(l.config.FS, temp, to), l.config.FS.Remove(temp))
 }
 
 // origin is somewhere that a file can be fetched from.
@@ -125,21 +113,17 @@ type origin struct {
 // Download tries each origin until one gives the right bytes.
 func (l link) Download(ctx context.Context, id FileID, path string) error {
 	key := deepstore.Key(id.TableID, id.Segment, id.Hash)
-	verify := func(path string) error { return deepstore.Verify(path, id.Hash) }
-	if shared, ok := l.sharedPath(key); ok && l.linkFile(shared, path, verify) == nil {
-		return nil
+	if shared, ok := l.sharedPath(key); ok && l.linkFile(shared, path) == nil {
+		return nil // nothing was copied, and the checksums are checked as it is loaded
 	}
 	table := l.config.Cache.View().TableByID(id.TableID)
-	if table == nil || table.Segment(id.Segment) == nil {
-		return fmt.Errorf("segment %s has been deleted", id.Segment)
+	if table == nil || table.Segment(id.Segment) == nil || table.Segment(id.Segment).Hash != id.Hash {
+		return fmt.Errorf("segment %s has been deleted or replaced", id.Segment)
 	}
 	segment := table.Segment(id.Segment)
 	var failures []error
 	for _, from := range l.origins(table, segment, id) {
-		temp, err := l.copyFrom(ctx, from, filepath.Dir(path), segment.Bytes)
-		if err == nil {
-			err = l.publish(temp, path, verify)
-		}
+		err := l.copyFrom(ctx, from, segment, path)
 		if err == nil {
 			return nil
 		}
@@ -175,16 +159,24 @@ func (l link) origins(table *meta.Table, segment *meta.Segment, id FileID) (orig
 	return origins
 }
 
-func (l link) copyFrom(ctx context.Context, from origin, dir string, size int64) (temp string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, transferTime(size))
+// copyFrom writes a segment's file to path, unless its bytes are wrong.
+func (l link) copyFrom(ctx context.Context, from origin, segment *meta.Segment, path string) error {
+	ctx, cancel := context.WithTimeout(ctx, transferTime(segment.Bytes))
 	defer cancel()
 	r, err := from.open(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer r.Close()
-	return vfs.WriteTemp(l.config.FS, dir, func(w io.Writer) error {
-		_, err := io.Copy(w, io.LimitReader(r, size))
+	temp, err := vfs.WriteTemp(l.config.FS, filepath.Dir(path), func(w io.Writer) error {
+		_, err := io.Copy(w, io.LimitReader(r, segment.Bytes))
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	if err = deepstore.Verify(temp, segment.Hash); err == nil {
+		err = vfs.Publish(l.config.FS, temp, path)
+	}
+	return errors.Join(err, l.config.FS.Remove(temp))
 }
