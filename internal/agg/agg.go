@@ -8,6 +8,7 @@ package agg
 import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -80,3 +81,13 @@ type merger interface {
 }
 
 type number interface{ int64 | float64 }
+
+// cachedStates is how many states of a word or two fit the second-level cache.
+const cachedStates = 1 << 16
+
+// prefetch starts to load the states of a batch's groups, if they are too many to be in cache.
+func prefetch[T any](states []T, groups []uint32) {
+	if len(states) > cachedStates && len(groups) <= segment.BlockRows {
+		simd.Prefetch(states, groups)
+	}
+}

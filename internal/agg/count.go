@@ -28,6 +28,7 @@ func (c *count) Size() int  { return 8 * cap(c.counts) }
 
 func (c *count) Add(groups []uint32, _ vector.Batch) error {
 	counts := c.counts
+	prefetch(counts, groups)
 	for ; len(groups) >= 4; groups = groups[4:] {
 		counts[groups[0]]++
 		counts[groups[1]]++

@@ -58,7 +58,7 @@ func (e *extreme) Add(groups []uint32, inputs vector.Batch) error {
 	if 4*len(e.values) < len(groups) && len(groups) <= segment.BlockRows {
 		v, groups = e.contenders(v, groups)
 	}
-	if e.largest {
+	if prefetch(e.values, groups); e.largest {
 		raise(e.values, groups, v.Ints)
 		raise(e.values, groups, v.Floats)
 	} else {

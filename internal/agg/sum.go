@@ -63,6 +63,7 @@ func eachRun(v *vector.Vector, groups []uint32, scratch *[]float64, use func(gro
 }
 
 func addInto[T number](sums []T, groups []uint32, values []T) {
+	prefetch(sums, groups[:len(values)])
 	for ; len(values) >= 4 && len(groups) >= 4; groups, values = groups[4:], values[4:] {
 		sums[groups[0]] += values[0]
 		sums[groups[1]] += values[1]
@@ -109,6 +110,7 @@ func (a *average) Add(groups []uint32, inputs vector.Batch) error {
 
 func (a *average) add(groups []uint32, values []float64) {
 	states, groups := a.groups, groups[:len(values)]
+	prefetch(states, groups)
 	for i, v := range values {
 		s := &states[groups[i]]
 		s.sum += v
