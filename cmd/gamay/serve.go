@@ -121,6 +121,7 @@ func (s *service) run(command *cobra.Command, alongside func(ctx context.Context
 		s.node.Logger.Info("listening", "address", listener.Addr().String(), "node", node.ID())
 		go func() { failed <- fmt.Errorf("listener %s has stopped: %w", listener.Addr(), api.Serve(listener)) }()
 	}
+	releaseStartupPages()
 	if alongside != nil {
 		go func() { failed <- alongside(command.Context(), listeners[0].Addr()) }()
 	}

@@ -9,13 +9,17 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/ingest/internal/kafka"
+	"github.com/gamaydb/gamay/ingest/internal/kinesis"
+	"github.com/gamaydb/gamay/ingest/internal/pulsar"
 	"github.com/gamaydb/gamay/ingest/internal/push"
 	"github.com/gamaydb/gamay/ingest/stream"
 )
 
 var openers = map[string]func(map[string]string) (stream.Source, error){
-	"kafka": kafka.Open,
-	"push":  push.Describe,
+	"kafka":   kafka.Open,
+	"kinesis": kinesis.Open,
+	"pulsar":  pulsar.Open,
+	"push":    push.Describe,
 }
 
 // Open returns the source that one of a table's streamConfigMaps describes. It checks the settings

@@ -5,6 +5,7 @@ package kafkatest
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -97,6 +98,27 @@ func (p *Topic) Begin(partition int, values ...string) (end func(commit bool)) {
 	return func(commit bool) {
 		p.t.Helper()
 		check(p.t, client.EndTransaction(p.context(), kgo.TransactionEndTry(commit)))
+	}
+}
+
+// StartsWith reports an error unless partition 0 begins with these values, followed by a tombstone.
+func (p *Topic) StartsWith(want ...string) error {
+	client := p.Producer(kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{p.Name: {0: kgo.NewOffset().AtStart()}}))
+	defer client.Close()
+	for read, ctx := 0, p.context(); ; {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return err
+		}
+		for _, record := range fetches.Records() {
+			if read == len(want) && record.Value == nil {
+				return nil
+			}
+			if read == len(want) || string(record.Value) != want[read] {
+				return fmt.Errorf("offset %d holds %s", record.Offset, record.Value)
+			}
+			read++
+		}
 	}
 }
 
