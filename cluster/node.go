@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/gamaydb/gamay/cluster/internal/broker"
 	"github.com/gamaydb/gamay/cluster/internal/controller"
@@ -174,17 +175,20 @@ func (n *Node) Query(ctx context.Context, request engine.Request, allowed func(t
 	return n.roles.Engine.Query(ctx, request, n.broker.Restricted(allowed))
 }
 
-// Drain prepares for Close: it lets the commits under way finish, and has the other nodes send their work elsewhere.
+// Drain prepares for Close: it has the other nodes send their work elsewhere, and lets the commits under way finish.
 // The node still answers whatever reaches it.
-func (n *Node) Drain(ctx context.Context) (err error) {
+func (n *Node) Drain(ctx context.Context) error {
 	n.draining.Store(true)
-	// The commits come first, since they need a leader and this node may be the only one.
-	if n.roles.Server != nil {
-		err = n.roles.Server.Drain(ctx)
+	announcing, cancel := context.WithTimeout(ctx, announcePatience)
+	defer cancel()
+	if n.presence.Drain(announcing); n.roles.Server == nil {
+		return nil
 	}
-	n.presence.Drain(ctx)
-	return err
+	return n.roles.Server.Drain(ctx)
 }
+
+// announcePatience keeps one frozen node from using up the time of a drain.
+const announcePatience = 3 * time.Second
 
 // Close stops the node and releases its data folder.
 func (n *Node) Close() (err error) {

@@ -64,7 +64,10 @@ func (s *Server) forward(r *request) (forwarded bool, err error) {
 	if err != nil {
 		return false, refusal.Unavailable.Errorf("the %s at %s did not answer, and may or may not have acted: %w", r.route.at, origin, err)
 	}
-	r.http.SetStatusCode(response.StatusCode)
+	if r.http.SetStatusCode(response.StatusCode); response.StatusCode != http.StatusOK {
+		_ = body.Close() // it never fails
+		r.discardBody()
+	}
 	for _, name := range returnedHeaders {
 		if value := response.Header.Get(name); value != "" {
 			r.http.Response.Header.Set(name, value)

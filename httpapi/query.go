@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"sync"
@@ -61,29 +62,48 @@ func (r *request) readQuery() (engine.Request, error) {
 	}
 	scratch := queryScratches.Get().(*queryScratch)
 	body, err := r.wholeBody(scratch.body, maxDocumentBytes)
-	if scratch.body = body; cap(body) <= maxPooledBytes {
-		defer queryScratches.Put(scratch)
-	}
 	if err != nil {
 		return engine.Request{}, err
 	}
-	fields, err := scratch.parser.ParseBytes(body)
+	if cap(body) <= maxPooledBytes {
+		scratch.body = body
+		defer queryScratches.Put(scratch)
+		if query, plain := parsePlainQuery(&scratch.parser, body); plain {
+			return query, nil
+		}
+	}
+	return parseQuery(body)
+}
+
+// parsePlainQuery is the fast path, for a small body of the usual shape. Its parser takes far more memory than
+// the text has bytes.
+func parsePlainQuery(parser *fastjson.Parser, body []byte) (query engine.Request, plain bool) {
+	fields, err := parser.ParseBytes(body)
 	if err != nil {
-		return engine.Request{}, refusal.Invalid.Errorf(`the body must be JSON such as {"sql": "SELECT 1"}: %.200s`, err.Error())
+		return query, false
 	}
-	text := fields.GetStringBytes("sql")
-	if text == nil {
-		return engine.Request{}, refusal.Invalid.Errorf(`the body lacks the text "sql"`)
+	text, options := fields.GetStringBytes("sql"), fields.GetStringBytes("queryOptions")
+	if text == nil || options == nil && fields.Exists("queryOptions") {
+		return query, false
 	}
-	options := fields.Get("queryOptions")
-	if options != nil && options.Type() != fastjson.TypeString && options.Type() != fastjson.TypeNull {
-		return engine.Request{}, refusal.Invalid.Errorf(`"queryOptions" must be a text such as "timeoutMs=500;enableNullHandling=true"`)
+	trace := fields.GetBool("trace") || string(fields.GetStringBytes("trace")) == "true"
+	return engine.Request{SQL: string(text), Options: string(options), Trace: trace}, true
+}
+
+func parseQuery(body []byte) (engine.Request, error) {
+	var fields struct {
+		SQL          *string         `json:"sql"`
+		QueryOptions string          `json:"queryOptions"`
+		Trace        json.RawMessage `json:"trace"`
 	}
-	return engine.Request{
-		SQL:     string(text),
-		Options: string(fields.GetStringBytes("queryOptions")),
-		Trace:   fields.GetBool("trace") || string(fields.GetStringBytes("trace")) == "true",
-	}, nil
+	const shape = `the body must be JSON such as {"sql": "SELECT 1", "queryOptions": "timeoutMs=500"}`
+	if err := json.Unmarshal(body, &fields); err != nil {
+		return engine.Request{}, refusal.Invalid.Errorf("%s: %w", shape, err)
+	}
+	if fields.SQL == nil {
+		return engine.Request{}, refusal.Invalid.Errorf("%s: sql is missing", shape)
+	}
+	return engine.Request{SQL: *fields.SQL, Options: fields.QueryOptions, Trace: strings.Trim(string(fields.Trace), `"`) == "true"}, nil
 }
 
 func (s *Server) answer(r *request, query engine.Request) {

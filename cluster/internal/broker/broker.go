@@ -21,7 +21,7 @@ import (
 
 // Metadata is what a broker needs of meta.Cache.
 type Metadata interface {
-	Watch() (*meta.View, <-chan struct{})
+	View() *meta.View
 	Sync(ctx context.Context) error
 }
 
@@ -66,13 +66,13 @@ type peer struct {
 }
 
 func (b *Broker) directory() *directory {
-	view, _ := b.metadata.Watch()
+	view := b.metadata.View()
 	if d := b.latest.Load(); d.view == view {
 		return d
 	}
 	b.rebuilding.Lock()
 	defer b.rebuilding.Unlock()
-	if view, _ = b.metadata.Watch(); b.latest.Load().view != view {
+	if view = b.metadata.View(); b.latest.Load().view != view {
 		b.latest.Store(b.newDirectory(view, b.latest.Load()))
 	}
 	return b.latest.Load()
@@ -97,7 +97,7 @@ func (b *Broker) newDirectory(view *meta.View, old *directory) *directory {
 	for _, t := range tables {
 		for _, name := range []string{t.RawName, t.Name()} {
 			offline, realtime := view.Halves(name)
-			d.tables[name] = newTable(b, name, brokers, half{offline, d.routes[offline]}, half{realtime, d.routes[realtime]})
+			d.tables[name] = &table{b, name, brokers, half{offline, d.routes[offline]}, half{realtime, d.routes[realtime]}}
 			if lower := strings.ToLower(name); d.tables[lower] == nil {
 				d.tables[lower] = d.tables[name]
 			}

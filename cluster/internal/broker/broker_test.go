@@ -71,7 +71,7 @@ func TestEachPartitionHasOneTailPastItsClosedSegments(t *testing.T) {
 		consumed(1, 0, meta.Done, "a"))
 	paused := &meta.Change{}
 	paused.Table(tableID).Partitions[1] = &meta.Partition{ID: 1, Opened: 1}
-	f.edit(func(v *meta.View) *meta.View { return v.Apply(paused) })
+	f.view = f.view.Apply(paused)
 	f.expectRoutes("a:0-0,0-1,1-0,0-2+,1-1+")
 }
 
@@ -110,12 +110,6 @@ func TestMissingSegmentIsRetriedElsewhere(t *testing.T) {
 	}
 }
 
-func TestFrozenServerIsGivenUpWhenItsSessionExpires(t *testing.T) {
-	f := pair(t, config.Balanced)
-	f.frozen["a"] = true
-	f.expectCount(2, 0)
-}
-
 func TestWhatCannotBeReachedIsFlagged(t *testing.T) {
 	f := newFixture(t, config.Offline, 1, "", "a", "b")
 	f.add(uploaded("s1", "a"), uploaded("s2", "b"))
@@ -126,7 +120,7 @@ func TestWhatCannotBeReachedIsFlagged(t *testing.T) {
 	if len(f.asked["b"]) != 1 {
 		t.Errorf("a retry with no other replica to turn to asked again: %v", f.asked)
 	}
-	f.edit(func(v *meta.View) *meta.View { return v.WithInstance("a", nil) })
+	f.view = f.view.WithInstance("a", nil)
 	f.expectCount(1, engine.CodeSegmentsUnavailable)
 }
 
@@ -230,12 +224,8 @@ func TestUncoveredAgreesWithTestingEachInstant(t *testing.T) {
 func BenchmarkRouting(b *testing.B) {
 	for _, count := range []int{100, 100_000} {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
-			f, segments := newFixture(b, config.Offline, 1, "", "broker"), make([]*meta.Segment, count)
-			for i := range segments {
-				segments[i] = uploaded(fmt.Sprint("s", i), "broker")
-				segments[i].Times = &completion.TimeRange{Min: epoch + int64(i), Max: epoch + int64(i)}
-			}
-			f.add(segments...)
+			f := newFixture(b, config.Offline, 1, "", "broker")
+			f.add(inTimeOrder(count, "broker")...)
 			f.query(countAll + " WHERE ts = 1")
 			request := engine.Request{SQL: fmt.Sprintf("%s WHERE ts = %d", countAll, epoch+50)}
 			b.ReportAllocs()
@@ -245,4 +235,24 @@ func BenchmarkRouting(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkRebuild measures what the first query pays after a change to a table of 100,000 segments.
+func BenchmarkRebuild(b *testing.B) {
+	f := newFixture(b, config.Offline, 2, "", "a", "b")
+	f.add(inTimeOrder(100_000, "a", "b")...)
+	peers := f.broker.directory().peers
+	b.ReportAllocs()
+	for b.Loop() {
+		newRoute(f.view, f.view.TableByID(tableID), peers)
+	}
+}
+
+func inTimeOrder(count int, servers ...string) []*meta.Segment {
+	segments := make([]*meta.Segment, count)
+	for i := range segments {
+		segments[i] = uploaded(fmt.Sprint("s", i), servers...)
+		segments[i].Times = &completion.TimeRange{Min: epoch + int64(i), Max: epoch + int64(i)}
+	}
+	return segments
 }

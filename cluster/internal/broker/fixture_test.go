@@ -35,14 +35,13 @@ type fixture struct {
 	engine *engine.Engine
 	row    segment.Source
 
-	mu      sync.Mutex
-	view    *meta.View
-	changed chan struct{}
-	stored  *meta.View // what Sync catches up with, if the broker lags
+	view   *meta.View
+	stored *meta.View // what Sync catches up with, if the broker lags
 
-	asked        map[string][]string // segments by server, since the last query began
-	down, frozen map[string]bool
-	lacks        map[string]string // a segment, by server
+	mu    sync.Mutex
+	asked map[string][]string // segments by server, since the last query began
+	down  map[string]bool
+	lacks map[string]string // a segment, by server
 }
 
 // newFixture has a table t with extra keys in its config, on servers whose replica groups follow their order.
@@ -59,8 +58,8 @@ func newFixture(t testing.TB, kind config.TableType, replication int, extra stri
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := &fixture{t: t, engine: engine.New(engine.Options{}), view: &meta.View{}, changed: make(chan struct{}),
-		down: map[string]bool{}, frozen: map[string]bool{}, lacks: map[string]string{}}
+	f := &fixture{t: t, engine: engine.New(engine.Options{}), view: &meta.View{},
+		down: map[string]bool{}, lacks: map[string]string{}}
 	f.broker, f.row = New("broker", f, f), oneRow(t, table.Columns(schema))
 	change := &meta.Change{Members: map[string]*meta.Member{}}
 	change.Table(tableID).Record = &meta.TableRecord{ID: tableID, RawName: "t", Type: kind}
@@ -83,14 +82,6 @@ func oneRow(t testing.TB, columns *format.Schema) segment.Source {
 	return rows.Source()
 }
 
-func (f *fixture) edit(change func(*meta.View) *meta.View) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.view = change(f.view)
-	close(f.changed)
-	f.changed = make(chan struct{})
-}
-
 func uploaded(name string, servers ...string) *meta.Segment {
 	return &meta.Segment{Name: name, Status: meta.Uploaded, Servers: servers, File: completion.File{Rows: 1}}
 }
@@ -111,24 +102,18 @@ func with(v *meta.View, segments ...*meta.Segment) *meta.View {
 }
 
 func (f *fixture) add(segments ...*meta.Segment) {
-	f.edit(func(v *meta.View) *meta.View { return with(v, segments...) })
+	f.view = with(f.view, segments...)
 }
 
 func (f *fixture) report(server, segment string, replica meta.Replica) {
-	f.edit(func(v *meta.View) *meta.View {
-		return v.WithReplicas(server, tableID, map[string]meta.Replica{segment: replica})
-	})
+	f.view = f.view.WithReplicas(server, tableID, map[string]meta.Replica{segment: replica})
 }
 
-func (f *fixture) Watch() (*meta.View, <-chan struct{}) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.view, f.changed
-}
+func (f *fixture) View() *meta.View { return f.view }
 
 func (f *fixture) Sync(context.Context) error {
 	if f.stored != nil {
-		f.edit(func(*meta.View) *meta.View { return f.stored })
+		f.view = f.stored
 	}
 	return nil
 }
@@ -149,11 +134,6 @@ func (f *fixture) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan
 	f.mu.Lock()
 	f.asked[at.ID] = append(f.asked[at.ID], names...)
 	f.mu.Unlock()
-	if f.frozen[at.ID] {
-		f.edit(func(v *meta.View) *meta.View { return v.WithInstance(at.ID, nil) }) // its session expires
-		<-ctx.Done()
-		return nil, nil, ctx.Err()
-	}
 	if f.down[at.ID] {
 		return nil, nil, errors.New("connection refused")
 	}

@@ -11,64 +11,42 @@ import (
 	"github.com/gamaydb/gamay/engine"
 )
 
-var errLeft = errors.New("it has left the cluster")
-
 // remoteCalls runs the calls of one attempt that go to other nodes.
 type remoteCalls struct {
 	ctx     context.Context
+	abandon context.CancelCauseFunc
 	broker  *Broker
-	done    chan *call
-	pending map[*call]context.CancelCauseFunc
+	running sync.WaitGroup
 }
 
 func newRemoteCalls(ctx context.Context, b *Broker) *remoteCalls {
-	return &remoteCalls{ctx, b, make(chan *call), map[*call]context.CancelCauseFunc{}}
+	ctx, abandon := context.WithCancelCause(ctx)
+	return &remoteCalls{ctx: ctx, abandon: abandon, broker: b}
 }
 
 func (rc *remoteCalls) start(c *call) {
-	ctx, cancel := context.WithCancelCause(rc.ctx)
-	rc.pending[c] = cancel
-	go func() {
-		defer cancel(nil)
-		c.partial, c.missing, c.err = rc.broker.servers.Scan(ctx, c.at, c.scan, c.request)
-		if _, answered := errors.AsType[*engine.Error](c.err); c.err != nil && !answered {
-			if !errors.Is(ctx.Err(), context.Canceled) { // a call that we gave up says nothing about the server
-				rc.broker.suspects.add(c.at.Run)
-			}
-			if ctx.Err() != nil {
-				c.err = context.Cause(ctx)
-			}
+	rc.running.Go(func() {
+		c.partial, c.missing, c.err = rc.broker.servers.Scan(rc.ctx, c.at, c.scan, c.request)
+		_, answered := errors.AsType[*engine.Error](c.err)
+		// A call that we gave up says nothing about the server.
+		if c.err != nil && !answered && !errors.Is(rc.ctx.Err(), context.Canceled) {
+			rc.broker.suspects.add(c.at.Run)
 		}
-		rc.done <- c
-	}()
+		rc.note(c.err)
+	})
 }
 
-// wait returns once every call has. A frozen server neither answers nor closes its connections, so its calls are
-// given up when its session expires, which may leave time for a retry.
+// note ends the calls once an error has doomed the query.
+func (rc *remoteCalls) note(err error) {
+	if queryFault(err) {
+		rc.abandon(err)
+	}
+}
+
+// wait returns once every call has.
 func (rc *remoteCalls) wait() {
-	for len(rc.pending) > 0 {
-		view, changed := rc.broker.metadata.Watch()
-		for c, cancel := range rc.pending {
-			if now := view.Instance(c.at.ID); now == nil || now.Run != c.at.Run {
-				cancel(errLeft)
-			}
-		}
-		select {
-		case <-changed:
-		case c := <-rc.done:
-			delete(rc.pending, c)
-			if queryFault(c.err) {
-				rc.abandon(c.err)
-			}
-		}
-	}
-}
-
-// abandon ends the pending calls of a query that has failed.
-func (rc *remoteCalls) abandon(cause error) {
-	for _, cancel := range rc.pending {
-		cancel(cause)
-	}
+	rc.running.Wait()
+	rc.abandon(nil)
 }
 
 // suspicion is how long a server that did not answer is passed over where there is a choice. It bridges the time

@@ -51,6 +51,7 @@ type tailRoute struct {
 func newRoute(view *meta.View, t *meta.Table, peers []peer) *route {
 	r := &route{table: t, columns: t.Config.Columns(t.Schema), time: newTimeColumn(t), peers: peers}
 	r.times = sync.OnceValue(r.findClosedTimes)
+	r.segments = make([]segmentRoute, 0, t.NumSegments())
 	placer := newPlacer(view, t, peers)
 	newest := map[int]*meta.Segment{}
 	for s := range t.Segments() {

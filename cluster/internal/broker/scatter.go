@@ -126,6 +126,9 @@ func (s *scatter) run(ctx context.Context) (engine.Gathered, error) {
 	for i := range s.calls {
 		if c := &s.calls[i]; c.needed() && c.at.ID == s.broker.self {
 			c.partial, c.missing, c.err = s.broker.servers.Scan(ctx, c.at, c.scan, c.request)
+			if remote != nil {
+				remote.note(c.err)
+			}
 		}
 	}
 	if remote != nil {

@@ -26,10 +26,6 @@ type half struct {
 	route func() *route
 }
 
-func newTable(b *Broker, name string, brokers int, offline, realtime half) *table {
-	return &table{broker: b, name: name, brokers: brokers, offline: offline, realtime: realtime}
-}
-
 func (t *table) hybrid() bool { return t.offline.Table != nil && t.realtime.Table != nil }
 
 // either returns the realtime half if there is one, and else the offline half.

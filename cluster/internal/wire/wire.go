@@ -10,7 +10,6 @@ import (
 	"crypto/subtle"
 	"crypto/tls"
 	"io"
-	"net"
 	"net/http"
 	"time"
 
@@ -56,8 +55,9 @@ type Options struct {
 
 // New returns the end of the node with the given id.
 func New(id string, cache *meta.Cache, options Options) *Node {
+	n := &Node{id: id, cache: cache, options: options}
 	transport := &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: 2 * time.Second}).DialContext,
+		DialContext:         n.dial,
 		TLSClientConfig:     options.TLS,
 		TLSHandshakeTimeout: 5 * time.Second,
 		MaxIdleConnsPerHost: 256,
@@ -65,7 +65,8 @@ func New(id string, cache *meta.Cache, options Options) *Node {
 		DisableCompression:  true,
 	}
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return &Node{id: id, cache: cache, options: options, client: &http.Client{Transport: transport, CheckRedirect: stay}}
+	n.client = &http.Client{Transport: transport, CheckRedirect: stay}
+	return n
 }
 
 // Close drops the idle connections.
