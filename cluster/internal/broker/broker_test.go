@@ -102,6 +102,15 @@ func TestFailedServerIsRetriedElsewhereAndThenPassedOver(t *testing.T) {
 	}
 }
 
+func TestRetryPrefersAnEarlierSuspectToTheServerThatJustFailed(t *testing.T) {
+	f := pair(t, config.Balanced)
+	f.broker.suspects.add("a")
+	f.down["b"] = true
+	for range 2 {
+		f.expectCount(2, 0)
+	}
+}
+
 func TestMissingSegmentIsRetriedElsewhere(t *testing.T) {
 	f := pair(t, config.Balanced)
 	f.lacks["a"] = "s1"

@@ -74,7 +74,7 @@ func (s *suspects) add(run string) {
 func (s *suspects) costOf(run string) cost {
 	if all := s.until.Load(); all != nil {
 		if until, ok := (*all)[run]; ok && time.Now().Before(until) {
-			return unreachable
+			return suspected
 		}
 	}
 	return 0

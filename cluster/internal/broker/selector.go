@@ -18,9 +18,10 @@ const (
 	behind      cost = 1 << iota // it serves, but is stuck or has yet to settle on the final file
 	departing                    // the replica or its server is on the way out
 	unreported                   // assigned, but not yet reported
+	suspected                    // it has lately failed to answer another query
 	unable                       // it reports an error, or was not assigned a segment that the others have
 	lacking                      // it lacked a segment in this query's first attempt
-	unreachable                  // it has just failed to answer
+	unreachable                  // it did not answer this query's first attempt
 )
 
 type candidate struct {
