@@ -29,7 +29,8 @@ func TestOffsetsCompareAsNumbersAndKeepTheirText(t *testing.T) {
 }
 
 func TestBadOffsetsAreRefused(t *testing.T) {
-	for _, text := range []string{"", "-1", "+1", "1:", ":1", "1:2:3:4", "1:2:4294967296", "1.5", "1_0", " 1", strings.Repeat("9", 58)} {
+	for _, text := range []string{"", "-1", "+1", "1:", ":1", "1:2:3:4", "1:2:4294967296", "1.5", "1_0", " 1",
+		strings.Repeat("9", 58)} {
 		if o, err := ParseOffset(text); err == nil {
 			t.Errorf("%q reads as %v", text, o)
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	. "github.com/gamaydb/gamay/ingest/internal/sourcetest" //nolint:staticcheck // the vocabulary of these tests
+	"github.com/gamaydb/gamay/ingest/internal/sourcetest"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/testenv/kafkatest"
 )
@@ -46,7 +46,7 @@ func TestLeaderMovesAreUnseen(t *testing.T) {
 	cluster := kafkatest.Fake(t, kfake.NumBrokers(3))
 	topic := kafkatest.NewTopic(t, cluster.ListenAddrs()[0], 1)
 	tape := playAll(t, topic)
-	for i, value := range Numbers(0, 7) {
+	for i, value := range sourcetest.Numbers(0, 7) {
 		if err := cluster.MoveTopicPartition(topic.Name, 0, int32(i%3)); err != nil {
 			t.Fatal(err)
 		}
@@ -87,7 +87,8 @@ func TestQuotaLeavesThePartitionOut(t *testing.T) {
 
 // wireBatch spells a batch of offsets first to last, of which only those in kept survive.
 func wireBatch(first, last int64, kept ...int64) []byte {
-	batch := kmsg.RecordBatch{FirstOffset: first, Magic: 2, LastOffsetDelta: int32(last - first), ProducerID: -1, NumRecords: int32(len(kept))}
+	batch := kmsg.RecordBatch{FirstOffset: first, Magic: 2, LastOffsetDelta: int32(last - first), ProducerID: -1,
+		NumRecords: int32(len(kept))}
 	for _, offset := range kept {
 		record := kmsg.Record{OffsetDelta: int32(offset - first), Value: fmt.Appendf(nil, `{"id":%d,"padding":"%250s"}`, offset, "")}
 		record.Length = int32(len(record.AppendTo(nil)) - 1)
@@ -115,7 +116,8 @@ func TestDamagedBatchIsAnErrorAfterTheGoodOnes(t *testing.T) {
 	if err != nil || at.offset != 1 || len(u.messages) != 1 {
 		t.Fatalf("reached %v with %d messages, %v", at, len(u.messages), err)
 	}
-	if at, err = u.unpack(fetched{records: bad}, at); at.offset != 1 || !strings.Contains(fmt.Sprint(err), "offset 1 fails its checksum") {
+	if at, err = u.unpack(fetched{records: bad}, at); at.offset != 1 ||
+		!strings.Contains(fmt.Sprint(err), "offset 1 fails its checksum") {
 		t.Fatalf("reached %v, %v", at, err)
 	}
 }
@@ -196,8 +198,9 @@ func BenchmarkUnpack(b *testing.B) {
 func TestCompactedTopic(t *testing.T) {
 	cluster := kafkatest.Fake(t)
 	topic := kafkatest.NewTopic(t, cluster.ListenAddrs()[0], 1, "cleanup.policy=compact")
-	for _, value := range Numbers(0, 6) {
-		topic.Send(&kgo.Record{Key: []byte("once " + value), Value: []byte("kept")}, &kgo.Record{Key: []byte("often"), Value: []byte(value)})
+	for _, value := range sourcetest.Numbers(0, 6) {
+		topic.Send(&kgo.Record{Key: []byte("once " + value), Value: []byte("kept")},
+			&kgo.Record{Key: []byte("often"), Value: []byte(value)})
 	}
 	cluster.Compact()
 	tape := playAll(t, topic, "max.partition.fetch.bytes=1")

@@ -12,15 +12,20 @@ import (
 	"github.com/gamaydb/gamay/ingest/stream"
 )
 
+// progress is what a reader knows of the log.
+type progress struct {
+	position position
+	replaced error // kept, because a log that grows back would look whole again
+}
+
 // A reader fetches one partition over a connection of its own to the leader.
 type reader struct {
+	progress
 	source      *source
-	partition   int
-	fingerprint string
-	position    position
+	key         partitionKey
+	fingerprint string // the key's, or else the first seen
 	lag         int64
 	unpacker    unpacker
-	replaced    error // kept, because a log that grows back would look whole again
 
 	conn        *conn // nil when disconnected, and the fields below mean nothing
 	topicID     topicID
@@ -43,9 +48,9 @@ func (r *reader) Read(ctx context.Context) (batch stream.Batch, err error) {
 	case err == nil:
 		return batch, nil
 	case errors.Is(err, stream.ErrReplaced):
-		r.replaced = r.source.errorAt(r.partition, err)
+		r.replaced = r.source.errorAt(r.key.partition, err)
 	}
-	return stream.Batch{}, cmp.Or(r.replaced, ctx.Err(), r.source.errorAt(r.partition, err))
+	return stream.Batch{}, cmp.Or(r.replaced, ctx.Err(), r.source.errorAt(r.key.partition, err))
 }
 
 func (r *reader) fetch(ctx context.Context) (stream.Batch, error) {
@@ -108,7 +113,7 @@ func (r *reader) connect(ctx context.Context) error {
 		return fmt.Errorf("%w: offset %d belongs to the topic with id %s, and the topic now has id %s",
 			stream.ErrReplaced, r.position.offset, r.fingerprint, id)
 	}
-	leader, err := t.leaderOf(r.partition)
+	leader, err := t.leaderOf(r.key.partition)
 	if err != nil {
 		return err
 	}
@@ -140,7 +145,7 @@ func (r *reader) sendFetch(ctx context.Context) error {
 		Topics: []fetchTopic{{
 			Name: config.Topic, IDHigh: r.topicID.high, IDLow: r.topicID.low,
 			Partitions: []fetchPartition{{
-				Partition:        int32(r.partition),
+				Partition:        int32(r.key.partition),
 				LeaderEpoch:      r.leaderEpoch,
 				Offset:           r.position.offset,
 				LastFetchedEpoch: r.position.epoch,
@@ -154,11 +159,11 @@ func (r *reader) sendFetch(ctx context.Context) error {
 // skipExpired deals with a position outside the log. Below it, retention has won; above it, the log
 // is not the one that we were reading.
 func (r *reader) skipExpired(ctx context.Context) (stream.Batch, error) {
-	first, err := r.conn.listOffset(ctx, r.partition, earliest)
+	first, err := r.conn.listOffset(ctx, r.key.partition, earliest)
 	if err != nil {
 		return stream.Batch{}, err
 	}
-	end, err := r.conn.listOffset(ctx, r.partition, latest)
+	end, err := r.conn.listOffset(ctx, r.key.partition, latest)
 	if err != nil {
 		return stream.Batch{}, err
 	}
@@ -180,5 +185,6 @@ func (r *reader) disconnect() {
 
 func (r *reader) Close() error {
 	r.disconnect()
+	r.source.leave(r.key, r.progress)
 	return nil
 }

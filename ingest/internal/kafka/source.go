@@ -28,6 +28,15 @@ type source struct {
 
 	mu   sync.Mutex
 	idle map[string]*conn // by address; nil once closed
+
+	// A consumer that fails opens a new reader where the last one stopped. That one must not forget what
+	// the last one knew, since an outage is just when a log gets truncated.
+	left map[partitionKey]progress
+}
+
+type partitionKey struct {
+	partition   int
+	fingerprint string // as given to Open
 }
 
 // Open returns the topic that the settings describe.
@@ -36,7 +45,7 @@ func Open(settings map[string]string) (stream.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &source{config: config, idle: map[string]*conn{}}, nil
+	return &source{config: config, idle: map[string]*conn{}, left: map[partitionKey]progress{}}, nil
 }
 
 func (s *source) Partitions(ctx context.Context) ([]stream.Partition, error) {
@@ -120,14 +129,30 @@ func (s *source) Open(_ context.Context, partition int, from stream.Offset, fing
 	if from != stream.Offset1(offset) || int64(offset) < 0 {
 		return nil, s.errorAt(partition, fmt.Errorf("%w: %v is not a Kafka offset", stream.ErrReplaced, from))
 	}
+	key := partitionKey{partition, fingerprint}
 	return &reader{
 		source:      s,
-		partition:   partition,
+		key:         key,
 		fingerprint: fingerprint,
-		position:    position{int64(offset), noEpoch},
+		progress:    s.resume(key, int64(offset)),
 		lag:         stream.UnknownLag,
 		unpacker:    unpacker{readCommitted: s.config.readCommitted, aborting: map[int64]bool{}},
 	}, nil
+}
+
+func (s *source) resume(key partitionKey, offset int64) progress {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if left, ok := s.left[key]; ok && left.position.offset == offset {
+		return left
+	}
+	return progress{position: position{offset, noEpoch}}
+}
+
+func (s *source) leave(key partitionKey, at progress) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.left[key] = at
 }
 
 func (s *source) errorAt(partition int, err error) error {

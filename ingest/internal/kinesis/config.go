@@ -67,7 +67,8 @@ func (c *config) newClient(ctx context.Context) (*kinesis.Client, error) {
 		awsconfig.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(c.ConnectTimeout)),
 	}
 	if c.accessKey != "" {
-		options = append(options, awsconfig.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(c.accessKey, c.secretKey, "")))
+		options = append(options, awsconfig.WithCredentialsProvider(credentials.NewStaticCredentialsProvider(c.accessKey,
+			c.secretKey, "")))
 	}
 	base, err := awsconfig.LoadDefaultConfig(ctx, options...)
 	if err != nil {

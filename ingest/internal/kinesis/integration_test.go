@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	. "github.com/gamaydb/gamay/ingest/internal/sourcetest" //nolint:staticcheck // the vocabulary of these tests
+	"github.com/gamaydb/gamay/ingest/internal/sourcetest"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/testenv"
 	"github.com/gamaydb/gamay/internal/testenv/kinesistest"
@@ -24,7 +24,8 @@ import (
 
 func open(t *testing.T, s *kinesistest.Stream, settings ...string) stream.Source {
 	t.Helper()
-	return MustOpen(t, Open, s.Settings(append([]string{"stream.kinesis.fetch.timeout.millis=50", "maxRecordsToFetch=700"}, settings...)...))
+	return sourcetest.MustOpen(t, Open, s.Settings(append([]string{"stream.kinesis.fetch.timeout.millis=50",
+		"maxRecordsToFetch=700"}, settings...)...))
 }
 
 // A proxy stands before kinesalite and does what only the real service would: it expires records and refuses calls.
@@ -78,9 +79,9 @@ func (p *proxy) dropExpired(response *http.Response) error {
 }
 
 func TestIntegrationContract(t *testing.T) {
-	Run(t, func(t *testing.T) Fixture {
+	sourcetest.Run(t, func(t *testing.T) sourcetest.Fixture {
 		s, p := kinesistest.New(t), newProxy(t)
-		return Fixture{
+		return sourcetest.Fixture{
 			Source:  open(t, s, p.endpoint),
 			Produce: s.Produce,
 			Expire:  func(end stream.Offset) { p.expired.Store(&end) },
@@ -94,19 +95,20 @@ func TestIntegrationContract(t *testing.T) {
 
 func TestIntegrationSplitAndMerge(t *testing.T) {
 	s := kinesistest.New(t)
-	s.Produce(Numbers(0, 50)...)
+	s.Produce(sourcetest.Numbers(0, 50)...)
 	s.Split(0)
-	s.Produce(Numbers(50, 100)...)
+	s.Produce(sourcetest.Numbers(50, 100)...)
 	s.Merge(1, 2)
-	s.Produce(Numbers(100, 150)...)
+	s.Produce(sourcetest.Numbers(100, 150)...)
 	source := open(t, s)
-	partitions, err := source.Partitions(Context(t))
-	if err != nil || len(partitions) != 4 || fmt.Sprint(partitions[0].Parents, partitions[2].Parents, partitions[3].Parents) != "[] [0] [1 2]" {
+	partitions, err := source.Partitions(sourcetest.Context(t))
+	if err != nil || len(partitions) != 4 || fmt.Sprint(partitions[0].Parents, partitions[2].Parents,
+		partitions[3].Parents) != "[] [0] [1 2]" {
 		t.Fatalf("got %v, %v", partitions, err)
 	}
 	var halves []string
 	for shard := range 3 {
-		tape := Play(t, source, shard, Locate(t, source, shard, stream.Smallest()))
+		tape := sourcetest.Play(t, source, shard, sourcetest.Locate(t, source, shard, stream.Smallest()))
 		for !tape.Step().Ended {
 		}
 		if sequence, _ := anchorOf(tape.Last.Next); len(sequence) != 56 || tape.Lost != nil {
@@ -114,17 +116,18 @@ func TestIntegrationSplitAndMerge(t *testing.T) {
 		}
 		halves = append(halves, tape.Values...)
 	}
-	if !slices.Equal(slices.Sorted(slices.Values(halves)), slices.Sorted(slices.Values(Numbers(0, 100)))) {
+	if !slices.Equal(slices.Sorted(slices.Values(halves)), slices.Sorted(slices.Values(sourcetest.Numbers(0, 100)))) {
 		t.Fatalf("the closed shards hold %v", halves)
 	}
-	if Play(t, source, 3, Locate(t, source, 3, stream.Smallest())).Expect(Numbers(100, 150)...).Last.Ended {
+	if sourcetest.Play(t, source, 3, sourcetest.Locate(t, source, 3, stream.Smallest())).Expect(sourcetest.Numbers(100,
+		150)...).Last.Ended {
 		t.Fatal("the open shard has ended")
 	}
 }
 
 func TestIntegrationThrottlingAndExpiredIteratorsAreRetried(t *testing.T) {
 	s, p := kinesistest.New(t), newProxy(t)
-	tape := Play(t, open(t, s, p.endpoint), 0, stream.Offset2(0, 0))
+	tape := sourcetest.Play(t, open(t, s, p.endpoint), 0, stream.Offset2(0, 0))
 	for _, exception := range []string{"ProvisionedThroughputExceededException", "ExpiredIteratorException", "LimitExceededException"} {
 		s.Produce("before", exception)
 		p.refusals <- [2]string{"GetRecords", exception}
@@ -138,11 +141,11 @@ func TestIntegrationShardThatExpiredWholeIsReportedOnce(t *testing.T) {
 	s, p := kinesistest.New(t), newProxy(t)
 	s.Produce("a", "b")
 	source := open(t, s, p.endpoint)
-	read := Play(t, source, 0, stream.Offset2(0, 0)).Expect("a", "b")
+	read := sourcetest.Play(t, source, 0, stream.Offset2(0, 0)).Expect("a", "b")
 	p.expired.Store(&read.Last.Next)
-	late := Play(t, source, 0, read.Spans[0].To).Expect()
+	late := sourcetest.Play(t, source, 0, read.Spans[0].To).Expect()
 	s.Produce("c")
-	if again := Play(t, source, 0, late.Last.Next).Expect("c"); len(late.Lost) != 1 || again.Lost != nil {
+	if again := sourcetest.Play(t, source, 0, late.Last.Next).Expect("c"); len(late.Lost) != 1 || again.Lost != nil {
 		t.Fatalf("lost %v, and after a restart %v", late.Lost, again.Lost)
 	}
 }
@@ -151,5 +154,5 @@ func TestIntegrationReadsWithoutLeaveToDescribeTheStream(t *testing.T) {
 	s, p := kinesistest.New(t), newProxy(t)
 	s.Produce("a")
 	p.refusals <- [2]string{"DescribeStreamSummary", "AccessDeniedException"}
-	Play(t, open(t, s, p.endpoint), 0, stream.Offset2(0, 0)).Expect("a")
+	sourcetest.Play(t, open(t, s, p.endpoint), 0, stream.Offset2(0, 0)).Expect("a")
 }

@@ -41,7 +41,8 @@ func iteratorAt(offset stream.Offset) (input *kinesis.GetShardIteratorInput, anc
 		instant := aws.Time(time.UnixMilli(int64(millis)))
 		return &kinesis.GetShardIteratorInput{ShardIteratorType: types.ShardIteratorTypeAtTimestamp, Timestamp: instant}, false
 	default:
-		input = &kinesis.GetShardIteratorInput{ShardIteratorType: types.ShardIteratorTypeAtSequenceNumber, StartingSequenceNumber: &sequence}
+		input = &kinesis.GetShardIteratorInput{ShardIteratorType: types.ShardIteratorTypeAtSequenceNumber,
+			StartingSequenceNumber: &sequence}
 		return input, side != afterExpired
 	}
 }

@@ -125,7 +125,8 @@ func (r *reader) seek(ctx context.Context, client *kinesis.Client) error {
 // shardExpired reports that the shard was closed so long ago that Kinesis has forgotten it.
 func (r *reader) shardExpired(ctx context.Context) bool {
 	partitions, err := r.source.Partitions(ctx)
-	if err != nil || len(partitions) == 0 || slices.ContainsFunc(partitions, func(p stream.Partition) bool { return p.ID == r.partition }) {
+	if err != nil || len(partitions) == 0 || slices.ContainsFunc(partitions,
+		func(p stream.Partition) bool { return p.ID == r.partition }) {
 		return false
 	}
 	newest := partitions[len(partitions)-1]

@@ -132,7 +132,7 @@ func (s *source) Open(_ context.Context, partition int, from stream.Offset, fing
 	if _, side := anchorOf(from); side == "" {
 		return nil, s.errorAt(partition, fmt.Errorf("%w: %v is not a Kinesis offset", stream.ErrReplaced, from))
 	}
-	return &reader{source: s, partition: partition, fingerprint: fingerprint, position: from}, nil
+	return &reader{source: s, partition: partition, fingerprint: fingerprint, position: from, lag: stream.UnknownLag}, nil
 }
 
 func (s *source) errorAt(partition int, err error) error {

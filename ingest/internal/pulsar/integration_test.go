@@ -21,7 +21,7 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
-	. "github.com/gamaydb/gamay/ingest/internal/sourcetest" //nolint:staticcheck // the vocabulary of these tests
+	"github.com/gamaydb/gamay/ingest/internal/sourcetest"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/testenv"
 	"github.com/gamaydb/gamay/internal/testenv/pulsartest"
@@ -29,13 +29,13 @@ import (
 
 func open(t *testing.T, topic *pulsartest.Topic, settings ...string) stream.Source {
 	t.Helper()
-	return MustOpen(t, Open, topic.Settings(append([]string{"stream.pulsar.fetch.timeout.millis=100"}, settings...)...))
+	return sourcetest.MustOpen(t, Open, topic.Settings(append([]string{"stream.pulsar.fetch.timeout.millis=100"}, settings...)...))
 }
 
 func TestIntegrationContract(t *testing.T) {
-	Run(t, func(t *testing.T) Fixture {
+	sourcetest.Run(t, func(t *testing.T) sourcetest.Fixture {
 		topic := pulsartest.NewTopic(t, 0)
-		return Fixture{
+		return sourcetest.Fixture{
 			Source:  open(t, topic),
 			Produce: func(values ...string) { topic.Produce(0, values...) },
 			Expire: func(stream.Offset) {
@@ -50,34 +50,34 @@ func TestIntegrationPartitionsAndPositionsInsideABatch(t *testing.T) {
 	topic := pulsartest.NewTopic(t, 2)
 	topic.Admin(http.MethodPost, "/partitions", "3")
 	source := open(t, topic)
-	if partitions, err := source.Partitions(Context(t)); err != nil || len(partitions) != 3 {
+	if partitions, err := source.Partitions(sourcetest.Context(t)); err != nil || len(partitions) != 3 {
 		t.Fatalf("got %v, %v", partitions, err)
 	}
 	topic.Produce(2, "a", "b", "c")
-	Play(t, source, 1, Locate(t, source, 1, stream.Smallest())).Expect()
-	inside := Play(t, source, 2, origin).Expect("a", "b", "c").Spans[1].To
+	sourcetest.Play(t, source, 1, sourcetest.Locate(t, source, 1, stream.Smallest())).Expect()
+	inside := sourcetest.Play(t, source, 2, origin).Expect("a", "b", "c").Spans[1].To
 	if _, entry, index := inside.Parts(); entry != 0 || index != 2 {
 		t.Fatalf("the position after the second message is %v", inside)
 	}
-	Play(t, source, 2, inside).Expect("c")
+	sourcetest.Play(t, source, 2, inside).Expect("c")
 }
 
 // Unloading a topic drops its readers and starts a new ledger.
 func TestIntegrationNewLedgersAreNoLoss(t *testing.T) {
 	topic := pulsartest.NewTopic(t, 0)
 	source := open(t, topic)
-	live := Play(t, source, 0, origin)
+	live := sourcetest.Play(t, source, 0, origin)
 	for n := 0; n < 9; n += 3 {
-		topic.Produce(0, Numbers(n, n+3)...)
+		topic.Produce(0, sourcetest.Numbers(n, n+3)...)
 		for len(live.Values) < n+3 {
-			if batch, err := live.Read(Context(t)); err == nil {
+			if batch, err := live.Read(sourcetest.Context(t)); err == nil {
 				live.Keep(batch)
 			}
 		}
 		live.Reader.(*reader).assured = time.Time{} // as if it had lagged for long
 		topic.Admin(http.MethodPut, "/unload", "")
 	}
-	late := Play(t, source, 0, live.Spans[2].To).Expect(Numbers(3, 9)...)
+	late := sourcetest.Play(t, source, 0, live.Spans[2].To).Expect(sourcetest.Numbers(3, 9)...)
 	first, _, _ := live.Spans[0].From.Parts()
 	if last, _, _ := live.Spans[8].From.Parts(); first == last || live.Lost != nil || late.Lost != nil || len(live.Values) != 9 {
 		t.Fatalf("read %v at %v; lost %v and %v", live.Values, live.Spans, live.Lost, late.Lost)
@@ -87,7 +87,8 @@ func TestIntegrationNewLedgersAreNoLoss(t *testing.T) {
 func TestIntegrationOffsetPastTheEndIsReplaced(t *testing.T) {
 	topic := pulsartest.NewTopic(t, 0)
 	topic.Produce(0, "a")
-	if _, err := Play(t, open(t, topic), 0, stream.Offset3(1<<40, 0, 1)).Read(Context(t)); !errors.Is(err, stream.ErrReplaced) {
+	if _, err := sourcetest.Play(t, open(t, topic), 0, stream.Offset3(1<<40, 0, 1)).Read(sourcetest.Context(t)); !errors.Is(err,
+		stream.ErrReplaced) {
 		t.Fatalf("got %v", err)
 	}
 }
@@ -97,7 +98,7 @@ func TestIntegrationKeyPropertiesAndMetadata(t *testing.T) {
 	topic.Send(0, &pulsar.ProducerMessage{
 		Key: "k", Payload: []byte("v"), Properties: map[string]string{"b": "2", "a": "1"}, EventTime: time.UnixMilli(1234),
 	})
-	tape := Play(t, open(t, topic, "stream.pulsar.metadata.fields=eventTime, key,orderingKey"), 0, origin)
+	tape := sourcetest.Play(t, open(t, topic, "stream.pulsar.metadata.fields=eventTime, key,orderingKey"), 0, origin)
 	for len(tape.Values) == 0 {
 		tape.Step()
 	}
@@ -125,11 +126,12 @@ func TestIntegrationTLSAndToken(t *testing.T) {
 		sawToken.Store(bytes.Contains(greeting, []byte("the-token")))
 	})
 	topic := pulsartest.NewTopic(t, 2)
-	settings := []string{prefix + "bootstrap.servers=pulsar+ssl://" + listener.Addr().String(), prefix + "authenticationToken=the-token"}
-	if _, err := open(t, topic, append(settings, prefix+"connection.timeout.millis=500")...).Partitions(Context(t)); err == nil || sawToken.Load() {
+	settings := []string{prefix + "bootstrap.servers=pulsar+ssl://" + listener.Addr().String(),
+		prefix + "authenticationToken=the-token"}
+	if _, err := open(t, topic, append(settings, prefix+"connection.timeout.millis=500")...).Partitions(sourcetest.Context(t)); err == nil || sawToken.Load() {
 		t.Fatalf("with an unknown authority: %v; token sent: %v", err, sawToken.Load())
 	}
-	partitions, err := open(t, topic, append(settings, prefix+"tlsTrustCertsFilePath="+trustFile)...).Partitions(Context(t))
+	partitions, err := open(t, topic, append(settings, prefix+"tlsTrustCertsFilePath="+trustFile)...).Partitions(sourcetest.Context(t))
 	if err != nil || len(partitions) != 2 || !sawToken.Load() {
 		t.Fatalf("got %v, %v; token sent: %v", partitions, err, sawToken.Load())
 	}

@@ -7,13 +7,13 @@ package push
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/gamaydb/gamay/ingest/stream"
+	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
@@ -27,7 +27,7 @@ type Options struct {
 
 const maxFileBytes = 32 << 20
 
-var errClosed = errors.New("the push log is closed")
+var errClosed = refusal.Unavailable.Errorf("the push log is closed")
 
 // A Log is a folder of files, each named for its first message. It is safe for concurrent use.
 type Log struct {

@@ -13,7 +13,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	. "github.com/gamaydb/gamay/ingest/internal/sourcetest" //nolint:staticcheck // the vocabulary of these tests
+	"github.com/gamaydb/gamay/ingest/internal/sourcetest"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/vfs"
@@ -44,9 +44,9 @@ func push(t testing.TB, log *Log, key string, values ...string) Receipt {
 }
 
 func TestContract(t *testing.T) {
-	Run(t, func(t *testing.T) Fixture {
+	sourcetest.Run(t, func(t *testing.T) sourcetest.Fixture {
 		log := open(t, vfstest.New(), t.TempDir(), Options{MaxBytes: 4 << 20})
-		return Fixture{
+		return sourcetest.Fixture{
 			Source:  log,
 			Produce: func(values ...string) { push(t, log, "", values...) },
 			Expire:  func(end stream.Offset) { must(t, log.Trim(end)) },
@@ -59,14 +59,14 @@ func TestBlankLinesAreNotMessages(t *testing.T) {
 	if rows := push(t, log, "", "", "a\r", " \t", "b c", "").Rows + push(t, log, "", "", " ").Rows; rows != 2 {
 		t.Fatalf("%d rows were acknowledged", rows)
 	}
-	Play(t, log, 0, origin).Expect("a", "b c")
+	sourcetest.Play(t, log, 0, origin).Expect("a", "b c")
 }
 
 func TestOneRequestSpansSeveralBatches(t *testing.T) {
 	log := open(t, vfstest.New(), t.TempDir(), Options{})
-	push(t, log, "", Numbers(0, 5000)...)
-	push(t, log, "", Numbers(5000, 5010)...)
-	Play(t, log, 0, log.offset(7)).Expect(Numbers(7, 5010)...)
+	push(t, log, "", sourcetest.Numbers(0, 5000)...)
+	push(t, log, "", sourcetest.Numbers(5000, 5010)...)
+	sourcetest.Play(t, log, 0, log.offset(7)).Expect(sourcetest.Numbers(7, 5010)...)
 }
 
 func TestKeyOutlivesTrimAndRestartUntilItsWindowEnds(t *testing.T) {
@@ -97,7 +97,8 @@ func TestFullLogRefusesUntilTrimmed(t *testing.T) {
 	log := open(t, vfstest.New(), t.TempDir(), Options{MaxBytes: 1000, MaxKeys: 2})
 	expectFull := func(key string) {
 		t.Helper()
-		if _, err := log.Append(t.Context(), key, []byte("x")); !errors.Is(err, stream.ErrLogFull) || refusal.KindOf(err) != refusal.Overloaded {
+		if _, err := log.Append(t.Context(), key, []byte("x")); !errors.Is(err, stream.ErrLogFull) ||
+			refusal.KindOf(err) != refusal.Overloaded {
 			t.Fatalf("got %v", err)
 		}
 	}
@@ -110,7 +111,7 @@ func TestFullLogRefusesUntilTrimmed(t *testing.T) {
 	push(t, log, "2", "a")
 	expectFull("3")
 	push(t, log, "", "b")
-	Play(t, log, 0, end).Expect("a", "b")
+	sourcetest.Play(t, log, 0, end).Expect("a", "b")
 }
 
 func TestFullDiskRefusesUntilSpaceReturns(t *testing.T) {
@@ -123,7 +124,7 @@ func TestFullDiskRefusesUntilSpaceReturns(t *testing.T) {
 	}
 	fsys.Inject(nil)
 	push(t, log, "k", "b")
-	Play(t, log, 0, origin).Expect("a", "b")
+	sourcetest.Play(t, log, 0, origin).Expect("a", "b")
 }
 
 // A client retries each request under its key, while each operation in turn fails, and the power fails
@@ -143,7 +144,7 @@ func TestEveryFailureAndCrashKeepsEachRowOnce(t *testing.T) {
 			crashes[fsys.CrashCopy(t, dir)] = acknowledged
 			return vfstest.ErrInjected
 		})
-		for i, value := range Numbers(0, requests) {
+		for i, value := range sourcetest.Numbers(0, requests) {
 			if _, err := log.Append(t.Context(), value, []byte(value)); err != nil {
 				push(t, log, value, value)
 			}
@@ -151,17 +152,17 @@ func TestEveryFailureAndCrashKeepsEachRowOnce(t *testing.T) {
 				must(t, log.Trim(log.offset(trimmed)))
 			}
 		}
-		Play(t, log, 0, log.offset(trimmed)).Expect(Numbers(trimmed, requests)...)
+		sourcetest.Play(t, log, 0, log.offset(trimmed)).Expect(sourcetest.Numbers(trimmed, requests)...)
 		failed = len(crashes) > 0
 		crashes[fsys.CrashCopy(t, dir)] = requests
 		for copied, acknowledged := range crashes {
 			restarted := open(t, vfstest.New(), copied, options)
-			for i, value := range Numbers(0, requests) {
+			for i, value := range sourcetest.Numbers(0, requests) {
 				if !push(t, restarted, value, value).Duplicate && i < acknowledged {
 					t.Fatalf("failing operation %d lost request %d", n, i)
 				}
 			}
-			Play(t, restarted, 0, log.offset(trimmed)).Expect(Numbers(trimmed, requests)...)
+			sourcetest.Play(t, restarted, 0, log.offset(trimmed)).Expect(sourcetest.Numbers(trimmed, requests)...)
 		}
 	}
 }
@@ -187,7 +188,7 @@ func TestTornTailIsDroppedWhole(t *testing.T) {
 			must(t, os.WriteFile(path, torn, 0o666))
 			log := open(t, vfstest.New(), dir, Options{})
 			push(t, log, "", "e")
-			Play(t, log, 0, origin).Expect("a", "b", "e")
+			sourcetest.Play(t, log, 0, origin).Expect("a", "b", "e")
 		}
 	}
 }
@@ -218,11 +219,12 @@ func TestOffsetsOfAnotherLog(t *testing.T) {
 	log := open(t, vfstest.New(), t.TempDir(), Options{})
 	push(t, log, "", "a", "b", "c")
 	lostLog := stream.Offset2(log.id-1, 2)
-	if lost := Play(t, log, 0, lostLog).Expect("a", "b", "c").Lost; !slices.Equal(lost, []stream.Range{{From: lostLog, To: log.offset(0)}}) {
+	if lost := sourcetest.Play(t, log, 0, lostLog).Expect("a", "b", "c").Lost; !slices.Equal(lost,
+		[]stream.Range{{From: lostLog, To: log.offset(0)}}) {
 		t.Fatalf("lost %v", lost)
 	}
 	for _, ahead := range []stream.Offset{log.offset(4), stream.Offset2(log.id+1, 0)} {
-		if _, err := Play(t, log, 0, ahead).Read(t.Context()); !errors.Is(err, stream.ErrReplaced) {
+		if _, err := sourcetest.Play(t, log, 0, ahead).Read(t.Context()); !errors.Is(err, stream.ErrReplaced) {
 			t.Fatalf("from %v got %v", ahead, err)
 		}
 	}
@@ -235,7 +237,7 @@ func TestConcurrentAppendsShareASyncAndWakeTheReader(t *testing.T) {
 		must(t, err)
 		defer log.Close()
 		push(t, log, "", "first")
-		tape := Play(t, log, 0, origin).Expect("first")
+		tape := sourcetest.Play(t, log, 0, origin).Expect("first")
 		var syncs, written atomic.Int32
 		fsys.Inject(func(op vfstest.Op) error {
 			if op.Kind == "sync" {
@@ -245,7 +247,7 @@ func TestConcurrentAppendsShareASyncAndWakeTheReader(t *testing.T) {
 			return nil
 		})
 		var clients sync.WaitGroup
-		for _, value := range slices.Repeat(Numbers(10, 30), 2) {
+		for _, value := range slices.Repeat(sourcetest.Numbers(10, 30), 2) {
 			clients.Go(func() {
 				if receipt, err := log.Append(t.Context(), value, []byte(value)); err == nil && !receipt.Duplicate {
 					written.Add(1)
@@ -257,7 +259,7 @@ func TestConcurrentAppendsShareASyncAndWakeTheReader(t *testing.T) {
 			tape.Step()
 		}
 		clients.Wait()
-		if slices.Sort(tape.Values); !slices.Equal(tape.Values[:20], Numbers(10, 30)) || written.Load() != 20 {
+		if slices.Sort(tape.Values); !slices.Equal(tape.Values[:20], sourcetest.Numbers(10, 30)) || written.Load() != 20 {
 			t.Fatalf("%d requests were written, and gave %v", written.Load(), tape.Values)
 		}
 		if waited := time.Since(start); syncs.Load() > 2 || waited > 2*time.Millisecond {

@@ -89,7 +89,8 @@ func resumesAtAnyMessage(t *testing.T, f Fixture) {
 		at := Play(t, f.Source, 0, span.From).Expect(Numbers(i, 6)...)
 		after := Play(t, f.Source, 0, span.To).Expect(Numbers(i+1, 6)...)
 		if !slices.Equal(at.Spans, spans[i:]) || !slices.Equal(after.Spans, spans[i+1:]) || at.Lost != nil || after.Lost != nil {
-			t.Fatalf("from message %d the offsets are %v and %v, lost %v %v; want those of %v", i, at.Spans, after.Spans, at.Lost, after.Lost, spans)
+			t.Fatalf("from message %d the offsets are %v and %v, lost %v %v; want those of %v", i, at.Spans, after.Spans, at.Lost,
+				after.Lost, spans)
 		}
 	}
 }

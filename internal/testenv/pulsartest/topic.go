@@ -85,7 +85,8 @@ func (p *Topic) producer(partition int) pulsar.Producer {
 			name += "-partition-" + strconv.Itoa(partition)
 		}
 		producer, err := p.client.CreateProducer(pulsar.ProducerOptions{
-			Topic: name, BatchingMaxPublishDelay: time.Hour, BatchingMaxMessages: 10_000, BatchingMaxSize: 4 << 20, MaxPendingMessages: 20_000,
+			Topic: name, BatchingMaxPublishDelay: time.Hour, BatchingMaxMessages: 10_000, BatchingMaxSize: 4 << 20,
+			MaxPendingMessages: 20_000,
 		})
 		if err != nil {
 			p.t.Fatal(err)

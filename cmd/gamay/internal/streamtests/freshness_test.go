@@ -11,7 +11,8 @@ type sample struct{ at, delay time.Duration }
 
 // measureFreshness makes a write at each interval, and meanwhile asks how many of them a query sees.
 // write returns the time from which its delay counts. A delay includes the query that first saw the write.
-func measureFreshness(b *testing.B, writes int, interval time.Duration, write func(i int) (time.Time, error), visible func() int) []sample {
+func measureFreshness(b *testing.B, writes int, interval time.Duration, write func(i int) (time.Time, error),
+	visible func() int) []sample {
 	start, written := time.Now(), make(chan time.Time, writes)
 	var failure error
 	go func() {

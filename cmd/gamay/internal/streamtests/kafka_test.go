@@ -84,7 +84,8 @@ func TestIntegrationKafkaReplicasThatCannotConnectRetry(t *testing.T) {
 	}
 	startAll(servers)
 	topic.Produce(0, events(0, 50)...)
-	front.CreateTable(eventsSchema, tableConfig{stream: topic.Settings("stream.kafka.broker.list=${BROKER}", flushAt(100)), replicas: 2}.String())
+	front.CreateTable(eventsSchema, tableConfig{stream: topic.Settings("stream.kafka.broker.list=${BROKER}", flushAt(100)),
+		replicas: 2}.String())
 	front.awaitProblem(gates[0].Addr().String())
 	front.awaitProblem(gates[1].Addr().String())
 
@@ -103,7 +104,8 @@ func TestIntegrationKafkaReplicasThatCannotConnectRetry(t *testing.T) {
 }
 
 func TestIntegrationKafkaCompactedTopic(t *testing.T) {
-	topic := newTopic(t, 1, "cleanup.policy=compact", "min.cleanable.dirty.ratio=0", "max.compaction.lag.ms=100", "delete.retention.ms=0")
+	topic := newTopic(t, 1, "cleanup.policy=compact", "min.cleanable.dirty.ratio=0", "max.compaction.lag.ms=100",
+		"delete.retention.ms=0")
 	doomed := func() *kgo.Record { return &kgo.Record{Key: []byte("doomed"), Value: []byte(events(999, 1000)[0])} }
 	for _, event := range events(0, 25) { // a batch that will lose its tail, and one that will be emptied
 		topic.Send(&kgo.Record{Key: []byte(event), Value: []byte(event)}, doomed())
@@ -116,7 +118,8 @@ func TestIntegrationKafkaCompactedTopic(t *testing.T) {
 	})
 	front, servers := newCluster(t)
 	startAll(servers)
-	front.CreateTable(eventsSchema, tableConfig{stream: topic.Settings(flushAt(10), "max.partition.fetch.bytes=1"), replicas: 2}.String())
+	front.CreateTable(eventsSchema, tableConfig{stream: topic.Settings(flushAt(10), "max.partition.fetch.bytes=1"),
+		replicas: 2}.String())
 	front.awaitIDs(25)
 	front.Post("/tables/events/forceCommit", "") // this one ends among offsets that hold no row
 	front.awaitSealed("events", 3)
@@ -215,7 +218,8 @@ func TestIntegrationKafkaRecreatedTopicStopsUntilReset(t *testing.T) {
 				recreate()
 			}
 			n.awaitProblem("recreated")
-			if answer, err := n.Ask("SELECT COUNT(*) FROM events WHERE id >= " + strconv.Itoa(old)); err != nil || answer.Rows() != "[[0]]" {
+			if answer, err := n.Ask("SELECT COUNT(*) FROM events WHERE id >= " + strconv.Itoa(old)); err != nil ||
+				answer.Rows() != "[[0]]" {
 				t.Fatalf("rows of the new topic were read without a reset: %+v, %v", answer, err)
 			}
 			n.Post("/tables/events/pauseConsumption", "")

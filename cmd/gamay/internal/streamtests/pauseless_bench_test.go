@@ -29,7 +29,8 @@ func BenchmarkIntegrationSealTogether(b *testing.B) {
 			topic := newTopic(b, partitions)
 			producer := topic.Producer(kgo.ProducerLinger(0))
 			for partition := range partitions { // so that no write pays for a connection
-				if err := producer.ProduceSync(b.Context(), &kgo.Record{Partition: int32(partition), Key: []byte("tombstone")}).FirstErr(); err != nil {
+				if err := producer.ProduceSync(b.Context(),
+					&kgo.Record{Partition: int32(partition), Key: []byte("tombstone")}).FirstErr(); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -46,7 +46,8 @@ func TestPartitionWaitsWhileTheSchemaRegistryFails(t *testing.T) {
 	down.Store(false)
 	n.awaitIDs(5)
 	n.AwaitBody("/tables/events/health", `"healthy":true`)
-	if rejected := n.Get("/tables/events/rejectedMessages"); strings.Count(rejected, `"offset"`) != 1 || !strings.Contains(rejected, `"offset":"4"`) {
+	if rejected := n.Get("/tables/events/rejectedMessages"); strings.Count(rejected, `"offset"`) != 1 ||
+		!strings.Contains(rejected, `"offset":"4"`) {
 		t.Fatalf("only the message at offset 4 is at fault, but got %s", rejected)
 	}
 }

@@ -159,7 +159,8 @@ func (n node) expectClean() {
 	n.T.Helper()
 	n.AwaitBody("/tables/events/health", `"healthy":true`)
 	warnings, rejected := n.Query("SELECT COUNT(*) FROM events").Warnings, n.Get("/tables/events/rejectedMessages")
-	if alerts := n.Get("/alerts"); len(warnings) > 0 || strings.Contains(rejected, `"reason"`) || strings.Contains(alerts, "streamDataLoss") {
+	if alerts := n.Get("/alerts"); len(warnings) > 0 || strings.Contains(rejected, `"reason"`) ||
+		strings.Contains(alerts, "streamDataLoss") {
 		n.T.Fatalf("warnings %v, rejected %s, alerts %s", warnings, rejected, alerts)
 	}
 }
