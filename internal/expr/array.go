@@ -138,7 +138,7 @@ func bindArrayToString(c *call) *Expr {
 	return perRow(format.String, func(r *row) string {
 		out := r.buffer()
 		from, to := r.span()
-		for i := from; i < to && len(out) <= MaxBatchText; i++ {
+		for i := from; i < to && len(out) <= r.frame.owner.room; i++ {
 			if i > from {
 				out = append(out, r.text(1)...)
 			}

@@ -124,10 +124,23 @@ func (c *call) finish(e *Expr) *Expr {
 	if !allConstant(e.operands) {
 		return e
 	}
+	return folded(e)
+}
+
+// foldingRoom is the bytes that each operand lets a folded constant take. Larger ones are left to be computed
+// with the rows, so that what binding holds stays in proportion to the query's text.
+const foldingRoom = 1024
+
+// folded returns the constant that a call of constants computes, or else the call.
+func folded(e *Expr) *Expr {
 	e.keepsNulls = true
-	v, err := NewEvaluator(e).Eval(nil, 1)
+	ev := NewEvaluator(e)
+	ev.limit = foldingRoom * len(e.operands)
+	v, err := ev.Eval(nil, 1)
 	if err != nil {
-		e.failure = err // not yet an error: it may sit in a branch that no row takes
+		if !errors.Is(err, errBatchTooLarge) {
+			e.failure = err // not yet an error: it may sit in a branch that no row takes
+		}
 		return e
 	}
 	elements := make([]format.Value, v.Elements())
@@ -137,9 +150,9 @@ func (c *call) finish(e *Expr) *Expr {
 	if !e.Multi {
 		return Constant(elements[0])
 	}
-	folded := constantArray(e.Type, elements)
-	folded.value.Null = v.IsNull(0)
-	return folded
+	array := constantArray(e.Type, elements)
+	array.value.Null = v.IsNull(0)
+	return array
 }
 
 func (c *call) keepsNulls() bool { return c.scope.NullHandling || c.scope.PostAggregate }

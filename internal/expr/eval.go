@@ -9,12 +9,14 @@ import (
 type Evaluator struct {
 	root   frame
 	inputs vector.Batch
+	// limit is the bytes of text and array elements that one Eval may make, and room is what is left of them.
+	limit, room int
 }
 
 // NewEvaluator returns an evaluator of e.
 func NewEvaluator(e *Expr) *Evaluator {
-	ev := new(Evaluator)
-	ev.root.init(e, &ev.inputs)
+	ev := &Evaluator{limit: MaxBatchText}
+	ev.root.init(e, ev)
 	return ev
 }
 
@@ -25,7 +27,7 @@ func NewEvaluator(e *Expr) *Evaluator {
 // Inputs should mark their nulls even without null handling, for IS NULL and COALESCE. A computed BOOLEAN
 // holds false in its null rows.
 func (ev *Evaluator) Eval(inputs vector.Batch, rows int) (*vector.Vector, error) {
-	ev.inputs = inputs
+	ev.inputs, ev.room = inputs, ev.limit
 	result, err := ev.root.eval(rows, nil)
 	if e := ev.root.expr; err == nil && e.form == computed && !e.keepsNulls {
 		result.Nulls = result.Nulls[:0]
@@ -39,7 +41,7 @@ type kernel func(f *frame) error
 // frame is the memory in which one node of an expression is evaluated.
 type frame struct {
 	expr     *Expr
-	inputs   *vector.Batch
+	owner    *Evaluator
 	children []frame
 
 	rows  int
@@ -56,11 +58,11 @@ type frame struct {
 	cursor  row
 }
 
-func (f *frame) init(e *Expr, inputs *vector.Batch) {
-	f.expr, f.inputs = e, inputs
+func (f *frame) init(e *Expr, owner *Evaluator) {
+	f.expr, f.owner = e, owner
 	f.children, f.args = make([]frame, len(e.operands)), make([]*vector.Vector, len(e.operands))
 	for i, operand := range e.operands {
-		f.children[i].init(operand, inputs)
+		f.children[i].init(operand, owner)
 	}
 }
 
@@ -68,8 +70,11 @@ func (f *frame) eval(rows int, ignored []bool) (*vector.Vector, error) {
 	e := f.expr
 	switch e.form {
 	case input:
-		return (*f.inputs)[e.slot], nil
+		return f.owner.inputs[e.slot], nil
 	case constant:
+		if f.owner.room -= (rows - 1) * len(e.elements) * elementSize; f.owner.room < 0 {
+			return nil, errBatchTooLarge
+		}
 		f.broadcast(rows)
 		return &f.dst, nil
 	}

@@ -156,9 +156,16 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func TestOneBatchOfTextIsBounded(t *testing.T) {
-	rows := newTable("s STRING: " + strings.Repeat("a|", 99) + "a")
-	if got := evaluate("repeat(s, 1000000)", Scope{}, rows, 100); !strings.Contains(got, "one batch of rows exceed") {
-		t.Errorf("got %.80s", got)
+	rows := newTable("s STRING: " + strings.Repeat("a|", 499) + "a")
+	for _, text := range []string{
+		"repeat(s, 1000000)",
+		"greatest(s" + strings.Repeat(", repeat('abcdefghij', 100000)", 5000) + ")",
+		"split('" + strings.Repeat("a ", 50_000) + "', ' ')",
+		"ARRAY[1" + strings.Repeat(",1", 15_000) + "]",
+	} {
+		if got := evaluate(text, Scope{}, rows, 500); !strings.Contains(got, "one batch of rows exceed") {
+			t.Errorf("%.40s gave %.80s", text, got)
+		}
 	}
 }
 

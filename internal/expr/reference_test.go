@@ -25,8 +25,8 @@ Scalar functions serve queries and ingestion transforms alike. Arguments are con
 zones, types, paths, time patterns and regular expressions must be constants. ~ms~ is a TIMESTAMP or epoch
 milliseconds, and zones default to UTC. With null handling, a null argument gives null unless the entry says otherwise.
 
-Padding, repeating and replacing grow a value to %d MiB at most. One call yields at most %d MiB for a batch of rows,
-and one expression holds at most %d operations.
+Padding, repeating and replacing grow a value to %d MiB at most. One expression yields at most %d MiB for a batch of
+rows, and holds at most %d operations.
 
 ## Aggregates
 

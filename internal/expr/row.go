@@ -13,9 +13,12 @@ const (
 	MaxOperations = 20_000
 	// MaxGrownText is the length in bytes to which padding, repeating or replacing may grow a value.
 	MaxGrownText = 1 << 20
-	// MaxBatchText is the number of bytes of text that one call may produce for one batch of rows.
+	// MaxBatchText is the number of bytes of text that one expression may produce for one batch of rows.
 	MaxBatchText = 64 << 20
 )
+
+// elementSize is the most that an element of an array takes.
+const elementSize = 16
 
 var errBatchTooLarge = fmt.Errorf("the results for one batch of rows exceed the limit of %d bytes", MaxBatchText)
 
@@ -46,18 +49,26 @@ func (r *row) buffer() []byte { return r.frame.buffer[:0] }
 // keep returns a copy of b, which came from buffer, that lasts as long as the result.
 func (r *row) keep(b []byte) string {
 	r.frame.buffer = b
-	arena := &r.frame.dst.Arena
-	if arena.Size()+len(b) > MaxBatchText {
-		r.check(errBatchTooLarge)
+	if !r.spend(len(b)) {
 		return ""
 	}
-	return arena.Copy(vector.UnsafeText(b))
+	return r.frame.dst.Arena.Copy(vector.UnsafeText(b))
+}
+
+// spend takes bytes from the evaluator's room, and fails the row if there is none.
+func (r *row) spend(bytes int) bool {
+	if r.frame.owner.room -= bytes; r.frame.owner.room < 0 {
+		r.check(errBatchTooLarge)
+	}
+	return r.err == nil
 }
 
 // fits reports whether a text may grow to a size, and fails the row if not.
 func (r *row) fits(text string, size int64) bool {
 	if size > MaxGrownText && size > int64(len(text)) {
 		r.failf("the result exceeds the limit of %d bytes", MaxGrownText)
+	} else if size > int64(r.frame.owner.room) {
+		r.check(errBatchTooLarge)
 	}
 	return r.err == nil
 }
@@ -136,12 +147,9 @@ func arrayPerRow(t format.Type, fn func(r *row), operands ...*Expr) *Expr {
 
 // add appends an element to the row's result. Its text must last as long as that does.
 func (r *row) add(element format.Value) {
-	const elementSize = 16
-	if elementSize*r.frame.dst.Elements() > MaxBatchText {
-		r.check(errBatchTooLarge)
-		return
+	if r.spend(elementSize) {
+		appendBorrowed(&r.frame.dst, element)
 	}
-	appendBorrowed(&r.frame.dst, element)
 }
 
 // valuePerRow is perRow for a function whose type is not known until it is bound.

@@ -101,7 +101,7 @@ func TestColumnNamesFollowPinot(t *testing.T) {
 
 func TestNearestSuggestsOnlyCloseNames(t *testing.T) {
 	names := []string{"latency_ms", "model", "id", "Region"}
-	for typed, want := range map[string]string{"latncy_ms": "latency_ms", "modle": "model", "regoin": "Region", "x": "", "tenant": ""} {
+	for typed, want := range map[string]string{"latncy_ms": "latency_ms", "mdoel": "model", "regoin": "Region", "x": "", "tenant": ""} {
 		if got, _ := Nearest(typed, names); got != want {
 			t.Errorf("%s: got %q, want %q", typed, got, want)
 		}

@@ -82,8 +82,6 @@ func (g *generator) finishAggregate(a aggregate, filter term, args ...term) term
 	return call
 }
 
-func hasSubquery(t term) bool { return strings.Contains(t.ours, "SELECT") }
-
 // withKind makes a rule for any kind into one for k.
 func withKind(rule string, k kind) string {
 	letters, template, _ := strings.Cut(rule, ":")

@@ -3,7 +3,7 @@
 //
 //	go test ./engine/internal/crosscheck
 //	go test -tags integration -run DuckDB -timeout 0 ./engine/internal/crosscheck -queries 100000
-//	go test -fuzz Query -fuzztime 10m ./engine/internal/crosscheck
+//	go test -run Fuzz -fuzz Query -fuzztime 10m -fuzzminimizetime 50x ./engine/internal/crosscheck
 //
 // Query n depends only on n, so -first n -queries 1 repeats a failure. The DuckDB test needs a python3, or the
 // one that GAMAY_TEST_PYTHON names, with the duckdb package.

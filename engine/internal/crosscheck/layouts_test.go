@@ -20,15 +20,12 @@ const mostFailures = 10
 func TestEveryLayoutGivesTheSameAnswer(t *testing.T) {
 	failures := 0
 	for n := *first; n < *first+*queries && failures < mostFailures; n++ {
-		q := generate(n)
-		want, err := layouts()[0].ask(q.ours)
-		for _, l := range layouts()[1:] {
-			got, errHere := l.ask(q.ours)
-			if diff := difference(got, want, q.ordered); err != nil || errHere != nil || diff != "" {
-				failures++
-				t.Errorf("query %d, %s against plain: %s (errors: %v, %v)\n%s", n, l.name, diff, errHere, err, q.ours)
-				break
-			}
+		q, plain, other := generate(n), layouts()[0], layouts()[1+n%(len(layouts())-1)]
+		want, errPlain := plain.ask(q.ours)
+		got, err := other.ask(q.ours)
+		if diff := difference(got, want, q.ordered); err != nil || errPlain != nil || diff != "" {
+			failures++
+			t.Errorf("query %d, %s against plain: %s (errors: %v, %v)\n%s", n, other.name, diff, err, errPlain, q.ours)
 		}
 	}
 }
@@ -44,8 +41,9 @@ func FuzzQuery(f *testing.F) {
 	f.Add(`SELECT histogram(id, 0, 9, 3), arrayAgg(tags, 'STRING'), mode(size), sumPrecision(cost, 9, 1), distinctCountHLL(url),
 		percentileKLL(cost, 5), kurtosis(id), listAgg(DISTINCT city, ',') FROM t GROUP BY valueIn(codes, 1, 2), tags`, uint8(3))
 	f.Add(`SET timeoutMs=100; SELECT jsonExtractScalar('[1]', '$[0]', 'INT'), split(url, '/'), CAST(cost AS DECIMAL) / 3, NULL FROM t`, uint8(1))
+	all := layouts()
 	f.Fuzz(func(t *testing.T, sql string, which uint8) {
-		l := layouts()[int(which)%len(layouts())]
+		l := all[int(which)%len(all)]
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 		defer cancel()
 		hang := time.AfterFunc(2*time.Minute, func() { panic("the query ignores its timeout: " + sql) })

@@ -112,7 +112,7 @@ func aliased(items []term) term {
 func (g *generator) references(items []term) (terms []term) {
 	for i, item := range items {
 		reference := pick(g, same("c%d", i+1), same("%d", i+1))
-		if g.IntN(3) == 0 && !hasSubquery(item) {
+		if g.IntN(3) == 0 {
 			reference.ours = item.ours
 		}
 		terms = append(terms, reference)

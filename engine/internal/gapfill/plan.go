@@ -138,10 +138,10 @@ func bucketLength(spec string) (int64, error) {
 
 // millis returns the time that a value stands for.
 func (f *Fill) millis(v format.Value) (int64, error) {
-	switch {
-	case v.Type == format.Timestamp:
+	switch v.Type {
+	case format.Timestamp:
 		return v.Int, nil
-	case v.Type == format.String:
+	case format.String:
 		return f.format.Parse(v.Text)
 	}
 	n, err := expr.Convert(v, format.Long)

@@ -46,6 +46,13 @@ type Planner struct {
 // maxSelects bounds the SELECTs of a statement once WITH is spelled out, which can double them at each step.
 const maxSelects = 1000
 
+// maxEntries bounds the lists of a SELECT, whose entries are compared with each other.
+const maxEntries = 5000
+
+func errTooManyEntries() error {
+	return fault.New(fault.Validation, "a SELECT can hold at most %d entries in each clause, and as many aggregates", maxEntries)
+}
+
 // names are the entries of WITH that a query can see, innermost first.
 type names struct {
 	sql.NamedQuery
@@ -68,6 +75,9 @@ func (p *Planner) Plan(q *sql.Query) (Operator, error) {
 func (p *Planner) query(q *sql.Query, visible *names) (Operator, error) {
 	if p.selects++; p.selects > maxSelects {
 		return nil, fault.New(fault.Validation, "a query can hold at most %d SELECTs, counting each use of a WITH", maxSelects)
+	}
+	if max(len(q.Select), len(q.GroupBy), len(q.OrderBy), len(q.With)) > maxEntries {
+		return nil, errTooManyEntries()
 	}
 	for _, named := range q.With {
 		visible = &names{named, visible}
@@ -120,9 +130,13 @@ func (p *Planner) relation(from *sql.From, visible *names) (*relation, error) {
 	return &relation{name: named.Name, alias: from.Alias, fields: fields, subquery: op}, nil
 }
 
+func (r *relation) answersTo(qualifier string) bool {
+	return qualifier == "" || strings.EqualFold(qualifier, r.name) || strings.EqualFold(qualifier, r.alias)
+}
+
 // find returns the field that a column names, or nil. Exact case wins, then any.
 func (r *relation) find(column *sql.Expr) (*format.Field, error) {
-	if q := column.Qualifier; q != "" && !strings.EqualFold(q, r.name) && !strings.EqualFold(q, r.alias) {
+	if !r.answersTo(column.Qualifier) {
 		return nil, nil
 	}
 	for _, same := range [...]func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {

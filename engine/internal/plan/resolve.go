@@ -40,6 +40,12 @@ func (r *resolver) resolveItems(items []sql.Item) error {
 		if len(r.from.fields) == 0 {
 			return fault.New(fault.SQLParsing, "SELECT * needs a FROM")
 		}
+		if q := item.Expr.Qualifier; !r.from.answersTo(q) {
+			return fault.New(fault.UnknownColumn, "%s names no table of this query", item.Expr)
+		}
+		if len(r.written) > maxEntries {
+			return errTooManyEntries()
+		}
 		first := len(r.written)
 		for _, field := range r.from.fields {
 			r.written = append(r.written, sql.Item{Expr: &sql.Expr{Kind: sql.Column, Name: field.Name}})
@@ -63,7 +69,7 @@ func (r *resolver) resolveKey(e *sql.Expr, clause string, nested aliases) (*sql.
 	if i, ok, err := ordinal(e, len(r.items), clause); err != nil {
 		return nil, err
 	} else if ok {
-		return r.items[i], nil
+		return r.item(i)
 	}
 	if e.Kind == sql.Column {
 		nested = aliasesFirst
@@ -86,7 +92,9 @@ func (r *resolver) resolve(e *sql.Expr, mode aliases) (*sql.Expr, error) {
 		return nil, nil
 	}
 	return sql.Rewrite(e, func(node *sql.Expr) (*sql.Expr, error) {
-		switch {
+		switch err := r.charge(1); {
+		case err != nil:
+			return nil, err
 		case node.Kind == sql.Column:
 			return r.column(node, mode)
 		case node.Kind == sql.Subquery:
@@ -97,11 +105,29 @@ func (r *resolver) resolve(e *sql.Expr, mode aliases) (*sql.Expr, error) {
 		if mode != neverAliases {
 			// In SELECT f(x) AS x … ORDER BY f(x), the second x is no alias.
 			if i := slices.IndexFunc(r.written, func(item sql.Item) bool { return equal(item.Expr, node) }); i >= 0 {
-				return r.items[i], nil
+				return r.item(i)
 			}
 		}
 		return r.call(node, mode)
 	})
+}
+
+// termBytes is about what a term takes as syntax and as a bound expression.
+const termBytes = 512
+
+// charge counts terms against the query's memory and time. WITH and aliases can repeat them without limit.
+func (r *resolver) charge(terms int) error {
+	return cmp.Or(r.Context.Err(), r.Memory.Add(terms*termBytes, "its expressions"))
+}
+
+// item returns an entry of the select list, for one more use.
+func (r *resolver) item(i int) (*sql.Expr, error) {
+	terms := 0
+	sql.Walk(r.items[i], func(*sql.Expr) bool {
+		terms++
+		return true
+	})
+	return r.items[i], r.charge(terms)
 }
 
 func (r *resolver) column(node *sql.Expr, mode aliases) (*sql.Expr, error) {
@@ -112,7 +138,7 @@ func (r *resolver) column(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 			i = slices.IndexFunc(r.written, func(item sql.Item) bool { return strings.EqualFold(item.Alias, node.Name) })
 		}
 		if i >= 0 && node.Name != "" && (field == nil || mode == aliasesFirst) {
-			return r.items[i], nil
+			return r.item(i)
 		}
 	}
 	if field == nil {
@@ -193,12 +219,13 @@ func (r *resolver) resolveAll(exprs []*sql.Expr, mode aliases) (resolved []*sql.
 
 func literal(v format.Value) *sql.Expr { return &sql.Expr{Kind: sql.Literal, Value: v} }
 
-// equal reports whether two expressions are written alike. Subqueries equal only themselves.
+// equal reports whether two expressions are written alike.
 func equal(a, b *sql.Expr) bool {
 	if a == b || a == nil || b == nil {
 		return a == b
 	}
-	return a.Kind == b.Kind && a.Name == b.Name && a.Qualifier == b.Qualifier && a.Value == b.Value && a.Query == b.Query &&
+	return a.Kind == b.Kind && a.Name == b.Name && a.Qualifier == b.Qualifier && a.Value == b.Value &&
+		(a.Query == b.Query || a.Query.String() == b.Query.String()) &&
 		a.Distinct == b.Distinct && equal(a.Filter, b.Filter) && slices.EqualFunc(a.Args, b.Args, equal) &&
 		(a.Digits == b.Digits || max(len(a.Digits), len(b.Digits)) <= exactDigits)
 }

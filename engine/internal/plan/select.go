@@ -50,16 +50,26 @@ func (p *Planner) selectFrom(q *sql.Query, visible *names) (Operator, error) {
 		err = r.planSelection(out, c)
 	}
 	for i, e := range out.outputs {
-		name := r.written[i].Alias
-		if name == "" {
-			name = p.Dialect.ColumnName(r.asWritten(r.items[i]), q.From != nil)
-		}
-		out.columns = append(out.columns, format.Field{Name: name, Type: e.Type, Multi: e.Multi})
+		out.columns = append(out.columns, format.Field{Name: r.nameOf(i, q.From != nil), Type: e.Type, Multi: e.Multi})
 		if item := r.items[i]; item.Kind == sql.Literal && item.Value.Type == 0 {
 			out.untyped = append(out.untyped, i)
 		}
 	}
 	return out, err
+}
+
+func (r *resolver) nameOf(item int, hasTable bool) string {
+	if alias := r.written[item].Alias; alias != "" {
+		return alias
+	}
+	named := r.asWritten(r.items[item])
+	sql.Walk(r.written[item].Expr, func(node *sql.Expr) bool {
+		if node.Kind == sql.Subquery { // its values have taken its place, and are no name
+			named = r.written[item].Expr
+		}
+		return true
+	})
+	return r.Dialect.ColumnName(named, hasTable)
 }
 
 func (r *resolver) resolveClauses(q *sql.Query) (c clauses, err error) {
@@ -85,6 +95,9 @@ func (r *resolver) resolveClauses(q *sql.Query) (c clauses, err error) {
 		}
 		c.order, c.aggregates = append(c.order, o), appendAggregates(c.aggregates, o.Expr)
 	}
+	if len(c.aggregates) > maxEntries {
+		return c, errTooManyEntries()
+	}
 	return c, nil
 }
 
@@ -94,7 +107,9 @@ func appendAggregates(calls []*sql.Expr, exprs ...*sql.Expr) []*sql.Expr {
 			if !isAggregate(node) {
 				return true
 			}
-			calls = appendNew(calls, node)
+			if len(calls) <= maxEntries {
+				calls = appendNew(calls, node)
+			}
 			return false
 		})
 	}
@@ -166,6 +181,8 @@ func (r *resolver) groupScope(groups *scan.Plan) (scope expr.Scope) {
 			return nil, nil
 		}
 		switch i := indexOf(columns, node); {
+		case r.Context.Err() != nil:
+			return nil, r.Context.Err()
 		case i >= 0:
 			return expr.Input(i, groups.Output[i].Type, groups.Output[i].Multi), nil
 		case node.Kind == sql.Column:

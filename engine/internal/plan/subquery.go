@@ -54,9 +54,6 @@ func (r *resolver) singleValue(node *sql.Expr) (*sql.Expr, error) {
 	return literal(values.Value(0)), nil
 }
 
-// memberBytes is about what a member of an IN list takes as a literal, an expression and an entry of a set.
-const memberBytes = 512
-
 // inSubquery replaces IN (SELECT …) by IN with a list, which indexes can answer like any other.
 func (r *resolver) inSubquery(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 	operand, err := r.resolve(node.Args[0], mode)
@@ -78,7 +75,7 @@ func (r *resolver) inSubquery(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 		return literal(format.Value{Type: format.Boolean}), nil
 	}
 	in := &sql.Expr{Kind: sql.Call, Pos: node.Pos, Name: sql.In, Args: []*sql.Expr{operand}}
-	if err := r.Memory.Add(members.Len()*memberBytes, "the values of IN (SELECT …)"); err != nil {
+	if err := r.Memory.Add(members.Len()*termBytes, "the values of IN (SELECT …)"); err != nil {
 		return nil, err
 	}
 	for i := range members.Len() {
