@@ -62,7 +62,7 @@ func tableOf(t *meta.Table) *Table {
 	for _, p := range t.Partitions() {
 		kept := &meta.Partition{
 			ID: p.ID, Opened: p.Opened, Offset: p.Offset, Fingerprint: p.Fingerprint, Parents: p.Parents,
-			Tuning: p.Tuning, Ended: p.Ended, Losses: p.Losses,
+			Tuning: p.Tuning, Ended: p.Ended, Absent: p.Absent, Losses: p.Losses,
 		}
 		if cut := cuts[p.ID]; cut != nil {
 			kept.Opened, kept.Offset, kept.Fingerprint, kept.Ended = cut.Sequence, cut.Start, cut.Fingerprint, false

@@ -55,11 +55,17 @@ func (c *Controller) Resume(ctx context.Context, table, from string) error {
 		return err
 	}
 	err = c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+		if moved != nil && len(consuming(t)) > 0 {
+			return refusal.Conflict.Errorf("table %s was resumed meanwhile", t.Name())
+		}
 		for id, to := range moved {
-			if old := t.Partition(id); old != nil && old.Consuming != "" {
-				return refusal.Conflict.Errorf("table %s was resumed meanwhile", t.Name())
-			}
 			change.Partitions[id] = c.restart(t.Partition(id), to)
+		}
+		for _, p := range t.Partitions() {
+			if moved != nil && moved[p.ID] == nil && !p.Ended {
+				change.Partitions[p.ID] = new(*p)
+				change.Partitions[p.ID].Ended, change.Partitions[p.ID].Absent = true, true
+			}
 		}
 		change.Record = new(*t.TableRecord)
 		change.Record.Pause = nil
@@ -100,8 +106,8 @@ func (c *Controller) restart(old, to *meta.Partition) *meta.Partition {
 		return to
 	}
 	p := new(*old)
-	p.Offset, p.Fingerprint, p.Ended = to.Offset, to.Fingerprint, false
-	if commit.CompareOffsets(to.Offset, old.Offset) > 0 && to.Fingerprint == old.Fingerprint {
+	p.Offset, p.Fingerprint, p.Ended, p.Absent = to.Offset, to.Fingerprint, false, false
+	if commit.CompareOffsets(to.Offset, old.Offset) > 0 && to.Fingerprint == old.Fingerprint && !old.Absent {
 		return p.Lose(meta.Loss{From: old.Offset, To: to.Offset, Cause: "skipped on resuming", At: c.opts.Now().UnixMilli(), Chosen: true})
 	}
 	return p

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
 	"github.com/gamaydb/gamay/cluster/internal/meta/metatest"
+	"github.com/gamaydb/gamay/ingest/stream/streamtest"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -116,4 +117,39 @@ func TestDeletingAConsumingSegmentHasItsMessagesReadAgain(t *testing.T) {
 	must(r.DeleteSegments(r.ctx, realtime, nil, nil))(t)
 	r.expectVisible(realtime, "")
 	r.expectStarts("10", "0")
+}
+
+func TestARealtimeTablePausesWhileItIsOverItsQuota(t *testing.T) {
+	r := newRig(t)
+	r.addTable(config.Realtime, 1, "quota/storage=1500K")
+	for partition := range 2 {
+		r.expectAlerts()
+		r.commit(partition, 10, daysAgo(0), daysAgo(0))
+		r.ok(r.enforceQuotas(r.ctx))
+	}
+	r.expectAlerts(pausedAutomatically)
+	r.ok(r.UpdateTable(r.ctx, metatest.Config(t, config.Realtime, 1)))
+	r.ok(r.enforceQuotas(r.ctx))
+	r.expectAlerts()
+
+	r.ok(r.Pause(r.ctx, "events", "by hand"))
+	if r.ok(r.enforceQuotas(r.ctx)); r.table(realtime).Pause == nil {
+		t.Error("an operator's pause was lifted")
+	}
+}
+
+func TestAPartitionThatARecreatedStreamLacksRestsUntilItIsBack(t *testing.T) {
+	r := newRig(t)
+	r.addTable(config.Realtime, 1)
+	r.ok(r.Pause(r.ctx, "events", ""))
+	r.commit(0, 10, daysAgo(0), daysAgo(0))
+	r.commit(1, 10, daysAgo(0), daysAgo(0))
+	r.stream = streamtest.New(1)
+	r.failOver()
+	r.ok(r.Resume(r.ctx, "events", "smallest"))
+	r.expectStarts("0")
+	r.stream.AddPartition()
+	r.ok(r.sweep(r.ctx))
+	r.expectStarts("0", "0")
+	r.expectVisible(realtime, "0__0 1__0")
 }

@@ -104,6 +104,7 @@ func Start(opts Options) (*Controller, error) {
 	c.running.Go(func() { c.supervise(ctx) })
 	c.running.Go(func() { c.watchStreams(ctx) })
 	c.running.Go(func() { c.every(ctx, suspectsInterval, "check files that replicas cannot fetch", c.newSuspectsCheck()) })
+	c.running.Go(func() { c.every(ctx, quotaInterval, "enforce storage quotas", c.enforceQuotas) })
 	c.running.Go(func() { c.every(ctx, auditInterval, "audit the deep store", c.auditDeepStore) })
 	c.running.Go(func() { c.every(ctx, retentionInterval, "apply retention", c.retain) })
 	return c, nil

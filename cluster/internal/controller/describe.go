@@ -12,9 +12,9 @@ import (
 	"github.com/gamaydb/gamay/internal/completion"
 )
 
-func (c *Controller) newUploaded(t *meta.Table, name string, file completion.File) *meta.Segment {
+func newUploaded(t *meta.Table, name string, file completion.File) *meta.Segment {
 	file.Location = deepstore.Key(t.ID, name, file.Hash)
-	return &meta.Segment{Name: name, Status: meta.Uploaded, Created: c.opts.Now().UnixMilli(), File: file}
+	return &meta.Segment{Name: name, Status: meta.Uploaded, File: file}
 }
 
 // describe returns the record of a file that was built with spec.

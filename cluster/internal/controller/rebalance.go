@@ -125,7 +125,7 @@ func (p placement) changesNothing(t *meta.Table) bool {
 	return change.Len() == 0
 }
 
-// nextBatch starts the next moves. Repair takes them from there.
+// nextBatch starts the next moves, and forgets those that have been started. Repair takes them from there.
 func (p placement) nextBatch(t *meta.Table, change *meta.TableChange) {
 	limit := t.BatchSize()
 	for id, servers := range p.partitions {
@@ -140,6 +140,8 @@ func (p placement) nextBatch(t *meta.Table, change *meta.TableChange) {
 		}
 		if s := t.Segment(name); s != nil && !slices.Equal(s.Staying(), servers) {
 			change.Segments[name] = assign.Move(s, servers)
+		} else {
+			delete(p.segments, name)
 		}
 	}
 }

@@ -15,11 +15,13 @@ import (
 
 const (
 	retentionInterval = 5 * time.Minute
-	// clockJump is how far the clock may move between two runs of retention before it is doubted. It is believed
-	// again once it has kept running for as long, or when an operator runs retention.
-	clockJump = 24 * time.Hour
-	day       = int64(24 * time.Hour / time.Millisecond)
-	hour      = int64(time.Hour / time.Millisecond)
+	// clockJump is how far the clock may move between two runs of retention before it is doubted. That leaves room for
+	// a node that was off for some days. It is believed again after clockTrial, or when an operator runs retention.
+	clockJump  = 7 * 24 * time.Hour
+	clockTrial = 24 * time.Hour
+
+	day  = int64(24 * time.Hour / time.Millisecond)
+	hour = int64(time.Hour / time.Millisecond)
 )
 
 // retain deletes what has expired, unless the clock has jumped.
@@ -30,7 +32,7 @@ func (c *Controller) retain(ctx context.Context) error {
 	if !jumped || c.clockDoubted.IsZero() {
 		c.clockDoubted = time.Now()
 	}
-	halted := jumped && time.Since(c.clockDoubted) < clockJump
+	halted := jumped && time.Since(c.clockDoubted) < clockTrial
 	c.retaining.Unlock()
 	if halted {
 		c.alert(retentionHalted, nil, fmt.Errorf("the clock says %s, but retention last ran at %s: if the clock is right, "+

@@ -89,9 +89,10 @@ func second[T any](_ T, err error) error { return err }
 func (r *rig) addController(id string, session store.Store) *Controller {
 	cache := metatest.Open(r, session)
 	presence := must(cache.Join(r.ctx, meta.Instance{ID: id, Roles: []meta.Role{meta.RoleController}}))(r)
+	source := r.stream
 	c := must(Start(Options{
 		Cache: cache, Self: presence.Instance(), Deep: r.deep, TempDir: r.TempDir(), Log: metatest.Log, Metrics: metrics.New(),
-		OpenSource: func(map[string]string) (stream.Source, error) { return r.stream, nil },
+		OpenSource: func(map[string]string) (stream.Source, error) { return source, nil },
 		Now:        func() time.Time { return today.Add(time.Duration(r.elapsed.Load())) },
 	}))(r)
 	r.Cleanup(c.Close)

@@ -160,11 +160,11 @@ func (r *rig) fill(table string, n int) {
 	for from, batch := 0, meta.BatchSize(n); from < n; from += batch {
 		r.ok(r.updateTable(r.ctx, t, func(_ *meta.Table, change *meta.TableChange) error {
 			for i := from; i < min(n, from+batch); i++ {
-				s := r.newUploaded(t, fmt.Sprintf("events__0__%d__20250101T0000Z", i), completion.File{
+				s := newUploaded(t, fmt.Sprintf("events__0__%d__20250101T0000Z", i), completion.File{
 					Hash: "0123456789abcdef", Rows: 5_000_000, Bytes: 200 << 20, Times: &completion.TimeRange{Min: daysAgo(2), Max: daysAgo(1)},
 				})
 				if s.Servers = []string{"a"}; t.Realtime() {
-					s.Status, s.Stream = meta.Done, &meta.StreamRange{Sequence: i - n, Start: "1000000000", End: "1005000000", Committer: "a", Closed: s.Created}
+					s.Status, s.Stream = meta.Done, &meta.StreamRange{Sequence: i - n, Start: "1000000000", End: "1005000000", Committer: "a", Closed: daysAgo(0)}
 				}
 				change.Segments[s.Name] = s
 			}
@@ -229,5 +229,17 @@ func TestAFileThatTheDeepStoreLostOrDamagedIsAskedOfAReplica(t *testing.T) {
 		if asked := s.Location == "" && s.Repairer == "a"; asked == (s.Name == "sound") {
 			t.Errorf("segment %s has location %q and repairer %q", s.Name, s.Location, s.Repairer)
 		}
+	}
+}
+
+func TestAnOverwriteThatNoServerCanLoadIsUndone(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("s", daysAgo(1))
+	first := r.download("s")
+	r.a.reportInstead(&meta.Replica{State: meta.Failed, Problem: "disk full"})
+	r.refused(second(r.IngestFile(r.ctx, offline, fixedName("s"), "f", rows(daysAgo(2)), "")), refusal.Unavailable, "disk full")
+	r.pass(8)
+	if r.expectFiles(r.table(offline).ID, 1); !bytes.Equal(r.download("s"), first) {
+		t.Error("the segment is not as it was")
 	}
 }

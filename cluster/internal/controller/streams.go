@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
+	"github.com/gamaydb/gamay/cluster/internal/repair"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -136,18 +137,18 @@ func (s *streams) discoverAll(ctx context.Context) {
 
 // discover records a stream's new partitions, to be read from their beginning.
 func (c *Controller) discover(ctx context.Context, t *meta.Table, source stream.Source) error {
-	found, err := locate(ctx, source, stream.Smallest(), func(id int) bool { return t.Partition(id) == nil })
+	found, err := locate(ctx, source, stream.Smallest(), func(id int) bool { return unknown(t, id) })
 	if err != nil || len(found) == 0 {
 		return err
 	}
 	return c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		for id, p := range found {
-			if t.Partition(id) == nil {
-				change.Partitions[id] = p
+			if unknown(t, id) {
+				change.Partitions[id] = c.restart(t.Partition(id), p)
 			}
 		}
-		before := len(t.Partitions())
-		if keyed := t.Config.Upsert != nil || t.Config.Dedup != nil; keyed && before > 0 && change.Len() > 0 {
+		before := len(slices.DeleteFunc(t.Partitions(), func(p *meta.Partition) bool { return p.Absent }))
+		if repair.Keyed(t) && before > 0 && change.Len() > 0 {
 			change.Record = new(*t.TableRecord)
 			change.Record.Pause = &meta.Pause{Since: c.opts.Now().UnixMilli(), Automatic: true, Comment: fmt.Sprintf(
 				"the stream went from %d partitions to %d, so a key may now arrive in another partition than its earlier rows, "+
@@ -155,6 +156,10 @@ func (c *Controller) discover(ctx context.Context, t *meta.Table, source stream.
 		}
 		return nil
 	})
+}
+
+func unknown(t *meta.Table, partition int) bool {
+	return t.Partition(partition) == nil || t.Partition(partition).Absent
 }
 
 // consumersPatience bounds the wait for servers to start consuming. One that cannot keeps trying, and shows why.

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -64,7 +65,7 @@ func (c *Controller) campaign(ctx context.Context) error {
 	if vacant(c.cache.View()) {
 		view, err := c.cache.Update(ctx, func(v *meta.View, change *meta.Change) error {
 			if vacant(v) {
-				change.Leader = &c.self
+				change.Leader, change.Clock = &c.self, cmp.Or(v.Clock, c.opts.Now().UnixMilli())
 			}
 			return nil
 		})

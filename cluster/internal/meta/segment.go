@@ -147,6 +147,8 @@ type Partition struct {
 	Tuning Tuning `json:"tuning,omitzero"`
 	// Ended says that the stream has closed the partition, and that all of it has been read.
 	Ended bool `json:"ended,omitempty"`
+	// Absent says that it Ended because the stream was recreated without it. It starts again if the stream regains it.
+	Absent bool `json:"absent,omitempty"`
 	// Losses lists the latest ranges of messages that the table lacks.
 	Losses []Loss `json:"losses,omitempty"`
 }

@@ -41,8 +41,10 @@ func (r *TableRecord) Realtime() bool { return r.Type == config.Realtime }
 type Pause struct {
 	Comment string `json:"comment,omitempty"`
 	Since   int64  `json:"since"`
-	// Automatic says that the controller paused it, since going on could give wrong answers.
+	// Automatic says that the controller paused it, for the reason in Comment.
 	Automatic bool `json:"automatic,omitempty"`
+	// OverQuota marks an automatic pause that ends once the table is within its storage quota.
+	OverQuota bool `json:"overQuota,omitempty"`
 }
 
 // Boundary says how a hybrid table is split between its halves. The zero value follows the formula.

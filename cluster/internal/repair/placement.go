@@ -56,7 +56,10 @@ func (p *planner) placeSegments() {
 	}
 	place := p.placer()
 	for s := range p.table.Segments() {
-		if servers := place(assign.OfSegment(p.table, s)); servers != nil && !p.full() {
+		if p.full() {
+			return
+		}
+		if servers := place(assign.OfSegment(p.table, s)); servers != nil {
 			p.put(assign.Move(s, servers))
 		}
 	}
@@ -104,7 +107,7 @@ func (p *planner) movePartition(partition *meta.Partition) {
 		running := func(server string) bool { return p.view.Instance(server) != nil }
 		if s.Status != meta.Committing || !slices.ContainsFunc(s.Servers, running) {
 			p.put(moved)
-		} else if keyed(p.table) {
+		} else if Keyed(p.table) {
 			return
 		}
 	}
@@ -115,7 +118,8 @@ func (p *planner) movePartition(partition *meta.Partition) {
 	}
 }
 
-func keyed(t *meta.Table) bool { return t.Config.Upsert != nil || t.Config.Dedup != nil }
+// Keyed reports whether a table has upsert or dedup, so that the segments of a partition only make sense together.
+func Keyed(t *meta.Table) bool { return t.Config.Upsert != nil || t.Config.Dedup != nil }
 
 func (p *planner) segmentsOf(partition int) (segments []*meta.Segment) {
 	for s := range p.table.Segments() {
@@ -142,7 +146,7 @@ func (p *planner) finishMoves() {
 		}
 	}
 	for _, s := range ready {
-		if keyed(p.table) && s.Stream != nil && (waiting[s.Stream.Partition] || p.table.Partition(s.Stream.Partition).Moving) {
+		if Keyed(p.table) && s.Stream != nil && (waiting[s.Stream.Partition] || p.table.Partition(s.Stream.Partition).Moving) {
 			continue
 		}
 		s = s.Edit()

@@ -36,6 +36,9 @@ func Plan(v *meta.View, t *meta.Table, seen Observed, change *meta.Change) {
 	}
 }
 
+// abandonedAfter is far longer than an upload waits for its segments to be loaded.
+const abandonedAfter = time.Hour
+
 type planner struct {
 	Observed
 	view   *meta.View
@@ -90,8 +93,8 @@ func (p *planner) mendSegments() {
 	for s := range p.table.Unsettled() {
 		switch {
 		case s.Arriving != "":
-			// The leader that was adding it is gone, and so cannot have acknowledged it.
-			if s.Arriving != p.view.Leader.Run && !p.full() {
+			// Whoever was adding it is gone or has given up, and so cannot have acknowledged it.
+			if (s.Arriving != p.view.Leader.Run || p.Now.Sub(time.UnixMilli(s.Created)) > abandonedAfter) && !p.full() {
 				p.change.Delete(s, p.Now)
 			}
 		case s.Status == meta.InProgress:
