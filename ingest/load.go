@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -89,68 +90,55 @@ func NewLoader(schema *config.Schema, table *config.Table, dir string, options L
 // Add reads a file to its end. Its name is for messages, and hints at its format.
 func (l *Loader) Add(ctx context.Context, name string, r io.Reader) error {
 	defer context.AfterFunc(ctx, l.cancel)()
-	options, err := l.fileOptions()
-	if err != nil {
-		return refusal.Invalid.Wrap(err)
-	}
-	file, err := datafile.Open(name, r, options)
-	if err != nil {
-		return refusal.Invalid.Wrap(err)
-	}
-	defer file.Close()
-
-	source := pipeline.Source{File: true, Style: file.Style, ListDelimiter: file.ListDelimiter}
-	progress := &fileProgress{seen: make([]bool, len(options.Fields))}
-	err = file.Read(ctx, func() (datafile.Worker, error) {
-		rows, err := pipeline.NewRows(l.schema, l.table, source)
-		return &loadWorker{loader: l, file: progress, rows: rows, batch: vector.NewBatch(l.columns)}, err
-	})
-	if err == nil {
-		err = l.checkCoverage(name, options.Fields, progress)
-	}
+	err := l.read(ctx, name, r)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return refusal.Invalid.Wrap(err)
 }
 
-func (l *Loader) fileOptions() (datafile.Options, error) {
+func (l *Loader) read(ctx context.Context, name string, r io.Reader) error {
+	plan, err := pipeline.NewRows(l.schema, l.table, pipeline.Source{})
+	if err != nil {
+		return err
+	}
+	file, err := l.open(name, r, plan.Record.Names)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+
+	source := pipeline.Source{File: true, Style: file.Style, ListDelimiter: file.ListDelimiter}
+	met, before := make([]bool, len(plan.Record.Names)), l.Stats()
+	err = file.Read(ctx, func() (datafile.Worker, error) {
+		rows, err := pipeline.NewRows(l.schema, l.table, source)
+		return &loadWorker{loader: l, met: met, rows: rows, batch: vector.NewBatch(l.columns)}, err
+	})
+	switch unfed := plan.Unfed(met); {
+	case err != nil:
+		return err
+	case l.Stats() == before:
+		l.options.File.note("%s: it has no rows", name)
+	case l.stats.Rows > before.Rows && !slices.Contains(met, true):
+		return fmt.Errorf("%s: none of its fields is one that the table reads, such as %s", name, plan.Record.Names[0])
+	case len(unfed) > 0:
+		l.options.File.note("%s: it lacks these columns, which are left null: %.300s", name, strings.Join(unfed, ", "))
+	}
+	return nil
+}
+
+func (l *Loader) open(name string, r io.Reader, fields []string) (*datafile.File, error) {
 	options, err := l.options.File.internal()
 	if err != nil {
-		return options, err
+		return nil, err
 	}
-	rows, err := pipeline.NewRows(l.schema, l.table, pipeline.Source{})
-	if err != nil {
-		return options, err
-	}
-	options.Fields, options.TempDir = rows.Record.Names, l.dir
+	options.Fields, options.TempDir = fields, l.dir
 	for _, field := range l.schema.Fields {
 		if (field.Type == format.String || field.Type == format.JSON) && field.Role != format.DateTime {
 			options.Texts = append(options.Texts, field.Name)
 		}
 	}
-	return options, nil
-}
-
-// checkCoverage refuses a file that is about something else, and tells of the columns that it leaves empty.
-func (l *Loader) checkCoverage(name string, fields []string, file *fileProgress) error {
-	if file.records == 0 {
-		l.options.File.note("%s: it has no rows", name)
-		return nil
-	}
-	if !slices.Contains(file.seen, true) {
-		return fmt.Errorf("%s: none of its fields is one that the table reads, such as %s", name, fields[0])
-	}
-	var empty []string
-	for slot, field := range l.schema.Fields {
-		if !file.seen[slot] {
-			empty = append(empty, field.Name)
-		}
-	}
-	if len(empty) > 0 {
-		l.options.File.note("%s: it has no values for %.300q", name, empty)
-	}
-	return nil
+	return datafile.Open(name, r, options)
 }
 
 // append adds rows to the segment that is filling, and to as many more as they need.

@@ -125,7 +125,7 @@ func batchOptions(batch, reader map[string]string) (options LoadOptions, err err
 
 func (o *LoadOptions) check() error {
 	if o.SegmentRows < 0 {
-		return errors.New("a segment cannot have fewer than no rows")
+		return errors.New("the rows of a segment must be a positive number")
 	}
 	for _, name := range []string{o.SegmentName, o.NamePrefix, o.NamePostfix} {
 		if err := config.CheckSegmentName(name); name != "" && err != nil {

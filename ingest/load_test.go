@@ -23,14 +23,20 @@ type table struct {
 // newTable takes the members of a schema and of a table config, without their names.
 func newTable(t testing.TB, schemaMembers, tableMembers string) table {
 	t.Helper()
+	table := uncheckedTable(t, schemaMembers, tableMembers)
+	if err := table.config.Validate(table.schema); err != nil {
+		t.Fatal(err)
+	}
+	return table
+}
+
+func uncheckedTable(t testing.TB, schemaMembers, tableMembers string) table {
+	t.Helper()
 	schema, err := config.ParseSchema([]byte(`{"schemaName": "t", ` + schemaMembers + `}`))
 	if err != nil {
 		t.Fatal(err)
 	}
 	parsed, err := config.ParseTable([]byte(`{"tableName": "t_OFFLINE", ` + tableMembers + `}`))
-	if err == nil {
-		err = parsed.Validate(schema)
-	}
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,22 +12,12 @@ import (
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
-// fileProgress is what the workers on one file have committed.
-type fileProgress struct {
-	records int64
-	seen    []bool // by slot: some record had a value
-}
-
 // loadWorker turns the records of a chunk into rows, and commits them to its loader.
 type loadWorker struct {
 	loader *Loader
-	file   *fileProgress
+	met    []bool // by slot: the file has such a field, as far as any of its workers has committed
 	rows   *pipeline.Rows
 	batch  vector.Batch
-
-	records int64
-	unseen  []int // the slots for which this worker has met no value yet
-	started bool
 }
 
 func (w *loadWorker) Record() *decode.Record { return &w.rows.Record }
@@ -45,8 +35,6 @@ func (w *loadWorker) Take() error {
 			return err
 		}
 	}
-	w.records++
-	w.noteValues()
 	return nil
 }
 
@@ -63,23 +51,6 @@ func (w *loadWorker) checkTimes(from int, within *TimeRange) error {
 	return nil
 }
 
-func (w *loadWorker) noteValues() {
-	values := w.rows.Record.Values
-	if !w.started {
-		w.started = true
-		for slot := range values {
-			w.unseen = append(w.unseen, slot)
-		}
-	}
-	unseen := w.unseen[:0]
-	for _, slot := range w.unseen {
-		if values[slot].Kind == decode.Null {
-			unseen = append(unseen, slot)
-		}
-	}
-	w.unseen = unseen
-}
-
 func (w *loadWorker) Commit(rejects []*datafile.Reject) error {
 	l := w.loader
 	for _, reject := range rejects {
@@ -92,25 +63,14 @@ func (w *loadWorker) Commit(rejects []*datafile.Reject) error {
 	}
 	l.stats.Rows += int64(w.batch.Len())
 	l.counts.Add(w.rows.TakeCounts())
-	w.commitCoverage()
+	for slot, met := range w.rows.Record.Met {
+		w.met[slot] = w.met[slot] || met
+	}
 	w.batch.Reset()
 	if l.options.Progress != nil {
 		l.options.Progress(l.Stats())
 	}
 	return nil
-}
-
-func (w *loadWorker) commitCoverage() {
-	w.file.records += w.records
-	w.records = 0
-	unseen := w.unseen
-	for slot := 0; w.started && slot < len(w.file.seen); slot++ {
-		if len(unseen) > 0 && unseen[0] == slot {
-			unseen = unseen[1:]
-		} else {
-			w.file.seen[slot] = true
-		}
-	}
 }
 
 func (l *Loader) reject(r *datafile.Reject) error {

@@ -2,7 +2,9 @@ package config
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 )
 
 // Ingestion says how a source's records become rows.
@@ -67,5 +69,15 @@ func refuseRewrites(root *object) {
 	tasks := root.child("task").child("taskTypeConfigsMap")
 	if tasks.has("PurgeTask") {
 		tasks.fail("PurgeTask", "is not supported, and ignoring it would keep rows that are meant to be erased")
+	}
+	for _, name := range tasks.keys() {
+		// A task that only moves or joins segments may be left undone, and is reported as unrecognized.
+		settings, _ := tasks.fields[name].(map[string]any)
+		for key, value := range settings {
+			merges := strings.HasSuffix(key, "mergeType") && !strings.EqualFold(fmt.Sprint(value), "concat")
+			if merges || strings.HasSuffix(key, "roundBucketTimePeriod") {
+				tasks.child(name).refuse(key, starTree)
+			}
+		}
 	}
 }

@@ -13,7 +13,7 @@ const Mask = "*****"
 var (
 	secretKey = regexp.MustCompile(`(?i)password|passwd|secret|token$|jaas\.config|user\.info|access\.?key|keystore\.key$|api\.?key|authparams`)
 	// hostKey matches the keys that decide who is sent a secret, and whether in the clear.
-	hostKey     = regexp.MustCompile(`(?i)broker\.list|bootstrap\.servers|endpoint|url$|uri$|region$|host|security\.protocol`)
+	hostKey     = regexp.MustCompile(`(?i)broker\.list|bootstrap\.servers|endpoint|url$|uri$|region$|host|security\.protocol|truststore|trustcerts`)
 	urlPassword = regexp.MustCompile(`(://[^/:@\s]*:)[^/\s,]*@`)
 	variable    = regexp.MustCompile(`\$\{([A-Za-z_]\w*)(?::([^}]*))?\}`)
 	bareName    = regexp.MustCompile(`^\$\{\w+\}$`)
@@ -110,7 +110,7 @@ func changedHost(a, b *Table) string {
 	counts := map[setting]int{}
 	for _, t := range []*Table{a, b} {
 		t.rewrite(func(path, key, text string) string {
-			if hostKey.MatchString(key) || key == "streamType" {
+			if hostKey.MatchString(key) && !secretKey.MatchString(key) || key == "streamType" {
 				counts[setting{path, key, text}]++
 			}
 			return text

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/agg"
+	"github.com/gamaydb/gamay/internal/segment"
 )
 
 // Validate checks that the table's config fits its schema, and reports every way in which it does not.
@@ -140,10 +142,21 @@ func (v *validator) indexes(t *Table) {
 			}
 		}
 		for _, aggregate := range tree.Aggregates {
-			if aggregate.Column != "*" || !strings.EqualFold(aggregate.Function, "COUNT") {
-				v.column("a star-tree's "+aggregate.Function, aggregate.Column, isAny)
-			}
+			v.aggregate(aggregate)
 		}
+	}
+}
+
+func (v *validator) aggregate(a segment.Aggregate) {
+	var column *format.Field
+	if a.Column != "*" {
+		if v.column("a star-tree's "+a.Function, a.Column, isAny); v.schema.Field(a.Column) == nil {
+			return
+		}
+		column = &v.schema.Field(a.Column).Field
+	}
+	if _, err := agg.ForStarTree(a.Function, column); err != nil {
+		v.failf("a star-tree cannot hold %s__%s: %v", a.Function, a.Column, err)
 	}
 }
 

@@ -66,10 +66,21 @@ func (f *File) openParquet(r *bufio.Reader, raw io.Reader) (_ *parquetFile, err 
 	if p.file, err = parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
 		return nil, fmt.Errorf("%w or cut short: %w", errParquetDamaged, err)
 	}
+	if limit := f.options.MaxBytes; limit > 0 && p.contentSize() > float64(limit) {
+		return nil, tooLarge(limit)
+	}
 	root := newParquetNode(p.file.Root())
 	p.fields, p.leaves, p.groups = root.children, make([]*leafReader, len(root.leaves)), p.file.RowGroups()
 	f.closers = append(f.closers, p.closeGroup)
 	return p, nil
+}
+
+// contentSize returns the bytes that the file says it decompresses to. A row counts as at least one.
+func (p *parquetFile) contentSize() (size float64) {
+	for _, group := range p.file.Metadata().RowGroups {
+		size += float64(max(group.TotalByteSize, group.NumRows))
+	}
+	return size
 }
 
 func (f *File) spool(r io.Reader) (*os.File, int64, error) {

@@ -18,6 +18,7 @@ import (
 type Record struct {
 	Names  []string
 	Values []Value // by slot, like Names
+	Met    []bool  // by slot: the source has such a field, even if it was always null
 	// Arena holds the text of values that the source does not hold as it is.
 	Arena vector.Arena
 
@@ -42,7 +43,8 @@ func (r *Record) Want(name string) int {
 		r.slots, r.folded = map[string]int{}, map[string]int{}
 	}
 	name, slot := strings.Clone(name), len(r.Names)
-	r.Names, r.Values, r.slots[name] = append(r.Names, name), append(r.Values, Value{}), slot
+	r.Names, r.Values, r.Met = append(r.Names, name), append(r.Values, Value{}), append(r.Met, false)
+	r.slots[name] = slot
 	key := Fold(name)
 	if _, taken := r.folded[key]; taken || key == "" {
 		r.folded[key] = Unwanted
@@ -54,18 +56,20 @@ func (r *Record) Want(name string) int {
 
 // Slot returns where the source's field of this name belongs, and whether the slot has exactly that name.
 func (r *Record) Slot(name string) (slot int, exact bool) {
-	if slot, ok := r.slots[name]; ok {
-		return slot, true
+	slot, exact = r.slots[name]
+	found := exact
+	switch {
+	case exact:
+	case r.Open && len(r.Names) < maxKeys:
+		slot, exact, found = r.Want(name), true, true
+	case r.Loose:
+		slot, found = r.folded[Fold(name)]
 	}
-	if r.Open && len(r.Names) < maxKeys {
-		return r.Want(name), true
+	if !found || slot == Unwanted {
+		return Unwanted, false
 	}
-	if r.Loose {
-		if slot, ok := r.folded[Fold(name)]; ok {
-			return slot, false
-		}
-	}
-	return Unwanted, false
+	r.Met[slot] = true
+	return slot, exact
 }
 
 // Slots is Slot for all of a source's fields at once. An exact name takes its slot before a loose one can.

@@ -6,6 +6,8 @@
 package pipeline
 
 import (
+	"slices"
+
 	"github.com/gamaydb/gamay/ingest/internal/decode"
 	"github.com/gamaydb/gamay/ingest/internal/spelling"
 	"github.com/gamaydb/gamay/internal/config"
@@ -122,6 +124,18 @@ func (r *Rows) appendRow(dst vector.Batch) error {
 		}
 	}
 	return nil
+}
+
+// Unfed returns the columns that neither a transform nor a field can fill, given which slots a source has fields for.
+func (r *Rows) Unfed(met []bool) (columns []string) {
+	for slot, c := range r.columns {
+		computed := slices.ContainsFunc(r.transforms, func(t transform) bool { return t.slot == slot })
+		renamed := r.flatten != nil && slices.ContainsFunc(r.flatten.renames, func(n rename) bool { return n.to == slot && met[n.from] })
+		if !met[slot] && !computed && !renamed {
+			columns = append(columns, c.Name)
+		}
+	}
+	return columns
 }
 
 // TakeCounts returns the counts since it was last called.
