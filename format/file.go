@@ -53,6 +53,11 @@ var errFault = errors.New("the bytes cannot be read: the file has shrunk or its 
 func (f *File) faultError(err error) error {
 	fault, _ := errors.AsType[*mmap.FaultError](err)
 	damage := &DamageError{File: f.Name, Section: "directory", Offset: fault.Offset, Err: errFault}
+	if fault.Offset < headerSize {
+		damage.Section = "header"
+	} else if fault.Offset >= int64(len(f.Data)-trailerSize) {
+		damage.Section = "trailer"
+	}
 	nearest := -1
 	for i := range f.sections {
 		s := f.sections[i].Load()

@@ -20,7 +20,8 @@ import (
 )
 
 func TestBadOptionsAreRefusedByName(t *testing.T) {
-	count := []Aggregate{{Function: "COUNT", Column: "*"}}
+	status, count := []string{"status"}, []Aggregate{{Function: "COUNT", Column: "*"}}
+	unknown := []Aggregate{{Function: "X", Column: "cost"}}
 	tree := func(tree StarTreeOptions) Options { return Options{StarTrees: []StarTreeOptions{tree}} }
 	cost := func(opts ColumnOptions) Options { return Options{Columns: map[string]ColumnOptions{"cost": opts}} }
 	table := starTreeTable()
@@ -33,8 +34,8 @@ func TestBadOptionsAreRefusedByName(t *testing.T) {
 		"no codec 9":                           {Columns: map[string]ColumnOptions{"country": {Raw: true, Codec: 9}}},
 		"needs a dimension":                    tree(StarTreeOptions{Aggregates: count}),
 		"named twice":                          tree(StarTreeOptions{Dimensions: []string{"status", "status"}, Aggregates: count}),
-		"is not a dimension":                   tree(StarTreeOptions{Dimensions: []string{"status"}, SkipStar: []string{"cost"}, Aggregates: count}),
-		"unknown aggregate function":           tree(StarTreeOptions{Dimensions: []string{"status"}, Aggregates: []Aggregate{{Function: "X", Column: "cost"}}}),
+		"is not a dimension":                   tree(StarTreeOptions{Dimensions: status, SkipStar: []string{"cost"}, Aggregates: count}),
+		"unknown aggregate function":           tree(StarTreeOptions{Dimensions: status, Aggregates: unknown}),
 	} {
 		if _, err := BuildBatch(t.Context(), io.Discard, &table.schema, table.rows, opts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"maps"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -101,9 +101,7 @@ func (t *tour) read(c segment.Column, rows segment.Rows) {
 	}
 }
 
-func (t *tour) seeMask(rows int) {
-	t.seeRows(t.mask.AppendRows(nil, 0), 0, rows)
-}
+func (t *tour) seeMask(rows int) { t.seeRows(t.mask.AppendRows(nil, 0), 0, rows) }
 
 func (t *tour) block(c segment.Column, rows segment.Rows) {
 	var some segment.Mask
@@ -174,18 +172,18 @@ func verifyBytes(data []byte) error {
 }
 
 // wantDamage fails unless err names the file, a section, and an offset in the file.
-func wantDamage(t *testing.T, err error, file string, size int) *format.DamageError {
+func wantDamage(t *testing.T, err error, file string, size int) (section string) {
 	t.Helper()
 	damage, ok := errors.AsType[*format.DamageError](err)
 	if !ok || damage.File != file || damage.Section == "" || damage.Offset < 0 || damage.Offset > int64(size) {
 		t.Fatalf("want an error about damage to %s, got %v", file, err)
 	}
-	return damage
+	return damage.Section
 }
 
 // eachByte visits the bytes of the golden files: all of the smallest and some of the others, or with GAMAY_SEEDS all of every one.
 func eachByte(t *testing.T, visit func(t *testing.T, data []byte, at int, sound uint64)) {
-	for name := range goldenTables() {
+	for _, name := range goldenNames(t) {
 		t.Run(name, func(t *testing.T) {
 			data := readFile(t, goldenPath(name+".seg"))
 			sound, err := readEverything(data)
@@ -257,7 +255,16 @@ func mendChecksums(data []byte) {
 	le.PutUint32(trailer[52:], crc32.Checksum(slices.Concat(data[:64], trailer[:52]), castagnoli))
 }
 
-func goldenNames() []string { return slices.Sorted(maps.Keys(goldenTables())) }
+func goldenNames(tb testing.TB) (names []string) {
+	paths, _ := filepath.Glob(goldenPath("*.seg"))
+	for _, path := range paths {
+		names = append(names, strings.TrimSuffix(filepath.Base(path), ".seg"))
+	}
+	if len(names) == 0 {
+		tb.Fatal("there are no golden files")
+	}
+	return names
+}
 
 // FuzzFile changes whole files, with their checksums made valid or not.
 func FuzzFile(f *testing.F) {
@@ -298,7 +305,7 @@ func withSection(sections []*format.Section, id format.SectionID, content []byte
 // FuzzSection replaces one section of a sound file, so that every input reaches the parser of some section.
 func FuzzSection(f *testing.F) {
 	var files [][]*format.Section
-	for i, name := range goldenNames() {
+	for i, name := range goldenNames(f) {
 		files = append(files, sectionsOf(f, readFile(f, goldenPath(name+".seg"))))
 		for j, s := range files[i] {
 			if name != "empty" && (name != "types" || j%5 == 0) {
@@ -377,8 +384,8 @@ func TestFileThatShrinksUnderItsMappingGivesAnError(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The block has been checked, so this fault is inside a kernel.
-	if damage := wantDamage(t, src.Guard(filter), path, size); damage.Section != `values of "millis"` {
-		t.Errorf("the fault is reported in %s", damage.Section)
+	if section := wantDamage(t, src.Guard(filter), path, size); section != `values of "millis"` {
+		t.Errorf("the fault is reported in %s", section)
 	}
 	wantDamage(t, src.Guard(func() { src.Column("zone") }), path, size)
 	wantDamage(t, s.Verify(), path, size)

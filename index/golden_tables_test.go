@@ -122,7 +122,8 @@ func indexesTable() *table {
 	add("inverted", format.String, false, ColumnOptions{Inverted: true, Partition: Partitioning{Function: "Murmur", Count: 16}}, word)
 	add("inverted_multi", format.Long, true, ColumnOptions{Inverted: true, Partition: Partitioning{Function: "HashCode", Count: 9}}, number(6))
 	add("bloom", format.String, false, ColumnOptions{BloomFPP: 0.2}, texts(func(int) string { return fmt.Sprint("user ", r.IntN(40)) }))
-	add("bloom_raw", format.Double, false, ColumnOptions{Raw: true, BloomFPP: 0.2}, floats(func(int) float64 { return float64(r.IntN(400)-200) / 4 }))
+	add("bloom_raw", format.Double, false, ColumnOptions{Raw: true, BloomFPP: 0.2},
+		floats(func(int) float64 { return float64(r.IntN(400)-200) / 4 }))
 	add("range", format.Int, false, ColumnOptions{Raw: true, Range: true, Partition: Partitioning{Function: "Murmur3", Count: 99}}, number(60))
 	add("text", format.String, false, ColumnOptions{Text: true}, texts(func(int) string {
 		return fmt.Sprint(oneOf(r, "Timeout calling", "out of memory in", "Naïve retry of"), " shard-", r.IntN(4))

@@ -80,7 +80,7 @@ func TestBytesAreTheSameWithAnyThreadsAndInstructions(t *testing.T) {
 
 func TestGoldenFilesCoverEveryKindAndEncoding(t *testing.T) {
 	seen := map[string]bool{}
-	for name := range goldenTables() {
+	for _, name := range goldenNames(t) {
 		sections, err := open(t, goldenPath(name+".seg")).Inspect()
 		if err != nil {
 			t.Fatal(err)

@@ -158,7 +158,8 @@ func TestStarTreesAnswerAsTheRowsDo(t *testing.T) {
 				}
 			}
 			quarters := floats(func(int) float64 { return float64(r.IntN(4000)-100) / 4 }) // which add up exactly in any order
-			table.add(format.Field{Name: "x", Type: format.Double, Role: format.Metric, Multi: r.IntN(3) == 0}, ColumnOptions{}, n, quarters, every(7))
+			table.add(format.Field{Name: "x", Type: format.Double, Role: format.Metric, Multi: r.IntN(3) == 0}, ColumnOptions{},
+				n, quarters, every(7))
 			tree.Aggregates = []Aggregate{{Function: "COUNT", Column: "*"}}
 			for _, function := range []string{"SUM", "MIN", "MAX", "AVG", "MINMAXRANGE", "COUNTMV", "DISTINCTCOUNTHLL", "PERCENTILEKLL"} {
 				if r.IntN(3) == 0 {
@@ -200,11 +201,12 @@ func TestDefaultStarTreeTakesSmallDimensionsLargestFirst(t *testing.T) {
 func TestRollupsReadUnderOnePercentOfTheRows(t *testing.T) {
 	const rows = 100_000
 	src := open(t, requestLog(rows).indexed().writeFile(t)).Source()
-	other := func(v format.Value) bool { return v.Text != "service-3" }
+	one := func(v format.Value) bool { return v.Text == "service-3" }
+	other := func(v format.Value) bool { return !one(v) }
 	guard(t, src, func() {
 		for _, q := range []treeQuery{
 			{groupBy: []string{"service", "release"}, filters: map[string]func(format.Value) bool{"service": other}},
-			{groupBy: []string{"zone", "code"}, filters: map[string]func(format.Value) bool{"service": func(v format.Value) bool { return !other(v) }}},
+			{groupBy: []string{"zone", "code"}, filters: map[string]func(format.Value) bool{"service": one}},
 		} {
 			if n := len(q.records(src.StarTrees()[0])); n == 0 || n >= rows/100 {
 				t.Errorf("grouping by %v reads %d records", q.groupBy, n)

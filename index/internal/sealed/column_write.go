@@ -1,6 +1,7 @@
 package sealed
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 	"strings"
@@ -51,10 +52,15 @@ func (w *columnWriter) encode() error {
 	if err := w.encodeIndexes(); err != nil {
 		return err
 	}
-	if !w.inTree && !(w.defaultDimension && w.values.Len() <= defaultTreeValues) {
+	if !w.inTree && !w.inDefaultTree() {
 		w.cells = nil
 	}
 	return nil
+}
+
+// inDefaultTree reports, once the values are known, whether the default star-tree splits on this column.
+func (w *columnWriter) inDefaultTree() bool {
+	return w.defaultDimension && w.cells != nil && w.values.Len() <= defaultTreeValues
 }
 
 // chooseForm leaves the cells with ids or without. How they came makes no difference.
@@ -75,7 +81,7 @@ func (w *columnWriter) chooseForm() {
 func (w *columnWriter) dictionaryPays() bool {
 	distinct := w.values.Len()
 	switch {
-	case w.field.Type.Kind() == format.KindText || w.field.Multi || w.defaultDimension && distinct <= defaultTreeValues:
+	case w.field.Type.Kind() == format.KindText || w.field.Multi || w.inDefaultTree():
 		return true
 	case w.field.Role != format.Metric:
 		return 10*distinct < 9*w.rows
@@ -98,7 +104,7 @@ func (w *columnWriter) describe() {
 		w.stats.Sorted = slices.IsSorted(w.values.Ints)
 	case w.field.Type.Kind() == format.KindFloat:
 		w.stats.Sorted = slices.IsSortedFunc(w.values.Floats, func(a, b float64) int {
-			return format.Value{Type: format.Double, Float: a}.Compare(format.Value{Float: b})
+			return cmp.Compare(format.FloatCode(a), format.FloatCode(b))
 		})
 	}
 	w.description.U32(w.elements())

@@ -19,14 +19,18 @@ func (w *columnWriter) findPartitions() error {
 	}
 	seen, last := map[int]bool{}, -1
 	for i := range w.values.Len() {
-		value := w.values.Value(i)
-		value.Float = format.FloatFromCode(format.FloatCode(value.Float)) // as it will be read
-		if p := function.Of(value); p != last {
+		if p := function.Of(asStored(w.values.Value(i))); p != last {
 			seen[p], last = true, p
 		}
 	}
 	w.partitioned = &Partitioned{Column: w.owner, Partitioning: w.opts.Partition, Seen: slices.Sorted(maps.Keys(seen))}
 	return nil
+}
+
+// asStored takes the sign off a zero, which would change its text and so its partition.
+func asStored(value format.Value) format.Value {
+	value.Float = format.FloatFromCode(format.FloatCode(value.Float))
+	return value
 }
 
 // partitionFilter rules out the values whose partition no row is in.
@@ -45,7 +49,6 @@ func newPartitionFilter(p Partitioned) *partitionFilter {
 }
 
 func (f *partitionFilter) mayContain(value format.Value) bool {
-	value.Float = format.FloatFromCode(format.FloatCode(value.Float))
-	_, found := slices.BinarySearch(f.seen, f.function.Of(value))
+	_, found := slices.BinarySearch(f.seen, f.function.Of(asStored(value)))
 	return found
 }

@@ -132,7 +132,7 @@ func (b *builder) settleTrees() {
 // defaultDimensions returns those with the most values first, and times last.
 func (b *builder) defaultDimensions() (dimensions []*columnWriter) {
 	for i := range b.columns {
-		if w := &b.columns[i]; w.defaultDimension && w.cells != nil && w.values.Len() <= defaultTreeValues {
+		if w := &b.columns[i]; w.inDefaultTree() {
 			dimensions = append(dimensions, w)
 		}
 	}
