@@ -12,13 +12,13 @@ import (
 
 // admit decides whether a request may reach its handler, and notes who sent it.
 func (s *Server) admit(r *request) error {
-	switch r.route.scope {
-	case public:
-		return nil
-	case betweenNodes:
+	if r.route.scope == betweenNodes {
 		return s.parts.Admit(r.header)
 	}
-	if err := s.checkBrowser(r); err != nil {
+	if err := s.checkHost(r); err != nil || r.route.scope == public {
+		return err
+	}
+	if err := r.checkOrigin(); err != nil {
 		return err
 	}
 	if r.user = auth.Anyone; s.users != nil {
@@ -55,21 +55,25 @@ func (r *request) allowEverywhere(role auth.Role) error {
 	return nil
 }
 
-// checkBrowser keeps another site's page from driving this server through its visitor's browser.
-// It applies to GET too, since some of Pinot's GET routes start work.
-func (s *Server) checkBrowser(r *request) error {
-	host := r.http.Request.Header.Host()
-	// A page can make its own name resolve to this machine, and then counts as same-origin. With auth on,
-	// that gains it nothing: the browser holds no credentials for that name.
-	if s.users == nil && !s.knowsHost(host) {
+// checkHost stops a page that has made its own name resolve to this machine, and so counts as same-origin.
+// With auth on, that gains it nothing: the browser holds no credentials for that name.
+func (s *Server) checkHost(r *request) error {
+	if host := r.http.Request.Header.Host(); s.users == nil && !s.knowsHost(host) {
 		return refusal.Forbidden.Errorf("host %q is not a name of this server: add it with --allow-host", host)
 	}
+	return nil
+}
+
+// checkOrigin keeps another site's page from driving this server through its visitor's browser.
+// It applies to GET too, since some of Pinot's GET routes start work.
+func (r *request) checkOrigin() error {
 	switch string(r.header("Sec-Fetch-Site")) {
 	case "same-origin", "none":
 		return nil
 	case "":
 		origin := r.header("Origin")
-		if _, originHost, _ := bytes.Cut(origin, []byte("://")); len(origin) == 0 || bytes.EqualFold(originHost, host) {
+		_, originHost, _ := bytes.Cut(origin, []byte("://"))
+		if len(origin) == 0 || bytes.EqualFold(originHost, r.http.Request.Header.Host()) {
 			return nil
 		}
 	}

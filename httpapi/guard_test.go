@@ -106,6 +106,9 @@ func TestOnlyHealthAndTheConsoleArePublic(t *testing.T) {
 		})
 	}
 	c.With("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte("root:sesame"))).Get("/debug/pprof/heap")
+	if profile := as(c, "root").Get("/debug/pprof/profile?seconds=0"); !strings.HasPrefix(profile, "\x1f\x8b") {
+		t.Errorf("the CPU profile is %.100q", profile)
+	}
 }
 
 func TestReadRoleChangesNothing(t *testing.T) {
@@ -188,6 +191,7 @@ func TestAnotherSiteCannotDriveTheServer(t *testing.T) {
 	}
 	for _, host := range []string{"other.example", "localhost.other.example:9000", "127.0.0.1.other.example"} {
 		holds(t, open.With("Host", host).Expect(403, "GET", "/tables", ""), "--allow-host")
+		open.With("Host", host).Expect(403, "GET", "/health", "")
 	}
 	for _, host := range []string{"localhost:9000", "[::1]:9000", "[::1]", "Gamay.example:80"} {
 		open.With("Host", host).Get("/tables")

@@ -34,9 +34,12 @@ func kafkaIDs(topic *kafkatest.Topic, flushRows int, extra string) string {
 		"tableIndexConfig":{"streamConfigs":%s}}`, extra, settings)
 }
 
+// patiently lets a query outlast a frozen node.
+const patiently = "SET timeoutMs = 60000; "
+
 // countOf returns a query's single number, which must be complete.
 func countOf(c apitest.Client, sql string) (count int64, err error) {
-	answer, err := c.Ask(sql)
+	answer, err := c.Ask(patiently + sql)
 	if err == nil && len(answer.Exceptions) > 0 {
 		err = fmt.Errorf("%s: %v", sql, answer.Exceptions)
 	}
@@ -91,7 +94,7 @@ func TestIntegrationAnswersAreWholeOrFlaggedAsServersGo(t *testing.T) {
 	}
 	const sql, all = "SELECT COUNT(*), DISTINCTCOUNT(id), SUM(version) FROM t", "[[600,600,179700.0]]"
 	stop := apitest.Meanwhile(t, func() error {
-		answer, err := front.Ask("SET timeoutMs = 60000; " + sql)
+		answer, err := front.Ask(patiently + sql)
 		if err == nil && (answer.Rows() != all || answer.PartialResult) {
 			err = fmt.Errorf("got %s with %v", answer.Rows(), answer.Exceptions)
 		}
@@ -165,12 +168,12 @@ func TestIntegrationCountIsExactWhileSegmentsSealAndMove(t *testing.T) {
 }
 
 func TestIntegrationUpsertCountHoldsBehindALaggingBroker(t *testing.T) {
-	const keys, rounds = 60, 30
+	const keys, flushRows, rounds = 60, 25, 30
 	join, topic := joiner(t), kafkatest.NewTopic(t, testenv.Kafka(t), 2)
 	controller, broker := join("controller"), join("broker")
 	join("server")
 	join("server")
-	controller.CreateTable(idSchema, kafkaIDs(topic, 25,
+	controller.CreateTable(idSchema, kafkaIDs(topic, flushRows,
 		`"upsertConfig":{"mode":"FULL"},"routing":{"instanceSelectorType":"strictReplicaGroup"},`))
 	update := func(version int) {
 		for partition := range 2 {
@@ -198,6 +201,7 @@ func TestIntegrationUpsertCountHoldsBehindALaggingBroker(t *testing.T) {
 		// A broker that thaws has a query waiting, and a route from before the latest commits.
 		broker.Signal(syscall.SIGSTOP)
 		update(version)
+		controller.AwaitBody("/tables/t/externalview", fmt.Sprintf("t__0__%d__", (version+1)*(keys/2)/flushRows))
 		broker.Signal(syscall.SIGCONT)
 		broker.AwaitRows("SELECT MIN(version) FROM t", fmt.Sprintf("[[%d.0]]", version))
 	}

@@ -13,6 +13,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/gamaydb/gamay/internal/config"
 )
 
 // digest stands in for a secret in every lookup, so the time that a lookup takes tells nothing about the secret.
@@ -114,11 +116,10 @@ func (e entry) user() (*User, error) {
 	}
 	user := &User{Name: e.Name, server: e.Role, tables: map[string]Role{}}
 	for table, role := range e.Tables {
-		table = strings.ToLower(table)
-		if strings.Contains(table, "*") || strings.HasSuffix(table, "_offline") || strings.HasSuffix(table, "_realtime") {
+		if config.CheckTableName(table) != nil {
 			return nil, fmt.Errorf("table %q must be one table's name, without its type; role covers all tables", table)
 		}
-		user.tables[table] = role
+		user.tables[strings.ToLower(table)] = role
 	}
 	return user, nil
 }
