@@ -160,18 +160,33 @@ func (c *consumer) run(ctx context.Context, until string) (completion.Reason, er
 		if err := c.consumeChunk(ctx, cursor, end); err != nil {
 			return "", err
 		}
-		h.note(c.replica, cursor.lag() == 0)
+		h.note(c, cursor.lag() == 0)
 	}
 }
 
-// health tells the replica of the first progress after a start, and of the first time that it has caught up.
-type health struct{ moving, caughtUp bool }
+// health tells the replica of the first progress after a start, of the first time that it has caught up, and of losses.
+type health struct {
+	moving, caughtUp bool
+	losses           int
+}
 
-func (h *health) note(r *replica, caughtUp bool) {
-	if !h.moving || caughtUp && !h.caughtUp {
-		h.moving, h.caughtUp = true, caughtUp
-		r.edit(func() { r.problem, r.recovering = nil, r.recovering && !caughtUp })
+func (h *health) note(c *consumer, caughtUp bool) {
+	now := health{true, h.caughtUp || caughtUp, len(c.losses)}
+	if *h == now {
+		return
 	}
+	*h = now
+	var problem error
+	if len(c.losses) > 0 { // brokers then prefer a replica that read them in time
+		last := c.losses[len(c.losses)-1]
+		problem = fmt.Errorf("offsets [%s, %s) expired before they were read", last.From, last.To)
+	}
+	r := c.replica
+	r.edit(func() { r.problem, r.recovering = problem, r.recovering && !caughtUp })
+}
+
+func (r *replica) soundElsewhere() bool {
+	return r.table.host.options.Cluster.SoundElsewhere(r.table.id, r.name)
 }
 
 func (c *consumer) awaitTurn(ctx context.Context) error {
@@ -224,6 +239,8 @@ func (c *consumer) shouldStop(cursor *cursor, end *stream.Offset) (completion.Re
 		return completion.RowLimit, nil
 	case ended:
 		return completion.EndOfPartition, nil
+	case len(c.losses) > 0 && !c.replica.soundElsewhere():
+		return completion.DataLoss, nil
 	case rows > 0 && c.account.mustSeal():
 		return completion.MemoryLimit, nil
 	case cursor.lag() == 0 && c.offset != c.start && c.table.streams.needsSeal(c.stream.Start):

@@ -238,6 +238,12 @@ func (d *driver) send(ctx context.Context, request completion.Request) completio
 	if request.Kind == completion.Consumed && d.table.host.draining.Load() {
 		return completion.Reply{Status: completion.Hold}
 	}
+	if request.Kind == completion.Consumed && len(request.Losses) > 0 && d.soundElsewhere() {
+		// The other replica has the rows that this one missed, so it is the one to commit.
+		request.Kind, request.Cause = completion.StoppedConsuming, "messages expired before they were read"
+		d.table.host.call(ctx, request)
+		return completion.Reply{Status: completion.Hold}
+	}
 	reply := d.table.host.call(ctx, request)
 	d.table.mu.RLock()
 	problem := d.problem

@@ -39,6 +39,8 @@ type Cluster interface {
 	Download(ctx context.Context, file FileID, path string) error
 	// Report says what the host has of a segment. It must not block.
 	Report(tableID, segment string, status Status)
+	// SoundElsewhere reports whether another server serves the segment, and has no problem with it.
+	SoundElsewhere(tableID, segment string) bool
 	// Reread brings the assignments up to date, in case news of them was missed.
 	Reread(ctx context.Context)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/ingest/internal/keys"
+	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -35,6 +36,8 @@ type partitionKeys struct {
 	last   int              // the highest of them
 	broken bool             // the index has seen rows that were not stored
 }
+
+func hasKeys(table *config.Table) bool { return table.Upsert != nil || table.Dedup != nil }
 
 func keyRules(spec Spec) *keys.Rules {
 	table := spec.Config
@@ -157,18 +160,15 @@ func (k *partitionKeys) gapOf(r *replica, rows int) *gap {
 	return nil
 }
 
-// Keys returns how many primary keys the table holds, and the memory that they take.
-func (t *Table) Keys() (count, bytes int) {
+func (t *Table) sumOverKeys(measure func(*keys.Index) int) (sum int64) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	for _, p := range t.partitions {
-		if k := p.keys; k != nil {
-			k.mu.Lock()
-			if k.index != nil {
-				count, bytes = count+k.index.Len(), bytes+k.index.Size()
-			}
-			k.mu.Unlock()
+		p.keys.mu.Lock()
+		if p.keys.index != nil {
+			sum += int64(measure(p.keys.index))
 		}
+		p.keys.mu.Unlock()
 	}
-	return count, bytes
+	return sum
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gamaydb/gamay/ingest/internal/keys"
 	"github.com/gamaydb/gamay/ingest/internal/pipeline"
+	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/metrics"
 )
 
@@ -92,21 +93,23 @@ func (h *Host) registerGauges() {
 	ofPartition("consumerLockWaitTimeMs", "How long the open segment waited for the permit to consume.",
 		func(p *Progress) int64 { return p.permitWait.Milliseconds() })
 
-	ofKeys := func(name, help string, value func(t *Table, count, bytes int) (int, bool)) {
+	ofTable := func(name, help string, applies func(*config.Table) bool, value func(*Table) int64) {
 		registry.GaugeFunc(name, help, []string{"table"}, func(emit metrics.Emit) {
 			for _, t := range h.Tables() {
-				count, bytes := t.Keys()
-				if n, ok := value(t, count, bytes); ok {
-					emit(float64(n), t.name)
+				if applies(t.currentSpec().Config) {
+					emit(float64(value(t)), t.name)
 				}
 			}
 		})
 	}
-	ofKeys("upsertPrimaryKeysCount", "Keys held for upsert.",
-		func(t *Table, count, _ int) (int, bool) { return count, t.currentSpec().Config.Upsert != nil })
-	ofKeys("dedupPrimaryKeysCount", "Keys held for dedup.",
-		func(t *Table, count, _ int) (int, bool) { return count, t.currentSpec().Config.Dedup != nil })
-	ofKeys("primaryKeysBytes", "Memory held for upsert or dedup.", func(_ *Table, _, bytes int) (int, bool) { return bytes, bytes > 0 })
+	keyCount := func(t *Table) int64 { return t.sumOverKeys((*keys.Index).Len) }
+	ofTable("upsertPrimaryKeysCount", "Keys held for upsert.", func(c *config.Table) bool { return c.Upsert != nil }, keyCount)
+	ofTable("dedupPrimaryKeysCount", "Keys held for dedup.", func(c *config.Table) bool { return c.Dedup != nil }, keyCount)
+	ofTable("primaryKeysBytes", "Memory held for upsert or dedup.", hasKeys,
+		func(t *Table) int64 { return t.sumOverKeys((*keys.Index).Size) })
+	ofTable("pauselessConsumptionEnabled", "1 if a segment's successor starts before its file is built.",
+		func(c *config.Table) bool { return c.Stream != nil },
+		func(t *Table) int64 { return oneIf(t.currentSpec().Config.Stream.Pauseless) })
 }
 
 func oneIf(condition bool) int64 {

@@ -206,7 +206,7 @@ func (t *Table) partition(id int) *partition {
 	if p == nil {
 		p = &partition{id: id}
 		t.partitions[id] = p
-		if t.spec.Config.Upsert != nil || t.spec.Config.Dedup != nil {
+		if hasKeys(t.spec.Config) {
 			p.keys = startKeys(t, p)
 		}
 	}

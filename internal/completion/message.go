@@ -35,6 +35,7 @@ const (
 	TimeLimit      Reason = "timeLimit"
 	IdleLimit      Reason = "idleLimit"
 	MemoryLimit    Reason = "memoryLimit"
+	DataLoss       Reason = "dataLoss" // so that the loss is recorded at once
 	EndOfPartition Reason = "endOfPartitionGroup"
 	ForceCommit    Reason = "forceCommitMessageReceived"
 )

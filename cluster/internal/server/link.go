@@ -9,6 +9,7 @@ import (
 	mathrand "math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/internal/deepstore"
@@ -29,6 +30,13 @@ func (l link) Complete(ctx context.Context, request completion.Request) (complet
 
 func (l link) Report(tableID, segment string, status live.Status) {
 	l.reports.add(tableID, segment, status)
+}
+
+func (l link) SoundElsewhere(tableID, segment string) bool {
+	table := l.config.Cache.View().TableByID(tableID)
+	return table != nil && slices.ContainsFunc(table.Replicas(segment), func(r meta.Replica) bool {
+		return r.Server != l.config.ID && r.Serving() && r.Problem == ""
+	})
 }
 
 func (l link) Reread(ctx context.Context) {

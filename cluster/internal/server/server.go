@@ -95,7 +95,7 @@ func Start(config Config) (s *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.catchUp()
+	_ = s.catchUp() // follow tries again
 	s.sweep()
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
