@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -59,7 +58,7 @@ func (e *Engine) Query(ctx context.Context, request Request, catalog Catalog) *R
 }
 
 func (q *query) run(request Request) (err error) {
-	defer recoverTo(&err)
+	defer pool.Recover(&err)
 	statement, err := sql.Parse(q.info.SQL)
 	if err != nil {
 		return fault.From(err, fault.SQLParsing)
@@ -147,13 +146,6 @@ func (q *query) gather(ctx context.Context, table Table, p *scan.Plan) ([]*scan.
 		partials[i] = partial.partial
 	}
 	return partials, nil
-}
-
-// recoverTo keeps a bug that one query meets from ending the process.
-func recoverTo(err *error) {
-	if r := recover(); r != nil {
-		*err = &pool.PanicError{Value: r, Stack: debug.Stack()}
-	}
 }
 
 // logPanic logs err if it stands for a bug.

@@ -37,7 +37,7 @@ func (e *Engine) Execute(ctx context.Context, s *Scan, segments []segment.Snapsh
 			err = fault.From(err, fault.Execution)
 		}
 	}()
-	defer recoverTo(&err)
+	defer pool.Recover(&err)
 	partial, err := s.plan.Execute(ctx, s.resources, segments)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (s *Scan) AppendBinary(dst []byte) ([]byte, error) {
 
 // DecodeScan undoes AppendBinary. Release the scan once its partials are encoded.
 func (e *Engine) DecodeScan(data []byte) (_ *Scan, err error) {
-	defer recoverTo(&err)
+	defer pool.Recover(&err)
 	var spec scan.Spec
 	if err := codec.Read(data, spec.Code); err != nil {
 		return nil, err

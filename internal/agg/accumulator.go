@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
@@ -36,6 +37,13 @@ func (f *Func) NewAccumulator(nullHandling bool) *Accumulator {
 	a := &Accumulator{fn: f, state: f.NewState(), nullIfNone: nullHandling && !f.Counts}
 	a.totaler, _ = a.state.(totaler)
 	return a
+}
+
+// Watch lets a checkpoint interrupt long operations.
+func (a *Accumulator) Watch(c pool.Checkpoint) {
+	if w, ok := a.state.(watcher); ok {
+		w.watch(c)
+	}
 }
 
 // Grow makes sure that there are n groups.

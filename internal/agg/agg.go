@@ -7,6 +7,7 @@ package agg
 
 import (
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
@@ -78,6 +79,11 @@ type totaler interface {
 // merger is a State that has a faster way than partials to take in another of its kind.
 type merger interface {
 	merge(groups []uint32, other State)
+}
+
+// watcher is a State with operations long enough to need interrupting.
+type watcher interface {
+	watch(pool.Checkpoint)
 }
 
 type number interface{ int64 | float64 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -56,6 +57,11 @@ type distinct struct {
 func (d *distinct) Grow(n int) { d.groups = max(d.groups, n) }
 func (d *distinct) Size() int {
 	return d.words.Size() + d.pairs.Size() + 8*cap(d.scratch) + 8*cap(d.marked.bits)
+}
+
+func (d *distinct) watch(c pool.Checkpoint) {
+	d.pairs.Checkpoint = c
+	d.words.Watch(c)
 }
 
 func (d *distinct) Add(groups []uint32, inputs vector.Batch) error {

@@ -104,6 +104,7 @@ func (d *distinct) countMarked(counts []int64) {
 	}
 	// The values are distinct, so a new table numbers them by their ordinals.
 	var numbers hashtab.Tuples
+	numbers.Checkpoint = d.pairs.Checkpoint
 	numbers.Assign(make([]uint32, m.values.Len()), [][]int64{d.words.Encode(m.values, &d.scratch)})
 	ordinals := make([]uint32, len(words))
 	numbers.Assign(ordinals, [][]int64{words})

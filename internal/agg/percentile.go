@@ -8,6 +8,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -38,10 +39,11 @@ func (a Arg) percent() (float64, error) {
 // percentile keeps every value. Small whole numbers, such as latencies, are counted rather than listed
 // once a group has enough of them to pay for the counters.
 type percentile struct {
-	percent float64
-	whole   bool // values are integers, not float codes
-	groups  []sample
-	size    int
+	percent    float64
+	whole      bool // values are integers, not float codes
+	groups     []sample
+	size       int
+	checkpoint pool.Checkpoint
 }
 
 type sample struct {
@@ -56,6 +58,8 @@ const (
 
 func (p *percentile) Grow(n int) { p.groups = hashtab.Extend(p.groups, n) }
 func (p *percentile) Size() int  { return 48*cap(p.groups) + 8*p.size }
+
+func (p *percentile) watch(c pool.Checkpoint) { p.checkpoint = c }
 
 func (p *percentile) Add(groups []uint32, inputs vector.Batch) error {
 	samples := p.groups
@@ -107,7 +111,9 @@ func (p *percentile) absorb(s *sample, other sample) {
 	for v, n := range other.counts {
 		s.counts[v] += n
 	}
-	for _, v := range other.others {
+	p.checkpoint.Check()
+	for i, v := range other.others {
+		p.checkpoint.CheckAt(i)
 		if uint64(v) < uint64(len(s.counts)) {
 			s.counts[v]++
 		} else {
@@ -144,7 +150,8 @@ func (p *percentile) AddPartials(groups []uint32, partials vector.Batch) error {
 func (p *percentile) Result(dst *vector.Vector) error {
 	dst.Resize(format.Double, len(p.groups))
 	for g, s := range p.groups {
-		switch v, ok := s.at(p.percent); {
+		p.checkpoint.Check()
+		switch v, ok := s.at(p.percent, p.checkpoint); {
 		case !ok:
 			dst.Floats[g] = math.Inf(-1)
 		case p.whole:
@@ -156,7 +163,7 @@ func (p *percentile) Result(dst *vector.Vector) error {
 	return nil
 }
 
-func (s sample) at(percent float64) (int64, bool) {
+func (s sample) at(percent float64, checkpoint pool.Checkpoint) (int64, bool) {
 	var counted, negative int64
 	for _, n := range s.counts {
 		counted += n
@@ -176,12 +183,13 @@ func (s sample) at(percent float64) (int64, bool) {
 			}
 		}
 	}
-	return nth(s.others, int(rank)), true
+	return nth(s.others, int(rank), checkpoint), true
 }
 
 // nth returns the value that sorting would put at rank, and reorders values.
-func nth(values []int64, rank int) int64 {
+func nth(values []int64, rank int, checkpoint pool.Checkpoint) int64 {
 	for len(values) > 16 {
+		checkpoint.Check()
 		pivot := values[rand.IntN(len(values))]
 		below := partition(values, pivot)
 		if rank < below {
@@ -191,6 +199,7 @@ func nth(values []int64, rank int) int64 {
 		if pivot == math.MaxInt64 {
 			return pivot
 		}
+		checkpoint.Check()
 		through := below + partition(values[below:], pivot+1)
 		if rank < through {
 			return pivot

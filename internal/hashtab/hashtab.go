@@ -8,6 +8,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -47,6 +48,9 @@ type slot struct {
 // table is open addressing with linear probing. A slot's home is the top bits of its hash, so growing
 // moves slots in order.
 type table struct {
+	// Checkpoint can interrupt the operations that visit every slot.
+	Checkpoint pool.Checkpoint
+
 	slots []slot
 	shift uint8
 	used  int
@@ -61,6 +65,7 @@ func (t *table) home(hash uint64, page uint32) uint32 {
 func (t *table) prepare(hashes []uint64) {
 	t.reserve(len(hashes))
 	if len(t.slots) > cachedSlots {
+		t.Checkpoint.Check()
 		t.homes = vector.Sized(t.homes, len(hashes))
 		for i, h := range hashes {
 			t.homes[i] = t.home(h, 0)
@@ -80,8 +85,8 @@ func (t *table) reserve(n int) {
 	old, power := t.slots, bits.Len(uint(need-1))
 	t.slots, t.shift = Large[slot](1<<power), uint8(64-power)
 	mask := uint32(len(t.slots) - 1)
-	for _, s := range old {
-		if s.value != 0 {
+	for i, s := range old {
+		if t.Checkpoint.CheckAt(i); s.value != 0 {
 			at := t.home(s.hash, s.page)
 			for t.slots[at].value != 0 {
 				at = (at + 1) & mask

@@ -28,6 +28,7 @@ func (p *Pairs) Add(groups []uint32, words []int64) {
 }
 
 func (p *Pairs) insert(entries []slot) {
+	p.Checkpoint.Check()
 	p.reserve(len(entries))
 	homes := vector.Sized(p.homes, len(entries))
 	for i, e := range entries {
@@ -82,7 +83,8 @@ func (p *Pairs) Merge(other *Pairs, groups []uint32, words []int64) {
 // All yields every pair, in no order.
 func (p *Pairs) All() iter.Seq2[uint32, int64] {
 	return func(yield func(uint32, int64) bool) {
-		for _, s := range p.slots {
+		for i, s := range p.slots {
+			p.Checkpoint.CheckAt(i)
 			for set := s.value; set != 0; set &= set - 1 {
 				if !yield(s.page*32+uint32(bits.TrailingZeros32(set)), int64(unmix(s.hash))) {
 					return

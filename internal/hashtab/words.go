@@ -2,6 +2,7 @@ package hashtab
 
 import (
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -13,6 +14,9 @@ type Words struct {
 
 // Size returns the bytes of memory that w holds.
 func (w *Words) Size() int { return w.texts.size() }
+
+// Watch lets a checkpoint interrupt long operations.
+func (w *Words) Watch(c pool.Checkpoint) { w.texts.Checkpoint = c }
 
 // Encode returns a word for each element of v: v's own integers, or scratch, grown and filled.
 func (w *Words) Encode(v *vector.Vector, scratch *[]int64) []int64 {
@@ -41,6 +45,7 @@ func (w *Words) Decode(v *vector.Vector, words []int64) {
 	default:
 		v.Texts = vector.Sized(v.Texts, len(words))
 		for i, word := range words {
+			w.texts.Checkpoint.CheckAt(i)
 			v.Texts[i] = w.texts.at(word)
 		}
 	}

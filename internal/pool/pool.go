@@ -7,9 +7,7 @@ package pool
 
 import (
 	"context"
-	"fmt"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -114,24 +112,23 @@ type job struct {
 }
 
 // advance runs one step and reports whether another may follow.
-func (j *job) advance(lane int) (more bool) {
+func (j *job) advance(lane int) bool {
 	if j.closed.Load() {
 		return false
 	}
-	err := j.ctx.Err()
-	defer func() {
-		if r := recover(); r != nil {
-			more, err = false, &PanicError{Value: r, Stack: debug.Stack()}
-		}
-		if !more || err != nil {
-			more = false
-			j.close(err)
-		}
-	}()
-	if err == nil {
-		more, err = j.step(lane)
+	more, err := j.try(lane)
+	if !more || err != nil {
+		j.close(err)
 	}
-	return more
+	return more && err == nil
+}
+
+func (j *job) try(lane int) (more bool, err error) {
+	defer Recover(&err)
+	if err := j.ctx.Err(); err != nil {
+		return false, err
+	}
+	return j.step(lane)
 }
 
 func (j *job) close(err error) {
@@ -140,11 +137,3 @@ func (j *job) close(err error) {
 	}
 	j.closed.Store(true)
 }
-
-// PanicError reports a bug in a step.
-type PanicError struct {
-	Value any
-	Stack []byte
-}
-
-func (e *PanicError) Error() string { return fmt.Sprintf("internal error: %v", e.Value) }

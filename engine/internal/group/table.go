@@ -10,6 +10,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/agg"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -45,6 +46,16 @@ func NewTable(keys []format.Type, aggregates []*agg.Func, nullHandling bool) *Ta
 	}
 	t.grow()
 	return t
+}
+
+// Watch makes the table's long operations unwind once ctx ends, as pool.Checkpoint describes.
+func (t *Table) Watch(ctx context.Context) {
+	c := pool.Checkpoint{Context: ctx}
+	t.tuples.Checkpoint = c
+	t.words.Watch(c)
+	for _, a := range t.Accumulators {
+		a.Watch(c)
+	}
 }
 
 // Len returns the number of groups.
@@ -156,6 +167,8 @@ func (t *Table) keys(from, to int) vector.Batch {
 
 // Merge takes in the groups of other, and keeps memory set to t's size.
 func (t *Table) Merge(ctx context.Context, other *Table, memory *budget.Gauge) error {
+	t.Watch(ctx)
+	other.Watch(ctx)
 	if !t.sharesNumbers(other) && (t.numbered != nil || other.numbered != nil) {
 		return t.AddPartials(ctx, other.Partials(), memory)
 	}
@@ -201,13 +214,14 @@ func (t *Table) Partials() vector.Batch {
 
 // AddPartials takes in what Partials returned elsewhere, and keeps memory set to t's size.
 func (t *Table) AddPartials(ctx context.Context, batch vector.Batch, memory *budget.Gauge) error {
-	if t.numbered != nil { // the keys may lie outside its numbering
+	if t.Watch(ctx); t.numbered != nil { // the keys may lie outside its numbering
 		own := t.Partials()
 		*t = *NewTable(t.types, t.aggregates, t.nullHandling)
 		if err := t.AddPartials(ctx, own, memory); err != nil {
 			return err
 		}
 	}
+	t.Watch(ctx)
 	groups, keys, partials := make([]uint32, batch.Len()), batch[:len(t.types)], batch[len(t.types):]
 	if err := t.assignAll(ctx, groups, keys.Slice, memory); err != nil {
 		return err
@@ -223,6 +237,7 @@ func (t *Table) AddPartials(ctx context.Context, batch vector.Batch, memory *bud
 
 // Result returns the keys, followed by the answer of each aggregate. It is the last call.
 func (t *Table) Result(ctx context.Context) (vector.Batch, error) {
+	t.Watch(ctx)
 	batch := slices.Grow(t.keys(0, t.Len()), len(t.Accumulators))
 	for _, a := range t.Accumulators {
 		if err := ctx.Err(); err != nil {

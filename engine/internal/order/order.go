@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -94,6 +95,9 @@ func (by By) Top(ctx context.Context, keys vector.Batch, limit int) ([]uint32, e
 	best := make([]entry, 0, min(n, buffered(limit)))
 	worst := entry{prefix: math.MaxInt64, row: math.MaxUint32} // the last that may still count, once one is known
 	for row := 0; row < n && s.err == nil; row++ {
+		if row%pool.CheckEvery == 0 {
+			s.err = ctx.Err()
+		}
 		e := entry{by[0].prefix(keys[0], row), uint32(row)}
 		if e.prefix > worst.prefix || worst.row != math.MaxUint32 && s.compare(e, worst) > 0 {
 			continue
@@ -124,7 +128,7 @@ type sorter struct {
 
 // compare calls everything equal once the query has ended, which makes the sort finish at once.
 func (s *sorter) compare(a, b entry) int {
-	if s.calls++; s.calls == 0 {
+	if s.calls++; s.calls == 0 && s.err == nil {
 		s.err = s.ctx.Err()
 	}
 	switch {

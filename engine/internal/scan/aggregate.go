@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"context"
 	"slices"
 
 	"github.com/gamaydb/gamay/engine/internal/budget"
@@ -34,6 +35,7 @@ type aggregator struct {
 func newAggregator(l *lane) *aggregator {
 	p := l.run.plan
 	a := &aggregator{lane: l, plan: p, hashed: p.newGroups(), probe: newCursor(len(p.slots))}
+	a.hashed.Watch(l.run.ctx)
 	a.table, a.repeats, a.inputOrdinals = a.hashed, make([]repeats, len(p.aggregates)), make([][]uint32, len(p.aggregates))
 	return a
 }
@@ -60,6 +62,7 @@ func (a *aggregator) enter(v *view) error {
 		a.numbered = group.NewNumbered(numbering.Values, a.plan.Funcs, a.plan.NullHandling)
 	}
 	a.table = a.numbered
+	a.table.Watch(a.run.ctx)
 	return nil
 }
 
@@ -297,5 +300,6 @@ func (r *run) mergeGroups() (*group.Table, error) {
 		}
 		_ = r.Memory.Add(-size, "") // giving back cannot fail
 	}
+	tables[0].Watch(context.Background()) // it outlives the run
 	return tables[0], nil
 }
