@@ -97,6 +97,7 @@ func TestWhereTheHeaderIs(t *testing.T) {
 		"country,2023,2024\nPeru,1,2\n":      "country STRING, 2023 LONG, 2024 LONG",
 		"price\n1,5\n2,25\n":                 "price DOUBLE",
 		"first,last\nAda,\nAlan,Turing\n":    "first STRING, last STRING",
+		"city,weight\n,kg\nOslo,1\nLima,2\n": "city STRING, weight LONG",
 		"#id,city\n1,Oslo\n":                 "id LONG, city STRING",
 		"note\nplain\nwith, a comma\nmore\n": "note STRING",
 	} {

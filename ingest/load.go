@@ -109,14 +109,16 @@ func (l *Loader) read(ctx context.Context, name string, r io.Reader) error {
 	defer file.Close()
 
 	source := pipeline.Source{File: true, Style: file.Style, ListDelimiter: file.ListDelimiter}
-	met, before := make([]bool, len(plan.Record.Names)), l.Stats()
+	met, units, before := make([]bool, len(plan.Record.Names)), newUnitWatch(l.schema, l.table), l.Stats()
 	err = file.Read(ctx, func() (datafile.Worker, error) {
 		rows, err := pipeline.NewRows(l.schema, l.table, source)
-		return &loadWorker{loader: l, met: met, rows: rows, batch: vector.NewBatch(l.columns)}, err
+		return &loadWorker{loader: l, met: met, units: units, rows: rows, batch: vector.NewBatch(l.columns)}, err
 	})
 	switch unfed := plan.Unfed(met); {
 	case err != nil:
 		return err
+	case units.check() != nil:
+		return fmt.Errorf("%s: %w", name, units.check())
 	case l.Stats() == before:
 		l.options.File.note("%s: it has no rows", name)
 	case l.stats.Rows > before.Rows && !slices.Contains(met, true):

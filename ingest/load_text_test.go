@@ -77,7 +77,6 @@ func ordersAsSaved(t *testing.T) map[string]string {
 		"British":          replace("2024-01-02", "02/01/2024", "2024-01-31", "31/01/2024"),
 		"title":            "Orders of January,,,\n,,,\n# Exported today\n" + ordersCSV,
 		"groups of names":  "Who,,What,When\n" + ordersCSV,
-		"units":            ordersHeader + ",,EUR,\n" + ordersBody,
 		"empty rows":       replace("\n", "\n\n  \n,,,\n"),
 		"header as words":  "Order ID , City,TOTAL,Day\n" + ordersBody,
 		"padding":          delimited(" ,  "),
@@ -119,6 +118,7 @@ func TestUnclearFilesNameTheCauseAndTheOptionThatSettlesIt(t *testing.T) {
 			FileOptions{CSV: map[string]string{"quoteCharacter": "none"}}, []string{`1|"a|2.0|2024-01-02`}},
 		{ordersCSV + "Total,,1232.25,\n\n", `line 4: the last line looks like a line of totals`, FileOptions{}, nil},
 		{row("1,a,about 2,2024-01-02"), `orders, line 2: column total: "about 2" is not a number`, FileOptions{}, nil},
+		{ordersHeader + ",,EUR,\n" + ordersBody, `line 2: column total: "EUR" is not a number`, FileOptions{}, nil},
 		{row("1,a,2,"), `column day: it is empty`, FileOptions{}, nil},
 		{row("1,a,2,1969-07-20"), `outside 1971 to 2071`, FileOptions{}, nil},
 		{"day,city,city\n2024-01-02,a,b\n", `names column "city" twice`, FileOptions{}, nil},
@@ -224,6 +224,18 @@ func TestFileAboutSomethingElseIsRefused(t *testing.T) {
 	}
 	if rows, err := table.rows(t, LoadOptions{}, "cities.json", `{"city": null}`); err != nil || len(rows) != 1 {
 		t.Errorf("a row of nulls gave %q, %v", rows, err)
+	}
+}
+
+func TestTimesThatAreAllInTheWrongUnitAreRefused(t *testing.T) {
+	table := newTable(t, `"dimensionFieldSpecs": [{"name": "shipped", "dataType": "TIMESTAMP"}]`, `"tenants": {}`)
+	for cells, want := range map[string]string{
+		"45445 n/a 45446": "a spreadsheet's count of days", "1704067200": "seconds since 1970", "45445 1704067200000": "<nil>", "n/a": "<nil>",
+	} {
+		_, err := table.rows(t, LoadOptions{}, "times.csv", "shipped\n"+strings.ReplaceAll(cells, " ", "\n"))
+		if !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s gave %v, want %s", cells, err, want)
+		}
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 type loadWorker struct {
 	loader *Loader
 	met    []bool // by slot: the file has such a field, as far as any of its workers has committed
+	units  unitWatch
 	rows   *pipeline.Rows
 	batch  vector.Batch
 }
@@ -66,6 +67,7 @@ func (w *loadWorker) Commit(rejects []*datafile.Reject) error {
 	for slot, met := range w.rows.Record.Met {
 		w.met[slot] = w.met[slot] || met
 	}
+	w.units.add(w.batch)
 	w.batch.Reset()
 	if l.options.Progress != nil {
 		l.options.Progress(l.Stats())

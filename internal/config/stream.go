@@ -27,6 +27,8 @@ type Stream struct {
 	AlwaysReingest bool
 	// StopOnDecodeError halts a partition at a bad message rather than drop it.
 	StopOnDecodeError bool
+	// PushLogBytes is the most that a push log may hold, or 0 for its default.
+	PushLogBytes int64
 }
 
 // Start says where a new table begins to read. At most one field is set; if none is, it begins at the end.
@@ -129,6 +131,7 @@ func readStream(root *object, t *Table) *Stream {
 	s.Topic = o.text(prefix + "topic.name")
 	s.Start = parsed(o, "shardIteratorType", Start{Smallest: s.Type == "push"}, parseStart)
 	s.Start = parsed(o, prefix+"consumer.prop.auto.offset.reset", s.Start, parseStart)
+	s.PushLogBytes = o.size("stream.push.log.max.size")
 	s.StopOnDecodeError = o.flag("stopOnDecodeError", false)
 	s.Decoder = Decoder{Encoding: parsed(o, prefix+"decoder.class.name", JSON, parseEncoding), Properties: map[string]string{}}
 	for key, value := range s.Properties {

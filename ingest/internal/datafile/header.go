@@ -97,8 +97,9 @@ func (f *File) foundHeader(t *text, l *layout) []string {
 		return make([]string, len(top.cells))
 	}
 	t.skip(top.end - top.start)
-	if l.hasUnits() {
-		f.note("line %d is taken for the units of the columns and skipped", t.line)
+	// Units must not make every column text. Whether to drop the line is for the user to say, once it fails to load.
+	if len(f.options.Fields) == 0 && l.hasUnits() {
+		f.note("line %d seems to hold units, and has no say in the types; --max-errors 1 leaves it out", t.line)
 		t.skip(l.lines[l.top+1].end - top.end)
 	}
 	return top.cells

@@ -142,26 +142,28 @@ func (p *profile) classify(v *decode.Value, r *reader) class {
 		}
 		return p.classifyNumber(v.Text)
 	default:
-		return p.classifyText(v, r.style)
+		return p.classifyText(v, r)
 	}
 }
 
-func (p *profile) classifyText(v *decode.Value, style spelling.Style) class {
+func (p *profile) classifyText(v *decode.Value, r *reader) class {
 	// Once a column is plainly text, looking closer would only cost time.
 	if words := p.counts[text]; words > 16 && words > p.counts[whole]+p.counts[double]+p.counts[instant]+p.counts[dressed] {
 		return text
 	}
 	s := strings.TrimSpace(v.Text)
 	if v.Kind == decode.Cell {
-		if c := p.classifyCell(s, style); c != text {
+		if c := p.classifyCell(s, r.style); c != text {
 			return c
 		}
 	}
 	if spelling.IsMissing(s) {
 		return missing
 	}
-	ms, err := style.Time(s)
+	ms, err := r.style.Time(s)
 	switch {
+	case r.typed && (err != nil || s[4] != '-'):
+		return text // where a file could have declared a date, only ISO 8601 overrules it
 	case err == nil:
 		p.instants.add(ms, ms)
 		return instant
