@@ -23,7 +23,7 @@ func (s *Server) admit(r *request) error {
 	}
 	if r.user = auth.Anyone; s.users != nil {
 		if r.user = s.users.Identify(r.header("Authorization")); r.user == nil {
-			r.http.Response.Header.Set("WWW-Authenticate", `Basic realm="Gamay", charset="UTF-8"`)
+			r.http.Response.Header.Set("WWW-Authenticate", r.challenge())
 			return refusal.Unauthenticated.Errorf("this server needs a valid user and password, or a bearer token")
 		}
 	}

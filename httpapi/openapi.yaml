@@ -33,6 +33,9 @@ components:
     tenant: &tenant
       {name: tenant, in: path, required: true, schema: {type: string},
        description: DefaultTenant}
+    consoleFile: &consoleFile
+      {name: file, in: path, required: true, schema: {type: string},
+       description: A script or style sheet}
     profile: &profile
       {name: profile, in: path, required: true, schema: {type: string},
        description: "profile for the CPU, or heap, allocs, goroutine"}
@@ -282,6 +285,29 @@ components:
                 numServersResponded: {type: integer}
       default: *error
 paths:
+  /:
+    get:
+      tags: [Node]
+      summary: The web console
+      x-access: anyone
+      security: []
+      responses: *File
+  /console/{file}:
+    parameters: [*consoleFile]
+    get:
+      tags: [Node]
+      summary: A file of the console
+      x-access: anyone
+      security: []
+      responses: *File
+  /console/vendor/{file}:
+    parameters: [*consoleFile]
+    get:
+      tags: [Node]
+      summary: A library of the console
+      x-access: anyone
+      security: []
+      responses: *File
   /health:
     get:
       tags: [Node]

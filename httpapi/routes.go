@@ -56,6 +56,9 @@ var (
 // routes lists the whole API. openapi.yaml describes the same list, and a test holds the two together.
 func routes() []route {
 	return []route{
+		{"GET /", anyone, anyNode, (*Server).consolePage},
+		{"GET /console/{file}", anyone, anyNode, (*Server).consoleFile},
+		{"GET /console/vendor/{file}", anyone, anyNode, (*Server).consoleLibrary},
 		{"GET /health", anyone, anyNode, (*Server).health},
 		{"GET /metrics", readAll, anyNode, (*Server).metrics},
 		{"GET /openapi.yaml", readSome, anyNode, (*Server).openAPI},

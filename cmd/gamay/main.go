@@ -22,7 +22,7 @@ func main() {
 	context.AfterFunc(ctx, stop)
 	if err := newRootCommand().ExecuteContext(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "gamay:", err)
-		os.Exit(1)
+		os.Exit(exitCode(err))
 	}
 }
 
@@ -33,6 +33,7 @@ func newRootCommand() *cobra.Command {
 		Example: `  gamay quickstart
   gamay serve --data-dir ./data
   gamay load --table trips trips.csv`,
+		Version:           describeBuild(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return applySettings(command) },

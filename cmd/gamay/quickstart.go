@@ -165,7 +165,7 @@ func (q quickstart) feed(ctx context.Context, next int64) error {
 
 func (q quickstart) printWelcome() {
 	fmt.Fprintf(q.out, "\nGamay is serving the table %s at %s, with new rows every second.\n", demo.Table, q.url)
-	fmt.Fprintln(q.out, "Paste these into another terminal. Ctrl-C stops the server.")
+	fmt.Fprintln(q.out, "Open that address in a browser, or paste these into another terminal. Ctrl-C stops the server.")
 	for _, example := range demo.Examples {
 		fmt.Fprintf(q.out, "\n# %s\ncurl -G %s/query/sql --data-urlencode \"sql=%s\"\n", example.Title, q.url,
 			strings.ReplaceAll(example.SQL, " FROM ", " \\\n  FROM "))

@@ -1,48 +1,18 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
-	"os/exec"
-	"regexp"
-	"syscall"
 	"testing"
 
 	"github.com/gamaydb/gamay/cmd/gamay/internal/demo"
 	"github.com/gamaydb/gamay/internal/apitest"
 )
 
-// runQuickstart returns once the quickstart has said where it serves.
-func runQuickstart(t *testing.T, dir string) (c apitest.Client, stop func()) {
-	command := exec.CommandContext(t.Context(), apitest.Binary(t), "quickstart", "--data-dir", dir, "--listen", "127.0.0.1:0", "--history", "2h")
-	command.Stderr = t.Output()
-	output, err := command.StdoutPipe()
-	if err == nil {
-		err = command.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	stop = func() {
-		_ = command.Process.Signal(syscall.SIGTERM)
-		if err := command.Wait(); err != nil {
-			t.Error(err)
-		}
-	}
-	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if address := regexp.MustCompile(`http://[\d.:]+`).FindString(lines.Text()); address != "" {
-			return apitest.Client{T: t, URL: address}, stop
-		}
-	}
-	t.Fatal("the quickstart ended without serving: ", command.Wait())
-	return c, stop
-}
-
 func TestQuickstartHoldsEachRowOnceAcrossHistoryFeedAndRestart(t *testing.T) {
 	dir := t.TempDir()
 	for range 2 {
-		c, stop := runQuickstart(t, dir)
+		c, stop := apitest.Quickstart(t, apitest.Binary(t), "--data-dir", dir, "--history", "2h")
 		const summary = "SELECT COUNT(*), MIN(ts), MAX(ts) FROM inferences"
 		before := c.Query(summary).Rows()
 		var now apitest.Answer

@@ -1,0 +1,61 @@
+// Calls the server that served the page. Paths are relative, so a proxy may mount it under a prefix.
+
+import { authorization, signIn } from "./session.js";
+
+class Refusal extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Parses JSON. An integer that a double would round becomes a string, with all its digits. */
+function parseExactly(text) {
+  const tokens = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+  const protect = token => (/^-?\d{16,}$/.test(token) && !Number.isSafeInteger(+token) ? `"${token}"` : token);
+  return JSON.parse(/\d{16}/.test(text) ? text.replace(tokens, protect) : text);
+}
+
+async function call(path, options = {}) {
+  const sent = authorization();
+  const headers = { "X-Requested-With": "console", "Content-Type": "application/json", ...(sent && { Authorization: sent }) };
+  const response = await fetch(path, { ...options, headers }).catch(error => {
+    throw error.name === "AbortError" ? error : new Error("The server does not answer.");
+  });
+  if (response.status === 401) {
+    if (sent === authorization()) await signIn();
+    return call(path, options);
+  }
+  if (!response.headers.get("Content-Type")?.includes("json")) throw new Refusal(response.status, `HTTP ${response.status}`);
+  const reply = parseExactly(await response.text());
+  if (!response.ok && !reply.exceptions) throw new Refusal(response.status, reply.error ?? `HTTP ${response.status}`);
+  return reply;
+}
+
+/** get`tables/${name}/size` escapes what it inserts. */
+export function get(pieces, ...values) {
+  return call(String.raw(pieces, ...values.map(encodeURIComponent)));
+}
+
+/** For catch: what does not exist becomes null. */
+export function orNull(error) {
+  if (error.status === 404) return null;
+  throw error;
+}
+
+/** Runs a query, and adds columns and rows to the reply. Aborting it hangs up, which cancels it on the server. */
+export async function query(sql, signal) {
+  const reply = await call("query/sql", { method: "POST", body: JSON.stringify({ sql }), signal });
+  const { columnNames = [], columnDataTypes } = reply.resultTable?.dataSchema ?? {};
+  const columns = columnNames.map((name, index) => ({ name, index, type: columnDataTypes[index] }));
+  return { ...reply, columns, rows: reply.resultTable?.rows ?? [] };
+}
+
+/** A table's columns: times, then dimensions, then metrics. */
+export async function fieldsOf(table) {
+  const schema = await get`tables/${table}/schema`;
+  return ["dateTime", "dimension", "metric"].flatMap(role =>
+    (schema[`${role}FieldSpecs`] ?? []).map(field => ({
+      ...field, role, type: field.dataType + (field.singleValueField === false ? "[]" : ""),
+    })));
+}

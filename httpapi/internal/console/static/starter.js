@@ -1,0 +1,47 @@
+// Writes a first query for a table, from its schema and a glance at its rows.
+
+import { fieldsOf, query } from "./api.js";
+import { quote } from "./editor.js";
+
+const grains = { second: 1e3, minute: 6e4, hour: 36e5, day: 864e5, month: 30 * 864e5, year: Infinity };
+
+export const sample = table => `SELECT * FROM ${quote(table)} LIMIT 100`;
+
+function asMillis({ name, dataType, format }) {
+  if (dataType === "TIMESTAMP") return quote(name);
+  return `DATETIMECONVERT(${quote(name)}, '${format.replaceAll("'", "''")}', '1:MILLISECONDS:EPOCH', '1:MILLISECONDS')`;
+}
+
+/** The first text column with few enough values to give each a line. */
+async function findSplit(table, fields) {
+  const names = fields.filter(f => f.role === "dimension" && f.type === "STRING").slice(0, 8).map(f => quote(f.name));
+  if (!names.length) return undefined;
+  const { rows } = await query(`SELECT ${names} FROM ${quote(table)} LIMIT 1000`);
+  return names.find((_, i) => {
+    const { size } = new Set(rows.map(row => row[i]));
+    return size > 1 && size <= 10;
+  });
+}
+
+/** Returns {sql, live}: rows over time if there is a time column, and the last minutes of a table that is being fed. */
+export async function overview(table) {
+  const fields = await fieldsOf(table);
+  const clock = fields.find(f => f.role === "dateTime");
+  if (!clock) return { sql: sample(table) };
+  const time = asMillis(clock);
+  const [range, split] = await Promise.all([query(`SELECT MIN(${time}), MAX(${time}) FROM ${quote(table)}`), findSplit(table, fields)]);
+  const [first, last] = range.rows[0] ?? [];
+  if (!(first < last)) return { sql: sample(table) };
+
+  const live = Math.abs(Date.now() - last) < grains.minute;
+  const grain = live ? "bucket" : Object.keys(grains).find(name => (last - first) / grains[name] <= 750);
+  const bucket = fields.some(f => f.name.toLowerCase() === grain) ? `${grain}_start` : grain;
+  const keys = split ? `${bucket}, ${split}` : bucket;
+  const sql = [
+    `SELECT CAST(${live ? `ROUND(${time}, 10000)` : `DATETRUNC('${grain}', ${time})`} AS TIMESTAMP) AS ${keys}, COUNT(*) AS row_count`,
+    `FROM ${quote(table)}`,
+    live && `WHERE ${time} > AGO('PT10M')`,
+    `GROUP BY ${keys} ORDER BY ${bucket} LIMIT 10000`,
+  ];
+  return { sql: sql.filter(Boolean).join("\n"), live };
+}

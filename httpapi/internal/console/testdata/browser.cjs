@@ -1,0 +1,145 @@
+// Drives the console in Chromium. browser_test.go starts the servers and runs this file.
+
+const assert = require("node:assert/strict");
+const { readFile } = require("node:fs/promises");
+const { after, before, test } = require("node:test");
+const { chromium } = require("playwright-core");
+
+const { CHROMIUM, QUICKSTART, GUARDED } = process.env;
+const markup = "<script>window.ran = true</script><img src=x onerror='window.ran = true'>";
+let browser;
+
+async function post(path, body) {
+  const response = await fetch(GUARDED + path, { method: "POST", body, headers: { Authorization: "Bearer key" } });
+  assert.ok(response.ok, await response.text());
+}
+
+before(async () => {
+  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
+  browser = await chromium.launch({ executablePath: CHROMIUM, args });
+  await post("/schemas", JSON.stringify({
+    schemaName: "notes",
+    dimensionFieldSpecs: [{ name: "id", dataType: "LONG" }, { name: "note", dataType: "STRING" }],
+    dateTimeFieldSpecs: [{ name: "day", dataType: "STRING", format: "SIMPLE_DATE_FORMAT|yyyy-MM-dd", granularity: "DAYS" }],
+  }));
+  await post("/tables", JSON.stringify({
+    tableName: "notes", tableType: "REALTIME", tenants: {}, segmentsConfig: { timeColumnName: "day" },
+    tableIndexConfig: { streamConfigs: { streamType: "push" } },
+  }));
+  const notes = { "-5": "=1+1", 1: "@SUM(A1)", 2: "a;-2", 3: 'say "1234567890123456789"', "9007199254740993": markup };
+  await post("/ingest/notes", Object.entries(notes)
+    .map(([id, note], i) => `{"id":${id},"note":${JSON.stringify(note)},"day":"2026-01-0${i + 1}"}\n`).join(""));
+});
+
+after(() => browser?.close());
+
+/** A test with a page of its own, which must neither throw nor ask for anything beyond its server. */
+function scenario(name, address, steps) {
+  test(name, async () => {
+    const page = await browser.newPage({ colorScheme: "light" });
+    page.setDefaultTimeout(60_000);
+    const faults = [];
+    page.on("pageerror", error => faults.push(error.stack));
+    page.on("request", request => request.url().includes(new URL(address).origin) || faults.push(request.url()));
+    await page.goto(address);
+    await steps(page);
+    await page.close();
+    assert.deepEqual(faults, []);
+  });
+}
+
+async function type(page, sql) {
+  await page.getByRole("textbox", { name: "SQL" }).press("ControlOrMeta+a");
+  await page.keyboard.insertText(sql);
+}
+
+async function run(page, sql) {
+  await type(page, sql);
+  await page.keyboard.press("ControlOrMeta+Enter");
+}
+
+const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
+const see = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+
+async function signIn(page, user, secret) {
+  await page.getByLabel("User").fill(user);
+  await page.getByLabel("Password or token").fill(secret);
+  await page.keyboard.press("Enter");
+}
+
+scenario("the first chart moves with the live feed", QUICKSTART, async page => {
+  const picture = () => page.locator("canvas").evaluate(canvas => canvas.toDataURL());
+  await see(page, ".u-legend", "chat-large");
+  const seen = new Set();
+  for (const deadline = Date.now() + 60_000; seen.add(await picture()).size < 4; await page.waitForTimeout(100)) {
+    assert.ok(Date.now() < deadline, "the chart stands still");
+  }
+});
+
+scenario("a query is completed, drawn, explained and remembered", QUICKSTART, async page => {
+  await see(page, "canvas");
+  await type(page, "SELECT model, COUNT(*) FROM inferences GROUP BY model, regi");
+  await page.keyboard.press("Control+Space");
+  await see(page, "[role=option][aria-selected]", "region");
+  await page.getByRole("option", { name: "region" }).first().click();
+  await page.keyboard.press("ControlOrMeta+Enter");
+  await see(page, ".answer td", "chat-small");
+  await press(page, "Bars");
+  await see(page, "figure:has(canvas)", "count(*)");
+  await press(page, "Explain");
+  await see(page, ".plan li li", "GROUP_BY");
+  await page.reload();
+  await page.getByRole("textbox", { name: "SQL" }).press("Alt+ArrowUp");
+  await see(page, ".cm-content", "row_count");
+  await page.locator(".history button", { hasText: "GROUP BY model" }).click();
+  await see(page, ".answer td", "chat-small");
+});
+
+scenario("errors are marked where they are", QUICKSTART, async page => {
+  await see(page, "canvas");
+  for (const [sql, culprit] of [
+    ["SELECT model,\n '🍇', latncy FROM inferences", "latncy"], ["SELECT no_such(1) FROM inferences", "no_such"],
+    ["SELECT * FROM nowhere", "nowhere"], ["SELECT 1 FROM inferences GROUP model", "model"],
+  ]) {
+    await run(page, sql);
+    await see(page, ".cm-lintRange-error", new RegExp(`^${culprit}$`));
+    await see(page, "[role=alert]");
+  }
+});
+
+scenario("tables and nodes are described, in either theme", `${QUICKSTART}/#/tables`, async page => {
+  await see(page, ".figures", /Time boundary.*\d{4}-\d\d-\d\d.*gapless/);
+  await see(page, "tr", /^latency_msINTmetric[\d.]+ KiB/);
+  await see(page, "tr", /^inferences__0__.*in progressconsuming/);
+  await see(page, "section:has-text('Lag, messages') td", "consuming");
+  await page.getByRole("link", { name: "Cluster" }).click();
+  await see(page, "tr", /leaderrunning/);
+  await press(page, "Dark theme");
+  await page.reload();
+  await see(page, "html[data-theme=dark]");
+});
+
+scenario("a server with users asks who is there", GUARDED, async page => {
+  await signIn(page, "ada", "wrong");
+  await see(page, "dialog [role=alert]", "does not accept");
+  await signIn(page, "ada", "sésame");
+  await see(page, "summary", "notes");
+  await press(page, "Sign out");
+  await see(page, "dialog[open]");
+});
+
+scenario("cells stay text and keep every digit, on the page and in a CSV file", GUARDED, async page => {
+  await signIn(page, "", "key");
+  await see(page, ".cm-content", "DATETIMECONVERT");
+  await run(page, 'SELECT id, note AS "=<b>x</b>" FROM notes ORDER BY id');
+  await see(page, ".answer th", "=<b>x</b>");
+  assert.deepEqual(await page.locator(".answer tr:last-child td").allTextContents(), ["9007199254740993", markup]);
+  assert.equal(await page.locator(".answer :is(script, img, b)").count(), 0);
+  assert.equal(await page.evaluate(() => window.ran), undefined);
+
+  const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Export CSV")]);
+  assert.deepEqual((await readFile(await download.path(), "utf8")).split("\r\n"), [
+    `\ufeff"id","'=<b>x</b>"`, `-5,"'=1+1"`, `1,"'@SUM(A1)"`, `2,"a;'-2"`, `3,"say ""1234567890123456789"""`,
+    `9007199254740993,"${markup}"`, "",
+  ]);
+});
