@@ -8,12 +8,14 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/gamaydb/gamay/internal/apitest"
 	"github.com/gamaydb/gamay/internal/testenv"
 )
 
-// BenchmarkPush has one client post batches of 1,000 rows, each under an idempotency key, for GAMAY_BENCH_SECONDS.
-// Flat out, it shows the rate of acknowledgement. Paced, it shows the time from there to a query's answer.
+// BenchmarkPush posts batches of 1,000 rows, each under an idempotency key. Four clients going flat out show the rate
+// of acknowledgement. One client, paced for GAMAY_BENCH_SECONDS, shows the time from there to a query's answer.
 // Run it with -benchtime 1x.
 func BenchmarkPush(b *testing.B) {
 	const batch, pacedRate = 1000, 210_000
@@ -26,23 +28,43 @@ func BenchmarkPush(b *testing.B) {
 		}
 		bodies[i] = string(body)
 	}
-	run := func(b *testing.B, interval time.Duration) []sample {
-		n := node{apitest.Serve(b)}
+	serve := func(b *testing.B) (n node, post func(i int) error) {
+		n = node{apitest.Serve(b)}
 		n.createInferenceTable(testenv.Settings("streamType=push", flushAt(1_000_000)))
-		samples := measureFreshness(b, requests, interval, func(i int) (time.Time, error) {
+		return n, func(i int) error {
 			reply, err := n.With("Idempotency-Key", strconv.Itoa(i)).Send(http.MethodPost, "/ingest/events", bodies[i%len(bodies)])
 			if err == nil && reply.Status != http.StatusOK {
 				err = fmt.Errorf("status %d: %s", reply.Status, reply.Body)
 			}
-			return time.Now(), err
-		}, func() int { return n.numbers("SELECT COUNT(*) FROM events")[0][0] / batch })
-		n.ExpectRows("SELECT COUNT(*) FROM events", fmt.Sprintf("[[%d]]", requests*batch))
-		last := samples[len(samples)-1]
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(float64(requests*batch)/last.at.Seconds(), "acknowledged-rows/s")
-		b.ReportMetric(float64(requests*batch)/(last.at+last.delay).Seconds(), "queryable-rows/s")
-		return samples
+			return err
+		}
 	}
-	b.Run("FlatOut", func(b *testing.B) { run(b, 0) })
-	b.Run("Paced", func(b *testing.B) { reportDelays(b, run(b, time.Second*batch/pacedRate)) })
+	const count = "SELECT COUNT(*) FROM events"
+	rows := requests * batch
+	b.Run("FlatOut", func(b *testing.B) {
+		n, post := serve(b)
+		var clients errgroup.Group
+		clients.SetLimit(4)
+		start := time.Now()
+		for i := range requests {
+			clients.Go(func() error { return post(i) })
+		}
+		if err := clients.Wait(); err != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(float64(rows)/time.Since(start).Seconds(), "acknowledged-rows/s")
+		n.AwaitRows(count, fmt.Sprintf("[[%d]]", rows))
+		b.ReportMetric(float64(rows)/time.Since(start).Seconds(), "queryable-rows/s")
+		b.ReportMetric(0, "ns/op")
+	})
+	b.Run("Paced", func(b *testing.B) {
+		n, post := serve(b)
+		samples := measureFreshness(b, requests, time.Second*batch/pacedRate, func(i int) (time.Time, error) {
+			err := post(i)
+			return time.Now(), err
+		}, func() int { return n.numbers(count)[0][0] / batch })
+		n.ExpectRows(count, fmt.Sprintf("[[%d]]", rows))
+		b.ReportMetric(float64(rows)/samples[requests-1].at.Seconds(), "acknowledged-rows/s")
+		reportDelays(b, samples)
+	})
 }
