@@ -66,13 +66,14 @@ func (s *streams) source(spec Spec) (stream.Source, error) {
 }
 
 func (s *streams) pushLog() (log *push.Log, err error) {
+	spec := s.table.currentSpec()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return nil, errClosed
 	}
 	if s.log == nil {
-		s.log, err = push.Open(s.table.host.options.FS, filepath.Join(s.table.dir, pushDir), push.Options{})
+		s.log, err = push.Open(s.table.host.options.FS, filepath.Join(s.table.dir, pushDir), push.Options{MaxBytes: spec.Config.Stream.PushLogBytes})
 	}
 	return s.log, err
 }

@@ -68,6 +68,7 @@ func BenchmarkStartWithManySegments(b *testing.B) {
 		slowest = max(slowest, restart(p, "SELECT COUNT(*) FROM t WHERE v < 10", fmt.Sprintf("[[%d]]", 10*segments)))
 	}
 	b.ReportMetric(slowest.Seconds(), "s-to-first-answer")
+	b.ReportMetric(cpuSeconds(b, p), "cpu-s-to-first-answer")
 }
 
 func smallSegment(b *testing.B, first, rows int) string {
@@ -90,12 +91,15 @@ func BenchmarkUpsert(b *testing.B) {
 	keys := scale("GAMAY_KEYS", 200_000)
 	for b.Loop() {
 		plain, plainRate := ingestKeys(b, "", keys)
+		b.ReportMetric(cpuSeconds(b, plain), "append-cpu-s")
 		restart(plain, "SELECT COUNT(*) FROM t", fmt.Sprintf("[[%d]]", keys+keys/4))
 		plainMemory := anonymousMemory(b, plain)
 		plain.Kill()
 
 		p, rate := ingestKeys(b, `"upsertConfig": {"mode": "FULL"},`, keys)
+		b.ReportMetric(cpuSeconds(b, p), "upsert-cpu-s")
 		down := restart(p, "SELECT COUNT(*) FROM t", fmt.Sprintf("[[%d]]", keys))
+		b.ReportMetric(cpuSeconds(b, p), "cpu-s-to-first-answer")
 		b.ReportMetric(plainRate, "append-rows/s")
 		b.ReportMetric(rate, "upsert-rows/s")
 		b.ReportMetric(down.Seconds(), "s-to-first-answer")
@@ -107,6 +111,11 @@ func BenchmarkUpsert(b *testing.B) {
 
 func number(b *testing.B, pattern, text string) float64 {
 	return must(strconv.ParseFloat(regexp.MustCompile(pattern).FindStringSubmatch(text)[1], 64))(b)
+}
+
+// cpuSeconds returns what the process has used since it started. Unlike its rates, that holds on a busy machine too.
+func cpuSeconds(b *testing.B, p *apitest.Process) float64 {
+	return number(b, `\nprocess_cpu_seconds_total (\S+)`, p.Get("/metrics"))
 }
 
 // anonymousMemory returns the process's resident bytes, without its mapped files. It needs Linux.

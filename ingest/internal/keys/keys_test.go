@@ -394,3 +394,25 @@ func TestTableHoldsAKeyInAtMost48Bytes(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkAdmit gives the cost of a row whose key is new four times in five. Its map grows with -benchtime.
+func BenchmarkAdmit(b *testing.B) {
+	rules := byTime(config.Upsert{})
+	rules.Schema, rules.Key = columnsOf("k:LONG t:LONG"), []string{"k"}
+	x, batch := New(rules), vector.NewBatch(rules.Schema)
+	defer x.Close()
+	x.Begin(0, nil, nil)
+	for row := range int64(b.N) {
+		key := row
+		if row%5 == 4 {
+			key = rand.Int64N(row)
+		}
+		batch[0].Ints, batch[1].Ints = append(batch[0].Ints, key), append(batch[1].Ints, row)
+		if batch.Len() == 1024 {
+			if _, _, err := x.Admit(&rules, batch); err != nil {
+				b.Fatal(err)
+			}
+			batch.Reset()
+		}
+	}
+}

@@ -6,8 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// mapFrom is the size from which a region is worth a mapping of its own.
-const mapFrom = 128 << 10
+// The sizes from which a region is worth a mapping of its own, and huge pages.
+const (
+	mapFrom  = 128 << 10
+	hugeFrom = 2 << 20
+)
 
 // region is a zeroed array that must be freed. A large one lies outside Go's heap, for two reasons: the collector lets
 // garbage grow in proportion to the heap, which would double the cost of a key, and pages never touched cost nothing.
@@ -16,10 +19,14 @@ type region[T uint32 | uint64] struct {
 	mapping []byte
 }
 
-func newRegion[T uint32 | uint64](n int) region[T] {
+// newRegion returns n words, or room times as many where that costs nothing.
+func newRegion[T uint32 | uint64](n, room int) region[T] {
 	if size := n * int(unsafe.Sizeof(T(0))); size >= mapFrom {
-		if mapping, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE); err == nil {
-			return region[T]{unsafe.Slice((*T)(unsafe.Pointer(&mapping[0])), n), mapping}
+		if mapping, err := unix.Mmap(-1, 0, size*room, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE); err == nil {
+			if size >= hugeFrom {
+				preferHugePages(mapping)
+			}
+			return region[T]{unsafe.Slice((*T)(unsafe.Pointer(&mapping[0])), n*room), mapping}
 		}
 	}
 	return region[T]{words: make([]T, n)}

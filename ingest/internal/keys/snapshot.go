@@ -25,6 +25,7 @@ const (
 type Snapshot struct {
 	Shape     string
 	Watermark uint64 // the bits of a float, which may be infinite
+	Keys      int
 	Segments  []SnapshotSegment
 }
 
@@ -54,7 +55,7 @@ func (x *Index) Capture() *Snapshot {
 		return nil
 	}
 	x.saved = x.parts[len(x.parts)-2].sequence
-	s := &Snapshot{Shape: x.rules.Shape(), Watermark: math.Float64bits(x.watermark)}
+	s := &Snapshot{Shape: x.rules.Shape(), Watermark: math.Float64bits(x.watermark), Keys: x.Len()}
 	for _, p := range x.parts[:len(x.parts)-1] {
 		s.Segments = append(s.Segments, SnapshotSegment{Sequence: p.sequence, marks: p.visible.Union(&p.tombstones), position: p.position})
 	}
@@ -111,6 +112,7 @@ func (x *Index) Restore(s *Snapshot, segment *SnapshotSegment, rows Rows, order 
 	}
 	p := &part{sequence: segment.Sequence, rows: rows, position: invert(order), len: source.Len(), changed: true}
 	x.parts, x.saved, x.watermark = append(x.parts, p), p.sequence, math.Float64frombits(s.Watermark)
+	x.table.reserve(s.Keys)
 	marked := newest.ManyIterator()
 	list := func(buffer []uint32) []uint32 { return buffer[:marked.NextMany(buffer)] }
 	return x.scan(source, p.position, list, func(rows []uint32) {

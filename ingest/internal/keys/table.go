@@ -4,8 +4,10 @@ import "github.com/zeebo/xxh3"
 
 const (
 	// Shards grow one at a time, so that no insert stalls queries for long.
-	shardBits = 6
+	shardBits = 4
 	minSlots  = 16
+	// entryRoom lets entries stay in place through most doublings of their slots.
+	entryRoom = 8
 )
 
 // The words of an entry. One word for each comparison column follows.
@@ -101,10 +103,14 @@ func (t *table) find(hash xxh3.Uint128) (e entry, known bool) {
 }
 
 func (s *shard) resize(slots, width int) {
-	entries := newRegion[uint64](capacity(slots) * width)
-	copy(entries.words, s.entries.words[:s.len*width])
-	s.free()
-	s.slots, s.entries = newRegion[uint32](slots), entries
+	if words := capacity(slots) * width; words > len(s.entries.words) || slots < len(s.slots.words) {
+		entries := newRegion[uint64](words, entryRoom)
+		copy(entries.words, s.entries.words[:s.len*width])
+		s.entries.free()
+		s.entries = entries
+	}
+	s.slots.free()
+	s.slots = newRegion[uint32](slots, 1)
 	mask := uint32(slots - 1)
 	for n := range s.len {
 		e := s.entry(n, width)
@@ -116,7 +122,7 @@ func (s *shard) resize(slots, width int) {
 	}
 }
 
-// retain removes the entries that keep rejects, and gives their memory back.
+// retain removes the entries that keep rejects, and gives memory back if few are left.
 func (t *table) retain(keep func(entry) bool) {
 	for i := range t.shards {
 		s := &t.shards[i]
@@ -132,11 +138,25 @@ func (t *table) retain(keep func(entry) bool) {
 		}
 		t.len -= s.len - kept
 		s.len = kept
-		slots := minSlots
-		for kept >= capacity(slots) {
-			slots *= 2
+		s.resize(slotsFor(kept), t.width)
+	}
+}
+
+func slotsFor(entries int) int {
+	slots := minSlots
+	for entries >= capacity(slots) {
+		slots *= 2
+	}
+	return slots
+}
+
+// reserve makes room for about n entries at one stroke.
+func (t *table) reserve(n int) {
+	slots := slotsFor(n / len(t.shards))
+	for i := range t.shards {
+		if s := &t.shards[i]; slots > len(s.slots.words) {
+			s.resize(slots, t.width)
 		}
-		s.resize(slots, t.width)
 	}
 }
 
@@ -148,13 +168,9 @@ func (t *table) size() (bytes int) {
 	return bytes + 8*t.width*t.len
 }
 
-func (s *shard) free() {
-	s.slots.free()
-	s.entries.free()
-}
-
 func (t *table) free() {
 	for i := range t.shards {
-		t.shards[i].free()
+		t.shards[i].slots.free()
+		t.shards[i].entries.free()
 	}
 }
