@@ -114,7 +114,7 @@ func (n *Node) startController(context.Context) (err error) {
 	}
 	n.roles.Controller, err = controller.Start(controller.Options{
 		Cache: n.cache, Self: n.presence.Instance(), Deep: n.roles.Deep, TempDir: n.folder.path(tempFolder), Lookup: n.variable,
-		Metrics: n.metrics, Log: n.options.Logger,
+		ReplaceAfter: n.options.ReplaceAfter, Metrics: n.metrics, Log: n.options.Logger,
 	})
 	if err == nil {
 		n.onClose(func() error { n.roles.Controller.Close(); return nil })

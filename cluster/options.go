@@ -30,6 +30,8 @@ type Options struct {
 	ZooKeeperAuth string
 	// SessionTimeout is how long ZooKeeper waits for a silent node before the cluster moves on without it.
 	SessionTimeout time.Duration
+	// ReplaceAfter is how long a server may be down before its replicas are made again elsewhere.
+	ReplaceAfter time.Duration
 	// DeepStore is a folder or s3://bucket/prefix. The default is a folder in the controller's DataDir.
 	DeepStore string
 	// Secret is shared by all nodes, and goes with every call between them.

@@ -58,7 +58,8 @@ func TestBoundaryWarnsOfTheHiddenHourUntilItIsPinned(t *testing.T) {
 	h := adjoining(t)
 	h.expect("2023-01-09T17:41:17", 4, "hides offline rows from 2023-01-09T17:41:17.001Z to 2023-01-09T18:41:17Z",
 		"POST /tables/h/timeBoundary")
-	if elsewhere := h.Query(fmt.Sprint("SELECT COUNT(*) FROM h WHERE ts > ", at("2023-01-09T19:00:00").UnixMilli())); len(elsewhere.Warnings) > 0 {
+	elsewhere := h.Query(fmt.Sprint("SELECT COUNT(*) FROM h WHERE ts > ", at("2023-01-09T19:00:00").UnixMilli()))
+	if len(elsewhere.Warnings) > 0 {
 		t.Errorf("a query outside the hidden hour is warned: %q", elsewhere.Warnings)
 	}
 

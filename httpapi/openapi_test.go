@@ -34,7 +34,7 @@ func readOpenAPI(t *testing.T) (file openAPIFile) {
 	return file
 }
 
-func (a access) String() string {
+func describe(a access) string {
 	return map[scope]string{
 		public: "anyone", betweenNodes: "node", onServer: a.needs.String() + " server-wide",
 		onPathTable: a.needs.String() + " on the table", onSomeTable: a.needs.String() + " on any table",
@@ -59,8 +59,8 @@ func TestOpenAPIDescribesExactlyTheRoutes(t *testing.T) {
 		}
 	}
 	for _, r := range routes() {
-		if described[r.pattern] != r.access.String() {
-			t.Errorf("%s is described with the access %q, but has %q", r.pattern, described[r.pattern], r.access)
+		if described[r.pattern] != describe(r.access) {
+			t.Errorf("%s is described with the access %q, but has %q", r.pattern, described[r.pattern], describe(r.access))
 		}
 		delete(described, r.pattern)
 	}
@@ -94,7 +94,7 @@ func TestRoutesThatNameATableAreCheckedOnIt(t *testing.T) {
 	for _, r := range routes() {
 		_, rest, _ := strings.Cut(r.pattern, "{")
 		if strings.HasPrefix(rest, "table}") != (r.scope == onPathTable) {
-			t.Errorf("%s has the access %q", r.pattern, r.access)
+			t.Errorf("%s has the access %q", r.pattern, describe(r.access))
 		}
 	}
 }

@@ -90,7 +90,8 @@ func startEndless(t *testing.T) (apitest.Client, net.Conn) {
 	}
 	c.Upload("t", rows.String())
 	branch := "SELECT COUNT(*) FROM t WHERE SHA256(TOUTF8(LPAD(CAST(id + ts AS STRING), 4000, 'x'))) = ''"
-	query := fmt.Sprintf(`{"sql":"%s%s","queryOptions":"clientQueryId=mine;timeoutMs=600000"}`, strings.Repeat(branch+" UNION ALL ", 500), branch)
+	query := fmt.Sprintf(`{"sql":"%s%s","queryOptions":"clientQueryId=mine;timeoutMs=600000"}`,
+		strings.Repeat(branch+" UNION ALL ", 500), branch)
 	conn := dial(c)
 	fmt.Fprint(conn, post("/query/sql", query, len(query)))
 	c.AwaitBody("/queries?verbose=true", `"clientRequestId":"mine"`)

@@ -46,8 +46,8 @@ machine-learning models. Its history is loaded from a file, and new rows are pus
 	}
 	flags := command.Flags()
 	flags.StringVar(&s.node.DataDir, "data-dir", "", "folder to keep the data in (default: a temporary one)")
-	flags.StringSliceVar(&s.addresses, "listen", defaultAddresses, "HOST:PORT to listen on; repeats")
-	flags.BoolVar(&s.withoutAuth, "insecure-no-auth", false, "allow listening beyond loopback")
+	flags.StringSliceVar(&s.exposure.addresses, "listen", defaultAddresses, "HOST:PORT to listen on; repeats")
+	flags.BoolVar(&s.exposure.withoutAuth, "insecure-no-auth", false, "allow listening beyond loopback")
 	flags.StringSliceVar(&s.api.Hosts, "allow-host", nil, "names to answer to, besides localhost")
 	flags.DurationVar(&history, "history", 24*time.Hour, "how far back the rows go")
 	s.logs.declare(flags, "warn")

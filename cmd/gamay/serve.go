@@ -23,10 +23,10 @@ func init() { commands = append(commands, newServeCommand) }
 
 // service is a node with its HTTP API, as the flags describe it.
 type service struct {
-	node cluster.Options
-	api  httpapi.Options
-	logs logFlags
-	exposure
+	node         cluster.Options
+	api          httpapi.Options
+	logs         logFlags
+	exposure     exposure
 	memoryLimit  byteSize
 	drainTimeout time.Duration
 }
@@ -65,6 +65,7 @@ func (s *service) declareCluster(flags *pflag.FlagSet) {
 	flags.StringVar(&s.node.ZooKeeper, "zookeeper", "", "HOST:PORT[,...][/chroot] of the cluster's ZooKeeper")
 	flags.StringVar(&s.node.ZooKeeperAuth, "zookeeper-auth", "", "NAME:PASSWORD for ZooKeeper's digest authentication")
 	flags.DurationVar(&s.node.SessionTimeout, "session-timeout", 10*time.Second, "silence after which the cluster gives a node up")
+	flags.DurationVar(&s.node.ReplaceAfter, "replace-after", 5*time.Minute, "time a server may be down before its replicas are made again")
 	flags.StringSliceVar(&s.node.Roles, "roles", []string{"controller", "broker", "server"}, "what this node does")
 	flags.StringVar(&s.node.DeepStore, "deep-store", "", "DIR or s3://bucket/prefix (default: a folder in the controller's --data-dir)")
 	flags.StringVar(&s.node.Address, "advertise", "", "HOST:PORT at which others reach this node (default: the first --listen)")

@@ -11,6 +11,7 @@ import (
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/internal/completion"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/refusal"
 )
 
 func selecting(selector config.Selector) string {
@@ -203,6 +204,22 @@ func TestNamesIgnoreCaseAndRestrictionsFollowThem(t *testing.T) {
 	}
 	if table, _ := f.broker.Table("t_REALTIME"); table != nil || len(forbidding.TableNames()) > 0 {
 		t.Error("an absent or a forbidden table is shown")
+	}
+}
+
+func TestBoundaryIsPinnedOnlyOnceEveryReplicaIsLoaded(t *testing.T) {
+	f := newFixture(t, config.Offline, 2, "", "a", "b")
+	f.add(inTimeOrder(2, "a", "b")...)
+	realtime := &meta.Change{}
+	realtime.Table("other").Record = &meta.TableRecord{ID: "other", RawName: "t", Type: config.Realtime}
+	realtime.Table("other").Specs[0] = f.view.TableByID(tableID).Spec
+	f.view = f.view.Apply(realtime)
+	if boundary, err := f.broker.BoundaryFor("t", "pinned"); err != nil || *boundary.Pinned != epoch+1 {
+		t.Errorf("got %v, %v", boundary, err)
+	}
+	f.report("b", "s0", meta.Replica{})
+	if _, err := f.broker.BoundaryFor("t", "pinned"); refusal.KindOf(err) != refusal.NotReady {
+		t.Errorf("got %v", err)
 	}
 }
 

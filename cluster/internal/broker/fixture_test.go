@@ -83,7 +83,7 @@ func oneRow(t testing.TB, columns *format.Schema) segment.Source {
 }
 
 func uploaded(name string, servers ...string) *meta.Segment {
-	return &meta.Segment{Name: name, Status: meta.Uploaded, Servers: servers, File: completion.File{Rows: 1}}
+	return &meta.Segment{Name: name, Status: meta.Uploaded, Created: epoch, Servers: servers, File: completion.File{Rows: 1}}
 }
 
 // with returns the view in which the segments exist, and their servers report them.
