@@ -1,0 +1,129 @@
+"""A column's values and indexes, each decoded when it is first asked for."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from .bloom import Bloom
+from .container import Container, Kind
+from .cursor import Cursor
+from .numbers import NumberBlock, read_blocks, read_number_dictionary, read_numbers
+from .rowlists import read_row_lists
+from .schema import Field
+from .texts import read_texts
+from .values import Stored, Type, Value, read_optional
+
+Row = Value | list[Value]
+
+
+def read_values(cursor: Cursor, of: Type, count: int, dictionary: list[Value] | None = None) -> list[Value]:
+    """Reads a values section that must have `count` elements."""
+    cursor.require(cursor.at(0).u32() == count, f"the sequence does not have {count} elements")
+    if dictionary is not None:
+        ids = read_numbers(cursor)
+        cursor.require(all(0 <= i < len(dictionary) for i in ids), "an id is not in the dictionary")
+        return [dictionary[i] for i in ids]
+    stored: Sequence[Stored] = read_texts(cursor) if of.is_text else read_numbers(cursor, floats=of.is_float)
+    return [of.value_of(element) for element in stored]
+
+
+def read_permutation(cursor: Cursor, rows: int) -> list[int]:
+    """Reads a range or arrival section."""
+    order = read_numbers(cursor)
+    cursor.require(len(order) == rows and sorted(order) == list(range(rows)), "it does not hold each row once")
+    return order
+
+
+class Column:
+    """An index that the column does not have is None."""
+
+    def __init__(self, container: Container, number: int, field: Field, rows: int) -> None:
+        self._container, self._number, self._rows = container, number, rows
+        self.field = field
+        cursor = self._section(Kind.COLUMN)
+        self.element_count, self.sorted = cursor.u32(), cursor.flag()
+        self.smallest, self.largest = read_optional(cursor, field.type), read_optional(cursor, field.type)
+        cursor.require(field.multi_value or self.element_count == rows, f"{self.element_count} elements in {rows} rows")
+
+    @cached_property
+    def dictionary(self) -> list[Value] | None:
+        if (cursor := self._find(Kind.DICTIONARY)) is None:
+            return None
+        entries: Sequence[Stored] = read_texts(cursor) if self.field.type.is_text else read_number_dictionary(cursor)
+        _require_ascending(cursor, entries)
+        return [self.field.type.value_of(entry) for entry in entries]
+
+    @cached_property
+    def elements(self) -> list[Value]:
+        return read_values(self._section(Kind.VALUES), self.field.type, self.element_count, self.dictionary)
+
+    @cached_property
+    def values(self) -> Sequence[Row]:
+        """A value for each row, or a list in a multi-value column. A null row has the default."""
+        if not self.field.multi_value:
+            return self.elements
+        cursor = self._section(Kind.ENDS)
+        bounds = [0, *read_numbers(cursor)]
+        cursor.require(len(bounds) == self._rows + 1, "there is not an end for each row")
+        cursor.require(bounds == sorted(bounds) and bounds[-1] == self.element_count, "ends do not ascend to the last element")
+        return [self.elements[start:end] for start, end in pairwise(bounds)]
+
+    @cached_property
+    def nulls(self) -> list[int]:
+        cursor = self._find(Kind.NULLS)
+        return [] if cursor is None else read_row_lists(cursor, 1, self._rows)[0]
+
+    @cached_property
+    def blocks(self) -> list[NumberBlock] | None:
+        """The blocks of elements with their statistics, which are of ids if there is a dictionary. Texts have none."""
+        raw = self.dictionary is None
+        if raw and self.field.type.is_text:
+            return None
+        return read_blocks(self._section(Kind.VALUES), floats=raw and self.field.type.is_float)
+
+    @cached_property
+    def postings(self) -> list[list[int]] | None:
+        """The rows of each entry of the dictionary."""
+        if (cursor := self._find(Kind.POSTINGS)) is None:
+            return None
+        if self.dictionary is None:
+            raise cursor.damaged("the column has no dictionary")
+        return read_row_lists(cursor, len(self.dictionary), self._rows)
+
+    @cached_property
+    def bloom(self) -> Bloom | None:
+        cursor = self._find(Kind.BLOOM)
+        return None if cursor is None else Bloom(cursor, self.field.type, self._rows)
+
+    @cached_property
+    def range_order(self) -> list[int] | None:
+        """The rows in order of their values."""
+        cursor = self._find(Kind.RANGE)
+        return None if cursor is None else read_permutation(cursor, self._rows)
+
+    @cached_property
+    def text_index(self) -> dict[bytes, list[int]] | None:
+        """The rows of each word."""
+        return self._term_index(Kind.TEXT_TERMS, Kind.TEXT_POSTINGS)
+
+    @cached_property
+    def json_index(self) -> dict[bytes, list[int]] | None:
+        """The rows of each pair of path and value."""
+        return self._term_index(Kind.JSON_TERMS, Kind.JSON_POSTINGS)
+
+    def _term_index(self, terms_kind: Kind, postings_kind: Kind) -> dict[bytes, list[int]] | None:
+        if (cursor := self._find(terms_kind)) is None:
+            return None
+        terms = read_texts(cursor)
+        _require_ascending(cursor, terms)
+        return dict(zip(terms, read_row_lists(self._section(postings_kind), len(terms), self._rows), strict=True))
+
+    def _find(self, kind: Kind) -> Cursor | None:
+        return self._container.find(self._number, kind)
+
+    def _section(self, kind: Kind) -> Cursor:
+        return self._container.section(self._number, kind)
+
+
+def _require_ascending(cursor: Cursor, entries: Sequence[Stored]) -> None:
+    cursor.require(len(entries) > 0 and list(entries) == sorted(set(entries)), "entries are missing or do not strictly ascend")

@@ -1,0 +1,1 @@
+"""Checks the reader, and through it FORMAT.md, against the test vectors."""

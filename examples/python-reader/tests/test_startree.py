@@ -1,0 +1,99 @@
+"""Compares what star-trees answer with aggregates of the rows themselves."""
+
+import re
+import unittest
+from collections import Counter
+from decimal import Decimal
+from functools import reduce
+from itertools import product
+
+import xxhash
+
+from gamay_segment.distinct import DistinctSketch
+from gamay_segment.percentiles import PercentileSketch
+from gamay_segment.values import code_of, hashed_bytes
+
+from . import vectors
+
+
+def distinct_sketch(precision, of, values):
+    hashes = (xxhash.xxh64_intdigest(hashed_bytes(of.stored_of(value))) for value in values)
+    return DistinctSketch.of_coupons(precision, (h % 2**26 * 64 + min(65 - h.bit_length(), 39) for h in hashes))
+
+
+def percentile_sketch(buckets, values):
+    codes = Counter(code_of(float(value)) for value in values)
+    return reduce(PercentileSketch.merge, (PercentileSketch(buckets, 0, c, c, {c: n}) for c, n in codes.items()))
+
+
+def elements_of(column, rows):
+    by_row = vectors.elements_by_row(column)
+    return [element for row in rows for element in by_row[row]]
+
+
+def aggregate(segment, key, rows):
+    if key == "count(*)":
+        return [len(rows)]
+    name, setting, argument = re.fullmatch(r"([a-z]+)(\d*)\((.*)\)", key).groups()
+    column = segment.columns[argument]
+    values = elements_of(column, rows)
+    return {
+        "count": lambda: [len(values)],
+        "sum": lambda: [sum(values)],
+        "min": lambda: [min(values)],
+        "max": lambda: [max(values)],
+        "avg": lambda: [sum(values), len(values)],
+        "minmaxrange": lambda: [min(values), max(values)],
+        "sumprecision": lambda: [f"{sum(Decimal(str(value)) for value in values).normalize():f}"],
+        "hll": lambda: [distinct_sketch(int(setting), column.field.type, values).to_bytes()],
+        "quantiles": lambda: [percentile_sketch(int(setting), values).to_bytes()],
+    }[name]()
+
+
+class StarTreeTest(unittest.TestCase):
+    def setUp(self):
+        self.segment = vectors.segment("startree")
+        self.assertTrue(self.segment.star_trees)
+
+    def check_query(self, tree, group_by, where):
+        groups = {}
+        for number, row in enumerate(self.segment.rows()):
+            if all(passes(row[name]) for name, passes in where.items()):
+                groups.setdefault(tuple(row[name] for name in group_by), []).append(number)
+        expected = {by: {key: aggregate(self.segment, key, rows) for key in tree.aggregates} for by, rows in groups.items()}
+        self.assertEqual({tuple(group.values): group.partials for group in tree.query(group_by, where)}, expected)
+
+    def test_every_mix_of_grouped_and_filtered_dimensions(self):
+        for tree in self.segment.star_trees:
+            for uses in product(("unused", "grouped", "filtered"), repeat=len(tree.dimensions)):
+                with self.subTest(uses):
+                    pairs = list(zip(tree.dimensions, uses, strict=True))
+                    where = {d.name: d.dictionary[0].__ne__ for d, use in pairs if use == "filtered"}
+                    self.check_query(tree, [d.name for d, use in pairs if use == "grouped"], where)
+
+    def test_each_total_merges_the_records_of_its_node(self):
+        for tree in self.segment.star_trees:
+            for node in tree.nodes:
+                self.assertEqual(tree.merge([node.total]), tree.merge(range(node.start, node.end)))
+
+    def stored_sketches(self, name):
+        """Yields each sketch of all rows whose key starts with `name`, with the values that went into it."""
+        totals = [item for tree in self.segment.star_trees for item in tree.query()[0].partials.items()]
+        sketches = [(key, partials[0]) for key, partials in totals if key.startswith(name)]
+        self.assertTrue(sketches)
+        for key, data in sketches:
+            yield data, self.segment.columns[key[key.index("(") + 1 : -1]].elements
+
+    def test_distinct_counts_are_within_three_standard_errors(self):
+        for data, values in self.stored_sketches("hll"):
+            sketch, exact = DistinctSketch.parse(data), len(set(values))
+            self.assertAlmostEqual(sketch.estimate(), exact, delta=3 * 1.04 / 2 ** (sketch.precision / 2) * exact)
+
+    def test_percentiles_keep_to_their_bound(self):
+        for data, values in self.stored_sketches("quantiles"):
+            octaves = len({code_of(float(value)) >> 52 for value in values})
+            for sketch in PercentileSketch.parse(data), PercentileSketch.parse(percentile_sketch(16, values).to_bytes()):
+                bound = octaves / sketch.buckets if sketch.shift else 0
+                for p in range(101):
+                    exact = sorted(values)[min(len(values) * p // 100, len(values) - 1)]
+                    self.assertAlmostEqual(sketch.percentile(p), exact, delta=bound * abs(exact))
