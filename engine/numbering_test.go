@@ -43,6 +43,8 @@ func TestManyValuesAcrossSegments(t *testing.T) {
 			c.expect(t, fmt.Sprintf(query, table), want)
 		}
 	}
+	c.add("twice", schema, closed[0], closed[1], closed[0])
+	c.expect(t, "SELECT COUNT(DISTINCT user), COUNT(*) FROM twice", "55009,240000")
 	for _, name := range []string{"user", "name"} {
 		if m := c.engine.ordinals.Find(ordinal.Column{Table: "sealed", Name: name}, nil); m == nil || m.Values.Len() != 70_009 {
 			t.Errorf("column %s has no numbering of its 70,009 values", name)

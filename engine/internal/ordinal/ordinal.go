@@ -52,13 +52,18 @@ type Builder struct {
 	Charge func(bytes int) error
 }
 
-// Build numbers the values of sources.
-func (b Builder) Build(t format.Type, sources []Source) (*Map, error) {
+// Build numbers the values of the given sources.
+func (b Builder) Build(t format.Type, given []Source) (*Map, error) {
 	m := &Map{Values: vector.New(t, false), ordinals: map[segment.Dictionary][]uint32{}}
-	for _, s := range sources {
+	var sources []Source
+	for _, s := range given {
+		if m.Of(s.Dict) != nil { // a segment may be given twice, but must be numbered once
+			continue
+		}
 		if err := b.Charge(4 * s.Dict.Len()); err != nil {
 			return nil, err
 		}
+		sources = append(sources, s)
 		m.ordinals[s.Dict], m.size = hashtab.Large[uint32](s.Dict.Len()), m.size+4*s.Dict.Len()
 	}
 	cuts, err := b.chooseCuts(t, sources)

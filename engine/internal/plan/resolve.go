@@ -7,6 +7,7 @@ import (
 
 	"github.com/gamaydb/gamay/engine/internal/fault"
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -218,6 +219,12 @@ func (r *resolver) resolveAll(exprs []*sql.Expr, mode aliases) (resolved []*sql.
 }
 
 func literal(v format.Value) *sql.Expr { return &sql.Expr{Kind: sql.Literal, Value: v} }
+
+// nullOf returns a null that holds a valid value of its type, which is what shows without null handling.
+func nullOf(t format.Type) format.Value {
+	null, _ := expr.Convert(format.Value{Null: true}, t) // a null converts to anything
+	return null
+}
 
 // equal reports whether two expressions are written alike.
 func equal(a, b *sql.Expr) bool {

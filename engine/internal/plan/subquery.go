@@ -46,7 +46,7 @@ func (r *resolver) singleValue(node *sql.Expr) (*sql.Expr, error) {
 	case err != nil:
 		return nil, err
 	case values.Len() == 0:
-		return literal(format.Value{Type: values.Type, Null: true}), nil
+		return literal(nullOf(values.Type)), nil
 	case values.Len() > 1:
 		return nil, fault.New(fault.Execution, "the subquery at line %d, column %d stands for one value, but gives several rows",
 			node.Pos.Line, node.Pos.Column)

@@ -59,7 +59,7 @@ func (u *union) agreeOnTypes(scope expr.Scope) error {
 		for i, field := range branch.Columns() {
 			var err error
 			if alwaysNull(branch, i) {
-				casts[i] = expr.Constant(format.Value{Type: u.columns[i].Type, Null: true})
+				casts[i] = expr.Constant(nullOf(u.columns[i].Type))
 			} else if casts[i], err = expr.Cast(expr.Input(i, field.Type, field.Multi), u.columns[i].Type, scope); err != nil {
 				return err
 			}

@@ -154,8 +154,12 @@ func (a *aggregator) feed(i int, groups assignment) error {
 			return nil
 		}
 	}
-	if f.filter != nil && slices.ContainsFunc(f.inputs, (*expr.Expr).Fallible) {
-		return a.feedPassing(i, a.spell(groups))
+	if f.guarded() {
+		filter, err := a.cursor.eval(f.filter)
+		if err != nil {
+			return err
+		}
+		return a.feedPassing(i, a.cursor.rowNumbers(), a.spell(groups), filter)
 	}
 	filter, err := a.evalInputs(source, f)
 	switch {
@@ -167,21 +171,21 @@ func (a *aggregator) feed(i int, groups assignment) error {
 	return acc.Add(groups.each, a.inputs, filter)
 }
 
-// feedPassing computes an aggregate's inputs only for the rows that pass its FILTER, as the others may fail.
-func (a *aggregator) feedPassing(i int, groups []uint32) error {
-	f := &a.plan.aggregates[i]
-	filter, err := a.cursor.eval(f.filter)
-	if err != nil {
-		return err
-	}
-	simd.FilterInts(a.mask[:], filter.Ints, 1, 1)
-	n := simd.Compress(a.sublist[:], a.cursor.rowNumbers(), a.mask[:])
+// guarded reports whether f's inputs may fail for rows that its FILTER leaves out.
+func (f *aggregate) guarded() bool {
+	return f.filter != nil && slices.ContainsFunc(f.inputs, (*expr.Expr).Fallible)
+}
+
+// feedPassing computes a guarded aggregate's inputs only for the rows whose filter is true.
+func (a *aggregator) feedPassing(i int, rows, groups []uint32, filter *vector.Vector) (err error) {
+	markKnown(&a.mask, filter, true)
+	n := simd.Compress(a.sublist[:], rows, a.mask[:])
 	if n == 0 {
 		return nil
 	}
 	simd.Compress(a.codes[:], groups, a.mask[:])
 	a.probe.move(a.view, segment.Listed(a.sublist[:n]))
-	if a.inputs, err = a.probe.evalAll(a.inputs[:0], f.inputs); err != nil {
+	if a.inputs, err = a.probe.evalAll(a.inputs[:0], a.plan.aggregates[i].inputs); err != nil {
 		return err
 	}
 	return a.table.Accumulators[i].Add(a.codes[:n], a.inputs, nil)

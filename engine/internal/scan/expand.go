@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -17,6 +18,7 @@ type expansion struct {
 	flat         vector.Vector
 	keys, inputs vector.Batch
 	filter       vector.Vector
+	numbers      []uint32 // of each combination's row in the segment
 }
 
 func (a *aggregator) addExpanded() error {
@@ -90,6 +92,9 @@ func (a *aggregator) addCombinations() error {
 
 func (a *aggregator) feedCombinations(i int, groups []uint32) error {
 	x, acc := &a.expansion, a.table.Accumulators[i]
+	if a.plan.aggregates[i].guarded() {
+		return a.feedPassingCombinations(i, groups)
+	}
 	var filter *vector.Vector
 	var err error
 	if a.view.partials != nil {
@@ -109,6 +114,18 @@ func (a *aggregator) feedCombinations(i int, groups []uint32) error {
 		filter = &x.filter
 	}
 	return acc.Add(groups, x.inputs, filter)
+}
+
+func (a *aggregator) feedPassingCombinations(i int, groups []uint32) error {
+	x := &a.expansion
+	filter, err := a.cursor.eval(a.plan.aggregates[i].filter)
+	if err != nil {
+		return err
+	}
+	x.filter.Take(filter, x.rows)
+	x.numbers = vector.Sized(x.numbers, len(x.rows))
+	simd.Lookup(x.numbers, a.cursor.rowNumbers(), x.rows)
+	return a.feedPassing(i, x.numbers, groups, &x.filter)
 }
 
 // withVectors returns a batch of n vectors, reusing those that b has or once had.

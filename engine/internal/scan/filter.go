@@ -9,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/simd"
+	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // filter is a condition fitted to one segment. Filters are shared by lanes, and never change.
@@ -271,21 +272,25 @@ func (c computed) narrow(l *lane, s *selection) error {
 	if err != nil {
 		return err
 	}
-	want := int64(1)
-	if c.negated {
-		want = 0
-	}
-	simd.FilterInts(l.mask[:], values.Ints, want, want)
-	for i, null := range values.Nulls {
-		if null {
-			l.mask[i/64] &^= 1 << (i % 64)
-		}
-	}
-	if s.count < s.of.N {
+	if markKnown(&l.mask, values, !c.negated); s.count < s.of.N {
 		l.mask = spread(&l.mask, &s.mask)
 	}
 	s.keep(&l.mask, false)
 	return nil
+}
+
+// markKnown sets exactly the bits of the booleans that are known to be truth. A null is not, whatever its row holds.
+func markKnown(m *segment.Mask, booleans *vector.Vector, truth bool) {
+	want := int64(0)
+	if truth {
+		want = 1
+	}
+	simd.FilterInts(m[:], booleans.Ints, want, want)
+	for i, null := range booleans.Nulls {
+		if null {
+			m[i/64] &^= 1 << (i % 64)
+		}
+	}
 }
 
 // spread moves bit i of packed to where the i-th set bit of places is.

@@ -92,10 +92,14 @@ func appendConjunct(conjuncts []filter, next filter) []filter {
 }
 
 func (f *fitter) fitLeaf(c *condition, rows int) (filter, error) {
+	if c.kind == opaque { // it has no slot, and may read no column at all
+		if direct := f.fitMonotonic(c); direct != nil {
+			return direct, nil
+		}
+		return f.fitDictionary(c, rows), nil
+	}
 	var direct filter
 	switch col := &f.columns[c.slot]; {
-	case c.kind == opaque:
-		direct = f.fitMonotonic(c)
 	case col.stored == nil:
 	case c.kind == nullTest && !col.stats.HasNulls:
 		return verdict(c.negated), nil
@@ -115,7 +119,7 @@ func (f *fitter) fitLeaf(c *condition, rows int) (filter, error) {
 	if direct == nil {
 		return f.fitDictionary(c, rows), nil
 	}
-	if c.kind == opaque || !f.plan.NullHandling || !f.columns[c.slot].stats.HasNulls || direct == verdict(false) {
+	if !f.plan.NullHandling || !f.columns[c.slot].stats.HasNulls || direct == verdict(false) {
 		return direct, nil
 	}
 	known := &isNull{slot: c.slot, negated: true}

@@ -90,7 +90,7 @@ func (l *Lookup) appendKey(dst []byte, keys vector.Batch, row int, nullHandling 
 		v.Null = false
 		if want := l.Rows[k+1].Type; v.Type != want {
 			converted, err := expr.Convert(v, want)
-			if err != nil || v.Type.Kind() == format.KindFloat && want.Kind() == format.KindInt && float64(converted.Int) != v.Float {
+			if err != nil || want.Kind() == format.KindInt && differs(v, converted.Int) {
 				return dst, false
 			}
 			v = converted
@@ -99,6 +99,16 @@ func (l *Lookup) appendKey(dst []byte, keys vector.Batch, row int, nullHandling 
 		dst = append(binary.AppendVarint(dst, v.Int+format.FloatCode(v.Float)+int64(len(v.Text))), v.Text...)
 	}
 	return dst, true
+}
+
+// differs reports whether v is a number other than whole, which it was converted to. CAST cuts 1.5 to 1, but they are
+// not the same key.
+func differs(v format.Value, whole int64) bool {
+	if v.Type.Kind() == format.KindInt {
+		return v.Int != whole
+	}
+	number, err := expr.Convert(v, format.Double)
+	return err == nil && number.Float != float64(whole)
 }
 
 // appendDefault adds a row that holds a field's default.
