@@ -78,3 +78,20 @@ func TestPushSurvivesACrashWhileCommittingAndRetriesAfterATrim(t *testing.T) {
 	n.awaitIDs(230)
 	n.expectClean()
 }
+
+func TestFullPushLogAnswers429UntilItsRowsAreCommitted(t *testing.T) {
+	t.Parallel()
+	n := serveEvents(t, testenv.Settings("streamType=push", "stream.push.log.max.size=1K"), "--build-delay", "1h")
+	n.push(0, 100)
+	more := strings.Join(events(100, 110), "\n")
+	n.Expect(http.StatusTooManyRequests, http.MethodPost, "/ingest/events", more)
+	n.crash(func() { n.Flags = nil })
+	apitest.Eventually(t, func() error {
+		reply, err := n.Send(http.MethodPost, "/ingest/events", more)
+		if err == nil && reply.Status != http.StatusOK {
+			err = fmt.Errorf("status %d: %s", reply.Status, reply.Body)
+		}
+		return err
+	})
+	n.awaitIDs(110)
+}

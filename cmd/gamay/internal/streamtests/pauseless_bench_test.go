@@ -97,7 +97,9 @@ func plot(lines []line, length time.Duration) string {
 		}
 		fmt.Fprintf(&svg, "<polyline fill='none' stroke='%s' stroke-width='1.5' points='", l.colour)
 		for slice, delay := range worst {
-			fmt.Fprintf(&svg, "%d,%d ", left+slice*width/slices, y(delay))
+			if delay > 0 && slice <= slices { // on a busy machine, writes come late and unevenly
+				fmt.Fprintf(&svg, "%d,%d ", left+slice*width/slices, y(delay))
+			}
 		}
 		svg.WriteString("'/>\n")
 		label(left+width-90*i, 22, "end", l.colour, l.name)
