@@ -1,7 +1,7 @@
 // How a realtime table is fed: lag and commits per partition, and the messages that gave no row.
 
 import { get } from "./api.js";
-import { badge, card, h, list, notice } from "./dom.js";
+import { badge, card, empty, h, list, notice } from "./dom.js";
 import { count, duration, time } from "./format.js";
 
 function state({ partition, replica }, paused) {
@@ -46,6 +46,6 @@ export async function ingestion(name) {
     pause.pauseFlag && notice("warn", `Consumption is paused. ${pause.comment}`),
     partitions.map(p => p.losses.map(l => notice("warn", `Partition ${p.partition} skipped ${l.from} to ${l.to}: ${l.cause}`))),
     card("Stream", h("div.scroll", partitionList(partitions, consuming._segmentToConsumingInfoMap, pause.pauseFlag))),
-    rejected.length > 0 && card("Rejected messages", h("div.scroll", rejectedList(rejected.slice(-20)))),
+    card("Rejected messages", rejected.length ? h("div.scroll", rejectedList(rejected.slice(-20))) : empty("None lately.")),
   ];
 }

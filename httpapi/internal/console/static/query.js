@@ -97,9 +97,10 @@ function open(sql) {
 async function chart(table) {
   const before = editor.text;
   try {
-    const { sql, live } = await overview(table);
+    const { sql, view, live } = await overview(table);
     if (editor.text !== before) return; // the user has begun to type
     refresh.value = live ? 1 : 0;
+    results.prefer(view);
     open(sql);
   } catch (error) {
     results.fail(error.message);

@@ -52,6 +52,7 @@ export class Results {
   #press;
   #view = "table";
   #chosen = false;
+  #preferred;
   #limit = pageRows;
 
   constructor() {
@@ -64,11 +65,17 @@ export class Results {
     this.element = h("section.card.results", h("div.toolbar", views, this.#summary, this.#save), this.#notices, this.#body);
   }
 
+  /** Sets the view for the next answer. */
+  prefer(view) {
+    this.#preferred = view;
+  }
+
   /** The user's choice of view holds for as long as the columns stay the same. */
   show(answer) {
     if (answer.resultTable && JSON.stringify(answer.columns) !== JSON.stringify(this.#answer?.columns)) {
       [this.#chosen, this.#limit] = [false, pageRows];
     }
+    if (this.#preferred) [this.#view, this.#chosen, this.#preferred] = [this.#preferred, true, null];
     if (!this.#chosen) this.#view = bestView(answer);
     fill(this.#notices, answer.exceptions.map(e => notice("bad", e.message)), answer.warnings?.map(text => notice("warn", text)));
     this.#summary.textContent = answer.resultTable && !isPlan(answer) ? summary(answer) : "";

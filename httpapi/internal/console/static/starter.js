@@ -23,15 +23,21 @@ async function findSplit(table, fields) {
   });
 }
 
-/** Returns {sql, live}: rows over time if there is a time column, and the last minutes of a table that is being fed. */
+function commonest(table, fields, split) {
+  const text = fields.find(f => f.type === "STRING");
+  const key = split ?? (text && quote(text.name));
+  if (!key) return { sql: sample(table) };
+  return { sql: `SELECT ${key}, COUNT(*) AS row_count\nFROM ${quote(table)}\nGROUP BY ${key} ORDER BY row_count DESC LIMIT 20`, view: "bars" };
+}
+
+/** Returns {sql, view, live}: rows over time, the last minutes of a table that is being fed, or else the commonest values. */
 export async function overview(table) {
   const fields = await fieldsOf(table);
+  const split = await findSplit(table, fields);
   const clock = fields.find(f => f.role === "dateTime");
-  if (!clock) return { sql: sample(table) };
-  const time = asMillis(clock);
-  const [range, split] = await Promise.all([query(`SELECT MIN(${time}), MAX(${time}) FROM ${quote(table)}`), findSplit(table, fields)]);
-  const [first, last] = range.rows[0] ?? [];
-  if (!(first < last)) return { sql: sample(table) };
+  const time = clock && asMillis(clock);
+  const [first, last] = (time && (await query(`SELECT MIN(${time}), MAX(${time}) FROM ${quote(table)}`)).rows[0]) ?? [];
+  if (!(first < last && Number.isFinite(first))) return commonest(table, fields, split);
 
   const live = Math.abs(Date.now() - last) < grains.minute;
   const grain = live ? "bucket" : Object.keys(grains).find(name => (last - first) / grains[name] <= 750);
@@ -43,5 +49,5 @@ export async function overview(table) {
     live && `WHERE ${time} > AGO('PT10M')`,
     `GROUP BY ${keys} ORDER BY ${bucket} LIMIT 10000`,
   ];
-  return { sql: sql.filter(Boolean).join("\n"), live };
+  return { sql: sql.filter(Boolean).join("\n"), view: "lines", live };
 }

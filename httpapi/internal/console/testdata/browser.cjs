@@ -29,6 +29,7 @@ before(async () => {
   const notes = { "-5": "=1+1", 1: "@SUM(A1)", 2: "a;-2", 3: 'say "1234567890123456789"', "9007199254740993": markup };
   await post("/ingest/notes", Object.entries(notes)
     .map(([id, note], i) => `{"id":${id},"note":${JSON.stringify(note)},"day":"2026-01-0${i + 1}"}\n`).join(""));
+  await post("/ingest/notes", `{"id":"<b>bad</b>","day":"2026-01-09"}`);
 });
 
 after(() => browser?.close());
@@ -119,18 +120,20 @@ scenario("tables and nodes are described, in either theme", `${QUICKSTART}/#/tab
   await see(page, "html[data-theme=dark]");
 });
 
-scenario("a server with users asks who is there", GUARDED, async page => {
+scenario("a server with users asks who is there, and then shows its tables", GUARDED, async page => {
   await signIn(page, "ada", "wrong");
   await see(page, "dialog [role=alert]", "does not accept");
   await signIn(page, "ada", "sésame");
   await see(page, "summary", "notes");
+  await page.getByRole("link", { name: "Tables" }).click();
+  await see(page, "section:has-text('Rejected messages') code", "<b>bad</b>");
   await press(page, "Sign out");
   await see(page, "dialog[open]");
 });
 
 scenario("cells stay text and keep every digit, on the page and in a CSV file", GUARDED, async page => {
   await signIn(page, "", "key");
-  await see(page, ".cm-content", "DATETIMECONVERT");
+  await see(page, "figure:has(canvas)", "row_count");
   await run(page, 'SELECT id, note AS "=<b>x</b>" FROM notes ORDER BY id');
   await see(page, ".answer th", "=<b>x</b>");
   assert.deepEqual(await page.locator(".answer tr:last-child td").allTextContents(), ["9007199254740993", markup]);
