@@ -188,7 +188,6 @@ func (r *rig) awaitLoads(want string) {
 func TestServersAreAddedDrainedAndRemovedWithoutASegmentGoingUnserved(t *testing.T) {
 	r := offlineRig(t)
 	r.fill(offline, 600)
-	r.await("all are served", func(v *meta.View) bool { return onTheMove(v, v.Table(offline)) == 0 })
 	ctx, stop := context.WithCancel(r.ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {

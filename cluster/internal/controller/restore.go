@@ -151,7 +151,7 @@ func (r *restoration) reveal(v *meta.View, change *meta.Change) error {
 		}
 		err := t.Config.Validate(r.reader.Schema(t))
 		if err == nil && t.Config.Stream != nil {
-			err = r.checkStream(v, t.Config, true)
+			err = r.checkStream(v, r.reader.Schema(t), t.Config, true)
 		}
 		if err != nil {
 			return refusal.Invalid.Errorf("table %s: %w", t.Config.NameWithType(), err)

@@ -155,8 +155,14 @@ func TestSegmentsAreDeletedByTime(t *testing.T) {
 }
 
 // fill writes records of finished segments straight into a table, as a long life would have.
+// The server is away meanwhile, so that it reports them all at once.
 func (r *rig) fill(table string, n int) {
 	t := r.table(table)
+	r.a.kill()
+	defer func() {
+		r.a = r.addServer("a")
+		r.await("all are served", func(v *meta.View) bool { return v.Instance("a") != nil && onTheMove(v, v.Table(table)) == 0 })
+	}()
 	for from, batch := 0, meta.BatchSize(n); from < n; from += batch {
 		r.ok(r.updateTable(r.ctx, t, func(_ *meta.Table, change *meta.TableChange) error {
 			for i := from; i < min(n, from+batch); i++ {

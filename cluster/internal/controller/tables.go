@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"strings"
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
 	"github.com/gamaydb/gamay/cluster/internal/repair"
+	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -163,21 +165,25 @@ func (c *Controller) spec(v *meta.View, req tablesRequest, table *config.Table) 
 		err = table.Validate(schema)
 	}
 	if err == nil && table.Stream != nil {
-		err = c.checkStream(v, table, old == nil)
+		err = c.checkStream(v, schema, table, old == nil)
 	}
 	return &meta.Spec{Schema: schema, Config: table}, err
 }
 
-func (c *Controller) checkStream(v *meta.View, table *config.Table, isNew bool) error {
+func (c *Controller) checkStream(v *meta.View, schema *config.Schema, table *config.Table, isNew bool) error {
 	if servers := max(len(v.Members()), len(v.Instances(meta.RoleServer))); isNew && repair.Pushed(table) && servers > 1 {
 		return refusal.Invalid.Errorf("streamType push keeps its log on the disk of one server, and this cluster has %d: "+
 			"use a stream that all of them can read, such as Kafka", servers)
 	}
-	source, err := c.openSource(table)
+	expanded, err := table.Expand(c.opts.Lookup)
 	if err != nil {
 		return err
 	}
-	return source.Close()
+	source, err := c.opts.OpenSource(expanded.Stream.Properties)
+	if err != nil {
+		return err
+	}
+	return errors.Join(source.Close(), ingest.CheckDecoder(schema, expanded))
 }
 
 // DeleteTable drops the tables that a name stands for, and returns their names.

@@ -38,14 +38,12 @@ func BenchmarkCommit(b *testing.B) {
 				r.ok(send(r.ctx, r.Controller, req, completion.CommitEnd, completion.CommitSuccess))
 			}
 			// ZooKeeper's code is compiled as it runs, so both sizes warm it up alike, on a table that is then dropped.
-			for offset := range 1000 {
+			for offset := range 300 {
 				commit(0, 1+offset)
 			}
 			must(r.DeleteTable(r.ctx, realtime, new(time.Duration(0))))(b)
 			r.addTable(config.Realtime, 1)
 			r.fill(realtime, segments)
-			r.cache.Barrier(r.ctx)
-			r.await("all are served", func(v *meta.View) bool { return onTheMove(v, v.Table(realtime)) == 0 })
 			for offset := 1; b.Loop(); offset++ {
 				commit(0, offset)
 			}

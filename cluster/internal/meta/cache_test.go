@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -305,5 +308,34 @@ func TestAfterABarrierEveryNodeHasSeenWhatTheWriterHad(t *testing.T) {
 		if v := broker.View(); checkWhole(t, v) != n || countReplicas(v, n, meta.Online) != n {
 			t.Fatalf("round %d: the broker has %d segments and %d replicas", n, checkWhole(t, v), countReplicas(v, n, meta.Online))
 		}
+	}
+}
+
+func TestReportsThatComeAndGoAtRandomEndTheSameEverywhere(t *testing.T) {
+	const segments = 400
+	tree := store.NewTree()
+	broker, server := withTable(t, tree.Connect()), metatest.Open(t, tree.Connect())
+	presence, random := join(t, server, "a"), rand.New(rand.NewPCG(1, 1))
+	want := map[string]meta.Replica{}
+	for round := range 30 {
+		for range 300 {
+			name, report := fmt.Sprint("segment", random.IntN(segments)), meta.Replica{Server: "a"}
+			if random.IntN(3) > 0 {
+				report.State, report.Bytes = meta.Online, random.Int64N(3)
+			}
+			want[name] = report
+			presence.Report(id, map[string]meta.Replica{name: report})
+			runtime.Gosched()
+		}
+		for _, cache := range []*meta.Cache{server, broker} {
+			metatest.Await(t, cache, fmt.Sprint("round ", round, " has arrived"), func(v *meta.View) bool {
+				return !slices.ContainsFunc(slices.Collect(maps.Keys(want)), func(name string) bool { return v.TableByID(id).Replica(name, "a") != want[name] })
+			})
+		}
+	}
+	reportMany(presence, segments, meta.Replica{})
+	metatest.Await(t, broker, "all are withdrawn", func(v *meta.View) bool { return countReplicas(v, segments, meta.Offline) == segments })
+	if left, err := tree.Connect().List(t.Context(), "/replicas"); err != nil || len(left) > 0 {
+		t.Errorf("the pages %v are left (%v)", left, err)
 	}
 }

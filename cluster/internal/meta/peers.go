@@ -3,37 +3,11 @@ package meta
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"net/url"
-	"slices"
 	"sync"
 
 	"github.com/gamaydb/gamay/cluster/internal/meta/store"
 )
-
-// A server's reports are spread over this many pages, so that each stays small.
-const pagesPerServer = 512
-
-// liveRecord is the content of a running node's ephemeral node. It is set together with each page,
-// so one watch covers them all.
-type liveRecord struct {
-	Instance
-	// Pages holds the edition of each page that exists.
-	Pages map[int]int `json:"pages,omitempty"`
-}
-
-// page holds reports by table id and segment.
-type page map[string]map[string]Replica
-
-func (p page) put(table, segment string, r Replica) {
-	if p[table] == nil {
-		p[table] = map[string]Replica{}
-	}
-	p[table][segment] = r
-}
-
-func pagePath(run string, n int) string { return fmt.Sprintf("%s/%s-%d", replicasPath, run, n) }
 
 // peers is what a cache has read of the other running nodes.
 type peers struct {
@@ -44,7 +18,7 @@ type peers struct {
 
 type peer struct {
 	record  liveRecord
-	pages   map[int]page
+	book    *book
 	unwatch context.CancelFunc
 }
 
@@ -84,7 +58,7 @@ func (c *Cache) readPeers(ctx context.Context) error {
 
 func (c *Cache) watchPeer(id string) {
 	ctx, cancel := context.WithCancel(c.ctx)
-	c.peers.known[id] = &peer{unwatch: cancel}
+	c.peers.known[id] = &peer{book: newBook(), unwatch: cancel}
 	c.running.Go(func() {
 		c.follow(ctx, child(livePath, id), c.store.Watch, func(ctx context.Context) error {
 			c.peers.mu.Lock()
@@ -111,11 +85,19 @@ func (c *Cache) readPeer(ctx context.Context, id string) error {
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	pages := make(map[int]page, len(record.Pages))
-	for n, edition := range record.Pages {
-		if record.Run == p.record.Run && edition == p.record.Pages[n] {
-			pages[n] = p.pages[n]
-		} else if pages[n], err = read[page](ctx, c.store, pagePath(record.Run, n)); err != nil {
+	known := p.record.Pages
+	if record.Run != p.record.Run {
+		known = nil
+	}
+	pages := map[int]page{}
+	for _, n := range known.changedIn(record.Pages) {
+		if record.Pages.of(n) == 0 {
+			continue
+		}
+		pages[n], err = read[page](ctx, c.store, pagePath(record.Run, n))
+		if errors.Is(err, store.ErrNotFound) {
+			record.Pages.set(n, 0) // it has gone since, and the watch is about to say so
+		} else if err != nil {
 			return err
 		}
 	}
@@ -123,14 +105,20 @@ func (c *Cache) readPeer(ctx context.Context, id string) error {
 	return nil
 }
 
-// replacePeer puts into the view what differs from the last reading. The zero record stands for a node that has gone.
-func (c *Cache) replacePeer(id string, record liveRecord, pages map[int]page) {
+// replacePeer puts into the view what differs from the last reading, given the pages that have changed.
+// The zero record stands for a node that has gone.
+func (c *Cache) replacePeer(id string, record liveRecord, changed map[int]page) {
 	p, news := c.peers.known[id], page{}
-	for _, n := range slices.Concat(slices.Collect(maps.Keys(p.pages)), slices.Collect(maps.Keys(pages))) {
-		if record.Run != p.record.Run || record.Pages[n] != p.record.Pages[n] {
-			p.pages[n].addDifferences(pages[n], news)
+	if record.Run != p.record.Run {
+		for _, old := range p.record.Pages {
+			p.book.replace(old.page, nil, news)
 		}
+		p.record.Pages = nil
 	}
+	for _, n := range p.record.Pages.changedIn(record.Pages) {
+		p.book.replace(n, changed[n], news)
+	}
+	p.record = record
 	c.publish(func(v *View) *View {
 		for table, reports := range news {
 			v = v.WithReplicas(id, table, reports)
@@ -140,18 +128,4 @@ func (c *Cache) replacePeer(id string, record liveRecord, pages map[int]page) {
 		}
 		return v.WithInstance(id, &record.Instance)
 	})
-	p.record, p.pages = record, pages
-}
-
-// addDifferences puts into news each report of next that differs from p's, and an Offline one for each that it lacks.
-func (p page) addDifferences(next, news page) {
-	for _, either := range []page{p, next} {
-		for table, reports := range either {
-			for segment := range reports {
-				if report := next[table][segment]; report != p[table][segment] {
-					news.put(table, segment, report)
-				}
-			}
-		}
-	}
 }

@@ -6,7 +6,8 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
+	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -23,16 +24,21 @@ type Presence struct {
 	dirty chan struct{}
 	// publishing keeps two writers of our own nodes from tripping over each other.
 	publishing sync.Mutex
+	// written is the record that was last sent, and its bytes, which saves decoding them when they are read back.
+	written      liveRecord
+	writtenBytes []byte
 
 	mu     sync.Mutex
 	record liveRecord
-	pages  map[int]page
+	book   *book
+	// edits counts the changes of pages, and so gives each a new edition.
+	edits int
 }
 
 // Join announces this process. A cache can be joined once.
 func (c *Cache) Join(ctx context.Context, self Instance) (*Presence, error) {
 	self.Run, self.Seen = rand.Text(), c.View().Revision
-	p := &Presence{cache: c, dirty: make(chan struct{}, 1), record: liveRecord{self, map[int]int{}}, pages: map[int]page{}}
+	p := &Presence{cache: c, dirty: make(chan struct{}, 1), record: liveRecord{Instance: self}, book: newBook()}
 	c.peers.mu.Lock()
 	c.peers.self = self.ID
 	c.forgetPeer(self.ID)
@@ -74,7 +80,7 @@ func (p *Presence) Report(tableID string, replicas map[string]Replica) {
 	news := map[string]Replica{}
 	for segment, r := range replicas {
 		r.Server, r.Problem = "", strings.ToValidUTF8(r.Problem[:min(len(r.Problem), maxProblem)], "")
-		if p.note(tableID, segment, r) {
+		if p.note(replicaKey{tableID, segment}, r) {
 			news[segment] = r
 		}
 	}
@@ -85,25 +91,15 @@ func (p *Presence) Report(tableID string, replicas map[string]Replica) {
 }
 
 // note writes a report into its page, and returns false if it was there already.
-func (p *Presence) note(table, segment string, r Replica) bool {
-	n := bucketOf(segment) % pagesPerServer
-	if r.State == Offline {
-		r = Replica{}
-	}
-	if p.pages[n][table][segment] == r {
-		return false
-	}
-	if p.pages[n] == nil {
-		p.pages[n] = page{}
-	}
-	p.pages[n].put(table, segment, r)
-	if r.State == Offline {
-		if delete(p.pages[n][table], segment); len(p.pages[n][table]) == 0 {
-			delete(p.pages[n], table)
+func (p *Presence) note(key replicaKey, r Replica) bool {
+	n, changed := p.book.write(key, r)
+	if changed {
+		p.edits++
+		if p.record.Pages.set(n, p.edits); p.book.pages[n] == nil {
+			p.record.Pages.set(n, 0)
 		}
 	}
-	p.record.Pages[n]++
-	return true
+	return changed
 }
 
 // Drain tells the cluster that this process is about to exit, and waits until the others know or ctx ends.
@@ -172,7 +168,9 @@ func (p *Presence) publish(ctx context.Context) error {
 	path := child(livePath, self.ID)
 	node, err := p.cache.store.Get(ctx, path)
 	var stored liveRecord
-	if err == nil {
+	if err == nil && bytes.Equal(node.Data, p.writtenBytes) {
+		stored = p.written
+	} else if err == nil {
 		stored, err = decode[liveRecord](path, node.Data)
 	}
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
@@ -187,13 +185,13 @@ func (p *Presence) publish(ctx context.Context) error {
 		ops, stored = append(ops, store.Delete(path, node.Version)), liveRecord{}
 	}
 	pages, next := p.pageOps(stored)
-	switch {
-	case stored.Run == "":
-		ops = append(ops, store.CreateEphemeral(path, encode(next)))
-	case len(pages) == 0 && bytes.Equal(encode(next), node.Data):
+	if len(pages) == 0 && reflect.DeepEqual(next.Instance, stored.Instance) {
 		return nil
-	default:
-		ops = append(ops, store.Set(path, encode(next), node.Version))
+	}
+	if p.written, p.writtenBytes = next, encode(next); stored.Run == "" {
+		ops = append(ops, store.CreateEphemeral(path, p.writtenBytes))
+	} else {
+		ops = append(ops, store.Set(path, p.writtenBytes, node.Version))
 	}
 	return p.cache.store.Apply(ctx, append(ops, pages...)...)
 }
@@ -203,21 +201,20 @@ func (p *Presence) publish(ctx context.Context) error {
 func (p *Presence) pageOps(stored liveRecord) (ops []store.Op, next liveRecord) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	next = liveRecord{p.record.Instance, map[int]int{}}
-	maps.Copy(next.Pages, stored.Pages)
+	next = liveRecord{p.record.Instance, slices.Clone(stored.Pages)}
 	size := 0
-	for n, edition := range p.record.Pages {
-		if edition == stored.Pages[n] {
-			continue
-		}
-		data := encode(p.pages[n])
-		if size += len(data); size > store.MaxWrite/2 && len(ops) > 0 {
+	for _, n := range stored.Pages.changedIn(p.record.Pages) {
+		path, data := pagePath(next.Run, n), encode(p.book.pages[n])
+		if size += len(path) + len(data); size > store.MaxWrite/4 && len(ops) > 0 {
 			break
 		}
-		if next.Pages[n] = edition; stored.Pages[n] == 0 {
-			ops = append(ops, store.CreateEphemeral(pagePath(next.Run, n), data))
-		} else {
-			ops = append(ops, store.Set(pagePath(next.Run, n), data, store.AnyVersion))
+		switch next.Pages.set(n, p.record.Pages.of(n)); {
+		case next.Pages.of(n) == 0:
+			ops = append(ops, store.Delete(path, store.AnyVersion))
+		case stored.Pages.of(n) == 0:
+			ops = append(ops, store.CreateEphemeral(path, data))
+		default:
+			ops = append(ops, store.Set(path, data, store.AnyVersion))
 		}
 	}
 	return ops, next
