@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gamaydb/gamay/cluster/internal/meta"
 	"github.com/gamaydb/gamay/cluster/internal/meta/store"
 	"github.com/gamaydb/gamay/internal/completion"
 	"github.com/gamaydb/gamay/internal/config"
