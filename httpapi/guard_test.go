@@ -40,12 +40,12 @@ func as(c apitest.Client, token string) apitest.Client {
 	return c.With("Authorization", "Bearer "+token)
 }
 
-// guarded returns a client without credentials for a node with users. It has the hybrid tables t and secret,
+// guarded returns a client without credentials for a node with users. It has the hybrid tables t and payroll,
 // each with the offline segment s.
 func guarded(t *testing.T, api httpapi.Options) apitest.Client {
 	api.UsersFile = write(t, filepath.Join(t.TempDir(), "users.yaml"), users)
 	c := nodetest.Start(t, cluster.Options{}, api).Client
-	for _, table := range []string{"t", "secret"} {
+	for _, table := range []string{"t", "payroll"} {
 		as(c, "root").CreateTable(schema(table, millisColumn), offline(table, "DAILY"), pushed(table))
 		uploadAs(as(c, "root"), table, "s", twoRows)
 	}
@@ -91,7 +91,7 @@ func isPublic(route httpapi.Route) bool {
 // state returns all that a request could change.
 func state(root apitest.Client) string {
 	return root.Get("/cluster/info") +
-		root.Query("SELECT COUNT(*) FROM t_REALTIME").Rows() + root.Query("SELECT COUNT(*) FROM secret_REALTIME").Rows()
+		root.Query("SELECT COUNT(*) FROM t_REALTIME").Rows() + root.Query("SELECT COUNT(*) FROM payroll_REALTIME").Rows()
 }
 
 func TestOnlyHealthAndTheConsoleArePublic(t *testing.T) {
@@ -129,9 +129,9 @@ func TestAdminOfOneTableNeitherSeesNorChangesAnother(t *testing.T) {
 	t.Parallel()
 	c := guarded(t, httpapi.Options{})
 	before := state(as(c, "root"))
-	walk(as(c, "owner"), "secret", func(route httpapi.Route, response apitest.Response) {
+	walk(as(c, "owner"), "payroll", func(route httpapi.Route, response apitest.Response) {
 		mustRefuse := route.TableInPath || !route.ReadOnly && !isPublic(route)
-		shows := response.Status == 200 && (strings.Contains(response.Body, `"secret`) || strings.Contains(response.Body, "Oslo"))
+		shows := response.Status == 200 && (strings.Contains(response.Body, `"payroll`) || strings.Contains(response.Body, "Oslo"))
 		if mustRefuse && response.Status != 403 || shows {
 			t.Errorf("%s answers with %d %.300s", route.Pattern, response.Status, response.Body)
 		}
@@ -139,7 +139,7 @@ func TestAdminOfOneTableNeitherSeesNorChangesAnother(t *testing.T) {
 	if after := state(as(c, "root")); after != before {
 		t.Errorf("the state went from %s to %s", before, after)
 	}
-	as(c, "owner").Expect(400, "PUT", "/tables/t", offline("secret", "HOURLY"))
+	as(c, "owner").Expect(400, "PUT", "/tables/t", offline("payroll", "HOURLY"))
 	as(c, "owner").Expect(200, "PUT", "/tables/t", offline("t", "HOURLY"))
 }
 
@@ -150,22 +150,22 @@ func TestIngestRoleAddsRowsButDeletesNothing(t *testing.T) {
 	feeder.Upload("t", twoRows)
 	feeder.ExpectRows("SELECT COUNT(*) FROM t_OFFLINE", "[[4]]")
 	feeder.Expect(403, "DELETE", "/segments/t/s", "")
-	feeder.Expect(403, "POST", "/ingest/secret", twoRows)
+	feeder.Expect(403, "POST", "/ingest/payroll", twoRows)
 }
 
 func TestForbiddenTableIsRefusedWhereverAQueryNamesIt(t *testing.T) {
 	t.Parallel()
 	owner := as(guarded(t, httpapi.Options{}), "owner")
 	for _, sql := range []string{
-		"SELECT * FROM SECRET_offline",
-		"SELECT * FROM (SELECT * FROM secret)",
-		"WITH s AS (SELECT id FROM secret) SELECT * FROM s",
-		"SELECT id FROM t UNION ALL SELECT id FROM secret",
-		"SELECT id FROM t WHERE id IN (SELECT id FROM secret)",
-		"SELECT id FROM t WHERE id = (SELECT MAX(id) FROM secret)",
-		"SELECT lookUp('secret', 'city', 'id', id) FROM t",
-		"EXPLAIN PLAN FOR SELECT * FROM secret",
-		"SELECT * FROM secre",
+		"SELECT * FROM PAYROLL_offline",
+		"SELECT * FROM (SELECT * FROM payroll)",
+		"WITH s AS (SELECT id FROM payroll) SELECT * FROM s",
+		"SELECT id FROM t UNION ALL SELECT id FROM payroll",
+		"SELECT id FROM t WHERE id IN (SELECT id FROM payroll)",
+		"SELECT id FROM t WHERE id = (SELECT MAX(id) FROM payroll)",
+		"SELECT lookUp('payroll', 'city', 'id', id) FROM t",
+		"EXPLAIN PLAN FOR SELECT * FROM payroll",
+		"SELECT * FROM payrol",
 	} {
 		holds(t, owner.Expect(403, "POST", "/query/sql", fmt.Sprintf(`{"sql":%q}`, sql)), `"errorCode":180`)
 	}
