@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"testing"
 
 	"github.com/gamaydb/gamay/format"
@@ -47,4 +48,51 @@ func TestANullDecimalCountsAsZeroWithoutNullHandling(t *testing.T) {
 		"SELECT SUM(x), COUNT(*) FROM (SELECT NULL AS x FROM t UNION ALL SELECT price FROM t)", "3.5,4",
 		"SELECT SUM((SELECT price FROM t WHERE price > 9)) FROM t", "0",
 	)
+}
+
+// splitTable scans its rows in two halves, as a hybrid table does.
+type splitTable struct {
+	*testTable
+	boundary format.Value
+}
+
+func (s splitTable) Table(string) (Table, error) { return s, nil }
+func (s splitTable) TableNames() []string        { return nil }
+
+func (s splitTable) Scan(ctx context.Context, scan *Scan) (all Gathered, err error) {
+	for _, restrict := range []func(string, format.Value) (*Scan, error){scan.Through, scan.After} {
+		half, err := restrict("time", s.boundary)
+		if err != nil {
+			return all, err
+		}
+		some, err := s.testTable.Scan(ctx, half)
+		if err != nil {
+			return all, err
+		}
+		all.Partials = append(all.Partials, some.Partials...)
+	}
+	return all, nil
+}
+
+func TestABoundaryChangesNoAnswer(t *testing.T) {
+	for _, nullTime := range []format.Value{{}, {Type: format.Long, Int: 2}, {Type: format.Long, Int: 9}} {
+		c := newTestCatalog(Options{})
+		schema := parseSchema(t, "time LONG, n INT, text STRING, flags BOOLEAN[]")
+		schema.Fields[0].Default = nullTime
+		rows := parseRows(t, schema, "1,1,true,true; 2,2,x,false|true; 3,0,1,false; ,1,false,")
+		split := splitTable{c.add("t", schema, sealed(t, schema, rows, index.Options{})), format.Value{Type: format.Long, Int: 2}}
+		split.remote = true
+		for _, options := range []string{"", "SET enableNullHandling=true; "} {
+			for _, where := range []string{"", "WHERE n", "WHERE text", "WHERE flags", "WHERE n > 0", `WHERE "time" IS NULL`} {
+				query := options + "SELECT COUNT(*) FROM t " + where
+				got := c.engine.Query(context.Background(), Request{SQL: query}, split)
+				if err := got.Err(); err != nil {
+					t.Errorf("%s: %v", query, err)
+				} else if n, want := got.rows[0].Ints[0], c.ask(query).rows[0].Ints[0]; n != want {
+					t.Errorf("%s counts %d rows in halves, and %d whole", query, n, want)
+				}
+				got.Release()
+			}
+		}
+	}
 }

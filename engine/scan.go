@@ -49,6 +49,7 @@ func (e *Engine) Execute(ctx context.Context, s *Scan, segments []segment.Snapsh
 func (s *Scan) Option(name string) string { return s.plan.Option(name) }
 
 // Through returns a scan of only the rows whose column is at most value, which has the column's type.
+// A null counts as the column's default, so every row belongs to either this scan or that of After.
 func (s *Scan) Through(column string, value format.Value) (*Scan, error) {
 	return s.restrict(column, sql.LessEqual, value)
 }
@@ -59,13 +60,7 @@ func (s *Scan) After(column string, value format.Value) (*Scan, error) {
 }
 
 func (s *Scan) restrict(column, comparison string, value format.Value) (*Scan, error) {
-	spec := s.plan.Spec
-	where := &sql.Expr{Kind: sql.Call, Name: comparison, Args: []*sql.Expr{{Kind: sql.Column, Name: column}, {Kind: sql.Literal, Value: value}}}
-	if spec.Where != nil {
-		where = &sql.Expr{Kind: sql.Call, Name: sql.And, Args: []*sql.Expr{where, spec.Where}}
-	}
-	spec.Where = where
-	restricted, err := scan.Compile(spec)
+	restricted, err := s.plan.Restrict(column, comparison, value)
 	if err != nil {
 		return nil, err
 	}

@@ -80,7 +80,7 @@ func (p *Plan) leaf(e *expr.Expr, source *sql.Expr, negated bool) *condition {
 			c.kind = columnTest
 		}
 	} else if c.slot, bare = e.Slot(); bare {
-		c.kind, c.test = columnTest, expr.Test{Operand: e, Negated: negated, Values: []format.Value{{Type: format.Boolean, Int: 1}}}
+		c.kind, c.test = columnTest, expr.Test{Operand: e, Negated: negated, Values: []format.Value{trueValue}}
 	} else if len(args) > 0 {
 		c.slot, bare = args[0].Slot()
 		if c.search = searchKinds[e.Name()]; bare && c.search != 0 && len(args) == 2 {

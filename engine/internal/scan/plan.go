@@ -28,6 +28,8 @@ type Plan struct {
 	aggregates []aggregate
 	selected   []*expr.Expr
 	order      order.By
+
+	whereCompared bool // Where is no BOOLEAN, and stands for its comparison with true
 }
 
 type aggregate struct {
@@ -44,10 +46,15 @@ func Compile(spec Spec) (*Plan, error) {
 		bindOutput = p.bindGroups
 	}
 	if spec.Where != nil {
-		where, err := p.bindCondition(spec.Where)
+		bound, err := expr.Bind(spec.Where, p.scope())
 		if err != nil {
 			return nil, Invalid(err)
 		}
+		where, err := asCondition(bound, p.scope())
+		if err != nil {
+			return nil, Invalid(err)
+		}
+		p.whereCompared = where != bound
 		p.where = p.analyse(where, spec.Where, false)
 	}
 	if err := bindOutput(); err != nil {
@@ -132,14 +139,20 @@ func (p *Plan) bindCondition(node *sql.Expr) (*expr.Expr, error) {
 // BindCondition binds an expression that has to be true or false.
 func BindCondition(node *sql.Expr, scope expr.Scope) (*expr.Expr, error) {
 	e, err := expr.Bind(node, scope)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case e.Type == format.Boolean && !e.Multi:
+	}
+	return asCondition(e, scope)
+}
+
+var trueValue = format.Value{Type: format.Boolean, Int: 1}
+
+func asCondition(e *expr.Expr, scope expr.Scope) (*expr.Expr, error) {
+	if e.Type == format.Boolean && !e.Multi {
 		return e, nil
 	}
 	// As in Pinot, anything else is compared with true.
-	return expr.Apply(sql.Equal, []*expr.Expr{e, expr.Constant(format.Value{Type: format.Boolean, Int: 1})}, scope)
+	return expr.Apply(sql.Equal, []*expr.Expr{e, expr.Constant(trueValue)}, scope)
 }
 
 func (p *Plan) bindSelection() (err error) {
