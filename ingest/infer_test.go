@@ -44,7 +44,8 @@ func TestFilesAsPeopleSaveThemGiveTheCleanTable(t *testing.T) {
 	for name, content := range ordersAsSaved(t) {
 		table, _ := inferTable(t, Inference{}, content)
 		got, err := table.rows(t, LoadOptions{}, "orders", content)
-		if err != nil || !slices.Equal(got, want) || !strings.EqualFold(table.schema.Fields[0].Name, "order_id") || table.config.TimeColumn == "" {
+		if err != nil || !slices.Equal(got, want) || !strings.EqualFold(table.schema.Fields[0].Name, "order_id") ||
+			table.config.TimeColumn == "" {
 			t.Errorf("%s gave %q, %v, in %+v", name, got, err, table.schema.Fields)
 		}
 	}
@@ -71,21 +72,24 @@ func TestInferredTypeLosesNothing(t *testing.T) {
 		table, notes := inferTable(t, Inference{}, content)
 		rows, err := table.rows(t, LoadOptions{}, "data", content)
 		got := strings.ReplaceAll(strings.Join(rows, " "), "x|", "")
-		if kind := table.schema.Field("v").Type.String(); err != nil || kind != c.kind || got != c.rows || !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+		if kind := table.schema.Field("v").Type.String(); err != nil || kind != c.kind || got != c.rows ||
+			!strings.Contains(notes, c.note) || c.note == "" && notes != "" {
 			t.Errorf("%s became %s %q, %v, with the notes %q", c.cells, kind, got, err, notes)
 		}
 	}
 }
 
 func TestLastRowAndLastFileCount(t *testing.T) {
-	table, _ := inferTable(t, Inference{}, "n,zip\n"+strings.Repeat("123456789,10115\n", 150_000)+"0.5,01067\n", `{"N": 1, "tags": ["a"], "doc": [{}]}`+"\n{}")
+	table, _ := inferTable(t, Inference{}, "n,zip\n"+strings.Repeat("123456789,10115\n", 150_000)+"0.5,01067\n",
+		`{"N": 1, "tags": ["a"], "doc": [{}]}`+"\n{}")
 	expectColumns(t, table, "zip STRING, tags STRING[], doc JSON, n DOUBLE")
 }
 
 func TestAwkwardNamesBecomeDistinctColumns(t *testing.T) {
 	const content = ",Unit price (€),id,ID,share %,share $,id,,%\na,b,c,d,e,f,g,,h\n"
 	table, _ := inferTable(t, Inference{}, content)
-	expectColumns(t, table, "column1 STRING, Unit_price STRING, id STRING, ID_2 STRING, share STRING, share_2 STRING, id_2_2 STRING, column9 STRING")
+	expectColumns(t, table,
+		"column1 STRING, Unit_price STRING, id STRING, ID_2 STRING, share STRING, share_2 STRING, id_2_2 STRING, column9 STRING")
 	if got, err := table.rows(t, LoadOptions{}, "data", content); err != nil || !slices.Equal(got, []string{"a|b|c|d|e|f|g|h"}) {
 		t.Errorf("%q, %v", got, err)
 	}

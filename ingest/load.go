@@ -149,7 +149,7 @@ func (l *Loader) append(batch vector.Batch) error {
 	for from, rows := 0, batch.Len(); from < rows; {
 		if l.filling != nil && (l.filling.Len() == limit || l.filling.Size() >= maxSegmentMemory) {
 			if l.options.SegmentName != "" {
-				return refusal.TooLarge.Errorf("a fixed name allows one segment, which is full after %d rows: split the file", l.filling.Len())
+				return refusal.TooLarge.Errorf("a fixed name allows one segment, and that is full at %d rows", l.filling.Len())
 			}
 			if err := l.build(); err != nil {
 				return err

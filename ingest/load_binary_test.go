@@ -68,7 +68,8 @@ func someShipments(n int) (records []shipment, rows []string) {
 			sizes = []string{"NULL"}
 		}
 		records = append(records, s)
-		rows = append(rows, fmt.Sprintf("%d|%s|%s|[%s]|%d", s.ID, note, strings.Join(sizes, ","), strings.Join(parcels, ","), s.Sent.UnixMicro()))
+		rows = append(rows,
+			fmt.Sprintf("%d|%s|%s|[%s]|%d", s.ID, note, strings.Join(sizes, ","), strings.Join(parcels, ","), s.Sent.UnixMicro()))
 	}
 	return records, rows
 }
@@ -76,7 +77,8 @@ func someShipments(n int) (records []shipment, rows []string) {
 func asParquet[T any](t *testing.T, records []T) string {
 	t.Helper()
 	var file bytes.Buffer
-	if err := parquet.Write(&file, records, parquet.MaxRowsPerRowGroup(20_000), parquet.PageBufferSize(8<<10), parquet.Compression(&parquet.Snappy)); err != nil {
+	if err := parquet.Write(&file, records,
+		parquet.MaxRowsPerRowGroup(20_000), parquet.PageBufferSize(8<<10), parquet.Compression(&parquet.Snappy)); err != nil {
 		t.Fatal(err)
 	}
 	return file.String()
@@ -134,7 +136,8 @@ func TestBadValueInABinaryFileNamesItsRow(t *testing.T) {
 		var rejected []RejectedRow
 		options := LoadOptions{MaxErrors: 1, Rejected: func(row RejectedRow) error { rejected = append(rejected, row); return nil }}
 		rows, err := shipments(t).rows(t, options, "shipments", content)
-		if err != nil || len(rows) != 9 || len(rejected) != 1 || rejected[0].Line != 7 || !strings.Contains(rejected[0].Text, `"id":9007199254740998`) {
+		if err != nil || len(rows) != 9 || len(rejected) != 1 || rejected[0].Line != 7 ||
+			!strings.Contains(rejected[0].Text, `"id":9007199254740998`) {
 			t.Errorf("%d rows, %v, rejected %+v", len(rows), err, rejected)
 		}
 	}
@@ -145,7 +148,8 @@ func TestDamagedBinaryFilesAreRefusedWithoutACrash(t *testing.T) {
 	table, r := shipments(t), rand.New(rand.NewPCG(11, 12))
 	for _, whole := range []string{asParquet(t, records), asAvro(t, records, ocf.WithCodec(ocf.SnappyCodec()))} {
 		for range 60 {
-			if _, err := table.load(t, LoadOptions{}, "shipments", []byte(whole[:len(whole)-1-r.IntN(len(whole)/4)])); refusal.KindOf(err) != refusal.Invalid {
+			cut := whole[:len(whole)-1-r.IntN(len(whole)/4)]
+			if _, err := table.load(t, LoadOptions{}, "shipments", []byte(cut)); refusal.KindOf(err) != refusal.Invalid {
 				t.Fatalf("a file that was cut short gave %v", err)
 			}
 			// Both formats have checksums on their data, though not on the names and counts around it.
@@ -178,5 +182,6 @@ func TestParquetLogicalTypesAreInferredAndKept(t *testing.T) {
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	expectColumns(t, table, "key STRING, raw BYTES, ok BOOLEAN, price BIG_DECIMAL, wide BIG_DECIMAL, unsigned BIG_DECIMAL, small LONG, ratio FLOAT, day TIMESTAMP")
+	expectColumns(t, table,
+		"key STRING, raw BYTES, ok BOOLEAN, price BIG_DECIMAL, wide BIG_DECIMAL, unsigned BIG_DECIMAL, small LONG, ratio FLOAT, day TIMESTAMP")
 }

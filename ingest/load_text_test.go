@@ -184,7 +184,8 @@ func TestBadRowsAreFoundByLineAcrossChunks(t *testing.T) {
 			}
 		}
 		_, err = orders(t).load(t, LoadOptions{MaxErrors: 2}, "orders."+name, []byte(file.String()))
-		if want := fmt.Sprintf("more than 2 bad rows; the last is orders.%s, line %d:", name, wantLines[2]); err == nil || !strings.Contains(err.Error(), want) {
+		want := fmt.Sprintf("more than 2 bad rows; the last is orders.%s, line %d:", name, wantLines[2])
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -11,7 +11,8 @@ import (
 )
 
 func TestRebuildAddsColumnsAndKeepsRowsAndTheirArrivalOrder(t *testing.T) {
-	const stored = `{"name": "n", "dataType": "INT"}, {"name": "city", "dataType": "STRING"}, {"name": "tags", "dataType": "INT", "singleValueField": false}`
+	const stored = `{"name": "n", "dataType": "INT"}, {"name": "city", "dataType": "STRING"},
+{"name": "tags", "dataType": "INT", "singleValueField": false}`
 	sortedBy := func(column string) string {
 		return `"dedupConfig": {}, "tableIndexConfig": {"nullHandlingEnabled": true, "sortedColumn": ["` + column + `"]}`
 	}

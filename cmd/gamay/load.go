@@ -48,7 +48,8 @@ loaded, or else with types, a time column and indexes inferred from the data.`,
 	}
 	c.client = newClient(command.Flags())
 	c.declare(command)
-	command.Flags().StringVar(&c.replace, "replace", "", "FROM..TO: swap the table's rows from FROM up to, but not including, TO for the files' rows")
+	command.Flags().StringVar(&c.replace, "replace", "",
+		"FROM..TO: swap the table's rows from FROM up to, but not including, TO for the files' rows")
 	command.Flags().BoolVar(&c.dryRun, "dry-run", false, "check the files and print the table's configs, but change nothing")
 	return command
 }

@@ -28,7 +28,7 @@ Without --schema and --table-config, types, a time column and indexes are inferr
 	}
 	command.Flags().StringVar(&out, "out", ".", "folder for the segment files")
 	load.declare(command)
-	command.Flags().StringVar(&load.options.SegmentName, "name", "", "name of the one segment to build, in place of TABLE_FROM_TO_NOW_NUMBER")
+	command.Flags().StringVar(&load.options.SegmentName, "name", "", "build one segment, with this name")
 	return command
 }
 

@@ -91,13 +91,15 @@ func (c *configs) bundle() any {
 	}{c.schema.Name, c.schema, c.table}
 }
 
+var roleNames = [...]string{format.Dimension: "dimension", format.Metric: "metric", format.DateTime: "time"}
+
 // describe prints a line for each column.
 func (c *configs) describe(w io.Writer) {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "COLUMN\tTYPE\tROLE\tINDEXES")
 	for _, field := range c.schema.Fields {
-		kind, role := field.Type.String(), [...]string{format.Dimension: "dimension", format.Metric: "metric", format.DateTime: "time"}[field.Role]
+		kind, role := field.Type.String(), roleNames[field.Role]
 		if field.Multi {
 			kind += "[]"
 		}

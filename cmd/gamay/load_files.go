@@ -38,7 +38,7 @@ type fileLoad struct {
 func (l *fileLoad) declare(command *cobra.Command) {
 	flags, file := command.Flags(), &l.options.File
 	flags.SortFlags = false
-	flags.StringVar(&l.name, "table", "", "the table; by default, the one that the configs or the first FILE name")
+	flags.StringVar(&l.name, "table", "", "the table; by default, the name in the configs, or that of the only FILE")
 	flags.StringVar(&l.schemaPath, "schema", "", "JSON file with the schema of a new table")
 	flags.StringVar(&l.tablePath, "table-config", "", "JSON file with the config of a new table")
 	flags.StringArrayVar(&l.types, "type", nil, "COLUMN=TYPE: overrule an inferred type, such as zip=STRING; repeatable")

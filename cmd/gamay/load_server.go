@@ -57,8 +57,9 @@ func (s tableServer) segmentsPath() string {
 func (s tableServer) segmentsIn(ctx context.Context, within *ingest.TimeRange) (all, straddling []string, err error) {
 	list := func(onlyInside bool) (names []string, err error) {
 		var reply []map[config.TableType][]string
-		err = s.callJSON(ctx, http.MethodGet, fmt.Sprintf("%s?excludeReplacedSegments=true&startTimestamp=%d&endTimestamp=%d&excludeOverlapping=%t",
-			s.segmentsPath(), within.From, within.To, onlyInside), nil, &reply)
+		query := fmt.Sprintf("?excludeReplacedSegments=true&startTimestamp=%d&endTimestamp=%d&excludeOverlapping=%t",
+			within.From, within.To, onlyInside)
+		err = s.callJSON(ctx, http.MethodGet, s.segmentsPath()+query, nil, &reply)
 		for _, half := range reply {
 			names = append(names, half[config.Offline]...)
 		}

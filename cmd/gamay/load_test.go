@@ -99,7 +99,8 @@ func loadFromEverywhere(s loadSession) {
 func loadWithConfigs(s loadSession) {
 	s.write("export/data.csv", "code\n1\n",
 		"export/schema.json", `{"schemaName": "codes", "dimensionFieldSpecs": [{"name": "code", "dataType": "STRING"}]}`,
-		"export/table.json", `{"tableName": "codes", "tableType": "OFFLINE", "segmentsConfig": {}, "tableIndexConfig": {"bloomFilterColumns": ["code"]}}`)
+		"export/table.json", `{"tableName": "codes", "tableType": "OFFLINE", "segmentsConfig": {},
+"tableIndexConfig": {"bloomFilterColumns": ["code"]}}`)
 	s.expectOutput("code    STRING  dimension  bloom", "export")
 	s.expectOutput("into codes2", "--table", "codes2", "--schema", "export/schema.json", "export/data.csv")
 	s.ExpectRows("SELECT code FROM codes", `[["1"]]`)

@@ -170,7 +170,8 @@ func readStarTree(o *object) segment.StarTreeOptions {
 		tree.Aggregates = append(tree.Aggregates, segment.Aggregate{Function: function, Column: column})
 	}
 	for _, a := range o.children("aggregationConfigs") {
-		tree.Aggregates = append(tree.Aggregates, segment.Aggregate{Function: a.required("aggregationFunction"), Column: a.required("columnName")})
+		function, column := a.required("aggregationFunction"), a.required("columnName")
+		tree.Aggregates = append(tree.Aggregates, segment.Aggregate{Function: function, Column: column})
 	}
 	if len(tree.Dimensions) == 0 {
 		o.fail("dimensionsSplitOrder", "is required")

@@ -11,9 +11,11 @@ import (
 const Mask = "*****"
 
 var (
-	secretKey = regexp.MustCompile(`(?i)password|passwd|secret|token$|jaas\.config|user\.info|access\.?key|keystore\.key$|api\.?key|authparams`)
+	secretKey = regexp.MustCompile(`(?i)password|passwd|secret|token$|` +
+		`jaas\.config|user\.info|access\.?key|keystore\.key$|api\.?key|authparams`)
 	// hostKey matches the keys that decide who is sent a secret, and whether in the clear.
-	hostKey     = regexp.MustCompile(`(?i)broker\.list|bootstrap\.servers|endpoint|url$|uri$|region$|host|security\.protocol|truststore|trustcerts`)
+	hostKey = regexp.MustCompile(`(?i)broker\.list|bootstrap\.servers|endpoint|url$|uri$|region$|host|` +
+		`security\.protocol|truststore|trustcerts`)
 	urlPassword = regexp.MustCompile(`(://[^/:@\s]*:)[^/\s,]*@`)
 	variable    = regexp.MustCompile(`\$\{([A-Za-z_]\w*)(?::([^}]*))?\}`)
 	bareName    = regexp.MustCompile(`^\$\{\w+\}$`)

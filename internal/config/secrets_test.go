@@ -67,6 +67,7 @@ func TestOnlyExposedVariablesAreExpanded(t *testing.T) {
 	expanded, err := table.Expand(lookup)
 	expectError(t, "Expand", err, "")
 	expectEqual(t,
-		[]string{expanded.Stream.Properties["ssl.key.password"], expanded.Stream.Decoder.Properties["basic.auth.user.info"], table.Stream.Properties["ssl.key.password"]},
+		[]string{expanded.Stream.Properties["ssl.key.password"], expanded.Stream.Decoder.Properties["basic.auth.user.info"],
+			table.Stream.Properties["ssl.key.password"]},
 		[]string{`"${LOGIN}"`, "me:hush4", "${KEY}"})
 }

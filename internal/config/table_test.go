@@ -126,47 +126,51 @@ func TestBadConfigsAreRefusedByName(t *testing.T) {
 	transform := func(function string) string {
 		return offline(`"ingestionConfig": {"transformConfigs": [{"columnName": "total", "transformFunction": "` + function + `"}]}`)
 	}
-	for text, want := range map[string]string{
-		`[]`:                                                              "not a JSON object",
-		`{"tableName": "orders"}`:                                         "tableType: is required",
-		`{"tableName": "a__b_OFFLINE"}`:                                   "two underscores",
-		offline(`"tableType": "REALTIME"`):                                "the name ends in OFFLINE",
-		`{"tableName": "orders_REALTIME"}`:                                "streamConfigMaps: is required",
-		offline(`"segmentsConfig": {"replication": "two"}`):               `segmentsConfig/replication: "two" is not a whole number`,
-		offline(`"segmentsConfig": {"timeColumnName": "id"}`):             "not one of the dateTimeFieldSpecs",
-		offline(`"tableIndexConfig": {"invertedIndexColumns": ["City"]}`): `(it has "city")`,
-		offline(`"tableIndexConfig": {"jsonIndexColumns": ["id"]}`):       "not a STRING or JSON",
-		offline(`"tableIndexConfig": {"sortedColumn": ["tags"]}`):         "not single-value",
-		offline(`"tableIndexConfig": {"aggregateMetrics": true}`):         "aggregateMetrics: is not supported",
-		offline(`"tableIndexConfig": {"aggregateMetrics": false}`):        "",
-		offline(`"tableIndexConfig": {"starTreeIndexConfigs": [{"dimensionsSplitOrder": "id", "functionColumnPairs": "SUMM__total"}]}`): "SUMM",
-		offline(`"ingestionConfig": {"aggregationConfigs": [{}]}`):                                                                      "aggregationConfigs: is not supported",
-		offline(`"task": {"taskTypeConfigsMap": {"PurgeTask": {}}}`):                                                                    "PurgeTask",
-		offline(`"task": {"taskTypeConfigsMap": {"MergeRollupTask": {"1d.mergeType": "rollup"}}}`):                                      "1d.mergeType: is not supported",
-		offline(`"task": {"taskTypeConfigsMap": {"MergeRollupTask": {"1d.mergeType": "concat"}}}`):                                      "",
-		offline(`"ingestionConfig": {"filterConfig": {"filterFunction": "Groovy({a}, a)"}}`):                                            "Groovy is not supported",
-		offline(`"upsertConfig": {}`):                          "need a realtime table",
-		transform(`arrayLength(a) + length(b)`):                "",
-		transform(`a +`):                                       "transformFunction",
-		transform(`lenght(a)`):                                 "did you mean length",
-		transform(`upper(a, b)`):                               "wrong number of arguments",
-		transform(`total + 1`):                                 "needs its own result",
-		transform(`rand()`):                                    "each replica",
-		strings.Replace(transform(`1`), "total", "nowhere", 1): `"nowhere", which is not a column`,
-		realtime("", "", `"stream.kafka.decoder.class.name": "a.ProtoBufMessageDecoder",`): "ProtoBufMessageDecoder is not supported",
-		realtime("", "", `}, {`):                                                                                      "lists 2 streams",
-		realtime(`"upsertConfig": {},`, "", ""):                                                                       "strictReplicaGroup",
-		realtime(strict+`"upsertConfig": {"deleteRecordColumn": "gone"},`, "", ""):                                    "",
-		realtime(strict+`"upsertConfig": {"deleteRecordColumn": "city"},`, "", ""):                                    "not a single-value BOOLEAN",
-		realtime(strict+`"upsertConfig": {}, "dedupConfig": {},`, "", ""):                                             "exclude each other",
-		realtime(strict+`"upsertConfig": {"mode": "PARTIAL", "partialUpsertStrategies": {"city": "UNION"}},`, "", ""): "not multi-value",
-		realtime(strict+`"upsertConfig": {}, "tableIndexConfig": {"enableDefaultStarTree": true},`, "", ""):           "star-tree",
+	for _, c := range []struct{ want, text string }{
+		{"not a JSON object", `[]`},
+		{"tableType: is required", `{"tableName": "orders"}`},
+		{"two underscores", `{"tableName": "a__b_OFFLINE"}`},
+		{"the name ends in OFFLINE", offline(`"tableType": "REALTIME"`)},
+		{"streamConfigMaps: is required", `{"tableName": "orders_REALTIME"}`},
+		{`segmentsConfig/replication: "two" is not a whole number`, offline(`"segmentsConfig": {"replication": "two"}`)},
+		{"not one of the dateTimeFieldSpecs", offline(`"segmentsConfig": {"timeColumnName": "id"}`)},
+		{`(it has "city")`, offline(`"tableIndexConfig": {"invertedIndexColumns": ["City"]}`)},
+		{"not a STRING or JSON", offline(`"tableIndexConfig": {"jsonIndexColumns": ["id"]}`)},
+		{"not single-value", offline(`"tableIndexConfig": {"sortedColumn": ["tags"]}`)},
+		{"aggregateMetrics: is not supported", offline(`"tableIndexConfig": {"aggregateMetrics": true}`)},
+		{"", offline(`"tableIndexConfig": {"aggregateMetrics": false}`)},
+		{"SUMM",
+			offline(`"tableIndexConfig": {"starTreeIndexConfigs": [{"dimensionsSplitOrder": "id", "functionColumnPairs": "SUMM__total"}]}`)},
+		{"aggregationConfigs: is not supported", offline(`"ingestionConfig": {"aggregationConfigs": [{}]}`)},
+		{"PurgeTask", offline(`"task": {"taskTypeConfigsMap": {"PurgeTask": {}}}`)},
+		{"1d.mergeType: is not supported",
+			offline(`"task": {"taskTypeConfigsMap": {"MergeRollupTask": {"1d.mergeType": "rollup"}}}`)},
+		{"", offline(`"task": {"taskTypeConfigsMap": {"MergeRollupTask": {"1d.mergeType": "concat"}}}`)},
+		{"Groovy is not supported", offline(`"ingestionConfig": {"filterConfig": {"filterFunction": "Groovy({a}, a)"}}`)},
+		{"need a realtime table", offline(`"upsertConfig": {}`)},
+		{"", transform(`arrayLength(a) + length(b)`)},
+		{"transformFunction", transform(`a +`)},
+		{"did you mean length", transform(`lengthh(a)`)},
+		{"wrong number of arguments", transform(`upper(a, b)`)},
+		{"needs its own result", transform(`total + 1`)},
+		{"each replica", transform(`rand()`)},
+		{`"nowhere", which is not a column`, strings.Replace(transform(`1`), "total", "nowhere", 1)},
+		{"ProtoBufMessageDecoder is not supported",
+			realtime("", "", `"stream.kafka.decoder.class.name": "a.ProtoBufMessageDecoder",`)},
+		{"lists 2 streams", realtime("", "", `}, {`)},
+		{"strictReplicaGroup", realtime(`"upsertConfig": {},`, "", "")},
+		{"", realtime(strict+`"upsertConfig": {"deleteRecordColumn": "gone"},`, "", "")},
+		{"not a single-value BOOLEAN", realtime(strict+`"upsertConfig": {"deleteRecordColumn": "city"},`, "", "")},
+		{"exclude each other", realtime(strict+`"upsertConfig": {}, "dedupConfig": {},`, "", "")},
+		{"not multi-value",
+			realtime(strict+`"upsertConfig": {"mode": "PARTIAL", "partialUpsertStrategies": {"city": "UNION"}},`, "", "")},
+		{"star-tree", realtime(strict+`"upsertConfig": {}, "tableIndexConfig": {"enableDefaultStarTree": true},`, "", "")},
 	} {
-		table, err := ParseTable([]byte(text))
+		table, err := ParseTable([]byte(c.text))
 		if err == nil {
 			err = table.Validate(mustSchema(t, ordersSchema))
 		}
-		expectError(t, text, err, want)
+		expectError(t, c.text, err, c.want)
 	}
 }
 

@@ -61,7 +61,8 @@ func (s *csvScanner) scan() error {
 	case !s.valid && !utf8.ValidString(s.text[s.start:s.end]):
 		return errors.New("the line is not valid UTF-8: mend it, or " + encodingRemedy)
 	case !f.ragged && (line.Filled > len(f.names) || line.Cells < f.fewest):
-		return fmt.Errorf("the header has %d cells, but the line has %d; --ragged pads short lines and cuts long ones", f.fewest, line.Cells)
+		return fmt.Errorf("the header has %d cells, but the line has %d; --ragged pads short lines and cuts long ones",
+			f.fewest, line.Cells)
 	case s.end >= s.final && s.isTotals():
 		return errors.New("the last line looks like a line of totals: skip it with --max-errors 1, " +
 			"or load it with --keep-totals (recordReader.prop.keepTotals)")

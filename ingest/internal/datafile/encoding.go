@@ -41,7 +41,7 @@ func (f *File) toUTF8(r *bufio.Reader) (io.Reader, error) {
 	if f.options.Encoding != "" {
 		named, err := htmlindex.Get(f.options.Encoding)
 		if err != nil {
-			return nil, fmt.Errorf("the encoding %q is not known: use a name such as utf-16le, windows-1251 or shift_jis", f.options.Encoding)
+			return nil, fmt.Errorf("the encoding %q is unknown: use a name such as windows-1251 or shift_jis", f.options.Encoding)
 		}
 		return transcode(r, named), nil
 	}

@@ -2,10 +2,12 @@ package datafile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gamaydb/gamay/ingest/internal/decode"
 	"github.com/gamaydb/gamay/ingest/internal/spelling"
@@ -118,14 +120,23 @@ func (f *File) nameColumns(header []string, l *layout) ([]string, error) {
 		if name != "" && names[i] != name && reads(name) && !reads(names[i]) {
 			return nil, fmt.Errorf("the header names column %q twice", name)
 		}
+		if !utf8.ValidString(name) {
+			return nil, errors.New("the header is not valid UTF-8: mend it, or " + encodingRemedy)
+		}
 	}
-	if len(f.options.Fields) > 0 && !slices.ContainsFunc(names, reads) {
+	if len(f.options.Fields) == 0 {
+		return names, nil
+	}
+	if !slices.ContainsFunc(names, reads) {
 		if len(l.lines) > 0 && f.options.CSV["header"] == "" {
 			header = l.lines[0].cells
 		}
 		return nil, fmt.Errorf("the header %.200q names none of the table's columns: name the file's columns with --header "+
 			"(recordReader.prop.header), or its delimiter with --delimiter (recordReader.prop.delimiter)",
 			strings.Join(header, string(rune(l.dialect.Delimiter))))
+	}
+	if unread := slices.DeleteFunc(slices.Clone(header), func(name string) bool { return name == "" || reads(name) }); len(unread) > 0 {
+		f.note("the table has no place for these columns, which are left out: %.300s", strings.Join(unread, ", "))
 	}
 	return names, nil
 }
@@ -213,7 +224,8 @@ func (l *layout) skipTitles() {
 		comment := strings.HasPrefix(line.cells[0], "#") && len(line.cells) != width
 		groups := line.filled < below.filled && line.cells[0] != "" && !hasData(line.cells) && !hasData(below.cells) &&
 			slices.ContainsFunc(l.lines[l.top+2:], func(data topLine) bool { return hasData(data.cells) })
-		if sparse := 2*line.filled <= typical && !(line.cells[0] == "" && line.filled+1 == width); !comment && !sparse && !groups {
+		indexed := line.cells[0] == "" && line.filled+1 == width // a data frame's row labels have no name
+		if sparse := 2*line.filled <= typical && !indexed; !comment && !sparse && !groups {
 			return
 		}
 	}

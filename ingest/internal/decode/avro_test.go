@@ -186,7 +186,8 @@ func TestSchemasEvolveThroughTheRegistry(t *testing.T) {
 	var requests atomic.Int32
 	d := newRegistryDecoder(t, newTestRegistry(t, new(atomic.Pointer[http.HandlerFunc]), &requests))
 	older := framed(1, encodeAvro(t, orderV1, map[string]any{"id": 1, "town": "Oslo"}))
-	newer := framed(2, encodeAvro(t, fmt.Sprintf(orderV2, money), map[string]any{"id": 1 << 40, "city": "Lima", "total": map[string]any{"cents": 5}}))
+	newer := framed(2, encodeAvro(t, fmt.Sprintf(orderV2, money),
+		map[string]any{"id": 1 << 40, "city": "Lima", "total": map[string]any{"cents": 5}}))
 	for range 2 {
 		for message, want := range map[string]string{older: "1 Oslo null", newer: `1099511627776 Lima {"cents":5}`} {
 			if got, err := d.decode(t.Context(), message); err != nil || got != want {

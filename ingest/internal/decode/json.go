@@ -142,8 +142,8 @@ func (d *JSON) lookUp(s string, i int, previous *jsonKey) (*jsonKey, int, error)
 
 // readValue reads the value at s[i] into v and returns its end.
 func (r *Record) readValue(s string, i int, v *Value) (end int, err error) {
-	switch c := at(s, i); {
-	case c == '"':
+	switch at(s, i) {
+	case '"':
 		if end = plainEnd(s, i+1); at(s, end) == '"' {
 			v.Kind, v.Text = Text, s[i+1:end]
 			return end + 1, nil
@@ -152,7 +152,7 @@ func (r *Record) readValue(s string, i int, v *Value) (end int, err error) {
 			v.Kind, v.Text = Text, unescape(s[i+1:end-1], &r.Arena)
 		}
 		return end, err
-	case c == '{' || c == '[':
+	case '{', '[':
 		if end, err = skipValue(s, i, 0); err == nil {
 			v.Kind, v.Text = Nested, s[i:end]
 		}

@@ -40,7 +40,8 @@ func FuzzJSONAgreesWithTheStandardLibrary(f *testing.F) {
 	seeds := []string{
 		`{"a":1,"b":"x","long_enough_to_need_a_call":null,"c":123456789012345,"d":1234567890123456789012,"padding":true}`,
 		`{ "b" : [1, {"c": "\u00e9\ud83d\ude00\ud800"}], "a": -0.5e+3, "a": 12345678.5, "e\n": 12e5, "z": 0, "pad":"       "}`,
-		`{"a":01}`, `{"a":1,}`, `{"a":"\x"}`, `{"a":[1,]}`, "{\"a\":\"\t\"}", `{"a":1.}`, `{"a"}`, `{}`, `{"a":tru}`, `{"a":12x,"padding":"    "}`,
+		`{"a":01}`, `{"a":1,}`, `{"a":"\x"}`, `{"a":[1,]}`, "{\"a\":\"\t\"}", `{"a":1.}`,
+		`{"a"}`, `{}`, `{"a":tru}`, `{"a":12x,"padding":"    "}`,
 	}
 	for _, first := range seeds {
 		for _, second := range seeds {
@@ -53,7 +54,8 @@ func FuzzJSONAgreesWithTheStandardLibrary(f *testing.F) {
 		for _, text := range []string{first, second} {
 			record.Reset()
 			err := decoder.Decode(text)
-			if strings.Contains(text, "NaN") || strings.Contains(text, "Infinity") || strings.Count(text, "[")+strings.Count(text, "{") > maxDepth {
+			if strings.Contains(text, "NaN") || strings.Contains(text, "Infinity") ||
+				strings.Count(text, "[")+strings.Count(text, "{") > maxDepth {
 				continue
 			}
 			value, ok := standard([]byte(text))

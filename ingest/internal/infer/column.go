@@ -69,7 +69,8 @@ var (
 	dayWords  = regexp.MustCompile(`date|stamp|created|updated|(^|_)(at|day|time)$`)
 	// eventWords are the likeliest names for the time of the row itself.
 	eventWords = regexp.MustCompile(`^(ts|time|timestamp|date|datetime|(event|created)(_?(time|timestamp|ts|date|at))?)$`)
-	labelWords = regexp.MustCompile(`(^|_)(id|ids|key|code|status|no|number|zip|postcode|year|quarter|month|week|day|hour|version|port|type)$`)
+	labelWords = regexp.MustCompile(`(^|_)(ids?|key|code|status|no|number|zip|postcode|` +
+		`year|quarter|month|week|day|hour|version|port|type)$`)
 )
 
 // words returns a column's name in lower case, with underscores between its words.
@@ -149,8 +150,6 @@ func (c *column) chooseAccess() access {
 
 // sqlName turns a header such as "Unit price (€)" into a name that needs no quotes: Unit_price.
 func sqlName(source string) string {
-	parts := strings.FieldsFunc(source, func(r rune) bool {
-		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) && r != '_'
-	})
+	parts := strings.FieldsFunc(source, func(r rune) bool { return r != '_' && !unicode.In(r, unicode.L, unicode.Nd, unicode.M) })
 	return strings.Join(parts, "_")
 }

@@ -182,7 +182,8 @@ func tableJSON(name string, columns []*column, timeColumn *column) object {
 			}
 		}
 		if c.renamed {
-			transforms = append(transforms, object{"columnName": c.name, "transformFunction": `"` + strings.ReplaceAll(c.source, `"`, `""`) + `"`})
+			quoted := `"` + strings.ReplaceAll(c.source, `"`, `""`) + `"`
+			transforms = append(transforms, object{"columnName": c.name, "transformFunction": quoted})
 		}
 	}
 	indexes, segments, ingestion := object{"nullHandlingEnabled": true}, object{"replication": "1"}, object{"transformConfigs": transforms}

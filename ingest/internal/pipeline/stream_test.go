@@ -67,7 +67,11 @@ func (s *testStream) offer(t *testing.T, m stream.Message) string {
 	err := s.Append(t.Context(), s.batch, &m)
 	clear(m.Value) // the rows must not depend on it
 	for _, v := range s.batch {
-		if _, end := v.Span(max(v.Len(), 1) - 1); v.Len() != s.batch.Len() || err != nil && v.Len() != before || v.Len() > 0 && end != v.Elements() {
+		end := 0
+		if v.Len() > 0 {
+			_, end = v.Span(v.Len() - 1)
+		}
+		if v.Len() != s.batch.Len() || err != nil && v.Len() != before || end != v.Elements() {
 			t.Fatalf("after %v, a column has %d rows and %d elements, and the first has %d rows", err, v.Len(), v.Elements(), s.batch.Len())
 		}
 	}
@@ -98,7 +102,8 @@ func (s *testStream) expect(t *testing.T, pairs ...string) {
 	t.Helper()
 	for i := 0; i < len(pairs); i += 2 {
 		got, want := s.offer(t, stream.Message{Value: []byte(pairs[i])}), pairs[i+1]
-		if reason, isError := strings.CutPrefix(want, "error: "); got != want && !(isError && strings.HasPrefix(got, "error: ") && strings.Contains(got, reason)) {
+		reason, isError := strings.CutPrefix(want, "error: ")
+		if rejected := isError && strings.HasPrefix(got, "error: ") && strings.Contains(got, reason); got != want && !rejected {
 			t.Errorf("%s gave %s, want %s", pairs[i], got, want)
 		}
 	}
@@ -107,20 +112,26 @@ func (s *testStream) expect(t *testing.T, pairs ...string) {
 func TestValuesAreConvertedWithoutLoss(t *testing.T) {
 	for kind, pairs := range map[string][]string{
 		"INT": {
-			`-12`, `-12`, `"12"`, `12`, `12.0`, `12`, `1.2e1`, `12`, `[3]`, `3`, `null`, `NULL(-2147483648)`, `""`, `NULL(-2147483648)`,
+			`-12`, `-12`, `"12"`, `12`, `12.0`, `12`, `1.2e1`, `12`, `[3]`, `3`,
+			`null`, `NULL(-2147483648)`, `""`, `NULL(-2147483648)`,
 			`12.5`, `error: "12.5" is not a whole number`, `2147483648`, `error: not within range`, `"1,000"`, `error: column v: "1,000"`,
 			`[1,2]`, `error: several values`, `{"a":1}`, `error: is an object`,
 		},
-		"LONG":        {`9007199254740993`, `9007199254740993`, `9223372036854775807`, `9223372036854775807`, `9223372036854775808`, `error: range`},
-		"FLOAT":       {`0.1`, `0.1`, `1e39`, `error: range`, `NaN`, `NULL(-Infinity)`},
-		"DOUBLE":      {`-0.0`, `0.0`, `-0e0`, `0.0`, `"NaN"`, `NULL(-Infinity)`, `Infinity`, `Infinity`, `0.30000000000000004`, `0.30000000000000004`},
+		"LONG": {`9007199254740993`, `9007199254740993`, `9223372036854775807`, `9223372036854775807`,
+			`9223372036854775808`, `error: range`},
+		"FLOAT": {`0.1`, `0.1`, `1e39`, `error: range`, `NaN`, `NULL(-Infinity)`},
+		"DOUBLE": {`-0.0`, `0.0`, `-0e0`, `0.0`, `"NaN"`, `NULL(-Infinity)`, `Infinity`, `Infinity`,
+			`0.30000000000000004`, `0.30000000000000004`},
 		"BIG_DECIMAL": {`12345678901234567890.123456789010`, `12345678901234567890.12345678901`, `"-1.50"`, `-1.5`},
 		"BOOLEAN":     {`true`, `true`, `"FALSE"`, `false`, `1`, `true`, `0`, `false`, `"maybe"`, `error: "maybe" is neither`},
-		"TIMESTAMP":   {`1700000000123`, `2023-11-14 22:13:20.123`, `"2024-02-29T01:00:00+01:00"`, `2024-02-29 00:00:00.0`, `"2023-02-29"`, `error: 2023-02-29`},
-		"STRING":      {`"a\u00e9\ud83d\ude00\n"`, "aé😀\n", `12.50`, `12.50`, `true`, `true`, `{"a": [1, "b c"]}`, `{"a":[1,"b c"]}`, `""`, ``},
-		"JSON":        {`{"a" : 1}`, `{"a":1}`, `"{\"a\": 1}"`, `{"a":1}`, `"plain \"text\""`, `"plain \"text\""`, `7`, `7`, `null`, `NULL(null)`},
-		"BYTES":       {`"00ff"`, `00ff`, `""`, ``, `"xy"`, `error: hexadecimal`, `12`, `error: is a number`},
-		"INT[]":       {`[1, "2", null]`, `1,2`, `3`, `3`, `[]`, `NULL(-2147483648)`, `[1, "x"]`, `error: "x"`, `[4]`, `4`},
+		"TIMESTAMP": {`1700000000123`, `2023-11-14 22:13:20.123`, `"2024-02-29T01:00:00+01:00"`, `2024-02-29 00:00:00.0`,
+			`"2023-02-29"`, `error: 2023-02-29`},
+		"STRING": {`"a\u00e9\ud83d\ude00\n"`, "aé😀\n", `12.50`, `12.50`, `true`, `true`, `{"a": [1, "b c"]}`, `{"a":[1,"b c"]}`,
+			`""`, ``},
+		"JSON": {`{"a" : 1}`, `{"a":1}`, `"{\"a\": 1}"`, `{"a":1}`, `"plain \"text\""`, `"plain \"text\""`, `7`, `7`,
+			`null`, `NULL(null)`},
+		"BYTES": {`"00ff"`, `00ff`, `""`, ``, `"xy"`, `error: hexadecimal`, `12`, `error: is a number`},
+		"INT[]": {`[1, "2", null]`, `1,2`, `3`, `3`, `[]`, `NULL(-2147483648)`, `[1, "x"]`, `error: "x"`, `[4]`, `4`},
 	} {
 		s := newTestStream(t, "first STRING, v "+kind, "")
 		for i := 0; i < len(pairs); i += 2 {
@@ -285,8 +296,10 @@ func TestKeyHeadersAndMetadataAreColumns(t *testing.T) {
 
 func TestCSVMessages(t *testing.T) {
 	const class = "org.apache.pinot.plugin.inputformat.csv.CSVMessageDecoder"
-	newTestStream(t, "note STRING, tags INT[]", "", "decoder.class.name", class, "decoder.prop.header", "note|tags", "decoder.prop.delimiter", "|").
-		expect(t, "a;b|1;;2\n", `a;b|1,2`, `"x|""y"""`, `x|"y"|NULL(-2147483648)`, "a|1\nb|2", `error: more than one line`, `"a|1`, `error: never closed`)
+	newTestStream(t, "note STRING, tags INT[]", "", "decoder.class.name", class,
+		"decoder.prop.header", "note|tags", "decoder.prop.delimiter", "|").
+		expect(t, "a;b|1;;2\n", `a;b|1,2`, `"x|""y"""`, `x|"y"|NULL(-2147483648)`,
+			"a|1\nb|2", `error: more than one line`, `"a|1`, `error: never closed`)
 	newTestStream(t, "a INT, b INT", "", "decoder.class.name", class).
 		expect(t, "a,b\n1,2", `1|2`, "b,a\n1,2", `2|1`, "1,2", `error: set decoder.prop.header`, "b,a\n3,4", `4|3`)
 }

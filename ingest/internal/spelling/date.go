@@ -69,7 +69,8 @@ var (
 	shortYearLast  = regexp.MustCompile(`^(\d\d?)(/)(\d\d?)/(\d\d)(\D.*)?$`)
 	dayThenName    = regexp.MustCompile(`(?i)^` + weekday + `(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]([a-z]{3,9})\.?,?[-/ ](\d{4}|\d\d)(\D.*)?$`)
 	nameThenDay    = regexp.MustCompile(`(?i)^` + weekday + `([a-z]{3,9})\.?[- ] ?(\d\d?)(?:st|nd|rd|th)?,?[- ](\d{4})(\D.*)?$`)
-	clockAfterDate = regexp.MustCompile(`(?i)^(?:T|,? +(?:at )?|:)(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)? ?([ap]m)? ?(?:z|utc|gmt)?([-+]\d\d(?::?\d\d)?)?$`)
+	clockAfterDate = regexp.MustCompile(`(?i)^(?:T|,? +(?:at )?|:)(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)?` +
+		` ?([ap]m)? ?(?:z|utc|gmt)?([-+]\d\d(?::?\d\d)?)?$`)
 )
 
 func splitDate(text string) (date, bool) {
