@@ -73,7 +73,8 @@ func (s *streams) pushLog() (log *push.Log, err error) {
 		return nil, errClosed
 	}
 	if s.log == nil {
-		s.log, err = push.Open(s.table.host.options.FS, filepath.Join(s.table.dir, pushDir), push.Options{MaxBytes: spec.Config.Stream.PushLogBytes})
+		options := push.Options{MaxBytes: spec.Config.Stream.PushLogBytes}
+		s.log, err = push.Open(s.table.host.options.FS, filepath.Join(s.table.dir, pushDir), options)
 	}
 	return s.log, err
 }

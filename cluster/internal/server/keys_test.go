@@ -112,7 +112,8 @@ func runHistory(t *testing.T, kind string, seed uint64) {
 	random := rand.New(rand.NewPCG(seed, 1))
 	m := newModel(t, kind, 2)
 	nodes := []*node{m.add("a"), m.add("b")}
-	m.create(layout{top: kind, replicas: 2, rows: 15, protocol: []string{blocking, pauseless}[seed%2], indexes: []string{"", sortedByNote}[seed/2%2]})
+	m.create(layout{top: kind, replicas: 2, rows: 15,
+		protocol: []string{blocking, pauseless}[seed%2], indexes: []string{"", sortedByNote}[seed/2%2]})
 	keys := int64(40)
 	if kind == dedup {
 		keys = 400

@@ -22,7 +22,9 @@ func newReports(presence *meta.Presence) *reports {
 	return &reports{presence: presence, waiting: make(chan struct{}, 1), pending: map[string]map[string]meta.Replica{}}
 }
 
-var states = [...]meta.State{live.Absent: meta.Offline, live.Consuming: meta.Consuming, live.Online: meta.Online, live.Failed: meta.Failed}
+var states = [...]meta.State{
+	live.Absent: meta.Offline, live.Consuming: meta.Consuming, live.Online: meta.Online, live.Failed: meta.Failed,
+}
 
 func (r *reports) add(tableID, segment string, status live.Status) {
 	r.mu.Lock()

@@ -239,7 +239,8 @@ func TestMergeStrategies(t *testing.T) {
 }
 
 func TestDeletedKeyBlocksOlderRowsAndRevivesUnmerged(t *testing.T) {
-	p := newPartition(t, "k:INT t:LONG n:LONG d:BOOLEAN", byTime(config.Upsert{Partial: true, DefaultStrategy: config.Increment, DeleteColumn: "d"}))
+	p := newPartition(t, "k:INT t:LONG n:LONG d:BOOLEAN",
+		byTime(config.Upsert{Partial: true, DefaultStrategy: config.Increment, DeleteColumn: "d"}))
 	p.add("1 1 10 0", "1 5 - 1", "1 4 10 0")
 	p.want()
 	p.add("1 5 1 -", "1 6 1 0")
@@ -257,7 +258,8 @@ func TestOutOfOrderRowsAreHiddenDroppedOrFlagged(t *testing.T) {
 			stored = append(stored, spell(p.mutable.Source(), row))
 		}
 		last := uint32(len(stored) - 1)
-		if got := strings.Join(stored, "|"); got != want || outcome.OutOfOrder != 1 || !slices.Equal(p.index.Valid(0).ToArray(), []uint32{last}) {
+		if got := strings.Join(stored, "|"); got != want || outcome.OutOfOrder != 1 ||
+			!slices.Equal(p.index.Valid(0).ToArray(), []uint32{last}) {
 			t.Errorf("stored %s, want %s; valid %v; %+v", got, want, p.index.Valid(0), outcome)
 		}
 	}
@@ -310,7 +312,8 @@ func TestRestartsChangeNothing(t *testing.T) {
 	for name, rules := range map[string]Rules{
 		"upsert with TTLs": byTime(config.Upsert{DeleteColumn: "d", MetadataTTL: 12, DeletedKeysTTL: 5, DropOutOfOrder: true}),
 		"partial":          byTime(config.Upsert{Partial: true, DefaultStrategy: config.Max, DeleteColumn: "d", MetadataTTL: 12}),
-		"two columns":      byTime(config.Upsert{Partial: true, DefaultStrategy: config.Overwrite, Comparison: []string{"t", "s"}, DeleteColumn: "d"}),
+		"two columns": byTime(config.Upsert{Partial: true, DefaultStrategy: config.Overwrite,
+			Comparison: []string{"t", "s"}, DeleteColumn: "d"}),
 		"text":             byTime(config.Upsert{Comparison: []string{"s"}}),
 		"dedup":            {Dedup: &config.Dedup{}},
 		"dedup with a TTL": {Dedup: &config.Dedup{TimeColumn: "t", MetadataTTL: 6}},
