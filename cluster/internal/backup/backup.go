@@ -53,9 +53,12 @@ func Of(v *meta.View) *Manifest {
 
 func tableOf(t *meta.Table) *Table {
 	cuts := map[int]*meta.StreamRange{}
+	beforeCut := func(s *meta.Segment) bool {
+		return s.Stream == nil || cuts[s.Stream.Partition] == nil || s.Stream.Sequence < cuts[s.Stream.Partition].Sequence
+	}
 	for s := range t.Unsettled() {
-		if from := s.Stream; from != nil && s.Location == "" && (cuts[from.Partition] == nil || from.Sequence < cuts[from.Partition].Sequence) {
-			cuts[from.Partition] = from
+		if s.Stream != nil && s.Location == "" && beforeCut(s) {
+			cuts[s.Stream.Partition] = s.Stream
 		}
 	}
 	table := &Table{Config: t.Config, Pause: t.Pause, Boundary: t.Boundary}
@@ -70,10 +73,10 @@ func tableOf(t *meta.Table) *Table {
 		table.Partitions = append(table.Partitions, kept)
 	}
 	for s := range t.Segments() {
-		if from := s.Stream; t.Hidden(s.Name) || from != nil && cuts[from.Partition] != nil && from.Sequence >= cuts[from.Partition].Sequence {
-			continue
+		if beforeCut(s) && !t.Hidden(s.Name) {
+			kept := &meta.Segment{Name: s.Name, Status: s.Status, Created: s.Created, File: s.File, Stream: s.Stream}
+			table.Segments = append(table.Segments, kept)
 		}
-		table.Segments = append(table.Segments, &meta.Segment{Name: s.Name, Status: s.Status, Created: s.Created, File: s.File, Stream: s.Stream})
 	}
 	slices.SortFunc(table.Segments, func(a, b *meta.Segment) int { return cmp.Compare(a.Name, b.Name) })
 	return table
@@ -169,7 +172,9 @@ func (m *Manifest) check() error {
 			if err := config.CheckSegmentName(s.Name); err != nil {
 				return err
 			}
-			inPartition := s.Stream != nil && slices.ContainsFunc(t.Partitions, func(p *meta.Partition) bool { return p.ID == s.Stream.Partition })
+			inPartition := slices.ContainsFunc(t.Partitions, func(p *meta.Partition) bool {
+				return s.Stream != nil && p.ID == s.Stream.Partition
+			})
 			if !s.Complete() || inPartition != (t.Config.Stream != nil) || inPartition != (s.Stream != nil) {
 				return fmt.Errorf("segment %s does not fit table %s", s.Name, t.Config.NameWithType())
 			}

@@ -192,14 +192,16 @@ func TestServersAreAddedDrainedAndRemovedWithoutASegmentGoingUnserved(t *testing
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		if v, err := r.cache.Await(ctx, func(v *meta.View) bool {
-			return slices.ContainsFunc(slices.Collect(v.Table(offline).Segments()), func(s *meta.Segment) bool { return serving(v.Table(offline), s) == 0 })
+			table := v.Table(offline)
+			return slices.ContainsFunc(slices.Collect(table.Segments()), func(s *meta.Segment) bool { return serving(table, s) == 0 })
 		}); err == nil {
 			t.Errorf("a segment went unserved at revision %d", v.Revision)
 		}
 	})
 
 	b, c := r.addServer("b"), r.addServer("c")
-	if plan := must(r.Rebalance(r.ctx, "events", true))(t); plan.Description != "Dry-run mode: 400 replicas would be added" || r.loads(offline) != "map[a:600]" {
+	plan := must(r.Rebalance(r.ctx, "events", true))(t)
+	if plan.Description != "Dry-run mode: 400 replicas would be added" || r.loads(offline) != "map[a:600]" {
 		t.Errorf("a dry run says %q, and leaves %s", plan.Description, r.loads(offline))
 	}
 	b.reportInstead(&meta.Replica{})
@@ -210,7 +212,8 @@ func TestServersAreAddedDrainedAndRemovedWithoutASegmentGoingUnserved(t *testing
 	}
 	b.reportInstead(nil)
 	r.awaitLoads("map[a:200 b:200 c:200]")
-	if status, again := must(r.RebalanceStatus(job))(t), must(r.Rebalance(r.ctx, "events", false))(t); status.Status != "DONE" || again.Status != "NO_OP" {
+	status, again := must(r.RebalanceStatus(job))(t), must(r.Rebalance(r.ctx, "events", false))(t)
+	if status.Status != "DONE" || again.Status != "NO_OP" {
 		t.Errorf("the status is %s, and that of another rebalance %s", status.Status, again.Status)
 	}
 

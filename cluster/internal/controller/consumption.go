@@ -95,7 +95,8 @@ func (c *Controller) relocate(ctx context.Context, t *meta.Table, start stream.S
 		latest := v.TableByID(t.ID)
 		return latest == nil || len(consuming(latest)) == 0
 	}); err != nil {
-		return nil, refusal.NotReady.Errorf("table %s is paused, but its segments have not committed yet: resume it again once they have", t.Name())
+		return nil, refusal.NotReady.Errorf(
+			"table %s is paused, but its segments have not committed yet: resume it again once they have", t.Name())
 	}
 	return moved, nil
 }

@@ -65,7 +65,8 @@ func overlap(a, b []string) bool {
 func checkStart(t *meta.Table, started *meta.Lineage) error {
 	for _, l := range t.Lineages() {
 		if l.State == meta.Replacing && conflict(l, started) {
-			return refusal.Conflict.Errorf("replacement %s is in progress on some of these segments: revert it, or pass forceCleanup=true", l.ID)
+			return refusal.Conflict.Errorf(
+				"replacement %s is in progress on some of these segments: revert it, or pass forceCleanup=true", l.ID)
 		}
 	}
 	for _, name := range started.From {

@@ -157,5 +157,6 @@ func (c *coverage) covers(s *meta.Segment) bool {
 		return true
 	}
 	first, last := max(s.Times.Min, c.before)/c.period, s.Times.Max/c.period
-	return s.Times.Max <= c.boundary && slices.ContainsFunc(c.spans, func(span [2]int64) bool { return span[0] <= first && last <= span[1] })
+	return s.Times.Max <= c.boundary &&
+		slices.ContainsFunc(c.spans, func(span [2]int64) bool { return span[0] <= first && last <= span[1] })
 }

@@ -199,7 +199,8 @@ func startCommit(ctx context.Context, c *Controller, partition, offset int) (com
 	req.Position = completion.Position{Offset: fmt.Sprint(offset), Rows: 1}
 	req.File = &completion.File{Hash: "0123456789abcdef", Rows: 1, Bytes: 1 << 20, Times: &completion.TimeRange{Min: daysAgo(0), Max: daysAgo(0)}}
 	req.File.Location = deepstore.Key(t.ID, s.Name, req.File.Hash)
-	return req, errors.Join(send(ctx, c, req, completion.Consumed, completion.Commit), send(ctx, c, req, completion.CommitStart, completion.CommitContinue))
+	return req, errors.Join(send(ctx, c, req, completion.Consumed, completion.Commit),
+		send(ctx, c, req, completion.CommitStart, completion.CommitContinue))
 }
 
 // commit takes a partition's segment through to DONE, with rows from one time to another.

@@ -40,7 +40,8 @@ func (c *Controller) DeleteSegments(ctx context.Context, table string, names []s
 
 // DeleteSegmentsByTime deletes the complete segments with rows from start up to, and not including, end. With
 // onlyWithin, it spares those that also have rows outside that range.
-func (c *Controller) DeleteSegmentsByTime(ctx context.Context, table string, start, end int64, onlyWithin bool, keep *time.Duration) (int, error) {
+func (c *Controller) DeleteSegmentsByTime(ctx context.Context, table string, start, end int64, onlyWithin bool,
+	keep *time.Duration) (int, error) {
 	if start >= end {
 		return 0, refusal.Invalid.Errorf("startTimestamp %d must come before endTimestamp %d", start, end)
 	}
@@ -55,7 +56,8 @@ func (c *Controller) DeleteSegmentsByTime(ctx context.Context, table string, sta
 	})
 }
 
-func (c *Controller) deleteWhere(ctx context.Context, table string, keep *time.Duration, chosen func(*meta.Segment) bool) (n int, err error) {
+func (c *Controller) deleteWhere(ctx context.Context, table string, keep *time.Duration,
+	chosen func(*meta.Segment) bool) (n int, err error) {
 	tables, err := halves(c.cache.View(), table)
 	for _, t := range tables {
 		var names []string

@@ -170,7 +170,8 @@ func (r *rig) fill(table string, n int) {
 					Hash: "0123456789abcdef", Rows: 5_000_000, Bytes: 200 << 20, Times: &completion.TimeRange{Min: daysAgo(2), Max: daysAgo(1)},
 				})
 				if s.Servers = []string{"a"}; t.Realtime() {
-					s.Status, s.Stream = meta.Done, &meta.StreamRange{Sequence: i - n, Start: "1000000000", End: "1005000000", Committer: "a", Closed: daysAgo(0)}
+					s.Status = meta.Done
+					s.Stream = &meta.StreamRange{Sequence: i - n, Start: "1000000000", End: "1005000000", Committer: "a", Closed: daysAgo(0)}
 				}
 				change.Segments[s.Name] = s
 			}
@@ -208,7 +209,8 @@ func TestMoreSegmentsThanOneWriteHoldsAreDeletedAtOneStroke(t *testing.T) {
 	r := offlineRig(t)
 	r.fill(offline, 1000)
 	counts := r.watchCounts(offline)
-	if n := must(r.DeleteSegments(r.ctx, offline, nil, nil))(t); n != 1000 || r.table(offline).NumSegments() > 0 || len(r.table(offline).Lineages()) > 0 {
+	n := must(r.DeleteSegments(r.ctx, offline, nil, nil))(t)
+	if n != 1000 || r.table(offline).NumSegments() > 0 || len(r.table(offline).Lineages()) > 0 {
 		t.Errorf("deleted %d, and left %d", n, r.table(offline).NumSegments())
 	}
 	if got := counts(); got != "[1000 0]" {

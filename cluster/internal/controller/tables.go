@@ -84,7 +84,8 @@ func (c *Controller) putTables(ctx context.Context, req tablesRequest) error {
 	return c.settle(ctx, nil)
 }
 
-func (c *Controller) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spec, partitions map[int]*meta.Partition, change *meta.Change) {
+func (c *Controller) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spec, partitions map[int]*meta.Partition,
+	change *meta.Change) {
 	for _, spec := range specs {
 		if t := v.Table(spec.Config.NameWithType()); t != nil {
 			respecify(t, spec, change)

@@ -14,7 +14,8 @@ import (
 
 // IngestFile builds segments from a file and adds them to an offline table, all or none. It returns their names once
 // their rows can be queried. If replacement is the id of one in progress, they join those that it brings in.
-func (c *Controller) IngestFile(ctx context.Context, table, batchConfig, fileName string, r io.Reader, replacement string) ([]string, error) {
+func (c *Controller) IngestFile(ctx context.Context, table, batchConfig, fileName string, r io.Reader,
+	replacement string) ([]string, error) {
 	t, err := c.uploadTarget(table)
 	if err != nil {
 		return nil, err

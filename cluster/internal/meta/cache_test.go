@@ -151,7 +151,8 @@ func TestEveryKindOfRecordIsLoadedAndErased(t *testing.T) {
 	describe := func(v *meta.View) string {
 		table := v.Table("events_REALTIME")
 		text, _ := json.Marshal([]any{v.ClusterID, v.Revision, v.Leader, v.Clock, v.SchemaNames(), v.Members(), table.TableRecord, table.Spec,
-			slices.Collect(table.Segments()), slices.Collect(table.Trash()), table.Partitions(), table.Lineages(), table.Jobs(), table.Hidden("segment0")})
+			slices.Collect(table.Segments()), slices.Collect(table.Trash()), table.Partitions(),
+			table.Lineages(), table.Jobs(), table.Hidden("segment0")})
 		return string(text)
 	}
 	if loaded, err := meta.Load(t.Context(), tree.Connect()); err != nil || describe(loaded) != describe(cache.View()) {
@@ -303,7 +304,9 @@ func TestAfterABarrierEveryNodeHasSeenWhatTheWriterHad(t *testing.T) {
 	for n := 1; n <= 30; n++ {
 		rollTimes(t, leader, 1)
 		reportMany(presence, n, meta.Replica{State: meta.Online})
-		metatest.Await(t, leader, "the leader knows", func(v *meta.View) bool { return v.Instance("b") != nil && countReplicas(v, n, meta.Online) == n })
+		metatest.Await(t, leader, "the leader knows", func(v *meta.View) bool {
+			return v.Instance("b") != nil && countReplicas(v, n, meta.Online) == n
+		})
 		leader.Barrier(t.Context())
 		if v := broker.View(); checkWhole(t, v) != n || countReplicas(v, n, meta.Online) != n {
 			t.Fatalf("round %d: the broker has %d segments and %d replicas", n, checkWhole(t, v), countReplicas(v, n, meta.Online))
@@ -329,7 +332,9 @@ func TestReportsThatComeAndGoAtRandomEndTheSameEverywhere(t *testing.T) {
 		}
 		for _, cache := range []*meta.Cache{server, broker} {
 			metatest.Await(t, cache, fmt.Sprint("round ", round, " has arrived"), func(v *meta.View) bool {
-				return !slices.ContainsFunc(slices.Collect(maps.Keys(want)), func(name string) bool { return v.TableByID(id).Replica(name, "a") != want[name] })
+				return !slices.ContainsFunc(slices.Collect(maps.Keys(want)), func(name string) bool {
+					return v.TableByID(id).Replica(name, "a") != want[name]
+				})
 			})
 		}
 	}

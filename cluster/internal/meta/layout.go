@@ -43,7 +43,8 @@ func decode[T any](path string, data []byte) (T, error) {
 	err := json.Unmarshal(data, &e)
 	switch {
 	case e.Version > formatVersion:
-		err = fmt.Errorf("metadata record %s has version %d, and this release reads up to %d: upgrade Gamay", path, e.Version, formatVersion)
+		err = fmt.Errorf("metadata record %s has version %d, and this release reads up to %d: upgrade Gamay",
+			path, e.Version, formatVersion)
 	case err != nil:
 		err = fmt.Errorf("metadata record %s is damaged: %w", path, err)
 	}
