@@ -11,7 +11,11 @@ import (
 func init() { commands = append(commands, newSegmentCommand) }
 
 func newSegmentCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "segment", Short: "Build, check and read segment files, without a server"}
+	cmd := &cobra.Command{
+		Use:     "segment",
+		Short:   "Build, check and read segment files, without a server",
+		Example: "  gamay segment build trips.csv\n  gamay segment inspect trips_0.gamay",
+	}
 	cmd.AddCommand(newSegmentBuildCommand(), newSegmentInspectCommand(), newSegmentVerifyCommand(), newSegmentDumpCommand())
 	return cmd
 }
@@ -28,9 +32,10 @@ func withSegment(path string, use func(*index.Segment) error) error {
 
 func newSegmentVerifyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "verify FILE...",
-		Short: "Check every byte of segment files",
-		Args:  cobra.MinimumNArgs(1),
+		Use:     "verify FILE...",
+		Short:   "Check every byte of segment files",
+		Example: "  gamay segment verify segments/*.gamay",
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			failed := 0
 			for _, path := range paths {

@@ -30,7 +30,8 @@ func newSegmentDumpCommand() *cobra.Command {
 		Long: "Print the rows of a segment file, in a form that can be loaded again.\n\n" +
 			"In CSV a null is an empty cell, and the values of a multi-value cell are joined by semicolons.\n" +
 			"JSON lines also keep empty text apart from null, and values that hold a semicolon whole.",
-		Args: cobra.ExactArgs(1),
+		Example: "  gamay segment dump --format json --columns city,fare --limit 5 trips_0.gamay",
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			start, known := map[string]rowFormat{"csv": startCSVRows, "json": startJSONRows}[form]
 			if !known {

@@ -19,9 +19,10 @@ import (
 func newSegmentInspectCommand() *cobra.Command {
 	var hex bool
 	cmd := &cobra.Command{
-		Use:   "inspect FILE",
-		Short: "Show the bytes and encodings of each column and index of a segment file",
-		Args:  cobra.ExactArgs(1),
+		Use:     "inspect FILE",
+		Short:   "Show the bytes and encodings of each column and index of a segment file",
+		Example: "  gamay segment inspect trips_0.gamay\n  gamay segment inspect --hex trips_0.gamay",
+		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			return withSegment(paths[0], func(segment *index.Segment) error {
 				if hex {
