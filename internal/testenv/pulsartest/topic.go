@@ -29,7 +29,9 @@ type Topic struct {
 // NewTopic creates a partitioned topic, or a plain one for 0 partitions.
 func NewTopic(t testing.TB, partitions int) *Topic {
 	t.Helper()
-	client, err := pulsar.NewClient(pulsar.ClientOptions{URL: testenv.Pulsar(t), Logger: log.DefaultNopLogger()})
+	client, err := pulsar.NewClient(pulsar.ClientOptions{
+		URL: testenv.Pulsar(t), Logger: log.DefaultNopLogger(), OperationTimeout: 3 * time.Minute,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,6 +42,12 @@ func NewTopic(t testing.TB, partitions int) *Topic {
 	} else {
 		p.Admin(http.MethodPut, "", "")
 	}
+	// A broker that has just started is slow to load its first topic. Wait for that here, with patience.
+	reader, err := client.CreateReader(pulsar.ReaderOptions{Topic: p.Name, StartMessageID: pulsar.EarliestMessageID()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader.Close()
 	return p
 }
 
