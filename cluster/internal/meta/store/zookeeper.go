@@ -55,7 +55,8 @@ func OpenZooKeeper(ctx context.Context, address string, opts ZooKeeperOptions) (
 		return nil, fmt.Errorf("ZooKeeper address %q lacks a host: use HOST:PORT[,HOST:PORT...][/chroot]", address)
 	}
 	conn, _, err := zk.Connect(strings.Split(hosts, ","), z.timeout,
-		zk.WithHostProvider(&hostRing{}), zk.WithLogger(clientLog{log}), zk.WithLogInfo(false))
+		zk.WithHostProvider(&hostRing{}), zk.WithDialer(dialWithHandshakeLimit(z.timeout/3)),
+		zk.WithLogger(clientLog{log}), zk.WithLogInfo(false))
 	if err != nil {
 		return nil, fmt.Errorf("ZooKeeper at %s: %w", address, err)
 	}
