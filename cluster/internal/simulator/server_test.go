@@ -293,6 +293,8 @@ func (r *replica) read() {
 		r.stop(completion.TimeLimit, nil)
 	case r.unlucky():
 		r.stop("", errFault)
+	case r.at < r.logEnd(from.Partition): // a real consumer fetches again, whether or not more is produced
+		r.later(100*time.Millisecond, r.read)
 	}
 }
 

@@ -1,13 +1,16 @@
 package simulator
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
+	"github.com/gamaydb/gamay/internal/pool"
 )
 
 func play(t *testing.T, seed int, setups []*meta.Change, planted defect, trace func(string)) (tally, error) {
@@ -39,14 +42,21 @@ func TestSchedulesKeepTheInvariants(t *testing.T) {
 		return
 	}
 	schedules := fromEnvironment(t, "GAMAY_SCHEDULES", 2000)
-	for seed := range schedules {
+	var mu sync.Mutex
+	err := pool.Default.Run(t.Context(), pool.Background, schedules, func(seed int) error {
 		counts, err := play(t, seed, setups, noDefect, nil)
 		if err != nil {
-			t.Fatalf("GAMAY_SEED=%d: %v", seed, err)
+			return fmt.Errorf("GAMAY_SEED=%d: %w", seed, err)
 		}
+		mu.Lock()
+		defer mu.Unlock()
 		for what, n := range counts {
 			total[what] += n
 		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
 	t.Logf("%d schedules: %v", schedules, total)
 	for _, what := range []string{
