@@ -81,9 +81,14 @@ func (p *percentile) list(s *sample, v int64) {
 		s.others = append(s.others, v)
 		return
 	}
-	p.size -= cap(s.others)
-	s.others = append(slices.Grow(s.others, len(s.others)), v)
-	p.size += cap(s.others)
+	// Filling fresh memory is slow, so a long list moves in pieces.
+	grown := hashtab.Large[int64](2*len(s.others) + 4)[:0]
+	for piece := range slices.Chunk(s.others, pool.CheckEvery) {
+		p.checkpoint.Check()
+		grown = append(grown, piece...)
+	}
+	p.size += cap(grown) - cap(s.others)
+	s.others = append(grown, v)
 	if p.whole && len(s.others) > countFrom {
 		p.widen(s, min(len(s.counts)+4*len(s.others), mostCounted))
 	}
@@ -189,9 +194,8 @@ func (s sample) at(percent float64, checkpoint pool.Checkpoint) (int64, bool) {
 // nth returns the value that sorting would put at rank, and reorders values.
 func nth(values []int64, rank int, checkpoint pool.Checkpoint) int64 {
 	for len(values) > 16 {
-		checkpoint.Check()
 		pivot := values[rand.IntN(len(values))]
-		below := partition(values, pivot)
+		below := partition(values, pivot, checkpoint)
 		if rank < below {
 			values = values[:below]
 			continue
@@ -199,8 +203,7 @@ func nth(values []int64, rank int, checkpoint pool.Checkpoint) int64 {
 		if pivot == math.MaxInt64 {
 			return pivot
 		}
-		checkpoint.Check()
-		through := below + partition(values[below:], pivot+1)
+		through := below + partition(values[below:], pivot+1, checkpoint)
 		if rank < through {
 			return pivot
 		}
@@ -211,8 +214,9 @@ func nth(values []int64, rank int, checkpoint pool.Checkpoint) int64 {
 }
 
 // partition moves the values below pivot to the front, without a branch on them, and returns their number.
-func partition(values []int64, pivot int64) (n int) {
+func partition(values []int64, pivot int64, checkpoint pool.Checkpoint) (n int) {
 	for i, v := range values {
+		checkpoint.CheckAt(i)
 		values[i], values[n] = values[n], v
 		step := 0
 		if v < pivot {
