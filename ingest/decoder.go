@@ -1,8 +1,8 @@
 package ingest
 
 import (
-	"github.com/gamaydb/gamay/ingest/internal/pipeline"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/ingest/pipeline"
 )
 
 // CheckDecoder says what is wrong with the decoder's settings in a realtime table's config, whose variables have been

@@ -5,9 +5,9 @@ import (
 	"io"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/ingest/internal/datafile"
-	"github.com/gamaydb/gamay/ingest/internal/infer"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/ingest/datafile"
+	"github.com/gamaydb/gamay/internal/ingest/infer"
 )
 
 // Inference proposes a table for the files that it has read.

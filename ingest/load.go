@@ -17,9 +17,9 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
-	"github.com/gamaydb/gamay/ingest/internal/datafile"
-	"github.com/gamaydb/gamay/ingest/internal/pipeline"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/ingest/datafile"
+	"github.com/gamaydb/gamay/internal/ingest/pipeline"
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/vector"
 )

@@ -13,11 +13,11 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
-	"github.com/gamaydb/gamay/ingest/internal/datafile"
-	"github.com/gamaydb/gamay/ingest/internal/decode"
-	"github.com/gamaydb/gamay/ingest/internal/spelling"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/ingest/datafile"
+	"github.com/gamaydb/gamay/internal/ingest/decode"
+	"github.com/gamaydb/gamay/internal/ingest/spelling"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 

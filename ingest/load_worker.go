@@ -3,10 +3,10 @@ package ingest
 import (
 	"fmt"
 
-	"github.com/gamaydb/gamay/ingest/internal/datafile"
-	"github.com/gamaydb/gamay/ingest/internal/decode"
-	"github.com/gamaydb/gamay/ingest/internal/pipeline"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/ingest/datafile"
+	"github.com/gamaydb/gamay/internal/ingest/decode"
+	"github.com/gamaydb/gamay/internal/ingest/pipeline"
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/timefmt"
 	"github.com/gamaydb/gamay/internal/vector"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
-	"github.com/gamaydb/gamay/ingest/internal/pipeline"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/ingest/pipeline"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/vector"
 )

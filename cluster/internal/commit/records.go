@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
-	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/completion"
+	"github.com/gamaydb/gamay/internal/ingest/stream"
 )
 
 // CompareOffsets orders the text of two stream offsets. Text that is no offset comes before all others.

@@ -8,8 +8,8 @@ import (
 	"github.com/gamaydb/gamay/cluster/internal/commit"
 	"github.com/gamaydb/gamay/cluster/internal/meta"
 	"github.com/gamaydb/gamay/cluster/internal/repair"
-	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/ingest/stream"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
 	"github.com/gamaydb/gamay/cluster/internal/meta/metatest"
-	"github.com/gamaydb/gamay/ingest/stream/streamtest"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/ingest/stream/streamtest"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 

@@ -14,10 +14,10 @@ import (
 	"github.com/gamaydb/gamay/cluster/internal/commit"
 	"github.com/gamaydb/gamay/cluster/internal/deepstore"
 	"github.com/gamaydb/gamay/cluster/internal/meta"
-	"github.com/gamaydb/gamay/ingest/sources"
-	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/completion"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/ingest/sources"
+	"github.com/gamaydb/gamay/internal/ingest/stream"
 	"github.com/gamaydb/gamay/internal/metrics"
 	"github.com/gamaydb/gamay/internal/refusal"
 )

@@ -8,8 +8,8 @@ import (
 	"github.com/gamaydb/gamay/cluster/internal/meta"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
-	"github.com/gamaydb/gamay/ingest/live"
 	"github.com/gamaydb/gamay/internal/completion"
+	"github.com/gamaydb/gamay/internal/ingest/live"
 )
 
 func newUploaded(t *meta.Table, name string, file completion.File) *meta.Segment {

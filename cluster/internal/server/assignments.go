@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
-	"github.com/gamaydb/gamay/ingest/live"
+	"github.com/gamaydb/gamay/internal/ingest/live"
 )
 
 // retryOpenAfter paces the attempts to open a table whose folder cannot be used.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/internal/deepstore"
 	"github.com/gamaydb/gamay/cluster/internal/meta"
-	"github.com/gamaydb/gamay/ingest/live"
 	"github.com/gamaydb/gamay/internal/completion"
+	"github.com/gamaydb/gamay/internal/ingest/live"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 

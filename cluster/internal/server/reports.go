@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
-	"github.com/gamaydb/gamay/ingest/live"
+	"github.com/gamaydb/gamay/internal/ingest/live"
 )
 
 // reports passes the states of replicas on in batches, since each report makes a new view for the whole node.

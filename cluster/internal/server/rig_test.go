@@ -19,10 +19,10 @@ import (
 	"github.com/gamaydb/gamay/cluster/internal/deepstore"
 	"github.com/gamaydb/gamay/cluster/internal/meta"
 	"github.com/gamaydb/gamay/cluster/internal/meta/store"
-	"github.com/gamaydb/gamay/ingest/sources"
-	"github.com/gamaydb/gamay/ingest/stream"
-	"github.com/gamaydb/gamay/ingest/stream/streamtest"
 	"github.com/gamaydb/gamay/internal/completion"
+	"github.com/gamaydb/gamay/internal/ingest/sources"
+	"github.com/gamaydb/gamay/internal/ingest/stream"
+	"github.com/gamaydb/gamay/internal/ingest/stream/streamtest"
 	"github.com/gamaydb/gamay/internal/metrics"
 	"github.com/gamaydb/gamay/internal/vfs/vfstest"
 )

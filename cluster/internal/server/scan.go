@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/engine"
-	"github.com/gamaydb/gamay/ingest/live"
 	"github.com/gamaydb/gamay/internal/completion"
+	"github.com/gamaydb/gamay/internal/ingest/live"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 

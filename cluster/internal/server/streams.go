@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/gamaydb/gamay/ingest/live"
-	"github.com/gamaydb/gamay/ingest/stream"
+	"github.com/gamaydb/gamay/internal/ingest/live"
+	"github.com/gamaydb/gamay/internal/ingest/stream"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/gamaydb/gamay/cluster/internal/meta"
-	"github.com/gamaydb/gamay/ingest/stream"
+	"github.com/gamaydb/gamay/internal/ingest/stream"
 )
 
 // Backup is the controller's, with the means to ask servers how far their push logs go.
