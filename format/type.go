@@ -1,4 +1,4 @@
-// Package format says what the bytes of a segment file mean: its container, checksums, value types and schema.
+// Package format names what a segment file holds: value types, schemas, and the errors of reading one.
 // FORMAT.md is the specification.
 package format
 

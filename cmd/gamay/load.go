@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gamaydb/gamay/ingest"
+	"github.com/gamaydb/gamay/internal/ingest"
 )
 
 func init() { commands = append(commands, newLoadCommand) }

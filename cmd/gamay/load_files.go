@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/ingest"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 

@@ -12,8 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/internal/container"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/index"
 )
 
 func newSegmentInspectCommand() *cobra.Command {
@@ -51,7 +52,7 @@ func inspectSegment(out io.Writer, segment *index.Segment) error {
 	slices.SortStableFunc(sections, func(a, b index.SectionInfo) int { return cmp.Compare(a.StarTree, b.StarTree) })
 	rest := int(summary.Bytes)
 	for _, s := range sections {
-		if s.Kind != format.SectionSegment && s.Kind != format.SectionSchema && s.Kind != format.SectionColumn {
+		if s.Kind != container.SectionSegment && s.Kind != container.SectionSchema && s.Kind != container.SectionColumn {
 			owner, valueType := sectionOwner(segment.Schema(), s)
 			line(owner, valueType, s.Kind.String(), s.Bytes, countedEncodings(s.Encodings))
 			rest -= s.Bytes

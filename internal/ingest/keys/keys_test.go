@@ -14,8 +14,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/index"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/vector"
 )

@@ -7,8 +7,8 @@ import (
 	"io"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/internal/completion"
+	"github.com/gamaydb/gamay/internal/index"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 

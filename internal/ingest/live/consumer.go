@@ -7,8 +7,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/internal/completion"
+	"github.com/gamaydb/gamay/internal/index"
 	"github.com/gamaydb/gamay/internal/ingest/keys"
 	"github.com/gamaydb/gamay/internal/ingest/pipeline"
 	"github.com/gamaydb/gamay/internal/ingest/stream"

@@ -3,7 +3,7 @@ package live
 import (
 	"sync/atomic"
 
-	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/internal/index"
 	"github.com/gamaydb/gamay/internal/segment"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/index"
-	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/internal/completion"
+	"github.com/gamaydb/gamay/internal/index"
+	"github.com/gamaydb/gamay/internal/ingest"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 

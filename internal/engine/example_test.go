@@ -1,0 +1,49 @@
+package engine_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/engine"
+	"github.com/gamaydb/gamay/internal/index"
+)
+
+// Write a segment file, open it and query it, without a server.
+func Example() {
+	ctx, path := context.Background(), filepath.Join(os.TempDir(), fmt.Sprint("fares-", os.Getpid(), ".seg"))
+	defer os.Remove(path)
+
+	schema := &format.Schema{Fields: []format.Field{
+		{Name: "city", Type: format.String},
+		{Name: "fare", Type: format.Double, Role: format.Metric},
+	}}
+	w := index.NewWriter(schema, index.Options{Columns: map[string]index.ColumnOptions{"city": {Inverted: true}}})
+	check(w.Append("Oslo", 12.5))
+	check(w.Append("Lima", 4.0))
+	check(w.Append("Oslo", 30.0))
+	_, err := w.WriteFile(ctx, path)
+	check(err)
+
+	segment, err := index.Open(path)
+	check(err)
+	defer segment.Release()
+	result := engine.New(engine.Options{}).QuerySegments(ctx, "SELECT city, SUM(fare) FROM trips GROUP BY city ORDER BY city", segment)
+	defer result.Release()
+	check(result.Err())
+	for row := range result.Rows() {
+		fmt.Println(row...)
+	}
+	// Output:
+	// Lima 4
+	// Oslo 42.5
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}

@@ -1,0 +1,60 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/engine/fault"
+	"github.com/gamaydb/gamay/internal/engine/gapfill"
+	"github.com/gamaydb/gamay/internal/sql"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+// filler adds a row for each time bucket that a series lacks.
+type filler struct {
+	input Operator
+	fill  *gapfill.Fill
+}
+
+func isGapfill(item sql.Item) bool { return item.Expr.IsCall(gapfill.Name) && len(item.Expr.Args) > 0 }
+
+func (p *Planner) gapfill(q *sql.Query, visible *names) (Operator, error) {
+	plain := *q
+	plain.With, plain.Select, plain.OrderBy, plain.Limit, plain.Offset = nil, slices.Clone(q.Select), nil, -1, 0
+	time := &plain.Select[slices.IndexFunc(q.Select, isGapfill)]
+	time.Expr = time.Expr.Args[0]
+	input, err := p.selectFrom(&plain, visible)
+	if err != nil {
+		return nil, err
+	}
+	var types []format.Type
+	for _, field := range input.Columns() {
+		types = append(types, field.Type)
+	}
+	if len(types) != len(q.Select) || slices.ContainsFunc(q.Select, func(item sql.Item) bool { return item.Expr.Kind == sql.Star }) {
+		return nil, fault.New(fault.Validation, "GAPFILL needs its columns listed, not *")
+	}
+	fill, err := gapfill.Plan(q.Select, types, p.Settings.Now)
+	if err != nil {
+		return nil, err
+	}
+	return p.finish(q, &filler{input, fill}, plain.Select)
+}
+
+func (f *filler) Columns() []format.Field { return f.input.Columns() }
+func (f *filler) String() string          { return "GAPFILL" }
+func (f *filler) inputs() []Operator      { return []Operator{f.input} }
+
+func (f *filler) run(x *Execution) (vector.Batch, error) {
+	rows, err := x.Run(f.input)
+	if err != nil {
+		return nil, err
+	}
+	if rows, err = f.fill.Apply(rows, min(x.Memory.Left()/(64*len(rows)), maxFilledRows)); err != nil {
+		return nil, err
+	}
+	return rows, x.Memory.Add(rows.Size(), "GAPFILL")
+}
+
+// maxFilledRows keeps GAPFILL, which cannot be interrupted, to a moment.
+const maxFilledRows = 1_000_000

@@ -1,0 +1,97 @@
+package engine
+
+import (
+	"iter"
+	"time"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/engine/budget"
+	"github.com/gamaydb/gamay/internal/engine/plan"
+	"github.com/gamaydb/gamay/internal/engine/scan"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+// Result is the reply to a query.
+type Result struct {
+	// Exceptions say why there is no answer or, if there are rows, why they are incomplete.
+	Exceptions []*Error
+	Warnings   []string
+
+	columns []format.Field
+	rows    vector.Batch
+	memory  *budget.Query
+
+	node        string
+	info        QueryInfo
+	reduceTime  time.Duration
+	stats       scan.Stats
+	trace       []plan.Traced
+	explanation *plan.Explanation
+
+	serversQueried, serversResponded, prunedByBroker int
+}
+
+// Err returns the first exception, or nil.
+func (r *Result) Err() error {
+	if len(r.Exceptions) == 0 {
+		return nil
+	}
+	return r.Exceptions[0]
+}
+
+// Columns gives the name and type of each column.
+func (r *Result) Columns() []format.Field { return r.columns }
+
+// Rows yields each row. A cell is nil, an int64, a float64, a bool, a time.Time, a []byte or a string, which is also
+// how JSON and BIG_DECIMAL come. A multi-value cell is an []any of those.
+func (r *Result) Rows() iter.Seq[[]any] {
+	return func(yield func([]any) bool) {
+		for row := range r.rows.Len() {
+			cells := make([]any, len(r.rows))
+			for i, v := range r.rows {
+				cells[i] = cell(v, row)
+			}
+			if !yield(cells) {
+				return
+			}
+		}
+	}
+}
+
+func cell(v *vector.Vector, row int) any {
+	switch {
+	case v.IsNull(row):
+		return nil
+	case !v.Multi:
+		return native(v.Value(row))
+	}
+	elements := []any{}
+	for i, to := v.Span(row); i < to; i++ {
+		elements = append(elements, native(v.Value(i)))
+	}
+	return elements
+}
+
+func native(v format.Value) any {
+	switch v.Type {
+	case format.Int, format.Long:
+		return v.Int
+	case format.Float, format.Double:
+		return v.Float
+	case format.Boolean:
+		return v.Int != 0
+	case format.Timestamp:
+		return time.UnixMilli(v.Int).UTC()
+	case format.Bytes:
+		return []byte(v.Text)
+	}
+	return string(expr.AppendText(nil, v))
+}
+
+// Release returns the result's memory to the engine's budget. Call it once the result has been used.
+func (r *Result) Release() {
+	if r.memory != nil {
+		r.memory.Close()
+	}
+}

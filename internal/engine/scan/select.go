@@ -1,0 +1,260 @@
+package scan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/engine/order"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/internal/vector"
+)
+
+// selector is the sink of a scan for the first rows in some order. It keeps only their sort keys and places;
+// the other columns are fetched at the end, for the winners. Once it has enough rows, the last of them rules out
+// blocks and whole segments.
+//
+// The place is the last sort key, so the answer does not depend on which lane read what.
+type selector struct {
+	*lane
+	plan *Plan
+	by   order.By
+	best vector.Batch // the keys, then the place
+	// full says that best begins with Limit rows in order.
+	full bool
+
+	// inclusive and exclusive are the cutoffs for the lane's view: the first passes rows that tie with the last.
+	inclusive, exclusive filter
+
+	keys   vector.Batch
+	places vector.Vector
+}
+
+func newSelector(l *lane) *selector {
+	p := l.run.plan
+	s := &selector{lane: l, plan: p, by: append(slices.Clone(p.order), order.Direction{})}
+	s.best = append(NewBatch(p.Output[:len(p.keys)]), vector.New(format.Long, false))
+	return s
+}
+
+// place numbers a row by when it is visited.
+func (r *run) place(v *view, row uint32) int64 {
+	if r.backwards {
+		row = ^row
+	}
+	return int64(v.rank)<<32 | int64(row)
+}
+
+func (r *run) atPlace(place int64) (*view, uint32) {
+	row := uint32(place)
+	if r.backwards {
+		row = ^row
+	}
+	return &r.views[place>>32], row
+}
+
+// leadingSlot returns the column that is the first sort key, if one is.
+func (p *Plan) leadingSlot() (int, bool) {
+	if p.Grouped || len(p.keys) == 0 {
+		return 0, false
+	}
+	return p.keys[0].Slot()
+}
+
+// visitingOrder puts first the segments that are likeliest to hold the first rows.
+func (r *run) visitingOrder(segments []segment.Snapshot) []int {
+	visits := make([]int, len(segments))
+	for i := range visits {
+		visits[i] = i
+	}
+	slot, ok := r.plan.leadingSlot()
+	if !ok {
+		return visits
+	}
+	field, extremes := r.plan.slots[slot], make([]int64, len(segments))
+	r.backwards = r.plan.order[0].Descending
+	for i := range segments {
+		extremes[i] = math.MinInt64
+		_ = segments[i].Guard(func() { // damage is met again, and reported, when the segment is read
+			if col := segments[i].Column(field.Name); col != nil && r.backwards {
+				extremes[i] = ^codeOf(col.Stats().Max)
+			} else if col != nil {
+				extremes[i] = codeOf(col.Stats().Min)
+			}
+		})
+	}
+	slices.SortStableFunc(visits, func(a, b int) int { return cmp.Compare(extremes[a], extremes[b]) })
+	return visits
+}
+
+func (s *selector) readsColumns() bool { return len(s.plan.keys) > 0 }
+
+func (s *selector) size() int { return s.best.Size() + order.Size(s.best.Len(), s.plan.Limit) }
+
+func (s *selector) lastPlace() int64 { return s.best[len(s.best)-1].Ints[s.plan.Limit-1] }
+
+// rulesOut reports whether no row of v can be among the first.
+func (s *selector) rulesOut(v *view) (bool, error) {
+	if !s.full {
+		return false, nil
+	}
+	cutoff, err := s.fitCutoff(v, len(s.plan.keys) > 1 || int64(v.rank) <= s.lastPlace()>>32)
+	return cutoff == verdict(false), err
+}
+
+func (s *selector) enter(v *view) (err error) {
+	if !s.full {
+		return nil
+	}
+	if s.inclusive, err = s.fitCutoff(v, true); err != nil || len(s.plan.keys) > 1 {
+		s.exclusive = s.inclusive
+		return err
+	}
+	s.exclusive, err = s.fitCutoff(v, false)
+	return err
+}
+
+// fitCutoff returns a filter for the rows of v whose first key comes before that of the last row, or nil.
+func (s *selector) fitCutoff(v *view, ties bool) (filter, error) {
+	if len(s.plan.keys) == 0 {
+		return verdict(ties), nil
+	}
+	slot, ok := s.plan.leadingSlot()
+	if !ok {
+		return nil, nil
+	}
+	if err := v.open(slot); err != nil {
+		return nil, err
+	}
+	last, col := s.best[0].Value(s.plan.Limit-1), &v.columns[slot]
+	if col.stored == nil || last.Null || col.stats.HasNulls && s.plan.NullHandling {
+		return nil, nil
+	}
+	t := expr.Test{Range: true, Low: format.Value{Null: true}, High: last, HighInclusive: ties}
+	if s.by[0].Descending {
+		t.Low, t.High, t.LowInclusive = last, t.Low, ties
+	}
+	if !ties && last.Type.Kind() == format.KindInt && (last.Int == math.MinInt64 || last.Int == math.MaxInt64) {
+		t.LowInclusive, t.HighInclusive = true, true // there may be no code beyond it
+	}
+	return v.fitValues(slot, &t), nil
+}
+
+func (s *selector) cutoff(from, to int) filter {
+	switch {
+	case !s.full:
+		return nil
+	case min(s.run.place(s.view, uint32(from)), s.run.place(s.view, uint32(to-1))) > s.lastPlace():
+		return s.exclusive
+	}
+	return s.inclusive
+}
+
+func (s *selector) add() (err error) {
+	if s.keys, err = s.cursor.evalAll(s.keys[:0], s.plan.keys); err != nil {
+		return err
+	}
+	s.places.Resize(format.Long, s.cursor.rows.N)
+	for i, row := range s.cursor.rowNumbers() {
+		s.places.Ints[i] = s.run.place(s.view, row)
+	}
+	s.keys = append(s.keys, &s.places)
+	for i := range s.cursor.rows.N {
+		row := s.run.nth(i, s.cursor.rows.N)
+		if s.full && s.by.Compare(s.keys, row, s.best, s.plan.Limit-1) > 0 {
+			continue
+		}
+		for k, key := range s.keys {
+			s.best[k].AppendRow(key, row)
+		}
+		if n := s.best.Len(); n-s.plan.Limit > max(s.plan.Limit, 32) {
+			if err := s.trim(); err != nil {
+				return err
+			}
+		}
+	}
+	if n := s.best.Len(); !s.full && n >= s.plan.Limit || n-s.plan.Limit > s.plan.Limit/4 {
+		return s.trim()
+	}
+	return nil
+}
+
+// trim keeps the first Limit rows, and tightens the cutoffs.
+func (s *selector) trim() error {
+	if err := s.sort(); err != nil {
+		return err
+	}
+	s.full = true
+	return s.enter(s.view)
+}
+
+func (s *selector) sort() error {
+	rows, err := s.by.Top(s.run.ctx, s.best, s.plan.Limit)
+	for k, old := range s.best {
+		s.best[k] = vector.New(old.Type, false)
+		s.best[k].Take(old, rows)
+		s.best[k].Own()
+	}
+	return err
+}
+
+// fetch merges what the lanes have kept, and reads the selected values of the winners.
+func (r *run) fetch() (vector.Batch, error) {
+	s := r.lanes[0].sink.(*selector)
+	for _, l := range r.lanes[1:] {
+		if l != nil {
+			s.best.Extend(l.sink.(*selector).best)
+		}
+	}
+	if err := cmp.Or(s.memory.Set(s.size()), s.sort()); err != nil {
+		return nil, err
+	}
+	keys, places := s.best[:len(s.best)-1], s.best[len(s.best)-1].Ints
+	if len(places) == 0 {
+		return NewBatch(r.plan.Output), nil
+	}
+	// Read in the order of storage, then put the rows back in theirs.
+	visits, err := order.By{{}}.Top(r.ctx, s.best[len(keys):], len(places))
+	if err != nil {
+		return nil, err
+	}
+	values, err := s.read(places, visits)
+	if err != nil {
+		return nil, err
+	}
+	positions := make([]uint32, len(visits))
+	for position, i := range visits {
+		positions[i] = uint32(position)
+	}
+	return append(keys, values.Take(positions)...), nil
+}
+
+// read returns the selected values at places[visits[0]], places[visits[1]] and so on.
+func (s *selector) read(places []int64, visits []uint32) (vector.Batch, error) {
+	values := NewBatch(s.plan.Output[len(s.plan.keys):])
+	for len(visits) > 0 {
+		v, _ := s.run.atPlace(places[visits[0]])
+		rows := s.sublist[:0]
+		for ; len(visits) > 0 && len(rows) < segment.BlockRows; visits = visits[1:] {
+			other, row := s.run.atPlace(places[visits[0]])
+			if other != v {
+				break
+			}
+			rows = append(rows, row)
+		}
+		v.estimate = len(rows)
+		err := v.guard(func() (err error) {
+			s.cursor.move(v, segment.Listed(rows))
+			if s.keys, err = s.cursor.evalAll(s.keys[:0], s.plan.selected); err == nil {
+				values.Extend(s.keys)
+			}
+			return err
+		})
+		if err = cmp.Or(err, s.run.ctx.Err(), s.memory.Set(s.size()+2*values.Size())); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
