@@ -12,12 +12,14 @@ import (
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
-// Parts is how package httpapi reaches a node's machinery. Its types are internal, and may change in any release.
+// Parts is how package httpapi reaches a node's machinery.
 type Parts struct {
 	// Node has the roles, of which any but the engine may be nil, and speaks the protocol between nodes.
 	*wire.Node
 	Broker  *broker.Broker
 	Metrics *metrics.Registry
+	// Unguarded says that the node takes calls from other nodes without asking for a secret.
+	Unguarded bool
 	// Report describes the cluster as it stands, listing only the tables that visible accepts.
 	Report func(visible func(table string) bool) report.Report
 	// Locate returns the origin of a node that has a role, or nothing if this node has it.
@@ -29,7 +31,8 @@ type Parts struct {
 func (n *Node) Parts() Parts {
 	return Parts{
 		Node: n.roles, Broker: n.broker, Metrics: n.metrics, Locate: n.locate,
-		Report: func(visible func(string) bool) report.Report { return report.New(n.cache.View(), n.roles, visible) },
+		Unguarded: n.options.ZooKeeper != "" && n.options.Secret == "",
+		Report:    func(visible func(string) bool) report.Report { return report.New(n.cache.View(), n.roles, visible) },
 	}
 }
 

@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"cmp"
+	"context"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/gamaydb/gamay/format"
@@ -57,6 +60,22 @@ func (r *Result) Rows() iter.Seq[[]any] {
 			}
 		}
 	}
+}
+
+// Answer is a complete result, in ordinary Go values.
+type Answer struct {
+	Columns  []format.Field
+	Rows     [][]any
+	Warnings []string
+}
+
+// Collect copies the result of a query that ran under ctx, and releases it. An incomplete one is an error.
+func (r *Result) Collect(ctx context.Context) (*Answer, error) {
+	defer r.Release()
+	if err := r.Err(); err != nil {
+		return nil, cmp.Or(ctx.Err(), err)
+	}
+	return &Answer{Columns: slices.Clone(r.columns), Rows: slices.Collect(r.Rows()), Warnings: r.Warnings}, nil
 }
 
 func cell(v *vector.Vector, row int) any {

@@ -77,6 +77,9 @@ type Server struct {
 func New(node *cluster.Node, options Options) (*Server, error) {
 	options.MaxUpload = cmp.Or(options.MaxUpload, DefaultMaxUpload)
 	s := &Server{node: node, parts: node.Parts(), options: options, log: cmp.Or(options.Logger, slog.Default())}
+	if s.parts.Unguarded && options.UsersFile != "" { // the protocol between nodes would be a way around the users' roles
+		return nil, errors.New("a cluster with users also needs a cluster secret")
+	}
 	s.meters = newMeters(s.parts.Metrics)
 	var err error
 	if s.users, err = readUsers(options.UsersFile); err != nil {

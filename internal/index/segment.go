@@ -3,6 +3,8 @@ package index
 import (
 	"context"
 	"io"
+	"io/fs"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gamaydb/gamay/format"
@@ -16,6 +18,7 @@ import (
 type Segment struct {
 	rows    *sealed.Segment
 	mapping *mmap.Mapping // nil if the bytes are on the heap
+	closed  atomic.Bool
 }
 
 // Open maps a segment file. It reads no column. Errors about damage are a *format.DamageError.
@@ -54,6 +57,18 @@ func (s *Segment) Release() {
 		s.mapping.Release()
 	}
 }
+
+// Close is Release for the first reference, in the hands of a user who might call it twice or read on afterwards.
+func (s *Segment) Close() error {
+	if s.closed.Swap(true) {
+		return fs.ErrClosed
+	}
+	s.Release()
+	return nil
+}
+
+// AcquireOpen is Acquire, but it also fails after Close.
+func (s *Segment) AcquireOpen() bool { return !s.closed.Load() && s.Acquire() }
 
 // Source returns the rows, which may be read for as long as a reference is held.
 func (s *Segment) Source() segment.Source { return s.rows }

@@ -26,16 +26,7 @@ func NewWriter(schema *format.Schema, opts Options) *Writer {
 }
 
 // Append adds a row, with a value for each column of the schema. After an error nothing has changed.
-//
-//	INT, LONG      any integer type
-//	FLOAT, DOUBLE  float32, float64 or any integer type
-//	BOOLEAN        bool
-//	TIMESTAMP      time.Time, or milliseconds since 1970
-//	STRING, JSON   string or []byte
-//	BYTES          []byte or string
-//	BIG_DECIMAL    a string such as "-12.50"
-//
-// A multi-value column takes a slice of these. nil, or an empty slice of values, is a null.
+// The public Writer lists the types that each column takes.
 func (w *Writer) Append(row ...any) error {
 	if len(row) != len(w.rows) {
 		return fmt.Errorf("the row has %d values, but the schema has %d columns", len(row), len(w.rows))
@@ -52,10 +43,15 @@ func (w *Writer) Append(row ...any) error {
 	return nil
 }
 
+// Encode writes the rows so far.
+func (w *Writer) Encode(ctx context.Context, out io.Writer) (Summary, error) {
+	return BuildBatch(ctx, out, w.schema, w.rows, w.opts)
+}
+
 // WriteFile writes the rows so far. The file appears whole and synced, or not at all.
 func (w *Writer) WriteFile(ctx context.Context, path string) (summary Summary, err error) {
 	err = vfs.WriteAtomic(vfs.OS, path, func(file io.Writer) error {
-		summary, err = BuildBatch(ctx, file, w.schema, w.rows, w.opts)
+		summary, err = w.Encode(ctx, file)
 		return err
 	})
 	return summary, err

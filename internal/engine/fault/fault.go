@@ -84,6 +84,9 @@ func (e *Error) Error() string {
 	return e.Message
 }
 
+// ErrorCode implements the public engine.Error.
+func (e *Error) ErrorCode() int { return int(e.Code) }
+
 func (e *Error) Unwrap() error { return e.cause }
 
 // From returns err as an Error, with the given code unless it has one of its own.

@@ -2,19 +2,20 @@ package engine_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
 
+	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/engine"
-	"github.com/gamaydb/gamay/internal/index"
+	"github.com/gamaydb/gamay/index"
 )
 
 // Write a segment file, open it and query it, without a server.
 func Example() {
-	ctx, path := context.Background(), filepath.Join(os.TempDir(), fmt.Sprint("fares-", os.Getpid(), ".seg"))
+	ctx, path := context.Background(), filepath.Join(os.TempDir(), fmt.Sprint("fares-", os.Getpid(), ".gamay"))
 	defer os.Remove(path)
 
 	schema := &format.Schema{Fields: []format.Field{
@@ -30,16 +31,23 @@ func Example() {
 
 	segment, err := index.Open(path)
 	check(err)
-	defer segment.Release()
-	result := engine.New(engine.Options{}).QuerySegments(ctx, "SELECT city, SUM(fare) FROM trips GROUP BY city ORDER BY city", segment)
-	defer result.Release()
-	check(result.Err())
-	for row := range result.Rows() {
+	defer segment.Close()
+
+	queries := engine.New(engine.Options{})
+	result, err := queries.Query(ctx, "SELECT city, SUM(fare) FROM trips GROUP BY city ORDER BY city", segment)
+	check(err)
+	for _, row := range result.Rows {
 		fmt.Println(row...)
+	}
+
+	_, err = queries.Query(ctx, "SELECT town FROM trips", segment)
+	if failure, ok := errors.AsType[engine.Error](err); ok {
+		fmt.Println("error", failure.ErrorCode())
 	}
 	// Output:
 	// Lima 4
 	// Oslo 42.5
+	// error 710
 }
 
 func check(err error) {

@@ -1,18 +1,21 @@
 package index_test
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"os"
 	"path/filepath"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/index"
+	"github.com/gamaydb/gamay/index"
 )
 
+// Write a segment file, and read it back.
 func Example() {
-	path := filepath.Join(os.TempDir(), fmt.Sprint("trips-", os.Getpid(), ".seg"))
+	path := filepath.Join(os.TempDir(), fmt.Sprint("trips-", os.Getpid(), ".gamay"))
 	defer os.Remove(path)
 
 	schema := &format.Schema{Fields: []format.Field{
@@ -28,7 +31,7 @@ func Example() {
 
 	segment, err := index.Open(path)
 	check(err)
-	defer segment.Release()
+	defer segment.Close()
 	for row, err := range segment.Rows() {
 		check(err)
 		fmt.Println(row...)
@@ -36,6 +39,22 @@ func Example() {
 	// Output:
 	// Lima [1] <nil>
 	// Oslo [3 8] 12.5
+}
+
+func ExampleSegment_Verify() {
+	w := index.NewWriter(&format.Schema{Fields: []format.Field{{Name: "city", Type: format.String}}}, index.Options{})
+	check(w.Append("Oslo"))
+	var file bytes.Buffer
+	_, err := w.Encode(context.Background(), &file)
+	check(err)
+
+	damaged := bytes.Replace(file.Bytes(), []byte("Oslo"), []byte("Olso"), 1)
+	segment, err := index.FromBytes("trips", damaged)
+	check(err)
+	if damage, ok := errors.AsType[*format.DamageError](segment.Verify()); ok {
+		fmt.Println(damage.Section)
+	}
+	// Output: dictionary of "city"
 }
 
 func check(err error) {
