@@ -44,7 +44,9 @@ func (c *Controller) alert(name string, t *meta.Table, problem error) {
 	}
 	c.alerts.mu.Lock()
 	defer c.alerts.mu.Unlock()
-	if problem == nil {
+	view := c.cache.View()
+	maps.DeleteFunc(c.alerts.raised, func(key alertKey, _ string) bool { return key.tableID != "" && view.TableByID(key.tableID) == nil })
+	if problem == nil || t != nil && view.TableByID(t.ID) == nil {
 		delete(c.alerts.raised, key)
 		return
 	}

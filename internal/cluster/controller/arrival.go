@@ -91,6 +91,9 @@ func (u *upload) withdraw(t *meta.Table, now time.Time, change *meta.TableChange
 func (c *Controller) storeAndRecord(ctx context.Context, u upload) error {
 	c.files.RLock()
 	defer c.files.RUnlock()
+	if c.cache.View().TableByID(u.table.ID) == nil { // and perhaps purged already
+		return noSuchTable(u.table.Name())
+	}
 	for i, s := range u.segments {
 		if err := deepstore.Upload(ctx, c.opts.Deep, s.Location, u.paths[i]); err != nil {
 			return refusal.Unavailable.Errorf("cannot write to the deep store: %w", err)

@@ -19,13 +19,13 @@ const (
 	recheckAfter = time.Minute
 )
 
-// auditDeepStore finds the segments whose files the deep store lacks.
-func (c *Controller) auditDeepStore(ctx context.Context) (err error) {
+// auditDeepStore finds the segments whose files the deep store lacks, and the files that belong to no segment.
+func (c *Controller) auditDeepStore(ctx context.Context) error {
 	// The view is older than each listing, so every file that it names was stored by then.
-	for _, t := range c.cache.View().Tables() {
-		keys, failure := c.opts.Deep.List(ctx, t.ID)
-		if failure != nil {
-			return failure
+	return c.eachTable(func(t *meta.Table) error {
+		keys, err := c.opts.Deep.List(ctx, t.ID)
+		if err != nil {
+			return err
 		}
 		stored, missing := setOf(keys), map[string]bool{}
 		for s := range t.Segments() {
@@ -33,17 +33,16 @@ func (c *Controller) auditDeepStore(ctx context.Context) (err error) {
 				missing[s.Location] = true
 			}
 		}
-		err = errors.Join(err, c.forgetCopies(ctx, t, missing))
-	}
-	return err
+		return errors.Join(c.forgetCopies(ctx, t, missing), c.purgeStrays(ctx, t, keys))
+	})
 }
 
 // newSuspectsCheck returns a task that reads the files which some replica has trouble with, as they may be the cause.
 func (c *Controller) newSuspectsCheck() func(context.Context) error {
 	checked := map[string]time.Time{}
-	return func(ctx context.Context) (err error) {
+	return func(ctx context.Context) error {
 		maps.DeleteFunc(checked, func(_ string, at time.Time) bool { return time.Since(at) > recheckAfter })
-		for _, t := range c.cache.View().Tables() {
+		return c.eachTable(func(t *meta.Table) error {
 			bad := map[string]bool{}
 			for name := range t.Troubled() {
 				s := t.Segment(name)
@@ -58,9 +57,8 @@ func (c *Controller) newSuspectsCheck() func(context.Context) error {
 					bad[s.Location] = true
 				}
 			}
-			err = errors.Join(err, c.forgetCopies(ctx, t, bad))
-		}
-		return err
+			return c.forgetCopies(ctx, t, bad)
+		})
 	}
 }
 

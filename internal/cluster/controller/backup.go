@@ -30,7 +30,7 @@ func (c *Controller) Backup(ctx context.Context, logEnd LogEnd) (io.ReadCloser, 
 		return nil, 0, ErrNotLeader
 	}
 	for _, t := range c.cache.View().Tables() {
-		if err := c.sealRows(ctx, t, logEnd); err != nil {
+		if err := c.sealRows(ctx, t, logEnd); err != nil && c.cache.View().TableByID(t.ID) != nil {
 			return nil, 0, refusal.NotReady.Wrap(fmt.Errorf("cannot back up table %s: %w", t.Name(), err))
 		}
 	}

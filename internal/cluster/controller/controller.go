@@ -73,6 +73,7 @@ type Controller struct {
 	machine *commit.Machine
 	// files is held shared from storing a file until its record is written, and exclusively to purge files.
 	files    sync.RWMutex
+	strays   strays
 	absences absences
 	alerts   alerts
 	counters counters
@@ -163,6 +164,16 @@ func (c *Controller) updateInBatches(ctx context.Context, t *meta.Table, decide 
 		}
 	}
 	return nil
+}
+
+// eachTable does a task for every table. That it fails for one which was dropped meanwhile is no error.
+func (c *Controller) eachTable(task func(*meta.Table) error) (err error) {
+	for _, t := range c.cache.View().Tables() {
+		if failure := task(t); c.cache.View().TableByID(t.ID) != nil {
+			err = errors.Join(err, failure)
+		}
+	}
+	return err
 }
 
 // barrierPatience is how long a call waits for a node that may be frozen.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/gamaydb/gamay/internal/cluster/deepstore"
 	"github.com/gamaydb/gamay/internal/cluster/meta"
 )
 
@@ -16,12 +17,9 @@ func (c *Controller) purgeNow(ctx context.Context) {
 }
 
 // purge removes the files, and then the records, of deleted segments and tables whose grace period is over.
-func (c *Controller) purge(ctx context.Context) (err error) {
-	view := c.cache.View()
-	for _, t := range view.Tables() {
-		err = errors.Join(err, c.emptyTrash(ctx, t))
-	}
-	for _, t := range view.DroppedTables() {
+func (c *Controller) purge(ctx context.Context) error {
+	err := c.eachTable(func(t *meta.Table) error { return c.emptyTrash(ctx, t) })
+	for _, t := range c.cache.View().DroppedTables() {
 		if t.Purge <= c.opts.Now().UnixMilli() {
 			err = errors.Join(err, c.purgeTable(ctx, t.ID))
 		}
@@ -69,15 +67,16 @@ func (c *Controller) purgeSegments(ctx context.Context, t *meta.Table, batch []*
 	})
 }
 
-// purgeTable needs no such care, since a dropped table's id is never used again.
+// purgeTable needs no such care, since a dropped table's id is never used again. But a file may still be on its way, and
+// without the records nobody would look for it: so they stay, for another purge, while a server is at work on the table.
 func (c *Controller) purgeTable(ctx context.Context, id string) error {
-	keys, err := c.opts.Deep.List(ctx, id)
-	for _, key := range keys {
-		if err == nil {
-			err = c.opts.Deep.Delete(ctx, key)
-		}
-	}
-	for more := true; more && err == nil; {
+	patience, cancel := context.WithTimeout(ctx, barrierPatience)
+	defer cancel()
+	_, held := c.cache.Await(patience, func(v *meta.View) bool { return !v.Held(id) })
+	c.files.Lock()
+	c.files.Unlock() //nolint:staticcheck // this waits for the uploads under way; later ones find the table gone
+	err := deepstore.DeleteTable(ctx, c.opts.Deep, id)
+	for more := held == nil; more && err == nil; {
 		_, err = c.update(ctx, func(v *meta.View, change *meta.Change) error {
 			more = v.Erase(id, change)
 			return nil

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -37,16 +36,16 @@ func checkQuota(t *meta.Table, u upload) error {
 }
 
 // enforceQuotas pauses the realtime tables that have outgrown their storage quota, and resumes them once they fit again.
-func (c *Controller) enforceQuotas(ctx context.Context) (err error) {
-	for _, t := range c.cache.View().Tables() {
+func (c *Controller) enforceQuotas(ctx context.Context) error {
+	return c.eachTable(func(t *meta.Table) error {
 		if !t.Realtime() || t.Config.StorageQuota == 0 && t.Pause == nil {
-			continue
+			return nil
 		}
 		total := int64(0)
 		for s := range t.Segments() {
 			total += s.Bytes
 		}
-		err = errors.Join(err, c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+		return c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 			record := *t.TableRecord
 			switch over := t.Config.StorageQuota > 0 && total > t.Config.StorageQuota; {
 			case over && t.Pause == nil:
@@ -56,7 +55,6 @@ func (c *Controller) enforceQuotas(ctx context.Context) (err error) {
 				change.Record, record.Pause = &record, nil
 			}
 			return nil
-		}))
-	}
-	return err
+		})
+	})
 }

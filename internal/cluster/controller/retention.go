@@ -46,16 +46,14 @@ func (c *Controller) retainNow(ctx context.Context) error {
 	c.retaining.Lock()
 	defer c.retaining.Unlock()
 	c.alert(retentionHalted, nil, nil)
-	view, err := c.update(ctx, func(_ *meta.View, change *meta.Change) error {
+	_, err := c.update(ctx, func(_ *meta.View, change *meta.Change) error {
 		change.Clock = c.opts.Now().UnixMilli()
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	for _, t := range view.Tables() {
-		err = errors.Join(err, c.expireLineages(ctx, t), c.expireSegments(ctx, t))
-	}
+	err = c.eachTable(func(t *meta.Table) error { return errors.Join(c.expireLineages(ctx, t), c.expireSegments(ctx, t)) })
 	return errors.Join(err, c.purge(ctx))
 }
 

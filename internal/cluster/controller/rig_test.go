@@ -241,6 +241,14 @@ func (r *rig) addServer(id string) *puppet {
 func (p *puppet) follow() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	for id, t := range p.applied {
+		if p.cache.View().TableByID(id) == nil {
+			for s := range t.Segments() {
+				p.presence.Report(id, map[string]meta.Replica{s.Name: {}})
+			}
+			delete(p.applied, id)
+		}
+	}
 	for _, t := range p.cache.View().Tables() {
 		reports := map[string]meta.Replica{}
 		for name := range t.ChangedSince(p.applied[t.ID]) {

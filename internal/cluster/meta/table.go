@@ -212,6 +212,11 @@ func (t *Table) ReloadOf(s *Segment) Reload {
 // Replicas returns what running servers report of a segment, by server. They need not be assigned to it.
 func (t *Table) Replicas(segment string) []Replica { return t.replicas.get(segment) }
 
+// Held reports whether a running server reports any segment of a table, which may have been dropped.
+func (v *View) Held(tableID string) bool {
+	return v.tables[tableID] != nil && v.tables[tableID].replicas.size > 0
+}
+
 // Troubled yields the names of the segments that some server reports a problem with.
 func (t *Table) Troubled() iter.Seq[string] {
 	return func(yield func(string) bool) {
