@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/ingest/decode"
 	"github.com/gamaydb/gamay/internal/ingest/push"
 	"github.com/gamaydb/gamay/internal/ingest/stream"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -178,8 +180,14 @@ func (t *Table) durablyPushed() (offset string) {
 // Push appends JSON lines to the table's log, and returns once they are on disk. If the idempotency key has been
 // seen before, it appends nothing and says so.
 func (t *Table) Push(ctx context.Context, idempotencyKey string, lines []byte) (rows int, duplicate bool, err error) {
-	if settings := t.currentSpec().Config.Stream; settings == nil || settings.Type != pushType {
+	settings := t.currentSpec().Config.Stream
+	if settings == nil || settings.Type != pushType {
 		return 0, false, refusal.Invalid.Errorf("table %s takes no pushed rows: its streamType is not %s", t.name, pushType)
+	}
+	if settings.Decoder.Encoding == config.JSON {
+		if lines, err = decode.AsLines(lines); err != nil {
+			return 0, false, refusal.Invalid.Errorf("nothing was stored, since the body is neither JSON lines nor an array of objects: %w", err)
+		}
 	}
 	log, err := t.streams.pushLog()
 	if err != nil {
