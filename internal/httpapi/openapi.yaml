@@ -509,15 +509,15 @@ paths:
     parameters: [*table]
     get:
       tags: [Tables]
-      summary: "Bytes on servers, in all and for each segment"
+      summary: "Bytes on servers, in all and for each segment; with columns, also by column and index"
       x-access: read on the table
-      parameters: [*type, *verbose]
+      parameters: [*type, *verbose, *columns]
       responses: *Object
   /tables/{table}/metadata:
     parameters: [*table]
     get:
       tags: [Tables]
-      summary: "Segments, rows and bytes of one replica; with columns, also bytes by column and index"
+      summary: "Segments, rows and bytes of one replica; with columns, also their means over sealed segments"
       x-access: read on the table
       parameters: [*type, *columns]
       responses: *Object
@@ -587,7 +587,7 @@ paths:
     parameters: [*table]
     post:
       tags: [Ingestion]
-      summary: Append JSON lines to a push table. The reply comes once they are on disk
+      summary: Append JSON lines, or an array of objects, to a push table. The reply comes once they are on disk
       x-access: ingest on the table
       parameters: [*Idempotency-Key, *idempotencyKey]
       requestBody: *sendLines

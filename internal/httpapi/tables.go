@@ -118,7 +118,7 @@ func (s *Server) tableSchema(r *request) error {
 }
 
 func (s *Server) tableSize(r *request) error {
-	size, err := s.parts.Report(r.mayRead).Size(r.table.String(), r.flag("verbose", true))
+	size, err := s.parts.Report(r.mayRead).Size(r.ctx, r.table.String(), r.flag("verbose", true), r.list("columns"))
 	return r.reply(size, r.orFault(err))
 }
 

@@ -126,8 +126,30 @@ func TestReloadAddsAnIndex(t *testing.T) {
 	jobs := apitest.Decode[map[string]map[string]string](t, field(t, c.Post("/segments/t/reload", ""), "status"))
 	c.AwaitBody("/segments/segmentReloadStatus/"+jobs["t_OFFLINE"]["reloadJobId"], `"status":"COMPLETED","successCount":1`)
 	holds(t, c.Get("/tables/t/metadata?columns=id"), `"columnIndexSizeMap":{"id":{"bloom":`)
+	holds(t, c.Get("/tables/t/size?columns=id"), `"columnSizes":{"id":{"bloom":`)
 	holds(t, c.Get("/segments/t/s/metadata?columns=*"), `"columnName":"city"`, `"bloom":`)
 	c.ExpectRows("SELECT COUNT(*) FROM t WHERE id = 1", "[[1]]")
+}
+
+func TestTableMetadataAveragesColumnsOverSegments(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	c.CreateTable(`{"schemaName":"t","dimensionFieldSpecs":[{"name":"city","dataType":"STRING"},
+		{"name":"tags","dataType":"INT","singleValueField":false}]}`, `{"tableName":"t","tableType":"OFFLINE"}`)
+	uploadAs(c, "t", "a", `{"city":"Oslo","tags":[1,2,3]} {"city":"Zürich","tags":[1]}`)
+	uploadAs(c, "t", "b", `{"city":"Rome","tags":[1,2]}`)
+	holds(t, c.Get("/tables/t/metadata?columns=*"), `"columnCardinalityMap":{"city":1.5,"tags":2.5}`,
+		`"columnLengthMap":{"city":5.5,"tags":4}`, `"maxNumMultiValuesMap":{"tags":2.5}`, `"numRows":3,"numSegments":2`)
+	holds(t, c.Get("/tables/t/metadata?columns=tags"), `"columnLengthMap":{"tags":4}`)
+}
+
+func TestPushTakesAnArrayAndRefusesWhatIsNotJSON(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	c.CreateTable(schema("t", millisColumn), pushed("t"))
+	holds(t, c.Expect(400, "POST", "/ingest/t", "id,ts\n1,1672531200000"), "nothing was stored", "line 1")
+	holds(t, c.Post("/ingest/t", "[{\"id\": 1},\n {\"id\": 2}]"), `{"rows":2}`)
+	c.AwaitRows("SELECT SUM(id) FROM t", "[[3.0]]")
 }
 
 func TestConsumptionControls(t *testing.T) {

@@ -19,6 +19,7 @@ type Servers interface {
 	Consuming(ctx context.Context, at *meta.Instance, tableID string) (map[string]server.ConsumingInfo, error)
 	Rejected(ctx context.Context, at *meta.Instance, tableID string) ([]server.Rejected, error)
 	Sizes(ctx context.Context, at *meta.Instance, request server.ScanRequest) (map[string]map[string]int64, error)
+	Shapes(ctx context.Context, at *meta.Instance, request server.ShapeRequest) ([]server.Shape, error)
 }
 
 // Report describes one view.

@@ -74,3 +74,13 @@ var sizes = operation[server.ScanRequest, map[string]map[string]int64]{"sizes", 
 func (n *Node) Sizes(ctx context.Context, at *meta.Instance, request server.ScanRequest) (map[string]map[string]int64, error) {
 	return sizes.call(ctx, n, at, request)
 }
+
+var shapes = operation[server.ShapeRequest, []server.Shape]{"shapes", meta.RoleServer,
+	func(ctx context.Context, n *Node, request server.ShapeRequest) ([]server.Shape, error) {
+		return n.Server.Shapes(ctx, request)
+	}}
+
+// Shapes asks a server to measure some columns of some sealed segments.
+func (n *Node) Shapes(ctx context.Context, at *meta.Instance, request server.ShapeRequest) ([]server.Shape, error) {
+	return shapes.call(ctx, n, at, request)
+}

@@ -114,6 +114,7 @@ var handlers = map[string]handler{
 	timeRanges.name: timeRanges.serve,
 	consuming.name:  consuming.serve,
 	sizes.name:      sizes.serve,
+	shapes.name:     shapes.serve,
 	rejected.name:   rejected.serve,
 }
 

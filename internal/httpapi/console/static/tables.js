@@ -27,8 +27,8 @@ async function headline(name, configs) {
 }
 
 async function columns(name) {
-  const [fields, metadata] = await Promise.all([fieldsOf(name), get`tables/${name}/metadata?columns=*`]);
-  const { "": shared, ...own } = metadata.columnIndexSizeMap ?? {};
+  const [fields, { columnSizes }] = await Promise.all([fieldsOf(name), get`tables/${name}/size?verbose=false&columns=*`]);
+  const { "": shared, ...own } = columnSizes ?? {};
   const sized = (field, sections = {}) => ({ ...field, sections, size: sum(Object.values(sections)) });
   const items = fields.map(field => sized(field, Object.hasOwn(own, field.name) ? own[field.name] : {}));
   if (shared) items.push(sized({ name: h("i.muted", "Shared by all") }, shared));
