@@ -179,6 +179,12 @@ func (c *Controller) observe(v *meta.View) repair.Observed {
 		}
 		if down[m.ID] = c.absences.since[m.ID]; down[m.ID].IsZero() {
 			down[m.ID] = now
+			c.log.Warn("server is down", "server", m.ID, "replaceAfter", c.opts.ReplaceAfter)
+		}
+	}
+	for id, since := range c.absences.since {
+		if v.Instance(id) != nil {
+			c.log.Info("server is back", "server", id, "after", now.Sub(since).Round(time.Second))
 		}
 	}
 	c.absences.since = down
