@@ -80,7 +80,20 @@ type UnknownFunctionError struct {
 	Others []string
 }
 
+// counterparts holds what to write for common functions of other databases, whose nearest names would mislead.
+var counterparts = map[string]string{
+	"median": "percentile(x, 50)", "quantile": "percentile(x, 95)", "ifnull": "coalesce(x, y)", "nvl": "coalesce(x, y)",
+	"if": "CASE WHEN c THEN x ELSE y END", "iif": "CASE WHEN c THEN x ELSE y END", "countif": "COUNT(*) FILTER (WHERE c)",
+	"sumif": "SUM(x) FILTER (WHERE c)", "approxcountdistinct": "distinctCountHLLPlus(x)", "uniq": "distinctCountHLLPlus(x)",
+	"date": "dateTrunc('day', x)", "timebucket": "dateTimeConvert or dateTrunc", "tochar": "toDateTime(x, 'yyyy-MM-dd')",
+	"strftime": "toDateTime(x, 'yyyy-MM-dd')", "dateformat": "toDateTime(x, 'yyyy-MM-dd')", "stringagg": "listAgg(x, ',')",
+	"groupconcat": "listAgg(x, ',')", "stddev": "stdDevSamp(x) or stdDevPop(x)", "variance": "varSamp(x) or varPop(x)",
+}
+
 func (e *UnknownFunctionError) Error() string {
+	if counterpart := counterparts[e.Name]; counterpart != "" {
+		return fmt.Sprintf("unknown function %s: use %s", e.Name, counterpart)
+	}
 	if nearest, ok := sql.Nearest(e.Name, append(Names(), e.Others...)); ok {
 		return fmt.Sprintf("unknown function %s: did you mean %s?", e.Name, nearest)
 	}

@@ -101,7 +101,20 @@ func (p *parser) expected(what string) {
 	if p.token.kind != endToken {
 		found = fmt.Sprintf("%.40q", p.lexer.text[p.token.offset:p.lexer.offset])
 	}
+	for foreign, advice := range foreignSyntax {
+		if p.at(foreign) {
+			found += ": " + advice
+		}
+	}
 	fail(p.token.pos, "expected %s but found %s", what, found)
+}
+
+const onlyQueries = "SQL only reads; tables and their rows are changed through the HTTP API"
+
+// foreignSyntax holds advice on what other dialects have.
+var foreignSyntax = map[string]string{
+	"ILIKE": "use LIKE, which ignores case", "SHOW": "GET /tables lists the tables", "DESCRIBE": "GET /tables/NAME/schema lists the columns",
+	"CREATE": onlyQueries, "ALTER": onlyQueries, "DROP": onlyQueries, "INSERT": onlyQueries, "UPDATE": onlyQueries, "DELETE": onlyQueries,
 }
 
 // list reads items with commas between them.

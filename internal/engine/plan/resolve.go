@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -92,16 +93,24 @@ func (r *resolver) resolve(e *sql.Expr, mode aliases) (*sql.Expr, error) {
 	if e == nil {
 		return nil, nil
 	}
+	var compared []*sql.Expr // the right side of the latest comparison
 	return sql.Rewrite(e, func(node *sql.Expr) (*sql.Expr, error) {
 		switch err := r.charge(1); {
 		case err != nil:
 			return nil, err
 		case node.Kind == sql.Column:
-			return r.column(node, mode)
+			column, err := r.column(node, mode)
+			if unknown, ok := errors.AsType[*fault.Error](err); ok && unknown.Code == fault.UnknownColumn && slices.Contains(compared, node) {
+				unknown.Message += " (text goes in single quotes)"
+			}
+			return column, err
 		case node.Kind == sql.Subquery:
 			return r.singleValue(node)
 		case node.Kind != sql.Call:
 			return nil, nil
+		}
+		if len(node.Args) > 1 && slices.Contains([]string{sql.Equal, sql.NotEqual, sql.In, sql.Like}, node.Name) {
+			compared = node.Args[1:]
 		}
 		if mode != neverAliases {
 			// In SELECT f(x) AS x … ORDER BY f(x), the second x is no alias.

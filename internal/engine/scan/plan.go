@@ -84,6 +84,9 @@ func (p *Plan) Portable() Spec {
 // Directions returns the directions of the leading columns of a selection.
 func (p *Plan) Directions() order.By { return p.order }
 
+// Selected returns the expressions of Spec.Select.
+func (p *Plan) Selected() []*expr.Expr { return p.selected }
+
 func (p *Plan) scope() expr.Scope {
 	return expr.Scope{Resolve: p.resolve, NullHandling: p.NullHandling, Now: p.Now}
 }
@@ -208,6 +211,9 @@ func (p *Plan) bindAggregate(call *sql.Expr) (a aggregate, err error) {
 			if e, err = expr.Apply("arraylength", []*expr.Expr{e}, p.scope()); err != nil {
 				return a, err
 			}
+		}
+		if i == 0 && nodes[0].Kind == sql.Literal && nodes[0].Value.Null { // as text, its stand-in would be no number
+			e = expr.Constant(format.Value{Type: format.Double, Null: true})
 		}
 		a.inputs[i], args[i].Shape = e, agg.Shape{Type: e.Type, Multi: e.Multi}
 		if len(e.Inputs()) == 0 {
