@@ -6,12 +6,15 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/spf13/pflag"
 )
@@ -36,6 +39,21 @@ func newClient(flags *pflag.FlagSet) *client {
 	flags.StringVar(&c.user, "user", "", "NAME:PASSWORD for basic auth")
 	flags.StringVar(&c.caFile, "tls-ca", "", "PEM file of the authority that signed the server's certificate")
 	return c
+}
+
+// check finds mistakes in the flags. It takes a bare HOST:PORT for plain HTTP, as curl does.
+func (c *client) check() error {
+	if !strings.Contains(c.url, "://") {
+		c.url = "http://" + c.url
+	}
+	if parsed, err := url.Parse(c.url); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return errors.New("--url must be an address such as http://127.0.0.1:9000")
+	}
+	c.url = strings.TrimSuffix(c.url, "/")
+	if c.user != "" && !strings.Contains(c.user, ":") {
+		return errors.New("--user must be NAME:PASSWORD")
+	}
+	return nil
 }
 
 // apiError is a reply whose status is not 2xx.
@@ -83,7 +101,7 @@ func (c *client) call(ctx context.Context, method, path, contentType string, bod
 }
 
 func (c *client) send(ctx context.Context, method, path, contentType string, body io.Reader) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.url, "/")+path, body)
+	request, err := http.NewRequestWithContext(ctx, method, c.url+path, body)
 	if err != nil {
 		return nil, err
 	}
@@ -100,6 +118,9 @@ func (c *client) send(ctx context.Context, method, path, contentType string, bod
 		return nil, err
 	}
 	response, err := delegate.Do(request)
+	if errors.Is(err, syscall.ECONNREFUSED) {
+		return nil, fmt.Errorf("no answer from %s: %w: start a server with gamay serve, or name one with --url", c.url, syscall.ECONNREFUSED)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("no answer from %s: %w", c.url, err)
 	}

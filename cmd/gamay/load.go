@@ -39,6 +39,9 @@ loaded, or else with types, a time column and indexes inferred from the data.`,
   gamay load --table trips --max-errors 100 --date-order dmy old/
   curl -s https://example.com/trips.csv | gamay load --table trips -`,
 		RunE: func(command *cobra.Command, args []string) error {
+			if err := c.client.check(); err != nil {
+				return err
+			}
 			defer c.close()
 			if err := c.open(command, args); err != nil {
 				return err
@@ -48,6 +51,7 @@ loaded, or else with types, a time column and indexes inferred from the data.`,
 	}
 	c.client = newClient(command.Flags())
 	c.declare(command)
+	command.Flags().UintVar(&c.replication, "replication", 0, "copies of each segment, in a new table without --table-config (default 1)")
 	command.Flags().StringVar(&c.replace, "replace", "",
 		"FROM..TO: swap the table's rows from FROM up to, but not including, TO for the files' rows")
 	command.Flags().BoolVar(&c.dryRun, "dry-run", false, "check the files and print the table's configs, but change nothing")
@@ -124,6 +128,9 @@ func (c *loadCommand) fetchConfigs(ctx context.Context, server tableServer) (sto
 			c.status.note(fmt.Sprintf("%s has another table config already, which is kept", c.name))
 		}
 		c.table = stored.table
+	}
+	if c.table != nil && c.replication > 0 && c.table.Replication != int(c.replication) {
+		c.status.note(fmt.Sprintf("%s has a table config already, so --replication has no effect", c.name))
 	}
 	return stored, nil
 }

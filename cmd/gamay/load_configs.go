@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -65,8 +66,8 @@ func (c *configs) configuredName() string {
 }
 
 // plainTable returns a config without indexes, whose time column is the schema's first.
-func plainTable(schema *config.Schema) (*config.Table, error) {
-	segments := map[string]string{"replication": "1"}
+func plainTable(schema *config.Schema, replication int) (*config.Table, error) {
+	segments := map[string]string{"replication": strconv.Itoa(replication)}
 	for _, field := range schema.Fields {
 		if field.Role == format.DateTime && segments["timeColumnName"] == "" {
 			segments["timeColumnName"] = field.Name

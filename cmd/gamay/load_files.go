@@ -23,6 +23,7 @@ type fileLoad struct {
 	schemaPath, tablePath string
 	types                 []string
 	timeColumn            string
+	replication           uint
 	options               ingest.LoadOptions
 	csv                   map[string]*string // by the name of Pinot's property
 	tempDir               string
@@ -112,7 +113,7 @@ func (l *fileLoad) completeConfigs(ctx context.Context) (err error) {
 		l.table = cmp.Or(l.table, inferred)
 	}
 	if l.table == nil {
-		if l.table, err = plainTable(l.schema); err != nil {
+		if l.table, err = plainTable(l.schema, int(max(l.replication, 1))); err != nil {
 			return err
 		}
 	}
@@ -120,7 +121,9 @@ func (l *fileLoad) completeConfigs(ctx context.Context) (err error) {
 }
 
 func (l *fileLoad) infer(ctx context.Context) (*config.Schema, *config.Table, error) {
-	inference := ingest.Inference{File: l.options.File, Types: map[string]format.Type{}, TimeColumn: l.timeColumn}
+	inference := ingest.Inference{
+		File: l.options.File, Types: map[string]format.Type{}, TimeColumn: l.timeColumn, Replication: int(l.replication),
+	}
 	if l.table != nil {
 		inference.TimeColumn = cmp.Or(l.timeColumn, l.table.TimeColumn)
 	}

@@ -75,6 +75,7 @@ func TestLoad(t *testing.T) {
 	for name, scenario := range map[string]func(loadSession){
 		"folders, globs and standard input": loadFromEverywhere, "configs among the data": loadWithConfigs, "dry run": loadDry,
 		"bad rows": loadBadRows, "replace": loadReplacing, "upload that fails": loadThroughAFault,
+		"folders that name fields": loadPartitions, "replication": loadReplicated,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
@@ -94,6 +95,21 @@ func loadFromEverywhere(s loadSession) {
 	s.expectOutput("Loaded 1 row into piped", "--table", "piped")
 	s.expectError("no file matches", "--table", "sales", "*.parquet")
 	s.expectError(`starts with "."`, "--table", "../sales", "sales")
+}
+
+func loadPartitions(s loadSession) {
+	s.write("parts/year=2025/city=S%C3%A3o Paulo/0.csv", "amount\n1\n", "parts/year=2026/city=Oslo/0.jsonl", `{"amount":2,"city":"Own"}`,
+		"parts/year=__HIVE_DEFAULT_PARTITION__/city=Rome/0.csv", "amount\n3\n")
+	s.expectOutput("there are nulls in year;", "parts")
+	s.ExpectRows("SET enableNullHandling=true; SELECT year, city FROM parts ORDER BY amount",
+		`[[2025,"São Paulo"],[2026,"Own"],[null,"Rome"]]`)
+}
+
+func loadReplicated(s loadSession) {
+	s.write("copies.csv", salesOn(1, 1))
+	s.expectOutput(`"replication": "3"`, "--dry-run", "--replication", "3", "copies.csv")
+	s.expectOutput("Loaded 1 row", "copies.csv")
+	s.expectOutput("--replication has no effect", "--replication", "3", "copies.csv")
 }
 
 func loadWithConfigs(s loadSession) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -63,8 +64,8 @@ Exit codes:
   4  access is denied`,
 		Example: `  gamay query
   gamay query "SELECT model, COUNT(*) FROM inferences GROUP BY model"
+  gamay query "SHOW TABLES"
   gamay query --format csv < report.sql > report.csv`,
-		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
 			q.out, q.notes = command.OutOrStdout(), command.ErrOrStderr()
@@ -79,11 +80,14 @@ Exit codes:
 }
 
 func (q *querier) start(ctx context.Context, in io.Reader, args []string) error {
-	if err := q.setFormat(q.format); err != nil {
+	if err := cmp.Or(q.check(), q.setFormat(q.format)); err != nil {
 		return err
 	}
+	if len(args) > 1 {
+		return errors.New(`put the SQL in quotes, so that it is one argument: gamay query "SELECT ..."`)
+	}
 	if len(args) == 1 {
-		return q.run(ctx, args[0])
+		return q.obey(ctx, args[0])
 	}
 	if file, ok := in.(*os.File); ok && isTerminal(file) {
 		return q.shell(ctx, file)
@@ -92,7 +96,7 @@ func (q *querier) start(ctx context.Context, in io.Reader, args []string) error 
 	if err != nil {
 		return err
 	}
-	return q.run(ctx, strings.TrimPrefix(string(sql), "\ufeff"))
+	return q.obey(ctx, strings.TrimPrefix(string(sql), "\ufeff"))
 }
 
 func (q *querier) setFormat(name string) error {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -59,8 +60,11 @@ func (t *resultTable) texts(null string) [][]string {
 func printAligned(out io.Writer, table *resultTable) {
 	lines := table.texts("NULL")
 	widths := make([]int, len(lines[0]))
-	for _, line := range lines {
+	for n, line := range lines {
 		for i := range line {
+			if n > 0 && table.isNumeric(i) {
+				line[i] = withoutExponent(line[i])
+			}
 			line[i] = harmless(line[i])
 			widths[i] = max(widths[i], uniseg.StringWidth(line[i]))
 		}
@@ -80,6 +84,16 @@ func printAligned(out io.Writer, table *resultTable) {
 		}
 		fmt.Fprintln(out, strings.Join(line, "  "))
 	}
+}
+
+// withoutExponent rewrites a number such as 1.25E7, the server's spelling from ten million on, unless it would be long.
+func withoutExponent(number string) string {
+	if f, err := strconv.ParseFloat(number, 64); err == nil && strings.Contains(number, "E") && math.Abs(f) >= 1e-9 && math.Abs(f) < 1e16 {
+		if number = strconv.FormatFloat(f, 'f', -1, 64); !strings.Contains(number, ".") {
+			number += ".0"
+		}
+	}
+	return number
 }
 
 // formula matches where a spreadsheet would see one begin. Some split a line at semicolons or tabs whatever its quotes say.

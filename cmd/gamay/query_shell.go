@@ -17,8 +17,8 @@ import (
 )
 
 const shellHelp = `End a query with ; to run it. Up and Down go through the history, and Ctrl-C cancels.
-  \d         list the tables
-  \d TABLE   list a table's columns
+  \d         list the tables, as does SHOW TABLES;
+  \d TABLE   list a table's columns, as does DESCRIBE TABLE;
   \f FORMAT  print as table, csv or json
   \q         quit, as does Ctrl-D
 `
@@ -49,7 +49,13 @@ func (q *querier) shell(ctx context.Context, in *os.File) error {
 
 var isQuit = regexp.MustCompile(`(?i)^\s*(\\q|quit|exit)\s*;?\s*$`)
 
+var asksForNames = regexp.MustCompile(`(?i)^\s*(?:SHOW\s+TABLES|DESC(?:RIBE)?\s+"?([^\s";]+)"?)\s*;?\s*$`)
+
+// obey runs a query, or one of the commands that the server does not know.
 func (q *querier) obey(ctx context.Context, entry string) error {
+	if asked := asksForNames.FindStringSubmatch(entry); asked != nil {
+		return q.describe(ctx, asked[1])
+	}
 	command, argument, _ := strings.Cut(strings.Trim(entry, " ;\n"), " ")
 	switch argument = strings.TrimSpace(argument); {
 	case command == `\d`:

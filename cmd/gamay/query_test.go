@@ -58,6 +58,38 @@ NULL                             NULL  [3]
 	}
 }
 
+func TestATableShowsNumbersWithoutExponents(t *testing.T) {
+	url := serveReply(t, 200, `{"resultTable":{"dataSchema":{"columnNames":["n","s"],"columnDataTypes":["DOUBLE","STRING"]},
+"rows":[[1.25E7,"1E7"],[-9.15E-4,"a"],[1.0E300,"b"],["-Infinity","c"]]}}`)
+	got, _, _ := runGamay(t, "", "query", "--url", url, "SELECT 1")
+	if got = strings.Join(strings.Fields(got)[4:], " "); got != "12500000.0 1E7 -0.000915 a 1.0E300 b -Infinity c" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestQueryListsTablesAndColumns(t *testing.T) {
+	tables := strings.TrimPrefix(serveReply(t, 200, `{"tables":["a","b"]}`), "http://")
+	columns := serveReply(t, 200, `{"metricFieldSpecs":[{"name":"n","dataType":"INT"}]}`) + "/"
+	for _, c := range []struct{ url, entry, want string }{
+		{tables, "show tables;", "a\nb\n"}, {tables, `\d`, "a\nb\n"}, {columns, "DESCRIBE a", "INT           n\n"},
+	} {
+		if got, notes, _ := runGamay(t, "", "query", "--url", c.url, c.entry); got != c.want {
+			t.Errorf("%s gave %q and %q", c.entry, got, notes)
+		}
+	}
+}
+
+func TestAWrongCommandLineIsExplained(t *testing.T) {
+	for line, want := range map[string]string{
+		"query SELECT 1": "put the SQL in quotes", "query --user ops 1": "NAME:PASSWORD", "load --url ftp://127.0.0.1 a.csv": "--url must be",
+		"segment check": `unknown command "check"`,
+	} {
+		if _, notes, code := runGamay(t, "", strings.Fields(line)...); code != exitFailed || !strings.Contains(notes, want) {
+			t.Errorf("%s exits with %d and %q", line, code, notes)
+		}
+	}
+}
+
 func TestQueryKeepsAnEmptyRowInCSV(t *testing.T) {
 	url := serveReply(t, 200, `{"resultTable":{"dataSchema":{"columnNames":["s"],"columnDataTypes":["STRING"]},"rows":[["a"],[""],["b"]]}}`)
 	if got, _, _ := runGamay(t, "", "query", "--url", url, "--format", "csv", "SELECT 1"); got != "s\na\n\"\"\nb\n" {

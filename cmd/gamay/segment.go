@@ -15,6 +15,8 @@ func newSegmentCommand() *cobra.Command {
 		Use:     "segment",
 		Short:   "Build, check and read segment files, without a server",
 		Example: "  gamay segment build trips.csv\n  gamay segment inspect trips_0.gamay",
+		Args:    cobra.NoArgs, // which is checked only in a command that runs
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(newSegmentBuildCommand(), newSegmentInspectCommand(), newSegmentVerifyCommand(), newSegmentDumpCommand())
 	return cmd

@@ -17,6 +17,8 @@ type Inference struct {
 	Types map[string]format.Type
 	// TimeColumn names the time column, or is "none". If it is empty, a fitting one is chosen.
 	TimeColumn string
+	// Replication is the number of copies of each segment. Zero means one.
+	Replication int
 
 	fields infer.Fields
 }
@@ -37,7 +39,7 @@ func (i *Inference) Add(ctx context.Context, name string, r io.Reader) error {
 
 // Table returns the schema and the config of an offline table, with types that lose nothing, a time column and indexes.
 func (i *Inference) Table(name string) (*config.Schema, *config.Table, error) {
-	return i.fields.Table(name, infer.Choices{Types: i.Types, TimeColumn: i.TimeColumn, Note: i.File.note})
+	return i.fields.Table(name, infer.Choices{Types: i.Types, TimeColumn: i.TimeColumn, Replication: i.Replication, Note: i.File.note})
 }
 
 // IsDataFile reports whether a file's name says that it is in a format that can be loaded, compressed or not.

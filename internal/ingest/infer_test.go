@@ -53,7 +53,7 @@ func TestFilesAsPeopleSaveThemGiveTheCleanTable(t *testing.T) {
 
 func TestInferredTypeLosesNothing(t *testing.T) {
 	for _, c := range []struct{ cells, kind, rows, note string }{
-		{"1 -2 n/a", "LONG", "1 -2 NULL", ""},
+		{"1 -2 n/a", "LONG", "1 -2 NULL", "there are nulls in v;"},
 		{"1.0 2.0 1.2E+1", "LONG", "1 2 12", ""},
 		{"1 2.50", "DOUBLE", "1.0 2.5", ""},
 		{"1,5 2,25", "DOUBLE", "1.5 2.25", ""},

@@ -52,6 +52,7 @@ type lane struct {
 	worker  Worker
 	scanner scanner
 	chunk   chunk
+	folders []folderField
 }
 
 // Read hands every record to a worker, and stops at the fault that comes first in the file.
@@ -92,6 +93,7 @@ func (r *reading) cut(l *lane, mine chan bool) (previous chan bool, err error) {
 	}
 	if l.worker == nil {
 		if l.worker, err = r.newWorker(); err == nil {
+			l.folders = folderFields(r.name, l.worker.Record())
 			l.scanner, err = r.source.newScanner(l.worker.Record())
 		}
 	}
@@ -109,6 +111,7 @@ func (r *reading) decode(l *lane) (rejects []*Reject, _ error) {
 		record.Reset()
 		err := l.scanner.scan()
 		if err == nil {
+			fillFromFolders(record, l.folders)
 			if err = l.worker.Take(); err == nil {
 				continue
 			}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
@@ -17,9 +18,10 @@ import (
 
 // Choices are the user's, which outrank what the files suggest.
 type Choices struct {
-	Types      map[string]format.Type // by column
-	TimeColumn string                 // a column, NoTimeColumn, or empty to choose one
-	Note       func(format string, args ...any)
+	Types       map[string]format.Type // by column
+	TimeColumn  string                 // a column, NoTimeColumn, or empty to choose one
+	Replication int                    // 0 stands for 1
+	Note        func(format string, args ...any)
 }
 
 // NoTimeColumn asks for a table without one.
@@ -40,8 +42,10 @@ func (f *Fields) Table(name string, choices Choices) (*config.Schema, *config.Ta
 	if err != nil {
 		return nil, nil, err
 	}
+	f.noteNulls(columns, choices)
+	document := tableJSON(name, columns, timeColumn, max(choices.Replication, 1))
 	schema, table := new(config.Schema), new(config.Table)
-	if err := cmp.Or(reparse(schemaJSON(name, columns), schema), reparse(tableJSON(name, columns, timeColumn), table)); err != nil {
+	if err := cmp.Or(reparse(schemaJSON(name, columns), schema), reparse(document, table)); err != nil {
 		return nil, nil, err
 	}
 	return schema, table, table.Validate(schema)
@@ -124,6 +128,20 @@ func decide(columns []*column, choices Choices) error {
 	return nil
 }
 
+// noteNulls names the columns whose averages and extremes a default would distort.
+func (f *Fields) noteNulls(columns []*column, choices Choices) {
+	var names []string
+	for _, c := range columns {
+		if (c.kind.Numeric() || c.kind == format.Timestamp) && (c.values < f.records || c.counts[missing] > 0) {
+			names = append(names, c.name)
+		}
+	}
+	if len(names) > 0 {
+		choices.Note("there are nulls in %.300s; a query counts each as a default value, such as 0, "+
+			"unless it starts with SET enableNullHandling=true;", strings.Join(names, ", "))
+	}
+}
+
 // chooseTimeColumn prefers a time that is named as that of the row itself. Every row must have one.
 func (f *Fields) chooseTimeColumn(columns []*column, asked string) (best *column, err error) {
 	if asked == NoTimeColumn {
@@ -169,7 +187,7 @@ func schemaJSON(name string, columns []*column) object {
 	})
 }
 
-func tableJSON(name string, columns []*column, timeColumn *column) object {
+func tableJSON(name string, columns []*column, timeColumn *column, replication int) object {
 	lists := map[string][]string{}
 	var transforms []object
 	for _, c := range columns {
@@ -186,7 +204,8 @@ func tableJSON(name string, columns []*column, timeColumn *column) object {
 			transforms = append(transforms, object{"columnName": c.name, "transformFunction": quoted})
 		}
 	}
-	indexes, segments, ingestion := object{"nullHandlingEnabled": true}, object{"replication": "1"}, object{"transformConfigs": transforms}
+	indexes, ingestion := object{"nullHandlingEnabled": true}, object{"transformConfigs": transforms}
+	segments := object{"replication": strconv.Itoa(replication)}
 	for key, names := range lists {
 		indexes[key] = names
 	}
