@@ -28,13 +28,13 @@ func rollupSegment(b *testing.B) *index.Segment {
 	r := rand.New(rand.NewPCG(1, 1))
 	skewed := func(values float64) int { return int(math.Pow(values, r.Float64())) }
 	for range rollupRows {
-		check(w.Append(float64(skewed(10_000))/100, skewed(25), skewed(13), skewed(5), skewed(6)))
+		check(b, w.Append(float64(skewed(10_000))/100, skewed(25), skewed(13), skewed(5), skewed(6)))
 	}
 	path := filepath.Join(b.TempDir(), "rollup.seg")
 	_, err := w.WriteFile(b.Context(), path)
-	check(err)
+	check(b, err)
 	segment, err := index.Open(path)
-	check(err)
+	check(b, err)
 	b.Cleanup(segment.Release)
 	return segment
 }
@@ -51,14 +51,20 @@ func BenchmarkStarTree(b *testing.B) {
 				var reply []byte
 				for sql := fmt.Sprintf("SET useStarTree = %v; %s", tree, query.sql); b.Loop(); {
 					result := e.QuerySegments(b.Context(), sql, segment)
-					check(result.Err())
+					check(b, result.Err())
 					reply = result.AppendJSON(reply[:0])
 					result.Release()
 				}
 				var counts struct{ NumDocsScanned float64 }
-				check(json.Unmarshal(reply, &counts))
+				check(b, json.Unmarshal(reply, &counts))
 				b.ReportMetric(100*counts.NumDocsScanned/rollupRows, "%-of-rows")
 			})
 		}
+	}
+}
+
+func check(b *testing.B, err error) {
+	if err != nil {
+		b.Fatal(err)
 	}
 }
