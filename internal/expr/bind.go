@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/sql"
+	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // Scope says what the names in an expression mean.
@@ -135,10 +136,10 @@ const foldingRoom = 1024
 func folded(e *Expr) *Expr {
 	e.keepsNulls = true
 	ev := NewEvaluator(e)
-	ev.limit = foldingRoom * len(e.operands)
+	ev.limit, ev.binding = foldingRoom*len(e.operands), true
 	v, err := ev.Eval(nil, 1)
 	if err != nil {
-		if !errors.Is(err, errBatchTooLarge) {
+		if !errors.Is(err, errBatchTooLarge) && !errors.Is(err, errDeferred) {
 			e.failure = err // not yet an error: it may sit in a branch that no row takes
 		}
 		return e
@@ -153,6 +154,21 @@ func folded(e *Expr) *Expr {
 	array := constantArray(e.Type, elements)
 	array.value.Null = v.IsNull(0)
 	return array
+}
+
+// Precomputed returns the one row of an expression that reads no input. It is nil for any other, and for one that
+// is too costly to compute without a way to stop.
+func (e *Expr) Precomputed() (*vector.Vector, error) {
+	if len(e.Inputs()) > 0 {
+		return nil, nil
+	}
+	ev := NewEvaluator(e)
+	ev.binding = true
+	v, err := ev.Eval(nil, 1)
+	if errors.Is(err, errDeferred) {
+		return nil, nil
+	}
+	return v, err
 }
 
 func (c *call) keepsNulls() bool { return c.scope.NullHandling || c.scope.PostAggregate }

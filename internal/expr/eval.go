@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"context"
+
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -11,6 +13,9 @@ type Evaluator struct {
 	inputs vector.Batch
 	// limit is the bytes of text and array elements that one Eval may make, and room is what is left of them.
 	limit, room int
+	ctx         context.Context // nil unless it is watched
+	// binding marks the evaluation of constants, which nothing can interrupt.
+	binding bool
 }
 
 // NewEvaluator returns an evaluator of e.
@@ -55,6 +60,7 @@ type frame struct {
 	masks   [2][]bool     // scratch
 	buffer  []byte        // scratch
 	scratch vector.Vector // scratch
+	run     vector.Vector // some rows of an operand
 	cursor  row
 }
 
@@ -87,8 +93,19 @@ func (f *frame) eval(rows int, ignored []bool) (*vector.Vector, error) {
 			f.addNulls(f.args[i].Nulls)
 		}
 	}
+	if err := f.owner.ended(); err != nil {
+		return nil, err
+	}
+	if f.owner.binding && e.weight > 1 && f.effort() > checkEffort {
+		return nil, errDeferred
+	}
 	if err := e.kernel(f); err != nil {
 		return nil, err
+	}
+	if e.weight > 1 { // its search may have been cut short
+		if err := f.owner.ended(); err != nil {
+			return nil, err
+		}
 	}
 	f.dst.Nulls = f.nulls
 	if e.Type == format.Boolean && !e.Multi && e.keepsNulls {

@@ -32,6 +32,7 @@ type Expr struct {
 	fallible bool  // it, or something beneath it, fails on some values
 	failure  error // of a constant beneath it that cannot be computed, and that every row needs
 	size     int   // the number of frames that evaluating it takes
+	weight   int   // the steps that it takes for a byte of its operands, if that is more than one
 	// keepsNulls is false where null handling is off: null rows then stand for the values they hold.
 	keepsNulls bool
 	monotonic  bool
@@ -74,9 +75,12 @@ func constantArray(t format.Type, elements []format.Value) *Expr {
 }
 
 // Custom returns an expression that eval computes from the values of args. It is handed dst empty and of the
-// right type, deals with nulls itself, and may be called from several goroutines at once.
+// right type, deals with nulls itself, and may be called from several goroutines at once. Binding never calls it.
 func Custom(t format.Type, multi bool, args []*Expr, eval func(dst *vector.Vector, args []*vector.Vector, rows int) error) *Expr {
 	e := newCall(t, func(f *frame) error {
+		if f.owner.binding {
+			return errDeferred
+		}
 		f.dst.Reset(t, multi)
 		err := eval(&f.dst, f.args, f.rows)
 		f.nulls = f.dst.Nulls

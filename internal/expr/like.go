@@ -73,7 +73,14 @@ func fold(r rune) rune {
 	return r
 }
 
-func (p *likePattern) matches(text string) bool {
+// quickPiece is the length up to which a search for a piece needs no way to stop.
+const quickPiece = 32
+
+// weight returns about how many steps a byte of text can take.
+func (p *likePattern) weight() int { return 2 + p.least/4 }
+
+// matches may give up once the context of ev has ended. ev may be nil.
+func (p *likePattern) matches(text string, ev *Evaluator) bool {
 	if len(text) < p.least {
 		return false
 	}
@@ -84,7 +91,7 @@ func (p *likePattern) matches(text string) bool {
 	}
 	for i := 1; i < last; i++ {
 		text = text[n:]
-		if n = p.pieces[i].endOfFirst(text); n < 0 {
+		if n = p.pieces[i].endOfFirst(text, ev); n < 0 {
 			return false
 		}
 	}
@@ -95,7 +102,7 @@ func (p *likePattern) matches(text string) bool {
 func (p *likePattern) matcher() matcher {
 	only := slices.IndexFunc(p.pieces, func(piece likePiece) bool { return len(piece.lower) == p.least })
 	if only < 0 || p.least == 0 || len(p.pieces) == 1 {
-		return matchTexts(p.matches)
+		return matchTexts(func(text string) bool { return p.matches(text, nil) })
 	}
 	switch piece, n := &p.pieces[only], p.least; only {
 	case 0:
@@ -162,14 +169,20 @@ func (p *likePiece) ends(text string) bool {
 }
 
 // endOfFirst returns where the first match of p in text ends, or -1.
-func (p *likePiece) endOfFirst(text string) int {
+func (p *likePiece) endOfFirst(text string, ev *Evaluator) int {
 	switch {
 	case len(p.runes) == 0:
 		return 0
-	case p.ascii:
+	case p.ascii && (ev == nil || len(p.runes) <= quickPiece):
 		return p.endOfFirstASCII(text)
 	}
+	effort := 0
 	for at := range text {
+		if effort += len(p.runes); effort > checkEffort {
+			if effort = 0; ev != nil && ev.ended() != nil {
+				break
+			}
+		}
 		if n := p.prefixLength(text[at:]); n >= 0 {
 			return at + n
 		}

@@ -14,17 +14,26 @@ type matcher func(out []int64, src *vector.Vector)
 
 // predicate returns a call that is true where any element of operand matches or, if negated, where none does.
 func predicate(operand *Expr, negated bool, match matcher) *Expr {
+	return anyMatches(operand, negated, func(_ *frame, out []int64, src *vector.Vector) error {
+		match(out, src)
+		return nil
+	})
+}
+
+func anyMatches(operand *Expr, negated bool, match func(*frame, []int64, *vector.Vector) error) *Expr {
 	return newCall(format.Boolean, func(f *frame) error {
 		out, src := result[int64](f), f.args[0]
 		if src.Multi {
 			f.scratch.Resize(format.Boolean, src.Elements())
-			match(f.scratch.Ints, src)
+			if err := match(f, f.scratch.Ints, src); err != nil {
+				return err
+			}
 			for i := range out {
 				from, to := src.Span(i)
 				out[i] = bit(slices.Contains(f.scratch.Ints[from:to], 1))
 			}
-		} else {
-			match(out, src)
+		} else if err := match(f, out, src); err != nil {
+			return err
 		}
 		if negated {
 			for i := range out {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 func init() {
@@ -39,7 +38,8 @@ func bindLike(c *call) *Expr {
 		return c.args[0]
 	}
 	if pattern := c.text(1); isPlainConstant(pattern) {
-		return predicate(c.convert(c.args[0], format.String), false, compileLike(pattern.value.Text, escape[0]).matcher())
+		like := compileLike(pattern.value.Text, escape[0])
+		return anyMatches(c.convert(c.args[0], format.String), false, paced(like.matcher(), like.matches)).weighing(like.weight())
 	}
 	type latest struct {
 		text     string
@@ -50,12 +50,12 @@ func bindLike(c *call) *Expr {
 		if pattern.compiled == nil || pattern.text != r.text(1) {
 			*pattern = latest{strings.Clone(r.text(1)), compileLike(r.text(1), escape[0])}
 		}
-		return bit(pattern.compiled.matches(r.text(0)))
-	}, c.text(0), c.text(1))
+		return bit(pattern.compiled.matches(r.text(0), r.frame.owner))
+	}, c.text(0), c.text(1)).weighing(quickPiece)
 }
 
 // regexp compiles argument i with the flag in another.
-func (c *call) regexp(i int, flag string) *regexp.Regexp {
+func (c *call) regexp(i int, flag string) *pattern {
 	source := c.option(i, "")
 	switch strings.ToLower(flag) {
 	case "i":
@@ -64,16 +64,17 @@ func (c *call) regexp(i int, flag string) *regexp.Regexp {
 	default:
 		c.failf("the flag must be 'i' or 'c', not %.20q", flag)
 	}
-	re, err := regexp.Compile(source)
+	re, err := compilePattern(source)
 	if err != nil {
 		c.failf("%w (the syntax is RE2, which has no lookaround, backreferences or possessive repeats)", err)
-		return regexp.MustCompile("")
+		re, _ = compilePattern("")
 	}
 	return re
 }
 
 func bindRegexpLike(c *call) *Expr {
-	return predicate(c.convert(c.args[0], format.String), false, matchTexts(c.regexp(1, c.option(2, "")).MatchString))
+	re := c.regexp(1, c.option(2, ""))
+	return anyMatches(c.convert(c.args[0], format.String), false, paced(matchTexts(re.MatchString), re.matchesLong)).weighing(re.states)
 }
 
 // count returns argument i, a constant whole number, or absent if it is left out.
@@ -90,21 +91,24 @@ func bindRegexpExtract(c *call) *Expr {
 		c.failf("the group cannot be negative")
 	}
 	return perRow(format.String, func(r *row) string {
-		if match := re.FindStringSubmatchIndex(r.text(0)); 2*group < len(match) && match[2*group] >= 0 {
+		if match := re.first(r.text(0), r.frame.owner); 2*group < len(match) && match[2*group] >= 0 {
 			return r.text(0)[match[2*group]:match[2*group+1]]
 		}
 		return r.text(1)
-	}, c.text(0), c.optional(3, textValue("")))
+	}, c.text(0), c.optional(3, textValue(""))).weighing(re.states)
 }
+
+// repeatedSearches allows for a search after each match that reads the rest of the text again.
+const repeatedSearches = 128
 
 func bindRegexpReplace(c *call) *Expr {
 	re, start, only := c.regexp(1, c.option(5, "")), c.count(3, 0), c.count(4, -1)
-	pieces := parsed(c, 2, "", func(with string) ([]replacementPiece, error) { return parseReplacement(with, re) })
+	pieces := parsed(c, 2, "", func(with string) ([]replacementPiece, error) { return parseReplacement(with, re.Regexp) })
 	return tryPerRow(format.String, func(r *row) string {
 		whole := r.text(0)
 		head := whole[:byteOffset(whole, int64(start))]
 		text, out, copied := whole[len(head):], append(r.buffer(), head...), 0
-		for n, match := range re.FindAllSubmatchIndex(vector.UnsafeBytes(text), -1) {
+		for n, match := range re.all(text, r.frame.owner) {
 			if only >= 0 && n != only {
 				continue
 			}
@@ -116,7 +120,7 @@ func bindRegexpReplace(c *call) *Expr {
 			}
 		}
 		return r.keep(append(out, text[copied:]...))
-	}, c.text(0))
+	}, c.text(0)).weighing(re.states * repeatedSearches)
 }
 
 // replacementPiece is a group of the match, or literal text if group is negative.

@@ -28,6 +28,8 @@ type row struct {
 	args  []*vector.Vector
 	at    int
 	err   error
+	// slow says that the batch is too much work to finish without a look at the context.
+	slow  bool
 	state any // whatever the function keeps from row to row
 }
 
@@ -60,7 +62,16 @@ func (r *row) spend(bytes int) bool {
 	if r.frame.owner.room -= bytes; r.frame.owner.room < 0 {
 		r.check(errBatchTooLarge)
 	}
+	r.slow = r.slow || bytes > checkEffort>>10 // a short operand can give a long result
 	return r.err == nil
+}
+
+// failed reports whether the row has failed, or the query has ended.
+func (r *row) failed() bool {
+	if r.slow {
+		r.check(r.frame.owner.ended())
+	}
+	return r.err != nil
 }
 
 // fits reports whether a text may grow to a size, and fails the row if not.
@@ -87,6 +98,7 @@ func (r *row) failf(message string, args ...any) { r.check(fmt.Errorf(message, a
 func (f *frame) firstRow() *row {
 	r := &f.cursor
 	r.frame, r.args, r.at, r.err = f, f.args, 0, nil
+	r.slow = f.owner.ctx != nil && f.effort() > checkEffort
 	return r
 }
 
@@ -108,7 +120,7 @@ func perRow[T scalar](t format.Type, fn func(*row) T, operands ...*Expr) *Expr {
 				continue
 			}
 			r.at = i
-			if out[i] = fn(r); r.err != nil {
+			if out[i] = fn(r); (r.slow || r.err != nil) && r.failed() {
 				return r.failure()
 			}
 		}
@@ -134,7 +146,7 @@ func arrayPerRow(t format.Type, fn func(r *row), operands ...*Expr) *Expr {
 			if !f.skips(r.at) {
 				fn(r)
 			}
-			if r.err != nil {
+			if r.failed() {
 				return r.failure()
 			}
 			f.dst.Ends = append(f.dst.Ends, uint32(f.dst.Elements()))

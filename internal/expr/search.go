@@ -34,12 +34,12 @@ func bindTextMatch(c *call) *Expr {
 	return perRow(format.Boolean, func(r *row) int64 {
 		from, to := r.span()
 		return bit(query.Match(r.args[0].Texts[from:to], stateOf[textmatch.Scratch](r)))
-	}, text)
+	}, text).weighing(len(c.option(1, "")))
 }
 
 func bindJSONMatch(c *call) *Expr {
 	query := parsed(c, 1, "", jsonmatch.Parse)
 	return perRow(format.Boolean, func(r *row) int64 {
 		return bit(query.Match(r.text(0), stateOf[jsonmatch.Scratch](r)))
-	}, c.text(0))
+	}, c.text(0)).weighing(len(c.option(1, "")))
 }
