@@ -31,7 +31,8 @@ type Table struct {
 	PeerDownload string
 	// NullHandling records nulls in every column, unless the schema decides column by column.
 	NullHandling bool
-	IsDimTable   bool
+	// IsDimTable has every server hold the whole table, for lookUp.
+	IsDimTable bool
 
 	Ingestion     Ingestion
 	Stream        *Stream        // set exactly for realtime tables
@@ -171,9 +172,15 @@ func (t *Table) readRouting(root *object) {
 	}
 }
 
+// dimensionQuota bounds a dimension table that sets no quota.storage, since every server holds it. It is Pinot's.
+const dimensionQuota = 200 << 20
+
 func (t *Table) readLimits(root *object) {
 	quota, query := root.child("quota"), root.child("query")
 	t.StorageQuota, t.MaxQueriesPerSecond = quota.size("storage"), quota.number("maxQueriesPerSecond", 0)
+	if t.IsDimTable {
+		t.StorageQuota = cmp.Or(t.StorageQuota, dimensionQuota)
+	}
 	t.QueryTimeout = saturate(query.number("timeoutMs", 0) * float64(time.Millisecond))
 	query.accept("disableGroovy")
 }

@@ -31,8 +31,8 @@ type TableInfo struct {
 	Timeout time.Duration
 	// MaxQueriesPerSecond is this engine's share of the table's quota. Zero means no limit.
 	MaxQueriesPerSecond float64
-	// LookupKey is the primary key of a dimension table, and empty for any other.
-	LookupKey []string
+	// Dimension is nil unless lookUp can read the table.
+	Dimension *Dimension
 }
 
 // Gathered is what came back from a table's servers.

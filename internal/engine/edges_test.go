@@ -13,8 +13,8 @@ func TestLookUpFindsOnlyEqualKeys(t *testing.T) {
 	facts, names := parseSchema(t, "exact BIG_DECIMAL, text STRING, n LONG"), parseSchema(t, "id INT, flag BOOLEAN, name STRING")
 	c.add("facts", facts, sealed(t, facts, parseRows(t, facts, "1,2,1; 1.5,2.5,2; 2.00,x,0"), index.Options{}))
 	rows := sealed(t, names, parseRows(t, names, "1,true,one; 2,false,two"), index.Options{})
-	c.add("byid", names, rows).info.LookupKey = []string{"id"}
-	c.add("byflag", names, rows).info.LookupKey = []string{"flag"}
+	c.add("byid", names, rows).keyedBy("id")
+	c.add("byflag", names, rows).keyedBy("flag")
 	c.expect(t,
 		"SELECT lookUp('byid', 'name', 'id', exact) FROM facts", "one; null; two",
 		"SELECT lookUp('byid', 'name', 'id', text) FROM facts", "two; null; null",

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/internal/engine/budget"
+	"github.com/gamaydb/gamay/internal/engine/dimension"
 	"github.com/gamaydb/gamay/internal/engine/ordinal"
 )
 
@@ -33,9 +34,10 @@ type Options struct {
 
 // Engine plans and runs queries. It is safe for concurrent use.
 type Engine struct {
-	options  Options
-	memory   budget.Server
-	ordinals ordinal.Cache
+	options    Options
+	memory     budget.Server
+	ordinals   ordinal.Cache
+	dimensions dimension.Cache
 
 	mu      sync.Mutex
 	lastID  uint64
@@ -53,7 +55,7 @@ func New(o Options) *Engine {
 	o.Timeout = cmp.Or(o.Timeout, 10*time.Second)
 	o.SlowQuery = cmp.Or(o.SlowQuery, time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
-	return &Engine{
+	e := &Engine{
 		options:  o,
 		memory:   budget.Server{Total: o.Memory, PerQuery: o.QueryMemory},
 		ordinals: ordinal.Cache{Limit: int(o.Memory / 8)},
@@ -61,4 +63,6 @@ func New(o Options) *Engine {
 		running:  map[uint64]*query{},
 		tables:   map[string]*tableLoad{},
 	}
+	e.dimensions = dimension.Cache{Memory: &e.memory, Limit: int(o.Memory / 4)}
+	return e
 }

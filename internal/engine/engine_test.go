@@ -19,7 +19,7 @@ func shop(t *testing.T) *testCatalog {
 		sealed(t, orders, parseRows(t, orders, "1,10,Oslo,5,a|b; 2,20,Rome,7,b; 3,10,Oslo,,"), index.Options{}),
 		consuming(t, orders, parseRows(t, orders, "4,30,Lima,1,c; 5,,Rome,9,a"), index.Options{}))
 	customers := parseSchema(t, "key LONG, name STRING")
-	c.add("customers", customers, sealed(t, customers, parseRows(t, customers, "10,Ada; 20,Bo"), index.Options{})).info.LookupKey = []string{"key"}
+	c.add("customers", customers, sealed(t, customers, parseRows(t, customers, "10,Ada; 20,Bo"), index.Options{})).keyedBy("key")
 	return c
 }
 
@@ -228,14 +228,14 @@ func TestDamagedMessagesAreRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	request, _ := scan.AppendBinary(nil)
-	reply, _ := partial.AppendBinary(nil)
+	reply, _ := scan.AppendPartial(t.Context(), nil, partial)
 	for n := range request {
 		if _, err := c.engine.DecodeScan(request[:n]); err == nil {
 			t.Errorf("a scan cut to %d bytes was accepted", n)
 		}
 	}
 	for n := range reply {
-		if _, err := scan.DecodePartial(reply[:n]); err == nil {
+		if _, err := scan.DecodePartial(t.Context(), reply[:n]); err == nil {
 			t.Errorf("a partial cut to %d bytes was accepted", n)
 		}
 	}

@@ -3,11 +3,13 @@ package engine
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gamaydb/gamay/format"
@@ -23,14 +25,16 @@ type testTable struct {
 	info    TableInfo
 	servers [][]segment.Snapshot
 	// remote sends scans and partials through their binary form.
-	remote bool
+	remote  bool
+	catalog *testCatalog
+	reads   atomic.Int32 // as a dimension table
 }
 
 func (t *testTable) Info() TableInfo { return t.info }
 
 func (t *testTable) Scan(ctx context.Context, scan *Scan) (g Gathered, err error) {
 	for _, segments := range t.servers {
-		execute := t.engine.Execute
+		execute := t.execute
 		if t.remote {
 			execute = t.executeRemotely
 		}
@@ -43,6 +47,29 @@ func (t *testTable) Scan(ctx context.Context, scan *Scan) (g Gathered, err error
 	return g, nil
 }
 
+func (t *testTable) execute(ctx context.Context, scan *Scan, segments []segment.Snapshot) (*Partial, error) {
+	err := t.engine.OpenLookups(ctx, scan, func(_ context.Context, id, version string) (*Dimension, error) {
+		if d := t.catalog.tables[id].info.Dimension; d.Version == version {
+			return d, nil
+		}
+		return nil, &Error{Code: CodeSegmentMissing, Message: "another version"}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return t.engine.Execute(ctx, scan, segments)
+}
+
+// keyedBy makes t a dimension table, at a version that stands for its present segments.
+func (t *testTable) keyedBy(key ...string) *testTable {
+	segments := t.servers[0]
+	t.info.Dimension = &Dimension{ID: t.info.Name, Version: rand.Text(), Key: key, Read: func(ctx context.Context, scan *Scan) (*Partial, error) {
+		t.reads.Add(1)
+		return t.engine.Execute(ctx, scan, segments)
+	}}
+	return t
+}
+
 func (t *testTable) executeRemotely(ctx context.Context, scan *Scan, segments []segment.Snapshot) (*Partial, error) {
 	data, _ := scan.AppendBinary(nil)
 	received, err := t.engine.DecodeScan(data)
@@ -50,12 +77,14 @@ func (t *testTable) executeRemotely(ctx context.Context, scan *Scan, segments []
 		return nil, err
 	}
 	defer received.Release()
-	partial, err := t.engine.Execute(ctx, received, segments)
+	partial, err := t.execute(ctx, received, segments)
 	if err != nil {
 		return nil, err
 	}
-	data, _ = partial.AppendBinary(nil)
-	return scan.DecodePartial(data)
+	if data, err = received.AppendPartial(ctx, nil, partial); err != nil {
+		return nil, err
+	}
+	return scan.DecodePartial(ctx, data)
 }
 
 type testCatalog struct {
@@ -83,7 +112,7 @@ func (c *testCatalog) TableNames() (names []string) {
 }
 
 func (c *testCatalog) add(name string, schema *format.Schema, segments ...segment.Snapshot) *testTable {
-	t := &testTable{engine: c.engine, info: TableInfo{Name: name, Schema: schema}, servers: [][]segment.Snapshot{segments}}
+	t := &testTable{engine: c.engine, catalog: c, info: TableInfo{Name: name, Schema: schema}, servers: [][]segment.Snapshot{segments}}
 	c.tables[name] = t
 	return t
 }

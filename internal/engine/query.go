@@ -33,8 +33,9 @@ type query struct {
 	cancel    context.CancelFunc
 	stopTimer context.CancelFunc
 
-	execution plan.Execution
-	result    *Result
+	execution  plan.Execution
+	dimensions []planned
+	result     *Result
 }
 
 // Query answers a request. Failures are in the result. The request's strings are not kept.
@@ -71,12 +72,24 @@ func (q *query) run(request Request) (err error) {
 		return err
 	}
 	defer q.engine.retire(q)
-	q.execution.Settings = q.options.Settings
-	q.execution.Settings.Now = q.info.Started.UnixMilli()
 	base := q.execution.Context
 	q.setDeadline(base, 0)
 	defer func() { q.stopTimer() }()
+	for {
+		err = q.answer(base, statement)
+		if err == nil && len(q.result.Exceptions) == 0 || q.execution.Context.Err() != nil || !q.overtaken() {
+			return err
+		}
+		q.result.memory.Rewind(0)
+		*q.result = Result{node: q.result.node, memory: q.result.memory}
+		q.execution, q.dimensions = plan.Execution{Context: q.execution.Context, Resources: q.execution.Resources}, nil
+	}
+}
 
+// answer plans the statement and runs it.
+func (q *query) answer(base context.Context, statement *sql.Statement) error {
+	q.execution.Settings = q.options.Settings
+	q.execution.Settings.Now = q.info.Started.UnixMilli()
 	planner := plan.Planner{Execution: &q.execution, Dialect: plan.SingleStage, Table: func(name string) (*plan.Table, error) {
 		return q.table(base, name)
 	}}
@@ -120,7 +133,8 @@ func (q *query) table(base context.Context, name string) (*plan.Table, error) {
 		}
 	}
 	gather := func(ctx context.Context, p *scan.Plan) ([]*scan.Partial, error) { return q.gather(ctx, table, p) }
-	return &plan.Table{Name: info.Name, Schema: info.Schema, LookupKey: info.LookupKey, Scan: gather}, q.engine.admitTo(q, &info)
+	opened := &plan.Table{Name: info.Name, Schema: info.Schema, Dimension: q.dimension(name, info.Dimension), Scan: gather}
+	return opened, q.engine.admitTo(q, &info)
 }
 
 func unknownTable(name string, known []string) error {

@@ -29,14 +29,10 @@ func (e *Engine) resources(table string, memory *budget.Query) scan.Resources {
 
 // Execute runs a scan over segments. A damaged one gives an *Error with CodeSegmentsUnavailable.
 func (e *Engine) Execute(ctx context.Context, s *Scan, segments []segment.Snapshot) (_ *Partial, err error) {
-	defer func() {
-		if err != nil {
-			if s.decodedBy != nil {
-				e.logPanic(err, "a scan of "+s.plan.Table)
-			}
-			err = fault.From(err, fault.Execution)
-		}
-	}()
+	defer coded(&err)
+	if s.decodedBy != nil { // or else the query logs it
+		defer func() { e.logPanic(err, "a scan of "+s.plan.Table) }()
+	}
 	defer pool.Recover(&err)
 	partial, err := s.plan.Execute(ctx, s.resources, segments)
 	if err != nil {
@@ -112,14 +108,26 @@ func (s *Scan) Release() {
 	}
 }
 
-// AppendBinary encodes the partial for the node that asked.
-func (p *Partial) AppendBinary(dst []byte) ([]byte, error) { return p.partial.Append(dst), nil }
+// AppendPartial encodes a result of this scan for the node that asked.
+func (s *Scan) AppendPartial(ctx context.Context, dst []byte, p *Partial) (_ []byte, err error) {
+	defer coded(&err)
+	defer pool.Recover(&err)
+	return p.partial.Append(ctx, dst, s.resources.Memory)
+}
 
-// DecodePartial undoes Partial.AppendBinary for a result of this scan.
-func (s *Scan) DecodePartial(data []byte) (*Partial, error) {
-	partial, err := s.plan.DecodePartial(data, s.resources.Memory)
+// DecodePartial undoes AppendPartial.
+func (s *Scan) DecodePartial(ctx context.Context, data []byte) (_ *Partial, err error) {
+	defer pool.Recover(&err)
+	partial, err := s.plan.DecodePartial(ctx, data, s.resources.Memory)
 	if err != nil {
 		return nil, err
 	}
 	return &Partial{partial}, nil
+}
+
+// coded, when deferred, makes an error an *Error, which a broker takes for the server's own answer.
+func coded(err *error) {
+	if *err != nil {
+		*err = fault.From(*err, fault.Execution)
+	}
 }

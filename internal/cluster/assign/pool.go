@@ -1,7 +1,7 @@
 // Package assign chooses the servers that hold a table's data. It is pure.
 //
 // The unit of placement is a segment in an offline table, and a stream partition in a realtime one,
-// which keeps all the versions of a key on the same servers.
+// which keeps all the versions of a key on the same servers. Every server holds all of a dimension table.
 package assign
 
 import (
@@ -48,16 +48,27 @@ type Pool struct {
 	view    *meta.View
 }
 
-// Usable returns the servers that are neither drained nor lost.
-func Usable(v *meta.View, lost func(server string) bool) []*meta.Member {
-	return slices.DeleteFunc(v.Members(), func(m *meta.Member) bool { return m.Drained || lost(m.ID) })
+// usable returns the servers that are neither drained nor lost. A drained one keeps the dimension tables, since it
+// answers queries until its other segments have left.
+func usable(v *meta.View, t *meta.Table, lost func(server string) bool) []*meta.Member {
+	return slices.DeleteFunc(v.Members(), func(m *meta.Member) bool { return m.Drained && !t.Config.IsDimTable || lost(m.ID) })
 }
 
-// NewPool returns the pool of Usable servers for a table.
+// Replicas returns how many servers each of a table's units should have, of those that there are.
+func Replicas(v *meta.View, t *meta.Table, lost func(server string) bool) int {
+	servers := len(usable(v, t, lost))
+	if t.Config.IsDimTable {
+		return servers
+	}
+	return min(t.Config.Replication, servers)
+}
+
+// NewPool returns the pool of servers for a table.
 func NewPool(v *meta.View, t *meta.Table, lost func(server string) bool) *Pool {
-	members := Usable(v, lost)
+	members := usable(v, t, lost)
 	slices.SortStableFunc(members, func(a, b *meta.Member) int { return a.Group - b.Group })
-	p := &Pool{slots: slots(t, members), grouped: t.Config.ReplicaGroups != nil, load: map[string]int{}, view: v}
+	p := &Pool{grouped: t.Config.ReplicaGroups != nil && !t.Config.IsDimTable, load: map[string]int{}, view: v}
+	p.slots = p.newSlots(t, members, Replicas(v, t, lost))
 	if t.Realtime() {
 		for _, partition := range t.Partitions() {
 			p.count(partition.Servers, 1)
@@ -71,14 +82,14 @@ func NewPool(v *meta.View, t *meta.Table, lost func(server string) bool) *Pool {
 	return p
 }
 
-func slots(t *meta.Table, members []*meta.Member) [][]string {
+func (p *Pool) newSlots(t *meta.Table, members []*meta.Member, replicas int) [][]string {
 	var all []string
 	for _, m := range members {
 		all = append(all, m.ID)
 	}
-	slots := slices.Repeat([][]string{all}, min(t.Config.Replication, len(all)))
+	slots := slices.Repeat([][]string{all}, replicas)
 	groups := t.Config.ReplicaGroups
-	if groups == nil || len(slots) < t.Config.Replication {
+	if !p.grouped || replicas < t.Config.Replication {
 		return slots
 	}
 	byGroup := make([][]string, len(slots))

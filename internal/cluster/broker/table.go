@@ -52,7 +52,7 @@ func (t *table) Info() engine.TableInfo {
 		}
 	}
 	if main.Config.IsDimTable {
-		info.LookupKey = main.Schema.PrimaryKey
+		info.Dimension = t.broker.dimension(main.route())
 	}
 	return info
 }
@@ -87,14 +87,18 @@ func (t *table) attempt(ctx context.Context, scan *engine.Scan, s *scatter) (eng
 
 // refreshed returns the table in the latest view, or nil if it was dropped, even if a namesake has replaced it.
 func (t *table) refreshed(ctx context.Context) *table {
-	ctx, cancel := context.WithTimeout(ctx, syncPatience)
-	defer cancel()
-	_ = t.broker.metadata.Sync(ctx)
+	t.broker.sync(ctx)
 	fresh := t.broker.directory().tables[t.name]
 	if fresh == nil || fresh.either().ID != t.either().ID {
 		return nil
 	}
 	return fresh
+}
+
+func (b *Broker) sync(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, syncPatience)
+	defer cancel()
+	_ = b.metadata.Sync(ctx)
 }
 
 func (t *table) routes() (routes []*route) {

@@ -26,8 +26,14 @@ var segmentGauges = []struct {
 		func(_ *meta.View, t *meta.Table, s *meta.Segment) bool {
 			return serving(t, s) == 0 && !t.Hidden(s.Name)
 		}},
-	{"segmentsUnderReplicated", "Segments that fewer replicas serve than the table asks for.",
-		func(_ *meta.View, t *meta.Table, s *meta.Segment) bool { return serving(t, s) < t.Config.Replication }},
+	{"segmentsUnderReplicated", "Segments that fewer replicas serve than the table asks for.", underReplicated},
+}
+
+func underReplicated(v *meta.View, t *meta.Table, s *meta.Segment) bool {
+	if t.Config.IsDimTable {
+		return serving(t, s) < len(v.Instances(meta.RoleServer))
+	}
+	return serving(t, s) < t.Config.Replication
 }
 
 func serving(t *meta.Table, s *meta.Segment) (n int) {

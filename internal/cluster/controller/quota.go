@@ -3,10 +3,10 @@ package controller
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/gamaydb/gamay/internal/cluster/meta"
+	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -17,22 +17,40 @@ func checkQuota(t *meta.Table, u upload) error {
 	if t.Config.StorageQuota == 0 {
 		return nil
 	}
-	total, replaced := int64(0), u.names()
+	replaced := u.names()
 	if l := t.Lineage(u.replacement); l != nil {
 		replaced = append(replaced, l.From...)
 	}
-	for s := range t.Segments() {
-		if !slices.Contains(replaced, s.Name) && !superseded(t, s.Name) {
-			total += s.Bytes
-		}
-	}
+	total := bytesWithout(t, replaced)
 	for _, s := range u.segments {
 		total += s.Bytes
 	}
 	if total > t.Config.StorageQuota {
-		return refusal.Forbidden.Errorf("table %s would hold %d bytes, and its storage quota is %d", t.Name(), total, t.Config.StorageQuota)
+		return refusal.Forbidden.Errorf("table %s would hold %d bytes, and its quota.storage is %d", t.Name(), total, t.Config.StorageQuota)
 	}
 	return nil
+}
+
+// checkDimension refuses a config that would copy a table to every server although it is over its quota.
+func checkDimension(old *meta.Table, next *config.Table) error {
+	if !next.IsDimTable || old.Config.IsDimTable {
+		return nil
+	}
+	if total := bytesWithout(old, nil); total > next.StorageQuota {
+		return fmt.Errorf("table %s holds %d bytes, and as a dimension table its quota.storage is %d", old.Name(), total, next.StorageQuota)
+	}
+	return nil
+}
+
+// bytesWithout returns the size of one copy of the segments that are to stay.
+func bytesWithout(t *meta.Table, replaced []string) (total int64) {
+	leaving := setOf(replaced)
+	for s := range t.Segments() {
+		if !leaving[s.Name] && !superseded(t, s.Name) {
+			total += s.Bytes
+		}
+	}
+	return total
 }
 
 // enforceQuotas pauses the realtime tables that have outgrown their storage quota, and resumes them once they fit again.

@@ -160,7 +160,7 @@ func (c *Controller) spec(v *meta.View, req tablesRequest, table *config.Table) 
 	}
 	table, err := table.KeepSecrets(stored)
 	if err == nil && stored != nil {
-		err = table.CheckUpdate(stored)
+		err = cmp.Or(table.CheckUpdate(stored), checkDimension(old, table))
 	}
 	if err == nil {
 		err = table.Validate(schema)

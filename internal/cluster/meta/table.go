@@ -136,7 +136,13 @@ func (t *Table) Segment(name string) *Segment { return t.segments.get(name) }
 func (t *Table) NumSegments() int { return t.segments.size }
 
 // BatchSize returns how many segments one Change can safely edit or delete, given that it rewrites their buckets.
-func (t *Table) BatchSize() int { return BatchSize(t.segments.size + t.trash.size) }
+func (t *Table) BatchSize() int {
+	size := BatchSize(t.segments.size + t.trash.size)
+	if t.Spec != nil && t.Config.IsDimTable {
+		return max(1, size/16) // its records name every server
+	}
+	return size
+}
 
 // BatchSize is Table.BatchSize for a table with the given number of segments.
 func BatchSize(segments int) int {

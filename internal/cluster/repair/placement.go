@@ -34,7 +34,7 @@ func (p *planner) placer() func(assign.Unit) []string {
 	// A pool counts every unit of the table, so it is only made once one needs it.
 	usual := sync.OnceValue(func() *assign.Pool { return assign.NewPool(p.view, p.table, p.Lost) })
 	rescue := sync.OnceValue(func() *assign.Pool { return assign.NewPool(p.view, p.table, p.Stranded) })
-	wanted := min(p.table.Config.Replication, len(assign.Usable(p.view, p.Lost)))
+	wanted := assign.Replicas(p.view, p.table, p.Lost)
 	removed := func(server string) bool { return p.view.Member(server) == nil }
 	return func(u assign.Unit) (servers []string) {
 		switch kept := slices.DeleteFunc(slices.Clone(u.Servers), p.Lost); {

@@ -64,6 +64,7 @@ func (s *Server) dropTable(id string) {
 		s.config.Logger.Warn("cannot delete the files of a dropped table", "table", s.tables[id].Name(), "cause", err)
 	}
 	delete(s.tables, id)
+	s.config.Engine.ForgetDimension(id)
 }
 
 // sweep deals with the folders of tables that were dropped, or forgotten, while the server was down.

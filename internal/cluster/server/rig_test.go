@@ -20,6 +20,7 @@ import (
 	"github.com/gamaydb/gamay/internal/cluster/meta"
 	"github.com/gamaydb/gamay/internal/cluster/meta/store"
 	"github.com/gamaydb/gamay/internal/completion"
+	"github.com/gamaydb/gamay/internal/engine"
 	"github.com/gamaydb/gamay/internal/ingest/sources"
 	"github.com/gamaydb/gamay/internal/ingest/stream"
 	"github.com/gamaydb/gamay/internal/ingest/stream/streamtest"
@@ -175,6 +176,7 @@ func (n *node) dir() string { return filepath.Join(n.rig.dir, n.id) }
 func (n *node) start() {
 	config := Config{
 		ID: n.id, Dir: n.dir(), Nodes: n, DeepStore: n.rig.deep, FS: n.fs, Logger: n.rig.logger(n.id), Metrics: metrics.New(),
+		Engine:     engine.New(engine.Options{}),
 		OpenStream: func(map[string]string) (stream.Source, error) { return gatedSource{n.rig.stream, n}, nil },
 	}
 	config.Cache, config.Presence, n.leave = n.rig.join(n.id, meta.RoleServer)

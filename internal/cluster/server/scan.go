@@ -29,11 +29,20 @@ type ScanRequest struct {
 	TableID  string
 	Segments []SegmentRef
 	Tails    []Tail
+	// Version, in place of those, asks for all of a dimension table as it is at that meta.Table.Version.
+	Version string
 }
 
 // Scan runs a scan over one snapshot of the requested segments. The partial covers all but the missing ones.
 // A tail is covered whole or not at all, and so is all that is asked of an upsert partition.
 func (s *Server) Scan(ctx context.Context, scan *engine.Scan, request ScanRequest) (*engine.Partial, []Missing, error) {
+	if request.Version != "" {
+		partial, err := s.scanWhole(ctx, scan, request.TableID, request.Version)
+		return partial, nil, err
+	}
+	if err := s.config.Engine.OpenLookups(ctx, scan, s.dimension); err != nil {
+		return nil, nil, err
+	}
 	snapshot, err := s.Snapshot(ctx, request, strings.EqualFold(scan.Option("skipupsert"), "true"))
 	if err != nil {
 		return nil, nil, err

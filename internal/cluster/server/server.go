@@ -95,6 +95,9 @@ func Start(config Config) (s *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Metrics.GaugeFunc("dimensionTableBytes", "Memory that lookUp keeps between queries.", nil, func(emit metrics.Emit) {
+		emit(float64(config.Engine.DimensionBytes()))
+	})
 	_ = s.catchUp() // follow tries again
 	s.sweep()
 	ctx, stop := context.WithCancel(context.Background())

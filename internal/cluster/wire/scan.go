@@ -35,7 +35,7 @@ func (n *Node) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan,
 	if err != nil || len(encoded) == 0 {
 		return nil, missing, err
 	}
-	partial, err := scan.DecodePartial(encoded)
+	partial, err := scan.DecodePartial(ctx, encoded)
 	return partial, missing, err
 }
 
@@ -77,7 +77,7 @@ func (n *Node) runScan(ctx context.Context, encoded []byte, request server.ScanR
 	if partial == nil {
 		return answer, nil
 	}
-	return partial.AppendBinary(answer)
+	return scan.AppendPartial(ctx, answer, partial)
 }
 
 func coded(err error) *engine.Error {

@@ -11,7 +11,7 @@ import (
 
 // Numbers are signed varints. A text is its length and its bytes, and a list is its length and its entries.
 //
-//	request:  patience in ms, table id, [segment name, rows], [partition, first sequence], the engine's scan
+//	request:  patience in ms, table id, version, [segment name, rows], [partition, first sequence], the engine's scan
 //	reply:    0, [segment name, partition, sequence, in a tail, cause], the engine's partial
 //	failure:  error code, message
 
@@ -21,7 +21,7 @@ func appendText(dst []byte, text string) []byte { return append(appendNumber(dst
 
 func appendScanRequest(dst []byte, patience time.Duration, request server.ScanRequest) []byte {
 	dst = appendText(appendNumber(dst, int(patience.Milliseconds())), request.TableID)
-	dst = appendNumber(dst, len(request.Segments))
+	dst = appendNumber(appendText(dst, request.Version), len(request.Segments))
 	for _, s := range request.Segments {
 		dst = appendNumber(appendText(dst, s.Name), s.Rows)
 	}
@@ -34,7 +34,7 @@ func appendScanRequest(dst []byte, patience time.Duration, request server.ScanRe
 
 func decodeScanRequest(message []byte) (patience time.Duration, request server.ScanRequest, scan []byte, err error) {
 	d := decoder{rest: message}
-	patience, request.TableID = time.Duration(d.number())*time.Millisecond, d.text()
+	patience, request.TableID, request.Version = time.Duration(d.number())*time.Millisecond, d.text(), d.text()
 	for n := d.length(); n > 0 && d.err == nil; n-- {
 		request.Segments = append(request.Segments, server.SegmentRef{Name: d.text(), Rows: d.number()})
 	}

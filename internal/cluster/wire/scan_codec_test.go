@@ -13,6 +13,7 @@ import (
 var (
 	someRequest = server.ScanRequest{
 		TableID:  "id",
+		Version:  "1f",
 		Segments: []server.SegmentRef{{Name: "größe", Rows: 1 << 30}, {Name: "b"}},
 		Tails:    []server.Tail{{Partition: 3, From: 70}},
 	}

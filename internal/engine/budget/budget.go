@@ -20,10 +20,14 @@ type Server struct {
 // Used returns the bytes that queries hold now.
 func (s *Server) Used() int64 { return s.used.Load() }
 
+// Keep records bytes more, or fewer, that are kept between queries. Whoever keeps them has a limit of its own.
+func (s *Server) Keep(bytes int) { s.used.Add(int64(bytes)) }
+
 // Query is one query's share. It is safe for concurrent use.
 type Query struct {
 	server *Server
 	used   atomic.Int64
+	closed atomic.Bool
 }
 
 // Open starts a query's share.
@@ -33,6 +37,8 @@ func (s *Server) Open() *Query { return &Query{server: s} }
 func (q *Query) Add(bytes int, what string) error {
 	own, all := q.used.Add(int64(bytes)), q.server.used.Add(int64(bytes))
 	switch {
+	case q.closed.Load(): // by work that has outlived its query
+		q.Rewind(0)
 	case bytes <= 0:
 	case own > q.server.PerQuery:
 		return fault.New(fault.ResourceLimit, "the query needs more than its %d MiB of memory for %s: narrow it, or raise --query-memory",
@@ -47,8 +53,17 @@ func (q *Query) Add(bytes int, what string) error {
 // Left returns how many more bytes the query may hold.
 func (q *Query) Left() int { return int(q.server.PerQuery - q.used.Load()) }
 
-// Close gives back all that the query holds.
-func (q *Query) Close() { q.server.used.Add(-q.used.Swap(0)) }
+// Used returns the bytes that the query holds now.
+func (q *Query) Used() int { return int(q.used.Load()) }
+
+// Rewind records that the query holds only so many bytes, as when all that it took since Used gave them is garbage.
+func (q *Query) Rewind(used int) { q.server.used.Add(int64(used) - q.used.Swap(int64(used))) }
+
+// Close gives back all that the query holds, and whatever is added later.
+func (q *Query) Close() {
+	q.closed.Store(true)
+	q.Rewind(0)
+}
 
 // Gauge charges a query for one thing whose size changes.
 type Gauge struct {

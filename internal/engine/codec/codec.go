@@ -5,10 +5,13 @@
 package codec
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/gamaydb/gamay/internal/pool"
 )
 
 // version changes whenever the form does.
@@ -21,6 +24,14 @@ type Codec struct {
 	data    []byte
 	reading bool
 	err     error
+
+	checkpoint pool.Checkpoint
+}
+
+// Watch has long lists unwind to pool.Recover once ctx has ended.
+func (c *Codec) Watch(ctx context.Context) *Codec {
+	c.checkpoint.Context = ctx
+	return c
 }
 
 // Append appends to dst the message that describe shows.
@@ -105,6 +116,7 @@ func List[T any](c *Codec, items *[]T, item func(*Codec, *T)) {
 		*items = make([]T, n)
 	}
 	for i := range *items {
+		c.checkpoint.CheckAt(i)
 		item(c, &(*items)[i])
 	}
 }

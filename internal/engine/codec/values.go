@@ -1,9 +1,12 @@
 package codec
 
 import (
+	"context"
+	"math/bits"
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -43,6 +46,24 @@ func Batch(c *Codec, b *vector.Batch) {
 		column(c, *v)
 		c.Require((*v).Len() == (*b)[0].Len())
 	})
+}
+
+// BatchSize returns the bytes that Batch writes, or a few more. It unwinds to pool.Recover once ctx has ended.
+func BatchSize(ctx context.Context, b vector.Batch) (size int) {
+	checkpoint := pool.Checkpoint{Context: ctx}
+	varint := func(n int64) int { return (bits.Len64(uint64(n<<1^n>>63)|1) + 6) / 7 }
+	for _, v := range b {
+		size += 32 + 8*len(v.Floats) + varint(int64(v.Elements()))*len(v.Ends) + len(v.Nulls)
+		for i, n := range v.Ints {
+			checkpoint.CheckAt(i)
+			size += varint(n)
+		}
+		for i, text := range v.Texts {
+			checkpoint.CheckAt(i)
+			size += varint(int64(len(text))) + len(text)
+		}
+	}
+	return size
 }
 
 func column(c *Codec, v *vector.Vector) {

@@ -178,10 +178,22 @@ func newLayout(name string, store store, options index.Options) *layout {
 	grades := &format.Schema{Fields: []format.Field{field("grade", format.Int), field("label", format.String)}}
 	labels := vector.Batch{{Type: format.Int, Ints: []int64{0, 1, 2, 4}}, {Type: format.String, Texts: []string{"A", "B", "C", "E"}}}
 	l.grades = &layout{
-		engine: e, info: engine.TableInfo{Name: "grades", Schema: grades, LookupKey: []string{"grade"}},
+		engine: e, info: engine.TableInfo{Name: "grades", Schema: grades},
 		segments: []segment.Snapshot{{Source: store(grades, labels, index.Options{})}},
 	}
+	read := func(ctx context.Context, scan *engine.Scan) (*engine.Partial, error) {
+		return e.Execute(ctx, scan, l.grades.segments)
+	}
+	l.grades.info.Dimension = &engine.Dimension{ID: "grades", Key: []string{"grade"}, Read: read}
 	return l
+}
+
+func (l *layout) execute(ctx context.Context, scan *engine.Scan, segments []segment.Snapshot) (*engine.Partial, error) {
+	grades := func(context.Context, string, string) (*engine.Dimension, error) { return l.grades.info.Dimension, nil }
+	if err := l.engine.OpenLookups(ctx, scan, grades); err != nil {
+		return nil, err
+	}
+	return l.engine.Execute(ctx, scan, segments)
 }
 
 // panicOnError brings back the panics that the engine turns into a log line and an error.
@@ -215,7 +227,7 @@ func (l *layout) Table(name string) (engine.Table, error) {
 
 func (l *layout) Scan(ctx context.Context, scan *engine.Scan) (gathered engine.Gathered, err error) {
 	if !l.remote {
-		partial, err := l.engine.Execute(ctx, scan, l.segments)
+		partial, err := l.execute(ctx, scan, l.segments)
 		return engine.Gathered{Partials: []*engine.Partial{partial}}, err
 	}
 	for i := range l.segments {
@@ -223,7 +235,7 @@ func (l *layout) Scan(ctx context.Context, scan *engine.Scan) (gathered engine.G
 		if err != nil {
 			return gathered, err
 		}
-		partial, err := scan.DecodePartial(reply)
+		partial, err := scan.DecodePartial(ctx, reply)
 		if err != nil {
 			return gathered, err
 		}
@@ -238,9 +250,9 @@ func (l *layout) serve(ctx context.Context, request []byte, segments []segment.S
 		return nil, err
 	}
 	defer scan.Release()
-	partial, err := l.engine.Execute(ctx, scan, segments)
+	partial, err := l.execute(ctx, scan, segments)
 	if err != nil {
 		return nil, err
 	}
-	return partial.AppendBinary(nil)
+	return scan.AppendPartial(ctx, nil, partial)
 }

@@ -80,10 +80,13 @@ func (c *combine) scanTable(x *Execution) ([]*scan.Partial, error) {
 func (c *combine) scanSubquery(x *Execution) ([]*scan.Partial, error) {
 	source := &scan.Derived{Fields: format.Schema{Fields: c.from.fields}, Rows: 1}
 	if c.from.subquery != nil {
-		rows, err := x.Run(c.from.subquery)
+		before := x.Memory.Used()
+		rows, err := x.runSubquery(c.from.subquery)
 		if err != nil {
 			return nil, err
 		}
+		held := x.Memory.Used() - before
+		defer func() { x.Memory.Rewind(x.Memory.Used() - held) }() // a partial borrows nothing from the rows
 		source.Batch, source.Rows = rows, rows.Len()
 	}
 	partial, err := c.plan.Execute(x.Context, x.Resources, []segment.Snapshot{{Source: source}})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gamaydb/gamay/internal/engine/fault"
 	"github.com/gamaydb/gamay/internal/engine/scan"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -48,4 +49,35 @@ func (x *Execution) Run(op Operator) (vector.Batch, error) {
 
 func (x *Execution) trace(operator string, took time.Duration, rows int64) {
 	x.Trace = append(x.Trace, Traced{operator, fmt.Sprintf("timeMs=%.3f rows=%d", took.Seconds()*1000, rows)})
+}
+
+// runSubquery is Run for an operator that others come after. Of all the memory that it took, only its rows stay counted.
+func (x *Execution) runSubquery(op Operator) (vector.Batch, error) {
+	before := x.Memory.Used()
+	rows, err := x.Run(op)
+	if err != nil || compactSize(rows) > (x.Memory.Used()-before)/2 {
+		return rows, err
+	}
+	// The rows' texts may point into the tables of groups, and would keep those alive.
+	compact := make(vector.Batch, len(rows))
+	for i, column := range rows {
+		compact[i] = vector.New(column.Type, column.Multi)
+		for row := range column.Len() {
+			pool.Checkpoint{Context: x.Context}.CheckAt(row)
+			compact[i].AppendRow(column, row)
+		}
+	}
+	x.Memory.Rewind(before)
+	return compact, x.Memory.Add(compact.Size(), "the rows of a subquery")
+}
+
+// compactSize returns about the bytes that a copy of rows takes.
+func compactSize(rows vector.Batch) (size int) {
+	for _, column := range rows {
+		size += 8*column.Elements() + 4*len(column.Ends) + len(column.Nulls)
+		for _, text := range column.Texts {
+			size += 8 + len(text)
+		}
+	}
+	return size
 }

@@ -46,7 +46,7 @@ func (f *filler) String() string          { return "GAPFILL" }
 func (f *filler) inputs() []Operator      { return []Operator{f.input} }
 
 func (f *filler) run(x *Execution) (vector.Batch, error) {
-	rows, err := x.Run(f.input)
+	rows, err := x.runSubquery(f.input)
 	if err != nil {
 		return nil, err
 	}

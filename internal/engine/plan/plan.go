@@ -28,7 +28,7 @@ type Operator interface {
 type Table struct {
 	Name      string
 	Schema    *format.Schema
-	LookupKey []string
+	Dimension *Dimension // nil unless lookUp can read it
 	Scan      func(context.Context, *scan.Plan) ([]*scan.Partial, error)
 }
 
@@ -40,7 +40,7 @@ type Planner struct {
 	Table func(name string) (*Table, error)
 
 	selects int
-	lookups []string // what each of Settings.Lookups holds
+	lookups []lookup
 }
 
 // maxSelects bounds the SELECTs of a statement once WITH is spelled out, which can double them at each step.

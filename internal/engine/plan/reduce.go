@@ -181,7 +181,7 @@ func (x *Execution) project(exprs []*expr.Expr, input vector.Batch) (vector.Batc
 }
 
 func (x *Execution) compute(e *expr.Expr, input vector.Batch) (*vector.Vector, error) {
-	result, ev := vector.Batch{vector.New(e.Type, e.Multi)}, expr.NewEvaluator(e)
+	result, ev := vector.Batch{vector.New(e.Type, e.Multi)}, expr.NewEvaluator(e).Watch(x.Context)
 	memory := budget.Gauge{Query: x.Memory, What: "the result"}
 	block := make(vector.Batch, len(input))
 	for _, slot := range e.Inputs() {
@@ -198,11 +198,11 @@ func (x *Execution) compute(e *expr.Expr, input vector.Batch) (*vector.Vector, e
 			return nil, err
 		}
 		result.Extend(vector.Batch{values})
-		if err := cmp.Or(x.Context.Err(), memory.Set(result.Size())); err != nil {
+		if err := cmp.Or(x.Context.Err(), memory.Set(result.Size()+ev.Size())); err != nil {
 			return nil, err
 		}
 	}
-	return result[0], nil
+	return result[0], memory.Set(result.Size())
 }
 
 // finish returns an operator that applies q's ORDER BY and LIMIT to input. Its keys can use input's columns by

@@ -119,6 +119,11 @@ func appendAggregates(calls []*sql.Expr, exprs ...*sql.Expr) []*sql.Expr {
 func (r *resolver) newScan(spec scan.Spec) (*combine, error) {
 	spec.Table, spec.Fields, spec.Settings = cmp.Or(r.from.name, "the subquery"), r.from.fields, r.Settings
 	spec.Explain = spec.Explain && r.from.table != nil
+	if r.from.table == nil {
+		if err := r.openLookups(spec.UsedLookups()...); err != nil {
+			return nil, err
+		}
+	}
 	compiled, err := scan.Compile(spec)
 	return &combine{plan: compiled, from: r.from}, err
 }
@@ -188,6 +193,9 @@ func (r *resolver) groupScope(groups *scan.Plan) (scope expr.Scope) {
 		case node.Kind == sql.Column:
 			return nil, fault.New(fault.SQLParsing, "%s must be among the keys of GROUP BY or DISTINCT, or inside an aggregate", node)
 		case node.IsCall(scan.LookupCall):
+			if err := r.openLookups(r.Settings.LookupOf(node)); err != nil {
+				return nil, err
+			}
 			return r.Settings.BindLookup(node, scope)
 		}
 		return nil, nil

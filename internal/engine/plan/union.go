@@ -83,6 +83,7 @@ func (u *union) run(x *Execution) (vector.Batch, error) {
 	all := vector.NewBatch(&format.Schema{Fields: u.columns})
 	memory := budget.Gauge{Query: x.Memory, What: "UNION ALL"}
 	for i, branch := range u.branches {
+		before := x.Memory.Used()
 		rows, err := x.Run(branch)
 		if err != nil {
 			return nil, err
@@ -91,6 +92,7 @@ func (u *union) run(x *Execution) (vector.Batch, error) {
 			return nil, err
 		}
 		all.Extend(rows)
+		x.Memory.Rewind(before)
 		if err := memory.Set(all.Size()); err != nil {
 			return nil, err
 		}

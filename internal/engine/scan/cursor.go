@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/gamaydb/gamay/internal/engine/budget"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/simd"
@@ -35,6 +36,7 @@ type evaluation struct {
 	// table holds the expression's value for each entry of a dictionary of tableView, if that pays.
 	table     *vector.Vector
 	tableView *view
+	memory    budget.Gauge
 }
 
 var cursors = sync.Pool{New: func() any { return &cursor{evaluations: map[*expr.Expr]*evaluation{}} }}
@@ -55,6 +57,9 @@ func (c *cursor) release() {
 	}
 	clear(c.entries.Texts[:cap(c.entries.Texts)])
 	clear(c.bare)
+	for _, ev := range c.evaluations {
+		_ = ev.memory.Set(0) // giving back cannot fail
+	}
 	clear(c.evaluations)
 	c.view, c.rows = nil, segment.Rows{}
 	cursors.Put(c)
@@ -129,6 +134,9 @@ func (c *cursor) eval(e *expr.Expr) (*vector.Vector, error) {
 	ev := c.evaluation(e)
 	if ev.tableView != c.view {
 		ev.tableView, ev.table = c.view, c.tabulate(e, ev)
+		if err := c.charge(ev); err != nil {
+			return nil, err
+		}
 	}
 	if ev.table != nil {
 		ev.result.Take(ev.table, c.readIDs(ev.slots[0]))
@@ -137,11 +145,29 @@ func (c *cursor) eval(e *expr.Expr) (*vector.Vector, error) {
 	for _, slot := range ev.slots {
 		c.read(slot)
 	}
-	values, err := ev.Eval(c.inputs, c.rows.N)
+	values, err := c.compute(ev, c.inputs, c.rows.N)
 	if err != nil {
 		return nil, err
 	}
 	return c.visible(values, &ev.shallow), nil
+}
+
+// compute runs an evaluator within the query's time and memory.
+func (c *cursor) compute(ev *evaluation, inputs vector.Batch, rows int) (*vector.Vector, error) {
+	values, err := ev.Watch(c.view.run.ctx).Eval(inputs, rows)
+	if err != nil {
+		return nil, err
+	}
+	return values, c.charge(ev)
+}
+
+func (c *cursor) charge(ev *evaluation) error {
+	size := ev.Size() + ev.result.Size()
+	if ev.table != nil {
+		size += ev.table.Size()
+	}
+	ev.memory.Query, ev.memory.What = c.view.run.Memory, "computing its expressions"
+	return ev.memory.Set(size)
 }
 
 // visible returns v, or without null handling a copy in spare that shows the values of its null rows.
@@ -174,7 +200,7 @@ func (c *cursor) evaluation(e *expr.Expr) *evaluation {
 	return ev
 }
 
-// mostTabulated bounds the tables of values per dictionary entry, which no budget counts.
+// mostTabulated bounds the tables of values per dictionary entry.
 const mostTabulated = 1 << 15
 
 // tabulate computes e for each entry of the one dictionary that it reads, if that is less work than for each row.
@@ -214,7 +240,7 @@ func (c *cursor) evalDictionary(e *expr.Expr, visit func(first int, values *vect
 			ids[i] = uint32(first + i)
 		}
 		dict.Read(ids, inputs[slot])
-		values, err := ev.Eval(inputs, len(ids))
+		values, err := c.compute(ev, inputs, len(ids))
 		if err = cmp.Or(err, c.view.run.ctx.Err()); err != nil {
 			return err
 		}

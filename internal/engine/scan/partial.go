@@ -54,13 +54,20 @@ type Partial struct {
 	rows   vector.Batch // of a selection, or the partials of groups that came from another node
 }
 
-// Append appends p's binary form.
-func (p *Partial) Append(dst []byte) []byte {
-	flat := *p
+// Append appends p's binary form, and charges memory for the copies that this takes.
+func (p *Partial) Append(ctx context.Context, dst []byte, memory *budget.Query) ([]byte, error) {
+	flat, copies := *p, 0
 	if p.groups != nil {
+		p.groups.Watch(ctx)
 		flat.rows = p.groups.Partials()
+		copies = flat.rows.Size()
 	}
-	return codec.Append(dst, flat.code)
+	size := codec.BatchSize(ctx, flat.rows)
+	if err := memory.Add(copies+size, "the reply to the broker"); err != nil {
+		return nil, err
+	}
+	const aroundRows = 256 // the statistics
+	return codec.Append(slices.Grow(dst, size+aroundRows), func(c *codec.Codec) { flat.code(c.Watch(ctx)) }), nil
 }
 
 func (p *Partial) code(c *codec.Codec) {
@@ -73,7 +80,7 @@ func (p *Partial) code(c *codec.Codec) {
 }
 
 // DecodePartial reads a result of this plan, and charges memory for it.
-func (p *Plan) DecodePartial(data []byte, memory *budget.Query) (*Partial, error) {
+func (p *Plan) DecodePartial(ctx context.Context, data []byte, memory *budget.Query) (*Partial, error) {
 	want := p.Output
 	if p.Grouped {
 		want = slices.Clone(want[:len(p.keys)])
@@ -83,7 +90,7 @@ func (p *Plan) DecodePartial(data []byte, memory *budget.Query) (*Partial, error
 	}
 	partial := new(Partial)
 	err := codec.Read(data, func(c *codec.Codec) {
-		partial.code(c)
+		partial.code(c.Watch(ctx))
 		c.Require(p.Explain || slices.EqualFunc(partial.rows, want, func(v *vector.Vector, shape agg.Shape) bool {
 			return v.Type == shape.Type && v.Multi == shape.Multi
 		}))

@@ -216,10 +216,8 @@ func (p *Plan) bindAggregate(call *sql.Expr) (a aggregate, err error) {
 			e = expr.Constant(format.Value{Type: format.Double, Null: true})
 		}
 		a.inputs[i], args[i].Shape = e, agg.Shape{Type: e.Type, Multi: e.Multi}
-		if len(e.Inputs()) == 0 {
-			if args[i].Constant, err = expr.NewEvaluator(e).Eval(nil, 1); err != nil {
-				return a, err
-			}
+		if args[i].Constant, err = e.Precomputed(); err != nil {
+			return a, err
 		}
 	}
 	if a.Func, err = agg.Bind(call.Name, args); err != nil {

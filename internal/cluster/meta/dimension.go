@@ -1,0 +1,33 @@
+package meta
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// Version names what queries see of an offline table: its spec and the files of its segments. Nodes that agree on
+// it agree on every row.
+func (t *Table) Version() string {
+	described := binary.AppendVarint(nil, int64(t.CurrentSpec))
+	for s := range t.Segments() {
+		if !t.Hidden(s.Name) {
+			described = append(append(append(described, s.Name...), 0), s.Hash...)
+			described = binary.AppendVarint(append(described, 0), s.Created)
+		}
+	}
+	return strconv.FormatUint(xxhash.Sum64(described), 16)
+}
+
+// OldestFirst returns the segments that queries see, in the order of their uploads.
+func (t *Table) OldestFirst() []*Segment {
+	segments := slices.DeleteFunc(slices.Collect(t.Segments()), func(s *Segment) bool { return t.Hidden(s.Name) })
+	slices.SortFunc(segments, func(a, b *Segment) int {
+		return cmp.Or(cmp.Compare(a.Created, b.Created), strings.Compare(a.Name, b.Name))
+	})
+	return segments
+}
