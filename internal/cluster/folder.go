@@ -26,20 +26,21 @@ const (
 
 // folder is a data folder that this process has locked.
 type folder struct {
+	fs   vfs.FS
 	root string
 	lock *os.File
 }
 
-func openFolder(root string) (*folder, error) {
+func openFolder(fsys vfs.FS, root string) (*folder, error) {
 	root, err := filepath.Abs(root)
 	if err == nil {
-		err = vfs.MkdirAll(vfs.OS, root)
+		err = vfs.MkdirAll(fsys, root)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("data folder: %w", err)
 	}
 	// The lock is the kernel's, so it goes with the process however that ends.
-	f := &folder{root: root}
+	f := &folder{fs: fsys, root: root}
 	if f.lock, err = os.OpenFile(f.path(lockFile), os.O_CREATE|os.O_RDWR, 0o600); err != nil {
 		return nil, fmt.Errorf("data folder: %w", err)
 	}
@@ -71,7 +72,7 @@ func (f *folder) claim(id, cluster string) (string, error) {
 	path := f.path(identityFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return id, vfs.WriteAtomic(vfs.OS, path, func(w io.Writer) error {
+		return id, vfs.WriteAtomic(f.fs, path, func(w io.Writer) error {
 			return json.NewEncoder(w).Encode(identity{identityVersion, id, cluster})
 		})
 	}

@@ -46,7 +46,7 @@ type Node struct {
 // Start opens the data folder and joins the cluster. It returns before the node's segments are loaded: see Ready.
 // ctx bounds only the start.
 func Start(ctx context.Context, options Options) (*Node, error) {
-	options.Logger = cmp.Or(options.Logger, slog.Default())
+	options.Logger, options.FS = cmp.Or(options.Logger, slog.Default()), cmp.Or(options.FS, vfs.OS)
 	self, err := options.instance()
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 func (n *Node) onClose(closer func() error) { n.closers = append(n.closers, closer) }
 
 func (n *Node) openFolder(context.Context) (err error) {
-	if n.folder, err = openFolder(n.options.DataDir); err == nil {
+	if n.folder, err = openFolder(n.options.FS, n.options.DataDir); err == nil {
 		n.onClose(n.folder.close)
 	}
 	return err
@@ -72,7 +72,7 @@ func (n *Node) openFolder(context.Context) (err error) {
 
 func (n *Node) openStore(ctx context.Context) (store.Store, error) {
 	if n.options.ZooKeeper == "" {
-		return store.OpenEmbedded(n.folder.path(metadataFile))
+		return store.OpenEmbedded(n.options.FS, n.folder.path(metadataFile))
 	}
 	return store.OpenZooKeeper(ctx, n.options.ZooKeeper, store.ZooKeeperOptions{
 		Auth: n.options.ZooKeeperAuth, SessionTimeout: n.options.SessionTimeout, Log: n.options.Logger,
@@ -109,12 +109,12 @@ func (n *Node) startController(context.Context) (err error) {
 	if !n.self.Has(meta.RoleController) {
 		return nil
 	}
-	if n.roles.Deep, err = deepstore.Open(cmp.Or(n.options.DeepStore, n.folder.path(deepStoreFolder)), vfs.OS); err != nil {
+	if n.roles.Deep, err = deepstore.Open(cmp.Or(n.options.DeepStore, n.folder.path(deepStoreFolder)), n.options.FS); err != nil {
 		return err
 	}
 	n.roles.Controller, err = controller.Start(controller.Options{
 		Cache: n.cache, Self: n.presence.Instance(), Deep: n.roles.Deep, TempDir: n.folder.path(tempFolder), Lookup: n.variable,
-		ReplaceAfter: n.options.ReplaceAfter, Metrics: n.metrics, Log: n.options.Logger,
+		ReplaceAfter: n.options.ReplaceAfter, Metrics: n.metrics, Log: n.options.Logger, FS: n.options.FS,
 	})
 	if err == nil {
 		n.onClose(func() error { n.roles.Controller.Close(); return nil })
@@ -129,14 +129,14 @@ func (n *Node) startServer(context.Context) (err error) {
 	config := server.Config{
 		ID: n.self.ID, Dir: n.folder.path(serverFolder), Engine: n.roles.Engine, Nodes: n.roles,
 		Cache: n.cache, Presence: n.presence, Lookup: n.variable, Logger: n.options.Logger, Metrics: n.metrics,
-		Memory: n.options.IngestMemory, BuildSlots: n.options.BuildSlots, BuildDelay: n.options.BuildDelay,
+		Memory: n.options.IngestMemory, BuildSlots: n.options.BuildSlots, BuildDelay: n.options.BuildDelay, FS: n.options.FS,
 	}
 	// A server in a cluster that was given no deep store reaches it through the lead controller.
 	switch {
 	case n.roles.Deep != nil && (n.options.DeepStore != "" || n.options.ZooKeeper == ""):
 		config.DeepStore = n.roles.Deep
 	case n.options.DeepStore != "":
-		if config.DeepStore, err = deepstore.Open(n.options.DeepStore, vfs.OS); err != nil {
+		if config.DeepStore, err = deepstore.Open(n.options.DeepStore, n.options.FS); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gamaydb/gamay/internal/cluster/meta"
 	"github.com/gamaydb/gamay/internal/engine"
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // Options configure a node. Only DataDir is required.
@@ -51,6 +52,8 @@ type Options struct {
 	Variables []string
 
 	Logger *slog.Logger
+	// FS stands in for vfs.OS.
+	FS vfs.FS
 }
 
 // instance returns the node as the cluster is to see it, with the id that it takes if its folder is new.

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,7 @@ import (
 	"github.com/gamaydb/gamay/internal/ingest/pipeline"
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // A segment ends at whichever limit its rows reach first. A load holds two segments' rows: one that fills and one
@@ -75,8 +77,8 @@ func NewLoader(schema *config.Schema, table *config.Table, dir string, options L
 	if options.Within != nil && table.TimeColumn == "" {
 		return nil, refusal.Invalid.Errorf("table %s has no time column, so a range of time means nothing in it", table.Name)
 	}
-	dir, err := os.MkdirTemp(dir, "load-")
-	if err != nil {
+	options.FS, dir = cmp.Or(options.FS, vfs.OS), filepath.Join(cmp.Or(dir, os.TempDir()), "load-"+rand.Text())
+	if err := options.FS.Mkdir(dir); err != nil {
 		return nil, err
 	}
 	l := &Loader{schema: schema, table: table, options: options, columns: table.Columns(schema), dir: dir, now: time.Now().UnixMilli()}
@@ -204,7 +206,7 @@ func (l *Loader) build() error {
 }
 
 func (l *Loader) write(file *SegmentFile, rows *index.Mutable) error {
-	out, err := os.Create(file.Path)
+	out, err := l.options.FS.Create(file.Path)
 	if err != nil {
 		return err
 	}
@@ -244,5 +246,5 @@ func (l *Loader) Stats() LoadStats {
 func (l *Loader) Close() error {
 	l.cancel()
 	_ = l.builds.Wait() // Finish has reported it, or nobody waits for the result
-	return os.RemoveAll(l.dir)
+	return l.options.FS.Remove(l.dir)
 }

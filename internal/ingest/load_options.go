@@ -19,6 +19,7 @@ import (
 	"github.com/gamaydb/gamay/internal/ingest/decode"
 	"github.com/gamaydb/gamay/internal/ingest/spelling"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // FileOptions says how files are written. Whatever is left out is detected.
@@ -60,6 +61,9 @@ type LoadOptions struct {
 	// Rejected, if set, is handed each row that is left out. It and Progress are called by one goroutine at a time.
 	Rejected func(RejectedRow) error
 	Progress func(LoadStats)
+
+	// FS stands in for vfs.OS.
+	FS vfs.FS
 }
 
 // TimeRange is the milliseconds from From up to, but not including, To.

@@ -23,10 +23,14 @@ type FS interface {
 	Mkdir(path string) error
 	// Rename moves a file or folder, replacing any file at newPath.
 	Rename(oldPath, newPath string) error
+	// Link gives a file a second name.
+	Link(oldPath, newPath string) error
 	// Remove deletes a file, or a folder and all in it. A path that is absent is no error.
 	Remove(path string) error
 	// SyncDir makes the folder's list of names durable.
 	SyncDir(path string) error
+	// Modify runs commit, with which a library writes to the file and syncs it by its own means.
+	Modify(path string, commit func() error) error
 }
 
 // A File is open for writing. Every write goes to its end, also after Truncate.
@@ -45,7 +49,10 @@ func (osFS) Create(path string) (File, error) { return openFile(path, os.O_CREAT
 func (osFS) Append(path string) (File, error) { return openFile(path, 0) }
 func (osFS) Mkdir(path string) error          { return os.Mkdir(path, fs.ModePerm) }
 func (osFS) Rename(from, to string) error     { return os.Rename(from, to) }
+func (osFS) Link(from, to string) error       { return os.Link(from, to) }
 func (osFS) Remove(path string) error         { return os.RemoveAll(path) }
+
+func (osFS) Modify(_ string, commit func() error) error { return commit() }
 
 func (osFS) SyncDir(path string) error {
 	dir, err := os.Open(path)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"time"
 
 	"github.com/gamaydb/gamay/internal/cluster/deepstore"
@@ -76,7 +75,7 @@ func (c *Controller) intact(ctx context.Context, s *meta.Segment) (bool, error) 
 	if err != nil {
 		return false, err
 	}
-	defer os.Remove(path)
+	defer c.discard(path)
 	return deepstore.Verify(path, s.Hash) == nil, nil
 }
 

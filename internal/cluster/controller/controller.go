@@ -20,6 +20,7 @@ import (
 	"github.com/gamaydb/gamay/internal/ingest/stream"
 	"github.com/gamaydb/gamay/internal/metrics"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // ErrNotLeader refuses a write that was sent to another controller than the leader.
@@ -39,7 +40,8 @@ type Options struct {
 	Metrics      *metrics.Registry
 	Log          *slog.Logger
 
-	// OpenSource and Now stand in for sources.Open and time.Now.
+	// FS, OpenSource and Now stand in for vfs.OS, sources.Open and time.Now.
+	FS         vfs.FS
 	OpenSource func(settings map[string]string) (stream.Source, error)
 	Now        func() time.Time
 }
@@ -53,6 +55,9 @@ func (o *Options) setDefaults() {
 	}
 	if o.Log == nil {
 		o.Log = slog.Default()
+	}
+	if o.FS == nil {
+		o.FS = vfs.OS
 	}
 	if o.OpenSource == nil {
 		o.OpenSource = sources.Open
@@ -88,7 +93,7 @@ type Controller struct {
 // Start returns a running controller, which leads already if no other does.
 func Start(opts Options) (*Controller, error) {
 	opts.setDefaults()
-	if err := resetDir(opts.TempDir); err != nil {
+	if err := resetDir(opts.FS, opts.TempDir); err != nil {
 		return nil, err
 	}
 	c := &Controller{

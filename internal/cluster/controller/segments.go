@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -171,7 +170,7 @@ func (c *Controller) storeVerified(ctx context.Context, tableID, segment, hash s
 	if err != nil {
 		return "", err
 	}
-	defer os.Remove(path)
+	defer c.discard(path)
 	if err := deepstore.Verify(path, hash); err != nil {
 		return "", refusal.Invalid.Wrap(err)
 	}

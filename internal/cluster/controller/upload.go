@@ -2,14 +2,18 @@ package controller
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 
 	"github.com/gamaydb/gamay/internal/cluster/meta"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/ingest"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // IngestFile builds segments from a file and adds them to an offline table, all or none. It returns their names once
@@ -24,6 +28,7 @@ func (c *Controller) IngestFile(ctx context.Context, table, batchConfig, fileNam
 	if err != nil {
 		return nil, refusal.Invalid.Wrap(err)
 	}
+	opts.FS = c.opts.FS
 	loader, err := ingest.NewLoader(t.Schema, t.Config, c.opts.TempDir, opts)
 	if err != nil {
 		return nil, err
@@ -59,7 +64,7 @@ func (c *Controller) UploadSegment(ctx context.Context, table, segment string, r
 	if err != nil {
 		return err
 	}
-	defer os.Remove(path)
+	defer c.discard(path)
 	file, err := describeForeign(t.Spec, path)
 	if err != nil {
 		return refusal.Invalid.Errorf("segment %s: %w", segment, err)
@@ -77,22 +82,35 @@ func (c *Controller) uploadTarget(table string) (*meta.Table, error) {
 	return c.half(table, config.Offline)
 }
 
-// spool writes a stream to a file, which the caller removes.
+// spool writes a stream to a file, which the caller discards.
 func (c *Controller) spool(r io.Reader) (path string, err error) {
-	file, err := os.CreateTemp(c.opts.TempDir, "upload-")
-	if err != nil {
-		return "", err
+	path = filepath.Join(c.opts.TempDir, "upload-"+rand.Text())
+	file, err := c.opts.FS.Create(path)
+	if err == nil {
+		_, err = io.Copy(file, r)
+		err = errors.Join(err, file.Close())
 	}
-	_, err = io.Copy(file, r)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
+	if err == nil {
+		return path, nil
 	}
-	return file.Name(), nil
+	c.discard(path)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == path { // and not the sender's fault
+		err = refusal.Unavailable.Wrap(err)
+	}
+	return "", err
 }
 
-func resetDir(dir string) error {
-	if err := os.RemoveAll(dir); err != nil {
+// discard leaves a file that it cannot remove to the next start.
+func (c *Controller) discard(path string) { _ = c.opts.FS.Remove(path) }
+
+// resetDir keeps the folder itself, which a full disk might not let it make again.
+func resetDir(fsys vfs.FS, dir string) error {
+	if err := vfs.MkdirAll(fsys, dir); err != nil {
 		return err
 	}
-	return os.MkdirAll(dir, 0o755)
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		err = errors.Join(err, fsys.Remove(filepath.Join(dir, entry.Name())))
+	}
+	return err
 }

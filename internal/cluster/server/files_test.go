@@ -14,6 +14,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/cluster/meta/store"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/vfs"
 	"github.com/gamaydb/gamay/internal/vfs/vfstest"
 )
 
@@ -319,7 +320,7 @@ func TestPushIsRefusedWithAReason(t *testing.T) {
 
 // newRigOnDisk returns a rig whose metadata lies in dir too. Its nodes share the store's one session.
 func newRigOnDisk(t testing.TB, dir string) *rig {
-	embedded := must(store.OpenEmbedded(filepath.Join(dir, "metadata")))(t)
+	embedded := must(store.OpenEmbedded(vfs.OS, filepath.Join(dir, "metadata")))(t)
 	t.Cleanup(func() { embedded.Close() })
 	return newRigOn(t, dir, vfstest.New(), func() store.Store { return sharedSession{embedded} }, 0)
 }

@@ -105,7 +105,7 @@ func (l link) linkFile(from, to string) error {
 		return err
 	}
 	temp := filepath.Join(filepath.Dir(to), rand.Text()+vfs.TempSuffix)
-	if err := os.Link(from, temp); err != nil {
+	if err := l.config.FS.Link(from, temp); err != nil {
 		return err
 	}
 	// Renaming a link onto another of the same file leaves both.

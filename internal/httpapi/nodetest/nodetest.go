@@ -27,6 +27,17 @@ type Node struct {
 // Start runs a node on a free loopback port, by default in a new folder, and waits until it is ready.
 func Start(t testing.TB, options cluster.Options, api httpapi.Options) Node {
 	t.Helper()
+	node, err := TryStart(t, options, api)
+	if err != nil {
+		t.Fatal(err)
+	}
+	apitest.Eventually(t, node.Node.Ready)
+	return node
+}
+
+// TryStart is Start for a node that may refuse to start. It does not wait for it to be ready.
+func TryStart(t testing.TB, options cluster.Options, api httpapi.Options) (Node, error) {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -36,7 +47,7 @@ func Start(t testing.TB, options cluster.Options, api httpapi.Options) Node {
 	api.Logger = options.Logger
 	node, err := cluster.Start(t.Context(), options)
 	if err != nil {
-		t.Fatal(errors.Join(err, listener.Close()))
+		return Node{}, errors.Join(err, listener.Close())
 	}
 	server, err := httpapi.New(node, api)
 	if err != nil {
@@ -53,10 +64,9 @@ func Start(t testing.TB, options cluster.Options, api httpapi.Options) Node {
 		}
 	})
 	t.Cleanup(stop)
-	apitest.Eventually(t, node.Ready)
 	scheme := "http://"
 	if api.TLS != nil {
 		scheme = "https://"
 	}
-	return Node{apitest.Client{T: t, URL: scheme + options.Address}, node, stop}
+	return Node{apitest.Client{T: t, URL: scheme + options.Address}, node, stop}, nil
 }

@@ -90,6 +90,9 @@ func (f *File) spool(r io.Reader) (*os.File, int64, error) {
 	}
 	f.closers = append(f.closers, func() { file.Close(); os.Remove(file.Name()) })
 	size, err := io.Copy(file, r)
+	if failed, ok := errors.AsType[*os.PathError](err); ok && failed.Path == file.Name() { // and not the sender's fault
+		err = refusal.Internal.Wrap(err)
+	}
 	return file, size, err
 }
 

@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -268,7 +267,10 @@ func (r *replica) drop(context.Context) (err error) {
 		r.replace(nil)
 	})
 	for _, file := range files {
-		err = errors.Join(err, r.table.host.options.FS.Remove(r.path(file)))
+		if failure := r.table.host.options.FS.Remove(r.path(file)); failure != nil {
+			err = failure
+			r.keepTrackOf(file)
+		}
 	}
 	return err
 }

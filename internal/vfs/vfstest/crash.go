@@ -159,6 +159,18 @@ func (f *FS) CrashCopy(t testing.TB, dir string) string {
 	return target
 }
 
+// KillCopy returns a new folder that holds what dir would hold if only the process died now: synced or not.
+func (f *FS) KillCopy(t testing.TB, dir string) string {
+	t.Helper()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	target := t.TempDir()
+	if err := os.CopyFS(target, os.DirFS(dir)); err != nil {
+		t.Errorf("copy of %s: %v", dir, err)
+	}
+	return target
+}
+
 func (n *node) copyTo(target string) error {
 	if !n.folder() {
 		data, err := n.durableContent()

@@ -18,8 +18,8 @@ var ErrInjected = errors.New("injected failure")
 
 // An Op is an operation that is about to run.
 type Op struct {
-	Kind string // create, append, write, truncate, sync, mkdir, rename, remove or syncdir
-	Path string // for a rename, the new path
+	Kind string // create, append, write, truncate, sync, mkdir, rename, link, remove or syncdir
+	Path string // for a rename or a link, the new path
 }
 
 // FS implements vfs.FS. Its syncs do not reach the disk, which keeps tests quick.
@@ -145,6 +145,25 @@ func (f *FS) Rename(oldPath, newPath string) error {
 		f.link(newPath, replaced, moved)
 		return nil
 	})
+}
+
+// Link implements vfs.FS. The file must have been synced.
+func (f *FS) Link(oldPath, newPath string) error {
+	return f.do("link", newPath, func() error {
+		if err := vfs.OS.Link(oldPath, newPath); err != nil {
+			return err
+		}
+		f.link(newPath, nil, newNode())
+		return nil
+	})
+}
+
+// Modify implements vfs.FS, as a write and then a sync. If only the sync fails, the change has been made all the same.
+func (f *FS) Modify(path string, commit func() error) error {
+	if err := f.do("write", path, commit); err != nil {
+		return err
+	}
+	return f.admit(Op{"sync", path})
 }
 
 // Remove implements vfs.FS.

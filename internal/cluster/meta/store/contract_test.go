@@ -9,6 +9,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // testContract checks what package meta relies on. Each call of fresh gives an empty tree, and a way to connect to it.
@@ -165,7 +167,7 @@ func checkCounter(t *testing.T, connect func() Store) {
 
 func openEmbedded(t *testing.T, file string) Store {
 	t.Helper()
-	s, err := OpenEmbedded(file)
+	s, err := OpenEmbedded(vfs.OS, file)
 	if err != nil {
 		t.Fatal(err)
 	}

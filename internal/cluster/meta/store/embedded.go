@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,11 +15,13 @@ import (
 
 	"go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // OpenEmbedded returns a store that is kept in the given file, which it creates if need be.
-func OpenEmbedded(file string) (Store, error) {
-	disk, err := openBolt(file)
+func OpenEmbedded(fsys vfs.FS, file string) (Store, error) {
+	disk, err := openBolt(fsys, file)
 	if err != nil {
 		return nil, fmt.Errorf("metadata file %s: %w", file, err)
 	}
@@ -35,38 +39,59 @@ type embedded struct{ *Session }
 func (e *embedded) Close() error { return errors.Join(e.Session.Close(), e.tree.disk.close()) }
 
 // boltFile keeps a tree's lasting nodes. A key is a path; its value is a 4-byte version and then the data.
-type boltFile struct{ db *bbolt.DB }
+type boltFile struct {
+	fs vfs.FS
+	db *bbolt.DB
+	// doubted holds what the nodes of failed saves should be, by path, with nil for absent. A save whose last sync
+	// fails is in the file all the same, so the next one writes these too.
+	doubted map[string]*Node
+}
 
 var nodesBucket = []byte("nodes")
 
-func openBolt(file string) (*boltFile, error) {
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+func openBolt(fsys vfs.FS, file string) (*boltFile, error) {
+	_, err := os.Stat(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = createBolt(fsys, file)
+	} else if err == nil {
+		err = fsys.SyncDir(filepath.Dir(file)) // in case the start that made it got no further
+	}
+	if err != nil {
 		return nil, err
 	}
 	db, err := bbolt.Open(file, 0o600, &bbolt.Options{Timeout: 2 * time.Second})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, errors.New("another process is using it")
 	}
-	if err != nil {
-		return nil, err
-	}
-	// bbolt syncs the file, but not the folder entry that leads to it.
-	dir, err := os.Open(filepath.Dir(file))
-	if err == nil {
-		err = errors.Join(dir.Sync(), dir.Close())
-	}
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return &boltFile{db}, nil
+	return &boltFile{fs: fsys, db: db, doubted: map[string]*Node{}}, err
 }
 
-// load relies on the order of keys, in which a parent comes before its children.
-func (f *boltFile) load(t *Tree) error {
-	return f.db.Update(func(tx *bbolt.Tx) error {
-		nodes, err := tx.CreateBucketIfNotExists(nodesBucket)
+// createBolt works under another name, since bbolt never again opens a file whose first pages were cut short.
+func createBolt(fsys vfs.FS, file string) error {
+	temp := file + vfs.TempSuffix
+	if err := errors.Join(vfs.MkdirAll(fsys, filepath.Dir(file)), fsys.Remove(temp)); err != nil {
+		return err
+	}
+	err := fsys.Modify(temp, func() error {
+		db, err := bbolt.Open(temp, 0o600, nil)
 		if err != nil {
 			return err
+		}
+		return db.Close()
+	})
+	if err != nil {
+		return err
+	}
+	return vfs.Publish(fsys, temp, file)
+}
+
+// load relies on the order of keys, in which a parent comes before its children. It writes nothing, so that a node
+// starts on a full disk.
+func (f *boltFile) load(t *Tree) error {
+	return f.db.View(func(tx *bbolt.Tx) error {
+		nodes := tx.Bucket(nodesBucket)
+		if nodes == nil {
+			return nil
 		}
 		return nodes.ForEach(func(key, value []byte) error {
 			if len(value) < 4 || t.nodes[path.Dir(string(key))] == nil {
@@ -83,20 +108,42 @@ func (f *boltFile) save(edits []edit) error {
 	if len(edits) == 0 {
 		return nil
 	}
-	return f.db.Update(func(tx *bbolt.Tx) (err error) {
-		nodes := tx.Bucket(nodesBucket)
-		for _, e := range edits {
-			if e.after == nil {
-				err = nodes.Delete([]byte(e.path))
-			} else {
-				err = nodes.Put([]byte(e.path), append(binary.LittleEndian.AppendUint32(nil, uint32(e.after.Version)), e.after.Data...))
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+	nodes := maps.Clone(f.doubted)
+	for _, e := range edits {
+		nodes[e.path] = e.after.content()
+	}
+	err := f.fs.Modify(f.db.Path(), func() error {
+		return f.db.Update(func(tx *bbolt.Tx) error { return putNodes(tx, nodes) })
 	})
+	if err == nil {
+		clear(f.doubted)
+		return nil
+	}
+	for _, e := range slices.Backward(edits) {
+		f.doubted[e.path] = e.before.content()
+	}
+	return err
+}
+
+func putNodes(tx *bbolt.Tx, nodes map[string]*Node) error {
+	bucket, err := tx.CreateBucketIfNotExists(nodesBucket)
+	for _, path := range slices.Sorted(maps.Keys(nodes)) {
+		switch node := nodes[path]; {
+		case err != nil:
+		case node == nil:
+			err = bucket.Delete([]byte(path))
+		default:
+			err = bucket.Put([]byte(path), append(binary.LittleEndian.AppendUint32(nil, uint32(node.Version)), node.Data...))
+		}
+	}
+	return err
+}
+
+func (n *treeNode) content() *Node {
+	if n == nil {
+		return nil
+	}
+	return &n.Node
 }
 
 func (f *boltFile) close() error { return f.db.Close() }
