@@ -4,7 +4,10 @@
 // Offsets appear in their serialised form, and only the stream's own Compare gives them an order.
 package completion
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Compare orders two serialised offsets of one partition.
 type Compare func(a, b string) int
@@ -69,6 +72,8 @@ type Position struct {
 type Loss struct {
 	From string `json:"from"`
 	To   string `json:"to"`
+	// Cause is empty if the messages simply expired.
+	Cause string `json:"cause,omitempty"`
 }
 
 // File describes a built segment.
@@ -125,3 +130,6 @@ type Reply struct {
 	RetryAfter time.Duration `json:"retryAfter,omitempty"`
 	Cause      string        `json:"cause,omitempty"`
 }
+
+// Reason says what became of the messages.
+func (l Loss) Reason() string { return cmp.Or(l.Cause, "expired before it was read") }

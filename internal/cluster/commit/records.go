@@ -63,7 +63,7 @@ func (c *call) close() {
 	p.Consuming, p.Offset, p.Ended = "", c.Offset, c.Reason == completion.EndOfPartition
 	p.Committing = append(slices.Clone(p.Committing), s.Name)
 	for _, loss := range c.Losses {
-		p = p.Lose(meta.Loss{From: loss.From, To: loss.To, Cause: "expired before it was read", At: s.Stream.Closed})
+		p = p.Lose(meta.Loss{From: loss.From, To: loss.To, Cause: loss.Reason(), At: s.Stream.Closed})
 	}
 	change.Segments[s.Name], change.Partitions[p.ID] = s, p
 

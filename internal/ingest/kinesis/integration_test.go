@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gamaydb/gamay/internal/ingest/sourcetest"
 	"github.com/gamaydb/gamay/internal/ingest/stream"
@@ -32,6 +33,7 @@ func open(t *testing.T, s *kinesistest.Stream, settings ...string) stream.Source
 type proxy struct {
 	endpoint string
 	expired  atomic.Pointer[stream.Offset]
+	aged     atomic.Bool    // records seem to have arrived ten hours ago
 	refusals chan [2]string // the operation to refuse next, and the exception
 }
 
@@ -57,7 +59,7 @@ func newProxy(t *testing.T) *proxy {
 
 func (p *proxy) dropExpired(response *http.Response) error {
 	below := p.expired.Load()
-	if below == nil || !strings.HasSuffix(response.Request.Header.Get("X-Amz-Target"), ".GetRecords") {
+	if below == nil && !p.aged.Load() || !strings.HasSuffix(response.Request.Header.Get("X-Amz-Target"), ".GetRecords") {
 		return nil
 	}
 	var reply struct {
@@ -69,8 +71,11 @@ func (p *proxy) dropExpired(response *http.Response) error {
 		return err
 	}
 	reply.Records = slices.DeleteFunc(reply.Records, func(record map[string]any) bool {
-		offset, _ := offsetOf(record["SequenceNumber"].(string), atRecord)
-		return offset.Before(*below)
+		offset, _ := offsetOf(record["SequenceNumber"].(string), 0)
+		if p.aged.Load() {
+			record["ApproximateArrivalTimestamp"] = time.Now().Add(-10 * time.Hour).Unix()
+		}
+		return below != nil && offset.Before(*below)
 	})
 	body, err := json.Marshal(reply)
 	response.Body = io.NopCloser(bytes.NewReader(body))
@@ -111,7 +116,7 @@ func TestIntegrationSplitAndMerge(t *testing.T) {
 		tape := sourcetest.Play(t, source, shard, sourcetest.Locate(t, source, shard, stream.Smallest()))
 		for !tape.Step().Ended {
 		}
-		if sequence, _ := anchorOf(tape.Last.Next); len(sequence) != 56 || tape.Lost != nil {
+		if len(anchorOf(tape.Last.Next)) != 56 || tape.Lost != nil {
 			t.Fatalf("shard %d ends at %v, and lost %v", shard, tape.Last.Next, tape.Lost)
 		}
 		halves = append(halves, tape.Values...)
@@ -154,5 +159,49 @@ func TestIntegrationReadsWithoutLeaveToDescribeTheStream(t *testing.T) {
 	s, p := kinesistest.New(t), newProxy(t)
 	s.Produce("a")
 	p.refusals <- [2]string{"DescribeStreamSummary", "AccessDeniedException"}
+	sourcetest.Play(t, open(t, s, p.endpoint), 0, stream.Offset2(0, 0)).Expect("a")
+}
+
+func TestIntegrationAggregatesAreUnpacked(t *testing.T) {
+	s := kinesistest.New(t)
+	s.Produce("a", aggregate("b", "c", "d"), aggregate(), "e")
+	source, want := open(t, s), []string{"a", "b", "c", "d", "e"}
+	spans := sourcetest.Play(t, source, 0, stream.Offset2(0, 0)).Expect(want...).Spans
+	for i, span := range spans {
+		if tape := sourcetest.Play(t, source, 0, span.To).Expect(want[i+1:]...); !slices.Equal(tape.Spans, spans[i+1:]) || tape.Lost != nil {
+			t.Fatalf("after %s the offsets are %v, and %v is lost", want[i], tape.Spans, tape.Lost)
+		}
+	}
+}
+
+func TestIntegrationQuietShardOutlastsItsLastRecord(t *testing.T) {
+	s, p := kinesistest.New(t), newProxy(t)
+	s.Produce("a")
+	source := open(t, s, p.endpoint)
+	p.aged.Store(true)
+	live := sourcetest.Play(t, source, 0, stream.Offset2(0, 0)).Expect("a")
+	p.aged.Store(false)
+	p.expired.Store(&live.Spans[0].To)
+	mark := live.Last.Next
+	if again := sourcetest.Play(t, source, 0, mark).Expect(); markedAt(mark).IsZero() || again.Lost != nil {
+		t.Fatalf("from %v, lost %v", mark, again.Lost)
+	}
+	s.Produce("b")
+	p.refusals <- [2]string{"GetRecords", "ExpiredIteratorException"}
+	if live.Expect("b"); live.Lost != nil {
+		t.Fatalf("the running reader lost %v", live.Lost)
+	}
+	dayOld := mark.WithSecond(uint64(time.Now().Add(-24 * time.Hour).UnixMilli()))
+	if late := sourcetest.Play(t, source, 0, dayOld).Expect("b"); len(late.Lost) != 1 {
+		t.Fatalf("after a day away, lost %v", late.Lost)
+	}
+}
+
+func TestIntegrationThrottlingThatOutlastsTheRetriesIsWaitedOut(t *testing.T) {
+	s, p := kinesistest.New(t), newProxy(t)
+	s.Produce("a")
+	for range cap(p.refusals) {
+		p.refusals <- [2]string{"GetRecords", "ProvisionedThroughputExceededException"}
+	}
 	sourcetest.Play(t, open(t, s, p.endpoint), 0, stream.Offset2(0, 0)).Expect("a")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/kinesis"
 	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
 
@@ -28,9 +29,12 @@ type reader struct {
 	lag         int64
 	ended       bool
 	lastCall    time.Time
+	since       time.Time // nothing after position arrived before this; zero if not known
+	throttled   time.Time // when calls began to be refused; zero if the last was not
 
 	iterator *string // nil if one must be made from position
 	anchored bool    // the iterator's first record should be the one that position is beside
+	vouched  bool    // the last call succeeded, so the stream is still the same
 }
 
 func (r *reader) Read(ctx context.Context) (stream.Batch, error) {
@@ -66,7 +70,11 @@ func (r *reader) poll(ctx context.Context) (stream.Batch, error) {
 	}
 	if _, missing := errors.AsType[*types.ResourceNotFoundException](err); missing && r.shardExpired(ctx) {
 		reply, err = &kinesis.GetRecordsOutput{}, nil
-		_, r.anchored = iteratorAt(r.position)
+		r.anchored = anchorOf(r.position) != noRecord
+	}
+	if r.waitsOut(err) {
+		r.lag = stream.UnknownLag
+		return stream.Batch{Next: r.position, Lag: r.lag}, nil
 	}
 	if err != nil {
 		return stream.Batch{}, err
@@ -74,14 +82,14 @@ func (r *reader) poll(ctx context.Context) (stream.Batch, error) {
 	behind := time.Duration(aws.ToInt64(reply.MillisBehindLatest)) * time.Millisecond
 	ended := reply.NextShardIterator == nil
 	caughtUp := ended || behind == 0 && len(reply.Records) < int(r.source.config.records)
-	batch, err := r.convert(reply.Records, caughtUp)
+	batch, since, err := r.convert(reply.Records, caughtUp)
 	if err != nil {
 		return stream.Batch{}, err
 	}
 	if batch.Ended = ended; !caughtUp {
 		batch.Lag = stream.UnknownLag
 	}
-	r.position, r.lag, r.ended = batch.Next, batch.Lag, ended
+	r.position, r.since, r.lag, r.ended = batch.Next, since, batch.Lag, ended
 	r.anchored = r.anchored && len(reply.Records) == 0 && !caughtUp
 	if behind < nearExpiry || len(batch.Messages) == 0 {
 		r.iterator = reply.NextShardIterator
@@ -89,7 +97,24 @@ func (r *reader) poll(ctx context.Context) (stream.Batch, error) {
 	return batch, nil
 }
 
-// getRecords uses up the iterator, so that after any failure the reader starts again from its position.
+// waitsOut reports throttling that has not lasted long. It is no fault: one large reply shuts a shard for five
+// seconds, to all of its readers.
+func (r *reader) waitsOut(err error) bool {
+	if !isThrottled(err) {
+		r.throttled = time.Time{}
+		return false
+	}
+	if r.throttled.IsZero() {
+		r.throttled = time.Now()
+	}
+	return time.Since(r.throttled) < r.source.config.ConnectTimeout
+}
+
+func isThrottled(err error) bool {
+	return err != nil && retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool()
+}
+
+// getRecords uses up the iterator, so that after any failure but throttling the reader starts again from its position.
 func (r *reader) getRecords(ctx context.Context) (*kinesis.GetRecordsOutput, error) {
 	client, err := r.source.connect(ctx)
 	if err == nil && r.iterator == nil {
@@ -98,12 +123,14 @@ func (r *reader) getRecords(ctx context.Context) (*kinesis.GetRecordsOutput, err
 	if err != nil {
 		return nil, err
 	}
-	input := &kinesis.GetRecordsInput{ShardIterator: r.iterator, Limit: &r.source.config.records}
-	r.iterator = nil
-	return client.GetRecords(ctx, input)
+	reply, err := client.GetRecords(ctx, &kinesis.GetRecordsInput{ShardIterator: r.iterator, Limit: &r.source.config.records})
+	if r.vouched = err == nil; !isThrottled(err) {
+		r.iterator = nil
+	}
+	return reply, err
 }
 
-func (r *reader) seek(ctx context.Context, client *kinesis.Client) error {
+func (r *reader) checkFingerprint(ctx context.Context, client *kinesis.Client) error {
 	created, err := r.source.fingerprint(ctx, client)
 	if err != nil {
 		return err
@@ -112,13 +139,23 @@ func (r *reader) seek(ctx context.Context, client *kinesis.Client) error {
 		return fmt.Errorf("%w: offset %v belongs to the stream created at %s, and this one was created at %s",
 			stream.ErrReplaced, r.position, r.fingerprint, created)
 	}
-	input, anchored := iteratorAt(r.position)
+	return nil
+}
+
+func (r *reader) seek(ctx context.Context, client *kinesis.Client) error {
+	if !r.vouched {
+		if err := r.checkFingerprint(ctx, client); err != nil {
+			return err
+		}
+	}
+	r.vouched = false
+	input := iteratorAt(r.position)
 	input.StreamName, input.ShardId = &r.source.config.Topic, aws.String(shardName(r.partition))
 	reply, err := client.GetShardIterator(ctx, input)
 	if err != nil {
 		return err
 	}
-	r.iterator, r.anchored = reply.ShardIterator, anchored
+	r.iterator, r.anchored = reply.ShardIterator, anchorOf(r.position) != noRecord
 	return nil
 }
 
@@ -133,40 +170,69 @@ func (r *reader) shardExpired(ctx context.Context) bool {
 	return newest.ID > r.partition && newest.Fingerprint == r.fingerprint
 }
 
-func (r *reader) convert(records []types.Record, caughtUp bool) (batch stream.Batch, err error) {
-	batch.Next = r.position
-	anchor, _ := anchorOf(r.position)
-	switch {
-	case r.anchored && len(records) > 0 && aws.ToString(records[0].SequenceNumber) != anchor:
-		batch.Next, err = offsetOf(aws.ToString(records[0].SequenceNumber), atRecord)
-	case r.anchored && len(records) == 0 && caughtUp:
-		batch.Next, err = offsetOf(anchor, afterExpired)
-	}
-	if r.position.Before(batch.Next) {
-		batch.Lost = stream.Range{From: r.position, To: batch.Next}
-	}
-	for i := 0; err == nil && i < len(records); i++ {
-		var m stream.Message
-		if m, err = toMessage(records[i]); err == nil && !m.Offset.Before(r.position) {
-			batch.Messages, batch.Next = append(batch.Messages, m), m.Next
+// convert returns the batch, and the time before which nothing arrived that lies after it.
+func (r *reader) convert(records []types.Record, caughtUp bool) (batch stream.Batch, since time.Time, err error) {
+	batch.Next, since = r.position, r.since
+	anchorGone := r.anchored && (len(records) == 0 && caughtUp ||
+		len(records) > 0 && aws.ToString(records[0].SequenceNumber) != anchorOf(r.position))
+	lost := anchorGone && time.Since(since) >= nearExpiry
+	if lost && len(records) > 0 {
+		if batch.Next, err = offsetOf(aws.ToString(records[0].SequenceNumber), 0); err != nil {
+			return batch, since, err
 		}
 	}
-	return batch, err
+	resumed := batch.Next
+	for _, record := range records {
+		if err := appendRecord(&batch, record); err != nil {
+			return batch, since, err
+		}
+		if arrived := aws.ToTime(record.ApproximateArrivalTimestamp); arrived.After(since) {
+			since = arrived
+		}
+	}
+	if mark := time.Now().Add(-markMargin).Truncate(markStep); caughtUp && mark.After(since) && anchorOf(batch.Next) != noRecord {
+		since = mark
+		batch.Next, err = offsetOf(anchorOf(batch.Next), mark.UnixMilli())
+	}
+	if lost && len(records) == 0 {
+		resumed = batch.Next
+	}
+	if r.position.Before(resumed) {
+		batch.Lost, batch.LostCause = stream.Range{From: r.position, To: resumed}, stream.MayHaveExpired
+	}
+	return batch, since, err
 }
 
 var sequenceField, arrivalField = []byte("sequenceNumber"), []byte("apprxArrivalTimestamp")
 
-func toMessage(record types.Record) (m stream.Message, err error) {
+// appendRecord adds those of a record's messages that lie at or after batch.Next, and moves that past them.
+func appendRecord(batch *stream.Batch, record types.Record) error {
 	sequence := aws.ToString(record.SequenceNumber)
-	m.Key, m.Value = []byte(aws.ToString(record.PartitionKey)), record.Data
-	m.Timestamp = max(aws.ToTime(record.ApproximateArrivalTimestamp).UnixMilli(), 0)
-	m.Metadata = []stream.Header{
-		{Key: sequenceField, Value: []byte(sequence)}, {Key: arrivalField, Value: strconv.AppendInt(nil, m.Timestamp, 10)},
+	offset, err := offsetOf(sequence, 0)
+	if err != nil {
+		return err
 	}
-	if m.Offset, err = offsetOf(sequence, atRecord); err == nil {
-		m.Next, err = offsetOf(sequence, afterRecord)
+	parts, aggregated := unpackAggregate(record.Data)
+	if !aggregated {
+		parts = []userRecord{{[]byte(aws.ToString(record.PartitionKey)), record.Data}}
 	}
-	return m, err
+	arrived := max(aws.ToTime(record.ApproximateArrivalTimestamp).UnixMilli(), 0)
+	metadata := []stream.Header{
+		{Key: sequenceField, Value: []byte(sequence)}, {Key: arrivalField, Value: strconv.AppendInt(nil, arrived, 10)},
+	}
+	for i, part := range parts {
+		next := offset.WithSecond(uint64(i + 1))
+		if !offset.Before(batch.Next) {
+			batch.Messages, batch.Next = append(batch.Messages, stream.Message{
+				Offset: offset, Next: next, Key: part.key, Value: part.data, Timestamp: arrived, Metadata: metadata,
+			}), next
+		}
+		offset = next
+	}
+	if batch.Next.Before(offset) { // an empty aggregate, which is the anchor from now on
+		batch.Next = offset
+	}
+	return nil
 }
 
 func (r *reader) Close() error { return nil }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,12 +16,14 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/kinesis"
 	"github.com/aws/aws-sdk-go-v2/service/kinesis/types"
 	"github.com/aws/smithy-go"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/gamaydb/gamay/internal/ingest/stream"
 )
 
 type source struct {
-	config config
+	config     config
+	describing singleflight.Group
 
 	mu     sync.Mutex
 	client *kinesis.Client // made on first use
@@ -44,8 +47,18 @@ func (s *source) connect(ctx context.Context) (client *kinesis.Client, err error
 	return s.client, err
 }
 
-// fingerprint is the time at which the stream was created, or empty if we may not ask.
+// fingerprint is the time at which the stream was created, or empty if we may not ask. Readers that start together
+// share one call, as a whole account may make only twenty a second.
 func (s *source) fingerprint(ctx context.Context, client *kinesis.Client) (string, error) {
+	select {
+	case result := <-s.describing.DoChan("", func() (any, error) { return s.describe(context.WithoutCancel(ctx), client) }):
+		return result.Val.(string), result.Err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+func (s *source) describe(ctx context.Context, client *kinesis.Client) (string, error) {
 	reply, err := client.DescribeStreamSummary(ctx, &kinesis.DescribeStreamSummaryInput{StreamName: &s.config.Topic})
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok && refusal.ErrorCode() == "AccessDeniedException" {
 		return "", nil
@@ -129,10 +142,12 @@ func (s *source) Locate(ctx context.Context, partition int, start stream.Start) 
 }
 
 func (s *source) Open(_ context.Context, partition int, from stream.Offset, fingerprint string) (stream.Reader, error) {
-	if _, side := anchorOf(from); side == "" {
+	if strings.Count(from.String(), ":") != 1 {
 		return nil, s.errorAt(partition, fmt.Errorf("%w: %v is not a Kinesis offset", stream.ErrReplaced, from))
 	}
-	return &reader{source: s, partition: partition, fingerprint: fingerprint, position: from, lag: stream.UnknownLag}, nil
+	return &reader{
+		source: s, partition: partition, fingerprint: fingerprint, position: from, since: markedAt(from), lag: stream.UnknownLag,
+	}, nil
 }
 
 func (s *source) errorAt(partition int, err error) error {

@@ -179,7 +179,7 @@ func (h *health) note(c *consumer, caughtUp bool) {
 	var problem error
 	if len(c.losses) > 0 { // brokers then prefer a replica that read them in time
 		last := c.losses[len(c.losses)-1]
-		problem = fmt.Errorf("offsets [%s, %s) expired before they were read", last.From, last.To)
+		problem = fmt.Errorf("offsets [%s, %s) are missing: %s", last.From, last.To, last.Reason())
 	}
 	r := c.replica
 	r.edit(func() { r.problem, r.recovering = problem, r.recovering && !caughtUp })
@@ -302,7 +302,7 @@ func (c *consumer) consumeChunk(ctx context.Context, cursor *cursor, end *stream
 		next = batch.Messages[used-1].Next
 	}
 	if !batch.Lost.Empty() {
-		c.noteLoss(batch.Lost)
+		c.noteLoss(batch.Lost, batch.LostCause)
 	}
 	c.offset = next
 	cursor.advance(next)
@@ -314,10 +314,11 @@ func (c *consumer) consumeChunk(ctx context.Context, cursor *cursor, end *stream
 	return nil
 }
 
-func (c *consumer) noteLoss(lost stream.Range) {
-	c.table.log.Error("messages expired before they were read", "partition", c.stream.Partition, "offsets", lost.String())
+func (c *consumer) noteLoss(lost stream.Range, cause string) {
+	loss := completion.Loss{From: lost.From.String(), To: lost.To.String(), Cause: cause}
+	c.table.log.Error("a range of the stream is lost", "partition", c.stream.Partition, "offsets", lost.String(), "cause", loss.Reason())
 	c.table.counters.losses.Inc()
-	c.losses = append(c.losses, completion.Loss{From: lost.From.String(), To: lost.To.String()})
+	c.losses = append(c.losses, loss)
 	c.partition.progress.lost(lost)
 }
 

@@ -84,14 +84,14 @@ func parseConfig(settings map[string]string) (c config, err error) {
 	return c, nil
 }
 
-func (c *config) newClient() (client pulsar.Client, err error) {
+func (c *config) newClient(handler slog.Handler) (client pulsar.Client, err error) {
 	options := pulsar.ClientOptions{
 		URL:                   c.url,
 		ConnectionTimeout:     c.ConnectTimeout,
 		OperationTimeout:      c.ConnectTimeout,
 		TLSTrustCertsFilePath: c.trustFile,
 		TLSValidateHostname:   true,
-		Logger:                log.NewLoggerWithSlog(slog.New(onlyErrors{slog.Default().Handler()})),
+		Logger:                log.NewLoggerWithSlog(slog.New(handler)),
 		MetricsRegisterer:     prometheus.NewRegistry(), // or the client would add to the global one
 	}
 	switch {

@@ -74,7 +74,7 @@ func TestIntegrationNewLedgersAreNoLoss(t *testing.T) {
 				live.Keep(batch)
 			}
 		}
-		live.Reader.(*reader).assured = time.Time{} // as if it had lagged for long
+		live.Reader.(*reader).caughtUp = time.Time{} // as if it had lagged for long
 		topic.Admin(http.MethodPut, "/unload", "")
 	}
 	late := sourcetest.Play(t, source, 0, live.Spans[2].To).Expect(sourcetest.Numbers(3, 9)...)

@@ -3,6 +3,7 @@ package pulsar
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,24 +18,34 @@ const (
 	batchMessages = 2048
 	batchBytes    = 4 << 20
 
-	// assurance is how long it stays safe to step into a new ledger after we knew that nothing was missing.
+	// assurance is how long it stays safe to step into a new ledger after we had read all that there was.
 	// To lose a message sooner, a broker would have to fill, close and delete a ledger in that time.
 	assurance = time.Minute
 )
 
+// progress is what a reader knows of the topic.
+type progress struct {
+	position stream.Offset
+	caughtUp time.Time // when the position was last known to be the end
+}
+
+func (p progress) assured() bool { return time.Since(p.caughtUp) < assurance }
+
 // A reader notices loss by ledger. Retention deletes the oldest ledgers, and ids tell nothing of what lay
 // between two, so the only proof that nothing is missing is that the entry of our position is still there.
 type reader struct {
+	progress
 	source    *source
 	partition int
-	position  stream.Offset
 	end       stream.Offset // after the topic's last message, when we last asked
 	batchSize int64         // of the last entry read, to estimate the lag
 	started   bool
-	assured   time.Time
 
-	subscription pulsar.Reader // nil when disconnected
-	fresh        bool          // it has delivered nothing yet
+	rewind     rewind
+	gapChecked time.Time // when a gap last proved to hold no message
+
+	subscription *subscription // nil when disconnected
+	anchored     bool          // it has delivered from the position's ledger, or an earlier one
 
 	batch stream.Batch
 	bytes int
@@ -62,26 +73,26 @@ func (r *reader) Read(ctx context.Context) (stream.Batch, error) {
 
 func (r *reader) fill(ctx context.Context) (err error) {
 	if r.subscription == nil {
-		from := r.position
-		subscribe := func() (pulsar.Reader, error) { return r.source.subscribe(r.partition, from) }
-		if r.subscription, err = await(ctx, subscribe, pulsar.Reader.Close); err != nil {
+		from, back := r.position, r.rewind
+		subscribe := func() (*subscription, error) { return r.source.subscribe(r.partition, from, back) }
+		if r.subscription, err = await(ctx, subscribe, (*subscription).Close); err != nil {
 			return err
 		}
-		r.fresh = true
+		r.anchored = false
 	}
-	if r.started && !r.position.Before(r.end) {
-		r.receive(ctx, func() bool { return len(r.batch.Messages) == 0 })
+	if before := r.position; r.started && !before.Before(r.end) {
+		err = r.receive(ctx, func() bool { return r.position == before })
 	}
-	if r.subscription == nil {
-		return nil
+	if err != nil || r.subscription == nil {
+		return err
 	}
 	if err := r.askForEnd(ctx); err != nil {
 		return err
 	}
-	r.receive(ctx, func() bool {
+	err = r.receive(ctx, func() bool {
 		return r.position.Before(r.end) && len(r.batch.Messages) < batchMessages && r.bytes < batchBytes
 	})
-	return ctx.Err()
+	return cmp.Or(err, ctx.Err())
 }
 
 func (r *reader) askForEnd(ctx context.Context) error {
@@ -90,52 +101,93 @@ func (r *reader) askForEnd(ctx context.Context) error {
 		return err
 	}
 	switch r.end = offsetAfter(last); {
-	case r.end == origin:
-	case r.end.Before(r.position):
+	case r.end == r.position, r.end == origin && r.assured(): // retention has emptied a topic that we had read
+		r.caughtUp = time.Now()
+	case r.end != origin && r.end.Before(r.position):
 		return fmt.Errorf("%w: the next offset to read is %v, and the topic ends at %v", stream.ErrReplaced, r.position, r.end)
-	case r.end == r.position:
-		r.assured = time.Now()
 	}
 	return nil
 }
 
-// receive adds messages to the batch while it wants more, for at most the fetch timeout.
-func (r *reader) receive(ctx context.Context, wantsMore func() bool) {
+// receive adds to the batch while it wants more, for at most the fetch timeout.
+func (r *reader) receive(ctx context.Context, wantsMore func() bool) error {
 	ctx, cancel := context.WithTimeout(ctx, r.source.config.FetchTimeout)
 	defer cancel()
-	for r.subscription != nil && wantsMore() {
-		m, err := r.subscription.Next(ctx)
-		if err != nil {
-			if ctx.Err() == nil {
-				r.disconnect()
+	defer context.AfterFunc(r.subscription.ended, cancel)()
+	for wantsMore() {
+		a, err := r.subscription.peek(ctx)
+		switch late, isLate := errors.AsType[lateStart](err); {
+		case isLate:
+			r.rewind.widen(r.position, late.chunk)
+		case err != nil && errors.Is(err, ctx.Err()):
+			return nil
+		case err != nil:
+		case a.offset.Before(r.position): // a subscription begins with a whole batch, or further back
+			r.anchored = true
+			r.rewind.enough = r.rewind.enough || ledgerOf(a.offset) < ledgerOf(r.position)
+			r.subscription.pass(a)
+			continue
+		case a.message != nil && a.message.GetEncryptionContext() != nil:
+			return fmt.Errorf("the message at offset %v is encrypted, and cannot be read", a.offset)
+		case !r.doubts(a):
+			if r.accept(a) {
+				continue
 			}
-			return
+			return nil
 		}
-		r.accept(m)
+		r.disconnect()
+		return nil
 	}
+	return nil
 }
 
-func (r *reader) accept(m pulsar.Message) {
-	offset, fresh := offsetOf(m.ID()), r.fresh
-	r.fresh = false
-	ledger, _, _ := offset.Parts()
-	switch current, _, _ := r.position.Parts(); {
-	case ledger <= current || r.position == origin:
-		if fresh {
-			r.assured = time.Now()
+// doubts reports a jump to a that only a new subscription can judge. It shows whether our entry is still there, and
+// it gets back what a time to live or a backlog quota made the broker skip. Transactions and chunks leave many gaps,
+// so one that is harmless vouches for the others for a while.
+func (r *reader) doubts(a arrival) bool {
+	ledger, entry, _ := a.offset.Parts()
+	current, last, _ := r.position.Parts()
+	gap := ledger == current && entry > last+1 || ledger > current && entry > 0
+	if r.position == r.subscription.wanted {
+		if gap {
+			r.gapChecked = time.Now()
 		}
-	case time.Since(r.assured) < assurance:
-	case fresh && len(r.batch.Messages) == 0:
-		r.batch.Lost = stream.Range{From: r.position, To: stream.Offset3(ledger, 0, 0)}
+		return false
+	}
+	return gap && time.Since(r.gapChecked) >= assurance || ledger > current && !r.assured()
+}
+
+// accept moves past a. It returns false if a is a loss that must wait for the next batch, since a loss comes first.
+func (r *reader) accept(a arrival) bool {
+	ledger, entry, index := a.offset.Parts()
+	unproven := r.position == r.subscription.wanted && r.position != origin && !r.anchored && !r.assured()
+	if unproven && ledger > ledgerOf(r.position) {
+		r.lose(stream.Offset3(ledger, 0, 0), stream.MayHaveExpired)
+	}
+	next := stream.Offset3(ledger, entry, index+1)
+	switch {
+	case a.loss != "" && (len(r.batch.Messages) > 0 || !r.batch.Lost.Empty() && r.batch.LostCause != a.loss):
+		return false
+	case a.loss != "":
+		r.lose(next, a.loss)
+	case a.message == nil:
+		r.batch.Messages = append(r.batch.Messages, stream.Message{Offset: a.offset, Next: next, Value: []byte{}})
 	default:
-		r.disconnect() // a new subscription will show whether our entry is still there
-		return
+		r.batch.Messages = append(r.batch.Messages, r.convert(a.message))
+		r.batchSize, r.bytes = int64(a.message.ID().BatchSize()), r.bytes+len(a.message.Payload())
 	}
-	if offset.Before(r.position) { // a subscription begins with a whole batch, and repeats some on reconnecting
-		return
+	if r.position = next; r.rewind.chunk.Before(next) {
+		r.rewind = rewind{}
 	}
-	r.position, r.batchSize = offsetAfter(m.ID()), int64(m.ID().BatchSize())
-	r.batch.Messages, r.bytes = append(r.batch.Messages, r.convert(m)), r.bytes+len(m.Payload())
+	r.subscription.pass(a)
+	return true
+}
+
+func (r *reader) lose(to stream.Offset, cause string) {
+	if r.batch.Lost.Empty() {
+		r.batch.Lost.From = r.position
+	}
+	r.batch.Lost.To, r.batch.LostCause, r.position = to, cause, to
 }
 
 func (r *reader) convert(m pulsar.Message) stream.Message {
@@ -176,5 +228,6 @@ func (r *reader) disconnect() {
 
 func (r *reader) Close() error {
 	r.disconnect()
+	r.source.left.Store(r.partition, r.progress)
 	return nil
 }

@@ -9,10 +9,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/apache/pulsar-client-go/pulsar/crypto"
 
 	"github.com/gamaydb/gamay/internal/ingest/stream"
 )
@@ -24,6 +26,11 @@ func offsetOf(id pulsar.MessageID) stream.Offset {
 	return stream.Offset3(uint64(id.LedgerID()), uint64(id.EntryID()), uint32(max(id.BatchIdx(), 0)))
 }
 
+func ledgerOf(offset stream.Offset) uint64 {
+	ledger, _, _ := offset.Parts()
+	return ledger
+}
+
 func offsetAfter(id pulsar.MessageID) stream.Offset {
 	if id.LedgerID() < 0 || id.EntryID() < 0 {
 		return origin
@@ -33,6 +40,9 @@ func offsetAfter(id pulsar.MessageID) stream.Offset {
 
 type source struct {
 	config config
+
+	subscriptions sync.Map // by name, for the client's log
+	left          sync.Map // each partition's progress when its last reader closed, for the one that follows it
 
 	mu     sync.Mutex
 	client pulsar.Client // made on first use, since OAuth connects
@@ -79,7 +89,7 @@ func (s *source) topics() (client pulsar.Client, names []string, err error) {
 	if s.closed {
 		err = errors.New("the source is closed")
 	} else if s.client == nil {
-		s.client, err = s.config.newClient()
+		s.client, err = s.config.newClient(clientLog{next: slog.Default().Handler(), subscriptions: &s.subscriptions})
 	}
 	client = s.client
 	s.mu.Unlock()
@@ -103,8 +113,8 @@ func (s *source) Partitions(ctx context.Context) ([]stream.Partition, error) {
 	}, nil)
 }
 
-// subscribe opens a Pulsar reader at the first message of the entry that from lies in.
-func (s *source) subscribe(partition int, from stream.Offset) (pulsar.Reader, error) {
+// openReader opens the client's reader at the first message of the entry that from lies in.
+func (s *source) openReader(partition int, from stream.Offset, name string) (pulsar.Reader, error) {
 	client, names, err := s.topics()
 	if err != nil {
 		return nil, err
@@ -117,14 +127,16 @@ func (s *source) subscribe(partition int, from stream.Offset) (pulsar.Reader, er
 		start = pulsar.NewMessageID(int64(ledger), int64(entry), 0, int32(partition))
 	}
 	return client.CreateReader(pulsar.ReaderOptions{
-		Topic: names[partition], StartMessageID: start, SubscriptionRolePrefix: "gamay",
+		Topic: names[partition], StartMessageID: start, SubscriptionName: name,
 		StartMessageIDInclusive: from != origin, // if set, HasNext is true even after a seek past the end
+		// Or the client would skip an encrypted message.
+		Decryption: &pulsar.MessageDecryptionInfo{ConsumerCryptoFailureAction: crypto.ConsumerCryptoFailureActionConsume},
 	})
 }
 
 func (s *source) Locate(ctx context.Context, partition int, start stream.Start) (stream.Offset, error) {
 	offset, err := await(ctx, func() (stream.Offset, error) {
-		subscription, err := s.subscribe(partition, origin)
+		subscription, err := s.openReader(partition, origin, subscriptionName())
 		if err != nil {
 			return origin, err
 		}
@@ -177,7 +189,11 @@ func (s *source) Open(_ context.Context, partition int, from stream.Offset, _ st
 	if from != stream.Offset3(from.Parts()) {
 		return nil, s.errorAt(partition, fmt.Errorf("%w: %v is not a Pulsar offset", stream.ErrReplaced, from))
 	}
-	return &reader{source: s, partition: partition, position: from}, nil
+	r := &reader{source: s, partition: partition, progress: progress{position: from}}
+	if left, ok := s.left.Load(partition); ok && left.(progress).position == from {
+		r.progress = left.(progress)
+	}
+	return r, nil
 }
 
 func (s *source) errorAt(partition int, err error) error {

@@ -24,11 +24,16 @@ type Header struct{ Key, Value []byte }
 // UnknownLag is the lag of a reader that is behind, on a stream that cannot say by how many messages.
 const UnknownLag = -1
 
+// MayHaveExpired is the cause of a loss on a stream whose offsets do not count messages, so that the range may be empty.
+const MayHaveExpired = "any messages that the range held expired before they were read"
+
 // A Batch is everything between a reader's last position and Next.
 type Batch struct {
 	// Lost is the positions that the stream deleted before they were read. It precedes Messages and is
 	// usually empty. Gaps left by compaction or transactions are not losses.
 	Lost Range
+	// LostCause says what became of Lost, if it did not simply expire.
+	LostCause string
 
 	Messages []Message
 
@@ -52,13 +57,13 @@ func (b Batch) Cut(end Offset) (head, rest Batch) {
 		return b, rest
 	}
 	n, _ := slices.BinarySearchFunc(b.Messages, end, func(m Message, end Offset) int { return m.Offset.Compare(end) })
-	head = Batch{Lost: b.Lost, Messages: b.Messages[:n], Next: end, Lag: b.Lag}
+	head = Batch{Lost: b.Lost, LostCause: b.LostCause, Messages: b.Messages[:n], Next: end, Lag: b.Lag}
 	rest.Messages = b.Messages[n:]
 	if b.Lag != UnknownLag {
 		head.Lag += int64(len(rest.Messages))
 	}
 	if !b.Lost.Empty() && end.Before(b.Lost.To) {
-		head.Lost.To, rest.Lost = end, Range{end, b.Lost.To}
+		head.Lost.To, rest.Lost, rest.LostCause = end, Range{end, b.Lost.To}, b.LostCause
 	}
 	return head, rest
 }

@@ -20,7 +20,7 @@ import (
 //	Kafka    1200            offset
 //	push     1767225600:42   log, message
 //	Pulsar   17:4:2          ledger, entry, index in the batch
-//	Kinesis  4959…7218:1     sequence number, 0 for at it or 1 for after it
+//	Kinesis  4959…7218:1     sequence number, index in the record
 //
 // Within a stream, two offsets are the same position exactly when they are ==.
 type Offset struct {
@@ -43,6 +43,12 @@ func Offset2(first, second uint64) Offset {
 // Offset3 returns an offset of three parts.
 func Offset3(first, second uint64, third uint32) Offset {
 	return Offset{first: [3]uint64{2: first}, second: second, third: third, extra: 2}
+}
+
+// WithSecond returns o, which has at least two parts, with another second part.
+func (o Offset) WithSecond(second uint64) Offset {
+	o.second = second
+	return o
 }
 
 // Parts undoes Offset1, Offset2 and Offset3, for the source that made the offset. A first part

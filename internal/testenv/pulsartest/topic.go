@@ -85,6 +85,20 @@ func (p *Topic) Send(partition int, messages ...*pulsar.ProducerMessage) {
 	}
 }
 
+// SendAlone sends one message to a plain topic, unbatched, through a producer with the options given.
+func (p *Topic) SendAlone(options pulsar.ProducerOptions, value string) {
+	p.t.Helper()
+	options.Topic, options.DisableBatching = p.Name, true
+	producer, err := p.client.CreateProducer(options)
+	if err == nil {
+		defer producer.Close()
+		_, err = producer.Send(context.Background(), &pulsar.ProducerMessage{Payload: []byte(value)})
+	}
+	if err != nil {
+		p.t.Fatal(err)
+	}
+}
+
 func (p *Topic) producer(partition int) pulsar.Producer {
 	p.t.Helper()
 	if p.producers[partition] == nil {
