@@ -104,6 +104,11 @@ func readTable(doc *document) (*Table, error) {
 }
 
 func (t *Table) readName(root *object) {
+	for _, half := range []string{string(Offline), string(Realtime)} {
+		if root.has(half) && !root.has("tableName") {
+			root.fail(half, "holds the config, as in the reply of GET /tables/NAME: send only what is under this key")
+		}
+	}
 	name, suffix := SplitName(root.required("tableName"))
 	t.Name, t.Type = name, parsed(root, "tableType", suffix, ParseTableType)
 	if err := CheckTableName(name); err != nil {

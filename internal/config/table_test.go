@@ -129,6 +129,7 @@ func TestBadConfigsAreRefusedByName(t *testing.T) {
 	for _, c := range []struct{ want, text string }{
 		{"not a JSON object", `[]`},
 		{"tableType: is required", `{"tableName": "orders"}`},
+		{"OFFLINE: holds the config", `{"OFFLINE": {"tableName": "orders_OFFLINE"}}`},
 		{"two underscores", `{"tableName": "a__b_OFFLINE"}`},
 		{"the name ends in OFFLINE", offline(`"tableType": "REALTIME"`)},
 		{"streamConfigMaps: is required", `{"tableName": "orders_REALTIME"}`},

@@ -23,8 +23,23 @@ func TestTheHabitsOfOtherDialectsGetAdvice(t *testing.T) {
 	)
 }
 
-func TestNullCanBeAggregated(t *testing.T) {
+func TestRoundingToWhatLooksLikePlacesWarnsOnce(t *testing.T) {
+	c := twoCities(t)
+	for query, want := range map[string]int{
+		"SELECT round(AVG(fare), 2), round(MAX(fare), 1) FROM t": 1, "SELECT round(fare), round(fare, 10), roundDecimal(fare, 2) FROM t": 0,
+	} {
+		if result := c.ask(query); result.Err() != nil || len(result.Warnings) != want {
+			t.Errorf("%s gave %v and %q", query, result.Err(), result.Warnings)
+		}
+	}
+}
+
+func TestTheConstantNullNeedsNoNullHandling(t *testing.T) {
 	twoCities(t).expect(t,
+		"SELECT NULL", "<nil>",
+		"SELECT NULL + 1, upper(NULL), CAST(NULL AS INT), coalesce(NULL, 1)", "<nil>,<nil>,<nil>,1",
+		"SELECT NULL, city FROM t ORDER BY fare DESC", "<nil>,Rome; <nil>,Oslo",
+		"SELECT NULL FROM t WHERE fare > 9", "",
 		"SELECT SUM(NULL), MAX(NULL), COUNT(NULL) FROM t", "0,0,2",
 		"SET enableNullHandling=true; SELECT SUM(NULL), MAX(NULL), COUNT(NULL), DISTINCTCOUNT(NULL) FROM t", "<nil>,<nil>,0,0",
 	)

@@ -98,6 +98,7 @@ func (q *query) answer(base context.Context, statement *sql.Statement) error {
 		return err
 	}
 	r := q.result
+	r.Warnings = append(r.Warnings, planner.Warnings...)
 	if r.rows, err = q.execution.Run(op); err != nil {
 		return err
 	}

@@ -38,6 +38,8 @@ type Planner struct {
 	Dialect *Dialect
 	// Table finds a table by name.
 	Table func(name string) (*Table, error)
+	// Warnings are about what the statement may not mean as its writer does.
+	Warnings []string
 
 	selects int
 	lookups []lookup

@@ -170,8 +170,17 @@ func (r *resolver) call(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 		return r.lookUp(node, mode)
 	case node.Name == "gapfill":
 		return nil, fault.New(fault.Validation, "GAPFILL must be a whole entry of the select list")
+	case node.Name == "round" && len(node.Args) == 2 && looksLikePlaces(node.Args[1]) && !slices.Contains(r.Warnings, roundWarning):
+		r.Warnings = append(r.Warnings, roundWarning)
 	}
 	return nil, nil
+}
+
+const roundWarning = "round(x, n) cuts x to a multiple of n, as in Pinot: for n decimal places use roundDecimal(x, n)"
+
+// looksLikePlaces reports whether a number is likelier a count of decimal places than the size of a bucket.
+func looksLikePlaces(e *sql.Expr) bool {
+	return e.Kind == sql.Literal && e.Value.Type == format.Int && e.Value.Int >= 1 && e.Value.Int <= 4
 }
 
 var distinctForms = map[string]string{

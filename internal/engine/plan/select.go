@@ -142,6 +142,12 @@ func (r *resolver) planSelection(out *reduce, c clauses) error {
 			out.outputs = append(out.outputs, input)
 		}
 	}
+	// Without null handling a scan gives no nulls, but as in Pinot the constant NULL stays one.
+	for i, e := range source.plan.Selected() {
+		if value, constant := e.Constant(); constant && value.Null {
+			out.outputs[i] = e
+		}
+	}
 	return nil
 }
 
