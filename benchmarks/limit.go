@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 
 	"github.com/gamaydb/gamay/benchmarks/internal/target"
 )
+
+// leastAllowed keeps a run from hanging. With much less, the server does nothing but read its own code from disk.
+const leastAllowed = 32 * megabyte
 
 // measureLimit runs the suite without a limit, and then in a cgroup that has a quarter of the table's size.
 func measureLimit(ctx context.Context, s *session) (err error) {
@@ -16,6 +20,10 @@ func measureLimit(ctx context.Context, s *session) (err error) {
 		return err
 	}
 	allowed := cmp.Or(int64(s.resident), size/4)
+	if allowed < leastAllowed {
+		return fmt.Errorf("%d MB of memory is too little for the server's own code, which needs %d: raise --rows or --resident",
+			allowed/megabyte, leastAllowed/megabyte)
+	}
 	cgroup, err := target.NewCgroup(s.cgroup, allowed)
 	if err != nil {
 		return err

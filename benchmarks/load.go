@@ -13,7 +13,7 @@ func measureLoad(ctx context.Context, s *session) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", engine.Name(), err)
 		}
-		took, _ := s.loadTime(engine)
+		took := s.loadTimes[s.folder(engine.Name())]
 		table.Add(engine.Name(), took.Seconds(), float64(s.suite.Table.Rows)/took.Seconds(), float64(size)/megabyte)
 	}
 	s.publish(table)

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,12 +64,12 @@ type harness struct {
 	options
 	output io.Writer
 	report report.Report
-	// loadTimes has an entry for each engine and table that this run has loaded.
-	loadTimes map[[2]string]time.Duration
+	// loadTimes has an entry for each table that this run has loaded, by its engine's folder for it.
+	loadTimes map[string]time.Duration
 }
 
 func run(ctx context.Context, arguments []string, output io.Writer) error {
-	h := &harness{output: output, loadTimes: map[[2]string]time.Duration{}}
+	h := &harness{output: output, loadTimes: map[string]time.Duration{}}
 	if err := h.parse(arguments, output); err != nil {
 		return err
 	}
@@ -92,8 +93,8 @@ func run(ctx context.Context, arguments []string, output io.Writer) error {
 			break
 		}
 	}
-	if err := h.report.Save(h.out); err != nil {
-		return err
+	if saving := h.report.Save(h.out); saving != nil {
+		return errors.Join(err, saving)
 	}
 	h.say("\nThe report and its plots are in %s", filepath.Clean(h.out))
 	if err == nil && len(h.report.Problems) > 0 {
@@ -113,7 +114,7 @@ func (h *harness) perform(ctx context.Context, step step) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(step.measure.run(ctx, s), s.close(), ctx.Err())
+	return errors.Join(cmp.Or(step.measure.run(ctx, s), ctx.Err()), s.close())
 }
 
 func (h *harness) say(format string, args ...any) { fmt.Fprintf(h.output, format+"\n", args...) }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -59,7 +58,13 @@ func (s *session) start(ctx context.Context) error {
 		return nil
 	}
 	if len(s.addresses) == 0 {
-		server, err := target.StartServer(ctx, s.binary, s.folder("gamay"), s.serveFlags)
+		// An empty folder has nothing that is still being deleted, and nothing in a format that this build cannot open.
+		if s.mustLoad(target.ServerName) {
+			if err := os.RemoveAll(s.folder(target.ServerName)); err != nil {
+				return err
+			}
+		}
+		server, err := target.StartServer(ctx, s.binary, s.folder(target.ServerName), s.serveFlags)
 		if err != nil {
 			return err
 		}
@@ -82,30 +87,30 @@ func (s *session) folder(engine string) string {
 	return filepath.Join(s.dir, engine, s.suite.Table.Name())
 }
 
-// load fills the table, unless it is there already and this is not the measure of loading.
+// mustLoad reports whether an engine's table is to be loaded even if it is there already.
+func (s *session) mustLoad(engine string) bool {
+	_, fresh := s.loadTimes[s.folder(engine)]
+	return s.timesLoading() || s.reload && !fresh
+}
+
+func (s *session) timesLoading() bool { return s.measure.name == "load" }
+
 func (s *session) load(ctx context.Context, engine target.Engine) error {
-	table, timed := s.suite.Table, s.measure.name == "load"
-	_, fresh := s.loadTime(engine)
-	if reusable := !timed && (fresh || !s.reload); reusable && target.CheckRows(ctx, engine, table.Name(), table.Rows) == nil {
+	table := s.suite.Table
+	if !s.mustLoad(engine.Name()) && target.CheckRows(ctx, engine, table.Name(), table.Rows) == nil {
 		return nil
 	}
 	parts := table.Parts(filepath.Join(s.dir, "csv"))
 	// A server can take rows straight from the generator, but then its time would include making them.
-	if _, isPeer := engine.(*target.Peer); isPeer || timed {
+	if _, isPeer := engine.(*target.Peer); isPeer || s.timesLoading() {
 		if err := workload.Save(ctx, parts); err != nil {
 			return err
 		}
 	}
 	s.say("Loading %s into %s", table.Name(), engine.Name())
 	took, err := engine.Load(ctx, table, parts)
-	s.loadTimes[[2]string{engine.Name(), table.Name()}], s.justLoaded = took, true
+	s.loadTimes[s.folder(engine.Name())], s.justLoaded = took, true
 	return err
-}
-
-// loadTime returns how long the table took, if this run has loaded it.
-func (s *session) loadTime(engine target.Engine) (time.Duration, bool) {
-	took, loaded := s.loadTimes[[2]string{engine.Name(), s.suite.Table.Name()}]
-	return took, loaded
 }
 
 func (s *session) close() (err error) {
@@ -125,4 +130,4 @@ func (s *session) newTable(what string, plotted int, columns ...string) *report.
 	return &report.Table{Name: name, Title: title, Columns: columns, Plotted: plotted}
 }
 
-const megabyte = 1e6
+const megabyte = 1_000_000

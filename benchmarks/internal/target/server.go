@@ -47,18 +47,21 @@ func StartServer(ctx context.Context, binary, dir string, flags []string) (*Serv
 	return s, s.start(ctx)
 }
 
-func (s *Server) Name() string { return "gamay" }
+// ServerName is the name of every Server.
+const ServerName = "gamay"
+
+func (s *Server) Name() string { return ServerName }
 
 func (s *Server) Version() string {
 	output, _ := exec.Command(s.binary, "version").Output() // it has run before, as the server
 	return strings.TrimSpace(strings.TrimPrefix(string(output), "gamay version"))
 }
 
-// LogPath names the log of the latest start.
-func (s *Server) LogPath() string { return filepath.Join(s.dir, "server.log") }
+// logPath names the log of the latest start.
+func (s *Server) logPath() string { return filepath.Join(s.dir, "server.log") }
 
 func (s *Server) start(ctx context.Context) error {
-	log, err := os.Create(s.LogPath())
+	log, err := os.Create(s.logPath())
 	if err != nil {
 		return err
 	}
@@ -93,10 +96,10 @@ func (s *Server) start(ctx context.Context) error {
 var listening = regexp.MustCompile(`msg=listening address=(\S+) `)
 
 func (s *Server) connect(ctx context.Context) (err error) {
-	log, _ := os.ReadFile(s.LogPath())
+	log, _ := os.ReadFile(s.logPath())
 	found := listening.FindSubmatch(log)
 	if found == nil {
-		return fmt.Errorf("gamay serve does not listen: see %s", s.LogPath())
+		return fmt.Errorf("gamay serve does not listen: see %s", s.logPath())
 	}
 	if s.API, err = NewAPI(string(found[1]), ""); err != nil {
 		return err
@@ -111,8 +114,8 @@ func (s *Server) connect(ctx context.Context) (err error) {
 func (s *Server) Crashed() error {
 	select {
 	case <-s.exited:
-		log, _ := os.ReadFile(s.LogPath())
-		return fmt.Errorf("gamay serve has ended (%s). %s ends with:\n%s", s.process.ProcessState, s.LogPath(), log[max(0, len(log)-1000):])
+		log, _ := os.ReadFile(s.logPath())
+		return fmt.Errorf("gamay serve has ended (%s). %s ends with:\n%s", s.process.ProcessState, s.logPath(), log[max(0, len(log)-1000):])
 	default:
 		return nil
 	}
