@@ -48,8 +48,11 @@ func newEncoder(dst []byte, columns []Column, format Format) *encoder {
 
 // advance returns the output, ready for the next value to be appended.
 func (e *encoder) advance() []byte {
-	e.column++
-	return append(e.out, e.glue[e.column-1]...)
+	glue := e.glue[e.column]
+	if e.column++; len(glue) == 1 {
+		return append(e.out, glue[0]) // spares CSV a call for each comma
+	}
+	return append(e.out, glue...)
 }
 
 func (e *encoder) text(s string) { e.out = append(e.advance(), s...) }

@@ -46,20 +46,20 @@ func scale(fraction, n uint64) uint64 {
 }
 
 const (
-	quantileBits = 12
-	fractionBits = 16
+	quantileBits = 10
+	fractionBits = 12
 )
 
 // distribution holds evenly spaced quantiles in fixed point. A draw interpolates between two of them, which is far
-// cheaper than the logarithms that made them.
-type distribution [1<<quantileBits + 1]uint64
+// cheaper than the logarithms that made them. It is small enough for a generator's eight to fit the first-level cache.
+type distribution [1<<quantileBits + 1]uint32
 
 func newDistribution(quantile func(p float64) float64) *distribution {
-	const margin = 1e-6 // an unbounded distribution has no quantile at 0 or 1
+	const margin = 1e-5 // an unbounded distribution has no quantile at 0 or 1
 	d := new(distribution)
 	for i := range d {
 		p := min(max(float64(i)/(1<<quantileBits), margin), 1-margin)
-		d[i] = uint64(quantile(p) * (1 << fractionBits))
+		d[i] = uint32(quantile(p) * (1 << fractionBits))
 	}
 	return d
 }
@@ -76,5 +76,5 @@ func logNormal(median, sigma float64) *distribution {
 func (d *distribution) draw(r *random) int64 {
 	x := r.next()
 	i := x >> (64 - quantileBits)
-	return int64((d[i] + scale(x<<quantileBits, d[i+1]-d[i])) >> fractionBits)
+	return int64((uint64(d[i]) + scale(x<<quantileBits, uint64(d[i+1]-d[i]))) >> fractionBits)
 }
