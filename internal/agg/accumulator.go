@@ -21,6 +21,7 @@ type Accumulator struct {
 	state   State
 	groups  int
 	stripes *stripes
+	check   pool.Checkpoint
 	totaler totaler // the state again, if it is one
 	// fed says which groups have had a value. It is kept only where the others answer null.
 	fed        []bool
@@ -41,6 +42,7 @@ func (f *Func) NewAccumulator(nullHandling bool) *Accumulator {
 
 // Watch lets a checkpoint interrupt long operations.
 func (a *Accumulator) Watch(c pool.Checkpoint) {
+	a.check = c
 	if w, ok := a.state.(watcher); ok {
 		w.watch(c)
 	}
@@ -49,7 +51,7 @@ func (a *Accumulator) Watch(c pool.Checkpoint) {
 // Grow makes sure that there are n groups.
 func (a *Accumulator) Grow(n int) {
 	a.groups = max(a.groups, n)
-	a.state.Grow(n)
+	a.state.Grow(n, a.check)
 	if a.nullIfNone {
 		a.fed = hashtab.Extend(a.fed, n)
 	}

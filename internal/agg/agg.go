@@ -56,7 +56,7 @@ func Key(f *Func, column string) string { return f.Stored + "(" + column + ")" }
 // State is an aggregate for groups numbered from 0. Use it through an Accumulator.
 type State interface {
 	// Grow makes sure that there are n groups.
-	Grow(n int)
+	Grow(n int, check pool.Checkpoint)
 	// Add gives value i of inputs to groups[i]. Inputs are single-value, without nulls, and borrowed.
 	Add(groups []uint32, inputs vector.Batch) error
 	// Partials fills dst, which is empty, with a row per group. It may share the state's memory.

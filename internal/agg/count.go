@@ -3,6 +3,7 @@ package agg
 import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -23,8 +24,8 @@ func init() {
 
 type count struct{ counts []int64 }
 
-func (c *count) Grow(n int) { c.counts = hashtab.Extend(c.counts, n) }
-func (c *count) Size() int  { return 8 * cap(c.counts) }
+func (c *count) Grow(n int, check pool.Checkpoint) { c.counts = hashtab.Grow(c.counts, n, check) }
+func (c *count) Size() int                         { return 8 * cap(c.counts) }
 
 func (c *count) Add(groups []uint32, _ vector.Batch) error {
 	counts := c.counts

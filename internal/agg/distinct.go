@@ -54,7 +54,7 @@ type distinct struct {
 	marked    marks
 }
 
-func (d *distinct) Grow(n int) { d.groups = max(d.groups, n) }
+func (d *distinct) Grow(n int, _ pool.Checkpoint) { d.groups = max(d.groups, n) }
 func (d *distinct) Size() int {
 	return d.words.Size() + d.pairs.Size() + 8*cap(d.scratch) + 8*cap(d.marked.bits)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -64,9 +65,9 @@ type histogram struct {
 	groups [][]float64
 }
 
-func (h *histogram) bins() int  { return len(h.edges) - 1 }
-func (h *histogram) Grow(n int) { h.groups = hashtab.Extend(h.groups, n) }
-func (h *histogram) Size() int  { return 24*cap(h.groups) + 8*h.bins()*len(h.groups) }
+func (h *histogram) bins() int                         { return len(h.edges) - 1 }
+func (h *histogram) Grow(n int, check pool.Checkpoint) { h.groups = hashtab.Grow(h.groups, n, check) }
+func (h *histogram) Size() int                         { return 24*cap(h.groups) + 8*h.bins()*len(h.groups) }
 
 func (h *histogram) countsOf(group uint32) []float64 {
 	if h.groups[group] == nil {

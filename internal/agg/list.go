@@ -5,6 +5,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -85,8 +86,8 @@ type list struct {
 	converted vector.Vector
 }
 
-func (l *list) Grow(n int) { l.groups = max(l.groups, n) }
-func (l *list) Size() int  { return l.tally.size() + l.values.Size() + 8*cap(l.owners) }
+func (l *list) Grow(n int, _ pool.Checkpoint) { l.groups = max(l.groups, n) }
+func (l *list) Size() int                     { return l.tally.size() + l.values.Size() + 8*cap(l.owners) }
 
 func (l *list) Add(groups []uint32, inputs vector.Batch) error {
 	v := inputs[0]

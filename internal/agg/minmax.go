@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
@@ -40,12 +41,12 @@ type extreme struct {
 	fewGroups []uint32
 }
 
-func (e *extreme) Grow(n int) {
+func (e *extreme) Grow(n int, check pool.Checkpoint) {
 	none, from := math.Inf(1), len(e.values)
 	if e.largest {
 		none = -none
 	}
-	e.values = hashtab.Extend(e.values, n)
+	e.values = hashtab.Grow(e.values, n, check)
 	for g := from; g < n; g++ {
 		e.values[g] = none
 	}
@@ -139,9 +140,9 @@ func (e *extreme) Result(dst *vector.Vector) error {
 
 type span struct{ low, high extreme }
 
-func (s *span) Grow(n int) {
-	s.low.Grow(n)
-	s.high.Grow(n)
+func (s *span) Grow(n int, check pool.Checkpoint) {
+	s.low.Grow(n, check)
+	s.high.Grow(n, check)
 }
 
 func (s *span) Size() int { return 2 * s.low.Size() }

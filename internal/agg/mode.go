@@ -8,6 +8,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -54,8 +55,8 @@ type mode struct {
 	counts    []int64 // by the number of a pair
 }
 
-func (m *mode) Grow(n int) { m.groups = max(m.groups, n) }
-func (m *mode) Size() int  { return m.tally.size() + 8*cap(m.counts) }
+func (m *mode) Grow(n int, _ pool.Checkpoint) { m.groups = max(m.groups, n) }
+func (m *mode) Size() int                     { return m.tally.size() + 8*cap(m.counts) }
 
 func (m *mode) Add(groups []uint32, inputs vector.Batch) error {
 	numbers := m.tally.number(groups, inputs[0])

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -129,8 +130,8 @@ type statistic struct {
 	finish  func(moments) float64
 }
 
-func (s *statistic) Grow(n int) { s.groups = hashtab.Extend(s.groups, n) }
-func (s *statistic) Size() int  { return 48 * cap(s.groups) }
+func (s *statistic) Grow(n int, check pool.Checkpoint) { s.groups = hashtab.Grow(s.groups, n, check) }
+func (s *statistic) Size() int                         { return 48 * cap(s.groups) }
 
 // floatAt returns element i of a vector of numbers.
 func floatAt(v *vector.Vector, i int) float64 {

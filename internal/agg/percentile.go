@@ -3,8 +3,7 @@ package agg
 import (
 	"errors"
 	"math"
-	"math/rand/v2"
-	"slices"
+	"unsafe"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
@@ -36,108 +35,92 @@ func (a Arg) percent() (float64, error) {
 	return percent, err
 }
 
-// percentile keeps every value. Small whole numbers, such as latencies, are counted rather than listed
-// once a group has enough of them to pay for the counters.
+// percentile keeps every value.
 type percentile struct {
 	percent    float64
 	whole      bool // values are integers, not float codes
 	groups     []sample
-	size       int
+	size       int // of the samples
+	lists      [][]int64
 	checkpoint pool.Checkpoint
 }
 
-type sample struct {
-	counts []int64 // of the values from 0 up to its length
-	others []int64
-}
-
-const (
-	countFrom   = 512 // listed values
-	mostCounted = 1 << 16
-)
-
-func (p *percentile) Grow(n int) { p.groups = hashtab.Extend(p.groups, n) }
-func (p *percentile) Size() int  { return 48*cap(p.groups) + 8*p.size }
+func (p *percentile) Grow(n int, check pool.Checkpoint) { p.groups = hashtab.Grow(p.groups, n, check) }
+func (p *percentile) Size() int                         { return int(unsafe.Sizeof(sample{}))*cap(p.groups) + p.size }
 
 func (p *percentile) watch(c pool.Checkpoint) { p.checkpoint = c }
 
 func (p *percentile) Add(groups []uint32, inputs vector.Batch) error {
-	samples := p.groups
-	for i, v := range inputs[0].Ints {
-		if s := &samples[groups[i]]; uint64(v) < uint64(len(s.counts)) {
+	samples, ints := p.groups, inputs[0].Ints
+	for i, g := range groups[:len(ints)] {
+		if s, v := &samples[g], ints[i]; s.isCounted(v) && s.counts[v] != math.MaxUint16 {
 			s.counts[v]++
 		} else {
-			p.list(s, v)
+			p.add(s, v)
 		}
 	}
 	for i, f := range inputs[0].Floats {
-		p.list(&samples[groups[i]], format.FloatCode(f))
+		p.add(&samples[groups[i]], format.FloatCode(f))
 	}
 	return nil
 }
 
-func (p *percentile) list(s *sample, v int64) {
-	if len(s.others) < cap(s.others) {
-		s.others = append(s.others, v)
+func (p *percentile) add(s *sample, v int64) {
+	if !s.isCounted(v) && len(s.listed) < cap(s.listed) {
+		s.listed = append(s.listed, v)
 		return
 	}
-	// Filling fresh memory is slow, so a long list moves in pieces.
-	grown := hashtab.Large[int64](2*len(s.others) + 4)[:0]
-	for piece := range slices.Chunk(s.others, pool.CheckEvery) {
+	p.size -= s.size()
+	if !s.isCounted(v) {
+		s.makeRoom(p.whole)
+	}
+	if s.isCounted(v) {
+		s.addCount(int(v), 1)
+	} else {
+		s.listed = append(s.listed, v)
+	}
+	p.size += s.size()
+}
+
+// absorb gives s the counts of the values below n, and some lists.
+func (p *percentile) absorb(s *sample, n int, count func(v int) int64, lists ...[]int64) {
+	p.size -= s.size()
+	s.widen(n)
+	for v := range n {
+		s.addCount(v, count(v))
+	}
+	p.size += s.size()
+	for _, list := range lists {
 		p.checkpoint.Check()
-		grown = append(grown, piece...)
-	}
-	p.size += cap(grown) - cap(s.others)
-	s.others = append(grown, v)
-	if p.whole && len(s.others) > countFrom {
-		p.widen(s, min(len(s.counts)+4*len(s.others), mostCounted))
-	}
-}
-
-// widen makes s count the values below n.
-func (p *percentile) widen(s *sample, n int) {
-	if n <= len(s.counts) {
-		return
-	}
-	p.size -= cap(s.counts)
-	s.counts = hashtab.Extend(s.counts, n)
-	p.size += cap(s.counts)
-	s.others = slices.DeleteFunc(s.others, func(v int64) bool {
-		counted := uint64(v) < uint64(n)
-		if counted {
-			s.counts[v]++
-		}
-		return counted
-	})
-}
-
-func (p *percentile) absorb(s *sample, other sample) {
-	p.widen(s, len(other.counts))
-	for v, n := range other.counts {
-		s.counts[v] += n
-	}
-	p.checkpoint.Check()
-	for i, v := range other.others {
-		p.checkpoint.CheckAt(i)
-		if uint64(v) < uint64(len(s.counts)) {
-			s.counts[v]++
-		} else {
-			p.list(s, v)
+		for i, v := range list {
+			p.checkpoint.CheckAt(i)
+			p.add(s, v)
 		}
 	}
 }
 
 func (p *percentile) merge(groups []uint32, other State) {
 	for g, s := range other.(*percentile).groups {
-		p.absorb(&p.groups[groups[g]], s)
+		p.lists = s.appendLists(p.lists[:0])
+		p.absorb(&p.groups[groups[g]], len(s.counts), s.count, p.lists...)
 	}
 }
 
 func (p *percentile) Partials(dst vector.Batch) {
+	counts, listed := dst[0], dst[1]
 	for _, s := range p.groups {
-		dst[0].Ints, dst[1].Ints = append(dst[0].Ints, s.counts...), append(dst[1].Ints, s.others...)
-		dst[0].EndRow(false)
-		dst[1].EndRow(false)
+		for v := range s.counts {
+			counts.Ints = append(counts.Ints, s.count(v))
+		}
+		p.lists = s.appendLists(p.lists[:0])
+		for _, list := range p.lists {
+			p.checkpoint.Check()
+			n := len(listed.Ints)
+			listed.Ints = hashtab.Grow(listed.Ints, n+len(list), p.checkpoint)
+			copy(listed.Ints[n:], list)
+		}
+		counts.EndRow(false)
+		listed.EndRow(false)
 	}
 }
 
@@ -147,7 +130,8 @@ func (p *percentile) AddPartials(groups []uint32, partials vector.Batch) error {
 		return v.Ints[from:to]
 	}
 	for i, g := range groups {
-		p.absorb(&p.groups[g], sample{counts: row(partials[0], i), others: row(partials[1], i)})
+		counts := row(partials[0], i)
+		p.absorb(&p.groups[g], len(counts), func(v int) int64 { return counts[v] }, row(partials[1], i))
 	}
 	return nil
 }
@@ -155,8 +139,8 @@ func (p *percentile) AddPartials(groups []uint32, partials vector.Batch) error {
 func (p *percentile) Result(dst *vector.Vector) error {
 	dst.Resize(format.Double, len(p.groups))
 	for g, s := range p.groups {
-		p.checkpoint.Check()
-		switch v, ok := s.at(p.percent, p.checkpoint); {
+		p.lists = s.appendLists(p.lists[:0])
+		switch v, ok := s.at(p.percent, p.lists, p.checkpoint); {
 		case !ok:
 			dst.Floats[g] = math.Inf(-1)
 		case p.whole:
@@ -166,63 +150,4 @@ func (p *percentile) Result(dst *vector.Vector) error {
 		}
 	}
 	return nil
-}
-
-func (s sample) at(percent float64, checkpoint pool.Checkpoint) (int64, bool) {
-	var counted, negative int64
-	for _, n := range s.counts {
-		counted += n
-	}
-	for _, v := range s.others {
-		negative -= v >> 63
-	}
-	total := counted + int64(len(s.others))
-	if total <= 0 {
-		return 0, false
-	}
-	rank := min(int64(float64(total)*percent/100), total-1)
-	if rank >= negative {
-		for v, n := range s.counts {
-			if rank -= n; rank < negative {
-				return int64(v), true
-			}
-		}
-	}
-	return nth(s.others, int(rank), checkpoint), true
-}
-
-// nth returns the value that sorting would put at rank, and reorders values.
-func nth(values []int64, rank int, checkpoint pool.Checkpoint) int64 {
-	for len(values) > 16 {
-		pivot := values[rand.IntN(len(values))]
-		below := partition(values, pivot, checkpoint)
-		if rank < below {
-			values = values[:below]
-			continue
-		}
-		if pivot == math.MaxInt64 {
-			return pivot
-		}
-		through := below + partition(values[below:], pivot+1, checkpoint)
-		if rank < through {
-			return pivot
-		}
-		values, rank = values[through:], rank-through
-	}
-	slices.Sort(values)
-	return values[rank]
-}
-
-// partition moves the values below pivot to the front, without a branch on them, and returns their number.
-func partition(values []int64, pivot int64, checkpoint pool.Checkpoint) (n int) {
-	for i, v := range values {
-		checkpoint.CheckAt(i)
-		values[i], values[n] = values[n], v
-		step := 0
-		if v < pivot {
-			step = 1
-		}
-		n += step
-	}
-	return n
 }

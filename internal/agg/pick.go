@@ -10,6 +10,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -85,8 +86,8 @@ type picked struct {
 	time  int64
 }
 
-func (p *pick) Grow(n int) { p.groups = hashtab.Extend(p.groups, n) }
-func (p *pick) Size() int  { return int(unsafe.Sizeof(picked{}))*cap(p.groups) + p.textSize }
+func (p *pick) Grow(n int, check pool.Checkpoint) { p.groups = hashtab.Grow(p.groups, n, check) }
+func (p *pick) Size() int                         { return int(unsafe.Sizeof(picked{}))*cap(p.groups) + p.textSize }
 
 func (p *pick) Add(groups []uint32, inputs vector.Batch) error {
 	for i, g := range groups {

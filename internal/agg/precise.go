@@ -9,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -41,8 +42,8 @@ type preciseSum struct {
 	sums             []decimal.Decimal
 }
 
-func (p *preciseSum) Grow(n int) { p.sums = hashtab.Extend(p.sums, n) }
-func (p *preciseSum) Size() int  { return decimalSize * cap(p.sums) }
+func (p *preciseSum) Grow(n int, check pool.Checkpoint) { p.sums = hashtab.Grow(p.sums, n, check) }
+func (p *preciseSum) Size() int                         { return decimalSize * cap(p.sums) }
 
 func (p *preciseSum) Add(groups []uint32, inputs vector.Batch) error {
 	for i, g := range groups {

@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/sketch"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -86,7 +87,7 @@ type sketches[S any, P interface {
 	held   int // by all of them, beyond themselves
 }
 
-func (s *sketches[S, P]) Grow(n int) {
+func (s *sketches[S, P]) Grow(n int, _ pool.Checkpoint) {
 	for len(s.groups) < n {
 		s.groups = append(s.groups, s.empty)
 	}

@@ -46,7 +46,7 @@ func (a *Accumulator) stripe(groups []uint32) (State, []uint32) {
 		s.state = a.fn.NewState()
 	}
 	s.groups, s.copies = a.groups, vector.Sized(s.copies, len(groups))
-	s.state.Grow(s.groups * stripeCount)
+	s.state.Grow(s.groups*stripeCount, a.check)
 	copy(s.copies, groups)
 	simd.CombineKeys(s.copies, stripeCount, stripeOfRow[:len(groups)])
 	return s.state, s.copies

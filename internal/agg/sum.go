@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
@@ -43,8 +44,8 @@ func (a Arg) checkNumeric() error {
 
 type sum struct{ sums, scratch []float64 }
 
-func (s *sum) Grow(n int) { s.sums = hashtab.Extend(s.sums, n) }
-func (s *sum) Size() int  { return 8 * cap(s.sums) }
+func (s *sum) Grow(n int, check pool.Checkpoint) { s.sums = hashtab.Grow(s.sums, n, check) }
+func (s *sum) Size() int                         { return 8 * cap(s.sums) }
 
 func (s *sum) Add(groups []uint32, inputs vector.Batch) error {
 	eachRun(inputs[0], groups, &s.scratch, func(groups []uint32, values []float64) { addInto(s.sums, groups, values) })
@@ -100,8 +101,8 @@ type sumAndCount struct {
 	count int64
 }
 
-func (a *average) Grow(n int) { a.groups = hashtab.Extend(a.groups, n) }
-func (a *average) Size() int  { return 16 * cap(a.groups) }
+func (a *average) Grow(n int, check pool.Checkpoint) { a.groups = hashtab.Grow(a.groups, n, check) }
+func (a *average) Size() int                         { return 16 * cap(a.groups) }
 
 func (a *average) Add(groups []uint32, inputs vector.Batch) error {
 	eachRun(inputs[0], groups, &a.scratch, a.add)

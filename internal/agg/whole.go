@@ -7,6 +7,8 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -47,9 +49,11 @@ type fold struct {
 	converted vector.Vector
 }
 
-func (f *fold) Grow(n int) {
-	for len(f.values) < n {
-		f.values = append(f.values, f.start)
+func (f *fold) Grow(n int, check pool.Checkpoint) {
+	from := len(f.values)
+	f.values = hashtab.Grow(f.values, n, check)
+	for g := from; g < n; g++ {
+		f.values[g] = f.start
 	}
 }
 

@@ -83,7 +83,7 @@ func (t *table) reserve(n int) {
 		return
 	}
 	old, power := t.slots, bits.Len(uint(need-1))
-	t.slots, t.shift = Large[slot](1<<power), uint8(64-power)
+	t.slots, t.shift = Grow[slot](nil, 1<<power, t.Checkpoint), uint8(64-power)
 	mask := uint32(len(t.slots) - 1)
 	for i, s := range old {
 		if t.Checkpoint.CheckAt(i); s.value != 0 {

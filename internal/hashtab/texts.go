@@ -52,7 +52,7 @@ func (t *texts) keep(text string) {
 		chunk := make([]byte, 0, max(need, min(t.bytes+256, largestChunk)))
 		t.chunks, t.bytes, last = append(t.chunks, chunk), t.bytes+cap(chunk), last+1
 	}
-	t.places = Extend(t.places, t.used+1)
+	t.places = Grow(t.places, t.used+1, t.Checkpoint)
 	t.places[t.used] = uint64(last)<<32 | uint64(len(t.chunks[last]))
 	t.chunks[last] = append(binary.LittleEndian.AppendUint32(t.chunks[last], uint32(len(text))), text...)
 	t.used++

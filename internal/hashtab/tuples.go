@@ -26,7 +26,7 @@ func (t *Tuples) Assign(dst []uint32, columns [][]int64) {
 		}
 		t.prepare(hashes)
 		for c := range t.Columns {
-			t.Columns[c] = Extend(t.Columns[c], t.used+len(hashes))
+			t.Columns[c] = Grow(t.Columns[c], t.used+len(hashes), t.Checkpoint)
 		}
 		t.probe(dst[from:], hashes, columns, from)
 	}

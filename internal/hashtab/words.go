@@ -51,6 +51,19 @@ func (w *Words) Decode(v *vector.Vector, words []int64) {
 	}
 }
 
+// Texts returns the number of distinct texts. Their words count from 0, in order of arrival.
+func (w *Words) Texts() int { return w.texts.used }
+
+// TextsIn returns the texts whose words lie in [from, to). They share memory with w.
+func (w *Words) TextsIn(from, to int) []string {
+	texts := make([]string, to-from)
+	for i := range texts {
+		w.texts.Checkpoint.CheckAt(i)
+		texts[i] = w.texts.at(int64(from + i))
+	}
+	return texts
+}
+
 // Adopt takes in the texts of other, and returns the word here for each word there. For numbers, whose words
 // are the same everywhere, it returns nil.
 func (w *Words) Adopt(other *Words) []int64 {
