@@ -1,7 +1,6 @@
 package vfs
 
 import (
-	"bufio"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -50,7 +49,7 @@ func WriteTemp(fsys FS, dir string, write func(io.Writer) error) (string, error)
 }
 
 func writeAndSync(file File, write func(io.Writer) error) error {
-	buffered := bufio.NewWriterSize(file, 64<<10)
+	buffered := NewPageWriter(file)
 	if err := write(buffered); err != nil {
 		return err
 	}
