@@ -16,8 +16,9 @@ import (
 const (
 	// slice is how long a lane runs before it offers its slot. It bounds the wait of a point query.
 	slice = 500 * time.Microsecond
-	// soloTime is how long a job runs before it asks for more lanes: about the cost of waking a thread.
-	soloTime = 40 * time.Microsecond
+	// soloTime is how long a job runs before it asks for more lanes: about what it costs to wake a thread and to
+	// fill another core's cache.
+	soloTime = 150 * time.Microsecond
 )
 
 // Pool schedules steps.
@@ -28,6 +29,11 @@ type Pool struct {
 	free    atomic.Int32 // slots; written under mu
 	waiting fairQueue
 
+	// handed carries lanes that hold a slot to the workers, which stay: a new goroutine's stack would have to grow
+	// three times over before it could scan.
+	handed       chan lane
+	startWorkers sync.Once
+
 	helpers atomic.Int32 // goroutines that background jobs have borrowed
 }
 
@@ -36,7 +42,7 @@ var Default = New(runtime.GOMAXPROCS(0))
 
 // New returns a pool that keeps at most this many cores busy with queries.
 func New(cores int) *Pool {
-	p := &Pool{cores: cores}
+	p := &Pool{cores: cores, handed: make(chan lane, cores)}
 	p.free.Store(int32(cores))
 	return p
 }

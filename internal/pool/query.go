@@ -13,7 +13,7 @@ func (p *Pool) runQuery(j *job) {
 	first := lane{job: j}
 	if p.claim(first) {
 		if next, ok := p.runSlices(first); ok {
-			go p.work(next)
+			p.hand(next)
 		}
 	}
 	p.wait(j)
@@ -34,10 +34,22 @@ func (p *Pool) claim(l lane) bool {
 	return true
 }
 
-// work uses a slot until nobody wants it.
-func (p *Pool) work(l lane) {
-	for ok := true; ok; {
-		l, ok = p.runSlices(l)
+// hand has a worker run l, which holds a slot. There is a worker for each slot, so it never waits.
+func (p *Pool) hand(l lane) {
+	p.startWorkers.Do(func() {
+		for range p.cores {
+			go p.work()
+		}
+	})
+	p.handed <- l
+}
+
+// work uses each slot that it is handed until nobody wants it.
+func (p *Pool) work() {
+	for l := range p.handed {
+		for ok := true; ok; {
+			l, ok = p.runSlices(l)
+		}
 	}
 }
 
@@ -55,7 +67,8 @@ func (p *Pool) runSlice(l lane) time.Duration {
 	j, start := l.job, time.Now()
 	for j.advance(l.number) {
 		elapsed := time.Since(start)
-		if l.number == 0 && !j.widened && elapsed > soloTime {
+		// On a busy server more lanes would only add to a short job's cost.
+		if l.number == 0 && !j.widened && elapsed > soloTime && (p.free.Load() > 0 || elapsed > slice) {
 			p.widen(j)
 		}
 		if elapsed > slice {
@@ -69,7 +82,7 @@ func (p *Pool) widen(j *job) {
 	j.widened = true
 	for number := 1; number < j.lanes; number++ {
 		if l := (lane{j, number}); p.claim(l) {
-			go p.work(l)
+			p.hand(l)
 		}
 	}
 }
