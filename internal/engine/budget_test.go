@@ -37,13 +37,13 @@ func TestTheScratchOfExpressionsIsCounted(t *testing.T) {
 }
 
 func TestTheCopiesForAnotherNodeAreCounted(t *testing.T) {
-	c := newTestCatalog(Options{Memory: 12 << 20})
+	c := newTestCatalog(Options{Memory: 10 << 20})
 	schema, rows := numbers(t, 20_000)
 	table := c.add("t", schema, consuming(t, schema, rows, index.Options{}))
 	const wide = "SET maxExecutionThreads=1; SELECT COUNT(*) FROM t GROUP BY RPAD(code, 100, 'x') LIMIT 1"
 	c.expect(t, wide, "1")
 	table.remote = true
-	c.expect(t, wide, "245: the query needs more than its 6 MiB of memory for the reply to the broker…")
+	c.expect(t, wide, "245: the query needs more than its 5 MiB of memory for the reply to the broker…")
 }
 
 func TestMemoryAddedAfterAQueryHasEndedIsNotKept(t *testing.T) {

@@ -123,7 +123,12 @@ type Dictionary interface {
 	Find(value format.Value) (id uint32, found bool)
 	// Read fills dst with the values of ids. Texts are borrowed.
 	Read(ids []uint32, dst *vector.Vector)
+	// Fingerprint is the same for two dictionaries of a column only if all their ids mean the same, or if it is zero.
+	Fingerprint() Fingerprint
 }
+
+// Fingerprint lets work that was done for one dictionary serve another segment's. Zero says nothing.
+type Fingerprint [16]byte
 
 // Postings lists the rows that hold each dictionary id.
 type Postings interface {

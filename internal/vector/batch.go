@@ -1,6 +1,10 @@
 package vector
 
-import "github.com/gamaydb/gamay/format"
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/format"
+)
 
 // Batch is a table in memory: a vector per column, all of one length.
 type Batch []*Vector
@@ -37,20 +41,42 @@ func (b Batch) Size() (bytes int) {
 	return bytes
 }
 
+// Reserve makes room for n more elements in every vector.
+func (b Batch) Reserve(n int) {
+	for _, v := range b {
+		switch v.Type.Kind() {
+		case format.KindInt:
+			v.Ints = slices.Grow(v.Ints, n)
+		case format.KindFloat:
+			v.Floats = slices.Grow(v.Floats, n)
+		default:
+			v.Texts = slices.Grow(v.Texts, n)
+		}
+	}
+}
+
 // Extend adds a copy of every row of src, which has b's shape.
 func (b Batch) Extend(src Batch) {
 	for i, v := range b {
-		for row := range src.Len() {
-			v.AppendRow(src[i], row)
+		from := src[i]
+		if v.Multi || len(v.Nulls)+len(from.Nulls) > 0 {
+			for row := range from.Len() {
+				v.AppendRow(from, row)
+			}
+			continue
+		}
+		v.Ints, v.Floats = append(v.Ints, from.Ints...), append(v.Floats, from.Floats...)
+		for _, text := range from.Texts {
+			v.Texts = append(v.Texts, v.Arena.Copy(text))
 		}
 	}
 }
 
 // Take returns the given rows of b. Texts stay borrowed from it.
 func (b Batch) Take(rows []uint32) Batch {
-	taken := make(Batch, len(b))
+	taken, vectors := make(Batch, len(b)), make([]Vector, len(b))
 	for i, v := range b {
-		taken[i] = new(Vector)
+		taken[i] = &vectors[i]
 		taken[i].Take(v, rows)
 	}
 	return taken

@@ -65,8 +65,15 @@ func (t *Table) Len() int {
 		return 1
 	case t.numbered != nil:
 		return t.numbered.values.Len()
+	case t.wordsAreGroups():
+		return t.words.Texts()
 	}
 	return t.tuples.Len()
+}
+
+// wordsAreGroups reports whether the one key is text, whose words already count from 0 in order of arrival.
+func (t *Table) wordsAreGroups() bool {
+	return len(t.types) == 1 && t.types[0].Kind() == format.KindText && !t.nullHandling
 }
 
 func (t *Table) grow() {
@@ -88,7 +95,11 @@ func (t *Table) Assign(dst []uint32, keys vector.Batch) {
 	if t.nullHandling {
 		t.flagNulls(keys, len(dst))
 	}
-	if len(t.columns) > 1 || !t.assignRuns(dst, t.columns[0]) {
+	if t.wordsAreGroups() {
+		for row, word := range t.columns[0] {
+			dst[row] = uint32(word)
+		}
+	} else if len(t.columns) > 1 || !t.assignRuns(dst, t.columns[0]) {
 		t.tuples.Assign(dst, t.columns)
 	}
 	t.grow()
@@ -146,6 +157,9 @@ func (t *Table) flagNulls(keys vector.Batch, n int) {
 func (t *Table) keys(from, to int) vector.Batch {
 	if t.numbered != nil {
 		return vector.Batch{t.numbered.values}.Slice(from, to)
+	}
+	if t.wordsAreGroups() {
+		return vector.Batch{{Type: t.types[0], Texts: t.words.TextsIn(from, to)}}
 	}
 	keys := make(vector.Batch, len(t.types))
 	for k, keyType := range t.types {

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/segment"
 )
 
@@ -46,11 +47,17 @@ func (v *view) chooseAccess() {
 
 // narrowRange trims the view to the rows that f can pass, and reports whether that leaves f nothing to do.
 func (v *view) narrowRange(f filter) bool {
+	if t, ok := f.(*textEquals); ok && !t.negated {
+		v.narrowToZones(t.slot, format.Value{Type: format.String, Text: t.value})
+	}
 	r, ok := f.(*codeRange)
 	if !ok || r.negated {
 		return false
 	}
 	col := &v.columns[r.slot]
+	if r.lo == r.hi && col.dict == nil {
+		v.narrowToZones(r.slot, format.Value{Type: format.Long, Int: r.lo}) // numbers are hashed by their codes
+	}
 	if col.stats.Sorted {
 		from, to := col.stored.SortedRange(r.lo, r.hi)
 		v.from, v.to, v.sorted = max(v.from, from), min(v.to, to), append(v.sorted, f)
@@ -59,10 +66,7 @@ func (v *view) narrowRange(f filter) bool {
 	if col.stored.Postings() != nil {
 		return false
 	}
-	outside := func(row int) bool {
-		lo, hi := col.stored.Bounds(row / segment.BlockRows)
-		return hi < r.lo || r.hi < lo
-	}
+	outside := func(row int) bool { return r.rulesOut(col, row/segment.BlockRows) }
 	for v.from < v.to && outside(v.from) {
 		v.from = (v.from/segment.BlockRows + 1) * segment.BlockRows
 	}
@@ -70,6 +74,13 @@ func (v *view) narrowRange(f filter) bool {
 		v.to = (v.to - 1) / segment.BlockRows * segment.BlockRows
 	}
 	return false
+}
+
+func (v *view) narrowToZones(slot int, value format.Value) {
+	if zoned, ok := v.columns[slot].stored.(segment.Zoner); ok {
+		from, to := zoned.RowsThatMayHold(value)
+		v.from, v.to = max(v.from, from), min(v.to, to)
+	}
 }
 
 // mostPassing returns a bound on the rows that f passes.
@@ -90,18 +101,17 @@ func (v *view) lister(f filter) lister {
 		if f.negated || v.columns[f.slot].dict == nil || f.hi-f.lo >= mostMerged {
 			return nil
 		}
-		return v.postings(f.slot, func(ids []uint32) []uint32 {
-			for id := f.lo; id <= f.hi; id++ {
-				ids = append(ids, uint32(id))
-			}
-			return ids
-		})
+		ids := make([]uint32, 0, mostMerged)
+		for id := f.lo; id <= f.hi; id++ {
+			ids = append(ids, uint32(id))
+		}
+		return v.postings(f.slot, ids)
 	case *idSet:
-		if f.count <= mostMerged {
-			return v.postings(f.slot, f.appendIDs)
+		if f.count <= mostMerged && v.columns[f.slot].stored.Postings() != nil {
+			return v.postings(f.slot, f.appendIDs(make([]uint32, 0, mostMerged)))
 		}
 	case *anyElement:
-		return v.postings(f.slot, func([]uint32) []uint32 { return f.ids })
+		return v.postings(f.slot, f.ids)
 	case *inBitmap:
 		if !f.negated {
 			return f
@@ -130,17 +140,17 @@ func (v *view) rangeIndex(f filter) lister {
 	return nil
 }
 
-func (v *view) postings(slot int, appendIDs func([]uint32) []uint32) lister {
+func (v *view) postings(slot int, ids []uint32) lister {
 	index := v.columns[slot].stored.Postings()
 	if index == nil {
 		return nil
 	}
-	var lists union
-	for _, id := range appendIDs(nil) {
-		lists = append(lists, &posting{index, id, index.Count(id)})
+	if len(ids) == 1 {
+		return &posting{index, ids[0], index.Count(ids[0])}
 	}
-	if len(lists) == 1 {
-		return lists[0]
+	lists := make(union, len(ids))
+	for i, id := range ids {
+		lists[i] = &posting{index, id, index.Count(id)}
 	}
 	return lists
 }

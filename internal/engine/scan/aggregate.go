@@ -68,6 +68,8 @@ func (a *aggregator) enter(v *view) error {
 
 func (a *aggregator) cutoff(int, int) filter { return nil }
 
+func (a *aggregator) firstBatch() int { return segment.BlockRows }
+
 func (a *aggregator) readsColumns() bool {
 	return len(a.plan.keys) > 0 || slices.ContainsFunc(a.plan.aggregates, func(f aggregate) bool { return f.Inputs > 0 || f.filter != nil })
 }
@@ -80,54 +82,59 @@ func (a *aggregator) size() int {
 	return size
 }
 
+// add finds the group of each of the cursor's rows in the cheapest way that is open, and feeds the aggregates.
 func (a *aggregator) add() error {
-	groups, err := a.assign()
-	if err != nil {
+	switch {
+	case len(a.plan.keys) == 0:
+		return a.feedAll(assignment{})
+	case a.keyOrdinals != nil:
+		groups := a.cursor.readOrdinals(&a.groups, a.plan.keys[0], a.keyOrdinals)
+		a.table.Use(groups)
+		return a.feedAll(assignment{each: groups})
+	case !a.memo.usable:
+	case len(a.memo.steady.keys) == 0:
+		return a.addRecalled()
+	default:
+		if added, err := a.addSteady(); added {
+			return err
+		}
+	}
+	return a.addHashed()
+}
+
+func (a *aggregator) addHashed() (err error) {
+	if a.keys, err = a.cursor.evalAll(a.keys[:0], a.plan.keys); err != nil {
 		return err
 	}
+	if slices.ContainsFunc(a.keys, func(key *vector.Vector) bool { return key.Multi }) {
+		a.noteEnough()
+		return a.addExpanded()
+	}
+	groups := a.groups[:a.cursor.rows.N]
+	a.table.Assign(groups, a.keys)
+	return a.feedAll(assignment{each: groups})
+}
+
+// assignment says which groups the cursor's rows belong to.
+type assignment struct {
+	each []uint32 // by row, or nil if all belong to only
+	only uint32
+}
+
+func (a *aggregator) noteEnough() {
 	if a.table.Len() >= a.plan.Limit {
 		a.run.enough.Store(true)
 	}
-	if groups.expanded {
-		return a.addExpanded()
-	}
+}
+
+func (a *aggregator) feedAll(groups assignment) error {
+	a.noteEnough()
 	for i := range a.plan.aggregates {
 		if err := a.feed(i, groups); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// assignment says which groups the cursor's rows belong to.
-type assignment struct {
-	each     []uint32 // by row, or nil if all belong to only
-	only     uint32
-	expanded bool // a key is multi-value, and no group has been looked up yet
-}
-
-func (a *aggregator) assign() (assignment, error) {
-	if len(a.plan.keys) == 0 {
-		return assignment{}, nil
-	}
-	if a.keyOrdinals != nil {
-		groups := a.cursor.readOrdinals(&a.groups, a.plan.keys[0], a.keyOrdinals)
-		a.table.Use(groups)
-		return assignment{each: groups}, nil
-	}
-	if groups, ok, err := a.recall(); ok || err != nil {
-		return groups, err
-	}
-	var err error
-	if a.keys, err = a.cursor.evalAll(a.keys[:0], a.plan.keys); err != nil {
-		return assignment{}, err
-	}
-	if slices.ContainsFunc(a.keys, func(key *vector.Vector) bool { return key.Multi }) {
-		return assignment{expanded: true}, nil
-	}
-	groups := a.groups[:a.cursor.rows.N]
-	a.table.Assign(groups, a.keys)
-	return assignment{each: groups}, nil
 }
 
 // feed gives the cursor's rows to one aggregate, by the shortest way that is open.

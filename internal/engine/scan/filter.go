@@ -134,6 +134,12 @@ type codeRange struct {
 
 func (r *codeRange) cost() int { return costPacked }
 
+// rulesOut reports whether a block's bounds show that none of its rows pass. r is not negated.
+func (r *codeRange) rulesOut(col *column, block int) bool {
+	lo, hi := col.stored.Bounds(block)
+	return hi < r.lo || r.hi < lo
+}
+
 func (r *codeRange) narrow(l *lane, s *selection) error {
 	col := &l.view.columns[r.slot]
 	if s.of.List == nil {

@@ -15,6 +15,8 @@ type sink interface {
 	enter(v *view) error
 	// cutoff returns a filter for rows that the sink has no use for, given that none lies outside [from, to); or nil.
 	cutoff(from, to int) filter
+	// firstBatch returns how many listed rows to start with. Few let a cutoff arise before many are read.
+	firstBatch() int
 	// add takes the rows that the lane's cursor stands on.
 	add() error
 	// readsColumns is false if only the number of rows matters.
@@ -32,8 +34,8 @@ type lane struct {
 	stats  Stats
 
 	part part
-	// scanCurrent scans part. It is made once, as a closure for each part would be garbage.
-	scanCurrent func()
+	// These work on part, inside its segment's guard. They are made once, as closures for each part would be garbage.
+	prepareCurrent, scanCurrent func()
 
 	*buffers
 }
@@ -62,6 +64,7 @@ var spareBuffers = sync.Pool{New: func() any { return &buffers{pending: make([]u
 func (r *run) newLane() *lane {
 	l := &lane{run: r, cursor: newCursor(len(r.plan.slots)), buffers: spareBuffers.Get().(*buffers)}
 	l.memory.Query = r.Memory
+	l.prepareCurrent = func() { l.part.err = l.prepare(l.part.view) }
 	l.scanCurrent = func() { l.part.err = l.scanPart(l.part.view, l.part.from, l.part.to) }
 	if r.plan.Grouped {
 		l.sink, l.memory.What = newAggregator(l), "groups and aggregates"
@@ -158,10 +161,16 @@ func (l *lane) flush() error {
 
 func (l *lane) scanListed(from, to int) error {
 	l.listed = l.view.driver.appendRows(l.listed[:0], from, to)
-	batches := segment.Blocks(len(l.listed))
-	for i := range batches {
-		rows := l.listed[l.run.nth(i, batches)*segment.BlockRows:]
-		rows = rows[:min(len(rows), segment.BlockRows)]
+	for rest, size := l.listed, l.sink.firstBatch(); ; size = min(4*size, segment.BlockRows) {
+		if rest = l.dropRuledOut(rest); len(rest) == 0 {
+			return nil
+		}
+		var rows []uint32
+		if n := min(size, len(rest)); l.run.backwards {
+			rest, rows = rest[:len(rest)-n], rest[len(rest)-n:]
+		} else {
+			rows, rest = rest[:n], rest[n:]
+		}
 		rows, err := l.sift(rows, l.sink.cutoff(int(rows[0]), int(rows[len(rows)-1])+1))
 		for _, f := range l.view.filters {
 			if err == nil {
@@ -176,7 +185,30 @@ func (l *lane) scanListed(from, to int) error {
 			return err
 		}
 	}
-	return nil
+}
+
+// dropRuledOut drops the rows that would be visited last, for as long as the sink has no use for their blocks.
+func (l *lane) dropRuledOut(rows []uint32) []uint32 {
+	if len(rows) == 0 {
+		return nil
+	}
+	cutoff := l.sink.cutoff(int(rows[0]), int(rows[len(rows)-1])+1)
+	if cutoff == verdict(false) {
+		return nil
+	}
+	r, ok := cutoff.(*codeRange)
+	for ruledOut := -1; ok && !r.negated && len(rows) > 0; {
+		block := int(rows[l.run.nth(len(rows)-1, len(rows))]) / segment.BlockRows
+		if block != ruledOut && !r.rulesOut(&l.view.columns[r.slot], block) {
+			break
+		}
+		if ruledOut = block; l.run.backwards {
+			rows = rows[1:]
+		} else {
+			rows = rows[:len(rows)-1]
+		}
+	}
+	return rows
 }
 
 // sift keeps, in place, the rows that pass f, which may be nil.

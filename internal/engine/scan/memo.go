@@ -14,25 +14,28 @@ import (
 
 // memo groups rows without computing or hashing their keys. The dictionary ids of the columns behind the keys
 // are the digits of one number, which indexes an array of groups; only the first row with each number has its keys
-// computed. A key such as DATETRUNC('hour', ts) needs no digit while it is the same at both ends of a block.
+// computed. Steady keys need no digit. What the memo has learned holds for the next segment too, if that has the
+// same dictionaries, as columns of few values mostly do.
 type memo struct {
-	usable bool
-	digits []digit
-	groups []uint32 // one more than the group, or 0 if not yet known
+	usable        bool
+	digits, spare []digit
+	groups        []uint32 // one more than the group, or 0 if not yet known
+	steady        steadyKeys
 
-	steady  []*expr.Expr
-	current []int64 // the codes of the steady keys, for which groups holds
-
-	ends                      vector.Vector
-	inputs                    vector.Batch
-	missed, rows, fresh, from []uint32
+	rows, fresh, from []uint32
 }
 
 // digit is a column of dictionary ids, or of integers in a narrow range.
 type digit struct {
-	slot  int
-	radix uint32
-	base  int64
+	slot       int
+	radix      uint32
+	base       int64
+	numbered   bool
+	dictionary segment.Fingerprint
+}
+
+func (d digit) meansTheSame(other digit) bool {
+	return d == other && (!d.numbered || d.dictionary != segment.Fingerprint{})
 }
 
 const (
@@ -43,27 +46,28 @@ const (
 )
 
 func (m *memo) reset(v *view) {
-	m.usable, m.digits, m.steady = false, m.digits[:0], m.steady[:0]
-	size, limit := 1, min(max(2*v.estimate, 1024), largestMemo)
+	learned, steadyBefore := m.usable, len(m.steady.keys)
+	m.usable, m.digits, m.spare, m.steady.keys = false, m.spare[:0], m.digits, m.steady.keys[:0]
+	size, limit := 1, min(max(2*v.estimate, 1024, len(m.groups)), largestMemo)
 	for _, key := range v.plan.keys {
 		before := len(m.digits)
 		if grown := m.addDigits(v, key, size, limit); grown > 0 {
 			size = grown
 			continue
 		}
-		if m.digits = m.digits[:before]; !m.canHoldSteady(v, key) {
+		if m.digits = m.digits[:before]; !v.canHoldSteady(key) {
 			return
 		}
-		m.steady = append(m.steady, key)
+		m.steady.keys = append(m.steady.keys, key)
 	}
-	if len(m.steady) > 0 && size > largestSteadyMemo {
+	if len(m.steady.keys) > 0 && size > largestSteadyMemo {
 		return
 	}
-	if m.usable, m.current = true, m.current[:0]; size > cap(m.groups) {
-		m.groups = hashtab.Large[uint32](size + size/8)
+	m.usable, m.steady.current = true, m.steady.current[:0]
+	if learned && steadyBefore+len(m.steady.keys) == 0 && slices.EqualFunc(m.digits, m.spare, digit.meansTheSame) {
+		return
 	}
-	m.groups = m.groups[:size]
-	clear(m.groups)
+	m.groups = hashtab.Extend(m.groups[:0], size)
 }
 
 // addDigits makes digits of the columns that decide key, and returns the memo's new size, or 0 if it cannot.
@@ -77,7 +81,7 @@ func (m *memo) addDigits(v *view, key *expr.Expr, size, limit int) int {
 		case slices.ContainsFunc(m.digits, func(other digit) bool { return other.slot == slot }):
 			continue
 		case col.dict != nil:
-			d.radix = uint32(col.dict.Len())
+			d.radix, d.numbered, d.dictionary = uint32(col.dict.Len()), true, col.dict.Fingerprint()
 		case col.field.Type.Kind() == format.KindInt && col.bounded() && uint64(col.stats.Max.Int-col.stats.Min.Int) < uint64(limit)/16:
 			d.base, d.radix = col.stats.Min.Int, uint32(col.stats.Max.Int-col.stats.Min.Int+1)
 		default:
@@ -94,63 +98,23 @@ func (m *memo) addDigits(v *view, key *expr.Expr, size, limit int) int {
 	return size
 }
 
-func (m *memo) canHoldSteady(v *view, key *expr.Expr) bool {
-	if v.driver != nil || key.Type.Kind() == format.KindText || !v.steady(key) {
-		return false
-	}
-	dict := v.columns[key.Inputs()[0]].dict
-	return dict == nil || dict.Sorted()
-}
-
-// recall assigns the cursor's rows by the memo, if it applies to them.
-func (a *aggregator) recall() (groups assignment, ok bool, err error) {
-	m, rows := &a.memo, a.cursor.rows
-	if !m.usable || len(m.steady) > 0 && (rows.List != nil || !a.holdsSteady(rows.Block)) {
-		return groups, false, nil
-	}
+// addRecalled adds the cursor's rows to the groups that the memo has for them.
+func (a *aggregator) addRecalled() error {
+	m, n := &a.memo, a.cursor.rows.N
 	if len(m.digits) == 0 {
-		rows.N = 1
+		n = 1
 	}
-	codes, each := a.combineDigits(rows.N), a.groups[:rows.N]
+	codes, each := a.combineDigits(n), a.groups[:n]
 	if simd.Lookup(each, m.groups, codes) {
 		if err := a.learn(codes, each); err != nil {
-			return groups, false, err
+			return err
 		}
 	}
 	if len(m.digits) == 0 {
-		return assignment{only: each[0] - 1}, true, nil
+		return a.feedAll(assignment{only: each[0] - 1})
 	}
 	simd.ScaleIDs(each, math.MaxUint32, 1) // subtracts one
-	return assignment{each: each}, true, nil
-}
-
-// holdsSteady reports whether each steady key has one value in a block, and makes the memo hold for those.
-func (a *aggregator) holdsSteady(block int) bool {
-	m := &a.memo
-	for k, key := range m.steady {
-		ev := a.probe.evaluation(key)
-		slot := ev.slots[0]
-		col := &a.view.columns[slot]
-		lo, hi := col.stored.Bounds(block)
-		if col.dict != nil {
-			m.from = append(m.from[:0], uint32(lo), uint32(min(hi, int64(col.dict.Len())-1)))
-			col.dict.Read(m.from, &m.ends)
-		} else {
-			m.ends.Resize(col.field.Type, 2)
-			m.ends.Ints[0], m.ends.Ints[1] = max(lo, col.stats.Min.Int), min(hi, col.stats.Max.Int)
-		}
-		m.inputs = vector.Sized(m.inputs, slot+1)
-		m.inputs[slot] = &m.ends
-		values, err := ev.Eval(m.inputs, 2)
-		if err != nil || values.Value(0) != values.Value(1) {
-			return false
-		}
-		if code := codeOf(values.Value(0)); k == len(m.current) || m.current[k] != code {
-			m.current = append(m.current[:k], code)
-			clear(m.groups)
-		}
-	}
-	return true
+	return a.feedAll(assignment{each: each})
 }
 
 func (a *aggregator) combineDigits(n int) []uint32 {
@@ -181,11 +145,10 @@ func (a *aggregator) combineDigits(n int) []uint32 {
 func (a *aggregator) learn(codes, each []uint32) (err error) {
 	m := &a.memo
 	simd.FilterIDs(a.mask[:], each, 0, 0)
-	m.missed = vector.Sized(m.missed, segment.BlockRows)
-	m.missed = m.missed[:simd.Rows(m.missed, a.mask[:], 0)]
-	m.rows, m.from = m.rows[:0], m.from[:0]
+	missed := a.sublist[:simd.Rows(a.sublist[:], a.mask[:(len(each)+63)/64], 0)]
+	m.rows, m.from = slices.Grow(m.rows[:0], min(len(missed), len(m.groups))), slices.Grow(m.from[:0], min(len(missed), len(m.groups)))
 	rows := a.cursor.rowNumbers()
-	for _, i := range m.missed {
+	for _, i := range missed {
 		if code := codes[i]; m.groups[code] == 0 {
 			m.groups[code] = awaited
 			m.rows, m.from = append(m.rows, rows[i]), append(m.from, code)
@@ -200,7 +163,7 @@ func (a *aggregator) learn(codes, each []uint32) (err error) {
 	for i, code := range m.from {
 		m.groups[code] = m.fresh[i] + 1
 	}
-	for _, i := range m.missed {
+	for _, i := range missed {
 		each[i] = m.groups[codes[i]]
 	}
 	return nil

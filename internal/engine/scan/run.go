@@ -132,7 +132,7 @@ func (r *run) lane(number int) *lane {
 
 // ready prepares v, unless another lane has.
 func (l *lane) ready(v *view) error {
-	v.prepared.Do(func() { v.err = v.guard(func() error { return l.prepare(v) }) })
+	v.prepared.Do(func() { v.err = l.guard(part{view: v}, l.prepareCurrent) })
 	return v.err
 }
 
@@ -145,11 +145,16 @@ func (l *lane) work(v *view) (worked bool, err error) {
 	if !ok {
 		return false, nil
 	}
-	l.part = part{view: v, from: from, to: to}
-	if damage := v.snapshot.Guard(l.scanCurrent); damage != nil {
-		return true, v.damaged(damage)
+	return true, cmp.Or(l.guard(part{view: v, from: from, to: to}, l.scanCurrent), l.checkIn())
+}
+
+// guard runs read on p, and returns its error or the damage that cut it short.
+func (l *lane) guard(p part, read func()) error {
+	l.part = p
+	if damage := p.view.snapshot.Guard(read); damage != nil {
+		return p.view.damaged(damage)
 	}
-	return true, cmp.Or(l.part.err, l.checkIn())
+	return l.part.err
 }
 
 func (l *lane) prepare(v *view) error {

@@ -32,10 +32,14 @@ type selector struct {
 	places vector.Vector
 }
 
+// fewRows are worth keeping beyond the limit before they are sorted, and worth reading to find a first cutoff.
+const fewRows = 32
+
 func newSelector(l *lane) *selector {
 	p := l.run.plan
 	s := &selector{lane: l, plan: p, by: append(slices.Clone(p.order), order.Direction{})}
 	s.best = append(NewBatch(p.Output[:len(p.keys)]), vector.New(format.Long, false))
+	s.best.Reserve(min(p.Limit, fewRows) + fewRows + 1)
 	return s
 }
 
@@ -75,21 +79,25 @@ func (r *run) visitingOrder(segments []segment.Snapshot) []int {
 	}
 	field, extremes := r.plan.slots[slot], make([]int64, len(segments))
 	r.backwards = r.plan.order[0].Descending
-	for i := range segments {
+	var i int
+	readExtreme := func() {
+		if col := segments[i].Column(field.Name); col != nil && r.backwards {
+			extremes[i] = ^codeOf(col.Stats().Max)
+		} else if col != nil {
+			extremes[i] = codeOf(col.Stats().Min)
+		}
+	}
+	for i = range segments {
 		extremes[i] = math.MinInt64
-		_ = segments[i].Guard(func() { // damage is met again, and reported, when the segment is read
-			if col := segments[i].Column(field.Name); col != nil && r.backwards {
-				extremes[i] = ^codeOf(col.Stats().Max)
-			} else if col != nil {
-				extremes[i] = codeOf(col.Stats().Min)
-			}
-		})
+		_ = segments[i].Guard(readExtreme) // damage is met again, and reported, when the segment is read
 	}
 	slices.SortStableFunc(visits, func(a, b int) int { return cmp.Compare(extremes[a], extremes[b]) })
 	return visits
 }
 
 func (s *selector) readsColumns() bool { return len(s.plan.keys) > 0 }
+
+func (s *selector) firstBatch() int { return min(max(s.plan.Limit, fewRows), segment.BlockRows) }
 
 func (s *selector) size() int { return s.best.Size() + order.Size(s.best.Len(), s.plan.Limit) }
 
@@ -169,7 +177,7 @@ func (s *selector) add() (err error) {
 		for k, key := range s.keys {
 			s.best[k].AppendRow(key, row)
 		}
-		if n := s.best.Len(); n-s.plan.Limit > max(s.plan.Limit, 32) {
+		if n := s.best.Len(); n-s.plan.Limit > max(s.plan.Limit, fewRows) {
 			if err := s.trim(); err != nil {
 				return err
 			}
@@ -234,6 +242,12 @@ func (r *run) fetch() (vector.Batch, error) {
 // read returns the selected values at places[visits[0]], places[visits[1]] and so on.
 func (s *selector) read(places []int64, visits []uint32) (vector.Batch, error) {
 	values := NewBatch(s.plan.Output[len(s.plan.keys):])
+	values.Reserve(min(len(visits), segment.BlockRows))
+	readCursor := func() {
+		if s.keys, s.part.err = s.cursor.evalAll(s.keys[:0], s.plan.selected); s.part.err == nil {
+			values.Extend(s.keys)
+		}
+	}
 	for len(visits) > 0 {
 		v, _ := s.run.atPlace(places[visits[0]])
 		rows := s.sublist[:0]
@@ -245,13 +259,8 @@ func (s *selector) read(places []int64, visits []uint32) (vector.Batch, error) {
 			rows = append(rows, row)
 		}
 		v.estimate = len(rows)
-		err := v.guard(func() (err error) {
-			s.cursor.move(v, segment.Listed(rows))
-			if s.keys, err = s.cursor.evalAll(s.keys[:0], s.plan.selected); err == nil {
-				values.Extend(s.keys)
-			}
-			return err
-		})
+		s.cursor.move(v, segment.Listed(rows))
+		err := s.guard(part{view: v}, readCursor)
 		if err = cmp.Or(err, s.run.ctx.Err(), s.memory.Set(s.size()+2*values.Size())); err != nil {
 			return nil, err
 		}

@@ -114,15 +114,32 @@ func Open(section *container.Section, rows int) *Filter {
 }
 
 // MayContain returns false if no row holds the value with this hash.
-func (f *Filter) MayContain(hash int64) bool { return f.probe(hash, 0, f.zones) }
+func (f *Filter) MayContain(hash int64) bool {
+	from, to := f.probe(hash, 0, f.zones)
+	return from < to
+}
 
 // BlockMayContain returns false if no row of a block does.
 func (f *Filter) BlockMayContain(block int, hash int64) bool {
+	if f.zones == 1 {
+		return true
+	}
 	zone := block * segment.BlockRows / ZoneRows
-	return f.zones == 1 || f.probe(hash, zone, zone+1)
+	from, to := f.probe(hash, zone, zone+1)
+	return from < to
 }
 
-func (f *Filter) probe(hash int64, fromZone, toZone int) bool {
+// Rows returns a range of a column of so many rows, outside which none does.
+func (f *Filter) Rows(hash int64, rows int) (from, to int) {
+	if f.zones == 1 {
+		return 0, rows
+	}
+	from, to = f.probe(hash, 0, f.zones)
+	return from * ZoneRows, min(to*ZoneRows, rows)
+}
+
+// probe returns the first and the end of the zones, among those given, that admit a hash.
+func (f *Filter) probe(hash int64, fromZone, toZone int) (from, to int) {
 	var room [mostProbes]uint64
 	locations := f.locations(room[:0], hash)
 	for i := range locations {
@@ -130,13 +147,16 @@ func (f *Filter) probe(hash int64, fromZone, toZone int) bool {
 		first, last := int(locations[i])/8, (int(locations[i])+toZone-fromZone-1)/8
 		f.section.Bytes(bitsAt+first, last-first+1)
 	}
-	for range toZone - fromZone {
+	for zone := fromZone; zone < toZone; zone++ {
 		if f.bits.TestLocations(locations) {
-			return true
+			if from == to {
+				from = zone
+			}
+			to = zone + 1
 		}
 		for i := range locations {
 			locations[i]++
 		}
 	}
-	return false
+	return from, to
 }

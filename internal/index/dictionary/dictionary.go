@@ -2,7 +2,9 @@
 package dictionary
 
 import (
+	"crypto/sha256"
 	"sort"
+	"sync"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/container"
@@ -24,6 +26,9 @@ type Dictionary struct {
 	texts   *sequence.Texts // nil for numbers
 	base    int64
 	width   uint8
+
+	fingerprinted sync.Once
+	fingerprint   segment.Fingerprint
 }
 
 // Open reads the head of a dictionary of at most so many values.
@@ -48,6 +53,20 @@ func (d *Dictionary) Len() int { return d.n }
 // Sorted is always true.
 func (d *Dictionary) Sorted() bool { return true }
 
+// largestFingerprinted is the size of section past which another segment is unlikely to have the same.
+const largestFingerprinted = 256 << 10
+
+// Fingerprint hashes the section, once.
+func (d *Dictionary) Fingerprint() segment.Fingerprint {
+	d.fingerprinted.Do(func() {
+		if size := d.section.Len(); size <= largestFingerprinted {
+			sum := sha256.Sum256(d.section.Bytes(0, size))
+			copy(d.fingerprint[:], sum[:])
+		}
+	})
+	return d.fingerprint
+}
+
 // code reads one number, checking only the bytes that hold it.
 func (d *Dictionary) code(id uint32) int64 {
 	from := numbersAt + int(id)*int(d.width)/8
@@ -60,9 +79,38 @@ func (d *Dictionary) Find(value format.Value) (id uint32, found bool) {
 	if d.texts != nil {
 		return d.findText(value.Text)
 	}
-	code := record.Code(value)
-	id = uint32(sort.Search(d.n, func(id int) bool { return d.code(uint32(id)) >= code }))
-	return id, int(id) < d.n && d.code(id) == code
+	return d.findCode(record.Code(value))
+}
+
+// guesses is how many steps of a search interpolate before it falls back on halving. Hashes and serial numbers are
+// found in four or five, which is three cache misses in place of ten.
+const guesses = 6
+
+func (d *Dictionary) findCode(code int64) (id uint32, found bool) {
+	lo, hi := uint32(0), uint32(d.n-1)
+	low, high := d.code(lo), d.code(hi)
+	if code <= low {
+		return lo, code == low
+	}
+	if code > high {
+		return hi + 1, false
+	}
+	for step := 0; lo+1 < hi; step++ { // low < code <= high
+		middle := lo + (hi-lo)/2
+		if step < guesses {
+			share := float64(uint64(code-low)) / float64(uint64(high-low))
+			middle = min(max(lo+uint32(share*float64(hi-lo)), lo+1), hi-1)
+		}
+		switch at := d.code(middle); {
+		case at == code:
+			return middle, true
+		case at < code:
+			lo, low = middle, at
+		default:
+			hi, high = middle, at
+		}
+	}
+	return hi, code == high
 }
 
 func (d *Dictionary) findText(text string) (id uint32, found bool) {

@@ -2,6 +2,7 @@ package mutable
 
 import (
 	"fmt"
+	"hash/maphash"
 	"unsafe"
 
 	"github.com/gamaydb/gamay/format"
@@ -15,6 +16,7 @@ type column struct {
 	field      *format.Field
 	codes      numbers
 	texts      *texts
+	tags       *numbers // a short hash of each text, which stands in for a bloom filter until the segment is sealed
 	dictionary *dictionary
 	postings   *postings
 	ends       numbers // for a multi-value column, where each row's elements end
@@ -31,6 +33,9 @@ func newColumn(field *format.Field, options segment.ColumnOptions) *column {
 		c.dictionary, c.postings = newDictionary(), new(postings)
 	case kind == format.KindText && options.Raw:
 		c.texts = new(texts)
+		if options.BloomFPP > 0 && !field.Multi {
+			c.tags = new(numbers)
+		}
 	case kind == format.KindText:
 		c.dictionary = newDictionary()
 	default:
@@ -72,6 +77,9 @@ func (c *column) append(v *vector.Vector, firstRow int) {
 		for _, text := range v.Texts[:elements] {
 			c.texts.append(text)
 		}
+		if c.tags != nil {
+			c.tags.appendEach(rows, func(row int) int64 { return tagOf(v.Texts[row]) })
+		}
 	case c.codes.float:
 		c.codes.append(asBits(v.Floats[:elements]))
 	default:
@@ -90,6 +98,10 @@ func (c *column) append(v *vector.Vector, firstRow int) {
 	}
 	c.elements += elements
 }
+
+var tagSeed = maphash.MakeSeed()
+
+func tagOf(text string) int64 { return int64(uint16(maphash.String(tagSeed, text))) }
 
 func (c *column) appendIDs(v *vector.Vector, elements, firstRow int) {
 	var buffer [batchLen]uint32
@@ -120,6 +132,9 @@ func (c *column) size() int {
 	size := int(unsafe.Sizeof(*c)) + c.codes.size() + c.ends.size() + c.nulls.size()
 	if c.texts != nil {
 		size += c.texts.size()
+	}
+	if c.tags != nil {
+		size += c.tags.size()
 	}
 	if c.dictionary != nil {
 		size += c.dictionary.size()

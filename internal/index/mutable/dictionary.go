@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -162,6 +163,8 @@ func (d *dictionary) view(t format.Type) dictionaryView {
 
 func (v *dictionaryView) Len() int     { return int(v.n) }
 func (v *dictionaryView) Sorted() bool { return false }
+
+func (v *dictionaryView) Fingerprint() segment.Fingerprint { return segment.Fingerprint{} }
 
 func (v *dictionaryView) Find(value format.Value) (id uint32, found bool) {
 	var buffer numberKey

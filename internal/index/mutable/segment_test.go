@@ -41,7 +41,7 @@ func newTable(rows int) *table {
 	}
 	t := &table{options: segment.Options{Columns: map[string]segment.ColumnOptions{}}}
 	for _, source := range sources {
-		for _, options := range []segment.ColumnOptions{{}, {Raw: true}, {Inverted: true}} {
+		for _, options := range []segment.ColumnOptions{{}, {Raw: true}, {Raw: true, BloomFPP: 0.05}, {Inverted: true}} {
 			for _, multi := range []bool{false, true} {
 				field := format.Field{Name: fmt.Sprint("c", len(t.rows)), Type: source.typ, Multi: multi, Nullable: options.Raw}
 				v := vector.New(field.Type, multi)

@@ -1,6 +1,7 @@
 package mutable
 
 import (
+	"math/bits"
 	"sort"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -15,10 +16,15 @@ type columnView struct {
 	rows     int
 	stats    segment.Stats
 	postings postingsView
+	tags     numbersView
 }
 
 func (c *column) view(rows int) *columnView {
 	v := &columnView{values: c.values(rows), rows: rows, postings: postingsView{c.postings, rows}}
+	if c.tags != nil {
+		v.tags = c.tags.view(rows)
+		v.tags.summarise()
+	}
 	unknown := format.Value{Type: c.field.Type, Null: true}
 	v.stats = segment.Stats{Min: unknown, Max: unknown, HasNulls: v.nulls.summarise().hi > 0}
 	switch codes := v.codes.summarise(); {
@@ -62,11 +68,17 @@ func (v *columnView) Filter(block int, lo, hi int64, dst *segment.Mask) {
 }
 
 func (v *columnView) FilterText(block int, value string, dst *segment.Mask) {
-	clear(dst[:])
-	first := block * segment.BlockRows
-	for row := first; row < min(first+segment.BlockRows, v.rows); row++ {
-		if v.texts.at(uint32(row)) == value {
-			dst.Set(uint32(row))
+	if v.column.tags == nil {
+		dst.Fill(0, segment.WholeBlock(block, v.rows).N)
+	} else {
+		tag := tagOf(value)
+		v.tags.filter(block, tag, tag, dst)
+	}
+	for w, word := range dst {
+		for first := block*segment.BlockRows + 64*w; word != 0; word &= word - 1 {
+			if v.texts.at(uint32(first+bits.TrailingZeros64(word))) != value {
+				dst[w] &^= word & -word
+			}
 		}
 	}
 }

@@ -204,4 +204,11 @@ func (c *column) MayContain(value format.Value) bool {
 	return (c.partition == nil || c.partition.mayContain(value)) && (c.bloom == nil || c.bloom.MayContain(bloom.Hash(value)))
 }
 
+func (c *column) RowsThatMayHold(value format.Value) (from, to int) {
+	if c.bloom == nil {
+		return 0, c.rows
+	}
+	return c.bloom.Rows(bloom.Hash(value), c.rows)
+}
+
 func (c *column) SortedRange(lo, hi int64) (from, to int) { return c.numbers.Range(lo, hi) }

@@ -38,6 +38,9 @@ func (s *Segment) Warm(ctx context.Context) error {
 
 // warm leaves out texts, whose first read costs little beyond the checksum.
 func (c *column) warm() {
+	if c.dictionary != nil {
+		c.dictionary.Fingerprint()
+	}
 	for _, numbers := range []*sequence.Numbers{c.numbers, c.ends, c.ranked} {
 		if numbers != nil {
 			numbers.Warm()

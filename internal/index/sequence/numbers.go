@@ -78,6 +78,10 @@ func (s *Numbers) Bounds(block int) (lo, hi int64) { return s.table[block].min, 
 // gather reads listed rows. Finding where the values lie first leaves the loop that
 // loads them so short that many cache misses are under way at once: twice as fast in BenchmarkColdGather.
 func gather[T uint32 | int64](s *Numbers, list []uint32, dst []T) {
+	if len(list) > 0 && uint64(list[len(list)-1]-list[0]) < denseGap*uint64(len(list)) {
+		gatherDense(s, list, dst)
+		return
+	}
 	const stride = 64
 	var bits [stride]uint64
 	for len(list) > 0 {
@@ -91,6 +95,26 @@ func gather[T uint32 | int64](s *Numbers, list []uint32, dst []T) {
 			dst[i] = T(f.integer(bits[i] & lowBits(f.width)))
 		}
 		list, dst = list[len(part):], dst[len(part):]
+	}
+}
+
+// denseGap is the mean distance between listed rows below which enough share a block to look its entry up once.
+const denseGap = 128
+
+func gatherDense[T uint32 | int64](s *Numbers, list []uint32, dst []T) {
+	dst = dst[:len(list)]
+	for at := 0; at < len(list); {
+		block := list[at] / blockRows
+		f := s.frame(int(block))
+		data, width, keep, base, step := s.data[f.valuesAt():], uint(f.width), lowBits(f.width), f.base, f.step
+		if f.runs != 0 {
+			for ; at < len(list) && list[at]/blockRows == block; at++ {
+				dst[at] = T(f.integer(s.runValue(f, s.runOf(f, uint(list[at]%blockRows)))))
+			}
+		}
+		for ; at < len(list) && list[at]/blockRows == block; at++ {
+			dst[at] = T(base + int64(bitsFrom(data, uint(list[at]%blockRows)*width)&keep*step))
+		}
 	}
 }
 
