@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -49,9 +50,7 @@ func (r *request) body(most int64) (io.Reader, error) {
 		}
 		body = unzipped
 	case "zstd":
-		// With a concurrency of one the decoder starts no goroutine, so it needs no Close.
-		decoder, err := zstd.NewReader(limit(body, most),
-			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		decoder, err := r.unzstd(limit(body, most))
 		if err != nil {
 			return nil, err
 		}
@@ -62,6 +61,30 @@ func (r *request) body(most int64) (io.Reader, error) {
 	return limit(body, most), nil
 }
 
+// unzstd holds as much memory as the first frame asks for, and allows later ones no more than is usual.
+func (r *request) unzstd(body io.Reader) (io.Reader, error) {
+	const usualWindow = 8 << 20
+	buffered := bufio.NewReader(body)
+	head, err := buffered.Peek(zstd.HeaderMaxSize)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	var frame zstd.Header
+	window := uint64(maxZstdWindow) // a skippable frame tells nothing of what follows it
+	if err := frame.Decode(head); err != nil {
+		window = 0 // the decoder will say what is wrong
+	} else if frame.SingleSegment {
+		window = min(window, frame.FrameContentSize)
+	} else if !frame.Skippable {
+		window = min(window, frame.WindowSize)
+	}
+	if err := r.memory.hold(int64(window)); err != nil {
+		return nil, err
+	}
+	// With a concurrency of one the decoder starts no goroutine, so it needs no Close.
+	return zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(max(window, usualWindow)))
+}
+
 // wholeBody reads the body into dst, overwriting it.
 func (r *request) wholeBody(dst []byte, most int64) ([]byte, error) {
 	body, err := r.body(most)
@@ -69,7 +92,7 @@ func (r *request) wholeBody(dst []byte, most int64) ([]byte, error) {
 		return nil, err
 	}
 	buffer := bytes.NewBuffer(dst[:0])
-	_, err = buffer.ReadFrom(body)
+	_, err = buffer.ReadFrom(holding{body, &r.memory})
 	return buffer.Bytes(), refusal.Invalid.Wrap(err)
 }
 
@@ -94,7 +117,7 @@ func (r *request) document() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(content)
+	text, err := io.ReadAll(holding{content, &r.memory})
 	return text, refusal.Invalid.Wrap(err)
 }
 

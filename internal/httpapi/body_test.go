@@ -2,8 +2,10 @@ package httpapi_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"strings"
 	"testing"
 
@@ -73,4 +75,51 @@ func TestLimitsCountBytesAfterDecompression(t *testing.T) {
 	holds(t, c.With("Content-Encoding", "gzip").Expect(413, "POST", ingestJSON, gzipped(large)), "64 KiB")
 	holds(t, c.With("Content-Encoding", "gzip").Expect(413, "POST", "/query/sql", gzipped(strings.Repeat(" ", 17<<20))), "16 MiB")
 	c.ExpectRows("SELECT COUNT(*) FROM t", "[[0]]")
+}
+
+func TestChunkedBodyThatIsCutShortStoresNothing(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	c.CreateTable(schema("t", millisColumn), pushed("t"))
+	for _, ending := range []string{"", "\r\n", "\r\n5", "\r\n0\r\n"} {
+		conn := dial(c)
+		fmt.Fprintf(conn, "POST /ingest/t HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s%s", len(twoRows), twoRows, ending)
+		if err := conn.(*net.TCPConn).CloseWrite(); err != nil {
+			t.Fatal(err)
+		}
+		holds(t, readResponse(t, conn), "400", "cut short")
+	}
+}
+
+func TestBodiesShareOneLimit(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	c.CreateTable(schema("t", millisColumn), pushed("t"))
+	// Each sends the head of a zstd frame with a window of 128 MiB, and pauses.
+	var paused []net.Conn
+	for range 4 {
+		conn := dial(c)
+		fmt.Fprint(conn, strings.Replace(post("/ingest/t", "\x28\xb5\x2f\xfd\x00\x88"+strings.Repeat("\x00", 3*4000), 1<<20),
+			"\r\n", "\r\nContent-Encoding: zstd\r\n", 1))
+		paused = append(paused, conn)
+	}
+	large := `{"sql": "SELECT 1"` + strings.Repeat(" ", 1<<20) + "}"
+	await := func(status int) {
+		apitest.Eventually(t, func() error {
+			response, err := http.Post(c.URL+"/query/sql", "application/json", strings.NewReader(large))
+			if err != nil {
+				return err
+			}
+			if response.StatusCode != status {
+				err = fmt.Errorf("got %s, want %d", response.Status, status)
+			}
+			return errors.Join(err, response.Body.Close())
+		})
+	}
+	await(429)
+	holds(t, c.Expect(429, "POST", "/ingest/t", strings.Repeat(twoRows, 20_000)), "512 MiB")
+	c.Post("/ingest/t", twoRows)
+	c.AwaitRows("SELECT COUNT(*) FROM t", "[[2]]")
+	paused[0].Close()
+	await(200)
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -31,6 +32,7 @@ const (
 	maxHeaderBytes   = 32 << 10 // with the URL
 	maxDocumentBytes = 16 << 20 // a query, schema or config
 	maxPushBytes     = 64 << 20
+	maxBodiesBytes   = 512 << 20 // of all bodies in memory at once
 	maxZstdWindow    = 128 << 20
 	maxConnections   = 10_000 // per listener
 	stallTimeout     = time.Minute
@@ -67,6 +69,8 @@ type Server struct {
 	sources *sources.AllowList
 	routes  router.Router[route]
 	meters  meters
+
+	bodyBytes atomic.Int64 // held in memory by all requests
 
 	http    *fasthttp.Server
 	watcher *conns.Watcher
@@ -139,8 +143,9 @@ func (s *Server) Shutdown(ctx context.Context) error {
 
 func (s *Server) handle(http *fasthttp.RequestCtx) {
 	conn := conns.Of(http.Conn())
-	r := &request{http: http, conn: conn, ctx: conn.Begin()}
+	r := &request{http: http, conn: conn, ctx: conn.Begin(), memory: bodyMemory{all: &s.bodyBytes}}
 	defer conn.End()
+	defer r.memory.release()
 	defer func() {
 		if fault := recover(); fault != nil {
 			s.log.Error("request panicked", "path", string(http.Path()), "panic", fault, "stack", string(debug.Stack()))
