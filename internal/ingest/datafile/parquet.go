@@ -25,6 +25,7 @@ const (
 // parquetFile reads the columns that are wanted side by side, a chunk's worth of rows at a time.
 type parquetFile struct {
 	file   *parquet.File
+	raw    *io.SectionReader
 	fields []*parquetNode
 	leaves []*leafReader // by column; nil if not wanted
 
@@ -62,7 +63,7 @@ func (f *File) openParquet(r *bufio.Reader, raw io.Reader) (_ *parquetFile, err 
 		}
 	}
 	defer catchDamage(&err)
-	p := new(parquetFile)
+	p := &parquetFile{raw: io.NewSectionReader(file, 0, size)}
 	if p.file, err = parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
 		return nil, fmt.Errorf("%w or cut short: %w", errParquetDamaged, err)
 	}
@@ -118,10 +119,16 @@ func (p *parquetFile) next(c *chunk) (err error) {
 		if p.closeGroup(); len(p.groups) == 0 {
 			return io.EOF
 		}
+		described := p.file.Metadata().RowGroups
+		described = described[len(described)-len(p.groups):]
 		for i, column := range p.groups[0].ColumnChunks() {
-			if p.leaves[i] != nil {
-				p.leaves[i].reader = parquet.NewColumnChunkValueReader(column)
+			if p.leaves[i] == nil {
+				continue
 			}
+			if err := checkPages(p.raw, &described[0].Columns[i].MetaData); err != nil {
+				return fmt.Errorf("column %s: %w", p.leaves[i].node.name, err)
+			}
+			p.leaves[i].reader = parquet.NewColumnChunkValueReader(column)
 		}
 		p.left, p.groups = p.groups[0].NumRows(), p.groups[1:]
 	}
