@@ -3,6 +3,7 @@ package kafka
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/segmentio/kafka-go/protocol"
 	"github.com/segmentio/kafka-go/protocol/fetch"
@@ -59,12 +60,13 @@ type fetched struct {
 	lastStable    int64
 	aborted       []fetch.ResponseTransaction // in order of first offset
 	records       []byte
-	divergedAt    int64 // where the log stops agreeing with what we read, or -1
-	throttled     bool  // a quota made the broker leave the partition out
+	divergedAt    int64         // where the log stops agreeing with what we read, or -1
+	throttled     bool          // a quota made the broker leave the partition out
+	muted         time.Duration // how long a quota makes it ignore the connection after this reply
 }
 
 func decodeFetched(d *decoder, version int16) (f fetched, err error) {
-	d.int32() // throttle time
+	f.muted = time.Duration(max(d.int32(), 0)) * time.Millisecond
 	if version >= 7 {
 		if err := errorOf(d.int16()); err != nil {
 			return f, err
@@ -72,7 +74,7 @@ func decodeFetched(d *decoder, version int16) (f fetched, err error) {
 		d.int32() // session id
 	}
 	if d.length() < 1 {
-		return fetched{throttled: true, divergedAt: -1}, d.err()
+		return fetched{throttled: true, muted: f.muted, divergedAt: -1}, d.err()
 	}
 	if version >= fetchByID {
 		d.take(16)

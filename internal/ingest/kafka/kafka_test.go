@@ -7,6 +7,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -83,6 +84,44 @@ func TestQuotaLeavesThePartitionOut(t *testing.T) {
 		t.Fatalf("a throttled fetch gave %+v", batch)
 	}
 	tape.Expect("a")
+}
+
+func TestQuotaMayMuteTheConnectionForLongerThanItsTimeout(t *testing.T) {
+	cluster := kafkatest.Fake(t)
+	topic := kafkatest.NewTopic(t, cluster.ListenAddrs()[0], 1)
+	topic.Produce(0, "a")
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		reply := r.ResponseKind().(*kmsg.FetchResponse)
+		reply.ThrottleMillis = 60_000
+		return reply, nil, true
+	})
+	tape := playAll(t, topic, "stream.kafka.connection.timeout.millis=1000")
+	tape.Step()
+	muted := tape.Reader.(*reader).conn
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		cluster.DropControl()
+		cluster.SleepControl(func() { time.Sleep(1500 * time.Millisecond) })
+		return nil, nil, false
+	})
+	if tape.Expect("a"); tape.Reader.(*reader).conn != muted {
+		t.Fatal("the reader left the connection")
+	}
+}
+
+func TestEpochsFromBeforeKafka24AreNotSent(t *testing.T) {
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.Metadata.Int16(), reliableEpochs-1)
+	cluster := kafkatest.Fake(t, kfake.MaxVersions(versions))
+	topic := kafkatest.NewTopic(t, cluster.ListenAddrs()[0], 1)
+	sent := make(chan int32, 1)
+	cluster.ControlKey(kmsg.Fetch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		sent <- r.(*kmsg.FetchRequest).Topics[0].Partitions[0].CurrentLeaderEpoch
+		return r.ResponseKind(), nil, true
+	})
+	playAll(t, topic).Expect()
+	if epoch := <-sent; epoch != noEpoch {
+		t.Fatalf("the fetch bore epoch %d", epoch)
+	}
 }
 
 // wireBatch spells a batch of offsets first to last, of which only those in kept survive.

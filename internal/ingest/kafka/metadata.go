@@ -45,6 +45,10 @@ func (t topic) leaderOf(partition int) (leader, error) {
 	return found, nil
 }
 
+// reliableEpochs is the Metadata version of Kafka 2.4. An older broker tells a stale epoch all through a reassignment,
+// and the leader would refuse every fetch that bears it.
+const reliableEpochs = 9
+
 func (c *conn) describeTopic(ctx context.Context) (t topic, err error) {
 	reply, err := call[*metadata.Response](ctx, c, &metadata.Request{TopicNames: []string{c.config.Topic}})
 	if err != nil {
@@ -62,6 +66,9 @@ func (c *conn) describeTopic(ctx context.Context) (t topic, err error) {
 	}
 	t.leaders = map[int]leader{}
 	for _, p := range reply.Topics[0].Partitions {
+		if c.newest[protocol.Metadata] < reliableEpochs {
+			p.LeaderEpoch = noEpoch
+		}
 		t.leaders[int(p.PartitionIndex)] = leader{addresses[p.LeaderID], p.LeaderEpoch}
 	}
 	t.id, err = c.topicID(ctx)

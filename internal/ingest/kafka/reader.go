@@ -31,7 +31,8 @@ type reader struct {
 	topicID     topicID
 	leaderEpoch int32
 	version     int16
-	inFlight    bool // a fetch from position has been sent
+	inFlight    bool      // a fetch from position has been sent
+	mutedUntil  time.Time // the broker reads no fetch before this
 }
 
 func (r *reader) Read(ctx context.Context) (batch stream.Batch, err error) {
@@ -95,12 +96,15 @@ func (r *reader) roundTrip(ctx context.Context) (fetched, error) {
 			return fetched{}, err
 		}
 	}
-	reply, err := r.conn.receive(ctx, r.source.config.FetchTimeout, r.version >= fetchByEpoch)
+	wait := r.source.config.FetchTimeout + max(time.Until(r.mutedUntil), 0)
+	reply, err := r.conn.receive(ctx, wait, r.version >= fetchByEpoch)
 	if err != nil {
 		return fetched{}, err
 	}
 	r.inFlight = false
-	return decodeFetched(reply, r.version)
+	f, err := decodeFetched(reply, r.version)
+	r.mutedUntil = time.Now().Add(f.muted)
+	return f, err
 }
 
 func (r *reader) connect(ctx context.Context) error {
