@@ -38,6 +38,9 @@ type published struct {
 
 // Open loads the records and the running nodes, and follows them until Close. The caller closes the store after that.
 func Open(ctx context.Context, s store.Store, log *slog.Logger) (*Cache, error) {
+	if err := s.Sync(ctx); err != nil { // or a node could start from before what it wrote when it last ran
+		return nil, err
+	}
 	view, err := Load(ctx, s)
 	if err != nil {
 		return nil, err
@@ -49,7 +52,7 @@ func Open(ctx context.Context, s store.Store, log *slog.Logger) (*Cache, error) 
 		c.Close()
 		return nil, err
 	}
-	c.running.Go(func() { c.follow(c.ctx, headPath, s.Watch, c.Sync) })
+	c.running.Go(func() { c.follow(c.ctx, headPath, s.Watch, c.refresh) })
 	c.running.Go(func() { c.follow(c.ctx, livePath, s.WatchChildren, c.readPeers) })
 	return c, nil
 }
@@ -139,6 +142,13 @@ func (c *Cache) endTurn() { <-c.turn }
 
 // Sync catches up with the stored records now, without waiting for a watch.
 func (c *Cache) Sync(ctx context.Context) error {
+	if err := c.store.Sync(ctx); err != nil {
+		return err
+	}
+	return c.refresh(ctx)
+}
+
+func (c *Cache) refresh(ctx context.Context) error {
 	if err := c.takeTurn(ctx); err != nil {
 		return err
 	}

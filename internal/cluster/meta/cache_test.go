@@ -344,3 +344,35 @@ func TestReportsThatComeAndGoAtRandomEndTheSameEverywhere(t *testing.T) {
 		t.Errorf("the pages %v are left (%v)", left, err)
 	}
 }
+
+// follower is a ZooKeeper server that repeats its first answer for each node until it is told to catch up.
+type follower struct {
+	store.Store
+	answers sync.Map
+}
+
+func (f *follower) Get(ctx context.Context, path string) (store.Node, error) {
+	node, err := f.Store.Get(ctx, path)
+	if err != nil {
+		return node, err
+	}
+	first, _ := f.answers.LoadOrStore(path, node)
+	return first.(store.Node), nil
+}
+
+func (f *follower) Sync(context.Context) error {
+	f.answers.Clear()
+	return nil
+}
+
+func (f *follower) Watch(context.Context, string) (<-chan struct{}, error) { return nil, nil }
+
+func TestSyncSeesPastAServerThatLags(t *testing.T) {
+	tree := store.NewTree()
+	writer := withTable(t, tree.Connect())
+	reader := metatest.Open(t, &follower{Store: tree.Connect()})
+	rollTimes(t, writer, 1)
+	if err := reader.Sync(t.Context()); err != nil || reader.View().Revision != writer.View().Revision {
+		t.Fatalf("the reader is at revision %d of %d: %v", reader.View().Revision, writer.View().Revision, err)
+	}
+}

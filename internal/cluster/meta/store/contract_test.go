@@ -17,7 +17,7 @@ import (
 func testContract(t *testing.T, fresh func(*testing.T) (connect func() Store)) {
 	for name, check := range map[string]func(*testing.T, func() Store){
 		"versions": checkVersions, "refusals": checkRefusals, "atomic": checkAtomic, "watches": checkWatches,
-		"ephemerals": checkEphemerals, "size": checkLimit, "counter": checkCounter,
+		"ephemerals": checkEphemerals, "size": checkLimit, "counter": checkCounter, "sync": checkSync,
 	} {
 		t.Run(name, func(t *testing.T) { check(t, fresh(t)) })
 	}
@@ -192,4 +192,13 @@ func TestEmbeddedKeepsAllButEphemeralsOverARestart(t *testing.T) {
 	s = openEmbedded(t, file)
 	wantChildren(t, s, "/a", "b")
 	wantNode(t, s, "/a/b", "kept", 1)
+}
+
+func checkSync(t *testing.T, connect func() Store) {
+	writer, reader := connect(), connect()
+	mustApply(t, writer, Create("/a", []byte("1")))
+	if err := reader.Sync(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	wantNode(t, reader, "/a", "1", 0)
 }

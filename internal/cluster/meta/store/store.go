@@ -38,6 +38,8 @@ type Store interface {
 	Get(ctx context.Context, path string) (Node, error)
 	// List returns the names of a node's children, sorted.
 	List(ctx context.Context, path string) ([]string, error)
+	// Sync makes later reads show what other sessions have written so far. Without it they may lag.
+	Sync(ctx context.Context) error
 	// Apply performs all of ops, in order and durably, or none of them.
 	Apply(ctx context.Context, ops ...Op) error
 	// Watch returns a channel that is closed once the node is created, set or deleted, or the session is lost.

@@ -67,6 +67,11 @@ func (s *Session) Get(_ context.Context, p string) (node Node, err error) {
 	return node, err
 }
 
+// Sync implements Store. Reads never lag.
+func (s *Session) Sync(context.Context) error {
+	return s.read("/", func(*treeNode) error { return nil })
+}
+
 // List implements Store.
 func (s *Session) List(_ context.Context, p string) (names []string, err error) {
 	err = s.read(p, func(n *treeNode) error {

@@ -150,6 +150,11 @@ func (z *zooKeeper) List(ctx context.Context, p string) ([]string, error) {
 	})
 }
 
+func (z *zooKeeper) Sync(ctx context.Context) error {
+	_, err := call(ctx, z, "/", z.conn.Sync)
+	return err
+}
+
 func (z *zooKeeper) Apply(ctx context.Context, ops ...Op) error {
 	if err := checkSize(ops); err != nil || len(ops) == 0 {
 		return err
