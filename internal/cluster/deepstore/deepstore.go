@@ -35,7 +35,7 @@ type Store interface {
 // Open returns the store at a location: a folder, or s3://bucket/prefix. It makes no connection.
 func Open(location string, fsys vfs.FS) (Store, error) {
 	if strings.HasPrefix(location, "s3://") {
-		return openS3(location)
+		return openS3(location, s3Stall)
 	}
 	if scheme, _, ok := strings.Cut(location, "://"); ok && scheme != "file" {
 		return nil, fmt.Errorf("deep store %s: use a folder or s3://bucket/prefix", location)

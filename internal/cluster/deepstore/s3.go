@@ -3,11 +3,14 @@ package deepstore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/url"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,10 +27,11 @@ type s3 struct {
 // Callers retry for themselves, and can turn to a peer, so a store that is down should fail soon.
 const (
 	s3Attempts = 2
-	s3Patience = 20 * time.Second
+	s3Patience = 20 * time.Second // for a reply to begin
+	s3Stall    = time.Minute      // for a body to move
 )
 
-func openS3(location string) (Store, error) {
+func openS3(location string, stall time.Duration) (Store, error) {
 	bucket, prefix, _ := strings.Cut(strings.TrimPrefix(location, "s3://"), "/")
 	if bucket == "" {
 		return nil, fmt.Errorf("deep store %s names no bucket", location)
@@ -43,18 +47,50 @@ func openS3(location string) (Store, error) {
 		return nil, err
 	}
 	transport.ResponseHeaderTimeout = s3Patience
-	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
-	if !strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true") {
-		providers = append(providers, &credentials.IAM{})
+	dial := transport.DialContext
+	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return movingConn{conn, stall}, nil
 	}
 	client, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds: credentials.NewChainCredentials(providers), Secure: secure, Transport: transport, MaxRetries: s3Attempts,
+		Creds: credentials.NewChainCredentials(credentialProviders()), Secure: secure, Transport: transport, MaxRetries: s3Attempts,
 		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("deep store %s: %w", location, err)
 	}
 	return &s3{client, bucket, strings.Trim(prefix, "/")}, nil
+}
+
+// credentialProviders follows the AWS SDKs, where switching off the machine's role leaves that of a pod or container.
+// The client has one provider for all three, which asks the machine only if no variable names another.
+func credentialProviders() []credentials.Provider {
+	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
+	ownRole := cmp.Or(os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"), os.Getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"),
+		os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI"))
+	if ownRole != "" || !strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true") {
+		providers = append(providers, &credentials.IAM{})
+	}
+	return providers
+}
+
+// movingConn fails once nothing has moved either way for too long. The client would wait for good in mid-body.
+type movingConn struct {
+	net.Conn
+	stall time.Duration
+}
+
+func (c movingConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.stall)) // if it fails, so does the read
+	return c.Conn.Read(p)
+}
+
+func (c movingConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(c.stall)) // which also extends the read that awaits the reply
+	return c.Conn.Write(p)
 }
 
 func (s *s3) object(key string) string { return path.Join(s.prefix, key) }
@@ -89,7 +125,11 @@ func (s *s3) Delete(ctx context.Context, key string) error {
 	if err := checkKey(key); err != nil {
 		return err
 	}
-	return s.explain(key, s.client.RemoveObject(ctx, s.bucket, s.object(key), minio.RemoveObjectOptions{}))
+	err := s.explain(key, s.client.RemoveObject(ctx, s.bucket, s.object(key), minio.RemoveObjectOptions{}))
+	if errors.Is(err, ErrNotFound) { // Google's answer, where Amazon's is success
+		return nil
+	}
+	return err
 }
 
 func (s *s3) List(ctx context.Context, tableID string) (keys []string, err error) {
@@ -101,6 +141,7 @@ func (s *s3) List(ctx context.Context, tableID string) (keys []string, err error
 			keys = append(keys, tableID+"/"+path.Base(object.Key))
 		}
 	}
+	slices.Sort(keys) // a directory bucket lists in no order
 	// The iterator ends without a word when it is cancelled, and a short list would pass for missing files.
 	return keys, ctx.Err()
 }
