@@ -3,6 +3,7 @@
 package mmap
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"sync/atomic"
@@ -36,6 +37,9 @@ func Open(path string) (*Mapping, error) {
 		return m, nil
 	}
 	if m.data, err = unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED); err != nil {
+		if errors.Is(err, unix.ENOMEM) {
+			err = fmt.Errorf("%w: the process may be at its limit of mappings (vm.max_map_count) or of address space", err)
+		}
 		return nil, &os.PathError{Op: "mmap", Path: path, Err: err}
 	}
 	return m, nil
