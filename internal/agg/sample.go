@@ -129,8 +129,13 @@ func (s *sample) appendLists(dst [][]int64) [][]int64 {
 // at returns the value at a percentile, if there are any. lists is what appendLists gave, and is used up.
 func (s *sample) at(percent float64, lists [][]int64, checkpoint pool.Checkpoint) (int64, bool) {
 	var total, negative int64
-	for v := range s.counts {
-		total += s.count(v)
+	for _, n := range s.counts {
+		total += int64(n)
+	}
+	if s.more != nil {
+		for _, n := range s.more.carries {
+			total += n << 16
+		}
 	}
 	for _, list := range lists {
 		checkpoint.Check()

@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -210,7 +209,7 @@ func (l *Loader) write(file *SegmentFile, rows *index.Mutable) error {
 	if err != nil {
 		return err
 	}
-	w := bufio.NewWriterSize(out, 1<<20)
+	w := vfs.NewPageWriter(out)
 	if file.Summary, err = index.Build(l.building, w, rows.Source(), l.table.IndexOptions()); err == nil {
 		err = w.Flush()
 	}

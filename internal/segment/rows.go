@@ -52,8 +52,8 @@ func lowBits(n int) uint64 { return 1<<uint(max(n, 0)) - 1 }
 
 // Count returns the number of set bits.
 func (m *Mask) Count() (n int) {
-	for _, w := range m {
-		n += bits.OnesCount64(w)
+	for w := 0; w < len(m); w += 4 {
+		n += bits.OnesCount64(m[w]) + bits.OnesCount64(m[w+1]) + bits.OnesCount64(m[w+2]) + bits.OnesCount64(m[w+3])
 	}
 	return n
 }

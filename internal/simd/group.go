@@ -37,10 +37,12 @@ func Lookup(dst, table, ids []uint32) (anyZero bool) {
 	done := vectorised(len(ids), run)
 	if done > 0 {
 		var least [run]uint32
-		if fitsRegisters(table) {
-			var padded registerTable
-			copy(padded[:], table)
-			lookupFew(dst[:done], ids, done, padded[:], 0, &least)
+		if padded := new(registerTable); len(table) < len(padded) {
+			if copy(padded[:], table); fitsRegisters(table) {
+				lookupFew(dst[:done], ids, done, padded[:], 0, &least)
+			} else {
+				lookupInFour(dst[:done], ids, done, padded[:], 0, &least)
+			}
 		} else {
 			lookup(dst[:done], ids, done, table, lastIndex(table), &least)
 		}

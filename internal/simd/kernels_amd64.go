@@ -19,6 +19,20 @@ func filterPacked16(data []byte, n, width int, layout *[128]byte, mask []uint64,
 }
 
 //go:noescape
+func filterInTwoBytesAVX2(data []byte, n, width int, layout *[128]byte, mask []uint64, start, limit uint64)
+
+func filterInTwoBytes(data []byte, n, width int, layout *[128]byte, mask []uint64, start, limit uint64) {
+	filterInTwoBytesAVX2(data, n, width, layout, mask, start, limit)
+}
+
+//go:noescape
+func filterInThreeBytesAVX2(data []byte, n, width int, layout *[128]byte, mask []uint64, start, limit uint64)
+
+func filterInThreeBytes(data []byte, n, width int, layout *[128]byte, mask []uint64, start, limit uint64) {
+	filterInThreeBytesAVX2(data, n, width, layout, mask, start, limit)
+}
+
+//go:noescape
 func filterPacked32AVX512(data []byte, n, width int, layout *[128]byte, mask []uint64, start, limit uint64)
 
 //go:noescape
@@ -450,6 +464,13 @@ func lookupFew(dst, ids []uint32, n int, table []uint32, last int, least *[16]ui
 	} else {
 		lookupFewAVX2(dst, ids, n, table, last, least)
 	}
+}
+
+//go:noescape
+func lookupInFourAVX2(dst, ids []uint32, n int, table []uint32, last int, least *[16]uint32)
+
+func lookupInFour(dst, ids []uint32, n int, table []uint32, last int, least *[16]uint32) {
+	lookupInFourAVX2(dst, ids, n, table, last, least)
 }
 
 //go:noescape

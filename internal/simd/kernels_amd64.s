@@ -75,6 +75,140 @@ loop:
 	VZEROUPPER
 	RET
 
+// func filterInTwoBytesAVX2(data []byte, n int, width int, layout *[128]byte, mask []uint64, start uint64, limit uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·filterInTwoBytesAVX2(SB), NOSPLIT, $0-88
+	MOVQ         data_base+0(FP), AX
+	MOVQ         width+32(FP), CX
+	MOVQ         layout+40(FP), DX
+	MOVQ         mask_base+48(FP), BX
+	MOVQ         start+72(FP), SI
+	VMOVQ        SI, X0
+	VPBROADCASTW X0, Y0
+	MOVQ         limit+80(FP), SI
+	VMOVQ        SI, X1
+	VPBROADCASTW X1, Y1
+	VMOVDQU      (DX), Y2
+	VMOVDQU      32(DX), Y3
+	VMOVDQU      64(DX), Y4
+	MOVQ         n+24(FP), DX
+
+loop:
+	PREFETCHT0  2048(AX)
+	LEAQ        (AX)(CX*1), SI
+	VMOVDQU     (AX), X5
+	VINSERTI128 $0x01, (AX)(CX*2), Y5, Y5
+	VPSHUFB     Y2, Y5, Y4
+	VPMULLW     Y3, Y4, Y4
+	VPSUBW      Y0, Y4, Y4
+	VPCMPGTW    Y4, Y1, Y4
+	VMOVDQU     (SI), X6
+	VINSERTI128 $0x01, (SI)(CX*2), Y6, Y6
+	VPSHUFB     Y2, Y6, Y9
+	VPMULLW     Y3, Y9, Y9
+	VPSUBW      Y0, Y9, Y9
+	VPCMPGTW    Y9, Y1, Y9
+	VPACKSSWB   Y9, Y4, Y4
+	VPMOVMSKB   Y4, SI
+	MOVL        SI, (BX)
+	LEAQ        (AX)(CX*4), AX
+	PREFETCHT0  2048(AX)
+	LEAQ        (AX)(CX*1), SI
+	VMOVDQU     (AX), X7
+	VINSERTI128 $0x01, (AX)(CX*2), Y7, Y7
+	VPSHUFB     Y2, Y7, Y4
+	VPMULLW     Y3, Y4, Y4
+	VPSUBW      Y0, Y4, Y4
+	VPCMPGTW    Y4, Y1, Y4
+	VMOVDQU     (SI), X8
+	VINSERTI128 $0x01, (SI)(CX*2), Y8, Y8
+	VPSHUFB     Y2, Y8, Y9
+	VPMULLW     Y3, Y9, Y9
+	VPSUBW      Y0, Y9, Y9
+	VPCMPGTW    Y9, Y1, Y9
+	VPACKSSWB   Y9, Y4, Y4
+	VPMOVMSKB   Y4, SI
+	MOVL        SI, 4(BX)
+	LEAQ        (AX)(CX*4), AX
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000040, DX
+	JG          loop
+	VZEROUPPER
+	RET
+
+// func filterInThreeBytesAVX2(data []byte, n int, width int, layout *[128]byte, mask []uint64, start uint64, limit uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·filterInThreeBytesAVX2(SB), NOSPLIT, $0-88
+	MOVQ         data_base+0(FP), AX
+	MOVQ         width+32(FP), CX
+	MOVQ         layout+40(FP), DX
+	MOVQ         mask_base+48(FP), BX
+	MOVQ         start+72(FP), SI
+	VMOVQ        SI, X0
+	VPBROADCASTW X0, Y0
+	MOVQ         limit+80(FP), SI
+	VMOVQ        SI, X1
+	VPBROADCASTW X1, Y1
+	VMOVDQU      (DX), Y2
+	VMOVDQU      32(DX), Y3
+	VMOVDQU      64(DX), Y4
+	MOVQ         n+24(FP), DX
+
+loop:
+	PREFETCHT0  2048(AX)
+	LEAQ        (AX)(CX*1), SI
+	VMOVDQU     (AX), X5
+	VINSERTI128 $0x01, (AX)(CX*2), Y5, Y5
+	VPSHUFB     Y2, Y5, Y6
+	VPMULLW     Y3, Y6, Y6
+	VPSHUFB     Y4, Y5, Y10
+	VPMULHUW    Y3, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VPSUBW      Y0, Y6, Y6
+	VPCMPGTW    Y6, Y1, Y6
+	VMOVDQU     (SI), X7
+	VINSERTI128 $0x01, (SI)(CX*2), Y7, Y7
+	VPSHUFB     Y2, Y7, Y10
+	VPMULLW     Y3, Y10, Y10
+	VPSHUFB     Y4, Y7, Y11
+	VPMULHUW    Y3, Y11, Y11
+	VPOR        Y11, Y10, Y10
+	VPSUBW      Y0, Y10, Y10
+	VPCMPGTW    Y10, Y1, Y10
+	VPACKSSWB   Y10, Y6, Y6
+	VPMOVMSKB   Y6, SI
+	MOVL        SI, (BX)
+	LEAQ        (AX)(CX*4), AX
+	PREFETCHT0  2048(AX)
+	LEAQ        (AX)(CX*1), SI
+	VMOVDQU     (AX), X8
+	VINSERTI128 $0x01, (AX)(CX*2), Y8, Y8
+	VPSHUFB     Y2, Y8, Y6
+	VPMULLW     Y3, Y6, Y6
+	VPSHUFB     Y4, Y8, Y10
+	VPMULHUW    Y3, Y10, Y10
+	VPOR        Y10, Y6, Y6
+	VPSUBW      Y0, Y6, Y6
+	VPCMPGTW    Y6, Y1, Y6
+	VMOVDQU     (SI), X9
+	VINSERTI128 $0x01, (SI)(CX*2), Y9, Y9
+	VPSHUFB     Y2, Y9, Y10
+	VPMULLW     Y3, Y10, Y10
+	VPSHUFB     Y4, Y9, Y11
+	VPMULHUW    Y3, Y11, Y11
+	VPOR        Y11, Y10, Y10
+	VPSUBW      Y0, Y10, Y10
+	VPCMPGTW    Y10, Y1, Y10
+	VPACKSSWB   Y10, Y6, Y6
+	VPMOVMSKB   Y6, SI
+	MOVL        SI, 4(BX)
+	LEAQ        (AX)(CX*4), AX
+	ADDQ        $0x00000008, BX
+	SUBQ        $0x00000040, DX
+	JG          loop
+	VZEROUPPER
+	RET
+
 // func filterPacked32AVX512(data []byte, n int, width int, layout *[128]byte, mask []uint64, start uint64, limit uint64)
 // Requires: AVX, AVX512F, AVX512VBMI, MMX+
 TEXT ·filterPacked32AVX512(SB), NOSPLIT, $0-88
@@ -4711,6 +4845,59 @@ loop:
 	MOVQ      least+88(FP), AX
 	VMOVDQU   Y3, (AX)
 	VMOVDQU   Y3, 32(AX)
+	VZEROUPPER
+	RET
+
+// func lookupInFourAVX2(dst []uint32, ids []uint32, n int, table []uint32, last int, least *[16]uint32)
+// Requires: AVX, AVX2
+TEXT ·lookupInFourAVX2(SB), NOSPLIT, $0-96
+	MOVQ         table_base+56(FP), AX
+	MOVQ         $0x000000000000001f, CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         $0x0000000000000001, CX
+	VMOVQ        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         ids_base+24(FP), CX
+	MOVQ         dst_base+0(FP), DX
+	MOVQ         n+48(FP), BX
+
+loop:
+	VMOVDQU   (CX), Y2
+	VPMINUD   Y0, Y2, Y2
+	VPERMD    (AX), Y2, Y3
+	VPERMD    32(AX), Y2, Y4
+	VPSLLD    $0x1c, Y2, Y5
+	VBLENDVPS Y5, Y4, Y3, Y3
+	VPERMD    64(AX), Y2, Y4
+	VPERMD    96(AX), Y2, Y5
+	VPSLLD    $0x1c, Y2, Y6
+	VBLENDVPS Y6, Y5, Y4, Y4
+	VPSLLD    $0x1b, Y2, Y2
+	VBLENDVPS Y2, Y4, Y3, Y2
+	VPMINUD   Y2, Y1, Y1
+	VMOVDQU   Y2, (DX)
+	VMOVDQU   32(CX), Y2
+	VPMINUD   Y0, Y2, Y2
+	VPERMD    (AX), Y2, Y3
+	VPERMD    32(AX), Y2, Y4
+	VPSLLD    $0x1c, Y2, Y5
+	VBLENDVPS Y5, Y4, Y3, Y3
+	VPERMD    64(AX), Y2, Y4
+	VPERMD    96(AX), Y2, Y5
+	VPSLLD    $0x1c, Y2, Y6
+	VBLENDVPS Y6, Y5, Y4, Y4
+	VPSLLD    $0x1b, Y2, Y2
+	VBLENDVPS Y2, Y4, Y3, Y2
+	VPMINUD   Y2, Y1, Y1
+	VMOVDQU   Y2, 32(DX)
+	ADDQ      $0x00000040, CX
+	ADDQ      $0x00000040, DX
+	SUBQ      $0x00000010, BX
+	JG        loop
+	MOVQ      least+88(FP), AX
+	VMOVDQU   Y1, (AX)
+	VMOVDQU   Y1, 32(AX)
 	VZEROUPPER
 	RET
 

@@ -12,6 +12,14 @@ func filterPacked16(data []byte, n, width int, layout *[128]byte, mask []uint64,
 	panic("simd: no vector kernels in this build")
 }
 
+func filterInTwoBytes(data []byte, n, width int, layout *[128]byte, mask []uint64, start, limit uint64) {
+	panic("simd: no vector kernels in this build")
+}
+
+func filterInThreeBytes(data []byte, n, width int, layout *[128]byte, mask []uint64, start, limit uint64) {
+	panic("simd: no vector kernels in this build")
+}
+
 func filterPacked32(data []byte, n, width int, layout *[128]byte, mask []uint64, start, limit uint64) {
 	panic("simd: no vector kernels in this build")
 }
@@ -133,6 +141,10 @@ func lookup(dst, ids []uint32, n int, table []uint32, last int, least *[16]uint3
 }
 
 func lookupFew(dst, ids []uint32, n int, table []uint32, last int, least *[16]uint32) {
+	panic("simd: no vector kernels in this build")
+}
+
+func lookupInFour(dst, ids []uint32, n int, table []uint32, last int, least *[16]uint32) {
 	panic("simd: no vector kernels in this build")
 }
 

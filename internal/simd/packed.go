@@ -59,17 +59,6 @@ func (p Packed) Get(i int) uint64 {
 	return binary.LittleEndian.Uint64(p.Data[at/8:at/8+8]) >> (at % 8) & lowBits(p.Width)
 }
 
-// Gather sets dst[i] to the value at positions[i].
-func Gather[T uint32 | int64](dst []T, p Packed, positions []uint32) {
-	values, _ := p.open()
-	for i, at := range positions {
-		if int(at) >= p.N {
-			panic("simd: position out of range")
-		}
-		dst[i] = T(values.get(int(at)))
-	}
-}
-
 // unsafeReader is Get for a loop, without its bounds checks.
 type unsafeReader struct {
 	data  unsafe.Pointer
@@ -123,6 +112,12 @@ func (p *Packed) filterVectors(mask []uint64, lo, hi uint64) {
 	case p.Width <= 16 && active == AVX512:
 		start, limit := interval(lo, hi, p.Width, 16)
 		filterPacked16(p.Data, n, p.Width, &layouts16[p.Width], mask, start, limit)
+	case p.Width <= 9:
+		start, limit := interval(lo, hi, p.Width, 16)
+		filterInTwoBytes(p.Data, n, p.Width, &shortLayouts[p.Width], mask, start, limit)
+	case p.Width <= 16:
+		start, limit := interval(lo, hi, p.Width, 16)
+		filterInThreeBytes(p.Data, n, p.Width, &shortLayouts[p.Width], mask, start, limit)
 	default:
 		start, limit := interval(lo, hi, p.Width, 32)
 		filterPacked32(p.Data, n, p.Width, layout32(p.Width), mask, start, limit)

@@ -152,19 +152,10 @@ func TestPackedKernelsAtEveryWidth(t *testing.T) {
 				lo, hi := value(), pick(t, value(), value(), math.MaxUint64)
 				sameMask(t, "Filter", func(m []uint64) { p.Filter(m, lo, hi) }, values, func(v uint64) bool { return lo <= v && v <= hi })
 			}
-			checkGather(t, p, values)
 			checkUnpacking(t, p, values)
 			checkPackedTotals(t, p, values)
 		}
 	})
-}
-
-func checkGather(t *trial, p Packed, values []uint64) {
-	positions, got := made(t, t.n, func() uint32 { return t.Uint32N(uint32(t.n)) }), made(t, t.n, t.int)
-	Gather(got, p, positions)
-	want := mapped(positions, func(_ int, at uint32) uint64 { return values[at] })
-	same(t, "Gather", as[uint64](got), want...)
-	same(t, "Get", mapped(positions, func(_ int, at uint32) uint64 { return p.Get(int(at)) }), want...)
 }
 
 func checkUnpacking(t *trial, p Packed, values []uint64) {

@@ -42,6 +42,20 @@ func narrowLayouts(laneBits int) []layout {
 	return layouts
 }
 
+// shortLayouts are for AVX2 lanes of 16 bits. Each is three vectors: a shuffle that fetches the two bytes in which
+// a value ends, the power of two that raises it to the top, and a shuffle that fetches the byte before those.
+var shortLayouts = func() (layouts [17]layout) {
+	for width := 1; width < len(layouts); width++ {
+		for lane := range 16 {
+			lastBit, at := (lane%8+1)*width-1, layouts[width][2*lane:]
+			at[0], at[1] = byte(lastBit/8-1), byte(lastBit/8) // a negative index fetches 0
+			at[32] = 1 << (7 - lastBit%8)
+			at[64], at[65] = 0xff, byte(lastBit/8-2)
+		}
+	}
+	return layouts
+}()
+
 // These are read by the assembly.
 //
 //nolint:unused

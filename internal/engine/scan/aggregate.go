@@ -102,6 +102,13 @@ func (a *aggregator) add() error {
 	return a.addHashed()
 }
 
+// addCount takes n rows, for aggregates that read no column.
+func (a *aggregator) addCount(n int) {
+	for _, acc := range a.table.Accumulators {
+		acc.AddTotals(0, n, segment.Totals{})
+	}
+}
+
 func (a *aggregator) addHashed() (err error) {
 	if a.keys, err = a.cursor.evalAll(a.keys[:0], a.plan.keys); err != nil {
 		return err

@@ -148,6 +148,11 @@ func (r *codeRange) narrow(l *lane, s *selection) error {
 			s.decide(inside != r.negated)
 			return nil
 		}
+		if s.count == s.of.N && !r.negated {
+			col.stored.Filter(s.of.Block, r.lo, r.hi, &s.mask)
+			s.count = s.mask.Count()
+			return nil
+		}
 		col.stored.Filter(s.of.Block, r.lo, r.hi, &l.mask)
 	} else if l.cursor.move(l.view, s.of); col.dict != nil {
 		simd.FilterIDs(l.mask[:], l.cursor.readIDs(r.slot), uint32(r.lo), uint32(r.hi))

@@ -33,6 +33,10 @@ type lane struct {
 	memory budget.Gauge
 	stats  Stats
 
+	// counter is the sink, if all that it does is count. It then gets the tally of a whole part at once.
+	counter *aggregator
+	tally   int
+
 	part part
 	// These work on part, inside its segment's guard. They are made once, as closures for each part would be garbage.
 	prepareCurrent, scanCurrent func()
@@ -67,7 +71,10 @@ func (r *run) newLane() *lane {
 	l.prepareCurrent = func() { l.part.err = l.prepare(l.part.view) }
 	l.scanCurrent = func() { l.part.err = l.scanPart(l.part.view, l.part.from, l.part.to) }
 	if r.plan.Grouped {
-		l.sink, l.memory.What = newAggregator(l), "groups and aggregates"
+		a := newAggregator(l)
+		if l.sink, l.memory.What = a, "groups and aggregates"; !a.readsColumns() {
+			l.counter = a
+		}
 	} else {
 		l.sink, l.memory.What = newSelector(l), "sorting rows"
 	}
@@ -113,6 +120,11 @@ func (l *lane) scanPart(v *view, from, to int) error {
 			return err
 		}
 	}
+	if l.tally > 0 {
+		l.count(l.tally)
+		l.counter.addCount(l.tally)
+		l.tally = 0
+	}
 	return l.flush()
 }
 
@@ -139,6 +151,9 @@ func (l *lane) scanBlock(block, from, to int) error {
 	}
 	switch {
 	case s.count == 0:
+		return nil
+	case l.counter != nil:
+		l.tally += s.count
 		return nil
 	case s.count > segment.BlockRows/sparseShare || !l.sink.readsColumns():
 		return l.deliver(s.rows(nil))

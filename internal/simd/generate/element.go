@@ -37,6 +37,7 @@ var elementKernels = []kernel{
 	{name: "scaleIDs", params: "dst []uint32, n int, offset, step uint64", body: scaleIDs},
 	{name: "lookup", params: lookupParams, body: lookup(isa.gatherer)},
 	{name: "lookupFew", params: lookupParams, body: lookup(isa.permuter)},
+	{name: "lookupInFour", params: lookupParams, body: lookup(isa.permuterOfFour), only: avx2},
 	{name: "prefetch", params: "table *byte, size int, indexes []uint32, n int", body: prefetch},
 }
 

@@ -22,18 +22,18 @@ const (
 
 // kernel is one assembly function. None checks bounds, and each takes n values, a positive multiple of its step.
 type kernel struct {
-	name       string
-	params     string
-	result     string
-	body       func(v isa)
-	onlyAVX512 bool
+	name   string
+	params string
+	result string
+	body   func(v isa)
+	only   isa // the zero value stands for both
 }
 
 func (k kernel) signature() string { return fmt.Sprintf("(%s) %s", k.params, k.result) }
 
 func (k kernel) sets() []isa {
-	if k.onlyAVX512 {
-		return []isa{avx512}
+	if k.only != (isa{}) {
+		return []isa{k.only}
 	}
 	return []isa{avx512, avx2}
 }
@@ -61,8 +61,8 @@ func main() {
 			RET()
 			fmt.Fprintf(&calls, "//go:noescape\nfunc %s%s%s\n\n", k.name, v.name, k.signature())
 		}
-		dispatch := k.call(avx512)
-		if !k.onlyAVX512 {
+		dispatch := k.call(k.sets()[0])
+		if len(k.sets()) > 1 {
 			dispatch = fmt.Sprintf("if active == AVX512 {\n%s\n} else {\n%s\n}", k.call(avx512), k.call(avx2))
 		}
 		fmt.Fprintf(&calls, "func %s%s {\n%s\n}\n\n", k.name, k.signature(), dispatch)

@@ -3,6 +3,7 @@ package main
 import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 const (
@@ -15,8 +16,10 @@ const (
 const lookAhead = 2048
 
 var packedKernels = []kernel{
-	{name: "filterPacked8", params: packedParams + ", " + filterParams, body: filterPacked(1), onlyAVX512: true},
-	{name: "filterPacked16", params: packedParams + ", " + filterParams, body: filterPacked(2), onlyAVX512: true},
+	{name: "filterPacked8", params: packedParams + ", " + filterParams, body: filterPacked(1), only: avx512},
+	{name: "filterPacked16", params: packedParams + ", " + filterParams, body: filterPacked(2), only: avx512},
+	{name: "filterInTwoBytes", params: packedParams + ", " + filterParams, body: filterShorts(false), only: avx2},
+	{name: "filterInThreeBytes", params: packedParams + ", " + filterParams, body: filterShorts(true), only: avx2},
 	{name: "filterPacked32", params: packedParams + ", " + filterParams, body: filterPacked(4)},
 	{name: "unpack", params: packedParams + ", dst []uint32", body: unpack},
 	{
@@ -78,6 +81,38 @@ func filterPacked(lane int) func(isa) {
 	return func(v isa) {
 		v = v.of(lane)
 		v.filter(v.topAligned().then(v.within()))
+	}
+}
+
+// filterShorts compares values of up to 16 bits in lanes of that size, which AVX2 can only shift by multiplying.
+// The layout has the shuffle for each value's last two bytes, the multiplier, and the shuffle for the byte before.
+func filterShorts(threeBytes bool) func(isa) {
+	return func(v isa) {
+		v = v.of(2)
+		data, width, layout, mask, within := base("data"), param("width"), param("layout"), base("mask"), v.within()
+		lastTwo, raise, third := v.load(v.nth(layout, 0)), v.load(v.nth(layout, 1)), v.load(v.nth(layout, 2))
+		// test takes eight values from at, and the eight that start sixteen later: packing interleaves halves.
+		test := func(at reg.Register) Op {
+			halves := YMM()
+			VMOVDQU(Mem{Base: at}, halves.AsX())
+			VINSERTI128(U8(1), Mem{Base: at, Index: width, Scale: 2}, halves, halves)
+			values := v.do(VPMULLW, v.do(VPSHUFB, halves, lastTwo), raise)
+			if threeBytes {
+				values = v.or(values, v.do(VPMULHUW, v.do(VPSHUFB, halves, third), raise))
+			}
+			return within(values)
+		}
+		loop(group, func() {
+			for i := range 2 {
+				second, signs := GP64(), GP32()
+				PREFETCHT0(Mem{Base: data, Disp: lookAhead})
+				LEAQ(Mem{Base: data, Index: width, Scale: 1}, second)
+				VPMOVMSKB(v.do(VPACKSSWB, test(data), test(second)), signs)
+				MOVL(signs, Mem{Base: mask, Disp: 4 * i})
+				LEAQ(Mem{Base: data, Index: width, Scale: 4}, data)
+			}
+			advance(mask, 8)
+		})
 	}
 }
 

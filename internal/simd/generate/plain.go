@@ -112,6 +112,22 @@ func (v isa) permuter() func(Op) Op {
 	}
 }
 
+// permuterOfFour is permuter for a table of four AVX2 vectors.
+func (v isa) permuterOfFour() func(Op) Op {
+	table, last := base("table"), v.constant(31)
+	// blend takes high where the given bit of the index is set.
+	blend := func(index Op, bit uint8, low, high Op) Op {
+		found := v.register()
+		VBLENDVPS(v.do(VPSLLD, index, U8(31-bit)), high, low, found)
+		return found
+	}
+	return func(index Op) Op {
+		index = v.do(VPMINUD, index, last)
+		from := func(i int) Op { return v.do(VPERMD, index, v.nth(table, i)) }
+		return blend(index, 4, blend(index, 3, from(0), from(1)), blend(index, 3, from(2), from(3)))
+	}
+}
+
 func filterMembers(reader func(isa) func(Op) Op) func(isa) {
 	return func(v isa) {
 		v = v.of(4)
