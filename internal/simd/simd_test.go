@@ -152,6 +152,7 @@ func TestPackedKernelsAtEveryWidth(t *testing.T) {
 				lo, hi := value(), pick(t, value(), value(), math.MaxUint64)
 				sameMask(t, "Filter", func(m []uint64) { p.Filter(m, lo, hi) }, values, func(v uint64) bool { return lo <= v && v <= hi })
 			}
+			same(t, "Get", mapped(values, func(i int, _ uint64) uint64 { return p.Get(i) }), values...)
 			checkUnpacking(t, p, values)
 			checkPackedTotals(t, p, values)
 		}
