@@ -3,6 +3,7 @@ package scan
 import (
 	"cmp"
 	"errors"
+	"math"
 	"sync"
 
 	"github.com/gamaydb/gamay/internal/engine/budget"
@@ -20,6 +21,7 @@ type cursor struct {
 
 	inputs      vector.Batch // by slot
 	loaded      []bool
+	mostTexts   int // that an input has held
 	evaluations map[*expr.Expr]*evaluation
 	bare        []vector.Vector // inputs without their nulls
 
@@ -53,7 +55,7 @@ func newCursor(slots int) *cursor {
 // release forgets every pointer into a segment, whose mapping may be gone when the cursor is next used.
 func (c *cursor) release() {
 	for _, input := range c.inputs[:len(c.loaded)] {
-		clear(input.Texts[:cap(input.Texts)])
+		clear(input.Texts[:min(c.mostTexts, cap(input.Texts))])
 	}
 	clear(c.entries.Texts[:cap(c.entries.Texts)])
 	clear(c.bare)
@@ -61,7 +63,7 @@ func (c *cursor) release() {
 		_ = ev.memory.Set(0) // giving back cannot fail
 	}
 	clear(c.evaluations)
-	c.view, c.rows = nil, segment.Rows{}
+	c.view, c.rows, c.mostTexts = nil, segment.Rows{}, 0
 	cursors.Put(c)
 }
 
@@ -97,7 +99,10 @@ func (c *cursor) read(slot int) *vector.Vector {
 	if c.loaded[slot] {
 		return dst
 	}
-	c.loaded[slot] = true
+	if c.loaded[slot] = true; col.field.Multi {
+		c.mostTexts = math.MaxInt
+	}
+	c.mostTexts = max(c.mostTexts, c.rows.N)
 	if col.stored == nil {
 		col.fill(c.rowNumbers(), dst)
 		return dst

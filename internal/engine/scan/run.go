@@ -3,6 +3,7 @@ package scan
 import (
 	"cmp"
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/gamaydb/gamay/internal/engine/ordinal"
 	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // Resources are what a query runs with on one node.
@@ -24,9 +26,9 @@ type Resources struct {
 // run is one execution of a plan over some segments.
 type run struct {
 	Resources
-	ctx   context.Context
-	plan  *Plan
-	views []view
+	ctx  context.Context
+	plan *Plan
+	*layout
 	lanes []*lane
 	// backwards makes lanes read each segment from its end, where the largest times are.
 	backwards bool
@@ -37,9 +39,17 @@ type run struct {
 	inputNumberings []*ordinal.Map // by aggregate
 }
 
+// layout is a run's segments. It is pooled, being a third of what a point query would otherwise allocate.
+type layout struct {
+	views   []view
+	columns []column // those of all the views
+}
+
+var layouts = sync.Pool{New: func() any { return new(layout) }}
+
 // Execute runs the plan over segments. The result borrows nothing from them.
 func (p *Plan) Execute(ctx context.Context, resources Resources, segments []segment.Snapshot) (*Partial, error) {
-	r := &run{Resources: resources, ctx: ctx, plan: p, lanes: make([]*lane, resources.Pool.Cores())}
+	r := &run{Resources: resources, ctx: ctx, plan: p, layout: layouts.Get().(*layout), lanes: make([]*lane, resources.Pool.Cores())}
 	if p.Lanes > 0 {
 		r.lanes = r.lanes[:min(p.Lanes, len(r.lanes))]
 	}
@@ -78,16 +88,18 @@ func (r *run) release() {
 			l.release()
 		}
 	}
+	clear(r.views)
+	clear(r.columns)
+	layouts.Put(r.layout)
 }
 
 // layOut makes a view of each segment, in the order in which they are best visited.
 func (r *run) layOut(segments []segment.Snapshot) {
 	slots := len(r.plan.slots)
-	columns := make([]column, len(segments)*slots)
-	r.views = make([]view, len(segments))
+	r.views, r.columns = vector.Sized(r.views, len(segments)), vector.Sized(r.columns, len(segments)*slots)
 	for rank, i := range r.visitingOrder(segments) {
 		v := &r.views[rank]
-		v.run, v.plan, v.snapshot, v.rank, v.columns = r, r.plan, &segments[i], rank, columns[rank*slots:][:slots]
+		v.run, v.plan, v.snapshot, v.rank, v.columns = r, r.plan, &segments[i], rank, r.columns[rank*slots:][:slots]
 	}
 }
 

@@ -228,7 +228,8 @@ func (r *run) fetch() (vector.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	values, err := s.read(places, visits)
+	unread := slices.DeleteFunc(slices.Clone(r.plan.selected), func(e *expr.Expr) bool { return r.plan.keyThatIs(e) >= 0 })
+	values, err := s.read(unread, places, visits)
 	if err != nil {
 		return nil, err
 	}
@@ -236,15 +237,35 @@ func (r *run) fetch() (vector.Batch, error) {
 	for position, i := range visits {
 		positions[i] = uint32(position)
 	}
-	return append(keys, values.Take(positions)...), nil
+	rows, values := slices.Grow(keys, len(r.plan.selected)), values.Take(positions)
+	for _, e := range r.plan.selected {
+		if k := r.plan.keyThatIs(e); k >= 0 {
+			rows = append(rows, keys[k])
+		} else {
+			rows, values = append(rows, values[0]), values[1:]
+		}
+	}
+	return rows, nil
 }
 
-// read returns the selected values at places[visits[0]], places[visits[1]] and so on.
-func (s *selector) read(places []int64, visits []uint32) (vector.Batch, error) {
-	values := NewBatch(s.plan.Output[len(s.plan.keys):])
+// keyThatIs returns the position of a sort key that is the same column as e, or -1.
+func (p *Plan) keyThatIs(e *expr.Expr) int {
+	slot, bare := e.Slot()
+	return slices.IndexFunc(p.keys, func(key *expr.Expr) bool {
+		keySlot, keyBare := key.Slot()
+		return bare && keyBare && slot == keySlot
+	})
+}
+
+// read returns the values of expressions at places[visits[0]], places[visits[1]] and so on.
+func (s *selector) read(exprs []*expr.Expr, places []int64, visits []uint32) (vector.Batch, error) {
+	values := make(vector.Batch, len(exprs))
+	for i, e := range exprs {
+		values[i] = vector.New(e.Type, e.Multi)
+	}
 	values.Reserve(min(len(visits), segment.BlockRows))
 	readCursor := func() {
-		if s.keys, s.part.err = s.cursor.evalAll(s.keys[:0], s.plan.selected); s.part.err == nil {
+		if s.keys, s.part.err = s.cursor.evalAll(s.keys[:0], exprs); s.part.err == nil {
 			values.Extend(s.keys)
 		}
 	}
