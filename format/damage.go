@@ -5,9 +5,6 @@ import (
 	"fmt"
 )
 
-// Version is the newest version of the segment file that this release reads, and the one that it writes.
-const Version = 1
-
 // ErrTooNew is wrapped by the error for a file that only a later release can read.
 var ErrTooNew = errors.New("written by a newer release")
 

@@ -29,6 +29,7 @@ type folder struct {
 	fs   vfs.FS
 	root string
 	lock *os.File
+	kept *identity // nil in a new folder
 }
 
 func openFolder(fsys vfs.FS, root string) (*folder, error) {
@@ -48,6 +49,9 @@ func openFolder(fsys vfs.FS, root string) (*folder, error) {
 	if errors.Is(err, unix.EWOULDBLOCK) {
 		err = fmt.Errorf("data folder %s is in use by another Gamay process", root)
 	}
+	if err == nil {
+		err = f.readIdentity()
+	}
 	if err != nil {
 		return nil, errors.Join(err, f.close())
 	}
@@ -58,6 +62,7 @@ func (f *folder) path(name string) string { return filepath.Join(f.root, name) }
 
 func (f *folder) close() error { return f.lock.Close() }
 
+// identityVersion stands for the layout of the whole folder, so it is checked before anything else is opened.
 const identityVersion = 1
 
 type identity struct {
@@ -66,28 +71,35 @@ type identity struct {
 	Cluster string `json:"cluster"`
 }
 
-// claim returns the node's id: the one kept in the folder or, the first time, id. It refuses a folder that belongs
-// to another cluster, whose metadata would make every file here look unwanted.
-func (f *folder) claim(id, cluster string) (string, error) {
+func (f *folder) readIdentity() error {
 	path := f.path(identityFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return id, vfs.WriteAtomic(f.fs, path, func(w io.Writer) error {
-			return json.NewEncoder(w).Encode(identity{identityVersion, id, cluster})
-		})
+		return nil
 	}
-	var kept identity
-	if err == nil {
-		err = json.Unmarshal(text, &kept)
+	if f.kept = new(identity); err == nil {
+		err = json.Unmarshal(text, f.kept)
 	}
 	switch {
-	case kept.Version > identityVersion:
-		return "", fmt.Errorf("%s has version %d, and this release reads up to %d: upgrade Gamay", path, kept.Version, identityVersion)
+	case f.kept.Version > identityVersion:
+		return fmt.Errorf("%s has version %d, and this release reads up to %d: upgrade Gamay", path, f.kept.Version, identityVersion)
 	case err != nil:
-		return "", fmt.Errorf("%s: %w", path, err)
-	case kept.Cluster != cluster:
-		return "", fmt.Errorf("data folder %s belongs to cluster %s, but the metadata is that of cluster %s, or is new: "+
-			"check --zookeeper, restore the metadata, or use an empty folder", f.root, kept.Cluster, cluster)
+		return fmt.Errorf("%s: %w", path, err)
 	}
-	return kept.Node, nil
+	return nil
+}
+
+// claim returns the node's id: the one kept in the folder or, the first time, id. It refuses a folder that belongs
+// to another cluster, whose metadata would make every file here look unwanted.
+func (f *folder) claim(id, cluster string) (string, error) {
+	switch {
+	case f.kept == nil:
+		return id, vfs.WriteAtomic(f.fs, f.path(identityFile), func(w io.Writer) error {
+			return json.NewEncoder(w).Encode(identity{identityVersion, id, cluster})
+		})
+	case f.kept.Cluster != cluster:
+		return "", fmt.Errorf("data folder %s belongs to cluster %s, but the metadata is that of cluster %s, or is new: "+
+			"check --zookeeper, restore the metadata, or use an empty folder", f.root, f.kept.Cluster, cluster)
+	}
+	return f.kept.Node, nil
 }

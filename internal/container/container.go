@@ -9,6 +9,9 @@ import (
 	"hash/crc32"
 )
 
+// Version is the newest version of the file that this package reads, and the one that it writes.
+const Version = 1
+
 const (
 	magic       = "GAMAYSEG"
 	headerSize  = 64

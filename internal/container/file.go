@@ -105,11 +105,20 @@ func (f *File) checkHeader() {
 		f.fail("header", 0, "not a segment file")
 	}
 	switch version := le.Uint32(f.Data[headerVersion:]); {
-	case version > format.Version:
-		f.fail("header", headerVersion, "version %d was %w; this one reads up to version %d", version, format.ErrTooNew, format.Version)
+	case version > Version && f.framedAsOurs():
+		f.fail("header", headerVersion, "the header does not match its checksum")
+	case version > Version:
+		f.fail("header", headerVersion, "version %d was %w; this one reads up to version %d", version, format.ErrTooNew, Version)
 	case version == 0:
 		f.fail("header", headerVersion, "there is no version 0")
 	}
+}
+
+// framedAsOurs reports whether the frame's checksum is that of a header of this version. It tells a damaged version
+// number, which a fresh copy mends, from a newer file, which must be left alone.
+func (f *File) framedAsOurs() bool {
+	trailer := f.Data[len(f.Data)-trailerSize:]
+	return frameChecksum(header(), trailer) == le.Uint32(trailer[trailerSum:])
 }
 
 func (f *File) checkDirectory(start int) {

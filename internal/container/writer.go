@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
-
-	"github.com/gamaydb/gamay/format"
 )
 
 // Writer writes the container of a segment file in one pass. Close reports the first error.
@@ -28,7 +26,7 @@ func NewWriter(out io.Writer) *Writer {
 func header() []byte {
 	b := make([]byte, headerSize)
 	copy(b, magic)
-	le.PutUint32(b[headerVersion:], format.Version)
+	le.PutUint32(b[headerVersion:], Version)
 	return b
 }
 

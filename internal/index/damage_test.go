@@ -364,7 +364,11 @@ func TestFilesFromNewerReleases(t *testing.T) {
 
 	required, version := slices.Clone(optional), slices.Clone(sound)
 	required[len(required)-64-24+6], version[8] = 1, 2
+	if _, err := FromBytes("test.seg", version); wantDamage(t, err, "test.seg", len(version)) != "header" || errors.Is(err, format.ErrTooNew) {
+		t.Errorf("a damaged version number gives %v", err)
+	}
 	mendChecksums(required)
+	mendChecksums(version)
 	for want, data := range map[string][]byte{"a required section of kind 999": required, "version 2": version} {
 		_, err := FromBytes("test.seg", data)
 		if wantDamage(t, err, "test.seg", len(data)); !errors.Is(err, format.ErrTooNew) || !strings.Contains(err.Error(), want) {

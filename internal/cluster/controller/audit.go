@@ -6,6 +6,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/cluster/deepstore"
 	"github.com/gamaydb/gamay/internal/cluster/meta"
 	"github.com/gamaydb/gamay/internal/cluster/repair"
@@ -76,7 +77,8 @@ func (c *Controller) intact(ctx context.Context, s *meta.Segment) (bool, error) 
 		return false, err
 	}
 	defer c.discard(path)
-	return deepstore.Verify(path, s.Hash) == nil, nil
+	err = deepstore.Verify(path, s.Hash)
+	return err == nil || errors.Is(err, format.ErrTooNew), nil // only the release that wrote it can tell
 }
 
 func (c *Controller) forgetCopies(ctx context.Context, t *meta.Table, bad map[string]bool) error {

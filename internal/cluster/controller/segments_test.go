@@ -220,21 +220,23 @@ func TestMoreSegmentsThanOneWriteHoldsAreDeletedAtOneStroke(t *testing.T) {
 
 func TestAFileThatTheDeepStoreLostOrDamagedIsAskedOfAReplica(t *testing.T) {
 	r := offlineRig(t)
-	for _, name := range []string{"lost", "damaged", "sound"} {
+	for _, name := range []string{"lost", "damaged", "sound", "newer"} {
 		r.ingest(name, daysAgo(1))
 	}
 	table := r.table(offline)
 	r.ok(r.deep.Delete(r.ctx, table.Segment("lost").Location))
 	r.ok(r.deep.Put(r.ctx, table.Segment("damaged").Location, strings.NewReader("junk"), 4))
+	newer := "GAMAYSEG\x09" + strings.Repeat("\x00", 200)
+	r.ok(r.deep.Put(r.ctx, table.Segment("newer").Location, strings.NewReader(newer), int64(len(newer))))
 	trouble := meta.Replica{State: meta.Failed, Problem: "cannot fetch"}
-	r.addServer("b").presence.Report(table.ID, map[string]meta.Replica{"damaged": trouble, "sound": trouble})
-	r.await("the trouble shows", func(v *meta.View) bool { return len(slices.Collect(v.Table(offline).Troubled())) == 2 })
+	r.addServer("b").presence.Report(table.ID, map[string]meta.Replica{"damaged": trouble, "sound": trouble, "newer": trouble})
+	r.await("the trouble shows", func(v *meta.View) bool { return len(slices.Collect(v.Table(offline).Troubled())) == 3 })
 
 	r.ok(r.auditDeepStore(r.ctx))
 	r.ok(r.newSuspectsCheck()(r.ctx))
 	r.ok(r.sweep(r.ctx))
 	for s := range r.table(offline).Segments() {
-		if asked := s.Location == "" && s.Repairer == "a"; asked == (s.Name == "sound") {
+		if asked := s.Location == "" && s.Repairer == "a"; asked == (s.Name == "sound" || s.Name == "newer") {
 			t.Errorf("segment %s has location %q and repairer %q", s.Name, s.Location, s.Repairer)
 		}
 	}

@@ -16,9 +16,10 @@ import (
 
 func (r *replica) fileID(hash string) FileID { return FileID{r.table.id, r.name, hash} }
 
+// isDamage is false for the file of a newer release, which is sound and must stay where that release will find it.
 func isDamage(err error) bool {
 	_, damaged := errors.AsType[*format.DamageError](err)
-	return damaged
+	return damaged && !errors.Is(err, format.ErrTooNew)
 }
 
 func (r *replica) open(file localFile, lineage uint64) (*content, error) {
