@@ -2,8 +2,10 @@ package index
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/gamaydb/gamay/format"
 )
@@ -12,7 +14,8 @@ import (
 func goldenTables() map[string]*table {
 	return map[string]*table{
 		"example": exampleTable(), "empty": typesTable(0), "types": typesTable(9), "numbers": numbersTable(), "texts": textsTable(),
-		"indexes": indexesTable(), "blocks": blocksTable(), "startree": starTreeTable(),
+		"indexes": indexesTable(), "blocks": blocksTable(), "startree": starTreeTable(), "large": largeTable(),
+		"words": wordsTable(), "partitions": partitionsTable(),
 	}
 }
 
@@ -149,6 +152,8 @@ func blocksTable() *table {
 			}
 			return int64(3 + row/70_000)
 		}), func(row int) bool { return row >= 131_000 && row < 131_100 })
+	t.add(format.Field{Name: "stripes", Type: format.Int}, ColumnOptions{Inverted: true}, n, // runs in four containers, so with offsets
+		ints(func(row int) int64 { return int64(row / 20_000 % 2) }), nil)
 	t.add(format.Field{Name: "zones", Type: format.Long}, ColumnOptions{Raw: true, BloomFPP: 0.3}, n,
 		ints(func(row int) int64 { return int64(row / 3000 * 11) }), nil)
 	t.add(format.Field{Name: "labels", Type: format.String}, raw, n,
@@ -176,5 +181,57 @@ func starTreeTable() *table {
 		Dimensions: []string{"status", "browser"}, SkipStar: []string{"status"}, MaxLeafRecords: 1,
 		Aggregates: []Aggregate{{Function: "DISTINCTCOUNTHLL", Column: "cost"}, {Function: "PERCENTILETDIGESTMV", Column: "sizes"}},
 	}}
+	return t
+}
+
+// largeTable has a section with three checksums, and sketches of more values than they can hold exactly.
+func largeTable() *table {
+	const n = 4200
+	t := new(table)
+	t.add(format.Field{Name: "wide", Type: format.Long}, raw, n,
+		ints(func(row int) int64 { return int64(uint64(row/16) * 0x9e3779b97f4a7c15) }), nil)
+	t.add(format.Field{Name: "side", Type: format.String}, ColumnOptions{}, n,
+		texts(func(row int) string { return cycle("few", "many")(min(row/90, 1)) }), nil)
+	t.add(format.Field{Name: "cost", Type: format.Double, Role: format.Metric}, raw, n,
+		floats(func(row int) float64 { return float64(row/3-200) / 4 }), nil)
+	t.opts.StarTrees = []StarTreeOptions{{
+		Dimensions: []string{"side"}, MaxLeafRecords: 1,
+		Aggregates: []Aggregate{{Function: "DISTINCTCOUNTHLL", Column: "cost"}, {Function: "PERCENTILETDIGEST", Column: "cost"}},
+	}}
+	return t
+}
+
+// wordsTable has a row for each rule of splitting text into terms.
+func wordsTable() *table {
+	lines := []string{
+		"東京タワーへ行きます", "北京欢迎你，朋友。", "서울 특별시", "ﾃﾞｰﾀ・コンピューター2台", "GPU显存64GB不足",
+		"ΑΘΉΝΑ Москва İzmir", "cafe\u0301 हिन्दी", "don't www.example.com 3.14 1,000;5 a.1", "snake_case __ The END", "🙂 ½ ٤٢",
+	}
+	t := new(table)
+	t.add(format.Field{Name: "text", Type: format.String}, ColumnOptions{Text: true}, len(lines), texts(cycle(lines...)), nil)
+	return t
+}
+
+// partitionsTable gives each function the types whose text is not a plain integer. With so many partitions,
+// a wrong text cannot hide in the right one.
+func partitionsTable() *table {
+	single := func(f float32) float64 { return float64(f) }
+	decimal := func(text string) string { encoded, _ := format.EncodeDecimal(text); return encoded }
+	values := map[format.Type]source{
+		format.Float:      floats(cycle(single(0.1), 25, single(2.5e-4), 1e7, single(-3.3e38), math.Inf(1))),
+		format.Double:     floats(cycle(0.1, -25, 0.001, 9_999_999.5, 1e21, math.NaN())),
+		format.Boolean:    ints(cycle[int64](0, 1)),
+		format.Timestamp:  ints(cycle[int64](1_750_000_000_000, -1000)),
+		format.String:     texts(cycle("東京", "🙂", "", "+007", "-12", "1.5")),
+		format.Bytes:      texts(cycle("\xff\x00", "\x12\x34", "\xab")),
+		format.BigDecimal: texts(cycle(decimal("12.50"), decimal("1e30"), decimal("-0.004"), decimal("1200"))),
+	}
+	t := new(table)
+	for _, typ := range slices.Sorted(maps.Keys(values)) {
+		for _, function := range []string{"Murmur", "Murmur3", "HashCode", "Modulo"} {
+			opts := ColumnOptions{Partition: Partitioning{Function: function, Count: 100_003}}
+			t.add(format.Field{Name: fmt.Sprint(typ, "_", function), Type: typ}, opts, 6, values[typ], nil)
+		}
+	}
 	return t
 }

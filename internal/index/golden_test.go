@@ -43,7 +43,7 @@ func checkGolden(t *testing.T, path string, got []byte) {
 		}
 	}
 	if !bytes.Equal(got, readFile(t, path)) {
-		t.Errorf("%s has changed: if that is meant, run go test ./internal/index -update", path)
+		t.Errorf("%s has changed: if that is meant, see docs/compatibility.md", path)
 	}
 }
 
@@ -87,12 +87,19 @@ func TestGoldenFilesCoverEveryKindAndEncoding(t *testing.T) {
 		}
 		for _, section := range sections {
 			seen[fmt.Sprintf("%d %v", section.Kind, section.Kind)] = true
+			if section.Bytes > 2*16<<10 {
+				seen["several checksums"] = true
+			}
 			for encoding := range section.Encodings {
 				seen[fmt.Sprint(section.Kind, " ", encoding)] = true
 			}
 		}
+		if bytes.Contains(readFile(t, goldenPath(name+".seg")), []byte{0x3b, 0x30, 3, 0}) { // the cookie, and the count less one
+			seen["runs in four containers"] = true
+		}
 	}
 	for _, want := range []string{
+		"several checksums", "runs in four containers",
 		"1 segment", "2 schema", "3 column", "4 values", "5 ends", "6 dictionary", "7 nulls", "8 postings", "9 bloom", "10 range",
 		"11 star-tree", "12 arrival", "13 text-terms", "14 text-postings", "15 json-terms", "16 json-postings",
 		"values constant", "values packed", "values stepped", "values runs", "values decimal packed", "values decimal runs",

@@ -51,8 +51,10 @@ def aggregate(segment, key, rows):
 
 
 class StarTreeTest(unittest.TestCase):
+    vector = "startree"
+
     def setUp(self):
-        self.segment = vectors.segment("startree")
+        self.segment = vectors.segment(self.vector)
         self.assertTrue(self.segment.star_trees)
 
     def check_query(self, tree, group_by, where):
@@ -97,3 +99,11 @@ class StarTreeTest(unittest.TestCase):
                 for p in range(101):
                     exact = sorted(values)[min(len(values) * p // 100, len(values) - 1)]
                     self.assertAlmostEqual(sketch.percentile(p), exact, delta=bound * abs(exact))
+
+
+class LargeSketchTest(StarTreeTest):
+    vector = "large"
+
+    def test_sketches_have_outgrown_their_exact_forms(self):
+        self.assertTrue(all(PercentileSketch.parse(data).shift for data, _ in self.stored_sketches("quantiles")))
+        self.assertEqual({data[0] for data, _ in self.stored_sketches("hll")}, {2})
