@@ -6,6 +6,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -56,6 +57,8 @@ type directory struct {
 	view   *meta.View
 	peers  []peer
 	routes map[*meta.Table]func() *route
+	// built holds, by table id, the route that was made last, in this view or an earlier one.
+	built  map[string]*atomic.Pointer[route]
 	tables map[string]*table // by each name that they answer to, as spelled and in lower case
 }
 
@@ -84,13 +87,16 @@ func (b *Broker) newDirectory(view *meta.View, old *directory) *directory {
 	for _, instance := range view.Instances(meta.RoleServer) {
 		d.peers = append(d.peers, peer{instance, groupOf(view, instance.ID)})
 	}
-	samePeers := slices.EqualFunc(d.peers, old.peers, func(p, q peer) bool {
-		return p.Run == q.Run && p.Stopping == q.Stopping && p.group == q.group
-	})
-	peers, tables := d.peers, view.Tables()
+	d.built = map[string]*atomic.Pointer[route]{}
+	peers, tables, steady := d.peers, view.Tables(), samePeers(d.peers, old.peers)
 	for _, t := range tables {
-		if d.routes[t] = old.routes[t]; d.routes[t] == nil || !samePeers {
-			d.routes[t] = sync.OnceValue(func() *route { return newRoute(view, t, peers) })
+		built := cmp.Or(old.built[t.ID], new(atomic.Pointer[route]))
+		if d.built[t.ID], d.routes[t] = built, old.routes[t]; d.routes[t] == nil || !steady {
+			d.routes[t] = sync.OnceValue(func() *route {
+				r := newRoute(view, t, peers, built.Load())
+				built.Store(r)
+				return r
+			})
 		}
 	}
 	brokers := max(1, len(view.Instances(meta.RoleBroker)))
@@ -104,6 +110,10 @@ func (b *Broker) newDirectory(view *meta.View, old *directory) *directory {
 		}
 	}
 	return d
+}
+
+func samePeers(a, b []peer) bool {
+	return slices.EqualFunc(a, b, func(p, q peer) bool { return p.Run == q.Run && p.Stopping == q.Stopping && p.group == q.group })
 }
 
 func groupOf(view *meta.View, server string) int {

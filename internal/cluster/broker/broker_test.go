@@ -268,9 +268,15 @@ func BenchmarkRebuild(b *testing.B) {
 	f := newFixture(b, config.Offline, 2, "", "a", "b")
 	f.add(inTimeOrder(100_000, "a", "b")...)
 	peers := f.broker.directory().peers
-	b.ReportAllocs()
-	for b.Loop() {
-		newRoute(f.view, f.view.TableByID(tableID), peers)
+	before := newRoute(f.view, f.view.TableByID(tableID), peers, nil)
+	f.add(uploaded("new", "a", "b"))
+	for name, old := range map[string]*route{"all": nil, "one segment": before} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				newRoute(f.view, f.view.TableByID(tableID), peers, old)
+			}
+		})
 	}
 }
 

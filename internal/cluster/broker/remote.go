@@ -43,10 +43,11 @@ func (rc *remoteCalls) note(err error) {
 	}
 }
 
-// wait returns once every call has.
-func (rc *remoteCalls) wait() {
+// wait returns once every call has, with the error that ended them early, if one did.
+func (rc *remoteCalls) wait() error {
 	rc.running.Wait()
-	rc.abandon(nil)
+	defer rc.abandon(nil)
+	return context.Cause(rc.ctx)
 }
 
 // suspicion is how long a server that did not answer is passed over where there is a choice. It bridges the time

@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -27,9 +28,14 @@ type route struct {
 	tails       []tailRoute
 	empty       int      // the number of closed segments without rows
 	partitioned []string // the columns whose partitions some segment lists
-	replicated  bool
+	replicated  bool     // some segment has, or lately had, a choice of servers
 	// losses warns of rows that the table is known to lack.
 	losses []string
+
+	// These let the next route be made from this one.
+	bonds  []*bond
+	newest map[int]*meta.Segment // by partition
+	lossy  []*meta.Segment       // those that lack rows
 
 	times  func() *closedTimes
 	remote remoteTimes
@@ -45,72 +51,102 @@ type segmentRoute struct {
 
 type tailRoute struct {
 	server.Tail
+	newest   *meta.Segment
 	replicas *replicaSet
 }
 
-func newRoute(view *meta.View, t *meta.Table, peers []peer) *route {
-	r := &route{table: t, columns: t.Config.Columns(t.Schema), time: newTimeColumn(t), peers: peers}
+// newRoute makes a table's route from an earlier one, which may be nil. Then only the segments that differ are placed,
+// and the others are copied: a table of many segments changes with every commit.
+func newRoute(view *meta.View, t *meta.Table, peers []peer, old *route) *route {
+	r := &route{table: t, columns: t.Config.Columns(t.Schema), time: newTimeColumn(t), peers: peers, newest: map[int]*meta.Segment{}}
 	r.times = sync.OnceValue(r.findClosedTimes)
-	r.segments = make([]segmentRoute, 0, t.NumSegments())
-	placer := newPlacer(view, t, peers)
-	newest := map[int]*meta.Segment{}
-	for s := range t.Segments() {
-		if s.Stream != nil {
-			if n := newest[s.Stream.Partition]; n == nil || n.Stream.Sequence < s.Stream.Sequence {
-				newest[s.Stream.Partition] = s
-			}
-		}
-		if s.Status != meta.InProgress && !t.Hidden(s.Name) {
-			r.addSegment(s, placer)
-		}
+	var p *placer
+	if changed, few := old.changesIn(t, peers); few {
+		p = newPlacer(view, r, old.bonds)
+		r.patch(old, changed, p)
+	} else {
+		p = newPlacer(view, r, nil)
+		r.segments = r.addAll(t.Segments(), t.NumSegments(), p)
 	}
-	for _, p := range t.Partitions() {
-		r.addTail(p, newest[p.ID], placer)
+	slices.SortFunc(r.lossy, func(a, b *meta.Segment) int { return strings.Compare(a.Name, b.Name) })
+	for _, s := range r.lossy {
+		r.losses = append(r.losses, fmt.Sprintf(
+			"segment %s lacks %d rows that the stream no longer had when it was rebuilt", s.Name, s.Stream.LostRows))
 	}
-	r.replicated = placer.finish()
-	slices.SortFunc(r.segments, func(a, b segmentRoute) int {
-		return cmp.Or(cmp.Compare(a.span.start, b.span.start), strings.Compare(a.Name, b.Name))
-	})
+	for _, partition := range t.Partitions() {
+		r.addTail(partition, p)
+	}
+	p.finish()
 	for run := range slices.Chunk(r.segments, runLength) {
-		last := slices.MaxFunc(run, func(a, b segmentRoute) int { return cmp.Compare(a.span.end, b.span.end) })
-		r.runs = append(r.runs, span{run[0].span.start, last.span.end})
+		all := run[0].span
+		for i := range run {
+			all.end = max(all.end, run[i].span.end)
+		}
+		r.runs = append(r.runs, all)
 	}
 	r.losses = r.losses[:min(len(r.losses), maxWarnings)]
 	return r
 }
 
-var allTime = span{math.MinInt64, math.MaxInt64}
+func byTime(a, b segmentRoute) int {
+	if a.span.start != b.span.start {
+		return cmp.Compare(a.span.start, b.span.start)
+	}
+	return strings.Compare(a.Name, b.Name)
+}
 
-func (r *route) addSegment(s *meta.Segment, placer *placer) {
-	if s.Stream != nil && s.Stream.LostRows > 0 {
-		r.losses = append(r.losses, fmt.Sprintf(
-			"segment %s lacks %d rows that the stream no longer had when it was rebuilt", s.Name, s.Stream.LostRows))
+// closed reports whether queries ask for a segment by its name.
+func closed(t *meta.Table, s *meta.Segment) bool {
+	return s.Status != meta.InProgress && !t.Hidden(s.Name)
+}
+
+func spanOf(s *meta.Segment) span {
+	if s.Times == nil {
+		return span{math.MinInt64, math.MaxInt64}
 	}
-	if s.Rows == 0 {
-		r.empty++
-		return
-	}
-	added := segmentRoute{Segment: s, span: allTime, replicas: placer.place(s)}
-	if s.Times != nil {
-		added.span = span{s.Times.Min, s.Times.Max}
-	}
-	r.segments = append(r.segments, added)
-	for column := range s.Partitions {
-		if !slices.Contains(r.partitioned, column) {
-			r.partitioned = append(r.partitioned, column)
+	return span{s.Times.Min, s.Times.Max}
+}
+
+// addAll takes note of n segments, and returns those that queries are to ask for, in order of time.
+func (r *route) addAll(segments iter.Seq[*meta.Segment], n int, p *placer) []segmentRoute {
+	added := make([]segmentRoute, 0, n)
+	for s := range segments {
+		if s.Stream != nil {
+			if newest := r.newest[s.Stream.Partition]; newest == nil || newest.Stream.Sequence <= s.Stream.Sequence {
+				r.newest[s.Stream.Partition] = s
+			}
+		}
+		if !closed(r.table, s) {
+			continue
+		}
+		if s.Stream != nil && s.Stream.LostRows > 0 {
+			r.lossy = append(r.lossy, s)
+		}
+		if s.Rows == 0 {
+			r.empty++
+			continue
+		}
+		added = append(added, segmentRoute{Segment: s, span: spanOf(s), replicas: p.place(s)})
+		for column := range s.Partitions {
+			if !slices.Contains(r.partitioned, column) {
+				r.partitioned = append(r.partitioned, column)
+			}
 		}
 	}
+	slices.SortFunc(added, byTime)
+	return added
 }
 
 // addTail covers what a partition holds past its closed segments. Even a paused one gets a tail: it may have
 // been resumed since this view.
-func (r *route) addTail(p *meta.Partition, newest *meta.Segment, placer *placer) {
+func (r *route) addTail(p *meta.Partition, placer *placer) {
 	for _, loss := range p.Losses {
 		if !loss.Chosen {
 			r.losses = append(r.losses, fmt.Sprintf(
 				"table %s lacks offsets %s to %s of partition %d: %s", r.table.Name(), loss.From, loss.To, p.ID, loss.Cause))
 		}
 	}
+	newest := r.newest[p.ID]
 	if newest == nil || p.Ended {
 		return
 	}
@@ -118,5 +154,5 @@ func (r *route) addTail(p *meta.Partition, newest *meta.Segment, placer *placer)
 	if newest.Status == meta.InProgress {
 		from = newest.Stream.Sequence
 	}
-	r.tails = append(r.tails, tailRoute{server.Tail{Partition: p.ID, From: from}, placer.place(newest)})
+	r.tails = append(r.tails, tailRoute{server.Tail{Partition: p.ID, From: from}, newest, placer.place(newest)})
 }

@@ -123,16 +123,22 @@ func (s *scatter) run(ctx context.Context) (engine.Gathered, error) {
 			remote.start(c)
 		}
 	}
+	local := ctx
+	if remote != nil {
+		local = remote.ctx // so that a failure elsewhere ends this scan too
+	}
 	for i := range s.calls {
 		if c := &s.calls[i]; c.needed() && c.at.ID == s.broker.self {
-			c.partial, c.missing, c.err = s.broker.servers.Scan(ctx, c.at, c.scan, c.request)
+			c.partial, c.missing, c.err = s.broker.servers.Scan(local, c.at, c.scan, c.request)
 			if remote != nil {
 				remote.note(c.err)
 			}
 		}
 	}
 	if remote != nil {
-		remote.wait()
+		if doom := remote.wait(); doom != nil && ctx.Err() == nil {
+			return engine.Gathered{}, doom
+		}
 	}
 	return s.gather(ctx)
 }

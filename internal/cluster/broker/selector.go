@@ -1,10 +1,7 @@
 package broker
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/gamaydb/gamay/internal/cluster/meta"
 	"github.com/gamaydb/gamay/internal/config"
@@ -25,111 +22,20 @@ const (
 )
 
 type candidate struct {
-	id       string
-	peer     int // in route.peers, or -1 if it is not running
-	group    int
-	cost     cost
-	assigned int // of the set's segments
+	id    string
+	peer  int // in route.peers, or -1 if it is not running
+	group int
+	cost  cost
 }
 
 // replicaSet lists, by replica group, the servers for some segments that a query takes from the same one.
 type replicaSet struct {
 	candidates []candidate
-	segments   int
-}
-
-// placer finds the replicas of a table's segments.
-type placer struct {
-	view   *meta.View
-	table  *meta.Table
-	peers  map[string]int
-	shared map[string]*replicaSet
-	all    []*replicaSet
-}
-
-func newPlacer(view *meta.View, t *meta.Table, peers []peer) *placer {
-	p := &placer{view: view, table: t, peers: map[string]int{}, shared: map[string]*replicaSet{}}
-	for i, peer := range peers {
-		p.peers[peer.ID] = i
-	}
-	return p
+	bond       int // one more than its place in route.bonds, or 0 for a segment on its own
 }
 
 // keyed reports whether a row's validity depends on other segments of its partition.
 func keyed(t *meta.Table) bool { return t.Config.Upsert != nil }
-
-// bond returns what segments have in common that must come from one server, or nothing if s is on its own.
-func (p *placer) bond(s *meta.Segment) string {
-	switch selector := p.table.Config.Selector; {
-	case keyed(p.table) && s.Stream != nil:
-		return "/" + strconv.Itoa(s.Stream.Partition)
-	case selector == config.StrictReplicaGroup, selector == config.MultiStageReplicaGroup:
-		return strings.Join(s.Servers, "/")
-	}
-	return ""
-}
-
-func (p *placer) place(s *meta.Segment) *replicaSet {
-	bond := p.bond(s)
-	set := p.shared[bond]
-	if set == nil {
-		set = &replicaSet{}
-		if p.all = append(p.all, set); bond != "" {
-			p.shared[bond] = set
-		}
-	}
-	set.segments++
-	for _, id := range s.Servers {
-		i := slices.IndexFunc(set.candidates, func(c candidate) bool { return c.id == id })
-		if i < 0 {
-			i, set.candidates = len(set.candidates), append(set.candidates, p.newCandidate(id))
-		}
-		set.candidates[i].cost |= p.costOf(s, id)
-		set.candidates[i].assigned++
-	}
-	return set
-}
-
-func (p *placer) newCandidate(id string) candidate {
-	c := candidate{id: id, peer: -1, group: groupOf(p.view, id) % p.table.Config.Replication}
-	if i, running := p.peers[id]; running {
-		if c.peer = i; p.view.Instance(id).Stopping {
-			c.cost = departing
-		}
-	}
-	return c
-}
-
-func (p *placer) costOf(s *meta.Segment, server string) (c cost) {
-	switch replica := p.table.Replica(s.Name, server); {
-	case replica.State == meta.Offline:
-		c = unreported
-	case !replica.Serving():
-		c = unable
-	case replica.Problem != "", s.Complete() && replica.Hash != s.Hash:
-		c = behind
-	}
-	if slices.Contains(s.Leaving, server) {
-		c |= departing
-	}
-	return c
-}
-
-// finish completes the sets, and reports whether any offers a choice.
-func (p *placer) finish() (replicated bool) {
-	for _, set := range p.all {
-		for i, c := range set.candidates {
-			if c.assigned < set.segments {
-				set.candidates[i].cost |= unable
-			}
-		}
-		slices.SortFunc(set.candidates, func(a, b candidate) int {
-			return cmp.Or(cmp.Compare(a.group, b.group), strings.Compare(a.id, b.id))
-		})
-		replicated = replicated || len(set.candidates) > 1
-	}
-	return replicated
-}
 
 // turnOf returns where the choice for a query's i-th segment starts. The balanced selector spreads one query
 // over all replicas. The others keep it to one replica group, and spread the queries.

@@ -3,6 +3,7 @@ package meta
 import (
 	"cmp"
 	"encoding/binary"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +22,11 @@ func (t *Table) Version() string {
 		}
 	}
 	return strconv.FormatUint(xxhash.Sum64(described), 16)
+}
+
+// ReportedSince is ChangedSince for what servers report of the segments. old is not nil.
+func (t *Table) ReportedSince(old *Table) iter.Seq[string] {
+	return t.replicas.differences(&old.replicas, slices.Equal)
 }
 
 // OldestFirst returns the segments that queries see, in the order of their uploads.
