@@ -225,9 +225,11 @@ func (s *Schema) checkColumns(root *object) {
 	if len(s.Fields) == 0 {
 		root.fail("dimensionFieldSpecs", "a schema needs at least one column")
 	}
-	for _, name := range s.PrimaryKey {
+	for i, name := range s.PrimaryKey {
 		if s.Field(name) == nil {
 			root.fail("primaryKeyColumns", "there is no column %q", name)
+		} else if slices.Contains(s.PrimaryKey[:i], name) {
+			root.fail("primaryKeyColumns", "names %s twice", name)
 		}
 	}
 }

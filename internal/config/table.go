@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
 // Table is the config of one half of a table. Its JSON form is Pinot's, with secrets in the clear: see Redacted.
@@ -202,6 +203,14 @@ func (t *Table) completeJSON() {
 
 // NameWithType returns a name such as flights_OFFLINE.
 func (t *Table) NameWithType() string { return JoinName(t.Name, t.Type) }
+
+// PushPeriod returns the milliseconds by which a hybrid table's boundary trails the latest time of its offline half.
+func (t *Table) PushPeriod(schema *Schema) int64 {
+	if field := schema.Field(t.TimeColumn); t.HourlyPush && field != nil && field.Time.Step.Unit < timefmt.Days {
+		return timefmt.Hour
+	}
+	return timefmt.Day
+}
 
 // OrderSensitive reports whether what is stored for a message depends on the messages before it.
 func (t *Table) OrderSensitive() bool {

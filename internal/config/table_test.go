@@ -207,3 +207,10 @@ func TestNamesCannotLeaveAFolder(t *testing.T) {
 	}
 	expectError(t, "a segment", CheckSegmentName("orders__0__12__20260301T0800Z"), "")
 }
+
+func TestAPrimaryKeyIsOfDistinctSingleValues(t *testing.T) {
+	table := mustTable(t, `{"tableName": "orders", "tableType": "OFFLINE", "isDimTable": true}`)
+	expectError(t, "a multi-value key", table.Validate(mustSchema(t, edited(t, ordersSchema, `["id"]`, `["tags"]`))), "not single-value")
+	_, err := ParseSchema([]byte(edited(t, ordersSchema, `["id"]`, `["id", "id"]`)))
+	expectError(t, "a repeated key", err, "names id twice")
+}

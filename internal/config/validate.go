@@ -165,9 +165,17 @@ func (v *validator) keys(t *Table) {
 	if t.IsDimTable && (t.Type != Offline || len(v.schema.PrimaryKey) == 0) {
 		v.failf("isDimTable needs an offline table whose schema has primaryKeyColumns")
 	}
-	if t.Upsert == nil && t.Dedup == nil {
+	if t.Upsert != nil || t.Dedup != nil {
+		v.keyedStream(t)
+	} else if !t.IsDimTable {
 		return
 	}
+	for _, name := range v.schema.PrimaryKey {
+		v.column("primaryKeyColumns", name, isSingle)
+	}
+}
+
+func (v *validator) keyedStream(t *Table) {
 	switch {
 	case t.Upsert != nil && t.Dedup != nil:
 		v.failf("upsertConfig and dedupConfig exclude each other")
@@ -179,9 +187,6 @@ func (v *validator) keys(t *Table) {
 		v.failf("upsert and dedup need routing.instanceSelectorType to be strictReplicaGroup")
 	case t.Upsert != nil && (t.indexes.DefaultStarTree || len(t.indexes.StarTrees) > 0):
 		v.failf("an upsert table cannot have a star-tree, whose totals would count replaced rows")
-	}
-	for _, name := range v.schema.PrimaryKey {
-		v.column("primaryKeyColumns", name, isSingle)
 	}
 }
 

@@ -60,7 +60,7 @@ func (c *call) operate(op simd.Op, a, b *Expr) *Expr {
 			result, err := operateOnDecimals(op, r.args[0].Value(r.at), r.args[1].Value(r.at))
 			r.check(err)
 			return result
-		}, c.convert(a, format.BigDecimal), c.convert(b, format.BigDecimal))
+		}, c.convert(a, format.BigDecimal), c.convert(b, format.BigDecimal)).weighing(maxDecimalDigits)
 	case staysWhole && (c.scope.PostAggregate || allConstant([]*Expr{a, b}) && fitsLong(op, a.value.Int, b.value.Int)):
 		return tryPerRow(format.Long, func(r *row) int64 {
 			result, ok := operateOnLongs(op, r.int(0), r.int(1))

@@ -116,7 +116,7 @@ func convertEach(f *frame) error {
 			default:
 				v, r.err = Convert(v, to)
 			}
-			if r.err != nil {
+			if r.failed() {
 				return r.failure()
 			}
 			set(&f.dst, i, v)

@@ -35,6 +35,8 @@ var costly = []string{
 	"long LIKE concat('%b_', concat(short, '%'))",
 	"repeat('a', 30000 + length(short))",
 	"upper(long)",
+	"strpos(long, substr(long, 500000), 400000)",
+	"CAST(CAST(long AS BYTES) AS STRING)",
 }
 
 func longTexts() table {

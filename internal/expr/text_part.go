@@ -138,8 +138,8 @@ func trimBlanks(trim func(s, characters string) string) func(*call) *Expr {
 }
 
 // indexOf returns the number of units before the nth occurrence of find, or -1. Occurrences may overlap.
-func indexOf(s, find string, nth int64) int64 {
-	for at := 0; nth > 0; at++ {
+func (r *row) indexOf(s, find string, nth int64) int64 {
+	for at := 0; nth > 0 && !r.failed(); at++ {
 		n := strings.Index(s[at:], find)
 		if n < 0 {
 			break
@@ -152,12 +152,12 @@ func indexOf(s, find string, nth int64) int64 {
 }
 
 func bindStrpos(c *call) *Expr {
-	return perRow(format.Int, func(r *row) int64 { return indexOf(r.text(0), r.text(1), r.int(2)) },
+	return perRow(format.Int, func(r *row) int64 { return r.indexOf(r.text(0), r.text(1), r.int(2)) },
 		c.text(0), c.text(1), c.optional(2, longValue(1)))
 }
 
 func bindPosition(c *call) *Expr {
-	return perRow(format.Int, func(r *row) int64 { return indexOf(r.text(0), r.text(1), 1) + 1 }, c.text(1), c.text(0))
+	return perRow(format.Int, func(r *row) int64 { return r.indexOf(r.text(0), r.text(1), 1) + 1 }, c.text(1), c.text(0))
 }
 
 func testTexts(test func(a, b string) bool) func(*call) *Expr {

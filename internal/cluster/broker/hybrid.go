@@ -32,14 +32,6 @@ type split struct {
 	timeless bool
 }
 
-// period returns the time between two pushes of offline data.
-func (r *route) period() int64 {
-	if r.table.Config.HourlyPush && !r.time.inDays() {
-		return hour
-	}
-	return day
-}
-
 func (t *table) split(ctx context.Context) split {
 	offline, realtime := t.offline.route(), t.realtime.route()
 	closed := offline.times()
@@ -47,14 +39,15 @@ func (t *table) split(ctx context.Context) split {
 	if s.time == nil {
 		return s
 	}
-	s.offline = newCoverage(closed, nil, offline.period())
-	s.realtime = newCoverage(realtime.times(), realtime.openTimes(ctx, t.broker), offline.period())
+	period := t.offline.Config.PushPeriod(t.offline.Schema)
+	s.offline = newCoverage(closed, nil, period)
+	s.realtime = newCoverage(realtime.times(), realtime.openTimes(ctx, t.broker), period)
 
 	switch setting := t.offline.Boundary; {
 	case setting.Pinned != nil:
 		s.boundary, s.bounded = *setting.Pinned, true
 	case closed.latest > 0:
-		s.boundary, s.bounded = closed.latest-offline.period(), true
+		s.boundary, s.bounded = closed.latest-period, true
 		if !setting.Gapless {
 			break
 		}

@@ -27,16 +27,11 @@ func newTimeColumn(t *meta.Table) *timeColumn {
 	if field == nil {
 		return nil
 	}
-	f, err := timefmt.ParseFormat(field.TimeFormat)
-	if err != nil {
-		return nil
-	}
+	f := field.Time
 	c := &timeColumn{name: field.Name, kind: field.Type, format: f, ordered: f.Pattern == nil || f.Pattern.Sortable()}
 	c.exact = c.ordered && field.Type.Kind() == format.KindInt
 	return c
 }
-
-func (c *timeColumn) inDays() bool { return c.format.Step.Unit >= timefmt.Days }
 
 // fine reports whether the column tells apart times within a millisecond.
 func (c *timeColumn) fine() bool { return c.format.Step.Unit < timefmt.Milliseconds }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/internal/cluster/meta"
-	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
@@ -20,8 +19,8 @@ const (
 	clockJump  = 7 * 24 * time.Hour
 	clockTrial = 24 * time.Hour
 
-	day  = int64(24 * time.Hour / time.Millisecond)
-	hour = int64(time.Hour / time.Millisecond)
+	day  int64 = timefmt.Day
+	hour int64 = timefmt.Hour
 )
 
 // retain deletes what has expired, unless the clock has jumped.
@@ -121,17 +120,16 @@ func coverageOf(offline *meta.Table, now time.Time) *coverage {
 		c.before = now.Add(-offline.Config.Retention).UnixMilli()
 	}
 	var spans [][2]int64
+	trailing := offline.Config.PushPeriod(offline.Schema)
 	for s := range offline.Segments() {
 		// A time far in the future is a mistake, and says nothing of what has been loaded.
 		if s.Times != nil && s.Rows > 0 && !offline.Hidden(s.Name) && s.Times.Max <= s.Created+2*day {
 			spans = append(spans, [2]int64{s.Times.Min / c.period, s.Times.Max / c.period})
-			c.boundary = max(c.boundary, s.Times.Max-day)
+			c.boundary = max(c.boundary, s.Times.Max-trailing)
 		}
 	}
 	if pinned := offline.Boundary.Pinned; pinned != nil {
 		c.boundary = *pinned
-	} else if field := offline.Schema.Field(offline.Config.TimeColumn); c.period == hour && !inDays(field) {
-		c.boundary += day - hour
 	}
 	slices.SortFunc(spans, func(a, b [2]int64) int { return cmp.Compare(a[0], b[0]) })
 	for _, span := range spans {
@@ -142,11 +140,6 @@ func coverageOf(offline *meta.Table, now time.Time) *coverage {
 		}
 	}
 	return c
-}
-
-func inDays(field *config.Field) bool {
-	layout, err := timefmt.ParseFormat(field.TimeFormat)
-	return err == nil && layout.Step.Unit == timefmt.Days
 }
 
 // covers reports whether queries would miss nothing without a realtime segment.

@@ -2,6 +2,8 @@ package datafile
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -66,4 +68,43 @@ func FuzzAnyFileGivesValidRecordsOrAnError(f *testing.F) {
 			}
 		}
 	})
+}
+
+// choosy rejects the records that have a field called bad, with an error that ends in io.EOF.
+type choosy struct{ *collector }
+
+func (c choosy) Take() error {
+	if strings.Contains(asJSON(&c.record), "bad") {
+		return fmt.Errorf("a value is cut short: %w", io.EOF)
+	}
+	return c.collector.Take()
+}
+
+func readChoosily(t *testing.T, content string) (records []string) {
+	file, err := Open("data.jsonl", strings.NewReader(content), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	err = file.Read(t.Context(), func() (Worker, error) {
+		return choosy{&collector{record: decode.Record{Open: true}, all: &records}}, nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return records
+}
+
+func TestNoErrorOfAWorkerPassesForTheEndOfTheFile(t *testing.T) {
+	got := strings.Join(readChoosily(t, `{"bad": 1}`+"\n"+`{"a": 2}`), " ")
+	if want := `{"a":2} "data.jsonl, line 1: a value is cut short: EOF"`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestLinesAreCountedAfterAFirstOneThatIsLongerThanAChunk(t *testing.T) {
+	got := readChoosily(t, `{"a": "`+strings.Repeat("x", chunkSize)+`"}`+"\n{oops\n"+`{"a": 3}`)
+	if rest := strings.Join(got[1:], " "); len(got) != 3 || !strings.Contains(rest, "line 2: not valid JSON") {
+		t.Errorf("got %s", rest)
+	}
 }

@@ -110,14 +110,14 @@ func (r *reading) decode(l *lane) (rejects []*Reject, _ error) {
 	for {
 		record.Reset()
 		err := l.scanner.scan()
+		if errors.Is(err, io.EOF) {
+			return rejects, nil
+		}
 		if err == nil {
 			fillFromFolders(record, l.folders)
 			if err = l.worker.Take(); err == nil {
 				continue
 			}
-		}
-		if errors.Is(err, io.EOF) {
-			return rejects, nil
 		}
 		position, text := l.scanner.place()
 		if text == "" {

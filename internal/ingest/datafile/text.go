@@ -35,7 +35,7 @@ func (f *File) openText(raw *bufio.Reader, format string) error {
 		return err
 	}
 	head := vector.UnsafeText(t.pending)
-	if !strings.Contains(head, "\n") {
+	if !strings.Contains(head, "\n") && strings.Contains(head, "\r") {
 		t.newline = "\r"
 	}
 	if strings.Contains(head[:min(len(head), 512)], "ustar\x00") || strings.HasPrefix(head, "ORC\x0a") {

@@ -82,6 +82,7 @@ func (d *csvMessage) DecodeMessage(_ context.Context, message string) error {
 	if !utf8.ValidString(message) {
 		return errors.New("not valid UTF-8")
 	}
+	message = strings.TrimPrefix(message, "\ufeff")
 	start := 0
 	if d.ownHeader {
 		if start = nextLine(message, 0); message[:start] != d.header {
@@ -95,6 +96,8 @@ func (d *csvMessage) DecodeMessage(_ context.Context, message string) error {
 		return err
 	case line.Filled == 0:
 		return errors.New("it holds no line of cells")
+	case line.Filled > len(d.slots): // a stray delimiter has moved its values into other columns
+		return fmt.Errorf("the header has %d cells, but the line has %d", len(d.slots), line.Cells)
 	case SkipSpace(message, line.End) < len(message):
 		return errors.New("it holds more than one line of cells")
 	}

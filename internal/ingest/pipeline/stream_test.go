@@ -301,5 +301,6 @@ func TestCSVMessages(t *testing.T) {
 		expect(t, "a;b|1;;2\n", `a;b|1,2`, `"x|""y"""`, `x|"y"|NULL(-2147483648)`,
 			"a|1\nb|2", `error: more than one line`, `"a|1`, `error: never closed`)
 	newTestStream(t, "a INT, b INT", "", "decoder.class.name", class).
-		expect(t, "a,b\n1,2", `1|2`, "b,a\n1,2", `2|1`, "1,2", `error: set decoder.prop.header`, "b,a\n3,4", `4|3`)
+		expect(t, "a,b\n1,2", `1|2`, "b,a\n1,2", `2|1`, "1,2", `error: set decoder.prop.header`, "b,a\n3,4", `4|3`,
+			"\ufeffa,b\n5,6", `5|6`, "a,b\n5,6,", `5|6`, "a,b\n1,000,6", `error: the header has 2 cells, but the line has 3`)
 }
