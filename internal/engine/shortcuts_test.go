@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -99,4 +100,12 @@ func TestShortcutsAgreeWithPlainLoops(t *testing.T) {
 		}
 		slices.Reverse(times)
 	}
+}
+
+func TestALongSortIsTakenInPieces(t *testing.T) {
+	c, events := eventTables(t)
+	slices.SortFunc(events, func(a, b event) int { return cmp.Or(cmp.Compare(b.amount, a.amount), cmp.Compare(a.id, b.id)) })
+	e := events[70_000]
+	c.expect(t, "SELECT kind, id, ts FROM raw ORDER BY amount DESC, id LIMIT 1 OFFSET 70000", fmt.Sprint(e.kind, ",", e.id, ",", e.ts),
+		"SELECT COUNT(*), MIN(amount) FROM (SELECT amount, id FROM raw ORDER BY amount DESC, id LIMIT 70001)", fmt.Sprint("70001,", e.amount))
 }

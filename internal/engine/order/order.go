@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -86,18 +87,17 @@ func Size(rows, limit int) int { return 20 * min(rows, buffered(limit)) }
 func buffered(limit int) int { return 2*limit + 16 }
 
 // Top returns the first rows of keys in sorted order, at most limit of them. Rows that tie keep their order.
-func (by By) Top(ctx context.Context, keys vector.Batch, limit int) ([]uint32, error) {
-	s := sorter{ctx: ctx, by: by, keys: keys}
+func (by By) Top(ctx context.Context, keys vector.Batch, limit int) (_ []uint32, err error) {
+	defer pool.Recover(&err)
+	s := sorter{checkpoint: pool.Checkpoint{Context: ctx}, by: by, keys: keys}
 	n := keys.Len()
 	if limit = min(limit, n); limit == 0 {
 		return nil, nil
 	}
-	best := make([]entry, 0, min(n, buffered(limit)))
+	best := hashtab.Grow[entry](nil, min(n, buffered(limit)), s.checkpoint)[:0]
 	worst := entry{prefix: math.MaxInt64, row: math.MaxUint32} // the last that may still count, once one is known
-	for row := 0; row < n && s.err == nil; row++ {
-		if row%pool.CheckEvery == 0 {
-			s.err = ctx.Err()
-		}
+	for row := range n {
+		s.checkpoint.CheckAt(row)
 		e := entry{by[0].prefix(keys[0], row), uint32(row)}
 		if e.prefix > worst.prefix || worst.row != math.MaxUint32 && s.compare(e, worst) > 0 {
 			continue
@@ -108,10 +108,8 @@ func (by By) Top(ctx context.Context, keys vector.Batch, limit int) ([]uint32, e
 		}
 		best = append(best, e)
 	}
-	if slices.SortFunc(best, s.compare); s.err != nil {
-		return nil, s.err
-	}
-	rows := make([]uint32, limit)
+	slices.SortFunc(best, s.compare)
+	rows := hashtab.Grow[uint32](nil, limit, s.checkpoint)
 	for i := range rows {
 		rows[i] = best[i].row
 	}
@@ -119,22 +117,15 @@ func (by By) Top(ctx context.Context, keys vector.Batch, limit int) ([]uint32, e
 }
 
 type sorter struct {
-	ctx   context.Context
-	by    By
-	keys  vector.Batch
-	calls uint16
-	err   error
+	checkpoint pool.Checkpoint
+	by         By
+	keys       vector.Batch
+	calls      int
 }
 
-// compare calls everything equal once the query has ended, which makes the sort finish at once.
 func (s *sorter) compare(a, b entry) int {
-	if s.calls++; s.calls == 0 && s.err == nil {
-		s.err = s.ctx.Err()
-	}
-	switch {
-	case s.err != nil:
-		return 0
-	case a.prefix != b.prefix:
+	s.calls++
+	if s.checkpoint.CheckAt(s.calls); a.prefix != b.prefix {
 		return cmp.Compare(a.prefix, b.prefix)
 	}
 	return cmp.Or(s.by.Compare(s.keys, int(a.row), s.keys, int(b.row)), cmp.Compare(a.row, b.row))

@@ -163,7 +163,7 @@ func (x *Execution) take(input vector.Batch, rows []uint32) (vector.Batch, error
 	if err := x.Memory.Add(16*len(rows)*len(input), "the result"); err != nil {
 		return nil, err
 	}
-	return input.Take(rows), nil
+	return order.Take(x.Context, input, rows)
 }
 
 // project computes expressions for every row of input, a block at a time.

@@ -8,6 +8,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/engine/order"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -183,7 +184,8 @@ func (s *selector) add() (err error) {
 			}
 		}
 	}
-	if n := s.best.Len(); !s.full && n >= s.plan.Limit || n-s.plan.Limit > s.plan.Limit/4 {
+	// A tighter cutoff is worth an early sort only while sorts are short.
+	if n := s.best.Len(); !s.full && n >= s.plan.Limit || s.plan.Limit <= segment.BlockRows && n-s.plan.Limit > s.plan.Limit/4 {
 		return s.trim()
 	}
 	return nil
@@ -200,12 +202,20 @@ func (s *selector) trim() error {
 
 func (s *selector) sort() error {
 	rows, err := s.by.Top(s.run.ctx, s.best, s.plan.Limit)
-	for k, old := range s.best {
-		s.best[k] = vector.New(old.Type, false)
-		s.best[k].Take(old, rows)
-		s.best[k].Own()
+	if err != nil {
+		return err
 	}
-	return err
+	best, err := order.Take(s.run.ctx, s.best, rows)
+	if err != nil {
+		return err
+	}
+	for _, v := range best {
+		if v.Arena.Size() == 0 { // it still holds on to the texts of the rows that lost
+			v.Own()
+		}
+	}
+	s.best = best
+	return nil
 }
 
 // fetch merges what the lanes have kept, and reads the selected values of the winners.
@@ -235,9 +245,13 @@ func (r *run) fetch() (vector.Batch, error) {
 	}
 	positions := make([]uint32, len(visits))
 	for position, i := range visits {
+		pool.Checkpoint{Context: r.ctx}.CheckAt(position)
 		positions[i] = uint32(position)
 	}
-	rows, values := slices.Grow(keys, len(r.plan.selected)), values.Take(positions)
+	if values, err = order.Take(r.ctx, values, positions); err != nil {
+		return nil, err
+	}
+	rows := slices.Grow(keys, len(r.plan.selected))
 	for _, e := range r.plan.selected {
 		if k := r.plan.keyThatIs(e); k >= 0 {
 			rows = append(rows, keys[k])
