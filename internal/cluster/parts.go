@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/gamaydb/gamay/internal/cluster/broker"
@@ -48,7 +49,11 @@ func (n *Node) locate(ctx context.Context, name string) (string, error) {
 	defer cancel()
 	var found *meta.Instance
 	if _, err := n.cache.Await(ctx, func(v *meta.View) bool { found = n.pick(v, role); return found != nil }); err != nil {
-		return "", refusal.Unavailable.Errorf("no %s is available to take this request", role)
+		err = refusal.Unavailable.Errorf("no %s is available to take this request", role)
+		if c := n.roles.Controller; role == meta.RoleController && c != nil && c.WhyNotLeading() != nil {
+			err = fmt.Errorf("%w: this one cannot take the lead: %w", err, c.WhyNotLeading())
+		}
+		return "", err
 	}
 	if found.ID == n.self.ID {
 		return "", nil

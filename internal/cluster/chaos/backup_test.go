@@ -80,8 +80,12 @@ func TestARestoreHoldsOnceEveryRowAcknowledgedBeforeTheBackupBegan(t *testing.T)
 	}
 
 	old.Post("/tables/events/pauseConsumption", "")
+	old.AwaitBody("/tables/events/pauseStatus", `"consumingSegments":[]`)
+	if err := push(old.Client, 1<<30, 1); err != nil {
+		t.Fatal(err)
+	}
 	if reply := old.Expect(412, "POST", "/backup", ""); !strings.Contains(reply, "paused") {
-		t.Errorf("backing up a paused push table gave %s", reply)
+		t.Errorf("backing up a paused push table with rows in its log gave %s", reply)
 	}
 }
 

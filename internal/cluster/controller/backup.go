@@ -12,6 +12,7 @@ import (
 	"github.com/gamaydb/gamay/internal/cluster/commit"
 	"github.com/gamaydb/gamay/internal/cluster/meta"
 	"github.com/gamaydb/gamay/internal/cluster/repair"
+	"github.com/gamaydb/gamay/internal/ingest/push"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -67,9 +68,6 @@ func (c *Controller) sealRows(ctx context.Context, t *meta.Table, logEnd LogEnd)
 		return err
 	}
 	// Pushed rows are acknowledged before they are consumed, so one commit may not hold them all.
-	if t.Pause != nil {
-		return errors.New("it is paused, so rows that were pushed may lie only in its log: resume it first")
-	}
 	servers := t.Partition(0).Servers
 	if len(servers) == 0 || c.cache.View().Instance(servers[0]) == nil {
 		return errors.New("the server that has its push log is not running")
@@ -78,11 +76,19 @@ func (c *Controller) sealRows(ctx context.Context, t *meta.Table, logEnd LogEnd)
 	for sealed := false; err == nil && !sealed; {
 		var reached map[int]string
 		if reached, err = c.seal(ctx, t); err == nil && len(reached) == 0 {
-			err = errors.New("it stopped consuming")
+			return c.checkDrained(t, end)
 		}
 		sealed = commit.CompareOffsets(reached[0], end) >= 0
 	}
 	return err
+}
+
+// checkDrained refuses a push table that consumes nothing, unless its segments hold all of its log.
+func (c *Controller) checkDrained(t *meta.Table, logEnd string) error {
+	if t = c.cache.View().TableByID(t.ID); t == nil || push.Drained(t.Partition(0).Offset, logEnd) {
+		return nil
+	}
+	return errors.New("it is paused, and rows that were pushed lie only in its log: resume it first")
 }
 
 // seal commits a table's consuming segments, and waits until the deep store has them and those before them.

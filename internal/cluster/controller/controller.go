@@ -9,6 +9,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gamaydb/gamay/internal/cluster/commit"
@@ -77,11 +78,14 @@ type Controller struct {
 	// machine is only touched inside cache.Update, which lets in one caller at a time.
 	machine *commit.Machine
 	// files is held shared from storing a file until its record is written, and exclusively to purge files.
-	files    sync.RWMutex
-	strays   strays
-	absences absences
-	alerts   alerts
-	counters counters
+	files     sync.RWMutex
+	restoring sync.Map // the ids of the tables that restores are writing
+	strays    strays
+	absences  absences
+	alerts    alerts
+	counters  counters
+	// campaigned is how the latest attempt to take the lead ended.
+	campaigned atomic.Pointer[error]
 	// clockDoubted is when retention first saw the clock jump, by the monotonic clock.
 	clockDoubted time.Time
 	retaining    sync.Mutex
@@ -124,6 +128,14 @@ func (c *Controller) Close() {
 
 // Leading reports whether this controller is the leader, as far as it knows.
 func (c *Controller) Leading() bool { return c.cache.View().Leader == c.self }
+
+// WhyNotLeading returns what kept the controller from taking a lead that was free, if anything did.
+func (c *Controller) WhyNotLeading() error {
+	if err := c.campaigned.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
 
 // update writes a change as the leader. The write only succeeds on the view that decide saw, so the check fences it.
 func (c *Controller) update(ctx context.Context, decide func(*meta.View, *meta.Change) error) (*meta.View, error) {

@@ -20,7 +20,9 @@ func (c *Controller) purgeNow(ctx context.Context) {
 func (c *Controller) purge(ctx context.Context) error {
 	err := c.eachTable(func(t *meta.Table) error { return c.emptyTrash(ctx, t) })
 	for _, t := range c.cache.View().DroppedTables() {
-		if t.Purge <= c.opts.Now().UnixMilli() {
+		if t.Restoring {
+			err = errors.Join(err, c.purgeAbandoned(ctx, t.ID))
+		} else if t.Purge <= c.opts.Now().UnixMilli() {
 			err = errors.Join(err, c.purgeTable(ctx, t.ID))
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"slices"
-	"time"
 
 	"github.com/gamaydb/gamay/internal/cluster/backup"
 	"github.com/gamaydb/gamay/internal/cluster/meta"
@@ -15,9 +15,6 @@ import (
 	"github.com/gamaydb/gamay/internal/ingest/stream"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
-
-// restoreLife is when a restore that broke off is cleared away.
-const restoreLife = 7 * 24 * time.Hour
 
 // Restore creates the tables of a backup, or only those with the given raw name, all or none. It returns their names
 // once they can be queried. They get new ids, so nothing that servers still hold of their namesakes is used.
@@ -41,8 +38,11 @@ func (c *Controller) Restore(ctx context.Context, r io.Reader, only string) (nam
 	if err == nil {
 		_, err = c.update(ctx, job.reveal)
 	}
+	for _, record := range job.staged {
+		c.restoring.Delete(record.ID)
+	}
 	if err != nil {
-		job.abandon(context.WithoutCancel(ctx))
+		c.purgeNow(context.WithoutCancel(ctx))
 		return nil, err
 	}
 	for _, record := range job.staged {
@@ -72,9 +72,10 @@ func (r *restoration) stage(ctx context.Context, t *backup.Table) (err error) {
 	now := r.opts.Now()
 	record := &meta.TableRecord{
 		ID: newID(), RawName: t.Config.Name, Type: t.Config.Type, Created: now.UnixMilli(), CurrentSpec: 1,
-		Pause: t.Pause, Boundary: t.Boundary, Purge: now.Add(restoreLife).UnixMilli(),
+		Pause: t.Pause, Boundary: t.Boundary, Purge: math.MaxInt64, Restoring: true,
 	}
 	r.staged = append(r.staged, record)
+	r.restoring.Store(record.ID, nil)
 	partitions, err := r.partitions(ctx, t)
 	if err != nil {
 		return err
@@ -159,22 +160,21 @@ func (r *restoration) reveal(v *meta.View, change *meta.Change) error {
 	}
 	for _, record := range r.staged {
 		change.Table(record.ID).Record = new(*record)
-		change.Table(record.ID).Record.Purge = 0
+		change.Table(record.ID).Record.Purge, change.Table(record.ID).Record.Restoring = 0, false
 	}
 	return nil
 }
 
-// abandon purges the staged tables, unless the write that revealed them went through after all.
-func (r *restoration) abandon(ctx context.Context) {
-	view, err := r.fence(ctx)
-	for _, record := range r.staged {
-		if err == nil && view.TableByID(record.ID) == nil {
-			err = r.purgeTable(ctx, record.ID)
-		}
+// purgeAbandoned purges a table that a restore began, unless that still runs, or revealed the table after all.
+func (c *Controller) purgeAbandoned(ctx context.Context, tableID string) error {
+	if _, running := c.restoring.Load(tableID); running {
+		return nil
 	}
-	if err != nil {
-		r.log.Warn("cannot clear away a restore that failed, and leave that to retention", "error", err)
+	view, err := c.fence(ctx)
+	if err != nil || !slices.ContainsFunc(view.DroppedTables(), func(t *meta.Table) bool { return t.ID == tableID && t.Restoring }) {
+		return err
 	}
+	return c.purgeTable(ctx, tableID)
 }
 
 func (c *Controller) awaitRestored(ctx context.Context, tableID string) error {

@@ -69,7 +69,7 @@ func (c *Controller) campaign(ctx context.Context) error {
 			}
 			return nil
 		})
-		if err != nil {
+		if c.campaigned.Store(&err); err != nil {
 			return err
 		}
 		if view.Leader == c.self && len(view.Instances("")) > 1 {

@@ -29,6 +29,8 @@ type TableRecord struct {
 	Reloads int    `json:"reloads,omitempty"`
 	// Purge is set when the table is dropped: its files stay in the deep store until then.
 	Purge int64 `json:"purge,omitempty"`
+	// Restoring marks a table that counts as dropped because a restore is still writing it, or broke off.
+	Restoring bool `json:"restoring,omitempty"`
 }
 
 // Name returns the table's name with its type, such as orders_OFFLINE.

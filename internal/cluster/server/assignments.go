@@ -2,13 +2,14 @@ package server
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/gamaydb/gamay/internal/cluster/meta"
 	"github.com/gamaydb/gamay/internal/ingest/live"
 )
 
-// retryOpenAfter paces the attempts to open a table whose folder cannot be used.
+// retryOpenAfter paces the attempts to open or delete a table whose folder cannot be used.
 const retryOpenAfter = time.Second
 
 // follow applies each new view until ctx ends.
@@ -16,7 +17,7 @@ func (s *Server) follow(ctx context.Context) {
 	for {
 		_, later := s.config.Cache.Watch()
 		var retry <-chan time.Time
-		if s.catchUp() != nil {
+		if failure := s.catchUp(); !s.eraseDropped() || failure != nil {
 			retry = time.After(retryOpenAfter)
 		}
 		select {
@@ -61,10 +62,19 @@ func (s *Server) catchUp() error {
 
 func (s *Server) dropTable(id string) {
 	if err := s.host.Table(id).Drop(); err != nil {
-		s.config.Logger.Warn("cannot delete the files of a dropped table", "table", s.tables[id].Name(), "cause", err)
+		s.config.Logger.Warn("cannot delete the files of a dropped table yet", "table", s.tables[id].Name(), "cause", err)
+		s.unerased = append(s.unerased, id)
 	}
 	delete(s.tables, id)
 	s.config.Engine.ForgetDimension(id)
+}
+
+// eraseDropped tries again what dropTable could not do, and reports whether nothing is left.
+func (s *Server) eraseDropped() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.unerased = slices.DeleteFunc(s.unerased, func(id string) bool { return s.host.Erase(id) == nil })
+	return len(s.unerased) == 0
 }
 
 // sweep deals with the folders of tables that were dropped, or forgotten, while the server was down.

@@ -263,6 +263,28 @@ func TestDeletedKeyStaysDeletedAfterARestartFromAnOldSnapshot(t *testing.T) {
 	}
 }
 
+func TestRowsThatADeletedSegmentReplacedStayHiddenAfterARestart(t *testing.T) {
+	t.Parallel()
+	m := newModel(t, fullUpsert, 1)
+	a := m.add("a")
+	m.create(layout{top: fullUpsert, rows: 2})
+	for i, key := range []int64{1, 2, 1, 3} {
+		m.put(key, version{time: int64(i)})
+	}
+	m.awaitDone(2)
+	newer := m.segments()[1]
+	m.until("the snapshot covers both segments", func() bool {
+		saved, _ := os.ReadFile(filepath.Join(a.dir(), "tables", m.table().ID, "partition-0.keys"))
+		return strings.Contains(string(saved), newer.Hash)
+	})
+	must(m.ctl.DeleteSegments(background, "t", []string{newer.Name}, nil))(t)
+	maps.DeleteFunc(m.keys, func(key int64, _ version) bool { return key != 2 })
+	m.agree()
+	a.stop()
+	a.start()
+	m.agree()
+}
+
 func TestLostSegmentIsReplayedAgainstTheKeysAsTheyWere(t *testing.T) {
 	forEachKind(t, []string{"partial", "dedup"}, func(t *testing.T, kind string) {
 		m := newModel(t, kind, 1)

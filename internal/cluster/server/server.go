@@ -76,11 +76,12 @@ type Server struct {
 	stop    context.CancelFunc
 	running sync.WaitGroup
 
-	mu      sync.Mutex // held to apply a view
-	closed  bool
-	applied *meta.View
-	tables  map[string]*meta.Table // as last applied, by id
-	failure error                  // why some table could not be opened
+	mu       sync.Mutex // held to apply a view
+	closed   bool
+	applied  *meta.View
+	tables   map[string]*meta.Table // as last applied, by id
+	unerased []string               // the ids of dropped tables whose folders could not be deleted
+	failure  error                  // why some table could not be opened
 }
 
 // Start begins to follow the metadata. It does not wait for segments to load: see Ready.

@@ -96,12 +96,17 @@ func (h *Host) Sweep(dropped map[string]bool) error {
 	for _, entry := range entries {
 		dir := filepath.Join(h.tablesDir(), entry.Name())
 		if gone, known := dropped[entry.Name()]; gone {
-			err = errors.Join(err, h.options.FS.Remove(dir))
+			err = errors.Join(err, h.Erase(entry.Name()))
 		} else if !known {
 			err = errors.Join(err, h.setAside(dir, unknownDir))
 		}
 	}
 	return err
+}
+
+// Erase deletes the folder of a table that is not open. If a power cut brought it back, it would be set aside for good.
+func (h *Host) Erase(tableID string) error {
+	return errors.Join(h.options.FS.Remove(filepath.Join(h.tablesDir(), tableID)), h.options.FS.SyncDir(h.tablesDir()))
 }
 
 func (h *Host) setAside(path, folder string) error {

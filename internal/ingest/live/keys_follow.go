@@ -230,13 +230,14 @@ func (k *partitionKeys) readSnapshot(segments []keyed) {
 	}
 }
 
-// describes reports whether the snapshot ends at one of the segments, and has each up to there as it was committed.
+// describes reports whether the snapshot ends within the segments, and has each up to there as it was committed.
+// It may have some that were deleted since, which is what keeps the rows that those replaced hidden.
 func describes(saved *keys.Snapshot, segments []keyed) bool {
 	hashes, last := map[int]string{}, -1
 	for _, s := range saved.Segments {
 		hashes[s.Sequence], last = s.Hash, s.Sequence
 	}
-	return find(segments, last) != nil && !slices.ContainsFunc(segments, func(s keyed) bool {
+	return last >= 0 && last <= segments[len(segments)-1].sequence && !slices.ContainsFunc(segments, func(s keyed) bool {
 		return s.sequence <= last && (!s.Done || hashes[s.sequence] != s.Hash)
 	})
 }

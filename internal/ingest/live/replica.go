@@ -272,5 +272,8 @@ func (r *replica) drop(context.Context) (err error) {
 			r.keepTrackOf(file)
 		}
 	}
+	if len(files) > 0 && err == nil { // a file that a power cut brought back would be set aside for good
+		err = r.table.host.options.FS.SyncDir(r.table.dir)
+	}
 	return err
 }

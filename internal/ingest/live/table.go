@@ -241,6 +241,11 @@ func (t *Table) Reingest(segment string) bool {
 
 // Close stops the table's work and withdraws its reports. Files are unmapped as their last snapshots are released.
 func (t *Table) Close() {
+	t.stop()
+	t.release()
+}
+
+func (t *Table) stop() {
 	t.host.mu.Lock()
 	delete(t.host.tables, t.id)
 	t.host.mu.Unlock()
@@ -248,7 +253,10 @@ func (t *Table) Close() {
 	t.cancel() // under the lock, so that no worker starts after it
 	t.mu.Unlock()
 	t.running.Wait()
+	t.streams.close()
+}
 
+func (t *Table) release() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, r := range t.replicas {
@@ -258,12 +266,12 @@ func (t *Table) Close() {
 	for _, p := range t.partitions {
 		p.spare.put(nil)
 	}
-	t.streams.close()
 }
 
-// Drop closes the table and deletes its files.
+// Drop closes the table and deletes its files. Its reports go last, since they keep the table from being forgotten.
 func (t *Table) Drop() error {
-	t.Close()
+	t.stop()
+	defer t.release()
 	t.counters.remove()
-	return t.host.options.FS.Remove(t.dir)
+	return t.host.Erase(t.id)
 }

@@ -38,6 +38,14 @@ func checkPartition(partition int) error {
 	return nil
 }
 
+// Drained reports whether a log that ends at one offset holds nothing from the other on.
+func Drained(from, end string) bool {
+	first, _ := stream.ParseOffset(from)
+	last, err := stream.ParseOffset(end)
+	_, messages, _ := last.Parts()
+	return err == nil && (messages == 0 || !first.Before(last))
+}
+
 // Partitions implements stream.Source. A fingerprint would add nothing to the log id in each offset.
 func (l *Log) Partitions(ctx context.Context) ([]stream.Partition, error) {
 	return description{}.Partitions(ctx)
