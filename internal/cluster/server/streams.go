@@ -39,6 +39,16 @@ func (s *Server) Push(ctx context.Context, name, idempotencyKey string, lines []
 	return pushed, err
 }
 
+// LogEnd returns the offset at which a push table's log ends.
+func (s *Server) LogEnd(ctx context.Context, tableID string) (string, error) {
+	table, err := s.table(tableID)
+	if err != nil {
+		return "", err
+	}
+	end, err := table.StreamEnd(ctx, 0)
+	return end.String(), refusal.Unavailable.Wrap(err)
+}
+
 // ConsumingInfo describes a consuming segment, in the shape of an entry of Pinot's consumingSegmentsInfo.
 type ConsumingInfo struct {
 	ServerName            string            `json:"serverName"`

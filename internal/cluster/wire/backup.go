@@ -2,24 +2,19 @@ package wire
 
 import (
 	"context"
-	"errors"
 	"io"
 
 	"github.com/gamaydb/gamay/internal/cluster/meta"
-	"github.com/gamaydb/gamay/internal/ingest/stream"
 )
+
+var logEnd = operation[string, string]{"logEnd", meta.RoleServer,
+	func(ctx context.Context, n *Node, tableID string) (string, error) {
+		return n.Server.LogEnd(ctx, tableID)
+	}}
 
 // Backup is the controller's, with the means to ask servers how far their push logs go.
 func (n *Node) Backup(ctx context.Context) (io.ReadCloser, int64, error) {
 	return n.Controller.Backup(ctx, func(ctx context.Context, at *meta.Instance, tableID string) (string, error) {
-		segments, err := n.Consuming(ctx, at, tableID)
-		for _, segment := range segments {
-			for _, end := range segment.PartitionOffsetInfo.LatestUpstreamOffsetMap {
-				if _, err := stream.ParseOffset(end); err == nil {
-					return end, nil
-				}
-			}
-		}
-		return "", errors.Join(errors.New("its server cannot say where the push log ends"), err)
+		return logEnd.call(ctx, n, at, tableID)
 	})
 }

@@ -113,6 +113,7 @@ var handlers = map[string]handler{
 	complete.name:   complete.serve,
 	timeRanges.name: timeRanges.serve,
 	consuming.name:  consuming.serve,
+	logEnd.name:     logEnd.serve,
 	sizes.name:      sizes.serve,
 	shapes.name:     shapes.serve,
 	rejected.name:   rejected.serve,

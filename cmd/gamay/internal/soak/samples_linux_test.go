@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/gamaydb/gamay/internal/apitest"
@@ -19,6 +20,8 @@ import (
 type sample map[string]int
 
 const (
+	liveHeap    = "live heap, KiB"
+	resident    = "resident, KiB"
 	goroutines  = "goroutines"
 	descriptors = "descriptors"
 	mappedFiles = "mapped segments"
@@ -34,8 +37,8 @@ func measure(node *apitest.Process) sample {
 	}
 	s := sample{
 		// The collector aims at twice the live heap, which makes its goal a steadier figure than the heap's size.
-		"live heap, KiB":     int(metric(node.T, metrics, "go_memstats_next_gc_bytes")) / 2 >> 10,
-		"resident, KiB":      int(metric(node.T, metrics, "process_resident_memory_bytes")) >> 10,
+		liveHeap:             int(metric(node.T, metrics, "go_memstats_next_gc_bytes")) / 2 >> 10,
+		resident:             int(metric(node.T, metrics, "process_resident_memory_bytes")) >> 10,
 		"address space, MiB": int(metric(node.T, metrics, "process_virtual_memory_bytes")) >> 20,
 		goroutines:           int(metric(node.T, metrics, "go_goroutines")),
 		descriptors:          int(metric(node.T, metrics, "process_open_fds")),
@@ -48,7 +51,7 @@ func measure(node *apitest.Process) sample {
 	_ = filepath.WalkDir(node.Dir, func(path string, entry fs.DirEntry, _ error) error { // files come and go meanwhile
 		relative, _ := filepath.Rel(node.Dir, path)
 		if info, err := entry.Info(); err == nil && !entry.IsDir() {
-			bytes[placeOf(relative)] += int(info.Size())
+			bytes[placeOf(relative)] += int(info.Sys().(*syscall.Stat_t).Blocks) * 512
 		}
 		if strings.Contains(strings.TrimPrefix(relative, "server/"), "/") {
 			s[tableFiles]++
@@ -122,9 +125,12 @@ func byQuarter(samples []sample) string {
 
 // expectFlat compares the last quarter with the second, since the first includes the warm-up.
 func expectFlat(t *testing.T, samples []sample) {
-	const slack = 16 // for figures so small that one table more or less shows in them
 	for name, quarters := range medians(samples) {
-		if quarters[3] > quarters[1]+quarters[1]/10+slack {
+		slack := quarters[1]/4 + 16 // most figures follow the segments within retention, and so the speed of the machine
+		if name == liveHeap || name == resident {
+			slack = quarters[1] / 10
+		}
+		if quarters[3] > quarters[1]+slack {
 			t.Errorf("%s grows: %d", name, quarters)
 		}
 	}

@@ -77,7 +77,8 @@ func (t *table) live() {
 	t.CreateTable(t.schema(), t.config(0))
 	stopTending := apitest.Meanwhile(t.T, t.tender())
 	defer stopTending()
-	for (!t.brief || len(t.sent) < briefBatches) && t.sleep(t.pause) {
+	for next := time.Now(); (!t.brief || len(t.sent) < briefBatches) && t.sleep(time.Until(next)); {
+		next = time.Now().Add(t.pause)
 		t.send()
 		t.awaitAcknowledged()
 		if t.brief && len(t.sent) == briefBatches/2 {
