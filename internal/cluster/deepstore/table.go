@@ -2,14 +2,16 @@ package deepstore
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"strings"
 )
 
-// DeleteTable removes all that a store has of a table, which nothing may write to any more.
+// DeleteTable durably removes all that a store has of a table, which nothing may write to any more.
 func DeleteTable(ctx context.Context, s Store, tableID string) error {
 	if path, ok := LocalPath(s, Key(tableID, "", "")); ok { // the folder goes too, with any partial files
-		return s.(*folder).fs.Remove(filepath.Dir(path))
+		f := s.(*folder)
+		return errors.Join(f.fs.Remove(filepath.Dir(path)), f.fs.SyncDir(f.root))
 	}
 	keys, err := s.List(ctx, tableID)
 	for _, key := range keys {
