@@ -257,3 +257,18 @@ func (c capturing) Scan(_ context.Context, scan *Scan) (Gathered, error) {
 	*c.scan = scan
 	return Gathered{}, nil
 }
+
+func TestGapfillIsLabelledAsPinotDoesUnlessExactTypesAreAskedFor(t *testing.T) {
+	const filled = `SELECT GAPFILL(t, 'EPOCH', 0, 2, '1:MILLISECONDS', TIMESERIESON(k)) AS t, k, n
+		FROM (SELECT CAST(1 AS LONG) AS t, 'x' AS k, 1.5 AS n)`
+	for query, want := range map[string]string{
+		filled:                           `["LONG","LONG","LONG"]`,
+		"SET exactTypes=true; " + filled: `["LONG","STRING","DOUBLE"]`,
+		"SELECT * FROM (" + filled + ")": `["LONG","STRING","DOUBLE"]`,
+	} {
+		reply := string(newTestCatalog(Options{}).ask(query).AppendJSON(nil))
+		if !strings.Contains(reply, want+`},"rows":[[0,"x",0.0],[1,"x",1.5]]`) {
+			t.Errorf("%s\n got %.200s\nwant %s", query, reply, want)
+		}
+	}
+}

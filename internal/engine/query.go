@@ -105,6 +105,8 @@ func (q *query) answer(base context.Context, statement *sql.Statement) error {
 	if r.columns = op.Columns(); statement.Explain {
 		r.explanation = plan.Explain(op, q.options.verbose)
 		r.columns, r.rows = r.explanation.Columns, r.explanation.Rows
+	} else if !strings.EqualFold(q.options.Option("exacttypes"), "true") {
+		r.labels = plan.PinotLabels(statement.Query, r.columns)
 	}
 	return r.memory.Add(r.encodedSize(), "the reply")
 }

@@ -111,8 +111,12 @@ func (r *Result) appendTrace(dst []byte) []byte {
 func (r *Result) appendTable(dst []byte) []byte {
 	dst = append(dst, `"resultTable":{"dataSchema":{"columnNames":`...)
 	dst = appendList(dst, len(r.columns), func(dst []byte, i int) []byte { return appendString(dst, r.columns[i].Name) })
+	labels := r.labels
+	if labels == nil {
+		labels = r.columns
+	}
 	dst = appendList(append(dst, `,"columnDataTypes":`...), len(r.columns), func(dst []byte, i int) []byte {
-		return appendString(dst, scan.TypeName(r.columns[i].Type, r.columns[i].Multi))
+		return appendString(dst, scan.TypeName(labels[i].Type, labels[i].Multi))
 	})
 	dst = appendList(append(dst, `},"rows":`...), r.rows.Len(), func(dst []byte, row int) []byte {
 		return appendList(dst, len(r.rows), func(dst []byte, i int) []byte { return appendCell(dst, r.rows[i], row) })

@@ -22,6 +22,7 @@ type Result struct {
 	Warnings   []string
 
 	columns []format.Field
+	labels  []format.Field // the types that the JSON gives, if not those of columns
 	rows    vector.Batch
 	memory  *budget.Query
 

@@ -41,6 +41,16 @@ func (p *Planner) gapfill(q *sql.Query, visible *names) (Operator, error) {
 	return p.finish(q, &filler{input, fill}, plain.Select)
 }
 
+// PinotLabels returns the types that Pinot's reply gives the columns of q, if they are not the true ones. Where a
+// GAPFILL over a subquery is outermost, it labels every column with the type of the time.
+func PinotLabels(q *sql.Query, columns []format.Field) []format.Field {
+	time := slices.IndexFunc(q.Select, isGapfill)
+	if time < 0 || q.From == nil || q.From.Query == nil || columns[time].Type == format.Timestamp { // which Pinot cannot fill
+		return nil
+	}
+	return slices.Repeat(columns[time:time+1], len(columns))
+}
+
 func (f *filler) Columns() []format.Field { return f.input.Columns() }
 func (f *filler) String() string          { return "GAPFILL" }
 func (f *filler) inputs() []Operator      { return []Operator{f.input} }

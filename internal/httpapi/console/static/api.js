@@ -45,7 +45,7 @@ export function orNull(error) {
 
 /** Runs a query, and adds columns and rows to the reply. Aborting it hangs up, which cancels it on the server. */
 export async function query(sql, signal) {
-  const reply = await call("query/sql", { method: "POST", body: JSON.stringify({ sql }), signal });
+  const reply = await call("query/sql", { method: "POST", body: JSON.stringify({ sql, queryOptions: "exactTypes=true" }), signal });
   const { columnNames = [], columnDataTypes } = reply.resultTable?.dataSchema ?? {};
   const columns = columnNames.map((name, index) => ({ name, index, type: columnDataTypes[index] }));
   return { ...reply, columns, rows: reply.resultTable?.rows ?? [] };
