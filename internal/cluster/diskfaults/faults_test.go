@@ -174,6 +174,9 @@ func TestDiskIsFullBeforeEachStep(t *testing.T) {
 		trial.beginning = func(step int) {
 			if trial.fault.end(); step > 0 {
 				outcomes[trial.outcome]++
+				if s := scenario[step-1]; s.makesRoom && len(disks) > 0 && trial.outcome != unnoticed {
+					t.Errorf("on a full disk, one cannot %s", s.name)
+				}
 			}
 			switch trial.outcome = unnoticed; {
 			case step == len(scenario):

@@ -23,6 +23,8 @@ type step struct {
 	changes state
 	// once marks a request that may not be repeated if it took effect.
 	once bool
+	// makesRoom marks a request that must work on a disk that is really full.
+	makesRoom bool
 
 	before, after state
 }
@@ -123,13 +125,13 @@ func addColumn(table string) step {
 }
 
 func deleteBelow3(table, after string) step {
-	return step{name: "delete a segment of " + table, changes: state{table: after}, do: func(t *trial) error {
+	return step{name: "delete a segment of " + table, makesRoom: true, changes: state{table: after}, do: func(t *trial) error {
 		return t.call(http.MethodDelete, fmt.Sprintf("/segments/%s/choose?startTimestamp=1&endTimestamp=%d&retention=0d", table, epoch+3), "")
 	}}
 }
 
 func drop(table string) step {
-	return step{name: "drop " + table, once: true, changes: state{table: ""}, do: func(t *trial) error {
+	return step{name: "drop " + table, once: true, makesRoom: true, changes: state{table: ""}, do: func(t *trial) error {
 		return t.call(http.MethodDelete, "/tables/"+table+"?retention=0d", "")
 	}}
 }

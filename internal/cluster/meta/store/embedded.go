@@ -40,8 +40,10 @@ func (e *embedded) Close() error { return errors.Join(e.Session.Close(), e.tree.
 
 // boltFile keeps a tree's lasting nodes. A key is a path; its value is a 4-byte version and then the data.
 type boltFile struct {
-	fs vfs.FS
-	db *bbolt.DB
+	fs       vfs.FS
+	db       *bbolt.DB
+	file     *os.File
+	reserved int64
 	// doubted holds what the nodes of failed saves should be, by path, with nil for absent. A save whose last sync
 	// fails is in the file all the same, so the next one writes these too.
 	doubted map[string]*Node
@@ -59,11 +61,16 @@ func openBolt(fsys vfs.FS, file string) (*boltFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	db, err := bbolt.Open(file, 0o600, &bbolt.Options{Timeout: 2 * time.Second})
+	f := &boltFile{fs: fsys, doubted: map[string]*Node{}}
+	open := func(name string, flags int, mode fs.FileMode) (_ *os.File, err error) {
+		f.file, err = os.OpenFile(name, flags, mode)
+		return f.file, err
+	}
+	f.db, err = bbolt.Open(file, 0o600, &bbolt.Options{Timeout: 2 * time.Second, OpenFile: open})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, errors.New("another process is using it")
 	}
-	return &boltFile{fs: fsys, db: db, doubted: map[string]*Node{}}, err
+	return f, err
 }
 
 // createBolt works under another name, since bbolt never again opens a file whose first pages were cut short.
@@ -113,7 +120,10 @@ func (f *boltFile) save(edits []edit) error {
 		nodes[e.path] = e.after.content()
 	}
 	err := f.fs.Modify(f.db.Path(), func() error {
-		return f.db.Update(func(tx *bbolt.Tx) error { return putNodes(tx, nodes) })
+		return f.db.Update(func(tx *bbolt.Tx) error {
+			f.reserve(tx.Size())
+			return putNodes(tx, nodes)
+		})
 	})
 	if err == nil {
 		clear(f.doubted)
@@ -123,6 +133,14 @@ func (f *boltFile) save(edits []edit) error {
 		f.doubted[e.path] = e.before.content()
 	}
 	return err
+}
+
+// reserve keeps room for the file to grow, since making room on a full disk takes a change of the metadata.
+func (f *boltFile) reserve(used int64) {
+	const headroom = 1 << 20
+	if used+headroom/2 > f.reserved && allocate(f.file, used+headroom) == nil {
+		f.reserved = used + headroom
+	}
 }
 
 func putNodes(tx *bbolt.Tx, nodes map[string]*Node) error {
