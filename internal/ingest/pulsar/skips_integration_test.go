@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/crypto"
@@ -74,13 +75,14 @@ func TestIntegrationMessageWhoseFirstChunksExpiredIsALoss(t *testing.T) {
 // backlog returns a reader that has begun a topic of more messages than the client fetches ahead.
 func backlog(t *testing.T) (*pulsartest.Topic, *sourcetest.Tape, []string) {
 	topic, values := pulsartest.NewTopic(t, 0), sourcetest.Numbers(0, 9000)
-	for batch := range slices.Chunk(values, 300) {
+	for batch := range slices.Chunk(values, 25) {
 		topic.Produce(0, batch...)
 	}
 	tape := sourcetest.Play(t, open(t, topic), 0, origin)
 	for len(tape.Values) == 0 {
 		tape.Step()
 	}
+	tape.Reader.(*reader).caughtUp = time.Now() // or it would subscribe anew at each ledger in any case
 	return topic, tape, values
 }
 
