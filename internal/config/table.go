@@ -212,6 +212,12 @@ func (t *Table) PushPeriod(schema *Schema) int64 {
 	return timefmt.Day
 }
 
+// Keyed reports whether the table has upsert or dedup, so that the segments of a partition only make sense together.
+func (t *Table) Keyed() bool { return t.Upsert != nil || t.Dedup != nil }
+
+// Pushed reports whether the table is fed by push. Its log lies on the disk of one server, so it never moves.
+func (t *Table) Pushed() bool { return t.Stream != nil && t.Stream.Type == "push" }
+
 // OrderSensitive reports whether what is stored for a message depends on the messages before it.
 func (t *Table) OrderSensitive() bool {
 	return t.Dedup != nil || t.Upsert != nil && (t.Upsert.Partial || t.Upsert.DropOutOfOrder || t.Upsert.OutOfOrderColumn != "")
@@ -238,7 +244,7 @@ func (t *Table) Columns(schema *Schema) *format.Schema {
 // IndexOptions returns how to build the table's segments. Its maps and slices are shared.
 func (t *Table) IndexOptions() segment.Options {
 	options := t.indexes
-	options.TimeColumn, options.KeepArrivalOrder = t.TimeColumn, (t.Upsert != nil || t.Dedup != nil) && options.SortedColumn != ""
+	options.TimeColumn, options.KeepArrivalOrder = t.TimeColumn, t.Keyed() && options.SortedColumn != ""
 	return options
 }
 

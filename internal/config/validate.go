@@ -165,7 +165,7 @@ func (v *validator) keys(t *Table) {
 	if t.IsDimTable && (t.Type != Offline || len(v.schema.PrimaryKey) == 0) {
 		v.failf("isDimTable needs an offline table whose schema has primaryKeyColumns")
 	}
-	if t.Upsert != nil || t.Dedup != nil {
+	if t.Keyed() {
 		v.keyedStream(t)
 	} else if !t.IsDimTable {
 		return

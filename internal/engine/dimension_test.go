@@ -42,6 +42,7 @@ func TestLookUpByKeys(t *testing.T) {
 	c.tables["orders"].remote = true
 	c.addDimension(t, "rates", "city STRING, customer INT, rate INT, tags STRING[]", []string{"city", "customer"},
 		"Oslo,10,1,x|y; Rome,20,2,z; Rome,,8,z", "Rome,20,3,w; Lima,30,,")
+	c.addDimension(t, "none", "id INT, name STRING", []string{"id"})
 	const rate, nulls = "lookUp('rates', 'RATE', 'customer', customer, 'City', city)", "SET enableNullHandling=true; "
 	c.expect(t,
 		"SELECT "+rate+" FROM orders", "1; 3; 1; -2147483648; -2147483648",
@@ -51,6 +52,8 @@ func TestLookUpByKeys(t *testing.T) {
 		"SELECT lookUp('rates', 'rate', 'city', 'Rome', 'customer', MAX(customer)) FROM orders WHERE id < 3", "3",
 		"SELECT city FROM orders GROUP BY city, customer HAVING "+rate+" > 0 ORDER BY "+rate+" DESC", "Rome; Oslo",
 		"SELECT SUM(lookUp('rates', 'rate', 'city', 'Rome', 'customer', 20)) FROM orders", "15",
+		"SELECT lookUp('none', 'name', 'id', id) FROM orders LIMIT 1", "null",
+		"EXPLAIN PLAN FOR SELECT id FROM orders WHERE "+rate+" = 3", "BROKER_REDUCE…",
 		"SELECT lookUp('rates', 'rate', 'city', city, 'city', city) FROM orders", "700: lookUp needs the primary key of rates: city, customer",
 		"SELECT lookUp('rates', 'rat', 'city', city, 'customer', id) FROM orders", "710: unknown column rat…",
 		"SELECT lookUp('rates', city, 'city', city) FROM orders", "700: write lookUp(…",
@@ -119,5 +122,25 @@ func TestAColumnIsReadToTheEndThoughItsFirstQueryGivesUp(t *testing.T) {
 	close(proceed)
 	if c.expect(t, name, "Bo"); c.tables["customers"].reads.Load() != 1 {
 		t.Errorf("it was read %d times", c.tables["customers"].reads.Load())
+	}
+}
+
+// BenchmarkLookUp shows that a query's cost does not follow the size of the dimension table.
+func BenchmarkLookUp(b *testing.B) {
+	for _, n := range []int{100, 100_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			c := newTestCatalog(Options{})
+			schema, rows := numbers(b, n)
+			c.add("names", schema, consuming(b, schema, rows, index.Options{})).keyedBy("id")
+			c.add("facts", schema, consuming(b, schema, rows.Slice(0, 100), index.Options{})).remote = true
+			const query = "SELECT COUNT(*) FROM facts WHERE lookUp('names', 'name', 'id', id) = 'name0'"
+			if err := c.ask(query).Err(); err != nil {
+				b.Fatal(err)
+			}
+			b.ReportAllocs()
+			for b.Loop() {
+				c.ask(query)
+			}
+		})
 	}
 }

@@ -63,10 +63,11 @@ func (t *testTable) execute(ctx context.Context, scan *Scan, segments []segment.
 // keyedBy makes t a dimension table, at a version that stands for its present segments.
 func (t *testTable) keyedBy(key ...string) *testTable {
 	segments := t.servers[0]
-	t.info.Dimension = &Dimension{ID: t.info.Name, Version: rand.Text(), Key: key, Read: func(ctx context.Context, scan *Scan) (*Partial, error) {
+	t.info.Dimension = &Dimension{ID: t.info.Name, Version: rand.Text(), Key: key}
+	t.info.Dimension.Read = func(ctx context.Context, scan *Scan) (*Partial, error) {
 		t.reads.Add(1)
 		return t.engine.Execute(ctx, scan, segments)
-	}}
+	}
 	return t
 }
 

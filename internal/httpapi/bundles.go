@@ -70,11 +70,11 @@ func (b *bundle) note(part string, unrecognized object) {
 }
 
 func (s *Server) listBundles(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).TableNames(""), nil)
+	return r.reply(s.report(r).TableNames(""), nil)
 }
 
 func (s *Server) getBundle(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Bundle(r.table.Raw))
+	return r.reply(s.report(r).Bundle(r.table.Raw))
 }
 
 func (s *Server) addBundle(r *request) error {

@@ -21,7 +21,7 @@ func (s *Server) resume(r *request) error {
 }
 
 func (s *Server) pauseStatus(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).PauseStatus(r.table.String()))
+	return r.reply(s.report(r).PauseStatus(r.table.String()))
 }
 
 func (s *Server) forceCommit(r *request) error {
@@ -38,19 +38,19 @@ func (s *Server) forceCommit(r *request) error {
 }
 
 func (s *Server) forceCommitStatus(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).ForceCommitStatus(r.param(0)))
+	return r.reply(s.report(r).ForceCommitStatus(r.param(0)))
 }
 
 func (s *Server) consumingSegments(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Consuming(r.ctx, r.table.String()))
+	return r.reply(s.report(r).Consuming(r.ctx, r.table.String()))
 }
 
 func (s *Server) partitions(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Partitions(r.table.String()))
+	return r.reply(s.report(r).Partitions(r.table.String()))
 }
 
 func (s *Server) rejectedMessages(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Rejected(r.ctx, r.table.String()))
+	return r.reply(s.report(r).Rejected(r.ctx, r.table.String()))
 }
 
 func (s *Server) reingest(r *request) error {

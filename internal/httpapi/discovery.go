@@ -3,27 +3,28 @@ package httpapi
 import (
 	"slices"
 
+	"github.com/gamaydb/gamay/internal/cluster/report"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
 // Gamay has one tenant and one database, under the names that Pinot's clients assume.
 const (
-	tenant   = "DefaultTenant"
+	tenant   = report.Tenant
 	database = "default"
 )
 
 func (s *Server) allBrokers(r *request) error {
-	report := s.parts.Report(r.mayRead)
-	return r.reply(object{"tenants": object{tenant: report.Brokers()}, "tables": report.BrokersByTable(false)}, nil)
+	seen := s.report(r)
+	return r.reply(object{"tenants": object{tenant: seen.Brokers()}, "tables": seen.BrokersByTable(false)}, nil)
 }
 
 func (s *Server) brokersByTable(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).BrokersByTable(false), nil)
+	return r.reply(s.report(r).BrokersByTable(false), nil)
 }
 
 func (s *Server) liveBrokers(r *request) error {
-	tables := s.parts.Report(r.mayRead).BrokersByTable(true)
+	tables := s.report(r).BrokersByTable(true)
 	if wanted := r.list("tables"); len(wanted) > 0 {
 		for name := range tables {
 			if raw, _ := config.SplitName(name); !slices.Contains(wanted, name) && !slices.Contains(wanted, raw) {
@@ -35,28 +36,28 @@ func (s *Server) liveBrokers(r *request) error {
 }
 
 func (s *Server) tableBrokers(r *request) error {
-	report := s.parts.Report(r.mayRead)
-	return r.reply(report.Brokers(), report.CheckTable(r.table.String()))
+	seen := s.report(r)
+	return r.reply(seen.Brokers(), seen.CheckTable(r.table.String()))
 }
 
 func (s *Server) tableBrokerNames(r *request) error {
-	report := s.parts.Report(r.mayRead)
-	return r.reply(report.BrokerNames(), report.CheckTable(r.table.String()))
+	seen := s.report(r)
+	return r.reply(seen.BrokerNames(), seen.CheckTable(r.table.String()))
 }
 
 func (s *Server) brokersByTenant(r *request) error {
-	return r.reply(object{tenant: s.parts.Report(r.mayRead).Brokers()}, nil)
+	return r.reply(object{tenant: s.report(r).Brokers()}, nil)
 }
 
 func (s *Server) tenantBrokers(r *request) error {
 	if r.param(0) != tenant {
 		return refusal.NotFound.Errorf("Tenant %s does not exist: the only one is %s", r.param(0), tenant)
 	}
-	return r.reply(s.parts.Report(r.mayRead).Brokers(), nil)
+	return r.reply(s.report(r).Brokers(), nil)
 }
 
 func (s *Server) tableInstances(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).TableInstances(r.table.String()))
+	return r.reply(s.report(r).TableInstances(r.table.String()))
 }
 
 func (s *Server) routingTable(r *request) error {

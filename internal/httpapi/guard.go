@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gamaydb/gamay/internal/cluster/report"
 	"github.com/gamaydb/gamay/internal/httpapi/auth"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -40,6 +41,11 @@ func (s *Server) admit(r *request) error {
 		return nil
 	}
 }
+
+func (r *request) mayRead(table string) bool { return r.user.May(auth.Read, table) }
+
+// report describes the cluster as far as the caller may see it.
+func (s *Server) report(r *request) report.Report { return s.parts.Report(r.mayRead) }
 
 func (r *request) allow(role auth.Role, table string) error {
 	if !r.user.May(role, table) {

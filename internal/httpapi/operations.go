@@ -10,7 +10,7 @@ import (
 )
 
 func (s *Server) clusterInfo(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Cluster(), nil)
+	return r.reply(s.report(r).Cluster(), nil)
 }
 
 func (s *Server) alerts(r *request) error {
@@ -24,11 +24,11 @@ func (s *Server) alerts(r *request) error {
 }
 
 func (s *Server) listInstances(r *request) error {
-	return r.reply(object{"instances": s.parts.Report(r.mayRead).InstanceNames()}, nil)
+	return r.reply(object{"instances": s.report(r).InstanceNames()}, nil)
 }
 
 func (s *Server) getInstance(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Instance(r.param(0)))
+	return r.reply(s.report(r).Instance(r.param(0)))
 }
 
 func (s *Server) setInstanceState(r *request) error {
@@ -53,7 +53,7 @@ func (s *Server) rebalance(r *request) error {
 }
 
 func (s *Server) rebalanceStatus(r *request) error {
-	if err := s.parts.Report(r.mayRead).CheckJob(r.param(0)); err != nil {
+	if err := s.report(r).CheckJob(r.param(0)); err != nil {
 		return err
 	}
 	return r.reply(s.parts.Controller.RebalanceStatus(r.param(0)))

@@ -11,11 +11,11 @@ import (
 )
 
 func (s *Server) listSchemas(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).SchemaNames(), nil)
+	return r.reply(s.report(r).SchemaNames(), nil)
 }
 
 func (s *Server) getSchema(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Schema(r.table.Raw))
+	return r.reply(s.report(r).Schema(r.table.Raw))
 }
 
 // readSchema returns the schema in the body, if the user may administer its table.
@@ -72,7 +72,7 @@ func (s *Server) updateSchema(r *request) error {
 		return err
 	}
 	err = s.parts.Controller.UpdateSchema(r.ctx, schema, force)
-	if err == nil && reload && s.parts.Report(r.mayRead).CheckTable(schema.Name) == nil {
+	if err == nil && reload && s.report(r).CheckTable(schema.Name) == nil {
 		_, err = s.parts.Controller.Reload(r.ctx, schema.Name, "", false)
 	}
 	return r.stored(err, schema.Unrecognized, nil, "%s successfully added", schema.Name)

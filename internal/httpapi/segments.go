@@ -16,17 +16,17 @@ func (r *request) timeRange() (start, end int64) {
 
 func (s *Server) listSegments(r *request) error {
 	start, end := r.timeRange()
-	lists, err := s.parts.Report(r.mayRead).Segments(r.table.String(), start, end,
+	lists, err := s.report(r).Segments(r.table.String(), start, end,
 		r.flag("excludeOverlapping", false), !r.flag("excludeReplacedSegments", false))
 	return r.reply(lists, r.orFault(err))
 }
 
 func (s *Server) allSegmentMetadata(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).AllSegmentMetadata(r.table.String()))
+	return r.reply(s.report(r).AllSegmentMetadata(r.table.String()))
 }
 
 func (s *Server) segmentMetadata(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).SegmentMetadata(r.ctx, r.table.String(), r.param(1), r.list("columns")))
+	return r.reply(s.report(r).SegmentMetadata(r.ctx, r.table.String(), r.param(1), r.list("columns")))
 }
 
 func (s *Server) downloadSegment(r *request) error {
@@ -82,7 +82,7 @@ func (s *Server) deleteSegmentsByTime(r *request) error {
 }
 
 func (s *Server) deletedSegments(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).DeletedSegments(r.table.String()))
+	return r.reply(s.report(r).DeletedSegments(r.table.String()))
 }
 
 func (s *Server) restoreSegment(r *request) error {
@@ -90,7 +90,7 @@ func (s *Server) restoreSegment(r *request) error {
 }
 
 func (s *Server) lineage(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Lineage(r.table.String()))
+	return r.reply(s.report(r).Lineage(r.table.String()))
 }
 
 func (s *Server) startReplace(r *request) error {
@@ -135,7 +135,7 @@ func (s *Server) reload(r *request, segment string) error {
 	}
 	jobs := object{}
 	for table, id := range ids {
-		servers := strconv.Itoa(len(s.parts.Report(r.mayRead).Servers(table)))
+		servers := strconv.Itoa(len(s.report(r).Servers(table)))
 		jobs[table] = object{"numMessagesSent": servers, "reloadJobId": id, "reloadJobMetaZKStorageStatus": "SUCCESS"}
 	}
 	text, err := json.Marshal(jobs)
@@ -143,5 +143,5 @@ func (s *Server) reload(r *request, segment string) error {
 }
 
 func (s *Server) reloadStatus(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).ReloadStatus(r.param(0)))
+	return r.reply(s.report(r).ReloadStatus(r.param(0)))
 }

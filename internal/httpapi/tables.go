@@ -11,11 +11,11 @@ import (
 
 func (s *Server) listTables(r *request) error {
 	only := r.tableType()
-	return r.reply(object{"tables": s.parts.Report(r.mayRead).TableNames(only)}, r.faulty)
+	return r.reply(object{"tables": s.report(r).TableNames(only)}, r.faulty)
 }
 
 func (s *Server) getTable(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Configs(r.table.String()))
+	return r.reply(s.report(r).Configs(r.table.String()))
 }
 
 func (s *Server) readTable(r *request) (*config.Table, error) {
@@ -49,7 +49,7 @@ func (s *Server) checkStreamSettings(r *request, table *config.Table) error {
 		return nil
 	}
 	var before map[string]string
-	_, stored, _ := s.parts.Report(r.mayRead).Spec(table.NameWithType())
+	_, stored, _ := s.report(r).Spec(table.NameWithType())
 	if stored != nil {
 		before = stored.Stream.Properties
 	}
@@ -114,26 +114,26 @@ func (s *Server) deleteTable(r *request) error {
 }
 
 func (s *Server) tableSchema(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Schema(r.table.Raw))
+	return r.reply(s.report(r).Schema(r.table.Raw))
 }
 
 func (s *Server) tableSize(r *request) error {
-	size, err := s.parts.Report(r.mayRead).Size(r.ctx, r.table.String(), r.flag("verbose", true), r.list("columns"))
+	size, err := s.report(r).Size(r.ctx, r.table.String(), r.flag("verbose", true), r.list("columns"))
 	return r.reply(size, r.orFault(err))
 }
 
 func (s *Server) tableMetadata(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).TableMetadata(r.ctx, r.table.String(), r.list("columns")))
+	return r.reply(s.report(r).TableMetadata(r.ctx, r.table.String(), r.list("columns")))
 }
 
 func (s *Server) tableHealth(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).Problems(r.table.String()))
+	return r.reply(s.report(r).Problems(r.table.String()))
 }
 
 func (s *Server) idealState(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).IdealState(r.table.String()))
+	return r.reply(s.report(r).IdealState(r.table.String()))
 }
 
 func (s *Server) externalView(r *request) error {
-	return r.reply(s.parts.Report(r.mayRead).ExternalView(r.table.String()))
+	return r.reply(s.report(r).ExternalView(r.table.String()))
 }

@@ -13,7 +13,6 @@ const (
 	Minute = 60 * Second
 	Hour   = 60 * Minute
 	Day    = 24 * Hour
-	Week   = 7 * Day
 )
 
 // Unit is a unit of time.

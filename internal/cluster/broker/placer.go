@@ -27,7 +27,7 @@ type holding struct {
 // bondOf returns the name of a segment's bond, or nothing if it is on its own.
 func bondOf(t *meta.Table, s *meta.Segment) string {
 	switch selector := t.Config.Selector; {
-	case keyed(t) && s.Stream != nil:
+	case upserts(t) && s.Stream != nil:
 		return "/" + strconv.Itoa(s.Stream.Partition)
 	case selector == config.StrictReplicaGroup, selector == config.MultiStageReplicaGroup:
 		return strings.Join(s.Servers, "/")

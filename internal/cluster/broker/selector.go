@@ -34,13 +34,13 @@ type replicaSet struct {
 	bond       int // one more than its place in route.bonds, or 0 for a segment on its own
 }
 
-// keyed reports whether a row's validity depends on other segments of its partition.
-func keyed(t *meta.Table) bool { return t.Config.Upsert != nil }
+// upserts reports whether a row's validity depends on other segments of its partition.
+func upserts(t *meta.Table) bool { return t.Config.Upsert != nil }
 
 // turnOf returns where the choice for a query's i-th segment starts. The balanced selector spreads one query
 // over all replicas. The others keep it to one replica group, and spread the queries.
 func (r *route) turnOf(query uint64, i int) uint64 {
-	if r.table.Config.Selector == config.Balanced && !keyed(r.table) {
+	if r.table.Config.Selector == config.Balanced && !upserts(r.table) {
 		return query + uint64(i)
 	}
 	return query

@@ -92,7 +92,7 @@ func (c *Controller) storeAndRecord(ctx context.Context, u upload) error {
 	c.files.RLock()
 	defer c.files.RUnlock()
 	if c.cache.View().TableByID(u.table.ID) == nil { // and perhaps purged already
-		return noSuchTable(u.table.Name())
+		return meta.NoSuchTable(u.table.Name())
 	}
 	for i, s := range u.segments {
 		if err := deepstore.Upload(ctx, c.opts.Deep, s.Location, u.paths[i]); err != nil {
@@ -107,7 +107,7 @@ func (c *Controller) storeAndRecord(ctx context.Context, u upload) error {
 func (c *Controller) record(v *meta.View, u upload, into *meta.Change) error {
 	t := v.TableByID(u.table.ID)
 	if t == nil {
-		return noSuchTable(u.table.Name())
+		return meta.NoSuchTable(u.table.Name())
 	}
 	change := into.Table(t.ID)
 	if err := errors.Join(checkQuota(t, u), joinReplacement(t, u, change)); err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/gamaydb/gamay/internal/cluster/backup"
 	"github.com/gamaydb/gamay/internal/cluster/commit"
 	"github.com/gamaydb/gamay/internal/cluster/meta"
-	"github.com/gamaydb/gamay/internal/cluster/repair"
 	"github.com/gamaydb/gamay/internal/ingest/push"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -63,7 +62,7 @@ func (c *Controller) sealRows(ctx context.Context, t *meta.Table, logEnd LogEnd)
 	}
 	ctx, cancel := context.WithTimeout(ctx, sealPatience)
 	defer cancel()
-	if !repair.Pushed(t.Config) {
+	if !t.Config.Pushed() {
 		_, err := c.seal(ctx, t)
 		return err
 	}

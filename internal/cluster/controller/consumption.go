@@ -7,7 +7,6 @@ import (
 
 	"github.com/gamaydb/gamay/internal/cluster/commit"
 	"github.com/gamaydb/gamay/internal/cluster/meta"
-	"github.com/gamaydb/gamay/internal/cluster/repair"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/ingest/stream"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -79,7 +78,7 @@ func (c *Controller) Resume(ctx context.Context, table, from string) error {
 
 // relocate pauses a table, waits for its segments to close, and returns where its partitions would be from start.
 func (c *Controller) relocate(ctx context.Context, t *meta.Table, start stream.Start) (map[int]*meta.Partition, error) {
-	if repair.Pushed(t.Config) {
+	if t.Config.Pushed() {
 		return nil, refusal.Invalid.Errorf("table %s is fed by push, so it can only resume from lastConsumed", t.Name())
 	}
 	moved, err := c.locateAll(ctx, t.Config, start)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gamaydb/gamay/internal/cluster/meta"
 	"github.com/gamaydb/gamay/internal/cluster/meta/metatest"
+	"github.com/gamaydb/gamay/internal/cluster/report"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/ingest/stream/streamtest"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -128,6 +129,10 @@ func TestARealtimeTablePausesWhileItIsOverItsQuota(t *testing.T) {
 		r.ok(r.enforceQuotas(r.ctx))
 	}
 	r.expectAlerts(pausedAutomatically)
+	status := must(report.New(r.cache.View(), nil, nil).PauseStatus(realtime))(t)
+	if reason := status.(map[string]any)["reasonCode"]; reason != "STORAGE_QUOTA_EXCEEDED" {
+		t.Errorf("the reason is given as %v", reason)
+	}
 	r.ok(r.UpdateTable(r.ctx, metatest.Config(t, config.Realtime, 1)))
 	r.ok(r.enforceQuotas(r.ctx))
 	r.expectAlerts()

@@ -161,7 +161,7 @@ func (c *Controller) updateTable(ctx context.Context, t *meta.Table, decide func
 	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
 		latest := v.TableByID(t.ID)
 		if latest == nil {
-			return noSuchTable(t.Name())
+			return meta.NoSuchTable(t.Name())
 		}
 		return decide(latest, change.Table(t.ID))
 	})
@@ -226,22 +226,6 @@ func (c *Controller) Complete(ctx context.Context, req completion.Request) (comp
 	return reply, nil
 }
 
-func noSuchTable(name string) error { return refusal.NotFound.Errorf("Table %s does not exist", name) }
-
-// halves returns the one or two tables that a name stands for.
-func halves(v *meta.View, name string) (tables []*meta.Table, err error) {
-	offline, realtime := v.Halves(name)
-	for _, t := range []*meta.Table{offline, realtime} {
-		if t != nil {
-			tables = append(tables, t)
-		}
-	}
-	if len(tables) == 0 {
-		return nil, noSuchTable(name)
-	}
-	return tables, nil
-}
-
 // half returns the table of the given type that a name stands for.
 func (c *Controller) half(name string, want config.TableType) (*meta.Table, error) {
 	raw, given := config.SplitName(name)
@@ -251,5 +235,5 @@ func (c *Controller) half(name string, want config.TableType) (*meta.Table, erro
 	if t := c.cache.View().Table(config.JoinName(raw, want)); t != nil {
 		return t, nil
 	}
-	return nil, noSuchTable(config.JoinName(raw, want))
+	return nil, meta.NoSuchTable(config.JoinName(raw, want))
 }

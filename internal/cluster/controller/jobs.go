@@ -32,7 +32,7 @@ func addJob(t *meta.Table, job *meta.Job, change *meta.TableChange) {
 // With download they start from the committed file. It returns the id of a job for each table, by name.
 func (c *Controller) Reload(ctx context.Context, table, segment string, download bool) (jobIDs map[string]string, err error) {
 	_, err = c.update(ctx, func(v *meta.View, change *meta.Change) error {
-		tables, err := halves(v, table)
+		tables, err := v.Named(table)
 		jobIDs = map[string]string{}
 		for _, t := range tables {
 			if segment == "" || t.Segment(segment) != nil {

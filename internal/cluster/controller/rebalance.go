@@ -8,7 +8,6 @@ import (
 
 	"github.com/gamaydb/gamay/internal/cluster/assign"
 	"github.com/gamaydb/gamay/internal/cluster/meta"
-	"github.com/gamaydb/gamay/internal/cluster/repair"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -26,7 +25,7 @@ type Rebalancing struct {
 // It records where each belongs and returns. A replica is dropped only once those that take its place serve.
 func (c *Controller) Rebalance(ctx context.Context, table string, dryRun bool) (*Rebalancing, error) {
 	view := c.cache.View()
-	tables, err := halves(view, table)
+	tables, err := view.Named(table)
 	switch {
 	case err != nil:
 		return nil, err
@@ -68,7 +67,7 @@ func planRebalance(t *meta.Table, pool *assign.Pool) placement {
 	plan := placement{map[int][]string{}, map[string][]string{}}
 	var units []assign.Unit
 	switch {
-	case repair.Pushed(t.Config):
+	case t.Config.Pushed():
 	case t.Realtime():
 		partitions := t.Partitions()
 		for _, p := range partitions {

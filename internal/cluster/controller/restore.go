@@ -10,7 +10,6 @@ import (
 
 	"github.com/gamaydb/gamay/internal/cluster/backup"
 	"github.com/gamaydb/gamay/internal/cluster/meta"
-	"github.com/gamaydb/gamay/internal/cluster/repair"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/ingest/stream"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -104,7 +103,7 @@ func (r *restoration) write(ctx context.Context, record *meta.TableRecord, fill 
 
 // partitions has a push table start again at the origin, since its log is a new one.
 func (r *restoration) partitions(ctx context.Context, t *backup.Table) (partitions map[int]*meta.Partition, err error) {
-	if partitions = map[int]*meta.Partition{}; repair.Pushed(t.Config) {
+	if partitions = map[int]*meta.Partition{}; t.Config.Pushed() {
 		if partitions, err = r.locateAll(ctx, t.Config, stream.Smallest()); err != nil {
 			return nil, err
 		}
@@ -141,7 +140,7 @@ func (r *restoration) reveal(v *meta.View, change *meta.Change) error {
 		if !r.wanted(schema.Name) {
 			continue
 		}
-		if existing, _ := halves(v, schema.Name); len(existing) > 0 {
+		if existing, _ := v.Named(schema.Name); len(existing) > 0 {
 			return refusal.Conflict.Errorf("table %s exists: delete it first, or name another table to restore", existing[0].Name())
 		}
 		change.Schemas[schema.Name] = schema

@@ -26,7 +26,7 @@ func (c *Controller) AddSchema(ctx context.Context, schema *config.Schema, overr
 func (c *Controller) UpdateSchema(ctx context.Context, schema *config.Schema, force bool) error {
 	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
 		if v.Schema(schema.Name) == nil {
-			return noSuchSchema(schema.Name)
+			return meta.NoSuchSchema(schema.Name)
 		}
 		return putSchema(v, schema, force, change)
 	})
@@ -37,9 +37,9 @@ func (c *Controller) UpdateSchema(ctx context.Context, schema *config.Schema, fo
 func (c *Controller) DeleteSchema(ctx context.Context, name string) error {
 	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
 		if v.Schema(name) == nil {
-			return noSuchSchema(name)
+			return meta.NoSuchSchema(name)
 		}
-		if tables, _ := halves(v, name); len(tables) > 0 {
+		if tables, _ := v.Named(name); len(tables) > 0 {
 			return refusal.Conflict.Errorf("Cannot delete schema %s, as it is associated with table: %s", name, tables[0].Name())
 		}
 		change.Schemas = map[string]*config.Schema{name: nil}
@@ -48,15 +48,11 @@ func (c *Controller) DeleteSchema(ctx context.Context, name string) error {
 	return c.settle(ctx, err)
 }
 
-func noSuchSchema(name string) error {
-	return refusal.NotFound.Errorf("Schema %s does not exist", name)
-}
-
 func putSchema(v *meta.View, schema *config.Schema, force bool, change *meta.Change) error {
 	if err := checkSchemaUpdate(v, schema, force); err != nil {
 		return err
 	}
-	tables, _ := halves(v, schema.Name)
+	tables, _ := v.Named(schema.Name)
 	for _, t := range tables {
 		if err := t.Config.Validate(schema); err != nil {
 			return refusal.Invalid.Errorf("the schema does not fit table %s: %w", t.Name(), err)
@@ -76,7 +72,7 @@ func checkSchemaUpdate(v *meta.View, schema *config.Schema, force bool) error {
 	if err == nil || !force {
 		return refusal.Invalid.Wrap(err)
 	}
-	tables, _ := halves(v, schema.Name)
+	tables, _ := v.Named(schema.Name)
 	for _, t := range tables {
 		if t.NumSegments() > 0 {
 			return refusal.Invalid.Errorf("%w; force cannot help while table %s has segments", err, t.Name())

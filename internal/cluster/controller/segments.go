@@ -14,7 +14,7 @@ import (
 
 // DownloadSegment opens a segment's committed file in the deep store, and returns its size.
 func (c *Controller) DownloadSegment(ctx context.Context, table, segment string) (io.ReadCloser, int64, error) {
-	tables, err := halves(c.cache.View(), table)
+	tables, err := c.cache.View().Named(table)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -44,20 +44,12 @@ func (c *Controller) DeleteSegmentsByTime(ctx context.Context, table string, sta
 	if start >= end {
 		return 0, refusal.Invalid.Errorf("startTimestamp %d must come before endTimestamp %d", start, end)
 	}
-	return c.deleteWhere(ctx, table, keep, func(s *meta.Segment) bool {
-		if s.Times == nil {
-			return false
-		}
-		if onlyWithin {
-			return start <= s.Times.Min && s.Times.Max < end
-		}
-		return start <= s.Times.Max && s.Times.Min < end
-	})
+	return c.deleteWhere(ctx, table, keep, func(s *meta.Segment) bool { return s.InRange(start, end, onlyWithin) })
 }
 
 func (c *Controller) deleteWhere(ctx context.Context, table string, keep *time.Duration,
 	chosen func(*meta.Segment) bool) (n int, err error) {
-	tables, err := halves(c.cache.View(), table)
+	tables, err := c.cache.View().Named(table)
 	for _, t := range tables {
 		var names []string
 		for s := range t.Segments() {
@@ -108,7 +100,7 @@ func (c *Controller) deleteBatch(t *meta.Table, names []string, keep *time.Durat
 
 // RestoreSegment brings back the latest deleted segment of a name, while its file is still in the deep store.
 func (c *Controller) RestoreSegment(ctx context.Context, table, segment string) error {
-	tables, err := halves(c.cache.View(), table)
+	tables, err := c.cache.View().Named(table)
 	if err != nil {
 		return err
 	}

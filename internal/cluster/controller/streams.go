@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gamaydb/gamay/internal/cluster/meta"
-	"github.com/gamaydb/gamay/internal/cluster/repair"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/ingest/stream"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -148,7 +147,7 @@ func (c *Controller) discover(ctx context.Context, t *meta.Table, source stream.
 			}
 		}
 		before := len(slices.DeleteFunc(t.Partitions(), func(p *meta.Partition) bool { return p.Absent }))
-		if repair.Keyed(t) && before > 0 && change.Len() > 0 {
+		if t.Config.Keyed() && before > 0 && change.Len() > 0 {
 			change.Record = new(*t.TableRecord)
 			change.Record.Pause = &meta.Pause{Since: c.opts.Now().UnixMilli(), Automatic: true, Comment: fmt.Sprintf(
 				"the stream went from %d partitions to %d, so a key may now arrive in another partition than its earlier rows, "+

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/internal/cluster/meta"
-	"github.com/gamaydb/gamay/internal/cluster/repair"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/ingest"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -32,7 +31,7 @@ func (c *Controller) AddTableConfigs(ctx context.Context, schema *config.Schema,
 
 // UpdateTableConfigs is AddTableConfigs for a table that exists, to which it can add the other half.
 func (c *Controller) UpdateTableConfigs(ctx context.Context, schema *config.Schema, tables ...*config.Table) error {
-	if _, err := halves(c.cache.View(), schema.Name); err != nil {
+	if _, err := c.cache.View().Named(schema.Name); err != nil {
 		return err
 	}
 	return c.putTables(ctx, tablesRequest{schema: schema, tables: tables, mayCreate: true, mayUpdate: true})
@@ -125,7 +124,7 @@ func (c *Controller) specs(v *meta.View, req tablesRequest) (map[config.TableTyp
 	if err := checkSchemaUpdate(v, schema, false); err != nil {
 		return nil, err
 	}
-	existing, _ := halves(v, name)
+	existing, _ := v.Named(name)
 	for _, t := range existing {
 		if specs[t.Type] != nil {
 			continue
@@ -146,7 +145,7 @@ func (c *Controller) spec(v *meta.View, req tablesRequest, table *config.Table) 
 	var stored *config.Table
 	switch {
 	case old == nil && !req.mayCreate:
-		return nil, noSuchTable(table.NameWithType())
+		return nil, meta.NoSuchTable(table.NameWithType())
 	case old != nil && !req.mayUpdate && req.schema != nil:
 		return nil, refusal.Invalid.Errorf("TableConfigs: %s already exists. Use PUT to update existing config", table.Name)
 	case old != nil && !req.mayUpdate:
@@ -172,7 +171,7 @@ func (c *Controller) spec(v *meta.View, req tablesRequest, table *config.Table) 
 }
 
 func (c *Controller) checkStream(v *meta.View, schema *config.Schema, table *config.Table, isNew bool) error {
-	if servers := max(len(v.Members()), len(v.Instances(meta.RoleServer))); isNew && repair.Pushed(table) && servers > 1 {
+	if servers := max(len(v.Members()), len(v.Instances(meta.RoleServer))); isNew && table.Pushed() && servers > 1 {
 		return refusal.Invalid.Errorf("streamType push keeps its log on the disk of one server, and this cluster has %d: "+
 			"use a stream that all of them can read, such as Kafka", servers)
 	}
@@ -202,7 +201,7 @@ func (c *Controller) DeleteTableConfigs(ctx context.Context, name string) error 
 
 func (c *Controller) drop(ctx context.Context, name string, keep *time.Duration, withSchema bool) (dropped []string, err error) {
 	_, err = c.update(ctx, func(v *meta.View, change *meta.Change) error {
-		tables, err := halves(v, name)
+		tables, err := v.Named(name)
 		if withSchema && v.Schema(name) != nil {
 			change.Schemas, err = map[string]*config.Schema{name: nil}, nil
 		}

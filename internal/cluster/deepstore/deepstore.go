@@ -59,6 +59,11 @@ func checkKey(key string) error {
 
 // Upload stores the file at path.
 func Upload(ctx context.Context, s Store, key, path string) error {
+	return WithFile(path, func(r io.Reader, size int64) error { return s.Put(ctx, key, r, size) })
+}
+
+// WithFile calls use with the content and the size of the file at path.
+func WithFile(path string, use func(r io.Reader, size int64) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -68,7 +73,7 @@ func Upload(ctx context.Context, s Store, key, path string) error {
 	if err != nil {
 		return err
 	}
-	return s.Put(ctx, key, file, info.Size())
+	return use(file, info.Size())
 }
 
 // Verify checks every byte of the segment file at path, and that it is the one with the given hash.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/refusal"
 )
 
 // View is the cluster at one moment. It never changes, and neither does anything reached from it.
@@ -60,6 +61,23 @@ func (v *View) Halves(name string) (offline, realtime *Table) {
 		realtime = v.Table(config.JoinName(raw, config.Realtime))
 	}
 	return offline, realtime
+}
+
+// Named returns those of Halves that exist, offline first. It is an error if neither does.
+func (v *View) Named(name string) ([]*Table, error) {
+	offline, realtime := v.Halves(name)
+	if offline == nil && realtime == nil {
+		return nil, NoSuchTable(name)
+	}
+	return slices.DeleteFunc([]*Table{offline, realtime}, func(t *Table) bool { return t == nil }), nil
+}
+
+// NoSuchTable refuses a name in Pinot's words.
+func NoSuchTable(name string) error { return refusal.NotFound.Errorf("Table %s does not exist", name) }
+
+// NoSuchSchema refuses a name in Pinot's words.
+func NoSuchSchema(name string) error {
+	return refusal.NotFound.Errorf("Schema %s does not exist", name)
 }
 
 // Tables returns the tables, by name.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gamaydb/gamay/internal/cluster/assign"
 	"github.com/gamaydb/gamay/internal/cluster/meta"
-	"github.com/gamaydb/gamay/internal/config"
 )
 
 // rescueAfter is how long data may have no running server at all before it gets others.
@@ -35,12 +34,13 @@ func (p *planner) placer() func(assign.Unit) []string {
 	usual := sync.OnceValue(func() *assign.Pool { return assign.NewPool(p.view, p.table, p.Lost) })
 	rescue := sync.OnceValue(func() *assign.Pool { return assign.NewPool(p.view, p.table, p.Stranded) })
 	wanted := assign.Replicas(p.view, p.table, p.Lost)
+	everywhere := p.table.Config.IsDimTable // so a lost server needs no other in its place
 	removed := func(server string) bool { return p.view.Member(server) == nil }
 	return func(u assign.Unit) (servers []string) {
 		switch kept := slices.DeleteFunc(slices.Clone(u.Servers), p.Lost); {
 		case len(u.Servers) > 0 && !slices.ContainsFunc(u.Servers, func(server string) bool { return !p.Stranded(server) }):
 			servers = rescue().Place(u)
-		case len(kept) < wanted || slices.ContainsFunc(u.Servers, removed):
+		case len(kept) < wanted || everywhere && len(kept) < len(u.Servers) || slices.ContainsFunc(u.Servers, removed):
 			servers = usual().Place(u)
 		}
 		if slices.Equal(servers, u.Servers) {
@@ -71,7 +71,7 @@ func (p *planner) placePartitions() {
 	}
 	place := p.placer()
 	for _, partition := range p.table.Partitions() {
-		if p.full() || Pushed(p.table.Config) && len(partition.Servers) > 0 {
+		if p.full() || p.table.Config.Pushed() && len(partition.Servers) > 0 {
 			continue
 		}
 		if servers := place(assign.OfPartition(p.table, partition)); servers != nil {
@@ -81,9 +81,6 @@ func (p *planner) placePartitions() {
 		}
 	}
 }
-
-// Pushed reports whether a table is fed by push. Its log lies on the disk of one server, so it never moves.
-func Pushed(table *config.Table) bool { return table.Stream != nil && table.Stream.Type == "push" }
 
 // movePartitions sends the segments of each moving partition to its servers.
 func (p *planner) movePartitions() {
@@ -107,7 +104,7 @@ func (p *planner) movePartition(partition *meta.Partition) {
 		running := func(server string) bool { return p.view.Instance(server) != nil }
 		if s.Status != meta.Committing || !slices.ContainsFunc(s.Servers, running) {
 			p.put(moved)
-		} else if Keyed(p.table) {
+		} else if p.table.Config.Keyed() {
 			return
 		}
 	}
@@ -117,9 +114,6 @@ func (p *planner) movePartition(partition *meta.Partition) {
 		p.change.Partitions[done.ID] = &done
 	}
 }
-
-// Keyed reports whether a table has upsert or dedup, so that the segments of a partition only make sense together.
-func Keyed(t *meta.Table) bool { return t.Config.Upsert != nil || t.Config.Dedup != nil }
 
 func (p *planner) segmentsOf(partition int) (segments []*meta.Segment) {
 	for s := range p.table.Segments() {
@@ -146,7 +140,7 @@ func (p *planner) finishMoves() {
 		}
 	}
 	for _, s := range ready {
-		if Keyed(p.table) && s.Stream != nil && (waiting[s.Stream.Partition] || p.table.Partition(s.Stream.Partition).Moving) {
+		if p.table.Config.Keyed() && s.Stream != nil && (waiting[s.Stream.Partition] || p.table.Partition(s.Stream.Partition).Moving) {
 			continue
 		}
 		s = s.Edit()

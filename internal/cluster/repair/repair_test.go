@@ -186,6 +186,23 @@ func TestAServerIsReplacedOnlyOnceItHasBeenDownForLong(t *testing.T) {
 	s.expect("bc bc")
 }
 
+func TestADimensionTableLeavesALostServerAndReturnsWithIt(t *testing.T) {
+	s := newScene(t, config.Offline, 1, "isDimTable=true")
+	s.edit(func(c *meta.TableChange) {
+		c.Segments["x"] = &meta.Segment{Name: "x", Status: meta.Uploaded, File: completion.File{Hash: "h", Location: "x"}}
+	})
+	s.expect("abc")
+	s.serve("b")
+	s.serve("c")
+	s.kill("a", 59*time.Second)
+	s.expect("abc")
+	s.kill("a", time.Minute)
+	s.expect("bc")
+	s.view = metatest.Running(s.view, "a")
+	clear(s.seen.Down)
+	s.expect("abc")
+}
+
 func TestATableShortOfReplicasUsesAServerThatJoins(t *testing.T) {
 	s := streamScene(t, sealed)
 	s.edit(func(c *meta.TableChange) {

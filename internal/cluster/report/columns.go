@@ -16,7 +16,7 @@ const sampledSegments = 8
 // TableMetadata sums up one replica of a table's segments. As in Pinot, the figures of columns are means over
 // sealed segments.
 func (r Report) TableMetadata(ctx context.Context, name string, columns []string) (any, error) {
-	halves, err := r.halves(name)
+	halves, err := r.view.Named(name)
 	if err != nil {
 		return nil, err
 	}

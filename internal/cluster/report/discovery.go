@@ -59,13 +59,13 @@ func (r Report) BrokersByTable(withType bool) map[string][]Broker {
 
 // CheckTable returns an error unless the table exists.
 func (r Report) CheckTable(name string) error {
-	_, err := r.halves(name)
+	_, err := r.view.Named(name)
 	return err
 }
 
 // TableInstances lists the brokers and the servers of each half of a table.
 func (r Report) TableInstances(name string) (any, error) {
-	halves, err := r.halves(name)
+	halves, err := r.view.Named(name)
 	var brokers, servers []object
 	for _, t := range halves {
 		kind := strings.ToLower(string(t.Type))

@@ -103,6 +103,9 @@ func (r Report) PauseStatus(name string) (any, error) {
 	if t.Pause != nil {
 		status["pauseFlag"], status["reasonCode"], status["comment"] = true, "ADMINISTRATIVE", t.Pause.Comment
 		status["timestamp"] = strconv.FormatInt(t.Pause.Since, 10)
+		if t.Pause.OverQuota {
+			status["reasonCode"] = "STORAGE_QUOTA_EXCEEDED"
+		}
 	}
 	return status, nil
 }
@@ -125,7 +128,7 @@ func (r Report) Partitions(name string) (any, error) {
 
 // Problems lists the replicas of a table that cannot serve or are held back, with their causes.
 func (r Report) Problems(name string) (any, error) {
-	halves, err := r.halves(name)
+	halves, err := r.view.Named(name)
 	problems := []object{}
 	for _, t := range halves {
 		for s := range t.Segments() {

@@ -36,18 +36,8 @@ func New(view *meta.View, servers Servers, visible func(table string) bool) Repo
 
 type object = map[string]any
 
-// halves returns the tables that a name stands for, offline first.
-func (r Report) halves(name string) ([]*meta.Table, error) {
-	offline, realtime := r.view.Halves(name)
-	halves := slices.DeleteFunc([]*meta.Table{offline, realtime}, func(t *meta.Table) bool { return t == nil })
-	if len(halves) == 0 {
-		return nil, refusal.NotFound.Errorf("Table %s does not exist", name)
-	}
-	return halves, nil
-}
-
 func (r Report) realtime(name string) (*meta.Table, error) {
-	halves, err := r.halves(name)
+	halves, err := r.view.Named(name)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +61,7 @@ func (r Report) Schema(name string) (*config.Schema, error) {
 	if schema := r.view.Schema(name); schema != nil {
 		return schema, nil
 	}
-	return nil, refusal.NotFound.Errorf("Schema %s does not exist", name)
+	return nil, meta.NoSuchSchema(name)
 }
 
 // TableNames lists the raw names of all tables or, given a type, the full names of those of that type.
@@ -93,14 +83,14 @@ func (r Report) TableNames(only config.TableType) []string {
 func (r Report) Spec(nameWithType string) (*config.Schema, *config.Table, error) {
 	t := r.view.Table(nameWithType)
 	if t == nil {
-		return nil, nil, refusal.NotFound.Errorf("Table %s does not exist", nameWithType)
+		return nil, nil, meta.NoSuchTable(nameWithType)
 	}
 	return t.Schema, t.Config, nil
 }
 
 // Configs returns a table's configs by type, with their secrets masked.
 func (r Report) Configs(name string) (map[string]any, error) {
-	halves, err := r.halves(name)
+	halves, err := r.view.Named(name)
 	configs := object{}
 	for _, t := range halves {
 		configs[string(t.Type)] = t.Config.Redacted()
@@ -110,7 +100,7 @@ func (r Report) Configs(name string) (map[string]any, error) {
 
 // Bundle returns a table's schema and masked configs as one document.
 func (r Report) Bundle(rawName string) (any, error) {
-	halves, err := r.halves(rawName)
+	halves, err := r.view.Named(rawName)
 	bundle := object{"tableName": rawName}
 	for _, t := range halves {
 		bundle["schema"], bundle[strings.ToLower(string(t.Type))] = t.Schema, t.Config.Redacted()
@@ -137,7 +127,7 @@ func (r Report) ExternalView(name string) (any, error) {
 }
 
 func (r Report) states(name string, fill func(*meta.Table, *meta.Segment, map[string]meta.State)) (any, error) {
-	halves, err := r.halves(name)
+	halves, err := r.view.Named(name)
 	byType := object{string(config.Offline): nil, string(config.Realtime): nil}
 	for _, t := range halves {
 		segments := map[string]map[string]meta.State{}

@@ -14,7 +14,7 @@ import (
 // Segments lists, for each half, the segments that overlap [start, end) or, with inside, that lie wholly in it.
 // A segment with no known times overlaps every range, and lies in none but the whole of time.
 func (r Report) Segments(name string, start, end int64, inside, withReplaced bool) ([]map[string][]string, error) {
-	halves, err := r.halves(name)
+	halves, err := r.view.Named(name)
 	var lists []map[string][]string
 	for _, t := range halves {
 		names := []string{}
@@ -30,17 +30,14 @@ func (r Report) Segments(name string, start, end int64, inside, withReplaced boo
 }
 
 func inRange(s *meta.Segment, start, end int64, inside bool) bool {
-	switch {
-	case s.Times == nil:
+	if s.Times == nil {
 		return !inside || start == math.MinInt64 && end == math.MaxInt64
-	case inside:
-		return s.Times.Min >= start && s.Times.Max < end
 	}
-	return s.Times.Max >= start && s.Times.Min < end
+	return s.InRange(start, end, inside)
 }
 
 func (r Report) segment(table, name string) (*meta.Table, *meta.Segment, error) {
-	halves, err := r.halves(table)
+	halves, err := r.view.Named(table)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -77,7 +74,7 @@ func (r Report) SegmentMetadata(ctx context.Context, table, name string, columns
 
 // AllSegmentMetadata returns the record of each segment, by name.
 func (r Report) AllSegmentMetadata(table string) (any, error) {
-	halves, err := r.halves(table)
+	halves, err := r.view.Named(table)
 	records := object{}
 	for _, t := range halves {
 		for s := range t.Segments() {
@@ -118,7 +115,7 @@ func describe(s *meta.Segment) object {
 
 // Lineage lists a table's replacements of segments.
 func (r Report) Lineage(table string) (any, error) {
-	halves, err := r.halves(table)
+	halves, err := r.view.Named(table)
 	entries := object{}
 	for _, t := range halves {
 		for _, l := range t.Lineages() {
@@ -130,7 +127,7 @@ func (r Report) Lineage(table string) (any, error) {
 
 // DeletedSegments lists the deleted segments whose files the deep store still has.
 func (r Report) DeletedSegments(table string) (any, error) {
-	halves, err := r.halves(table)
+	halves, err := r.view.Named(table)
 	byType := object{}
 	for _, t := range halves {
 		list := []object{}

@@ -47,7 +47,7 @@ type replicaSize struct {
 // Size returns the bytes that a table takes on its servers, if verbose also for each segment. For the given columns
 // it adds their bytes in one replica.
 func (r Report) Size(ctx context.Context, name string, verbose bool, columns []string) (any, error) {
-	halves, err := r.halves(name)
+	halves, err := r.view.Named(name)
 	total := tableSize{Name: name, Columns: columnSizes{}}
 	for _, t := range halves {
 		if len(columns) > 0 {

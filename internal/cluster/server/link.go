@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	mathrand "math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -84,19 +83,13 @@ func (l link) Upload(ctx context.Context, id FileID, path string) (string, error
 	return key, nil
 }
 
+// sendFile gives put the time that the file's size allows.
 func sendFile(ctx context.Context, path string, put func(context.Context, io.Reader, int64) error) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, transferTime(info.Size()))
-	defer cancel()
-	return put(ctx, file, info.Size())
+	return deepstore.WithFile(path, func(r io.Reader, size int64) error {
+		ctx, cancel := context.WithTimeout(ctx, transferTime(size))
+		defer cancel()
+		return put(ctx, r, size)
+	})
 }
 
 // linkFile durably gives the file at from the second name to.

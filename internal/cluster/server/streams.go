@@ -28,7 +28,7 @@ func (s *Server) Push(ctx context.Context, name, idempotencyKey string, lines []
 		return pushed, refusal.Invalid.Errorf("table %s takes no pushed rows: it is not a REALTIME table", name)
 	case realtime == nil:
 		return pushed, refusal.NotFound.Errorf("table %s does not exist", name)
-	case realtime.Config.Stream.Type == "push" && len(view.Members()) > 1:
+	case realtime.Config.Pushed() && len(view.Members()) > 1:
 		return pushed, refusal.Invalid.Errorf("a cluster of several servers takes no pushed rows, since the push log " +
 			"lies on one server's disk and would be lost with it: use a stream such as Kafka")
 	}

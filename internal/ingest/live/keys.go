@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/ingest/keys"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -36,8 +35,6 @@ type partitionKeys struct {
 	last   int              // the highest of them
 	broken bool             // the index has seen rows that were not stored
 }
-
-func hasKeys(table *config.Table) bool { return table.Upsert != nil || table.Dedup != nil }
 
 func keyRules(spec Spec) *keys.Rules {
 	table := spec.Config

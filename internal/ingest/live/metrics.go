@@ -105,7 +105,7 @@ func (h *Host) registerGauges() {
 	keyCount := func(t *Table) int64 { return t.sumOverKeys((*keys.Index).Len) }
 	ofTable("upsertPrimaryKeysCount", "Keys held for upsert.", func(c *config.Table) bool { return c.Upsert != nil }, keyCount)
 	ofTable("dedupPrimaryKeysCount", "Keys held for dedup.", func(c *config.Table) bool { return c.Dedup != nil }, keyCount)
-	ofTable("primaryKeysBytes", "Memory held for upsert or dedup.", hasKeys,
+	ofTable("primaryKeysBytes", "Memory held for upsert or dedup.", (*config.Table).Keyed,
 		func(t *Table) int64 { return t.sumOverKeys((*keys.Index).Size) })
 	ofTable("pauselessConsumptionEnabled", "1 if a segment's successor starts before its file is built.",
 		func(c *config.Table) bool { return c.Stream != nil },

@@ -206,7 +206,7 @@ func (t *Table) partition(id int) *partition {
 	if p == nil {
 		p = &partition{id: id}
 		t.partitions[id] = p
-		if hasKeys(t.spec.Config) {
+		if t.spec.Config.Keyed() {
 			p.keys = startKeys(t, p)
 		}
 	}
