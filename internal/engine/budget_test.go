@@ -56,3 +56,16 @@ func TestMemoryAddedAfterAQueryHasEndedIsNotKept(t *testing.T) {
 		}
 	}
 }
+
+// Unless the deadline reaches into a batch, and into one text of it, these take hours.
+func TestATimeoutEndsACostlyExpression(t *testing.T) {
+	c := newTestCatalog(Options{})
+	schema, rows := numbers(t, 50)
+	c.add("t", schema, consuming(t, schema, rows, index.Options{}))
+	const costly = "REGEXP_LIKE(RPAD(code, 1000000, 'a'), '(a?){1000}(a?){1000}z')"
+	c.expect(t,
+		"SET timeoutMs=100; SELECT COUNT(*) FROM t WHERE "+costly, "250: …",
+		"SET timeoutMs=100; SELECT "+costly+" FROM t GROUP BY code LIMIT 50", "250: …",
+		"SET timeoutMs=100; SELECT MAX(REGEXP_LIKE(REPEAT('a', 1000000), '(a?){1000}(a?){1000}z')) FROM t", "250: …",
+	)
+}
