@@ -58,7 +58,8 @@ func TestEveryOptionReachesTheFile(t *testing.T) {
 			"note": {Raw: true, Codec: index.CodecSnappy, Text: true, JSON: true},
 		},
 		StarTrees: []index.StarTreeOptions{{
-			Dimensions: []string{"id"}, SkipStar: []string{"id"}, MaxLeafRecords: 1, Aggregates: []index.Aggregate{{Function: "SUM", Column: "cost"}},
+			Dimensions: []string{"id"}, SkipStar: []string{"id"}, MaxLeafRecords: 1,
+			Aggregates: []index.Aggregate{{Function: "SUM", Column: "cost"}},
 		}},
 	})
 	internal := internalindex.NewWriter(schema, internalindex.Options{

@@ -81,11 +81,11 @@ func TestNewerPushLogIsRefused(t *testing.T) {
 		node.Start()
 		apitest.Eventually(t, func() error {
 			response, err := node.Send("POST", "/ingest/trips", trip("Oslo", 1, 9))
-			if response.Status == 200 {
+			if check(t, err); response.Status == 200 {
 				t.Fatal("a row was pushed")
 			}
 			if !strings.Contains(response.Body, suffix) || !strings.Contains(response.Body, fmt.Sprint("version ", future)) {
-				return fmt.Errorf("pushing gives %d %s, %v", response.Status, response.Body, err)
+				return fmt.Errorf("pushing gives %d %s", response.Status, response.Body)
 			}
 			return nil
 		})
