@@ -48,6 +48,9 @@ func (c *Controller) Restore(ctx context.Context, r io.Reader, only string) (nam
 		names = append(names, record.Name())
 		err = cmp.Or(err, c.awaitRestored(ctx, record.ID))
 	}
+	if err != nil {
+		err = fmt.Errorf("the tables are restored, but cannot be queried in full until this passes: %w", err)
+	}
 	return names, c.settle(ctx, err)
 }
 

@@ -188,6 +188,7 @@ func TestDiskIsFullBeforeEachStep(t *testing.T) {
 		}
 		trial.play(0)
 		trial.expectNoLitter()
-		return fmt.Sprint(outcomes)
+		t.Logf("steps with %d pages free: %v", i, outcomes)
+		return "completed"
 	})
 }

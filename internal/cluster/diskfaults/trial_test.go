@@ -102,6 +102,10 @@ func (t *trial) perform(s step) {
 		if !t.fault.explains(err.Error()) || attempt > 3 {
 			t.Fatalf("%s, attempt %d: %v", s.name, attempt, err)
 		}
+		if strings.Contains(err.Error(), "the tables are restored") { // so they must load without another request
+			t.reported(inReply)
+			break
+		}
 		if t.node.Node != nil && s.once {
 			t.look(s.before)
 		} else if t.node.Node != nil {
