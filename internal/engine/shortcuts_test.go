@@ -73,6 +73,10 @@ func TestShortcutsAgreeWithPlainLoops(t *testing.T) {
 	}
 	const rest = "CAST(SUM(amount) AS LONG) FROM t WHERE amount <> 7 AND kind <> 'k1' GROUP BY "
 	expect("SELECT kind, "+rest+"1 ORDER BY 1", totals(func(e event) string { return e.kind }))
+	for _, where := range []string{"kind > 'k1' AND kind < 'k3'", "kind LIKE '%2'", "kind IN ('k2', 'none')"} {
+		others := slices.DeleteFunc(slices.Clone(events), func(e event) bool { return e.kind == "k2" })
+		expect("SELECT COUNT(*) FROM t WHERE "+where, []string{fmt.Sprint(len(events) - len(others))})
+	}
 	for _, seconds := range []int64{1, 4, 5, 20, 60} { // from twenty buckets in a block to three blocks in a bucket
 		bucket := fmt.Sprintf("DATETIMECONVERT(ts, '1:MILLISECONDS:EPOCH', '1:SECONDS:EPOCH', '%d:SECONDS'), ", seconds)
 		start := func(e event) string { return fmt.Sprintf("%9d", e.ts/1000/seconds*seconds) }

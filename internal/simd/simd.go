@@ -42,9 +42,6 @@ func initialSet(name string) Set {
 // Supported lists the sets that this CPU and build can run, from slowest to fastest.
 func Supported() []Set { return []Set{Portable, AVX2, AVX512}[:fastest()+1] }
 
-// Active returns the set in use: the supported one that the environment variable GAMAY_SIMD names, else the fastest.
-func Active() Set { return active }
-
 // Use switches to a supported set until restore is called. It is for tests: no kernel may be running meanwhile.
 func Use(s Set) (restore func()) {
 	if s > fastest() {

@@ -134,6 +134,15 @@ func (v *view) describe(dst *vector.Vector, field *format.Field) {
 	}
 }
 
+// appendDefault adds a row that holds a field's default.
+func appendDefault(dst *vector.Vector, field *format.Field, null bool) {
+	value := field.NullDefault()
+	value.Null = null
+	if dst.Append(value); dst.Multi {
+		dst.EndRow(null)
+	}
+}
+
 // Derived presents the result of a subquery as a segment, all of whose columns are computed.
 type Derived struct {
 	Fields format.Schema

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
@@ -23,6 +24,8 @@ type condition struct {
 	test    expr.Test // its Negated includes the leaf's
 	search  segment.SearchKind
 	query   string
+
+	latest atomic.Pointer[fitted]
 }
 
 type conditionKind uint8

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -106,7 +107,7 @@ func (f *fitter) fitLeaf(c *condition, rows int) (filter, error) {
 	case c.kind == nullTest:
 		return &isNull{c.slot, c.negated}, nil
 	case c.kind == columnTest:
-		direct = f.fitTest(c)
+		direct = f.fitOnce(c, col, func() filter { return f.fitTest(c) })
 	case c.kind == searchTest:
 		found, err := col.stored.Search(c.search, c.query)
 		if err != nil {
@@ -127,6 +128,29 @@ func (f *fitter) fitLeaf(c *condition, rows int) (filter, error) {
 		return known, nil
 	}
 	return and{known, direct}, nil
+}
+
+// fitted is the filter that a condition comes to for one dictionary.
+type fitted struct {
+	dictionary segment.Fingerprint
+	filter     filter
+}
+
+// fitOnce returns what fit does, which has to follow from col's dictionary alone if there is one. The next segment
+// with the same dictionary is spared the work.
+func (f *fitter) fitOnce(c *condition, col *column, fit func() filter) filter {
+	if col.dict == nil || f.sources != nil || col.dict.Fingerprint() == (segment.Fingerprint{}) {
+		return fit()
+	}
+	latest := c.latest.Load()
+	if latest == nil || latest.dictionary != col.dict.Fingerprint() || latest.filter == nil {
+		latest = &fitted{col.dict.Fingerprint(), fit()}
+		c.latest.Store(latest)
+	}
+	if r, ok := latest.filter.(*codeRange); ok { // which may yet be merged with another
+		return new(*r)
+	}
+	return latest.filter
 }
 
 // mostProbed is the longest list of values that is worth checking against a bloom filter.
@@ -253,6 +277,10 @@ func (f *fitter) fitDictionary(c *condition, rows int) filter {
 	if col == nil {
 		return computed{c}
 	}
+	return f.fitOnce(c, col, func() filter { return f.testEntries(c, col) })
+}
+
+func (f *fitter) testEntries(c *condition, col *column) filter {
 	members := make([]uint64, (col.dict.Len()+63)/64)
 	f.cursor.view = f.view
 	err := f.cursor.evalDictionary(c.expr, func(first int, values *vector.Vector) error {

@@ -103,12 +103,3 @@ func (s *Settings) BindLookup(call *sql.Expr, scope expr.Scope) (*expr.Expr, err
 		return nil
 	}), nil
 }
-
-// appendDefault adds a row that holds a field's default.
-func appendDefault(dst *vector.Vector, field *format.Field, null bool) {
-	value := field.NullDefault()
-	value.Null = null
-	if dst.Append(value); dst.Multi {
-		dst.EndRow(null)
-	}
-}

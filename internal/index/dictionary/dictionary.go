@@ -54,7 +54,7 @@ func (d *Dictionary) Len() int { return d.n }
 func (d *Dictionary) Sorted() bool { return true }
 
 // largestFingerprinted is the size of section past which another segment is unlikely to have the same.
-const largestFingerprinted = 256 << 10
+const largestFingerprinted = 64 << 10
 
 // Fingerprint hashes the section, once.
 func (d *Dictionary) Fingerprint() segment.Fingerprint {
