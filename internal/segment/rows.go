@@ -3,6 +3,8 @@ package segment
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 // BlockRows is the number of rows in every block of a column but the last.
@@ -51,12 +53,7 @@ var fullMask = Mask(slices.Repeat([]uint64{1<<64 - 1}, len(Mask{})))
 func lowBits(n int) uint64 { return 1<<uint(max(n, 0)) - 1 }
 
 // Count returns the number of set bits.
-func (m *Mask) Count() (n int) {
-	for w := 0; w < len(m); w += 4 {
-		n += bits.OnesCount64(m[w]) + bits.OnesCount64(m[w+1]) + bits.OnesCount64(m[w+2]) + bits.OnesCount64(m[w+3])
-	}
-	return n
-}
+func (m *Mask) Count() int { return simd.CountBits(m[:]) }
 
 // And keeps the bits that are set in other.
 func (m *Mask) And(other *Mask) {

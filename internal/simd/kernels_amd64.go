@@ -187,6 +187,13 @@ func compressInts(values []int64, n int, dst []int64, mask []uint64) int {
 }
 
 //go:noescape
+func countBitsAVX2(mask []uint64, n int) int
+
+func countBits(mask []uint64, n int) int {
+	return countBitsAVX2(mask, n)
+}
+
+//go:noescape
 func listRowsAVX512(dst []uint32, n int, mask []uint64, first uint64) int
 
 //go:noescape

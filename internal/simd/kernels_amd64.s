@@ -2520,6 +2520,69 @@ next:
 	VZEROUPPER
 	RET
 
+// func countBitsAVX2(mask []uint64, n int) int
+// Requires: AVX, POPCNT
+TEXT ·countBitsAVX2(SB), NOSPLIT, $0-40
+	MOVQ mask_base+0(FP), AX
+	XORQ CX, CX
+	MOVQ n+24(FP), DX
+
+loop:
+	MOVQ    (AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    8(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    16(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    24(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    32(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    40(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    48(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    56(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    64(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    72(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    80(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    88(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    96(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    104(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    112(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	MOVQ    120(AX), BX
+	POPCNTQ BX, BX
+	ADDQ    BX, CX
+	ADDQ    $0x00000080, AX
+	SUBQ    $0x00000010, DX
+	JG      loop
+	MOVQ    CX, ret+32(FP)
+	VZEROUPPER
+	RET
+
 // func listRowsAVX512(dst []uint32, n int, mask []uint64, first uint64) int
 // Requires: AVX, AVX512F, POPCNT
 TEXT ·listRowsAVX512(SB), NOSPLIT, $0-72

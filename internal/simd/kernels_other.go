@@ -64,6 +64,10 @@ func compressInts(values []int64, n int, dst []int64, mask []uint64) int {
 	panic("simd: no vector kernels in this build")
 }
 
+func countBits(mask []uint64, n int) int {
+	panic("simd: no vector kernels in this build")
+}
+
 func listRows(dst []uint32, n int, mask []uint64, first uint64) int {
 	panic("simd: no vector kernels in this build")
 }

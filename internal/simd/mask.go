@@ -89,11 +89,20 @@ func Compress[T uint32 | int64 | float64](dst, values []T, mask []uint64) (n int
 }
 
 // countChosen returns how many of the first n values, whole groups, mask chooses.
-func countChosen(mask []uint64, n int) (count int) {
+func countChosen(mask []uint64, n int) int {
 	if mask == nil {
 		return n
 	}
-	for _, word := range mask[:n/group] {
+	return CountBits(mask[:n/group])
+}
+
+// CountBits returns the number of bits that are set.
+func CountBits(mask []uint64) (count int) {
+	done := vectorised(len(mask), run)
+	if done > 0 {
+		count = countBits(mask, done)
+	}
+	for _, word := range mask[done:] {
 		count += bits.OnesCount64(word)
 	}
 	return count

@@ -294,6 +294,13 @@ func TestComparisons(t *testing.T) {
 	})
 }
 
+func TestCountBits(t *testing.T) {
+	everySet(t, func(t *trial) {
+		words := made(t, t.n, t.Uint64)
+		same(t, "CountBits", []int{CountBits(words)}, strings.Count(fmt.Sprintf("%b", words), "1"))
+	})
+}
+
 func TestGroupKeys(t *testing.T) {
 	everySet(t, func(t *trial) {
 		keys, ids, radix := made(t, t.n, t.Uint32), made(t, t.n, t.Uint32), t.Uint32()

@@ -29,6 +29,7 @@ var plainKernels = []kernel{
 	{name: "compressInts", params: intParams + ", dst []int64, mask []uint64", result: "int", body: on64(func(v isa) {
 		v.compress(v.plain("values"))
 	})},
+	{name: "countBits", params: "mask []uint64, n int", result: "int", body: countBits, only: avx2},
 	{name: "listRows", params: "dst []uint32, n int, mask []uint64, first uint64", result: "int", body: listRows},
 	{name: "sumInts", params: intParams + ", flip uint64, " + foldParams + ", out *[16]uint64", body: on64(func(v isa) {
 		v.sum(v.plain("values").then(v.flipper()))
@@ -137,6 +138,22 @@ func filterMembers(reader func(isa) func(Op) Op) func(isa) {
 			return v.equal(v.and(v.do(VPSRLVD, word, v.and(id, lowBits)), one), one)
 		}))
 	}
+}
+
+// countBits spares each word the test for POPCNT that compiled Go makes.
+func countBits(isa) {
+	mask, count := base("mask"), GP64()
+	XORQ(count, count)
+	loop(run, func() {
+		for i := range run {
+			ones := GP64()
+			MOVQ(Mem{Base: mask, Disp: 8 * i}, ones)
+			POPCNTQ(ones, ones)
+			ADDQ(ones, count)
+		}
+		advance(mask, 8*run)
+	})
+	Store(count, ReturnIndex(0))
 }
 
 func listRows(v isa) {
