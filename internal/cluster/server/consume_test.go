@@ -207,7 +207,7 @@ func TestRowsThatExpiredForOneReplicaAreKeptFromAnother(t *testing.T) {
 		r.until("b is seen to consume", func() bool { return r.table().Replica(r.segments()[0].Name, "b").Serving() })
 		r.stream.Expire(0, 12)
 		a.restart()
-		a.awaitProblem("[0, 12) expired")
+		a.awaitProblem("[0, 12) are missing: expired")
 		r.forceCommit()
 		r.awaitDone(1)
 		r.awaitAll()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/gamaydb/gamay/internal/config"
@@ -103,6 +104,7 @@ func (s *streams) keepHouse() {
 		for _, p := range t.idlePartitions() {
 			p.spare.put(nil)
 		}
+		s.closeOutdated()
 		if err := s.trimLog(); err != nil {
 			t.log.Warn("cannot trim the push log", "cause", err)
 			s.housekeeping.backOff(t.ctx, failures)
@@ -115,6 +117,37 @@ func (s *streams) keepHouse() {
 		case <-t.ctx.Done():
 		}
 	}
+}
+
+// closeOutdated closes the sources of earlier settings, with their connections, once no segment is read with them.
+func (s *streams) closeOutdated() {
+	s.mu.Lock()
+	several := len(s.sources) > 1
+	s.mu.Unlock()
+	if !several {
+		return
+	}
+	t := s.table
+	t.mu.RLock()
+	defer t.mu.RUnlock() // so that no segment with other settings starts meanwhile
+	for _, r := range t.replicas {
+		if r.working && r.segment.Spec.Number != t.spec.Number && (r.content == nil || r.content.file == nil) {
+			return
+		}
+	}
+	current, err := t.spec.Config.Expand(t.host.options.Lookup)
+	if err != nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sources = slices.DeleteFunc(s.sources, func(open openSource) bool {
+		outdated := !maps.Equal(open.settings, current.Stream.Properties)
+		if outdated {
+			t.running.Go(func() { _ = open.Close() }) // which may take a while, and nothing is written to a source
+		}
+		return outdated
+	})
 }
 
 // idlePartitions returns those that the server has no open segment of.

@@ -136,11 +136,18 @@ func expectFlat(t *testing.T, samples []sample) {
 	}
 }
 
+// idleWorkers finds the goroutines that the HTTP server keeps for up to 20 s after their connections.
+var idleWorkers = regexp.MustCompile(`(?m)^(\d+) @.*\n.*fasthttp\.\(\*workerPool\)\.workerFunc`)
+
 // awaitIdle waits until a node whose tables are all dropped holds no more than before it had any.
 func awaitIdle(node *apitest.Process, before sample) {
 	apitest.Eventually(node.T, func() error {
 		node.HTTP.CloseIdleConnections()
 		now := measure(node)
+		if found := idleWorkers.FindStringSubmatch(node.Get("/debug/pprof/goroutine?debug=1")); found != nil {
+			workers, _ := strconv.Atoi(found[1])
+			now[goroutines] -= workers
+		}
 		// Connections and pool workers come and go, by a few.
 		for name, slack := range map[string]int{goroutines: 8, descriptors: 2, mappedFiles: 0, series: 0, tableFiles: 0} {
 			if now[name] > before[name]+slack {
