@@ -15,7 +15,8 @@ const hugePage = 2 << 20
 // otherwise misses the TLB as often as the cache.
 func Large[T any](n int) []T { return Grow[T](nil, n, pool.Checkpoint{}) }
 
-// Extend returns s with zero values added up to length n, at least doubling it if it has to move.
+// Extend returns s with zero values added up to length n, at least doubling it if it has to move. Its spare
+// capacity may hold anything.
 func Extend[T any](s []T, n int) []T { return Grow(s, n, pool.Checkpoint{}) }
 
 // Grow is Extend for arrays that a query can make as long as it likes. Filling a gigabyte takes most of a second,

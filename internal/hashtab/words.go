@@ -51,8 +51,8 @@ func (w *Words) Decode(v *vector.Vector, words []int64) {
 	}
 }
 
-// Texts returns the number of distinct texts. Their words count from 0, in order of arrival.
-func (w *Words) Texts() int { return w.texts.used }
+// TextCount returns the number of distinct texts. Their words count from 0, in order of arrival.
+func (w *Words) TextCount() int { return w.texts.used }
 
 // TextsIn returns the texts whose words lie in [from, to). They share memory with w.
 func (w *Words) TextsIn(from, to int) []string {

@@ -40,7 +40,7 @@ type Pool struct {
 // Default is the process's pool.
 var Default = New(runtime.GOMAXPROCS(0))
 
-// New returns a pool that keeps at most this many cores busy with queries.
+// New returns a pool that keeps at most this many cores busy with queries. Its workers, once started, never end.
 func New(cores int) *Pool {
 	p := &Pool{cores: cores, handed: make(chan lane, cores)}
 	p.free.Store(int32(cores))

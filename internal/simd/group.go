@@ -38,7 +38,7 @@ func Lookup(dst, table, ids []uint32) (anyZero bool) {
 	if done > 0 {
 		var least [run]uint32
 		if padded := new(registerTable); len(table) < len(padded) {
-			if copy(padded[:], table); fitsRegisters(table) {
+			if copy(padded[:], table); fitsTwoVectors(table) {
 				lookupFew(dst[:done], ids, done, padded[:], 0, &least)
 			} else {
 				lookupInFour(dst[:done], ids, done, padded[:], 0, &least)
@@ -58,10 +58,10 @@ func Lookup(dst, table, ids []uint32) (anyZero bool) {
 	return anyZero
 }
 
-// registerTable is a table that a kernel holds in two vectors. Its last entry, 0, stands for all that follow.
+// registerTable is a table that a kernel holds in two vectors, or in four of AVX2. Its last entry, 0, stands for all that follow.
 type registerTable [32]uint32
 
-func fitsRegisters(table []uint32) bool {
+func fitsTwoVectors(table []uint32) bool {
 	return len(table) < 16 || len(table) < 32 && active == AVX512
 }
 

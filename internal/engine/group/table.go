@@ -66,7 +66,7 @@ func (t *Table) Len() int {
 	case t.numbered != nil:
 		return t.numbered.values.Len()
 	case t.wordsAreGroups():
-		return t.words.Texts()
+		return t.words.TextCount()
 	}
 	return t.tuples.Len()
 }

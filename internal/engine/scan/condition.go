@@ -25,7 +25,7 @@ type condition struct {
 	search  segment.SearchKind
 	query   string
 
-	latest atomic.Pointer[fitted]
+	latest atomic.Pointer[fitted] // kept by fitOnce, for all lanes
 }
 
 type conditionKind uint8

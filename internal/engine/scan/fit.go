@@ -137,7 +137,8 @@ type fitted struct {
 }
 
 // fitOnce returns what fit does, which has to follow from col's dictionary alone if there is one. The next segment
-// with the same dictionary is spared the work.
+// with the same dictionary is spared the work. A column's extremes, bloom filter and partitions follow from its
+// dictionary; its nulls do not.
 func (f *fitter) fitOnce(c *condition, col *column, fit func() filter) filter {
 	if col.dict == nil || f.sources != nil || col.dict.Fingerprint() == (segment.Fingerprint{}) {
 		return fit()

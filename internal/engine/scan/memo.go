@@ -17,10 +17,10 @@ import (
 // computed. Steady keys need no digit. What the memo has learned holds for the next segment too, if that has the
 // same dictionaries, as columns of few values mostly do.
 type memo struct {
-	usable        bool
-	digits, spare []digit
-	groups        []uint32 // one more than the group, or 0 if not yet known
-	steady        steadyKeys
+	usable           bool
+	digits, previous []digit  // of this segment, and of the one before
+	groups           []uint32 // one more than the group, or 0 if not yet known
+	steady           steadyKeys
 
 	rows, fresh, from []uint32
 }
@@ -47,7 +47,7 @@ const (
 
 func (m *memo) reset(v *view) {
 	learned, steadyBefore := m.usable, len(m.steady.keys)
-	m.usable, m.digits, m.spare, m.steady.keys = false, m.spare[:0], m.digits, m.steady.keys[:0]
+	m.usable, m.digits, m.previous, m.steady.keys = false, m.previous[:0], m.digits, m.steady.keys[:0]
 	size, limit := 1, min(max(2*v.estimate, 1024, len(m.groups)), largestMemo)
 	for _, key := range v.plan.keys {
 		before := len(m.digits)
@@ -64,7 +64,7 @@ func (m *memo) reset(v *view) {
 		return
 	}
 	m.usable, m.steady.current = true, m.steady.current[:0]
-	if learned && steadyBefore+len(m.steady.keys) == 0 && slices.EqualFunc(m.digits, m.spare, digit.meansTheSame) {
+	if learned && steadyBefore+len(m.steady.keys) == 0 && slices.EqualFunc(m.digits, m.previous, digit.meansTheSame) {
 		return
 	}
 	m.groups = hashtab.Extend(m.groups[:0], size)

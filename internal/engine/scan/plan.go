@@ -14,7 +14,7 @@ import (
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
-// Plan is a Spec with its expressions bound. It never changes.
+// Plan is a Spec with its expressions bound. What it means never changes, so lanes and runs share it.
 type Plan struct {
 	Spec
 	// Funcs are the functions of Spec.Aggregates.

@@ -218,7 +218,8 @@ func (s *selector) sort() error {
 	return nil
 }
 
-// fetch merges what the lanes have kept, and reads the selected values of the winners.
+// fetch merges what the lanes have kept, and reads the selected values of the winners. A selected column that is
+// also a sort key shares that key's vector.
 func (r *run) fetch() (vector.Batch, error) {
 	s := r.lanes[0].sink.(*selector)
 	for _, l := range r.lanes[1:] {

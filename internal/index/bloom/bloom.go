@@ -129,7 +129,7 @@ func (f *Filter) BlockMayContain(block int, hash int64) bool {
 	return from < to
 }
 
-// Rows returns a range of a column of so many rows, outside which none does.
+// Rows returns a range, within a column of so many rows, outside which no row holds the value with this hash.
 func (f *Filter) Rows(hash int64, rows int) (from, to int) {
 	if f.zones == 1 {
 		return 0, rows
