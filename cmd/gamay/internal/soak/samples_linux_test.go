@@ -126,11 +126,7 @@ func byQuarter(samples []sample) string {
 // expectFlat compares the last quarter with the second, since the first includes the warm-up.
 func expectFlat(t *testing.T, samples []sample) {
 	for name, quarters := range medians(samples) {
-		slack := quarters[1]/4 + 16 // most figures follow the segments within retention, and so the speed of the machine
-		if name == liveHeap || name == resident {
-			slack = quarters[1] / 10
-		}
-		if quarters[3] > quarters[1]+slack {
+		if slack := quarters[1]/10 + 16; quarters[3] > quarters[1]+slack {
 			t.Errorf("%s grows: %d", name, quarters)
 		}
 	}
