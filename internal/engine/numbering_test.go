@@ -51,3 +51,17 @@ func TestManyValuesAcrossSegments(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesAreHashedIfTheirNumberingWouldNotFit(t *testing.T) {
+	schema := parseSchema(t, "name STRING")
+	rows := vector.NewBatch(schema)
+	for i := range 33_000 {
+		rows[0].Append(format.Value{Text: fmt.Sprint("u", i)})
+	}
+	c := newTestCatalog(Options{Memory: 12 << 20, Timeout: longestTimeout})
+	table := c.add("t", schema)
+	for range 50 {
+		table.servers[0] = append(table.servers[0], sealed(t, schema, rows, index.Options{}))
+	}
+	c.expect(t, "SET maxExecutionThreads=1; SELECT COUNT(DISTINCT name) FROM t", "33000")
+}

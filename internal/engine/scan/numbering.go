@@ -13,6 +13,9 @@ import (
 // fewestNumbered is the size of dictionary from which hash tables outgrow the cache, and a numbering pays.
 const fewestNumbered = 1 << 15
 
+// bytesPerEntry is twice what a numbering keeps for each, which leaves room for the values and the groups.
+const bytesPerEntry = 8
+
 // numberValues finds or builds a numbering across segments for a sole group key, and for the columns that are
 // counted distinctly, where they have many values and the query reads many rows.
 func (r *run) numberValues() (err error) {
@@ -57,6 +60,10 @@ func (r *run) number(e *expr.Expr) (*ordinal.Map, error) {
 	if m := r.Ordinals.Find(column, sources); m != nil && rows > m.Values.Len()/8 {
 		return m, nil
 	} else if m != nil || rows < entries/2 {
+		return nil, nil
+	}
+	// A numbering has an entry for each value of each segment, and so may not fit where a hash table would.
+	if bytesPerEntry*entries > r.Memory.Left() {
 		return nil, nil
 	}
 	builder := ordinal.Builder{Context: r.ctx, Pool: r.Pool, Account: r.Account, Charge: func(bytes int) error {
