@@ -123,6 +123,7 @@ func (s *service) run(command *cobra.Command, alongside func(ctx context.Context
 		go func() { failed <- fmt.Errorf("listener %s has stopped: %w", listener.Addr(), api.Serve(listener)) }()
 	}
 	releaseStartupPages()
+	go collectWhenIdle(command.Context())
 	if alongside != nil {
 		go func() { failed <- alongside(command.Context(), listeners[0].Addr()) }()
 	}
