@@ -3,6 +3,7 @@
 package streamtests
 
 import (
+	"errors"
 	"io"
 	"net"
 	"slices"
@@ -91,6 +92,12 @@ func TestIntegrationKafkaReplicasThatCannotConnectRetry(t *testing.T) {
 
 	gates[0].open.Store(true)
 	front.awaitIDs(50)
+	apitest.Eventually(t, func() error { // until its report arrives, the broker takes both replicas to be stuck
+		if health := front.Get("/tables/events/health"); strings.Contains(health, gates[0].Addr().String()) {
+			return errors.New(health)
+		}
+		return nil
+	})
 	for range 10 { // none may go to the replica that has read nothing
 		front.ExpectRows("SELECT COUNT(*) FROM events", "[[50]]")
 	}
