@@ -129,8 +129,9 @@ func TestFrozenCommitterIsReplacedAndAdoptsTheCommittedFile(t *testing.T) {
 	r.awaitDone(1)
 	r.awaitAll()
 	r.wantRanges("0-60:60")
-	if r.segments()[0].Hash != committed.Hash || len(a.files()) != 1 {
-		t.Errorf("the record went from %+v to %+v, and a keeps %v", committed, r.segments()[0], a.files())
+	r.until("a has removed its own file", func() bool { return len(a.files()) == 1 })
+	if r.segments()[0].Hash != committed.Hash {
+		t.Errorf("the record went from %+v to %+v", committed, r.segments()[0])
 	}
 }
 

@@ -268,15 +268,16 @@ func TestRowsThatADeletedSegmentReplacedStayHiddenAfterARestart(t *testing.T) {
 	m := newModel(t, fullUpsert, 1)
 	a := m.add("a")
 	m.create(layout{top: fullUpsert, rows: 2})
-	for i, key := range []int64{1, 2, 1, 3} {
-		m.put(key, version{time: int64(i)})
+	for i, keys := range [][2]int64{{1, 2}, {1, 3}} { // a snapshot is skipped while the one before it is unsaved
+		m.put(keys[0], version{time: int64(i)})
+		m.put(keys[1], version{time: int64(i)})
+		m.awaitDone(i + 1)
+		m.until("the snapshot covers the segment", func() bool {
+			saved, _ := os.ReadFile(filepath.Join(a.dir(), "tables", m.table().ID, "partition-0.keys"))
+			return strings.Contains(string(saved), m.segments()[i].Hash)
+		})
 	}
-	m.awaitDone(2)
 	newer := m.segments()[1]
-	m.until("the snapshot covers both segments", func() bool {
-		saved, _ := os.ReadFile(filepath.Join(a.dir(), "tables", m.table().ID, "partition-0.keys"))
-		return strings.Contains(string(saved), newer.Hash)
-	})
 	must(m.ctl.DeleteSegments(background, "t", []string{newer.Name}, nil))(t)
 	maps.DeleteFunc(m.keys, func(key int64, _ version) bool { return key != 2 })
 	m.agree()
