@@ -118,8 +118,21 @@ func (p *Topic) producer(partition int) pulsar.Producer {
 	return p.producers[partition]
 }
 
-// Admin calls the broker's API at a path below the topic's.
+// Admin calls the broker's API at a path below the topic's. It tries again after a 500, which the broker gives
+// while it removes the cursor of a reader that has just closed.
 func (p *Topic) Admin(method, path, body string) {
+	p.t.Helper()
+	status, text := p.call(method, path, body)
+	for tries := 0; status == http.StatusInternalServerError && tries < 20; tries++ {
+		time.Sleep(100 * time.Millisecond)
+		status, text = p.call(method, path, body)
+	}
+	if status >= 300 {
+		p.t.Fatalf("%s %s%s: %d %s", method, p.Name, path, status, text)
+	}
+}
+
+func (p *Topic) call(method, path, body string) (status int, text []byte) {
 	p.t.Helper()
 	url := testenv.PulsarAdmin(p.t) + "/admin/v2/persistent/public/default/" + p.Name + path
 	request, err := http.NewRequest(method, url, strings.NewReader(body))
@@ -132,7 +145,6 @@ func (p *Topic) Admin(method, path, body string) {
 		p.t.Fatal(err)
 	}
 	defer reply.Body.Close()
-	if text, _ := io.ReadAll(reply.Body); reply.StatusCode >= 300 {
-		p.t.Fatalf("%s %s: %s %s", method, url, reply.Status, text)
-	}
+	text, _ = io.ReadAll(reply.Body)
+	return reply.StatusCode, text
 }
