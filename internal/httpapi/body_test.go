@@ -2,10 +2,8 @@ package httpapi_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -103,23 +101,26 @@ func TestBodiesShareOneLimit(t *testing.T) {
 			"\r\n", "\r\nContent-Encoding: zstd\r\n", 1))
 		paused = append(paused, conn)
 	}
+	// Another large body, sent before all four count, would have the last of them refused.
+	awaitHeld(c, 511<<20, 512<<20)
 	large := `{"sql": "SELECT 1"` + strings.Repeat(" ", 1<<20) + "}"
-	await := func(status int) {
-		apitest.Eventually(t, func() error {
-			response, err := http.Post(c.URL+"/query/sql", "application/json", strings.NewReader(large))
-			if err != nil {
-				return err
-			}
-			if response.StatusCode != status {
-				err = fmt.Errorf("got %s, want %d", response.Status, status)
-			}
-			return errors.Join(err, response.Body.Close())
-		})
-	}
-	await(429)
+	c.Expect(429, "POST", "/query/sql", large)
 	holds(t, c.Expect(429, "POST", "/ingest/t", strings.Repeat(twoRows, 20_000)), "512 MiB")
 	c.Post("/ingest/t", twoRows)
 	c.AwaitRows("SELECT COUNT(*) FROM t", "[[2]]")
 	paused[0].Close()
-	await(200)
+	awaitHeld(c, 383<<20, 384<<20)
+	c.Post("/query/sql", large)
+}
+
+func awaitHeld(c apitest.Client, least, most float64) {
+	c.T.Helper()
+	apitest.Eventually(c.T, func() error {
+		var held float64
+		_, text, _ := strings.Cut(c.Get("/metrics"), "\ngamay_http_body_bytes ")
+		if _, err := fmt.Sscan(text, &held); err != nil || least <= held && held <= most {
+			return err
+		}
+		return fmt.Errorf("bodies hold %.0f bytes, want %.0f to %.0f", held, least, most)
+	})
 }

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,7 +18,9 @@ type meters struct {
 	refusals *prometheus.CounterVec
 }
 
-func newMeters(registry *metrics.Registry) meters {
+func newMeters(registry *metrics.Registry, bodyBytes *atomic.Int64) meters {
+	registry.GaugeFunc("http_body_bytes", "Memory that the bodies of requests under way hold, as it counts against their limit.", nil,
+		func(emit metrics.Emit) { emit(float64(bodyBytes.Load())) })
 	return meters{
 		seconds: registry.Histogram("query_seconds", "Time from reading a query to having its reply.",
 			prometheus.ExponentialBuckets(100e-6, 2, 18)).WithLabelValues(),

@@ -84,7 +84,7 @@ func New(node *cluster.Node, options Options) (*Server, error) {
 	if s.parts.Unguarded && options.UsersFile != "" { // the protocol between nodes would be a way around the users' roles
 		return nil, errors.New("a cluster with users also needs a cluster secret")
 	}
-	s.meters = newMeters(s.parts.Metrics)
+	s.meters = newMeters(s.parts.Metrics, &s.bodyBytes)
 	var err error
 	if s.users, err = readUsers(options.UsersFile); err != nil {
 		return nil, fmt.Errorf("users file %s: %w", options.UsersFile, err)
