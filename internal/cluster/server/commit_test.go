@@ -277,8 +277,10 @@ func TestRestartWhileCommitting(t *testing.T) {
 		r, a := start(t)
 		r.ok(os.RemoveAll(a.dir()))
 		r.stream.Expire(0, 25)
+		_, release := a.holdBuilds() // the controller may ask for a replay too, and a finished segment takes no request
 		a.start()
 		r.ok(a.Reingest(r.segments()[0].Name))
+		release()
 		r.awaitDone(1)
 		a.awaitIDs(r.ids[25:])
 		if lost := r.segments()[0].Stream.LostRows; lost != 25 {
@@ -301,9 +303,9 @@ func TestReplicaThatOvershotReplaysWhenTheWinnerIsLost(t *testing.T) {
 	r.forceCommit()
 	winner.awaitProblem("no space left")
 	winner.stop()
-	ahead.intercept(nil)
+	r.eventually(func() error { return ahead.Reingest(r.segments()[0].Name) }) // while it cannot yet commit
 	r.skew.Store(int64(2 * commit.Lease))
-	r.eventually(func() error { return ahead.Reingest(r.segments()[0].Name) })
+	ahead.intercept(nil)
 	r.awaitDone(1)
 	r.awaitAll()
 	r.wantRanges("0-10:10")

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"os"
+	"runtime/pprof"
 	"slices"
 	"strings"
 	"testing"
@@ -156,8 +157,8 @@ func TestCountNeverFallsOrOvershootsThroughHundredsOfSeals(t *testing.T) {
 	})
 }
 
+// It is not parallel, since only the process's stacks show that a wait has begun.
 func TestConsumerWaitsForEarlierSegmentsOnlyIfOrderIsEnforced(t *testing.T) {
-	t.Parallel()
 	for enforced, want := range map[string]float64{"false": 30, "true": 0} {
 		t.Run(enforced, func(t *testing.T) {
 			r := newRig(t, 1)
@@ -170,6 +171,13 @@ func TestConsumerWaitsForEarlierSegmentsOnlyIfOrderIsEnforced(t *testing.T) {
 			started, release := a.holdBuilds() // which holds downloads too
 			a.start()
 			<-started
+			if want == 0 {
+				r.until("the consumer waits", func() bool {
+					var stacks strings.Builder
+					r.ok(pprof.Lookup("goroutine").WriteTo(&stacks, 1))
+					return strings.Contains(stacks.String(), "awaitEarlier")
+				})
+			}
 			time.Sleep(30 * time.Millisecond)
 			r.until("the consumer has got as far as it may", func() bool { return a.metric("realtimeRowsConsumed") == want })
 			release()

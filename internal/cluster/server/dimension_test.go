@@ -57,9 +57,14 @@ func (h *heldStore) Get(ctx context.Context, key string) (io.ReadCloser, int64, 
 	return h.Store.Get(ctx, key)
 }
 
-const patient = 60_000
+// Timeouts of queries, in milliseconds. A server gives up after half, and needs the other half to say so.
+const (
+	brief   = 5_000
+	patient = 60_000
+)
 
 func TestAServerThatLacksPartOfADimensionTableWaitsOrSaysSo(t *testing.T) {
+	t.Parallel()
 	r := newRig(t, 1)
 	a := r.add("a")
 	r.create(dimensionLayout)
@@ -71,7 +76,7 @@ func TestAServerThatLacksPartOfADimensionTableWaitsOrSaysSo(t *testing.T) {
 	r.until("the newcomer is assigned both", func() bool {
 		return r.table().Segment("first").AssignedTo("late") && r.table().Segment("rest").AssignedTo("late")
 	})
-	planner{r.table(), late}.expect(1000, "id", 4, "[] ServerSegmentMissing: lookUp cannot be answered: segment first of dimension table t_OFFLINE")
+	planner{r.table(), late}.expect(brief, "id", 4, "[] ServerSegmentMissing: lookUp cannot be answered: segment first of dimension table t_OFFLINE")
 	go held.Unlock()
 	planner{r.table(), late}.expect(patient, "id", 4, "[[4]]")
 
@@ -81,7 +86,7 @@ func TestAServerThatLacksPartOfADimensionTableWaitsOrSaysSo(t *testing.T) {
 	held.Lock()
 	loading.Go(func() { r.load("rest", 5, 9) })
 	r.until("the version changes", func() bool { return r.table().Version() != old.Version() })
-	planner{r.table(), late}.expect(1000, "id", 4, "segment rest of dimension table t_OFFLINE is not loaded")
+	planner{r.table(), late}.expect(brief, "id", 4, "segment rest of dimension table t_OFFLINE is not loaded")
 	planner{r.table(), a}.expect(patient, "id", 4, "[[<nil>]]")
 	planner{old, a}.expect(patient, "id", 4, "different versions")
 	held.Unlock()

@@ -80,8 +80,9 @@ func TestSegmentStaysMappedForItsReaderWhenSwappedOrDropped(t *testing.T) {
 	snapshot := must(a.Snapshot(background, routeOf(r.table()), false))(t)
 	r.load("s", 0, 10)
 	a.awaitIDs(sequence(0, 10))
+	id := r.table().ID
 	must(r.ctl.DeleteTable(background, "t", nil))(t)
-	r.until("the files are gone", func() bool { return len(a.files()) == 0 })
+	r.until("the server has let the table go", func() bool { return len(a.files()) == 0 && !r.cache.View().Held(id) })
 
 	rows := 0
 	r.ok(snapshot.Segments[0].Guard(func() { visitRows(snapshot.Segments[0], []string{"id", "note"}, func([]format.Value) { rows++ }) }))

@@ -197,6 +197,9 @@ func TestReplicaThatOvershotTakesItsEffectsOnKeysBack(t *testing.T) {
 		}
 		winner.awaitIDs(sequence(0, 10))
 		ahead.awaitIDs(sequence(0, 17))
+		m.until("it has read the later versions too", func() bool {
+			return ahead.metric("realtimeRowsConsumed")+ahead.metric("realtimeDedupDropped") == 30
+		})
 		m.forceCommit()
 		m.awaitDone(1)
 		m.wantRanges("0-10:10")

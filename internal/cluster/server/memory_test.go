@@ -78,6 +78,8 @@ func TestReplicaWithoutMemoryToCatchUpDownloads(t *testing.T) {
 	r.create(layout{replicas: 2, rows: 10_000})
 	r.produce(0, 10_000)
 	r.until("the segment is done", func() bool { return r.segments()[0].Complete() })
+	r.ok(small.config.Cache.Sync(background)) // until it knows of the file, it rightly reads on
+	r.ok(small.catchUp())
 	small.visible.Store(10_000)
 	r.awaitDone(1)
 	r.awaitAll()
