@@ -233,6 +233,8 @@ func (r *rig) addServer(id string) *puppet {
 	p := &puppet{id: id, session: r.connect(), applied: map[string]*meta.Table{}}
 	p.cache = metatest.Open(r, p.session)
 	p.presence = must(p.cache.Join(r.ctx, meta.Instance{ID: id, Roles: []meta.Role{meta.RoleServer}}))(r)
+	p.follow() // or its first reports could replace those that a test makes
+
 	go p.cache.Await(r.ctx, func(*meta.View) bool { p.follow(); return false }) //nolint:errcheck // it ends with the test
 	r.await(id+" is a member", func(v *meta.View) bool { return v.Member(id) != nil })
 	return p

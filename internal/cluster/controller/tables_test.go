@@ -122,6 +122,8 @@ func TestMetricsDescribeEachTable(t *testing.T) {
 	r.ok(send(r.ctx, r.Controller, req, completion.CommitEnd, completion.CommitSuccess))
 	stuck := must(startCommit(r.ctx, r.Controller, 1, 5))(t)
 	r.await("all are served", func(v *meta.View) bool { return len(v.Table(realtime).Replicas(r.consumingAt(1).Name)) > 0 })
+	r.a.mu.Lock() // or it would report the segment as sound again, once the leader asks for a replay
+	defer r.a.mu.Unlock()
 	r.a.presence.Report(stuck.TableID, map[string]meta.Replica{stuck.Segment: {State: meta.Failed, Problem: "disk full"}})
 	r.await("the problem shows", func(v *meta.View) bool { return v.Table(realtime).Replica(stuck.Segment, "a").Problem != "" })
 
