@@ -348,10 +348,13 @@ func TestReportsThatComeAndGoAtRandomEndTheSameEverywhere(t *testing.T) {
 // follower is a ZooKeeper server that repeats its first answer for each node until it is told to catch up.
 type follower struct {
 	store.Store
+	mu      sync.Mutex // keeps an answer from before a Sync from being noted after it
 	answers sync.Map
 }
 
 func (f *follower) Get(ctx context.Context, path string) (store.Node, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	node, err := f.Store.Get(ctx, path)
 	if err != nil {
 		return node, err
@@ -361,6 +364,8 @@ func (f *follower) Get(ctx context.Context, path string) (store.Node, error) {
 }
 
 func (f *follower) Sync(context.Context) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.answers.Clear()
 	return nil
 }
