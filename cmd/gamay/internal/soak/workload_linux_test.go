@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -75,11 +76,14 @@ func (w workload) partitions() int {
 
 func (t *table) live() {
 	t.CreateTable(t.schema(), t.config(0))
-	stopTending := apitest.Meanwhile(t.T, t.tender())
+	var acknowledged atomic.Int64
+	acknowledged.Store(time.Now().UnixMilli())
+	stopTending := apitest.Meanwhile(t.T, t.tender(&acknowledged))
 	defer stopTending()
 	for next := time.Now(); (!t.brief || len(t.sent) < briefBatches) && t.sleep(time.Until(next)); {
 		next = time.Now().Add(t.pause)
 		t.send()
+		acknowledged.Store(t.sent[len(t.sent)-1].UnixMilli())
 		t.awaitAcknowledged()
 		if t.brief && len(t.sent) == briefBatches/2 {
 			t.widened = true
@@ -137,14 +141,15 @@ func (t *table) send() {
 }
 
 // tender returns a task that does the next of an operator's chores, while rows arrive and queries run.
-func (t *table) tender() func() error {
+// It deletes no rows from the time of the last acknowledged batch on, since that would fail an upload under way.
+func (t *table) tender(acknowledged *atomic.Int64) func() error {
 	turn, last := 0, time.Now()
 	return func() error {
 		if time.Sleep(t.pause / 4); time.Since(last) < t.tending {
 			return nil
 		}
 		turn, last = turn+1, time.Now()
-		switch expiry := last.Add(-t.retention).UnixMilli(); {
+		switch expiry := min(last.Add(-t.retention).UnixMilli(), acknowledged.Load()); {
 		case turn%4 == 1:
 			if err := t.chore("config changes", http.MethodPut, "/tables/"+t.name, t.config(turn/4+1)); err != nil {
 				return err
