@@ -81,6 +81,12 @@ func TestIntegrationAnyNodeTakesAnyRequest(t *testing.T) {
 	}
 
 	leader.Stop()
+	apitest.Eventually(t, func() error { // until it hears of that, a node forwards to the old leader
+		if nodes := root.Get("/instances"); strings.Contains(nodes, strings.ReplaceAll(leader.Address, ":", "_")) {
+			return fmt.Errorf("the nodes are still %s", nodes)
+		}
+		return nil
+	})
 	root.Upload("t", idRows(4000, 4001))
 	root.ExpectRows("SELECT COUNT(*) FROM t_OFFLINE", "[[4001]]")
 }
@@ -188,8 +194,8 @@ func TestIntegrationUpsertCountHoldsBehindALaggingBroker(t *testing.T) {
 	// Each replica must have seen every key, and a commit is how they agree on that.
 	broker.AwaitRows("SELECT COUNT(*) FROM t", fmt.Sprintf("[[%d]]", keys))
 	update(1)
-	controller.AwaitBody("/tables/t/externalview", "t__0__2__")
-	controller.AwaitBody("/tables/t/externalview", "t__1__2__")
+	broker.AwaitBody("/tables/t/externalview", "t__0__2__")
+	broker.AwaitBody("/tables/t/externalview", "t__1__2__")
 	defer apitest.Meanwhile(t, func() error {
 		count, err := countOf(broker.Client, "SELECT COUNT(*) FROM t")
 		if err == nil && count != keys {

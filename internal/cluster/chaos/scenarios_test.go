@@ -101,7 +101,7 @@ func TestIntegrationALeaderAndAServerWhoseSessionsExpiredComeBack(t *testing.T) 
 }
 
 func TestIntegrationARollingRestartAndADrainUnderLoadFailNoQuery(t *testing.T) {
-	c := startCluster(t)
+	c := startCluster(t, "--session-timeout", "30s") // a stall must not take a second server away
 	broker := c.controllers[1]
 	stopProducing := c.repeat(50*time.Millisecond, func() { c.produce(12) })
 	stopAsking := c.repeat(10*time.Millisecond, func() {
