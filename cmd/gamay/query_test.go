@@ -100,7 +100,6 @@ func TestQueryKeepsAnEmptyRowInCSV(t *testing.T) {
 func TestQueryExitCodeSaysWhatWentWrong(t *testing.T) {
 	const exception = `"exceptions":[{"errorCode":305,"message":"bad\u001b"}]`
 	gone := httptest.NewServer(nil)
-	gone.Close()
 	for _, c := range []struct {
 		url, says string
 		code      int
@@ -111,6 +110,9 @@ func TestQueryExitCodeSaysWhatWentWrong(t *testing.T) {
 		{gone.URL, "no answer", exitUnreachable},
 		{serveReply(t, 401, `{"error":"who?"}`), "who?", exitDenied},
 	} {
+		if c.url == gone.URL {
+			gone.Close() // only now, or another server could get its port
+		}
 		rows, says, code := runGamay(t, "", "query", "--url", c.url, "SELECT 1")
 		if code != c.code || !strings.Contains(says, c.says) || (rows != "") != (code == exitIncomplete) {
 			t.Errorf("got %d, %q and the rows %q, want %d and %q", code, says, rows, c.code, c.says)
