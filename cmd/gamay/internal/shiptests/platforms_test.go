@@ -14,10 +14,10 @@ import (
 	"testing"
 )
 
-// Compiling for a platform takes minutes, so .ci/run does it only for darwin/arm64, which shares neither system nor
-// processor with the tests. The platforms in between are checked here, with every package that they import.
+// Compiling for a platform takes minutes, and checking its types seconds. What that cannot see is a function without
+// its assembly, which the tests with the tag purego would fail to link.
 func TestIntegrationOtherPlatformsTypeCheck(t *testing.T) {
-	for _, platform := range []string{"linux/arm64", "darwin/amd64"} {
+	for _, platform := range []string{"linux/arm64", "darwin/amd64", "darwin/arm64"} {
 		t.Run(platform, func(t *testing.T) {
 			system, processor, _ := strings.Cut(platform, "/")
 			listing := run(t, root, []string{"GOOS=" + system, "GOARCH=" + processor, "CGO_ENABLED=0"},
