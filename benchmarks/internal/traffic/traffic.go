@@ -61,7 +61,8 @@ func (p Plan) Run(ctx context.Context, send func(Request) error) Result {
 				if p.Rate > 0 {
 					request.Due = began.Add(time.Duration(float64(request.Number) * float64(time.Second) / p.Rate))
 				}
-				if request.Due.Sub(began) >= p.Duration {
+				// The first is sent however late the workers start, or a short run would have no figures.
+				if request.Number > 0 && request.Due.Sub(began) >= p.Duration {
 					return
 				}
 				err := errTooLate

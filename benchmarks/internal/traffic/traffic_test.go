@@ -43,6 +43,12 @@ func TestOnlyAnOpenLoopShowsAStall(t *testing.T) {
 	})
 }
 
+func TestRunThatIsOverBeforeItsWorkersStartHasOneRequest(t *testing.T) {
+	if result := (Plan{Workers: 4}).Run(t.Context(), func(Request) error { return nil }); len(result.Times) != 1 {
+		t.Errorf("%d requests", len(result.Times))
+	}
+}
+
 func TestRateThatCannotBeMetEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		result := Plan{Workers: 2, Duration: time.Second, Rate: 1000}.Run(t.Context(), func(Request) error {
