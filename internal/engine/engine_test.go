@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -203,13 +204,15 @@ func TestAScanAllocatesNothingPerBlock(t *testing.T) {
 	} {
 		allocations := func(table string) float64 {
 			sql := "SET maxExecutionThreads=1; " + fmt.Sprintf(query, table)
-			return testing.AllocsPerRun(3, func() {
+			return testing.AllocsPerRun(1, func() {
+				// Two collections empty the pools, from which the race detector would drop buffers at random.
+				runtime.GC()
+				runtime.GC()
 				if err := c.ask(sql).Err(); err != nil {
 					t.Fatal(err)
 				}
 			})
 		}
-		// The race detector makes pools drop buffers at random, which costs a few allocations for each query.
 		if a, b := allocations("few"), allocations("many"); b-a > (many-few)/8 {
 			t.Errorf("%s: %v allocations for %d blocks, %v for %d", query, a, few, b, many)
 		} else {

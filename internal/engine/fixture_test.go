@@ -95,6 +95,7 @@ type testCatalog struct {
 
 func newTestCatalog(options Options) *testCatalog {
 	options.Logger = slog.New(slog.DiscardHandler)
+	options.Timeout = longestTimeout // under the race detector, some queries take seconds
 	return &testCatalog{engine: New(options), tables: map[string]*testTable{}}
 }
 

@@ -73,7 +73,7 @@ func TestWorkCarriedAcrossSegmentsChangesNoAnswer(t *testing.T) {
 		"SELECT id FROM t WHERE %s ORDER BY x DESC, id LIMIT 3",
 	}
 	for seed := range uint64(2) {
-		c := newTestCatalog(Options{Timeout: longestTimeout})
+		c := newTestCatalog(Options{})
 		segments, plain := mixedSegments(t, schema, seed)
 		c.add("t", schema, segments...).remote = seed%2 == 1
 		c.add("plain", schema, plain)

@@ -26,7 +26,7 @@ func TestManyValuesAcrossSegments(t *testing.T) {
 		}
 		closed, open = append(closed, sealed(t, schema, rows, options)), append(open, consuming(t, schema, rows, options))
 	}
-	c := newTestCatalog(Options{Timeout: longestTimeout})
+	c := newTestCatalog(Options{})
 	c.add("hashed", schema, open...)
 	c.add("sealed", schema, closed...)
 	c.add("mixed", schema, closed[0], open[1], closed[2])
@@ -58,7 +58,7 @@ func TestValuesAreHashedIfTheirNumberingWouldNotFit(t *testing.T) {
 	for i := range 33_000 {
 		rows[0].Append(format.Value{Text: fmt.Sprint("u", i)})
 	}
-	c := newTestCatalog(Options{Memory: 12 << 20, Timeout: longestTimeout})
+	c := newTestCatalog(Options{Memory: 12 << 20})
 	table := c.add("t", schema)
 	for range 50 {
 		table.servers[0] = append(table.servers[0], sealed(t, schema, rows, index.Options{}))

@@ -119,7 +119,7 @@ func randomOptions(r *rand.Rand) index.Options {
 
 // layOut stores rows as random segments on random servers.
 func layOut(t *testing.T, r *rand.Rand, schema *format.Schema, rows []row) *testCatalog {
-	c := newTestCatalog(Options{Timeout: longestTimeout})
+	c := newTestCatalog(Options{})
 	table := c.add("t", schema)
 	table.remote, table.servers = r.IntN(2) == 0, make([][]segment.Snapshot, 1+r.IntN(2))
 	for len(rows) > 0 {

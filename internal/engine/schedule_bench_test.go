@@ -22,7 +22,7 @@ func twentyMillion(b *testing.B) *testCatalog {
 	pool.Default.LeaveRoomForNetwork()
 	schema, rows := numbers(b, 1_000_000)
 	one := sealed(b, schema, rows, index.Options{Columns: map[string]index.ColumnOptions{"small": {Inverted: true}}})
-	c := newTestCatalog(Options{Timeout: time.Hour})
+	c := newTestCatalog(Options{})
 	c.add("t", schema, slices.Repeat([]segment.Snapshot{one}, 20)...)
 	return c
 }

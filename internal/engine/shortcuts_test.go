@@ -44,7 +44,7 @@ func eventTables(t *testing.T) (*testCatalog, []event) {
 		}
 		tables["open"] = append(tables["open"], consuming(t, schema, rows, layouts["raw"]))
 	}
-	c := newTestCatalog(Options{Timeout: longestTimeout})
+	c := newTestCatalog(Options{})
 	for name, segments := range tables {
 		c.add(name, schema, segments...)
 	}
