@@ -22,6 +22,9 @@ func TestIntegrationLookUpInAClusterThatGrowsWhileTheTableChanges(t *testing.T) 
 		return nodetest.Start(t, cluster.Options{ZooKeeper: zooKeeper, Roles: roles}, httpapi.Options{})
 	}
 	broker, servers := start("controller", "broker"), []nodetest.Node{start("server"), start("server", "broker")}
+	for _, server := range servers { // segments go only to servers that the controller has enrolled
+		broker.AwaitBody("/instances/"+server.Node.ID(), `"replicaGroup"`)
+	}
 	table := func(name, more string) string {
 		return fmt.Sprintf(`{%s "tableName": %q, "tableType": "OFFLINE", "segmentsConfig": {"replication": 1}}`, more, name)
 	}

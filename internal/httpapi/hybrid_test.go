@@ -140,8 +140,9 @@ func TestTimeFarInTheFutureMovesNoBoundary(t *testing.T) {
 	t.Parallel()
 	h := adjoining(t)
 	h.Post("/tables/h/timeBoundary?mode=gapless", "")
-	h.Upload("h", fmt.Sprintf(`{"id":9,"ts":%d}`, time.Now().AddDate(3, 0, 0).UnixMilli()))
-	h.expect("2023-01-09T18:41:17", 5, "hides offline rows from "+time.Now().UTC().AddDate(3, 0, 0).Format("2006"))
+	future := time.Now().UTC().AddDate(3, 0, 0)
+	h.Upload("h", fmt.Sprintf(`{"id":9,"ts":%d}`, future.UnixMilli()))
+	h.expect("2023-01-09T18:41:17", 5, "hides offline rows from "+future.Format("2006"))
 }
 
 func TestEveryTimeFormatCountsEachRowOnce(t *testing.T) {

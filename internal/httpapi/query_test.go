@@ -34,7 +34,11 @@ func TestQueryRoutes(t *testing.T) {
 	holds(t, c.Expect(400, "POST", "/query/sql", `{"sql":"SELECT 1","queryOptions":{"timeoutMs":1}}`), "queryOptions")
 	holds(t, c.Expect(400, "GET", "/query/sql", ""), "sql is required")
 	holds(t, c.Post("/sql", `SELECT 1`), `"errorCode":100`)
-	holds(t, c.Expect(431, "GET", "/query/sql?sql="+strings.Repeat("x", 33<<10), ""), "with POST")
+
+	// The server closes with bytes unread, and net/http may report its failed write in place of the reply.
+	conn := dial(c)
+	fmt.Fprintf(conn, "GET /query/sql?sql=%s HTTP/1.1\r\nHost: localhost\r\n\r\n", strings.Repeat("x", 33<<10))
+	holds(t, readResponse(t, conn), "431 Request Header Fields Too Large", "with POST")
 }
 
 func TestErrorCodeIsInAHeaderAndOnRequestInTheStatus(t *testing.T) {

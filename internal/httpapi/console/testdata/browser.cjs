@@ -81,7 +81,8 @@ scenario("a query is completed, drawn, explained and remembered", QUICKSTART, as
   await see(page, "canvas");
   await type(page, "SELECT model, COUNT(*) FROM inferences GROUP BY model, regi");
   await page.keyboard.press("Control+Space");
-  await see(page, "[role=option][aria-selected]", "region");
+  // If typing has already opened the list, it ignores clicks until it has been computed again.
+  await see(page, ".cm-tooltip-autocomplete:not(.cm-tooltip-autocomplete-disabled) [role=option][aria-selected]", "region");
   await page.getByRole("option", { name: "region" }).first().click();
   await page.keyboard.press("ControlOrMeta+Enter");
   await see(page, ".answer td", "chat-small");
