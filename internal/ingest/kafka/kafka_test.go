@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"maps"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -66,12 +67,15 @@ func TestDroppedConnectionIsRenewed(t *testing.T) {
 }
 
 func TestDeadBrokerInTheListIsPassedOver(t *testing.T) {
-	dead := kfake.MustCluster(kfake.NumBrokers(1))
-	address := dead.ListenAddrs()[0]
 	topic := kafkatest.NewTopic(t, kafkatest.Fake(t).ListenAddrs()[0], 1)
-	dead.Close()
+	// A client's own port refuses connections and, unlike a freed one, cannot pass to another test's server.
+	dead, err := net.Dial("tcp", topic.Broker)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer dead.Close()
 	topic.Produce(0, "a")
-	playAll(t, topic, "stream.kafka.broker.list="+address+", PLAINTEXT://"+topic.Broker).Expect("a")
+	playAll(t, topic, "stream.kafka.broker.list="+dead.LocalAddr().String()+", PLAINTEXT://"+topic.Broker).Expect("a")
 }
 
 func TestQuotaLeavesThePartitionOut(t *testing.T) {
@@ -95,9 +99,10 @@ func TestQuotaMayMuteTheConnectionForLongerThanItsTimeout(t *testing.T) {
 		reply.ThrottleMillis = 60_000
 		return reply, nil, true
 	})
-	tape := playAll(t, topic, "stream.kafka.connection.timeout.millis=1000")
+	tape := playAll(t, topic)
 	tape.Step()
 	muted := tape.Reader.(*reader).conn
+	muted.config.ConnectTimeout = time.Second // only now, or a slow first reply would be given up
 	cluster.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
 		cluster.DropControl()
 		cluster.SleepControl(func() { time.Sleep(1500 * time.Millisecond) })

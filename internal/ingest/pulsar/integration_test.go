@@ -123,7 +123,9 @@ func TestIntegrationTLSAndToken(t *testing.T) {
 	}
 	var sawToken atomic.Bool
 	go proxy(listener, strings.TrimPrefix(testenv.Pulsar(t), "pulsar://"), func(greeting []byte) {
-		sawToken.Store(bytes.Contains(greeting, []byte("the-token")))
+		if bytes.Contains(greeting, []byte("the-token")) { // a failed handshake may be heard of after a later success
+			sawToken.Store(true)
+		}
 	})
 	topic := pulsartest.NewTopic(t, 2)
 	settings := []string{prefix + "bootstrap.servers=pulsar+ssl://" + listener.Addr().String(),

@@ -143,6 +143,7 @@ func (p *Topic) Grow(partitions int) {
 	p.partitions = partitions
 	p.await(partitions)
 	p.client = p.Producer()
+	p.awaitLogs()
 }
 
 // Recreate deletes the topic and makes an empty one of the same name.
@@ -166,6 +167,7 @@ func (p *Topic) create() {
 	check(p.t, err)
 	check(p.t, kerr.ErrorForCode(reply.Topics[0].ErrorCode))
 	p.await(p.partitions)
+	p.awaitLogs()
 }
 
 func (p *Topic) delete() {
@@ -187,6 +189,25 @@ func (p *Topic) await(partitions int) {
 		if len(reply.Topics[0].Partitions) == partitions {
 			return
 		}
+	}
+}
+
+// awaitLogs waits until each partition can be read: a broker lists one before it has made its log.
+func (p *Topic) awaitLogs() {
+	p.t.Helper()
+	for ctx, partition := p.context(), 0; partition < p.partitions; {
+		reply, err := (&kmsg.ListOffsetsRequest{ReplicaID: -1, Topics: []kmsg.ListOffsetsRequestTopic{{
+			Topic: p.Name, Partitions: []kmsg.ListOffsetsRequestTopicPartition{{Partition: int32(partition), CurrentLeaderEpoch: -1, Timestamp: -1}},
+		}}}).RequestWith(ctx, p.client)
+		if err == nil {
+			err = kerr.ErrorForCode(reply.Topics[0].Partitions[0].ErrorCode)
+		}
+		if kerr.IsRetriable(err) && ctx.Err() == nil {
+			time.Sleep(5 * time.Millisecond)
+			continue
+		}
+		check(p.t, err)
+		partition++
 	}
 }
 

@@ -83,6 +83,12 @@ func (s *Stream) Merge(low, high int) {
 func (s *Stream) Recreate() {
 	s.t.Helper()
 	s.delete()
+	err := kinesis.NewStreamNotExistsWaiter(s.client, func(o *kinesis.StreamNotExistsWaiterOptions) {
+		o.MinDelay, o.MaxDelay = 5*time.Millisecond, 50*time.Millisecond
+	}).Wait(context.Background(), &kinesis.DescribeStreamInput{StreamName: &s.Name}, time.Minute)
+	if err != nil {
+		s.t.Fatal(err)
+	}
 	time.Sleep(time.Second) // creation times are in whole seconds
 	s.create()
 }

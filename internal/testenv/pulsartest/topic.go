@@ -123,7 +123,7 @@ func (p *Topic) producer(partition int) pulsar.Producer {
 func (p *Topic) Admin(method, path, body string) {
 	p.t.Helper()
 	status, text := p.call(method, path, body)
-	for tries := 0; status == http.StatusInternalServerError && tries < 20; tries++ {
+	for deadline := time.Now().Add(time.Minute); status == http.StatusInternalServerError && time.Now().Before(deadline); {
 		time.Sleep(100 * time.Millisecond)
 		status, text = p.call(method, path, body)
 	}
