@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"golang.org/x/sys/unix"
+	"github.com/gamaydb/gamay/internal/testenv"
 )
 
 // Binary returns the path of gamay, built from this checkout. GAMAY_TEST_BINARY names one to use instead.
@@ -35,17 +35,11 @@ var build = sync.OnceValues(func() (string, error) {
 	}
 	root := strings.TrimSpace(string(output))
 	dir := filepath.Join(os.TempDir(), fmt.Sprintf("gamay-test-%d-%.6x", os.Getuid(), sha256.Sum256([]byte(root))))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	lock, err := os.Open(dir) // the tests of several packages run at once
+	lock, err := testenv.LockFolder(dir, 0o700) // the tests of several packages run at once
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
-		return "", err
-	}
 	path := filepath.Join(dir, "gamay")
 	command := exec.Command("go", "build", "-o", path, "./cmd/gamay")
 	command.Dir = root

@@ -3,6 +3,7 @@ package testenv
 import (
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,17 +39,11 @@ func install(manifest, command string) (string, error) {
 		return "", err
 	}
 	dir := filepath.Join(cache, "gamay-clients", fmt.Sprintf("%.6x", sha256.Sum256(append([]byte(command), content...))))
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
-	}
-	lock, err := os.Open(dir) // the tests of several checkouts may run at once
+	lock, err := LockFolder(dir, 0o755) // the tests of several checkouts may run at once
 	if err != nil {
 		return "", err
 	}
 	defer lock.Close()
-	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
-		return "", err
-	}
 	done := filepath.Join(dir, "installed")
 	if _, err := os.Stat(done); err == nil {
 		return dir, nil
@@ -62,4 +57,20 @@ func install(manifest, command string) (string, error) {
 		return "", fmt.Errorf("%s: %w\n%s", command, err, output)
 	}
 	return dir, os.WriteFile(done, nil, 0o644)
+}
+
+// LockFolder creates dir if need be, and waits until no other process holds it. Closing the result lets the next one in.
+func LockFolder(dir string, mode os.FileMode) (io.Closer, error) {
+	if err := os.MkdirAll(dir, mode); err != nil {
+		return nil, err
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
+		lock.Close()
+		return nil, err
+	}
+	return lock, nil
 }
