@@ -6,6 +6,7 @@ const hugePage = 2 << 20
 
 // PageWriter buffers writes into pieces of exactly one huge page. Linux then caches the file in huge pages, where
 // the filesystem can, and a mapping of it costs an eighth of the faults and far fewer TLB misses.
+// Each piece starts on its way to the disk at once, which leaves a sync little to wait for.
 type PageWriter struct {
 	out  io.Writer
 	page []byte
@@ -23,6 +24,7 @@ func (w *PageWriter) Write(p []byte) (written int, err error) {
 		}
 		if w.page, written = append(w.page, piece...), written+len(piece); len(w.page) == hugePage {
 			_ = w.Flush() // which keeps its error
+			startWriteback(w.out)
 		}
 	}
 	return written, w.err

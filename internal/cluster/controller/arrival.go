@@ -20,7 +20,7 @@ const loadPatience = 10 * time.Minute
 type upload struct {
 	table       *meta.Table
 	segments    []*meta.Segment
-	paths       []string
+	paths       []string // of temporary files
 	overwrite   bool
 	replacement string
 	// overwritten holds the records that it took the place of.
@@ -95,7 +95,7 @@ func (c *Controller) storeAndRecord(ctx context.Context, u upload) error {
 		return meta.NoSuchTable(u.table.Name())
 	}
 	for i, s := range u.segments {
-		if err := deepstore.Upload(ctx, c.opts.Deep, s.Location, u.paths[i]); err != nil {
+		if err := deepstore.Move(ctx, c.opts.Deep, s.Location, u.paths[i]); err != nil {
 			return refusal.Unavailable.Errorf("cannot write to the deep store: %w", err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/gamaydb/gamay/internal/index"
 	"github.com/gamaydb/gamay/internal/vfs"
@@ -60,6 +61,17 @@ func checkKey(key string) error {
 // Upload stores the file at path.
 func Upload(ctx context.Context, s Store, key, path string) error {
 	return WithFile(path, func(r io.Reader, size int64) error { return s.Put(ctx, key, r, size) })
+}
+
+// Move is Upload for a file that the caller only has to remove afterwards, if it is still there.
+// Within one filesystem it copies nothing.
+func Move(ctx context.Context, s Store, key, path string) error {
+	if f, ok := s.(*folder); ok {
+		if err := f.take(key, path); !errors.Is(err, syscall.EXDEV) {
+			return err
+		}
+	}
+	return Upload(ctx, s, key, path)
 }
 
 // WithFile calls use with the content and the size of the file at path.

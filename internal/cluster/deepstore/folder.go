@@ -40,12 +40,34 @@ func openFolder(root string, fsys vfs.FS) (Store, error) {
 	return &folder{root, fsys}, nil
 }
 
-func (f *folder) Put(ctx context.Context, key string, r io.Reader, size int64) error {
+// makeRoom returns the path of a key, in a folder that exists.
+func (f *folder) makeRoom(key string) (string, error) {
 	if err := checkKey(key); err != nil {
-		return err
+		return "", err
 	}
 	path := filepath.Join(f.root, key)
-	if err := vfs.MkdirAll(f.fs, filepath.Dir(path)); err != nil {
+	return path, vfs.MkdirAll(f.fs, filepath.Dir(path))
+}
+
+// take syncs the file at from and renames it to a key.
+func (f *folder) take(key, from string) error {
+	path, err := f.makeRoom(key)
+	if err != nil {
+		return err
+	}
+	file, err := f.fs.Append(from)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return vfs.Publish(f.fs, from, path)
+}
+
+func (f *folder) Put(ctx context.Context, key string, r io.Reader, size int64) error {
+	path, err := f.makeRoom(key)
+	if err != nil {
 		return err
 	}
 	return vfs.WriteAtomic(f.fs, path, func(w io.Writer) error {

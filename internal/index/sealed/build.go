@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/gamaydb/gamay/internal/container"
 	"github.com/gamaydb/gamay/internal/index/radix"
@@ -35,6 +36,11 @@ type builder struct {
 	order   []uint32
 	columns []columnWriter
 	trees   []treePlan
+
+	writing sync.Mutex // guards what follows while columns are encoded
+	file    *container.Writer
+	encoded []bool // by column
+	written int    // columns
 }
 
 // Build writes a segment file. Columns are encoded in parallel but written in order, so the bytes depend only
@@ -47,6 +53,7 @@ func Build(ctx context.Context, out io.Writer, in Input, opts segment.Options) (
 	if err := b.sort(); err != nil {
 		return Built{}, err
 	}
+	b.file, b.encoded = container.NewWriter(out), make([]bool, len(b.columns))
 	if err := pool.Default.Run(ctx, pool.Background, len(b.columns), b.encodeColumn); err != nil {
 		return Built{}, err
 	}
@@ -55,7 +62,7 @@ func Build(ctx context.Context, out io.Writer, in Input, opts segment.Options) (
 	if err := pool.Default.Run(ctx, pool.Background, len(b.trees), encodeTree); err != nil {
 		return Built{}, err
 	}
-	return b.write(out)
+	return b.finish()
 }
 
 // guarded runs a step that reads the input.
@@ -95,15 +102,24 @@ func (b *builder) encodeColumn(number int) error {
 	if err != nil {
 		return fmt.Errorf("column %q: %w", w.field.Name, err)
 	}
+	b.writeThrough(number)
 	return nil
 }
 
-// write puts the small sections that describe the rest last, so that opening a file touches few pages.
-func (b *builder) write(out io.Writer) (built Built, err error) {
-	w := container.NewWriter(out)
-	for i := range b.columns {
-		addParts(w, b.columns[i].parts)
+// writeThrough takes note of an encoded column, and writes all whose turn has come. The disk thus works while
+// the later ones are encoded.
+func (b *builder) writeThrough(number int) {
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	for b.encoded[number] = true; b.written < len(b.columns) && b.encoded[b.written]; b.written++ {
+		addParts(b.file, b.columns[b.written].parts)
+		b.columns[b.written].parts = nil
 	}
+}
+
+// finish puts the small sections that describe the rest last, so that opening a file touches few pages.
+func (b *builder) finish() (built Built, err error) {
+	w := b.file
 	for i := range b.trees {
 		addParts(w, b.trees[i].parts)
 	}

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package vfs
+
+import "io"
+
+func startWriteback(io.Writer) {}
