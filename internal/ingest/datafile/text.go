@@ -14,6 +14,9 @@ import (
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
+// textChunkSize lets a chunk and its rows stay in a core's own cache.
+const textChunkSize = chunkSize / 8
+
 // text cuts a text file into chunks.
 type text struct {
 	r       io.Reader
@@ -125,7 +128,7 @@ func (t *text) skip(n int) {
 func (t *text) next(c *chunk) (err error) {
 	c.buffer = append(c.buffer[:0], t.pending...)
 	cut := 0
-	for size := max(chunkSize, len(c.buffer)+1); cut == 0; size *= 2 {
+	for size := max(textChunkSize, len(c.buffer)+1); cut == 0; size *= 2 {
 		if size > 2*maxRecordSize {
 			return fmt.Errorf("line %d: the record that starts here is longer than %d MB: is a quote or a bracket left open?",
 				t.line, maxRecordSize>>20)
