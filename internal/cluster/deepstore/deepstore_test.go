@@ -2,11 +2,15 @@ package deepstore
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/gamaydb/gamay/internal/vfs"
@@ -83,15 +87,48 @@ func TestFolderKeepsTheContract(t *testing.T) {
 
 func TestAFolderHoldsAllOfAFileOrNoneAfterAnyFailureAndAPowerCut(t *testing.T) {
 	key, data := Key("t", "a", "1"), bytes.Repeat([]byte("rows"), 100_000)
-	for n, failed := 1, true; failed; n++ {
-		dir, fsys := t.TempDir(), vfstest.New()
-		s := open(t, dir, fsys)
-		hasFailed := fsys.FailNth(n)
-		errPut := put(t, s, key, data)
-		failed = hasFailed()
-		got, err := get(t, open(t, fsys.CrashCopy(t, dir), vfs.OS), key)
-		if !bytes.Equal(got, data) && (errPut == nil || !errors.Is(err, ErrNotFound)) {
-			t.Fatalf("failing operation %d: Put gave %v, and the file has %d bytes (%v)", n, errPut, len(got), err)
+	for name, store := range map[string]func(context.Context, Store, string, string) error{"Upload": Upload, "Move": Move} {
+		for n, failed := 1, true; failed; n++ {
+			dir, fsys := t.TempDir(), vfstest.New()
+			s, unsynced := open(t, dir+"/deep", fsys), dir+"/file"
+			file, err := fsys.Create(unsynced)
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, err = file.Write(data)
+			if err := errors.Join(err, file.Close()); err != nil {
+				t.Fatal(err)
+			}
+			hasFailed := fsys.FailNth(n)
+			errStore := store(t.Context(), s, key, unsynced)
+			failed = hasFailed()
+			got, err := get(t, open(t, fsys.CrashCopy(t, dir)+"/deep", vfs.OS), key)
+			if !bytes.Equal(got, data) && (errStore == nil || !failed || !errors.Is(err, ErrNotFound)) {
+				t.Fatalf("failing operation %d: %s gave %v, and the file has %d bytes (%v)", n, name, errStore, len(got), err)
+			}
+		}
+	}
+}
+
+// apart is a filesystem whose folders are each on a device of their own.
+type apart struct{ vfs.FS }
+
+func (a apart) Rename(from, to string) error {
+	if filepath.Dir(from) != filepath.Dir(to) {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: syscall.EXDEV}
+	}
+	return a.FS.Rename(from, to)
+}
+
+func TestMoveCopiesOnlyBetweenFilesystems(t *testing.T) {
+	for fsys, copies := range map[vfs.FS]bool{vfs.OS: false, apart{vfs.OS}: true} {
+		s, key, path := open(t, t.TempDir(), fsys), Key("t", "a", "1"), t.TempDir()+"/file"
+		if err := errors.Join(os.WriteFile(path, []byte("rows"), 0o600), Move(t.Context(), s, key, path)); err != nil {
+			t.Fatal(err)
+		}
+		_, missing := os.Stat(path)
+		if got, err := get(t, s, key); string(got) != "rows" || copies != (missing == nil) {
+			t.Errorf("with %T the store has %q (%v), and the file gives %v", fsys, got, err, missing)
 		}
 	}
 }

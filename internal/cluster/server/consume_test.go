@@ -131,6 +131,21 @@ func TestBadMessagesAreListedAndSkipped(t *testing.T) {
 	}
 }
 
+func TestBadMessageStopsItsPartitionOnRequest(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	a := r.add("a")
+	r.create(layout{stream: `"stopOnDecodeError": "true",`})
+	r.produce(0, 2)
+	r.stream.Produce(0, `{"id": "x`)
+	r.produce(0, 2)
+	a.awaitProblem("stopOnDecodeError: message at offset 2 of partition 0")
+	a.awaitIDs(r.ids[:2])
+	if n := a.metric("invalidRealtimeRowsDropped"); n != 0 {
+		t.Errorf("%v messages were dropped", n)
+	}
+}
+
 func TestCountNeverFallsOrOvershootsThroughHundredsOfSeals(t *testing.T) {
 	inBothModes(t, func(t *testing.T, mode string) {
 		const partitions, rounds, batch = 2, 400, 7
