@@ -90,8 +90,10 @@ func BenchmarkCancel(b *testing.B) {
 		"groups":     "SELECT code, COUNT(*) FROM t GROUP BY code ORDER BY 2 DESC",
 		"distinct":   "SELECT small, DISTINCTCOUNT(code) FROM t GROUP BY small",
 		"percentile": "SELECT PERCENTILE(price, 50) FROM t",
-		"sort":       "SELECT code FROM t ORDER BY price LIMIT 500000",
-		"regexp":     "SELECT COUNT(*) FROM t WHERE id < 200000 AND REGEXP_LIKE(code, '(a|b)+.*c.[0-9]$')",
+		"sort":       "SELECT code FROM t ORDER BY price LIMIT 3000000",
+		"gapfill": "SELECT GAPFILL(t, '1:SECONDS:EPOCH', '0', '1000', '1:SECONDS', TIMESERIESON(name)) AS t, name " +
+			"FROM (SELECT id AS t, name FROM t LIMIT 3000000) LIMIT 100000",
+		"regexp": "SELECT COUNT(*) FROM t WHERE id < 200000 AND REGEXP_LIKE(code, '(a|b)+.*c.[0-9]$')",
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

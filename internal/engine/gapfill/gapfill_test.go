@@ -1,11 +1,15 @@
 package gapfill
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -25,7 +29,7 @@ func fill(t *testing.T, timeType format.Type, arguments, rows string) string {
 	}
 	plan, err := Plan(statement.Query.Select, types, 1e12)
 	if err == nil {
-		batch, err = plan.Apply(batch, 100)
+		batch, err = plan.Apply(batch, 100, pool.Checkpoint{})
 	}
 	if err != nil {
 		return err.Error()
@@ -82,5 +86,52 @@ func TestMistakesAreNamed(t *testing.T) {
 		if got := fill(t, format.Long, arguments, "1 a 1"); !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", arguments, got, want)
 		}
+	}
+}
+
+// manySeries returns a fill over two steps, and a row at the second for each of more series than a block has rows.
+func manySeries(t *testing.T) (*Fill, vector.Batch) {
+	statement, err := sql.Parse("SELECT GAPFILL(t, '1:SECONDS:EPOCH', '0', '2', '1:SECONDS', TIMESERIESON(host, disk)) AS t, host, disk")
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, err := Plan(statement.Query.Select, []format.Type{format.Long, format.String, format.Int}, 1e12)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows := vector.Batch{vector.New(format.Long, false), vector.New(format.String, false), vector.New(format.Int, false)}
+	for i := range 5000 {
+		rows[0].Append(format.Value{Int: 1})
+		rows[1].Append(format.Value{Text: fmt.Sprint("h", i%100)})
+		rows[2].Append(format.Value{Int: int64(i / 100)})
+	}
+	return plan, rows
+}
+
+func TestSeriesAreToldApartAcrossBlocks(t *testing.T) {
+	plan, rows := manySeries(t)
+	filled, err := plan.Apply(rows, 10_000, pool.Checkpoint{})
+	if err != nil || filled.Len() != 2*rows.Len() {
+		t.Fatalf("%d rows (%v)", filled.Len(), err)
+	}
+	for i := range filled.Len() {
+		from := i % rows.Len()
+		if filled[0].Ints[i] != int64(i/rows.Len()) || filled[1].Texts[i] != rows[1].Texts[from] || filled[2].Ints[i] != rows[2].Ints[from] {
+			t.Fatalf("row %d is %d %s %d", i, filled[0].Ints[i], filled[1].Texts[i], filled[2].Ints[i])
+		}
+	}
+}
+
+func TestFillingEndsWithItsQuery(t *testing.T) {
+	plan, rows := manySeries(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	err := func() (err error) {
+		defer pool.Recover(&err)
+		_, err = plan.Apply(rows, 10_000, pool.Checkpoint{Context: ctx})
+		return err
+	}()
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

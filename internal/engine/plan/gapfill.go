@@ -6,6 +6,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/engine/fault"
 	"github.com/gamaydb/gamay/internal/engine/gapfill"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/vector"
 )
@@ -60,11 +61,11 @@ func (f *filler) run(x *Execution) (vector.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if rows, err = f.fill.Apply(rows, min(x.Memory.Left()/(64*len(rows)), maxFilledRows)); err != nil {
+	if rows, err = f.fill.Apply(rows, min(x.Memory.Left()/(64*len(rows)), maxFilledRows), pool.Checkpoint{Context: x.Context}); err != nil {
 		return nil, err
 	}
 	return rows, x.Memory.Add(rows.Size(), "GAPFILL")
 }
 
-// maxFilledRows keeps GAPFILL, which cannot be interrupted, to a moment.
+// maxFilledRows is far more than a chart shows, and catches a step or a range in the wrong unit.
 const maxFilledRows = 1_000_000
