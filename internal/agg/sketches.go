@@ -164,9 +164,17 @@ func (q *quantile) Result(dst *vector.Vector) error {
 	for g := range q.groups {
 		answer := format.Value{Float: math.NaN(), Int: math.MinInt64}
 		if f, ok := q.groups[g].Percentile(q.percent); ok {
-			answer.Float, answer.Int = f, int64(max(math.MinInt64, min(math.Round(f), math.Nextafter(math.MaxInt64, 0))))
+			answer.Float, answer.Int = f, nearestLong(f)
 		}
 		dst.Append(answer)
 	}
 	return nil
+}
+
+// nearestLong rounds f into the range of a LONG. As in sorting, NaN is above every number.
+func nearestLong(f float64) int64 {
+	if f < math.MaxInt64 {
+		return int64(max(math.MinInt64, math.Round(f)))
+	}
+	return math.MaxInt64
 }

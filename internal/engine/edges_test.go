@@ -96,3 +96,15 @@ func TestABoundaryChangesNoAnswer(t *testing.T) {
 		}
 	}
 }
+
+func TestPercentileEstKeepsExtremesInOrder(t *testing.T) {
+	c := newTestCatalog(Options{})
+	schema := parseSchema(t, "x LONG, y INT")
+	c.add("t", schema, sealed(t, schema, parseRows(t, schema, "0,0; 6,2; -1,0; 9223372036854775807,1"), index.Options{}))
+	c.expect(t,
+		"SELECT percentileEst(x / y, 100) FROM t", "9223372036854775807", // NaN
+		"SELECT percentileEst(x / y, 25) FROM t", "3",
+		"SELECT percentileEst(x / y, 0) FROM t", "-9223372036854775808",
+		"SELECT percentileEst(x, 100) FROM t", "9223372036854775807",
+	)
+}
