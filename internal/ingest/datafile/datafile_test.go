@@ -108,3 +108,13 @@ func TestLinesAreCountedAfterAFirstOneThatIsLongerThanAChunk(t *testing.T) {
 		t.Errorf("got %s", rest)
 	}
 }
+
+func readAll(t *testing.T, name, content string) (records []string, _ error) {
+	file, err := Open(name, strings.NewReader(content), Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	err = file.Read(t.Context(), func() (Worker, error) { return &collector{record: decode.Record{Open: true}, all: &records}, nil })
+	return records, err
+}

@@ -119,16 +119,8 @@ func (p *parquetFile) next(c *chunk) (err error) {
 		if p.closeGroup(); len(p.groups) == 0 {
 			return io.EOF
 		}
-		described := p.file.Metadata().RowGroups
-		described = described[len(described)-len(p.groups):]
-		for i, column := range p.groups[0].ColumnChunks() {
-			if p.leaves[i] == nil {
-				continue
-			}
-			if err := checkPages(p.raw, &described[0].Columns[i].MetaData); err != nil {
-				return fmt.Errorf("column %s: %w", p.leaves[i].node.name, err)
-			}
-			p.leaves[i].reader = parquet.NewColumnChunkValueReader(column)
+		if err := pool.Default.Run(context.Background(), pool.Background, len(p.leaves), p.openColumn); err != nil {
+			return err
 		}
 		p.left, p.groups = p.groups[0].NumRows(), p.groups[1:]
 	}
@@ -143,6 +135,21 @@ func (p *parquetFile) next(c *chunk) (err error) {
 		}
 		return p.leaves[i].read(c.rows, &c.leaves[i])
 	})
+}
+
+// openColumn starts on a column of the next row group, if it is wanted.
+func (p *parquetFile) openColumn(i int) (err error) {
+	if p.leaves[i] == nil {
+		return nil
+	}
+	defer catchDamage(&err)
+	groups := p.file.Metadata().RowGroups
+	codec := groups[0].Columns[i].MetaData.Codec // the library uses it for every group
+	if err := checkPages(p.raw, &groups[len(groups)-len(p.groups)].Columns[i].MetaData, codec); err != nil {
+		return fmt.Errorf("column %s: %w", p.leaves[i].node.name, err)
+	}
+	p.leaves[i].reader = parquet.NewColumnChunkValueReader(p.groups[0].ColumnChunks()[i])
+	return nil
 }
 
 // leafReader reads one column of a row group.

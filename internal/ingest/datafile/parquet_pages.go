@@ -21,7 +21,8 @@ const (
 )
 
 // checkPages walks the page headers of a column chunk, since the library allocates whatever they claim.
-func checkPages(file *io.SectionReader, chunk *format.ColumnMetaData) error {
+func checkPages(file *io.SectionReader, chunk *format.ColumnMetaData, codec format.CompressionCodec) error {
+	trial := unpacker{codec: codec}
 	at := cmp.Or(chunk.DictionaryPageOffset, chunk.DataPageOffset)
 	if at < 0 || at > file.Size() {
 		return fmt.Errorf("%w: its pages lie outside the file", errParquetDamaged)
@@ -35,9 +36,14 @@ func checkPages(file *io.SectionReader, chunk *format.ColumnMetaData) error {
 		if stored < 0 || stored > end-at-size {
 			return fmt.Errorf("%w: the page at byte %d runs past the column's end", errParquetDamaged, at)
 		}
-		if claim := claimedSize(header, io.NewSectionReader(file, at+size, stored), chunk.Codec); claim > pageAllowance+pageRatio*uint64(stored) {
+		packed := packedPart(header, io.NewSectionReader(file, at+size, stored))
+		if claim := claimedSize(header, packed, codec); claim > pageAllowance+pageRatio*uint64(stored) {
 			return fmt.Errorf("%w, or needs smaller pages: the page of %d bytes at byte %d claims to unpack to %s",
 				errParquetDamaged, stored, at, humanize.IBytes(claim))
+		}
+		if err := trial.try(packed, int(max(header.UncompressedPageSize, 0))); err != nil {
+			return fmt.Errorf("%w: the page at byte %d does not unpack to the %d bytes that its header states: %v",
+				errParquetDamaged, at, header.UncompressedPageSize, err) //nolint:errorlint // io.EOF must not show
 		}
 		at += size + stored
 	}
@@ -59,14 +65,26 @@ func readPageHeader(rest *io.SectionReader) (header *format.PageHeader, size int
 	}
 }
 
+// packedPart returns what the codec is given of a page.
+func packedPart(header *format.PageHeader, page *io.SectionReader) *io.SectionReader {
+	if header.Type != format.DataPageV2 {
+		return page
+	}
+	v2 := &header.DataPageHeaderV2.V
+	levels := min(int64(max(v2.RepetitionLevelsByteLength, 0))+int64(max(v2.DefinitionLevelsByteLength, 0)), page.Size())
+	if v2.IsCompressed.Valid && !v2.IsCompressed.V {
+		levels = page.Size()
+	}
+	return io.NewSectionReader(page, levels, page.Size()-levels)
+}
+
 // claimedSize returns the most that a page says it needs: for its bytes, or for its values at four bytes each.
-func claimedSize(header *format.PageHeader, page io.ReaderAt, codec format.CompressionCodec) uint64 {
-	v2 := &header.DataPageHeaderV2
-	values := max(header.DataPageHeader.V.NumValues, v2.V.NumValues, header.DictionaryPageHeader.V.NumValues, 0)
+func claimedSize(header *format.PageHeader, packed io.ReaderAt, codec format.CompressionCodec) uint64 {
+	values := max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues, header.DictionaryPageHeader.V.NumValues, 0)
 	claim := max(uint64(max(header.UncompressedPageSize, 0)), 4*uint64(values))
-	if plain := v2.V.IsCompressed.Valid && !v2.V.IsCompressed.V; codec == format.Snappy && !plain { // it states a size of its own
+	if codec == format.Snappy { // it states a size of its own
 		var prefix [binary.MaxVarintLen32]byte
-		n, _ := page.ReadAt(prefix[:], int64(v2.V.RepetitionLevelsByteLength)+int64(v2.V.DefinitionLevelsByteLength))
+		n, _ := packed.ReadAt(prefix[:], 0)
 		size, _ := binary.Uvarint(prefix[:n])
 		claim = max(claim, size)
 	}

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
@@ -43,6 +45,34 @@ func TestParquetPageThatClaimsTooMuchIsRefusedUnread(t *testing.T) {
 		file.Close()
 		if c.want == "" && (err != nil || len(records) != 1) || c.want != "" && (err == nil || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%s: %d records, %v", name, len(records), err)
+		}
+	}
+}
+
+func TestParquetPageMustUnpackWithinItsStatedSize(t *testing.T) {
+	type row struct {
+		Text *string `parquet:"text,optional"`
+	}
+	text := strings.Repeat("x", 300_000)
+	for _, codec := range []compress.Codec{&parquet.Gzip, &parquet.Brotli, &parquet.Zstd, &parquet.Lz4Raw} {
+		for _, version := range []int{1, 2} {
+			var written bytes.Buffer
+			if err := parquet.Write(&written, []row{{&text}, {}}, parquet.Compression(codec), parquet.DataPageVersion(version)); err != nil {
+				t.Fatal(err)
+			}
+			if records, err := readAll(t, "data", written.String()); err != nil || !slices.Equal(records, []string{`{"text":"` + text + `"}`, "{}"}) {
+				t.Errorf("%s, version %d: %d records, %v", codec, version, len(records), err)
+			}
+			for name, edit := range map[string]func(*format.PageHeader, []byte){
+				"understated": func(h *format.PageHeader, _ []byte) { h.UncompressedPageSize = 1000 },
+				"garbled":     func(_ *format.PageHeader, page []byte) { copy(page, bytes.Repeat([]byte{0xff}, len(page))) },
+			} {
+				records, err := readAll(t, "data", string(withOnlyPageEdited(t, written.Bytes(), edit)))
+				if !errors.Is(err, errParquetDamaged) || !strings.Contains(err.Error(), "column text") ||
+					!strings.Contains(err.Error(), "the page at byte 4 does not unpack") {
+					t.Errorf("%s, version %d, %s: %d records, %v", codec, version, name, len(records), err)
+				}
+			}
 		}
 	}
 }
