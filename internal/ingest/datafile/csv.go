@@ -27,6 +27,19 @@ func (f *csvFile) newScanner(record *decode.Record) (scanner, error) {
 	return &csvScanner{cursor: cursor{newline: f.newline}, file: f, decoder: decoder}, err
 }
 
+// wholeLines holds back the last line with anything in it, so that a line of totals is in the last chunk even if blank
+// ones follow. It gives that up before they could pass for an endless record.
+func (f *csvFile) wholeLines(s string) int {
+	if len(s) < maxRecordSize/2 {
+		s = f.trimBlankLines(s)
+	}
+	return f.dialect.WholeLines(s)
+}
+
+func (f *csvFile) trimBlankLines(s string) string {
+	return strings.TrimRight(s, " \t\r\n"+string(rune(f.dialect.Delimiter)))
+}
+
 type csvScanner struct {
 	cursor
 	file    *csvFile
@@ -39,7 +52,7 @@ func (s *csvScanner) reset(c *chunk) {
 	s.cursor.reset(c)
 	s.valid, s.final = utf8.ValidString(c.text), len(c.text)+1
 	if c.last && !s.file.keepTotals {
-		s.final = len(strings.TrimRight(c.text, " \t\r\n"+string(rune(s.file.dialect.Delimiter))))
+		s.final = len(s.file.trimBlankLines(c.text))
 	}
 }
 

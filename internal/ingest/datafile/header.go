@@ -47,8 +47,8 @@ func (f *File) openCSV(t *text) (*csvFile, error) {
 		t.skip(len(hint[0]))
 	}
 	l := f.bestLayout(dialect, vector.UnsafeText(t.pending))
-	t.whole = l.dialect.WholeLines
 	csv := &csvFile{text: t, dialect: l.dialect, ragged: f.options.Ragged, keepTotals: f.options.KeepTotals}
+	t.whole = csv.wholeLines
 	var header []string
 	switch given := f.options.CSV["header"]; {
 	case given != "":
