@@ -43,6 +43,8 @@ func TestRoutesAreKept(t *testing.T) {
 var (
 	commandsInHelp = regexp.MustCompile(`(?s)Available Commands:\n(.*?)\n\n`)
 	flagInHelp     = regexp.MustCompile(`(?m)^  (?:(-\w),|   ) (--[\w-]+)( \w+)?  `)
+	// A default that is told in words, such as "half the cores", is not a value to pin.
+	defaultInHelp = regexp.MustCompile(`(?m)^  (?:-\w,|   ) (--[\w-]+) .*\(default (\S+|\d+ \w+)\)$`)
 )
 
 func TestCommandsAndFlagsAreKept(t *testing.T) {
@@ -57,6 +59,9 @@ func TestCommandsAndFlagsAreKept(t *testing.T) {
 			if lines = append(lines, command+" "+flag[2]+flag[3]); flag[1] != "" {
 				lines = append(lines, command+" "+flag[1]+flag[3])
 			}
+		}
+		for _, flag := range defaultInHelp.FindAllStringSubmatch(flags, -1) {
+			lines = append(lines, command+" "+flag[1]+" default "+flag[2])
 		}
 		if list := commandsInHelp.FindStringSubmatch(string(help)); list != nil {
 			for line := range strings.Lines(list[1]) {
