@@ -36,6 +36,11 @@ func TestTheScratchOfExpressionsIsCounted(t *testing.T) {
 	)
 }
 
+func TestFilledRowsAreCounted(t *testing.T) {
+	const sql = "SELECT GAPFILL(t, '1:SECONDS:EPOCH', 0, 100000, '1:SECONDS', TIMESERIESON(k)) AS t, k FROM (SELECT 1 AS t, 'a' AS k)"
+	newTestCatalog(Options{Memory: 4 << 20}).expect(t, sql, "245: the query needs more than its 2 MiB of memory for GAPFILL…")
+}
+
 func TestTheCopiesForAnotherNodeAreCounted(t *testing.T) {
 	c := newTestCatalog(Options{Memory: 10 << 20})
 	schema, rows := numbers(t, 20_000)

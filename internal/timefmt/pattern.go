@@ -2,6 +2,7 @@ package timefmt
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -67,6 +68,16 @@ func (p *Pattern) addLiteral(text string) {
 
 // Zone returns the zone in which times are printed, and read unless they carry their own.
 func (p *Pattern) Zone() *time.Location { return p.zone }
+
+// WallClock returns the pattern in UTC, where every day has 24 hours, or nil if its text would show the difference.
+func (p *Pattern) WallClock() *Pattern {
+	if slices.ContainsFunc(p.pieces, func(p piece) bool { return p.letter == 'Z' || p.letter == 'z' }) {
+		return nil
+	}
+	wall := *p
+	wall.zone = time.UTC
+	return &wall
+}
 
 // Sortable reports whether times in the pattern sort as text in the order of time: its fields are numbers of
 // fixed width, which run from the year downward without a gap.

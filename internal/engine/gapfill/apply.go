@@ -1,6 +1,7 @@
 package gapfill
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/gamaydb/gamay/format"
@@ -15,6 +16,9 @@ type series struct {
 	previous int // its latest row so far, or -1
 	lastStep int // the latest step at which it had a real row, counted from 1
 }
+
+// ErrTooManyRows is in the error of a fill that would give more rows than it may.
+var ErrTooManyRows = errors.New("exceeds the limit")
 
 // Apply returns rows with the gaps filled, in order of time. Rows between steps, after the end or without a
 // time are dropped. Those before the start only supply previous values. More than maxRows is an error.
@@ -31,7 +35,7 @@ func (f *Fill) Apply(rows vector.Batch, maxRows int, checkpoint pool.Checkpoint)
 	if len(all) == 0 {
 		return filled, nil
 	}
-	tooMany := fmt.Errorf("GAPFILL over %d series and %d steps exceeds the limit of %d rows", len(all), steps, maxRows)
+	tooMany := fmt.Errorf("GAPFILL over %d series and %d steps %w of %d rows", len(all), steps, ErrTooManyRows, maxRows)
 	if steps > int64(maxRows/len(all)) {
 		return nil, tooMany
 	}

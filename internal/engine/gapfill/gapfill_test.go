@@ -65,6 +65,20 @@ func TestFilling(t *testing.T) {
 			"pattern", format.String, "'SIMPLE_DATE_FORMAT|yyyy-MM-dd', '2024-02-28', '2024-03-01', '1:DAYS', " + previous,
 			"2024-02-28 a 1", "2024-02-28 a 1, 2024-02-29 a 1",
 		},
+		{
+			"a day of 23 hours", format.String,
+			"'SIMPLE_DATE_FORMAT|yyyy-MM-dd|America/New_York', CAST('2026-03-07T05:00:00Z' AS TIMESTAMP), '2026-03-11', '1:DAYS', " + previous,
+			"2026-03-09 a 5", "2026-03-07 a 0, 2026-03-08 a 0, 2026-03-09 a 5, 2026-03-10 a 5",
+		},
+		{
+			"a day without a midnight", format.Int, "'SIMPLE_DATE_FORMAT|yyyyMMdd|America/Sao_Paulo', 20181103, 20181106, '1:DAYS', " + previous,
+			"20181104 a 1, 20181105 a 2", "20181103 a 0, 20181104 a 1, 20181105 a 2",
+		},
+		{
+			"days that show their zone", format.String,
+			"'SIMPLE_DATE_FORMAT|yyyy-MM-ddZ|America/New_York', '2026-03-07-0500', '2026-11-03-0500', '1:DAYS', " + previous,
+			"", "GAPFILL: the clocks change within the range, so its days differ in length: use a pattern without Z or z",
+		},
 	} {
 		if got := fill(t, c.timeType, c.arguments, c.rows); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)

@@ -2,10 +2,12 @@
 package gapfill
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
@@ -108,24 +110,51 @@ func (f *Fill) readRange(settings []format.Value) (err error) {
 		return err
 	}
 	var errs [4]error
-	f.start, errs[0] = f.millis(settings[1])
-	f.end, errs[1] = f.millis(settings[2])
-	f.step, errs[2] = bucketLength(settings[3].Text)
-	f.outerStep, errs[3] = bucketLength(settings[len(settings)-1].Text)
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
+	f.step, errs[0] = bucketLength(settings[3].Text)
+	f.outerStep, errs[1] = bucketLength(settings[len(settings)-1].Text)
+	daily := f.format.Pattern != nil && f.step%millisPerDay == 0
+	if daily {
+		f.followWallClock(settings[1:3])
+	}
+	f.start, errs[2] = f.millis(settings[1])
+	f.end, errs[3] = f.millis(settings[2])
+	if err := cmp.Or(errs[:]...); err != nil {
+		return err
 	}
 	switch span := f.end - f.start; {
 	case f.end <= f.start || span < 0:
 		return errors.New("the end must come after the start")
+	case daily && f.clocksChange():
+		return errors.New("the clocks change within the range, so its days differ in length: use a pattern without Z or z")
 	case span%f.step != 0:
 		return fmt.Errorf("the range must be a whole number of buckets of %s", settings[3].Text)
 	case f.outerStep%f.step != 0:
 		return errors.New("the outer bucket must be a whole number of buckets")
 	}
 	return nil
+}
+
+const millisPerDay = 24 * 60 * 60 * 1000
+
+// followWallClock makes all times those that the zone's clocks show, if the pattern allows it. Steps of 24 hours
+// would miss midnight once the clocks have changed. Instants among the bounds are converted.
+func (f *Fill) followWallClock(bounds []format.Value) {
+	wall := f.format.Pattern.WallClock()
+	if wall == nil {
+		return
+	}
+	for i, bound := range bounds {
+		if bound.Type == format.Timestamp {
+			_, offset := time.UnixMilli(bound.Int).In(f.format.Pattern.Zone()).Zone()
+			bounds[i].Int += int64(offset) * 1000
+		}
+	}
+	f.format.Pattern = wall
+}
+
+func (f *Fill) clocksChange() bool {
+	_, change := time.UnixMilli(f.start).In(f.format.Pattern.Zone()).ZoneBounds()
+	return !change.IsZero() && change.UnixMilli() < f.end
 }
 
 func bucketLength(spec string) (int64, error) {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
@@ -61,7 +63,12 @@ func (f *filler) run(x *Execution) (vector.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	if rows, err = f.fill.Apply(rows, min(x.Memory.Left()/(64*len(rows)), maxFilledRows), pool.Checkpoint{Context: x.Context}); err != nil {
+	affordable := x.Memory.Left() / (64 * len(rows))
+	rows, err = f.fill.Apply(rows, min(affordable, maxFilledRows), pool.Checkpoint{Context: x.Context})
+	if errors.Is(err, gapfill.ErrTooManyRows) && affordable < maxFilledRows {
+		err = cmp.Or(x.Memory.Add(x.Memory.Left()+1, "GAPFILL"), err) // the budget names its setting
+	}
+	if err != nil {
 		return nil, err
 	}
 	return rows, x.Memory.Add(rows.Size(), "GAPFILL")
