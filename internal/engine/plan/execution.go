@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/internal/engine/fault"
+	"github.com/gamaydb/gamay/internal/engine/order"
 	"github.com/gamaydb/gamay/internal/engine/scan"
-	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -62,10 +62,9 @@ func (x *Execution) runSubquery(op Operator) (vector.Batch, error) {
 	compact := make(vector.Batch, len(rows))
 	for i, column := range rows {
 		compact[i] = vector.New(column.Type, column.Multi)
-		for row := range column.Len() {
-			pool.Checkpoint{Context: x.Context}.CheckAt(row)
-			compact[i].AppendRow(column, row)
-		}
+	}
+	if err := order.Extend(x.Context, compact, rows); err != nil {
+		return nil, err
 	}
 	x.Memory.Rewind(before)
 	return compact, x.Memory.Add(compact.Size(), "the rows of a subquery")

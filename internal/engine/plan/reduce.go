@@ -197,8 +197,8 @@ func (x *Execution) compute(e *expr.Expr, input vector.Batch) (*vector.Vector, e
 		if err != nil {
 			return nil, err
 		}
-		result.Extend(vector.Batch{values})
-		if err := cmp.Or(x.Context.Err(), memory.Set(result.Size()+ev.Size())); err != nil {
+		err = order.Extend(x.Context, result, vector.Batch{values})
+		if err := cmp.Or(err, x.Context.Err(), memory.Set(result.Size()+ev.Size())); err != nil {
 			return nil, err
 		}
 	}

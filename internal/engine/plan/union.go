@@ -6,6 +6,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/engine/budget"
 	"github.com/gamaydb/gamay/internal/engine/fault"
+	"github.com/gamaydb/gamay/internal/engine/order"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/vector"
@@ -91,7 +92,9 @@ func (u *union) run(x *Execution) (vector.Batch, error) {
 		if rows, err = x.project(u.casts[i], rows); err != nil {
 			return nil, err
 		}
-		all.Extend(rows)
+		if err := order.Extend(x.Context, all, rows); err != nil {
+			return nil, err
+		}
 		x.Memory.Rewind(before)
 		if err := memory.Set(all.Size()); err != nil {
 			return nil, err

@@ -8,6 +8,7 @@ import (
 	"github.com/gamaydb/gamay/internal/engine/budget"
 	"github.com/gamaydb/gamay/internal/engine/codec"
 	"github.com/gamaydb/gamay/internal/engine/group"
+	"github.com/gamaydb/gamay/internal/engine/order"
 	"github.com/gamaydb/gamay/internal/vector"
 )
 
@@ -115,7 +116,9 @@ func (p *Plan) Combine(ctx context.Context, partials []*Partial, memory *budget.
 	}
 	rows := NewBatch(p.Output)
 	for _, partial := range partials {
-		rows.Extend(partial.rows)
+		if err := order.Extend(ctx, rows, partial.rows); err != nil {
+			return nil, err
+		}
 		if err := gauge.Set(rows.Size()); err != nil {
 			return nil, err
 		}

@@ -170,6 +170,9 @@ func (s *selector) add() (err error) {
 		s.places.Ints[i] = s.run.place(s.view, row)
 	}
 	s.keys = append(s.keys, &s.places)
+	if err := order.Reserve(s.run.ctx, s.best, s.cursor.rows.N); err != nil {
+		return err
+	}
 	for i := range s.cursor.rows.N {
 		row := s.run.nth(i, s.cursor.rows.N)
 		if s.full && s.by.Compare(s.keys, row, s.best, s.plan.Limit-1) > 0 {
@@ -223,8 +226,11 @@ func (s *selector) sort() error {
 func (r *run) fetch() (vector.Batch, error) {
 	s := r.lanes[0].sink.(*selector)
 	for _, l := range r.lanes[1:] {
-		if l != nil {
-			s.best.Extend(l.sink.(*selector).best)
+		if l == nil {
+			continue
+		}
+		if err := order.Extend(r.ctx, s.best, l.sink.(*selector).best); err != nil {
+			return nil, err
 		}
 	}
 	if err := cmp.Or(s.memory.Set(s.size()), s.sort()); err != nil {
@@ -281,7 +287,7 @@ func (s *selector) read(exprs []*expr.Expr, places []int64, visits []uint32) (ve
 	values.Reserve(min(len(visits), segment.BlockRows))
 	readCursor := func() {
 		if s.keys, s.part.err = s.cursor.evalAll(s.keys[:0], exprs); s.part.err == nil {
-			values.Extend(s.keys)
+			s.part.err = order.Extend(s.run.ctx, values, s.keys)
 		}
 	}
 	for len(visits) > 0 {
