@@ -12,7 +12,7 @@ import (
 	"github.com/gamaydb/gamay/benchmarks/internal/report"
 	"github.com/gamaydb/gamay/benchmarks/internal/target"
 	"github.com/gamaydb/gamay/benchmarks/internal/workload"
-	"github.com/gamaydb/gamay/internal/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
 )
 
 // runSmall runs the harness on a few rows, and returns what it prints and what it saves.

@@ -1,18 +1,15 @@
 package index_test
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"io/fs"
 	"path/filepath"
 	"reflect"
-	"strings"
 	"testing"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
-	internalindex "github.com/gamaydb/gamay/internal/index"
 )
 
 func TestCloseWaitsForAReadAndRefusesLaterOnes(t *testing.T) {
@@ -43,46 +40,6 @@ func TestCloseWaitsForAReadAndRefusesLaterOnes(t *testing.T) {
 		if !errors.Is(err, fs.ErrClosed) {
 			t.Errorf("call %d after Close gives %v", i, err)
 		}
-	}
-}
-
-func TestEveryOptionReachesTheFile(t *testing.T) {
-	schema := &format.Schema{Fields: []format.Field{
-		{Name: "id", Type: format.Int}, {Name: "note", Type: format.String}, {Name: "cost", Type: format.Long},
-	}}
-	partition := index.Partitioning{Function: "Modulo", Count: 3}
-	public := index.NewWriter(schema, index.Options{
-		SortedColumn: "id", TimeColumn: "cost",
-		Columns: map[string]index.ColumnOptions{
-			"id": {Inverted: true, Partition: partition}, "cost": {Inverted: true, Range: true, BloomFPP: 0.1},
-			"note": {Raw: true, Codec: index.CodecSnappy, Text: true, JSON: true},
-		},
-		StarTrees: []index.StarTreeOptions{{
-			Dimensions: []string{"id"}, SkipStar: []string{"id"}, MaxLeafRecords: 1,
-			Aggregates: []index.Aggregate{{Function: "SUM", Column: "cost"}},
-		}},
-	})
-	internal := internalindex.NewWriter(schema, internalindex.Options{
-		SortedColumn: "id", TimeColumn: "cost",
-		Columns: map[string]internalindex.ColumnOptions{
-			"id": {Inverted: true, Partition: internalindex.Partitioning(partition)}, "cost": {Inverted: true, Range: true, BloomFPP: 0.1},
-			"note": {Raw: true, Codec: internalindex.CodecSnappy, Text: true, JSON: true},
-		},
-		StarTrees: []internalindex.StarTreeOptions{{
-			Dimensions: []string{"id"}, SkipStar: []string{"id"}, MaxLeafRecords: 1,
-			Aggregates: []internalindex.Aggregate{{Function: "SUM", Column: "cost"}},
-		}},
-	})
-	for i := range 100 {
-		row := []any{i % 5, `{"text":"` + strings.Repeat("ab", i) + `"}`, i * 37 % 11}
-		check(errors.Join(public.Append(row...), internal.Append(row...)))
-	}
-	var got, want bytes.Buffer
-	_, err := public.Encode(t.Context(), &got)
-	check(err)
-	_, err = internal.Encode(t.Context(), &want)
-	if check(err); !bytes.Equal(got.Bytes(), want.Bytes()) {
-		t.Error("the files differ")
 	}
 }
 

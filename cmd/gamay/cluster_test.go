@@ -12,15 +12,15 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/gamaydb/gamay/internal/apitest"
-	"github.com/gamaydb/gamay/internal/testenv"
-	"github.com/gamaydb/gamay/internal/testenv/kafkatest"
+	"github.com/gamaydb/gamay/internal/testkit"
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/kafkatest"
 )
 
 // joiner returns a function that adds a node to a new cluster. No node is given a deep store, so files travel
 // through the leader and between peers.
 func joiner(t *testing.T, shared ...string) func(roles string) *apitest.Process {
-	shared = append(shared, "--zookeeper", testenv.ZooKeeper(t)+"/"+rand.Text(), "--session-timeout", "4s", "--cluster-secret", "open sesame")
+	shared = append(shared, "--zookeeper", testkit.ZooKeeper(t)+"/"+rand.Text(), "--session-timeout", "4s", "--cluster-secret", "open sesame")
 	return func(roles string) *apitest.Process {
 		p := apitest.NewProcess(t, slices.Concat(shared, []string{"--roles", roles})...)
 		p.Start()
@@ -131,7 +131,7 @@ func TestIntegrationAnswersAreWholeOrFlaggedAsServersGo(t *testing.T) {
 }
 
 func TestIntegrationCountIsExactWhileSegmentsSealAndMove(t *testing.T) {
-	join, topic := joiner(t), kafkatest.NewTopic(t, testenv.Kafka(t), 3)
+	join, topic := joiner(t), kafkatest.NewTopic(t, testkit.Kafka(t), 3)
 	front, leaving := join("controller,broker"), join("server")
 	join("server")
 	front.CreateTable(idSchema, kafkaIDs(topic, 40, ""))
@@ -175,7 +175,7 @@ func TestIntegrationCountIsExactWhileSegmentsSealAndMove(t *testing.T) {
 
 func TestIntegrationUpsertCountHoldsBehindALaggingBroker(t *testing.T) {
 	const keys, flushRows, rounds = 60, 25, 30
-	join, topic := joiner(t), kafkatest.NewTopic(t, testenv.Kafka(t), 2)
+	join, topic := joiner(t), kafkatest.NewTopic(t, testkit.Kafka(t), 2)
 	controller, broker := join("controller"), join("broker")
 	join("server")
 	join("server")

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/gamaydb/gamay/internal/cluster"
-	"github.com/gamaydb/gamay/internal/httpapi"
+	"github.com/gamaydb/gamay/cluster"
+	"github.com/gamaydb/gamay/httpapi"
 )
 
 // exposure says where a node listens, and keeps it from facing a network unguarded by accident.

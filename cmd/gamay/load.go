@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gamaydb/gamay/internal/ingest"
+	"github.com/gamaydb/gamay/ingest"
 )
 
 func init() { commands = append(commands, newLoadCommand) }
@@ -181,7 +181,7 @@ func (c *loadCommand) publish(ctx context.Context, server tableServer, within *i
 			return 0, fmt.Errorf("segment %s: %w", name, err)
 		}
 	}
-	files, err := c.loader.Finish(ctx)
+	files, err := c.loader.Segments(ctx)
 	if err != nil {
 		return 0, err
 	}

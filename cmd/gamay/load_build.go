@@ -46,7 +46,7 @@ func buildSegments(command *cobra.Command, load *fileLoad, out string) error {
 	if err := load.read(command.Context(), out, nil); err != nil {
 		return err
 	}
-	files, err := load.loader.Finish(command.Context())
+	files, err := load.loader.Segments(command.Context())
 	if err != nil {
 		return err
 	}

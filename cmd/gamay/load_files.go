@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/internal/config"
-	"github.com/gamaydb/gamay/internal/ingest"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
@@ -24,7 +24,7 @@ type fileLoad struct {
 	types                 []string
 	timeColumn            string
 	replication           uint
-	options               ingest.LoadOptions
+	options               ingest.Options
 	csv                   map[string]*string // by the name of Pinot's property
 	tempDir               string
 
@@ -37,7 +37,7 @@ type fileLoad struct {
 }
 
 func (l *fileLoad) declare(command *cobra.Command) {
-	flags, file := command.Flags(), &l.options.File
+	flags, file := command.Flags(), &l.options
 	flags.SortFlags = false
 	flags.StringVar(&l.name, "table", "", "the table; by default, the name in the configs, or that of the only FILE")
 	flags.StringVar(&l.schemaPath, "schema", "", "JSON file with the schema of a new table")
@@ -77,10 +77,10 @@ func (l *fileLoad) declare(command *cobra.Command) {
 // open finds the files, and the configs and the table's name as far as the command line gives them.
 func (l *fileLoad) open(command *cobra.Command, args []string) (err error) {
 	l.status = newStatus(command.ErrOrStderr())
-	l.options.File.Note, l.options.File.CSV = l.status.note, map[string]string{}
+	l.options.Note, l.options.CSV = l.status.note, map[string]string{}
 	for key, value := range l.csv {
 		if *value != "" {
-			l.options.File.CSV[key] = *value
+			l.options.CSV[key] = *value
 		}
 	}
 	found, err := findInputs(args, command.InOrStdin(), l.status.note)
@@ -122,7 +122,7 @@ func (l *fileLoad) completeConfigs(ctx context.Context) (err error) {
 
 func (l *fileLoad) infer(ctx context.Context) (*config.Schema, *config.Table, error) {
 	inference := ingest.Inference{
-		File: l.options.File, Types: map[string]format.Type{}, TimeColumn: l.timeColumn, Replication: int(l.replication),
+		Options: l.options, Types: map[string]format.Type{}, TimeColumn: l.timeColumn, Replication: int(l.replication),
 	}
 	if l.table != nil {
 		inference.TimeColumn = cmp.Or(l.timeColumn, l.table.TimeColumn)
@@ -151,7 +151,7 @@ func (l *fileLoad) read(ctx context.Context, dir string, within *ingest.TimeRang
 	options := l.options
 	options.Within, options.Rejected = within, l.rejects.add
 	options.Progress = func(stats ingest.LoadStats) { l.status.rows.Store(stats.Rows) }
-	if l.loader, err = ingest.NewLoader(l.schema, l.table, dir, options); err != nil {
+	if l.loader, err = ingest.NewTableLoader(l.schema, l.table, dir, options); err != nil {
 		return err
 	}
 	return cmp.Or(l.status.readAll(ctx, "Loading", l.inputs, l.loader.Add), l.rejects.close())

@@ -13,7 +13,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/gamaydb/gamay/internal/ingest"
+	"github.com/gamaydb/gamay/ingest"
 )
 
 // input is a file to load.

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/internal/config"
-	"github.com/gamaydb/gamay/internal/index"
-	"github.com/gamaydb/gamay/internal/ingest"
 )
 
 // tableServer makes the calls that a load needs, about one table.

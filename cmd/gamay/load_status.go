@@ -15,7 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
-	"github.com/gamaydb/gamay/internal/ingest"
+	"github.com/gamaydb/gamay/ingest"
 )
 
 // status tells the user how a load is going. On a terminal it rewrites one line; elsewhere it adds one now and then.

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/gamaydb/gamay/internal/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
 )
 
 // loadSession runs loads against a real server, in a folder of its own.

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/gamaydb/gamay/internal/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
 )
 
 // openTerminal returns the two ends of a pseudo-terminal.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gamaydb/gamay/cmd/gamay/internal/demo"
-	"github.com/gamaydb/gamay/internal/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
 )
 
 func TestQuickstartHoldsEachRowOnceAcrossHistoryFeedAndRestart(t *testing.T) {

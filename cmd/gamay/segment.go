@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gamaydb/gamay/internal/index"
+	"github.com/gamaydb/gamay/index"
 )
 
 func init() { commands = append(commands, newSegmentCommand) }

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/index"
+	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/container"
+	"github.com/gamaydb/gamay/format/container"
+	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/internal/expr"
-	"github.com/gamaydb/gamay/internal/index"
 )
 
 func newSegmentInspectCommand() *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/index"
+	"github.com/gamaydb/gamay/index"
 )
 
 func sampleSegment(t *testing.T) string {

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/gamaydb/gamay/internal/cluster"
-	"github.com/gamaydb/gamay/internal/httpapi"
+	"github.com/gamaydb/gamay/cluster"
+	"github.com/gamaydb/gamay/httpapi"
 	"github.com/gamaydb/gamay/internal/pool"
 )
 

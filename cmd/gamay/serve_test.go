@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gamaydb/gamay/internal/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
 )
 
 const idSchema = `{"schemaName":"t","dimensionFieldSpecs":[{"name":"id","dataType":"LONG"}],

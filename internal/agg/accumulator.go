@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/pool"
-	"github.com/gamaydb/gamay/internal/segment"
 	"github.com/gamaydb/gamay/internal/simd"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // Accumulator feeds a State. It deals with nulls, multi-value rows, FILTER and conversions, so that no state has to.

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 func exampleColumns() vector.Batch {

@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/pool"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 func init() {

@@ -3,9 +3,9 @@ package agg
 import (
 	"math/bits"
 
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/hashtab"
-	"github.com/gamaydb/gamay/internal/segment"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // marks is the part of a distinct count whose values came as ordinals: a bit for each group and value.

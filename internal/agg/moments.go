@@ -5,9 +5,9 @@ import (
 	"math"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/pool"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 func init() {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 func TestExactPercentilesOfLargeGroups(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 // Definition describes an aggregate function.

@@ -1,9 +1,9 @@
 package agg
 
 import (
-	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/simd"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // stripes speed up sums and counts over few groups. Neighbouring rows then often share a group, and each

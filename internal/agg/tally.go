@@ -1,8 +1,8 @@
 package agg
 
 import (
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/hashtab"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // tally numbers the distinct pairs of a group and a value, in order of arrival.

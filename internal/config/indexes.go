@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/format/segment"
 )
 
 const defaultBloomFPP = 0.05

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 

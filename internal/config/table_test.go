@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/format/segment"
 )
 
 func mustTable(t *testing.T, text string) *Table {

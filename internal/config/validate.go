@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/internal/agg"
-	"github.com/gamaydb/gamay/internal/segment"
 )
 
 // Validate checks that the table's config fits its schema, and reports every way in which it does not.

@@ -10,7 +10,7 @@ import (
 	"hash"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 func init() {

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/sql"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 func init() {

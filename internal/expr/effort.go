@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 // checkEffort is the work between two looks at the context, in steps such as one byte against one state of a pattern.

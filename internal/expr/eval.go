@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 // Evaluator computes an expression, batch after batch, in memory that it reuses. It serves one goroutine.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/timefmt"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 var sample = newTable(

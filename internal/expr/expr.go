@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 // Expr is a typed expression. It never changes, so goroutines may share it.

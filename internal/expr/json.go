@@ -9,7 +9,7 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 func init() {

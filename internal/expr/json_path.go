@@ -11,7 +11,7 @@ import (
 
 	"github.com/valyala/fastjson"
 
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 // jsonPath is a compiled path such as $.items[*].qty.

@@ -2,8 +2,8 @@ package expr
 
 import (
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/sql"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 func init() {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/simd"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // A matcher sets out[i] to 1 or 0 for each element of src.

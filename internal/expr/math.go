@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 func init() {

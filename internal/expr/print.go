@@ -5,9 +5,9 @@ import (
 	"strconv"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/timefmt"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // AppendText appends v as Pinot prints it, without quotes: numbers in Java's notation, timestamps in UTC,

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 // Limits on the memory that functions take.

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 const batchRows = 2048

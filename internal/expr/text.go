@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"net/url"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -48,7 +47,7 @@ func init() {
 		Examples: []Example{{"chr(252)", "ü"}},
 	}, Function{
 		Signature: "encodeUrl(s)", Returns: "STRING",
-		bind:     rewriteText(func(dst []byte, s string) []byte { return append(dst, url.QueryEscape(s)...) }),
+		bind:     rewriteText(appendQueryEscaped),
 		Doc:      "Escapes s for a URL's query.",
 		Examples: []Example{{"encodeUrl('a b&c')", "a+b%26c"}},
 	}, Function{
@@ -157,12 +156,4 @@ func bindChr(c *call) *Expr {
 		}
 		return r.keep(utf8.AppendRune(r.buffer(), rune(r.int(0))))
 	}, c.long(0))
-}
-
-func bindDecodeURL(c *call) *Expr {
-	return tryPerRow(format.String, func(r *row) string {
-		s, err := url.QueryUnescape(r.text(0))
-		r.check(err)
-		return s
-	}, c.text(0))
 }

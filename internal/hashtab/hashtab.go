@@ -8,9 +8,9 @@ import (
 	"math/bits"
 	"math/rand/v2"
 
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/simd"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // seed keeps chosen keys from colliding. No result depends on it.

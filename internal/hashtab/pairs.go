@@ -4,8 +4,8 @@ import (
 	"iter"
 	"math/bits"
 
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/simd"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // Pairs is a set of (group, word) pairs. Its zero value is ready to use.

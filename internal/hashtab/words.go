@@ -2,8 +2,8 @@ package hashtab
 
 import (
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/pool"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // Words turns the values of vectors into words that are equal when the values are, and back.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gamaydb/gamay/internal/segment/segmenttest"
+	"github.com/gamaydb/gamay/internal/testkit/segmenttest"
 )
 
 var longKey = strings.Repeat("k", maxTermPath)

@@ -8,8 +8,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/valyala/fastjson"
 
-	"github.com/gamaydb/gamay/internal/segment"
-	"github.com/gamaydb/gamay/internal/vector"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
 // Query is a parsed condition. It may be used by many goroutines.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/valyala/fastjson"
 
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/sql"
-	"github.com/gamaydb/gamay/internal/vector"
 )
 
 // A term is the path of a scalar, valueMark, and the scalar's text. In the path each key follows a dot, and each

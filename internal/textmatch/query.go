@@ -9,7 +9,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/gamaydb/gamay/internal/segment"
+	"github.com/gamaydb/gamay/format/segment"
 )
 
 // Query is a parsed query. It may be used by many goroutines.

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/gamaydb/gamay/internal/testkit/vfstest"
 	"github.com/gamaydb/gamay/internal/vfs"
-	"github.com/gamaydb/gamay/internal/vfs/vfstest"
 )
 
 func TestWriteFileIsAllOrNothingWhicheverStepFails(t *testing.T) {

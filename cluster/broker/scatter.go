@@ -1,0 +1,208 @@
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/cluster/server"
+	"github.com/gamaydb/gamay/engine"
+)
+
+// scatter is the work of one scan: which server is asked for what, and what they said.
+// It is pooled, so that a query allocates nothing for each segment.
+type scatter struct {
+	broker *Broker
+	turn   uint64
+	// shunned holds what the first attempt learned, by server.
+	shunned map[string]cost
+
+	calls     []call
+	homeless  []string // segments without a running server
+	pruned    int
+	warnings  []string
+	pruner    pruner
+	penalties []cost // by peer
+}
+
+type call struct {
+	at      *meta.Instance
+	scan    *engine.Scan
+	request server.ScanRequest
+
+	partial *engine.Partial
+	missing []server.Missing
+	err     error
+}
+
+var scatters = sync.Pool{New: func() any { return &scatter{shunned: map[string]cost{}} }}
+
+func newScatter(b *Broker) *scatter {
+	s := scatters.Get().(*scatter)
+	s.broker, s.turn = b, b.turn.Add(1)
+	return s
+}
+
+func (s *scatter) release() {
+	s.begin()
+	clear(s.shunned)
+	s.pruner = pruner{}
+	scatters.Put(s)
+}
+
+// begin forgets the last attempt, keeping its buffers.
+func (s *scatter) begin() {
+	for i := range s.calls {
+		request := s.calls[i].request
+		s.calls[i] = call{request: server.ScanRequest{Segments: request.Segments[:0], Tails: request.Tails[:0]}}
+	}
+	s.calls, s.homeless, s.pruned, s.warnings = s.calls[:0], nil, 0, nil
+}
+
+// plan adds the calls that scan one half of a table.
+func (s *scatter) plan(r *route, scan *engine.Scan) {
+	calls := s.openCalls(r, scan)
+	s.pruner.reset(r, scan)
+	s.pruned += r.empty + len(r.segments)
+	s.warnings = append(s.warnings, r.losses...)
+	chosen := 0
+	for n, run := range r.runs {
+		if len(r.runs) > 1 && !s.pruner.wantsTimes(run) {
+			continue
+		}
+		for i := n * runLength; i < min((n+1)*runLength, len(r.segments)); i++ {
+			segment := &r.segments[i]
+			if !s.pruner.wants(segment) {
+				continue
+			}
+			if at := r.choose(segment.replicas, r.turnOf(s.turn, chosen), s.penalties); at >= 0 {
+				request := &calls[at].request
+				request.Segments = append(request.Segments, server.SegmentRef{Name: segment.Name, Rows: segment.Rows})
+			} else {
+				s.homeless = append(s.homeless, segment.Name)
+			}
+			chosen++
+		}
+	}
+	s.pruned -= chosen
+	for i, tail := range r.tails {
+		if at := r.choose(tail.replicas, r.turnOf(s.turn, chosen+i), s.penalties); at >= 0 {
+			calls[at].request.Tails = append(calls[at].request.Tails, tail.Tail)
+		} else {
+			s.homeless = append(s.homeless, fmt.Sprintf("the newest of %s, partition %d", r.table.Name(), tail.Partition))
+		}
+	}
+}
+
+// openCalls adds and returns an empty call for each of a route's peers.
+func (s *scatter) openCalls(r *route, scan *engine.Scan) []call {
+	first := len(s.calls)
+	s.calls, s.penalties = slices.Grow(s.calls, len(r.peers))[:first+len(r.peers)], s.penalties[:0]
+	for i, peer := range r.peers {
+		c := &s.calls[first+i]
+		c.at, c.scan, c.request.TableID = peer.Instance, scan, r.table.ID
+		s.penalties = append(s.penalties, s.shunned[peer.ID]|s.broker.suspects.costOf(peer.Run))
+	}
+	return s.calls[first:]
+}
+
+func (c *call) needed() bool { return len(c.request.Segments)+len(c.request.Tails) > 0 }
+
+// run makes the calls. Those to this node's own server run on this goroutine, so one node starts no other.
+func (s *scatter) run(ctx context.Context) (engine.Gathered, error) {
+	var remote *remoteCalls
+	for i := range s.calls {
+		if c := &s.calls[i]; c.needed() && c.at.ID != s.broker.self {
+			if remote == nil {
+				remote = newRemoteCalls(ctx, s.broker)
+			}
+			remote.start(c)
+		}
+	}
+	local := ctx
+	if remote != nil {
+		local = remote.ctx // so that a failure elsewhere ends this scan too
+	}
+	for i := range s.calls {
+		if c := &s.calls[i]; c.needed() && c.at.ID == s.broker.self {
+			c.partial, c.missing, c.err = s.broker.servers.Scan(local, c.at, c.scan, c.request)
+			if remote != nil {
+				remote.note(c.err)
+			}
+		}
+	}
+	if remote != nil {
+		if doom := remote.wait(); doom != nil && ctx.Err() == nil {
+			return engine.Gathered{}, doom
+		}
+	}
+	return s.gather(ctx)
+}
+
+func (s *scatter) gather(ctx context.Context) (engine.Gathered, error) {
+	g := engine.Gathered{SegmentsPruned: s.pruned, Warnings: s.warnings}
+	for i := range s.calls {
+		switch c := &s.calls[i]; {
+		case !c.needed():
+			continue
+		case c.err == nil:
+			g.ServersResponded++
+			if c.partial != nil {
+				g.Partials = append(g.Partials, c.partial)
+			}
+			if len(c.missing) > 0 {
+				s.shunned[c.at.ID] |= lacking
+				g.Exceptions = append(g.Exceptions, c.missingSegments())
+			}
+		case ctx.Err() != nil:
+			return g, context.Cause(ctx)
+		case queryFault(c.err):
+			return g, c.err
+		default:
+			s.shunned[c.at.ID] |= unreachable
+			g.Exceptions = append(g.Exceptions, c.failure())
+		}
+		g.ServersQueried++
+	}
+	if len(s.homeless) > 0 {
+		g.Exceptions = append(g.Exceptions, &engine.Exception{Code: engine.CodeSegmentsUnavailable,
+			Message: fmt.Sprintf("%d segments unavailable, with no running server: %s", len(s.homeless), some(s.homeless))})
+	}
+	return g, nil
+}
+
+// queryFault reports whether an error lies with the query, so that another replica would give it too.
+func queryFault(err error) bool {
+	coded, ok := errors.AsType[*engine.Exception](err)
+	return ok && coded.Code != engine.CodeSegmentsUnavailable && coded.Code != engine.CodeShuttingDown &&
+		coded.Code != engine.CodeSegmentMissing
+}
+
+func (c *call) failure() *engine.Exception {
+	if coded, ok := errors.AsType[*engine.Exception](c.err); ok {
+		return &engine.Exception{Code: coded.Code, Message: fmt.Sprintf("server %s: %s", c.at.ID, coded.Message)}
+	}
+	return &engine.Exception{Code: engine.CodeServerNotResponding, Message: fmt.Sprintf("server %s: %v", c.at.ID, c.err)}
+}
+
+func (c *call) missingSegments() *engine.Exception {
+	var names []string
+	for _, m := range c.missing {
+		names = append(names, fmt.Sprintf("%s (%s)", m.Segment, m.Cause))
+	}
+	return &engine.Exception{Code: engine.CodeSegmentMissing,
+		Message: fmt.Sprintf("server %s could not scan %d segments: %s", c.at.ID, len(names), some(names))}
+}
+
+// some lists the first few names.
+func some(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + ", ..."
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,143 @@
+package broker
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/engine"
+)
+
+// syncPatience bounds the wait for fresh metadata before a retry. With the store down, the old route must do.
+const syncPatience = 250 * time.Millisecond
+
+// table is what one name stands for: an offline table, a realtime table or both.
+type table struct {
+	broker            *Broker
+	name              string
+	brokers           int // that share the quota
+	offline, realtime half
+}
+
+// half is absent if its Table is nil.
+type half struct {
+	*meta.Table
+	route func() *route
+}
+
+func (t *table) hybrid() bool { return t.offline.Table != nil && t.realtime.Table != nil }
+
+// either returns the realtime half if there is one, and else the offline half.
+func (t *table) either() half {
+	if t.realtime.Table != nil {
+		return t.realtime
+	}
+	return t.offline
+}
+
+func (t *table) rawName() string { return t.either().RawName }
+
+// Info implements engine.Table.
+func (t *table) Info() engine.TableInfo {
+	main := t.either()
+	info := engine.TableInfo{Name: main.RawName, Schema: main.route().columns}
+	if t.hybrid() && t.offline.Config.NullHandling {
+		info.Schema = t.offline.route().columns // a column may be null if it may in either half
+	}
+	for _, h := range [...]half{t.offline, t.realtime} {
+		if h.Table != nil {
+			info.Timeout = max(info.Timeout, h.Config.QueryTimeout)
+			info.MaxQueriesPerSecond += h.Config.MaxQueriesPerSecond / float64(t.brokers)
+		}
+	}
+	if main.Config.IsDimTable {
+		info.Dimension = t.broker.dimension(main.route())
+	}
+	return info
+}
+
+// Scan implements engine.Table.
+//
+// The retry starts over instead of fetching only what was missed. The failure may mean that the route is stale,
+// and halves of an answer from before and after a replacement of segments must never be mixed.
+func (t *table) Scan(ctx context.Context, scan *engine.Scan) (engine.Gathered, error) {
+	s := newScatter(t.broker)
+	defer s.release()
+	gathered, err := t.attempt(ctx, scan, s)
+	if err != nil || len(gathered.Exceptions) == 0 {
+		return gathered, err
+	}
+	fresh := t.refreshed(ctx)
+	if fresh == nil || (!t.replicated() && fresh.sameRoutes(t)) {
+		return gathered, nil
+	}
+	return fresh.attempt(ctx, scan, s)
+}
+
+func (t *table) attempt(ctx context.Context, scan *engine.Scan, s *scatter) (engine.Gathered, error) {
+	s.begin()
+	if !t.hybrid() {
+		s.plan(t.either().route(), scan)
+	} else if err := t.planHybrid(ctx, scan, s); err != nil {
+		return engine.Gathered{}, err
+	}
+	return s.run(ctx)
+}
+
+// refreshed returns the table in the latest view, or nil if it was dropped, even if a namesake has replaced it.
+func (t *table) refreshed(ctx context.Context) *table {
+	t.broker.sync(ctx)
+	fresh := t.broker.directory().tables[t.name]
+	if fresh == nil || fresh.either().ID != t.either().ID {
+		return nil
+	}
+	return fresh
+}
+
+func (b *Broker) sync(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, syncPatience)
+	defer cancel()
+	_ = b.metadata.Sync(ctx)
+}
+
+func (t *table) routes() (routes []*route) {
+	for _, h := range []half{t.offline, t.realtime} {
+		if h.Table != nil {
+			routes = append(routes, h.route())
+		}
+	}
+	return routes
+}
+
+func (t *table) sameRoutes(other *table) bool { return slices.Equal(t.routes(), other.routes()) }
+
+func (t *table) replicated() bool {
+	return slices.ContainsFunc(t.routes(), func(r *route) bool { return r.replicated })
+}
+
+// RoutingTable returns, by table and server, the segments that a query without a filter would be sent for.
+// It is nil for an unknown table.
+func (b *Broker) RoutingTable(name string) map[string]map[string][]string {
+	t := b.directory().find(name)
+	if t == nil {
+		return nil
+	}
+	tables, turn := map[string]map[string][]string{}, b.turn.Add(1)
+	for _, r := range t.routes() {
+		servers, penalties := map[string][]string{}, make([]cost, len(r.peers))
+		add := func(segment string, from *replicaSet, turn uint64) {
+			if at := r.choose(from, turn, penalties); at >= 0 && segment != "" {
+				servers[r.peers[at].ID] = append(servers[r.peers[at].ID], segment)
+			}
+		}
+		for i, s := range r.segments {
+			add(s.Name, s.replicas, r.turnOf(turn, i))
+		}
+		for i, tail := range r.tails {
+			add(r.table.Partition(tail.Partition).Consuming, tail.replicas, r.turnOf(turn, i))
+		}
+		tables[r.table.Name()] = servers
+	}
+	return tables
+}

@@ -1,0 +1,101 @@
+package broker
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/timefmt"
+)
+
+// timeColumn turns the milliseconds of the metadata into values of a table's time column.
+type timeColumn struct {
+	name   string
+	kind   format.Type
+	format timefmt.Format
+	// ordered says that values sort as their times do.
+	ordered bool
+	// exact says that a time also has only one spelling, so that a range of times gives sure limits on the values.
+	exact bool
+}
+
+func newTimeColumn(t *meta.Table) *timeColumn {
+	field := t.Schema.Field(t.Config.TimeColumn)
+	if field == nil {
+		return nil
+	}
+	f := field.Time
+	c := &timeColumn{name: field.Name, kind: field.Type, format: f, ordered: f.Pattern == nil || f.Pattern.Sortable()}
+	c.exact = c.ordered && field.Type.Kind() == format.KindInt
+	return c
+}
+
+// fine reports whether the column tells apart times within a millisecond.
+func (c *timeColumn) fine() bool { return c.format.Step.Unit < timefmt.Milliseconds }
+
+// floor returns the latest time, up to ms, that the column can hold.
+func (c *timeColumn) floor(ms int64) int64 {
+	var floor int64
+	var err error
+	switch {
+	case c.fine():
+		return ms
+	case c.format.Pattern == nil:
+		floor, err = c.format.ToMillis(c.format.FromMillis(ms))
+	default:
+		floor, err = c.format.Parse(c.text(ms))
+	}
+	if err != nil {
+		return ms
+	}
+	return floor
+}
+
+// text spells the greatest value whose time is at most ms.
+func (c *timeColumn) text(ms int64) string {
+	switch {
+	case c.format.Timestamp:
+		return string(timefmt.AppendTimestamp(nil, ms))
+	case c.format.Pattern != nil:
+		return string(c.format.Append(nil, ms))
+	}
+	return strconv.FormatInt(c.count(ms), 10)
+}
+
+func (c *timeColumn) count(ms int64) int64 {
+	if c.fine() && ms < math.MaxInt64 {
+		return c.format.FromMillis(ms+1) - 1
+	}
+	return c.format.FromMillis(ms)
+}
+
+// value returns the greatest value whose time is at most ms.
+func (c *timeColumn) value(ms int64) (format.Value, error) {
+	if c.format.Pattern != nil || c.kind.Kind() != format.KindInt {
+		return expr.ParseText(string(c.format.Append(nil, ms)), c.kind)
+	}
+	n := c.count(ms)
+	if c.kind == format.Int {
+		n = min(max(n, math.MinInt32), math.MaxInt32)
+	}
+	return format.Value{Type: c.kind, Int: n}, nil
+}
+
+// mayMatch returns false if a scan wants no row of a span.
+func (c *timeColumn) mayMatch(scan *engine.Scan, s span) bool {
+	if s.start <= 0 || s.end >= math.MaxInt64/1_000_000 {
+		return true // conversions cut toward zero and stop at the ends of the range
+	}
+	if c.fine() {
+		s = span{s.start - 1, s.end + 1}
+	}
+	lo, err := c.value(s.start)
+	if err != nil {
+		return true
+	}
+	hi, err := c.value(s.end)
+	return err != nil || scan.MayMatch(c.name, lo, hi)
+}

@@ -1,0 +1,122 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/gamaydb/gamay/cluster/backup"
+	"github.com/gamaydb/gamay/cluster/commit"
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/ingest/stream/push"
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+const (
+	// sealPatience is how long a backup waits for a table's rows to reach the deep store.
+	sealPatience = 10 * time.Minute
+)
+
+// LogEnd asks a server for the offset at which a table's push log ends.
+type LogEnd func(ctx context.Context, server *meta.Instance, tableID string) (string, error)
+
+// Backup returns a backup and its size. It holds every row that was acknowledged before the call, and for each stream
+// the offsets from which a restored table reads on. Reading it fails if a file is purged meanwhile.
+func (c *Controller) Backup(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64, error) {
+	if !c.Leading() {
+		return nil, 0, ErrNotLeader
+	}
+	for _, t := range c.cache.View().Tables() {
+		if err := c.sealRows(ctx, t, logEnd); err != nil && c.cache.View().TableByID(t.ID) != nil {
+			return nil, 0, refusal.NotReady.Wrap(fmt.Errorf("cannot back up table %s: %w", t.Name(), err))
+		}
+	}
+	manifest := backup.Of(c.cache.View())
+	for _, t := range manifest.Tables {
+		if i := slices.IndexFunc(t.Segments, func(s *meta.Segment) bool { return s.Location == "" }); i >= 0 {
+			return nil, 0, refusal.NotReady.Errorf("cannot back up segment %s: the deep store lacks its file", t.Segments[i].Name)
+		}
+	}
+	archive, err := manifest.Archive()
+	if err != nil {
+		return nil, 0, err
+	}
+	r, w := io.Pipe()
+	go func() {
+		// The reading outlasts the call, and ends when the reader is closed.
+		w.CloseWithError(archive.Write(w, func(s *meta.Segment) (io.ReadCloser, error) {
+			file, _, err := c.opts.Deep.Get(context.WithoutCancel(ctx), s.Location)
+			return file, err
+		}))
+	}()
+	return r, archive.Size(), nil
+}
+
+// sealRows gets the rows that a realtime table has taken so far into the deep store.
+func (c *Controller) sealRows(ctx context.Context, t *meta.Table, logEnd LogEnd) error {
+	if !t.Realtime() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, sealPatience)
+	defer cancel()
+	if !t.Config.Pushed() {
+		_, err := c.seal(ctx, t)
+		return err
+	}
+	// Pushed rows are acknowledged before they are consumed, so one commit may not hold them all.
+	servers := t.Partition(0).Servers
+	if len(servers) == 0 || c.cache.View().Instance(servers[0]) == nil {
+		return errors.New("the server that has its push log is not running")
+	}
+	end, err := logEnd(ctx, c.cache.View().Instance(servers[0]), t.ID)
+	for sealed := false; err == nil && !sealed; {
+		var reached map[int]string
+		if reached, err = c.seal(ctx, t); err == nil && len(reached) == 0 {
+			return c.checkDrained(t, end)
+		}
+		sealed = commit.CompareOffsets(reached[0], end) >= 0
+	}
+	return err
+}
+
+// checkDrained refuses a push table that consumes nothing, unless its segments hold all of its log.
+func (c *Controller) checkDrained(t *meta.Table, logEnd string) error {
+	if t = c.cache.View().TableByID(t.ID); t == nil || push.Drained(t.Partition(0).Offset, logEnd) {
+		return nil
+	}
+	return errors.New("it is paused, and rows that were pushed lie only in its log: resume it first")
+}
+
+// seal commits a table's consuming segments, and waits until the deep store has them and those before them.
+// It returns the offset at which each ended, by partition.
+func (c *Controller) seal(ctx context.Context, t *meta.Table) (ends map[int]string, err error) {
+	var awaited []*meta.Segment
+	if latest := c.cache.View().TableByID(t.ID); latest != nil {
+		awaited = slices.Collect(latest.Unsettled())
+	}
+	if _, err := c.ForceCommit(ctx, t.Name(), nil, nil); err != nil {
+		return nil, err
+	}
+	ends = map[int]string{}
+	_, err = c.cache.Await(ctx, func(v *meta.View) bool {
+		latest := v.TableByID(t.ID)
+		awaited = slices.DeleteFunc(awaited, func(was *meta.Segment) bool {
+			if latest == nil || latest.Segment(was.Name) == nil {
+				return true
+			}
+			s := latest.Segment(was.Name)
+			if s.Location != "" && was.Status == meta.InProgress {
+				ends[s.Stream.Partition] = s.Stream.End
+			}
+			return s.Location != ""
+		})
+		return len(awaited) == 0
+	})
+	if err != nil {
+		return nil, fmt.Errorf("segment %s has not reached the deep store: %w", awaited[0].Name, err)
+	}
+	return ends, nil
+}

@@ -1,0 +1,169 @@
+package controller
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/gamaydb/gamay/cluster/commit"
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/ingest/stream"
+	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+// Pause has a realtime table's consuming segments commit, and opens no more. It does not wait for the commits.
+func (c *Controller) Pause(ctx context.Context, table, comment string) error {
+	t, err := c.half(table, config.Realtime)
+	if err == nil {
+		err = c.pause(ctx, t, comment)
+	}
+	return c.settle(ctx, err)
+}
+
+func (c *Controller) pause(ctx context.Context, t *meta.Table, comment string) error {
+	err := c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+		change.Record = new(*t.TableRecord)
+		change.Record.Pause = &meta.Pause{Comment: comment, Since: c.opts.Now().UnixMilli()}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return c.repair(ctx, t.ID, c.observe(c.cache.View()))
+}
+
+// Resume opens a realtime table's next segments. They start where the last ones ended, unless from is "smallest" or
+// "largest": that moves every partition, which is also the way on after a stream was recreated.
+func (c *Controller) Resume(ctx context.Context, table, from string) error {
+	t, err := c.half(table, config.Realtime)
+	if err != nil {
+		return err
+	}
+	var moved map[int]*meta.Partition
+	switch strings.ToLower(from) {
+	case "", "lastconsumed":
+	case "smallest":
+		moved, err = c.relocate(ctx, t, stream.Smallest())
+	case "largest":
+		moved, err = c.relocate(ctx, t, stream.Largest())
+	default:
+		err = refusal.Invalid.Errorf("consumeFrom is %q: use lastConsumed, smallest or largest", from)
+	}
+	if err != nil {
+		return err
+	}
+	err = c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+		if moved != nil && len(consuming(t)) > 0 {
+			return refusal.Conflict.Errorf("table %s was resumed meanwhile", t.Name())
+		}
+		for id, to := range moved {
+			change.Partitions[id] = c.restart(t.Partition(id), to)
+		}
+		for _, p := range t.Partitions() {
+			if moved != nil && moved[p.ID] == nil && !p.Ended {
+				change.Partitions[p.ID] = new(*p)
+				change.Partitions[p.ID].Ended, change.Partitions[p.ID].Absent = true, true
+			}
+		}
+		change.Record = new(*t.TableRecord)
+		change.Record.Pause = nil
+		return nil
+	})
+	if err == nil {
+		c.awaitConsuming(ctx, t.ID)
+	}
+	return c.settle(ctx, err)
+}
+
+// relocate pauses a table, waits for its segments to close, and returns where its partitions would be from start.
+func (c *Controller) relocate(ctx context.Context, t *meta.Table, start stream.Start) (map[int]*meta.Partition, error) {
+	if t.Config.Pushed() {
+		return nil, refusal.Invalid.Errorf("table %s is fed by push, so it can only resume from lastConsumed", t.Name())
+	}
+	moved, err := c.locateAll(ctx, t.Config, start)
+	if err != nil {
+		return nil, refusal.Unavailable.Wrap(err)
+	}
+	if err := c.pause(ctx, t, "moving to new offsets"); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, streamPatience)
+	defer cancel()
+	if _, err := c.cache.Await(ctx, func(v *meta.View) bool {
+		latest := v.TableByID(t.ID)
+		return latest == nil || len(consuming(latest)) == 0
+	}); err != nil {
+		return nil, refusal.NotReady.Errorf(
+			"table %s is paused, but its segments have not committed yet: resume it again once they have", t.Name())
+	}
+	return moved, nil
+}
+
+// restart returns a partition's record, moved to a new place in the stream. What that skips is recorded as lost.
+func (c *Controller) restart(old, to *meta.Partition) *meta.Partition {
+	if old == nil {
+		return to
+	}
+	p := new(*old)
+	p.Offset, p.Fingerprint, p.Ended, p.Absent = to.Offset, to.Fingerprint, false, false
+	if commit.CompareOffsets(to.Offset, old.Offset) > 0 && to.Fingerprint == old.Fingerprint && !old.Absent {
+		return p.Lose(meta.Loss{From: old.Offset, To: to.Offset, Cause: "skipped on resuming", At: c.opts.Now().UnixMilli(), Chosen: true})
+	}
+	return p
+}
+
+func consuming(t *meta.Table) (segments []*meta.Segment) {
+	for _, p := range t.Partitions() {
+		if s := t.Segment(p.Consuming); s != nil {
+			segments = append(segments, s)
+		}
+	}
+	return segments
+}
+
+// ForceCommit has a realtime table's consuming segments commit now: all of them, or those of the given partitions,
+// or those with the given names. It returns the id of a job that lists them.
+func (c *Controller) ForceCommit(ctx context.Context, table string, partitions []int, segments []string) (jobID string, err error) {
+	t, err := c.half(table, config.Realtime)
+	if err != nil {
+		return "", err
+	}
+	job := c.newJob(meta.ForceCommitJob)
+	if job.Segments, err = chooseConsuming(t, partitions, segments); err != nil {
+		return "", err
+	}
+	err = c.updateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+		for _, name := range job.Segments {
+			if s := t.Segment(name); s != nil && s.Status == meta.InProgress && !s.Stream.ForceCommit && change.Len() < t.BatchSize() {
+				change.Segments[name] = s.Edit()
+				change.Segments[name].Stream.ForceCommit = true
+			}
+		}
+		addJob(t, job, change)
+		return nil
+	})
+	return job.ID, c.settle(ctx, err)
+}
+
+func chooseConsuming(t *meta.Table, partitions []int, segments []string) (names []string, err error) {
+	if len(partitions) > 0 && len(segments) > 0 {
+		return nil, refusal.Invalid.Errorf("give partitions or segments, not both")
+	}
+	for _, id := range partitions {
+		if p := t.Partition(id); p == nil || p.Consuming == "" {
+			return nil, refusal.Invalid.Errorf("table %s has no consuming segment in partition %d", t.Name(), id)
+		}
+	}
+	for _, name := range segments {
+		if s := t.Segment(name); s == nil || s.Status != meta.InProgress {
+			return nil, refusal.Invalid.Errorf("table %s has no consuming segment %s", t.Name(), name)
+		}
+	}
+	for _, s := range consuming(t) {
+		if len(partitions)+len(segments) == 0 || slices.Contains(partitions, s.Stream.Partition) || slices.Contains(segments, s.Name) {
+			names = append(names, s.Name)
+		}
+	}
+	return names, nil
+}

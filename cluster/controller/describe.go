@@ -1,0 +1,71 @@
+package controller
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/gamaydb/gamay/cluster/deepstore"
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/live"
+)
+
+func newUploaded(t *meta.Table, name string, file completion.File) *meta.Segment {
+	file.Location = deepstore.Key(t.ID, name, file.Hash)
+	return &meta.Segment{Name: name, Status: meta.Uploaded, File: file}
+}
+
+// describe returns the record of a file that was built with spec.
+func describe(spec *meta.Spec, summary index.Summary) completion.File {
+	return live.Spec{Schema: spec.Schema, Config: spec.Config}.Describe(summary)
+}
+
+// describeForeign checks a file that was built elsewhere, perhaps with another config, and returns its record.
+// Its partitions are left out, as they may come from another function; servers still prune by them.
+func describeForeign(spec *meta.Spec, path string) (file completion.File, err error) {
+	segment, err := index.Open(path)
+	if err != nil {
+		return file, err
+	}
+	defer segment.Release()
+	if err := segment.Verify(); err != nil {
+		return file, err
+	}
+	source, summary := segment.Source(), segment.Summary()
+	if err := checkColumns(source.Schema(), spec.Config.Columns(spec.Schema)); err != nil {
+		return file, err
+	}
+	summary = index.Summary{Hash: summary.Hash, Bytes: summary.Bytes, Rows: summary.Rows, MinTime: format.Value{Null: true}}
+	err = source.Guard(func() {
+		if column := source.Column(spec.Config.TimeColumn); column != nil && summary.Rows > 0 {
+			summary.MinTime, summary.MaxTime = column.Stats().Min, column.Stats().Max
+		}
+	})
+	return describe(spec, summary), err
+}
+
+// checkColumns refuses a file whose columns would be misread. Those that it lacks read as their defaults.
+func checkColumns(have, want *format.Schema) error {
+	shared := 0
+	for _, field := range have.Fields {
+		i := want.Index(field.Name)
+		if i < 0 {
+			continue
+		}
+		shared++
+		switch wanted := want.Fields[i]; {
+		case field.Name != wanted.Name:
+			return fmt.Errorf("its column %s is spelled %s in the schema", field.Name, wanted.Name)
+		case field.Type != wanted.Type:
+			return fmt.Errorf("its column %s is %s, but the schema says %s", field.Name, field.Type, wanted.Type)
+		case field.Multi != wanted.Multi:
+			return fmt.Errorf("it and the schema differ on whether column %s has several values", field.Name)
+		}
+	}
+	if shared == 0 {
+		return errors.New("it has none of the columns of the schema")
+	}
+	return nil
+}

@@ -1,0 +1,201 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/gamaydb/gamay/cluster/backup"
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/ingest/stream"
+	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+// Restore creates the tables of a backup, or only those with the given raw name, all or none. It returns their names
+// once they can be queried. They get new ids, so nothing that servers still hold of their namesakes is used.
+func (c *Controller) Restore(ctx context.Context, r io.Reader, only string) (names []string, err error) {
+	reader, err := backup.NewReader(r)
+	if err != nil {
+		return nil, refusal.Invalid.Wrap(err)
+	}
+	if only != "" && !slices.ContainsFunc(reader.Tables, func(t *backup.Table) bool { return t.Config.Name == only }) {
+		return nil, refusal.NotFound.Errorf("the backup has no table %s", only)
+	}
+	job := restoration{Controller: c, reader: reader, only: only}
+	if err := job.reveal(c.cache.View(), &meta.Change{}); err != nil {
+		return nil, err
+	}
+	for _, t := range reader.Tables {
+		if err == nil {
+			err = job.stage(ctx, t)
+		}
+	}
+	if err == nil {
+		_, err = c.update(ctx, job.reveal)
+	}
+	for _, record := range job.staged {
+		c.restoring.Delete(record.ID)
+	}
+	if err != nil {
+		c.purgeNow(context.WithoutCancel(ctx))
+		return nil, err
+	}
+	for _, record := range job.staged {
+		names = append(names, record.Name())
+		err = cmp.Or(err, c.awaitRestored(ctx, record.ID))
+	}
+	if err != nil {
+		err = fmt.Errorf("the tables are restored, but cannot be queried in full until this passes: %w", err)
+	}
+	return names, c.settle(ctx, err)
+}
+
+// restoration writes each table as one that has been dropped, and brings them all to life with one change.
+type restoration struct {
+	*Controller
+	reader *backup.Reader
+	only   string
+	staged []*meta.TableRecord
+}
+
+func (r *restoration) wanted(name string) bool { return r.only == "" || name == r.only }
+
+func (r *restoration) stage(ctx context.Context, t *backup.Table) (err error) {
+	if !r.wanted(t.Config.Name) {
+		for i := 0; i < len(t.Segments) && err == nil; i++ {
+			_, err = r.reader.Next()
+		}
+		return refusal.Invalid.Wrap(err)
+	}
+	now := r.opts.Now()
+	record := &meta.TableRecord{
+		ID: newID(), RawName: t.Config.Name, Type: t.Config.Type, Created: now.UnixMilli(), CurrentSpec: 1,
+		Pause: t.Pause, Boundary: t.Boundary, Purge: math.MaxInt64, Restoring: true,
+	}
+	r.staged = append(r.staged, record)
+	r.restoring.Store(record.ID, nil)
+	partitions, err := r.partitions(ctx, t)
+	if err != nil {
+		return err
+	}
+	if err := r.write(ctx, record, func(change *meta.TableChange) {
+		change.Record, change.Partitions = record, partitions
+		change.Specs[record.CurrentSpec] = &meta.Spec{Schema: r.reader.Schema(t), Config: t.Config}
+	}); err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(t.Segments, meta.BatchSize(len(t.Segments))) {
+		if err := r.stageSegments(ctx, record, batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *restoration) write(ctx context.Context, record *meta.TableRecord, fill func(*meta.TableChange)) error {
+	_, err := r.update(ctx, func(_ *meta.View, change *meta.Change) error {
+		fill(change.Table(record.ID))
+		return nil
+	})
+	return err
+}
+
+// partitions has a push table start again at the origin, since its log is a new one.
+func (r *restoration) partitions(ctx context.Context, t *backup.Table) (partitions map[int]*meta.Partition, err error) {
+	if partitions = map[int]*meta.Partition{}; t.Config.Pushed() {
+		if partitions, err = r.locateAll(ctx, t.Config, stream.Smallest()); err != nil {
+			return nil, err
+		}
+	}
+	for _, p := range t.Partitions {
+		if origin := partitions[p.ID]; origin != nil {
+			p.Offset, p.Fingerprint = origin.Offset, origin.Fingerprint
+		}
+		partitions[p.ID] = p
+	}
+	return partitions, nil
+}
+
+func (r *restoration) stageSegments(ctx context.Context, record *meta.TableRecord, batch []*meta.Segment) error {
+	for _, s := range batch {
+		file, err := r.reader.Next()
+		if err == nil {
+			s.Location, err = r.storeVerified(ctx, record.ID, s.Name, s.Hash, file)
+		}
+		if err != nil {
+			return refusal.Invalid.Wrap(fmt.Errorf("segment %s: %w", s.Name, err))
+		}
+	}
+	return r.write(ctx, record, func(change *meta.TableChange) {
+		for _, s := range batch {
+			change.Segments[s.Name] = s
+		}
+	})
+}
+
+func (r *restoration) reveal(v *meta.View, change *meta.Change) error {
+	change.Schemas = map[string]*config.Schema{}
+	for _, schema := range r.reader.Schemas {
+		if !r.wanted(schema.Name) {
+			continue
+		}
+		if existing, _ := v.Named(schema.Name); len(existing) > 0 {
+			return refusal.Conflict.Errorf("table %s exists: delete it first, or name another table to restore", existing[0].Name())
+		}
+		change.Schemas[schema.Name] = schema
+	}
+	for _, t := range r.reader.Tables {
+		if !r.wanted(t.Config.Name) {
+			continue
+		}
+		err := t.Config.Validate(r.reader.Schema(t))
+		if err == nil && t.Config.Stream != nil {
+			err = r.checkStream(v, r.reader.Schema(t), t.Config, true)
+		}
+		if err != nil {
+			return refusal.Invalid.Errorf("table %s: %w", t.Config.NameWithType(), err)
+		}
+	}
+	for _, record := range r.staged {
+		change.Table(record.ID).Record = new(*record)
+		change.Table(record.ID).Record.Purge, change.Table(record.ID).Record.Restoring = 0, false
+	}
+	return nil
+}
+
+// purgeAbandoned purges a table that a restore began, unless that still runs, or revealed the table after all.
+func (c *Controller) purgeAbandoned(ctx context.Context, tableID string) error {
+	if _, running := c.restoring.Load(tableID); running {
+		return nil
+	}
+	view, err := c.fence(ctx)
+	if err != nil || !slices.ContainsFunc(view.DroppedTables(), func(t *meta.Table) bool { return t.ID == tableID && t.Restoring }) {
+		return err
+	}
+	return c.purgeTable(ctx, tableID)
+}
+
+func (c *Controller) awaitRestored(ctx context.Context, tableID string) error {
+	seen := c.observe(c.cache.View())
+	seen.Thorough = true
+	if err := c.repair(ctx, tableID, seen); err != nil {
+		return err
+	}
+	t := c.cache.View().TableByID(tableID)
+	if t == nil {
+		return nil
+	}
+	var names []string
+	for s := range t.Segments() {
+		if s.Complete() {
+			names = append(names, s.Name)
+		}
+	}
+	err := c.awaitLoaded(ctx, t, names)
+	c.awaitConsuming(ctx, tableID)
+	return err
+}

@@ -1,0 +1,99 @@
+package controller
+
+import (
+	"testing"
+	"time"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/internal/config"
+)
+
+func keepFor(days string, more ...string) []string {
+	return append(more, "segmentsConfig/retentionTimeUnit=DAYS", "segmentsConfig/retentionTimeValue="+days)
+}
+
+func TestRetentionGoesByTheEndTimeAndSparesRefreshTables(t *testing.T) {
+	for want, settings := range map[string][]string{
+		"edge": keepFor("5"), "edge old": keepFor("5", "segmentsConfig/segmentPushType=REFRESH"),
+	} {
+		r := offlineRig(t, settings...)
+		r.ingest("old", daysAgo(9), daysAgo(5)-1)
+		r.ingest("edge", daysAgo(9), daysAgo(5))
+		r.ok(r.retain(r.ctx))
+		r.expectVisible(offline, want)
+	}
+}
+
+func TestRetentionDuringACommitKeepsTheNewSegmentsAndThePosition(t *testing.T) {
+	r := newRig(t)
+	r.addTable(config.Realtime, 1, keepFor("1")...)
+	r.commit(0, 10, daysAgo(9), daysAgo(8))
+	inFlight := must(startCommit(r.ctx, r.Controller, 0, 20))(t)
+	r.pass(3)
+	r.expectVisible(realtime, "")
+	r.finish(inFlight, daysAgo(8), daysAgo(7))
+	r.expectVisible(realtime, "0__1")
+
+	// With the table paused, retention takes the partition's very last segment.
+	r.ok(r.Pause(r.ctx, "events", ""))
+	r.commit(0, 30, daysAgo(7), daysAgo(6))
+	r.pass(1)
+	r.expectVisible(realtime, "")
+	r.ok(r.Resume(r.ctx, "events", ""))
+	if next := r.consumingAt(0).Stream; next.Start != "30" || next.Sequence != 3 {
+		t.Errorf("the partition goes on with %+v", next)
+	}
+}
+
+func TestRealtimeRetentionKeepsWhatTheOfflineHalfLacks(t *testing.T) {
+	r := offlineRig(t)
+	r.addTable(config.Realtime, 1, keepFor("2")...)
+	for i, ago := range []float64{9, 8, 7, 6, 5} {
+		r.commit(0, 10+i, daysAgo(ago+0.4), daysAgo(ago-0.4))
+	}
+	r.ok(r.retain(r.ctx))
+	r.expectVisible(realtime, "0__0 0__1 0__2 0__3 0__4")
+	r.expectAlerts(retentionHeldBack)
+
+	// One day is missing, the latest lies past the boundary, and a stray time must not pass for coverage.
+	r.ingest("nine", daysAgo(9.3), daysAgo(8.7))
+	r.ingest("seven-to-six", daysAgo(7.3), daysAgo(5.6))
+	r.ingest("stray", daysAgo(9), daysAgo(-3650))
+	r.ok(r.retain(r.ctx))
+	r.expectVisible(realtime, "0__1 0__3 0__4")
+
+	r.ingest("eight", daysAgo(8))
+	r.ingest("five", daysAgo(5.4), daysAgo(4.6))
+	r.ok(r.SetBoundary(r.ctx, "events", meta.Boundary{Pinned: new(daysAgo(4.6))}))
+	r.ok(r.retain(r.ctx))
+	r.expectVisible(realtime, "")
+	r.expectAlerts()
+}
+
+func TestRetentionHaltsWhenTheClockJumpsAndWhatItDeletesCanBeRestored(t *testing.T) {
+	r := offlineRig(t, keepFor("30")...)
+	r.ingest("s", daysAgo(1))
+	r.ingest("deleted", daysAgo(1))
+	must(r.DeleteSegments(r.ctx, offline, []string{"deleted"}, nil))(t)
+	r.pass(1)
+
+	const year = int64(365 * 24 * time.Hour)
+	r.elapsed.Add(year)
+	r.ok(r.retain(r.ctx))
+	r.ok(r.retain(r.ctx))
+	r.expectVisible(offline, "s")
+	r.expectFiles(r.table(offline).ID, 2)
+	r.expectAlerts(retentionHalted)
+
+	r.elapsed.Add(-year)
+	r.ok(r.retain(r.ctx))
+	r.expectAlerts()
+
+	r.elapsed.Add(year)
+	r.ok(r.RunTask(r.ctx, "RetentionManager"))
+	r.expectVisible(offline, "")
+	r.elapsed.Add(-year)
+	r.ok(r.RestoreSegment(r.ctx, offline, "s"))
+	r.pass(1)
+	r.expectVisible(offline, "s")
+}

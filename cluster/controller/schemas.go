@@ -1,0 +1,93 @@
+package controller
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+// AddSchema stores a schema. It replaces one of the same name only with override, and then as UpdateSchema does.
+func (c *Controller) AddSchema(ctx context.Context, schema *config.Schema, override, force bool) error {
+	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
+		if v.Schema(schema.Name) != nil && !override {
+			return refusal.Conflict.Errorf("Schema %s already exists", schema.Name)
+		}
+		return putSchema(v, schema, force, change)
+	})
+	return c.settle(ctx, err)
+}
+
+// UpdateSchema replaces a schema, also in the tables that use it, whose consuming segments then commit.
+// A change under which existing segments cannot be read takes force, and tables without segments.
+func (c *Controller) UpdateSchema(ctx context.Context, schema *config.Schema, force bool) error {
+	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
+		if v.Schema(schema.Name) == nil {
+			return meta.NoSuchSchema(schema.Name)
+		}
+		return putSchema(v, schema, force, change)
+	})
+	return c.settle(ctx, err)
+}
+
+// DeleteSchema deletes a schema that no table uses.
+func (c *Controller) DeleteSchema(ctx context.Context, name string) error {
+	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
+		if v.Schema(name) == nil {
+			return meta.NoSuchSchema(name)
+		}
+		if tables, _ := v.Named(name); len(tables) > 0 {
+			return refusal.Conflict.Errorf("Cannot delete schema %s, as it is associated with table: %s", name, tables[0].Name())
+		}
+		change.Schemas = map[string]*config.Schema{name: nil}
+		return nil
+	})
+	return c.settle(ctx, err)
+}
+
+func putSchema(v *meta.View, schema *config.Schema, force bool, change *meta.Change) error {
+	if err := checkSchemaUpdate(v, schema, force); err != nil {
+		return err
+	}
+	tables, _ := v.Named(schema.Name)
+	for _, t := range tables {
+		if err := t.Config.Validate(schema); err != nil {
+			return refusal.Invalid.Errorf("the schema does not fit table %s: %w", t.Name(), err)
+		}
+		respecify(t, &meta.Spec{Schema: schema, Config: t.Config}, change)
+	}
+	change.Schemas = map[string]*config.Schema{schema.Name: schema}
+	return nil
+}
+
+func checkSchemaUpdate(v *meta.View, schema *config.Schema, force bool) error {
+	old := v.Schema(schema.Name)
+	if old == nil {
+		return nil
+	}
+	err := schema.CheckUpdate(old)
+	if err == nil || !force {
+		return refusal.Invalid.Wrap(err)
+	}
+	tables, _ := v.Named(schema.Name)
+	for _, t := range tables {
+		if t.NumSegments() > 0 {
+			return refusal.Invalid.Errorf("%w; force cannot help while table %s has segments", err, t.Name())
+		}
+	}
+	return nil
+}
+
+// respecify puts a schema and config in force, unless they are already.
+func respecify(t *meta.Table, spec *meta.Spec, change *meta.Change) {
+	was, _ := json.Marshal(t.Spec)
+	if is, _ := json.Marshal(spec); bytes.Equal(was, is) {
+		return
+	}
+	record := *t.TableRecord
+	record.CurrentSpec++
+	change.Table(t.ID).Record, change.Table(t.ID).Specs[record.CurrentSpec] = &record, spec
+}

@@ -1,0 +1,74 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gamaydb/gamay/cluster/deepstore"
+	"github.com/gamaydb/gamay/cluster/meta"
+)
+
+// strayPatience gives an operator a day to notice metadata that went back in time, before the files since then go.
+const strayPatience = 24 * time.Hour
+
+// strays are the files in the deep store that no record names: those of uploads and commits that failed halfway.
+type strays struct {
+	mu    sync.Mutex
+	since map[string]map[string]time.Time // by table id and key
+}
+
+// isStray spares every file of a segment that has none recorded yet, since a replica may be about to commit it.
+func isStray(t *meta.Table, key string) bool {
+	name, hash, ok := deepstore.ParseKey(key)
+	if s := t.Segment(name); !ok || s != nil && (s.Location == "" || s.Hash == hash) {
+		return false
+	}
+	return t.Deleted(name, hash) == nil
+}
+
+// overdue notes which of a table's files are strays, and returns those that have been for long enough.
+func (s *strays) overdue(v *meta.View, t *meta.Table, keys []string, now time.Time) (due []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.since == nil {
+		s.since = map[string]map[string]time.Time{}
+	}
+	maps.DeleteFunc(s.since, func(id string, _ map[string]time.Time) bool { return v.TableByID(id) == nil })
+	before, found := s.since[t.ID], map[string]time.Time{}
+	for _, key := range keys {
+		switch first, known := before[key]; {
+		case !isStray(t, key):
+		case !known:
+			found[key] = now
+		default:
+			if found[key] = first; now.Sub(first) >= min(strayPatience, t.Config.DeletedRetention) {
+				due = append(due, key)
+			}
+		}
+	}
+	s.since[t.ID] = found
+	return due
+}
+
+// purgeStrays takes the same care as purgeSegments over a file that has come into use meanwhile.
+func (c *Controller) purgeStrays(ctx context.Context, t *meta.Table, keys []string) error {
+	due := c.strays.overdue(c.cache.View(), t, keys, c.opts.Now())
+	if len(due) == 0 {
+		return nil
+	}
+	c.files.Lock()
+	defer c.files.Unlock()
+	view, err := c.fence(ctx)
+	if err != nil || view.TableByID(t.ID) == nil {
+		return err
+	}
+	for _, key := range slices.DeleteFunc(due, func(key string) bool { return !isStray(view.TableByID(t.ID), key) }) {
+		c.log.Info("deleting a file that was never committed", "file", c.opts.Deep.URL(key))
+		err = errors.Join(err, c.opts.Deep.Delete(ctx, key))
+	}
+	return err
+}

@@ -1,0 +1,91 @@
+package server
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/live"
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+// A scan waits this long for segments that are on their way, before it leaves them to another replica or to a warning.
+const (
+	scanPatience = 500 * time.Millisecond
+	scanRetry    = 2 * time.Millisecond
+)
+
+// The terms of a scan.
+type (
+	SegmentRef = live.SegmentRef
+	Tail       = live.Tail
+	Missing    = live.Missing
+)
+
+// ScanRequest names the segments of a table that a server is to scan.
+type ScanRequest struct {
+	TableID  string
+	Segments []SegmentRef
+	Tails    []Tail
+	// Version, in place of those, asks for all of a dimension table as it is at that meta.Table.Version.
+	Version string
+}
+
+// Scan runs a scan over one snapshot of the requested segments. The partial covers all but the missing ones.
+// A tail is covered whole or not at all, and so is all that is asked of an upsert partition.
+func (s *Server) Scan(ctx context.Context, scan *engine.Scan, request ScanRequest) (*engine.Partial, []Missing, error) {
+	if request.Version != "" {
+		partial, err := s.scanWhole(ctx, scan, request.TableID, request.Version)
+		return partial, nil, err
+	}
+	if err := s.config.Engine.OpenLookups(ctx, scan, s.dimension); err != nil {
+		return nil, nil, err
+	}
+	snapshot, err := s.Snapshot(ctx, request, strings.EqualFold(scan.Option("skipupsert"), "true"))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer snapshot.Release()
+	partial, err := s.config.Engine.Execute(ctx, scan, snapshot.Segments)
+	return partial, snapshot.Missing, err
+}
+
+// Snapshot returns the requested segments, to be released by the caller. allVersions turns upsert off.
+func (s *Server) Snapshot(ctx context.Context, request ScanRequest, allVersions bool) (*live.Snapshot, error) {
+	take := func() (*live.Snapshot, error) {
+		table, err := s.table(request.TableID)
+		if err != nil {
+			return nil, err
+		}
+		return table.Snapshot(request.Segments, request.Tails, allVersions), nil
+	}
+	snapshot, err := take()
+	if err == nil && len(snapshot.Missing) == 0 {
+		return snapshot, nil
+	}
+	// The broker may know of a change that has not reached the table yet, or not even this node.
+	if refusal.KindOf(err) == refusal.NotFound || err == nil && !snapshot.Passing {
+		link{s}.Reread(ctx)
+	}
+	for deadline := time.Now().Add(scanPatience); ; {
+		if err == nil {
+			snapshot.Release()
+		}
+		_ = s.catchUp() // take says so if this table is the one that failed
+		snapshot, err = take()
+		if err != nil || len(snapshot.Missing) == 0 || !snapshot.Passing || time.Now().After(deadline) || ctx.Err() != nil {
+			return snapshot, err
+		}
+		time.Sleep(scanRetry)
+	}
+}
+
+// TimeRanges returns the range of the time column, in milliseconds, of each segment of the tails that has rows.
+func (s *Server) TimeRanges(tableID string, tails []Tail) []completion.TimeRange {
+	if table := s.host.Table(tableID); table != nil {
+		return table.TimeRanges(tails)
+	}
+	return nil
+}

@@ -1,0 +1,20 @@
+package wire
+
+import (
+	"context"
+	"io"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+)
+
+var logEnd = operation[string, string]{"logEnd", meta.RoleServer,
+	func(ctx context.Context, n *Node, tableID string) (string, error) {
+		return n.Server.LogEnd(ctx, tableID)
+	}}
+
+// Backup is the controller's, with the means to ask servers how far their push logs go.
+func (n *Node) Backup(ctx context.Context) (io.ReadCloser, int64, error) {
+	return n.Controller.Backup(ctx, func(ctx context.Context, at *meta.Instance, tableID string) (string, error) {
+		return logEnd.call(ctx, n, at, tableID)
+	})
+}

@@ -1,0 +1,48 @@
+package wire
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"time"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+)
+
+const dialPatience = 2 * time.Second
+
+// dial opens a connection that is closed when the node at its other end leaves the cluster. A frozen node neither
+// answers nor hangs up, so this is what frees every caller to try elsewhere, at no cost to a call.
+func (n *Node) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	running := n.cache.View().Instances("")
+	i := slices.IndexFunc(running, func(at *meta.Instance) bool { return at.Address() == address })
+	if i < 0 {
+		return nil, errors.New("it has left the cluster")
+	}
+	conn, err := (&net.Dialer{Timeout: dialPatience}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	left := func(v *meta.View) bool {
+		now := v.Instance(running[i].ID)
+		return now == nil || now.Run != running[i].Run
+	}
+	open, closed := context.WithCancel(context.Background())
+	go func() {
+		if _, err := n.cache.Await(open, left); err == nil {
+			_ = conn.Close() // whoever uses it gets the error
+		}
+	}()
+	return watchedConn{conn, closed}, nil
+}
+
+type watchedConn struct {
+	net.Conn
+	closed func()
+}
+
+func (c watchedConn) Close() error {
+	c.closed()
+	return c.Conn.Close()
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/gamaydb/gamay/engine/fault"
+)
+
+// QueryInfo describes a running or a slow query.
+type QueryInfo struct {
+	ID       uint64
+	ClientID string // the option clientQueryId
+	SQL      string
+	Caller   string
+	Tables   []string
+	Started  time.Time
+	Elapsed  time.Duration
+}
+
+const (
+	slowKept  = 100
+	slowBytes = 16 << 10 // of each query's text
+)
+
+// tableLoad is what one table asks of the engine.
+type tableLoad struct {
+	running int
+	quota   *rate.Limiter
+}
+
+func (e *Engine) checkCapacity() error {
+	if len(e.running)+e.scans >= e.options.MaxQueries {
+		return fault.New(fault.OutOfCapacity, "%d queries are running or waiting: try again, or raise --max-queries", e.options.MaxQueries)
+	}
+	return nil
+}
+
+func (e *Engine) admit(q *query) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.lastID++
+	q.info.ID = e.lastID
+	if err := e.checkCapacity(); err != nil {
+		return err
+	}
+	e.running[q.info.ID] = q
+	return nil
+}
+
+// admitTo counts q against a table that it has not used before.
+func (e *Engine) admitTo(q *query, table *TableInfo) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if slices.Contains(q.info.Tables, table.Name) {
+		return nil
+	}
+	load := e.tables[table.Name]
+	if load == nil {
+		load = new(tableLoad)
+		e.tables[table.Name] = load
+	}
+	if most := max(1, e.options.MaxQueries*3/4); load.running >= most {
+		return fault.New(fault.OutOfCapacity, "%d queries of table %s are running or waiting: try again, or raise --max-queries", most, table.Name)
+	}
+	if !load.withinQuota(table.MaxQueriesPerSecond) {
+		return fault.New(fault.TooManyRequests, "table %s is over its quota.maxQueriesPerSecond", table.Name)
+	}
+	load.running++
+	q.info.Tables = append(q.info.Tables, table.Name)
+	return nil
+}
+
+func (t *tableLoad) withinQuota(perSecond float64) bool {
+	switch {
+	case perSecond <= 0:
+		t.quota = nil
+		return true
+	case t.quota == nil || t.quota.Limit() != rate.Limit(perSecond):
+		t.quota = rate.NewLimiter(rate.Limit(perSecond), int(math.Ceil(min(perSecond, math.MaxInt32))))
+	}
+	return t.quota.Allow()
+}
+
+func (e *Engine) retire(q *query) {
+	info := q.info
+	info.Elapsed = time.Since(info.Started)
+	slow := info.Elapsed >= e.options.SlowQuery
+	if slow {
+		info.SQL = strings.Clone(info.SQL[:min(len(info.SQL), slowBytes)])
+		e.options.Logger.Warn("slow query", "id", info.ID, "ms", info.Elapsed.Milliseconds(), "caller", info.Caller, "sql", info.SQL)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.running, info.ID)
+	for _, name := range info.Tables {
+		e.tables[name].running--
+	}
+	if slow {
+		e.slow = append(e.slow[max(0, len(e.slow)+1-slowKept):], info)
+	}
+}
+
+// Running lists the queries that have not ended, oldest first.
+func (e *Engine) Running() []QueryInfo {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	infos := make([]QueryInfo, 0, len(e.running))
+	for _, q := range e.running {
+		info := q.info
+		info.Elapsed = time.Since(info.Started)
+		infos = append(infos, info)
+	}
+	slices.SortFunc(infos, func(a, b QueryInfo) int { return cmp.Compare(a.ID, b.ID) })
+	return infos
+}
+
+// Slow lists the latest slow queries, oldest first.
+func (e *Engine) Slow() []QueryInfo {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clone(e.slow)
+}
+
+// Cancel ends a running query, and reports whether there was one.
+func (e *Engine) Cancel(id uint64) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	q := e.running[id]
+	if q != nil {
+		q.cancel()
+	}
+	return q != nil
+}

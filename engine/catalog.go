@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/gamaydb/gamay/format"
+)
+
+// Catalog finds the tables that a query names.
+type Catalog interface {
+	// Table returns the table called name, in any case, or nil if there is none. An *Exception keeps its code.
+	Table(name string) (Table, error)
+	// TableNames lists the names to suggest in place of an unknown one.
+	TableNames() []string
+}
+
+// Table is a set of segments, which may lie on many servers.
+type Table interface {
+	Info() TableInfo
+	// Scan has every segment that may match scanned once, by Engine.Execute here or elsewhere.
+	// An error fails the query. Rows that could not be reached belong in Gathered.Exceptions.
+	Scan(ctx context.Context, scan *Scan) (Gathered, error)
+}
+
+// TableInfo is what planning needs to know of a table.
+type TableInfo struct {
+	Name   string
+	Schema *format.Schema
+	// Timeout applies to queries that set none. Zero leaves it to the engine.
+	Timeout time.Duration
+	// MaxQueriesPerSecond is this engine's share of the table's quota. Zero means no limit.
+	MaxQueriesPerSecond float64
+	// Dimension is nil unless lookUp can read the table.
+	Dimension *Dimension
+}
+
+// Gathered is what came back from a table's servers.
+type Gathered struct {
+	Partials []*Partial
+	// Exceptions say why the answer is incomplete.
+	Exceptions []*Exception
+	// Warnings are shown with an answer that is complete, but may surprise.
+	Warnings []string
+
+	ServersQueried, ServersResponded int
+	SegmentsPruned                   int // before any server was asked
+}

@@ -1,0 +1,70 @@
+// Package engine answers SQL over segments. It knows no network and no cluster.
+//
+// The node that is asked plans a query as a tree of operators. Its leaves are scans, which a Table runs wherever
+// its segments lie, through Engine.Execute. Their partial results merge exactly.
+package engine
+
+import (
+	"cmp"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/gamaydb/gamay/engine/budget"
+	"github.com/gamaydb/gamay/engine/dimension"
+	"github.com/gamaydb/gamay/engine/ordinal"
+)
+
+// Options are an engine's limits. A zero field takes its default.
+type Options struct {
+	// Name identifies the node in replies and in $hostName.
+	Name string
+	// Memory is the bytes that all running queries may hold together. The default is 4 GiB.
+	Memory int64
+	// QueryMemory is the bytes that one query may hold. The default is half of Memory.
+	QueryMemory int64
+	// MaxQueries bounds the queries that run or wait. One table may have three quarters. The default is 1,024.
+	MaxQueries int
+	// Timeout applies where neither the query nor its table sets one. The default is 10 s.
+	Timeout time.Duration
+	// SlowQuery is the time from which a query is logged and listed as slow. The default is 1 s.
+	SlowQuery time.Duration
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
+}
+
+// Engine plans and runs queries. It is safe for concurrent use, and needs no closing.
+// All engines of a process share one pool of workers.
+type Engine struct {
+	options    Options
+	memory     budget.Server
+	ordinals   ordinal.Cache
+	dimensions dimension.Cache
+
+	mu      sync.Mutex
+	lastID  uint64
+	running map[uint64]*query
+	tables  map[string]*tableLoad
+	scans   int // for other nodes
+	slow    []QueryInfo
+}
+
+// New returns an engine.
+func New(o Options) *Engine {
+	o.Memory = cmp.Or(o.Memory, max(4<<30, o.QueryMemory))
+	o.QueryMemory = cmp.Or(o.QueryMemory, o.Memory/2)
+	o.MaxQueries = cmp.Or(o.MaxQueries, 1024)
+	o.Timeout = cmp.Or(o.Timeout, 10*time.Second)
+	o.SlowQuery = cmp.Or(o.SlowQuery, time.Second)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	e := &Engine{
+		options:  o,
+		memory:   budget.Server{Total: o.Memory, PerQuery: o.QueryMemory},
+		ordinals: ordinal.Cache{Limit: int(o.Memory / 8)},
+		lastID:   uint64(time.Now().UnixMilli()) * 1000, // so that ids do not repeat after a restart
+		running:  map[uint64]*query{},
+		tables:   map[string]*tableLoad{},
+	}
+	e.dimensions = dimension.Cache{Memory: &e.memory, Limit: int(o.Memory / 4)}
+	return e
+}

@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strconv"
+
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/index"
+)
+
+// Query answers SQL without a server. Whatever table it names is made of these segments, and has the columns of the
+// first. A failure is an [Error], the error of ctx, or [fs.ErrClosed].
+func (e *Engine) Query(ctx context.Context, sql string, segments ...*index.Segment) (*Result, error) {
+	table := &localTable{engine: e}
+	for i, s := range segments {
+		if !s.AcquireOpen() {
+			return nil, fs.ErrClosed
+		}
+		defer s.Release()
+		table.segments = append(table.segments, segment.Snapshot{Name: strconv.Itoa(i), Source: s.Source()})
+	}
+	return e.Run(ctx, Request{SQL: sql}, table).Collect(ctx)
+}
+
+// localTable is a catalog in which every name means the same segments.
+type localTable struct {
+	engine   *Engine
+	segments []segment.Snapshot
+}
+
+func (t *localTable) Table(string) (Table, error) {
+	if len(t.segments) == 0 {
+		return nil, errors.New("there are no segments to query")
+	}
+	return t, nil
+}
+
+func (t *localTable) TableNames() []string { return nil }
+
+func (t *localTable) Info() TableInfo {
+	return TableInfo{Name: "segments", Schema: t.segments[0].Schema()}
+}
+
+func (t *localTable) Scan(ctx context.Context, scan *Scan) (Gathered, error) {
+	partial, err := t.engine.Execute(ctx, scan, t.segments)
+	return Gathered{Partials: []*Partial{partial}, ServersQueried: 1, ServersResponded: 1}, err
+}

@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// queryOptions are the options of a request that the engine acts on. Others are passed along, or ignored.
+type queryOptions struct {
+	scan.Settings
+	timeout time.Duration
+	verbose bool
+}
+
+const longestTimeout = 24 * time.Hour
+
+func readOptions(request Request, statement *sql.Statement) (o queryOptions, err error) {
+	for pair := range strings.SplitSeq(strings.Clone(request.Options), ";") {
+		if name, value, ok := strings.Cut(pair, "="); ok {
+			o.Options = append(o.Options, scan.Option{Name: strings.ToLower(strings.TrimSpace(name)), Value: strings.TrimSpace(value)})
+		}
+	}
+	for name, value := range statement.Options {
+		o.Options = append(o.Options, scan.Option{Name: name, Value: value})
+	}
+	is := func(name, value string) bool { return strings.EqualFold(o.Option(name), value) }
+	if request.MultiStage || is("usemultistageengine", "true") {
+		return o, fault.New(fault.Validation, "the multi-stage dialect (the route /query, or useMultistageEngine=true) is not supported: "+
+			"send the query to /query/sql without that option")
+	}
+	o.NullHandling, o.NoStarTree = is("enablenullhandling", "true"), is("usestartree", "false")
+	o.RewriteTypes, o.verbose = is("autorewriteaggregationtype", "true"), is("explainplanverbose", "true")
+	o.Explain, o.Trace = statement.Explain, request.Trace || is("trace", "true")
+	if o.Lanes, err = o.positive("maxExecutionThreads"); err != nil {
+		return o, err
+	}
+	ms, err := o.positive("timeoutMs")
+	o.timeout = time.Duration(min(int64(ms), longestTimeout.Milliseconds())) * time.Millisecond
+	return o, err
+}
+
+// positive returns the number that an option holds, or 0 if it is not set.
+func (o *queryOptions) positive(name string) (int, error) {
+	text := o.Option(strings.ToLower(name))
+	if text == "" {
+		return 0, nil
+	}
+	n, err := strconv.Atoi(text)
+	if err != nil || n <= 0 {
+		return 0, fault.New(fault.Validation, "the option %s must be a whole number above 0, not %q", name, text)
+	}
+	return n, nil
+}

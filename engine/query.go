@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/engine/plan"
+	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/internal/pool"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// Request is a query as a client sends it.
+type Request struct {
+	SQL     string
+	Options string // k=v;k=v
+	Trace   bool
+	Caller  string
+	// MultiStage says that the request came by the route of Pinot's multi-stage dialect, which is refused.
+	MultiStage bool
+}
+
+// query is a request on its way to a reply.
+type query struct {
+	engine    *Engine
+	catalog   Catalog
+	info      QueryInfo // the engine's mutex guards changes to it once it is admitted
+	options   queryOptions
+	cancel    context.CancelFunc
+	stopTimer context.CancelFunc
+
+	execution  plan.Execution
+	dimensions []planned
+	reply      *Reply
+}
+
+// Run answers a request. Failures are in the reply. The request's strings are not kept.
+func (e *Engine) Run(ctx context.Context, request Request, catalog Catalog) *Reply {
+	q := &query{engine: e, catalog: catalog, reply: &Reply{node: e.options.Name, memory: e.memory.Open()}}
+	q.info = QueryInfo{SQL: strings.Clone(request.SQL), Caller: strings.Clone(request.Caller), Started: time.Now()}
+	q.execution.Resources = e.resources("", q.reply.memory)
+	q.execution.Context, q.cancel = context.WithCancel(ctx)
+	defer q.cancel()
+
+	if err := q.run(request); err != nil {
+		e.logPanic(err, q.info.SQL)
+		q.reply.Release()
+		q.reply.columns, q.reply.rows = nil, nil
+		q.reply.Exceptions = append([]*Exception{fault.From(err, fault.Execution)}, q.reply.Exceptions...)
+	}
+	q.reply.info, q.reply.stats, q.reply.trace = q.info, q.execution.Stats, q.execution.Trace
+	q.reply.info.Elapsed = time.Since(q.info.Started)
+	q.reply.reduceTime = q.reply.info.Elapsed - q.execution.ScanTime
+	return q.reply
+}
+
+func (q *query) run(request Request) (err error) {
+	defer pool.Recover(&err)
+	statement, err := sql.Parse(q.info.SQL)
+	if err != nil {
+		return fault.From(err, fault.SQLParsing)
+	}
+	if q.options, err = readOptions(request, statement); err != nil {
+		return err
+	}
+	q.info.ClientID = q.options.Option("clientqueryid")
+	if err := q.engine.admit(q); err != nil {
+		return err
+	}
+	defer q.engine.retire(q)
+	base := q.execution.Context
+	q.setDeadline(base, 0)
+	defer func() { q.stopTimer() }()
+	for {
+		err = q.answer(base, statement)
+		if err == nil && len(q.reply.Exceptions) == 0 || q.execution.Context.Err() != nil || !q.overtaken() {
+			return err
+		}
+		q.reply.memory.Rewind(0)
+		*q.reply = Reply{node: q.reply.node, memory: q.reply.memory}
+		q.execution, q.dimensions = plan.Execution{Context: q.execution.Context, Resources: q.execution.Resources}, nil
+	}
+}
+
+// answer plans the statement and runs it.
+func (q *query) answer(base context.Context, statement *sql.Statement) error {
+	q.execution.Settings = q.options.Settings
+	q.execution.Settings.Now = q.info.Started.UnixMilli()
+	planner := plan.Planner{Execution: &q.execution, Dialect: plan.SingleStage, Table: func(name string) (*plan.Table, error) {
+		return q.table(base, name)
+	}}
+	op, err := planner.Plan(statement.Query)
+	if err != nil {
+		return err
+	}
+	r := q.reply
+	r.Warnings = append(r.Warnings, planner.Warnings...)
+	if r.rows, err = q.execution.Run(op); err != nil {
+		return err
+	}
+	if r.columns = op.Columns(); statement.Explain {
+		r.explanation = plan.Explain(op, q.options.verbose)
+		r.columns, r.rows = r.explanation.Columns, r.explanation.Rows
+	} else if !strings.EqualFold(q.options.Option("exacttypes"), "true") {
+		r.labels = plan.PinotLabels(statement.Query, r.columns)
+	}
+	return r.memory.Add(r.encodedSize(), "the reply")
+}
+
+// setDeadline applies the query's timeout, or else its table's, or else the engine's.
+func (q *query) setDeadline(base context.Context, tableTimeout time.Duration) {
+	if q.stopTimer != nil {
+		q.stopTimer()
+	}
+	timeout := cmp.Or(q.options.timeout, tableTimeout, q.engine.options.Timeout)
+	q.execution.Context, q.stopTimer = context.WithDeadline(base, q.info.Started.Add(timeout))
+}
+
+// table opens a table for the planner. The first decides the query's timeout and whose turn it waits for.
+func (q *query) table(base context.Context, name string) (*plan.Table, error) {
+	table, err := q.catalog.Table(name)
+	if err != nil {
+		return nil, err
+	}
+	if table == nil {
+		return nil, unknownTable(name, q.catalog.TableNames())
+	}
+	info := table.Info()
+	if len(q.info.Tables) == 0 {
+		if q.execution.Account = pool.NewAccount(info.Name); info.Timeout > 0 {
+			q.setDeadline(base, info.Timeout)
+		}
+	}
+	gather := func(ctx context.Context, p *scan.Plan) ([]*scan.Partial, error) { return q.gather(ctx, table, p) }
+	opened := &plan.Table{Name: info.Name, Schema: info.Schema, Dimension: q.dimension(name, info.Dimension), Scan: gather}
+	return opened, q.engine.admitTo(q, &info)
+}
+
+func unknownTable(name string, known []string) error {
+	err := fault.New(fault.TableDoesNotExist, "there is no table %s", name)
+	if nearest, ok := sql.Nearest(name, known); ok {
+		err.Message += ": did you mean " + nearest + "?"
+	}
+	return err
+}
+
+func (q *query) gather(ctx context.Context, table Table, p *scan.Plan) ([]*scan.Partial, error) {
+	gathered, err := table.Scan(ctx, &Scan{plan: p, resources: q.execution.Resources})
+	r := q.reply
+	r.Exceptions, r.Warnings = append(r.Exceptions, gathered.Exceptions...), append(r.Warnings, gathered.Warnings...)
+	r.serversQueried += gathered.ServersQueried
+	r.serversResponded += gathered.ServersResponded
+	r.prunedByBroker += gathered.SegmentsPruned
+	if err != nil {
+		return nil, fault.From(err, fault.Execution)
+	}
+	partials := make([]*scan.Partial, len(gathered.Partials))
+	for i, partial := range gathered.Partials {
+		partials[i] = partial.partial
+	}
+	return partials, nil
+}
+
+// logPanic logs err if it stands for a bug.
+func (e *Engine) logPanic(err error, query string) {
+	if bug, ok := errors.AsType[*pool.PanicError](err); ok {
+		e.options.Logger.Error("a query met a bug", "query", query[:min(len(query), slowBytes)], "panic", bug.Value, "stack", string(bug.Stack))
+	}
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/gamaydb/gamay/engine/budget"
+	"github.com/gamaydb/gamay/engine/codec"
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/internal/pool"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// Scan is the part of a query that runs beside the segments.
+type Scan struct {
+	plan      *scan.Plan
+	resources scan.Resources
+	decodedBy *Engine
+}
+
+// Partial is a scan's result over some segments. It borrows nothing from them.
+type Partial struct{ partial *scan.Partial }
+
+func (e *Engine) resources(table string, memory *budget.Query) scan.Resources {
+	return scan.Resources{Host: e.options.Name, Pool: pool.Default, Account: pool.NewAccount(table), Memory: memory, Ordinals: &e.ordinals}
+}
+
+// Execute runs a scan over segments. A damaged one gives an *Exception with CodeSegmentsUnavailable.
+func (e *Engine) Execute(ctx context.Context, s *Scan, segments []segment.Snapshot) (_ *Partial, err error) {
+	defer coded(&err)
+	if s.decodedBy != nil { // or else the query logs it
+		defer func() { e.logPanic(err, "a scan of "+s.plan.Table) }()
+	}
+	defer pool.Recover(&err)
+	partial, err := s.plan.Execute(ctx, s.resources, segments)
+	if err != nil {
+		return nil, err
+	}
+	return &Partial{partial}, nil
+}
+
+// Option returns a query option, such as skipupsert, by its lower-case name.
+func (s *Scan) Option(name string) string { return s.plan.Option(name) }
+
+// Through returns a scan of only the rows whose column is at most value, which has the column's type.
+// A null counts as the column's default, so every row belongs to either this scan or that of After.
+func (s *Scan) Through(column string, value format.Value) (*Scan, error) {
+	return s.restrict(column, sql.LessEqual, value)
+}
+
+// After returns a scan of only the rows whose column is above value.
+func (s *Scan) After(column string, value format.Value) (*Scan, error) {
+	return s.restrict(column, sql.Greater, value)
+}
+
+func (s *Scan) restrict(column, comparison string, value format.Value) (*Scan, error) {
+	restricted, err := s.plan.Restrict(column, comparison, value)
+	if err != nil {
+		return nil, err
+	}
+	return &Scan{plan: restricted, resources: s.resources}, nil
+}
+
+// MayMatch returns false if the scan wants no row whose column lies in [lo, hi].
+func (s *Scan) MayMatch(column string, lo, hi format.Value) bool {
+	return s.plan.MayMatch(column, lo, hi)
+}
+
+// Values returns the only values of a column that the scan can want, if its filter lists them.
+func (s *Scan) Values(column string) ([]format.Value, bool) { return s.plan.Values(column) }
+
+// AppendBinary encodes the scan for another node. The deadline travels apart.
+func (s *Scan) AppendBinary(dst []byte) ([]byte, error) {
+	spec := s.plan.Portable()
+	return codec.Append(dst, spec.Code), nil
+}
+
+// DecodeScan undoes AppendBinary. Release the scan once its partials are encoded.
+func (e *Engine) DecodeScan(data []byte) (_ *Scan, err error) {
+	defer pool.Recover(&err)
+	var spec scan.Spec
+	if err := codec.Read(data, spec.Code); err != nil {
+		return nil, err
+	}
+	compiled, err := scan.Compile(spec)
+	if err != nil {
+		return nil, err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.checkCapacity(); err != nil {
+		return nil, err
+	}
+	e.scans++
+	return &Scan{plan: compiled, resources: e.resources(spec.Table, e.memory.Open()), decodedBy: e}, nil
+}
+
+// Release returns the memory of a decoded scan to the engine's budget.
+func (s *Scan) Release() {
+	if e := s.decodedBy; e != nil {
+		s.resources.Memory.Close()
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.scans--
+		s.decodedBy = nil
+	}
+}
+
+// AppendPartial encodes a result of this scan for the node that asked.
+func (s *Scan) AppendPartial(ctx context.Context, dst []byte, p *Partial) (_ []byte, err error) {
+	defer coded(&err)
+	defer pool.Recover(&err)
+	return p.partial.Append(ctx, dst, s.resources.Memory)
+}
+
+// DecodePartial undoes AppendPartial.
+func (s *Scan) DecodePartial(ctx context.Context, data []byte) (_ *Partial, err error) {
+	defer pool.Recover(&err)
+	partial, err := s.plan.DecodePartial(ctx, data, s.resources.Memory)
+	if err != nil {
+		return nil, err
+	}
+	return &Partial{partial}, nil
+}
+
+// coded, when deferred, makes an error an *Exception, which a broker takes for the server's own answer.
+func coded(err *error) {
+	if *err != nil {
+		*err = fault.From(*err, fault.Execution)
+	}
+}

@@ -1,0 +1,323 @@
+package scan
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gamaydb/gamay/engine/budget"
+	"github.com/gamaydb/gamay/engine/group"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/simd"
+)
+
+// aggregator is the sink of a grouped scan. Its table spans all the segments that the lane reads, so there is
+// one merge per lane, not per segment.
+type aggregator struct {
+	*lane
+	plan *Plan
+	// table is one of hashed and numbered: the second for views whose keys the run has numbered.
+	table, hashed, numbered *group.Table
+	keyOrdinals             []uint32
+	inputOrdinals           [][]uint32 // by aggregate
+	probe                   *cursor    // reads a few of the cursor's rows
+
+	memo    memo
+	repeats []repeats // by aggregate
+
+	keys, inputs vector.Batch
+	expansion    expansion
+	partials     []vector.Vector
+}
+
+func newAggregator(l *lane) *aggregator {
+	p := l.run.plan
+	a := &aggregator{lane: l, plan: p, hashed: p.newGroups(), probe: newCursor(len(p.slots))}
+	a.hashed.Watch(l.run.ctx)
+	a.table, a.repeats, a.inputOrdinals = a.hashed, make([]repeats, len(p.aggregates)), make([][]uint32, len(p.aggregates))
+	return a
+}
+
+func (a *aggregator) enter(v *view) error {
+	for i := range a.plan.aggregates {
+		f := &a.plan.aggregates[i]
+		if a.repeats[i].reset(v, f); f.TakesOrdinals {
+			a.inputOrdinals[i] = v.ordinalsOf(a.run.inputNumberings[i], f.inputs[0])
+		}
+	}
+	numbering := a.run.keyNumbering
+	if a.table, a.keyOrdinals = a.hashed, nil; numbering != nil {
+		a.keyOrdinals = v.ordinalsOf(numbering, a.plan.keys[0])
+	}
+	if a.keyOrdinals == nil {
+		a.memo.reset(v)
+		return nil
+	}
+	if a.numbered == nil {
+		if err := a.memory.Set(a.size() + 8*numbering.Values.Len()*len(a.plan.aggregates)); err != nil {
+			return err
+		}
+		a.numbered = group.NewNumbered(numbering.Values, a.plan.Funcs, a.plan.NullHandling)
+	}
+	a.table = a.numbered
+	a.table.Watch(a.run.ctx)
+	return nil
+}
+
+func (a *aggregator) cutoff(int, int) filter { return nil }
+
+func (a *aggregator) firstBatch() int { return segment.BlockRows }
+
+func (a *aggregator) readsColumns() bool {
+	return len(a.plan.keys) > 0 || slices.ContainsFunc(a.plan.aggregates, func(f aggregate) bool { return f.Inputs > 0 || f.filter != nil })
+}
+
+func (a *aggregator) size() int {
+	size := a.hashed.Size() + 4*cap(a.memo.groups)
+	if a.numbered != nil {
+		size += a.numbered.Size()
+	}
+	return size
+}
+
+// add finds the group of each of the cursor's rows in the cheapest way that is open, and feeds the aggregates.
+func (a *aggregator) add() error {
+	switch {
+	case len(a.plan.keys) == 0:
+		return a.feedAll(assignment{})
+	case a.keyOrdinals != nil:
+		groups := a.cursor.readOrdinals(&a.groups, a.plan.keys[0], a.keyOrdinals)
+		a.table.Use(groups)
+		return a.feedAll(assignment{each: groups})
+	case !a.memo.usable:
+	case len(a.memo.steady.keys) == 0:
+		return a.addRecalled()
+	default:
+		if added, err := a.addSteady(); added {
+			return err
+		}
+	}
+	return a.addHashed()
+}
+
+// addCount takes n rows, for aggregates that read no column.
+func (a *aggregator) addCount(n int) {
+	for _, acc := range a.table.Accumulators {
+		acc.AddTotals(0, n, segment.Totals{})
+	}
+}
+
+func (a *aggregator) addHashed() (err error) {
+	if a.keys, err = a.cursor.evalAll(a.keys[:0], a.plan.keys); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(a.keys, func(key *vector.Vector) bool { return key.Multi }) {
+		a.noteEnough()
+		return a.addExpanded()
+	}
+	groups := a.groups[:a.cursor.rows.N]
+	a.table.Assign(groups, a.keys)
+	return a.feedAll(assignment{each: groups})
+}
+
+// assignment says which groups the cursor's rows belong to.
+type assignment struct {
+	each []uint32 // by row, or nil if all belong to only
+	only uint32
+}
+
+func (a *aggregator) noteEnough() {
+	if a.table.Len() >= a.plan.Limit {
+		a.run.enough.Store(true)
+	}
+}
+
+func (a *aggregator) feedAll(groups assignment) error {
+	a.noteEnough()
+	for i := range a.plan.aggregates {
+		if err := a.feed(i, groups); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// feed gives the cursor's rows to one aggregate, by the shortest way that is open.
+func (a *aggregator) feed(i int, groups assignment) error {
+	f, acc, rows := &a.plan.aggregates[i], a.table.Accumulators[i], a.cursor.rows
+	if a.view.partials != nil {
+		return acc.AddPartials(a.spell(groups), a.readPartials(i))
+	}
+	if want, ok := acc.Wants(); ok && groups.each == nil && rows.List == nil {
+		if col := a.view.totalled(f); col != nil && col.dict == nil {
+			acc.AddTotals(groups.only, rows.N, col.stored.Totals(rows.Block, rows.Mask, want))
+			return nil
+		}
+	}
+	if ordinals := a.inputOrdinals[i]; ordinals != nil {
+		values := a.run.inputNumberings[i].Values
+		if acc.AddOrdinals(a.spell(groups), a.cursor.readOrdinals(&a.codes, f.inputs[0], ordinals), values) {
+			return nil
+		}
+	}
+	source := a.cursor
+	if a.repeats[i].applies(a.table.Len()) {
+		if source, groups = a.dropRepeats(&a.repeats[i], groups); len(groups.each) == 0 {
+			return nil
+		}
+	}
+	if f.guarded() {
+		filter, err := a.cursor.eval(f.filter)
+		if err != nil {
+			return err
+		}
+		return a.feedPassing(i, a.cursor.rowNumbers(), a.spell(groups), filter)
+	}
+	filter, err := a.evalInputs(source, f)
+	switch {
+	case err != nil:
+		return err
+	case groups.each == nil:
+		return acc.AddToGroup(groups.only, rows.N, a.inputs, filter)
+	}
+	return acc.Add(groups.each, a.inputs, filter)
+}
+
+// guarded reports whether f's inputs may fail for rows that its FILTER leaves out.
+func (f *aggregate) guarded() bool {
+	return f.filter != nil && slices.ContainsFunc(f.inputs, (*expr.Expr).Fallible)
+}
+
+// feedPassing computes a guarded aggregate's inputs only for the rows whose filter is true.
+func (a *aggregator) feedPassing(i int, rows, groups []uint32, filter *vector.Vector) (err error) {
+	markKnown(&a.mask, filter, true)
+	n := simd.Compress(a.sublist[:], rows, a.mask[:])
+	if n == 0 {
+		return nil
+	}
+	simd.Compress(a.codes[:], groups, a.mask[:])
+	a.probe.move(a.view, segment.Listed(a.sublist[:n]))
+	if a.inputs, err = a.probe.evalAll(a.inputs[:0], a.plan.aggregates[i].inputs); err != nil {
+		return err
+	}
+	return a.table.Accumulators[i].Add(a.codes[:n], a.inputs, nil)
+}
+
+// evalInputs fills a.inputs, and returns the values of the aggregate's FILTER if it has one.
+func (a *aggregator) evalInputs(c *cursor, f *aggregate) (filter *vector.Vector, err error) {
+	if f.filter != nil {
+		if filter, err = c.eval(f.filter); err != nil {
+			return nil, err
+		}
+	}
+	a.inputs, err = c.evalAll(a.inputs[:0], f.inputs)
+	return filter, err
+}
+
+// spell returns the group of each row.
+func (a *aggregator) spell(groups assignment) []uint32 {
+	if groups.each != nil {
+		return groups.each
+	}
+	each := a.groups[:a.cursor.rows.N]
+	for i := range each {
+		each[i] = groups.only
+	}
+	return each
+}
+
+func (a *aggregator) readPartials(i int) vector.Batch {
+	columns := a.view.partials[i]
+	a.partials, a.inputs = vector.Sized(a.partials, len(columns)), a.inputs[:0]
+	for p, col := range columns {
+		col.Read(a.cursor.rows, &a.partials[p])
+		a.inputs = append(a.inputs, &a.partials[p])
+	}
+	return a.inputs
+}
+
+// totalled returns the column of numbers whose every value f takes, as it is stored; or nil.
+func (v *view) totalled(f *aggregate) *column {
+	if f.filter != nil || len(f.inputs) != 1 {
+		return nil
+	}
+	slot, bare := f.inputs[0].Slot()
+	if !bare {
+		return nil
+	}
+	col := &v.columns[slot]
+	if !col.coded() || col.field.Type.Kind() == format.KindText || col.stats.HasNulls && v.plan.NullHandling {
+		return nil
+	}
+	return col
+}
+
+// answeredByMetadata reports whether the aggregates follow from the number of rows and the extremes of columns.
+func (v *view) answeredByMetadata() bool {
+	if !v.plan.Grouped || len(v.plan.keys) > 0 || v.partials != nil {
+		return false
+	}
+	_, listed := v.driver.(*posting)
+	if !v.whole() && (!listed || v.snapshot.Consuming || len(v.filters) > 0 || v.to-v.from < v.rows) {
+		return false
+	}
+	return !slices.ContainsFunc(v.plan.aggregates, func(f aggregate) bool {
+		want, ok := f.NewAccumulator(false).Wants()
+		if ok && f.Inputs == 0 {
+			return f.filter != nil
+		}
+		col := v.totalled(&f)
+		return !ok || listed || want&segment.WantSum != 0 || col == nil || !col.bounded() || col.stats.Max.Float != col.stats.Max.Float
+	})
+}
+
+func (a *aggregator) addMetadata(v *view) {
+	rows := v.rows
+	if v.driver != nil {
+		rows = v.driver.count()
+	}
+	for i, acc := range a.table.Accumulators {
+		var totals segment.Totals
+		if col := v.totalled(&a.plan.aggregates[i]); col != nil {
+			totals.Min, totals.Max = float64(col.stats.Min.Int)+col.stats.Min.Float, float64(col.stats.Max.Int)+col.stats.Max.Float
+		}
+		acc.AddTotals(0, rows, totals)
+	}
+	a.stats.Docs += int64(rows)
+	v.matched.Store(rows > 0)
+}
+
+// mergeGroups merges the tables of all lanes into the largest, the numbered ones first.
+func (r *run) mergeGroups() (*group.Table, error) {
+	var numbered, hashed []*group.Table
+	for _, l := range r.lanes {
+		if l == nil {
+			continue
+		}
+		a := l.sink.(*aggregator)
+		if a.numbered != nil {
+			numbered = append(numbered, a.numbered)
+		}
+		if a.hashed.Len() > 0 {
+			hashed = append(hashed, a.hashed)
+		}
+	}
+	slices.SortFunc(hashed, func(a, b *group.Table) int { return b.Size() - a.Size() })
+	tables := append(numbered, hashed...)
+	if len(tables) == 0 {
+		return r.plan.newGroups(), nil
+	}
+	memory := budget.Gauge{Query: r.Memory, What: "merging groups"}
+	memory.Assume(tables[0].Size())
+	for _, other := range tables[1:] {
+		size := other.Size()
+		if err := tables[0].Merge(r.ctx, other, &memory); err != nil {
+			return nil, err
+		}
+		_ = r.Memory.Add(-size, "") // giving back cannot fail
+	}
+	tables[0].Watch(context.Background()) // it outlives the run
+	return tables[0], nil
+}

@@ -1,0 +1,178 @@
+package scan
+
+import (
+	"strings"
+
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
+)
+
+// column is a slot of the plan in one segment: stored, or else computed by fill.
+type column struct {
+	field  *format.Field
+	stored segment.Column
+	stats  *segment.Stats
+	dict   segment.Dictionary
+	fill   func(rows []uint32, dst *vector.Vector)
+}
+
+// unknownStats describes a computed column.
+var unknownStats = segment.Stats{Min: format.Value{Null: true}, Max: format.Value{Null: true}, HasNulls: true}
+
+func storedColumn(field *format.Field, stored segment.Column) column {
+	return column{field: field, stored: stored, stats: stored.Stats(), dict: stored.Dictionary()}
+}
+
+// coded reports whether the column has codes that filters compare in place.
+func (c *column) coded() bool {
+	return c.stored != nil && !c.field.Multi && (c.dict != nil || c.field.Type.Kind() != format.KindText)
+}
+
+// numbered reports whether each row has one dictionary id.
+func (c *column) numbered() bool { return c.dict != nil && !c.field.Multi }
+
+// bounded reports whether the column's smallest and largest values are known.
+func (c *column) bounded() bool { return !c.stats.Min.Null && !c.stats.Max.Null }
+
+var virtualFields = []format.Field{
+	{Name: "$docId", Type: format.Int},
+	{Name: "$totalDocs", Type: format.Int},
+	{Name: "$segmentName", Type: format.String},
+	{Name: "$hostName", Type: format.String},
+	{Name: "$partitionId", Type: format.String, Multi: true},
+	{Name: "$crc", Type: format.String},
+	{Name: "$creationTime", Type: format.Timestamp},
+	{Name: "$startTime", Type: format.Timestamp},
+	{Name: "$endTime", Type: format.Timestamp},
+}
+
+// VirtualField returns the column that every table has under this name, in any case, or nil.
+func VirtualField(name string) *format.Field {
+	for i := range virtualFields {
+		if strings.EqualFold(virtualFields[i].Name, name) {
+			return &virtualFields[i]
+		}
+	}
+	return nil
+}
+
+// open finds a slot's column in the view's segment.
+func (v *view) open(slot int) error {
+	c, field := &v.columns[slot], v.plan.slots[slot]
+	if c.field != nil {
+		return nil
+	}
+	if derived, ok := v.snapshot.Source.(*Derived); ok {
+		if values := derived.vector(field.Name); values != nil {
+			*c = column{field: field, stats: &unknownStats, fill: func(rows []uint32, dst *vector.Vector) { dst.Take(values, rows) }}
+			return nil
+		}
+	}
+	stored := v.snapshot.Column(field.Name)
+	if stored == nil {
+		*c = column{field: field, stats: &unknownStats, fill: v.computed(field)}
+		return nil
+	}
+	if has := stored.Field(); has.Type != field.Type || has.Multi != field.Multi {
+		return fault.New(fault.Execution, "segment %s holds column %s as %s, but the schema says %s: reload or replace the segment",
+			v.snapshot.Name, field.Name, TypeName(has.Type, has.Multi), TypeName(field.Type, field.Multi))
+	}
+	*c = storedColumn(field, stored)
+	return nil
+}
+
+// TypeName returns the name that replies give a type.
+func TypeName(t format.Type, multi bool) string {
+	if multi {
+		return t.String() + "_ARRAY"
+	}
+	return t.String()
+}
+
+// computed returns how to fill a column that the segment does not store: a virtual one, or one that was added to
+// the schema later.
+func (v *view) computed(field *format.Field) func([]uint32, *vector.Vector) {
+	one := vector.New(field.Type, field.Multi)
+	switch field.Name {
+	case "$docId":
+		return func(rows []uint32, dst *vector.Vector) {
+			dst.Resize(format.Int, len(rows))
+			for i, row := range rows {
+				dst.Ints[i] = int64(row)
+			}
+		}
+	case "$totalDocs":
+		one.Append(format.Value{Int: int64(v.snapshot.Len())})
+	case "$segmentName":
+		one.Append(format.Value{Text: v.snapshot.Name})
+	case "$hostName":
+		one.Append(format.Value{Text: v.run.Host})
+	default:
+		v.describe(one, field)
+	}
+	var firstRow [segment.BlockRows]uint32
+	return func(rows []uint32, dst *vector.Vector) { dst.Take(one, firstRow[:len(rows)]) }
+}
+
+// describe adds the row that the segment's owner gives a virtual column, or else the field's default.
+func (v *view) describe(dst *vector.Vector, field *format.Field) {
+	var values []format.Value
+	if v.snapshot.Describe != nil && VirtualField(field.Name) != nil {
+		values = v.snapshot.Describe(field.Name)
+	}
+	if len(values) == 0 {
+		appendDefault(dst, field, field.Nullable)
+		return
+	}
+	for _, value := range values {
+		dst.Append(value)
+	}
+	if dst.Multi {
+		dst.EndRow(false)
+	}
+}
+
+// appendDefault adds a row that holds a field's default.
+func appendDefault(dst *vector.Vector, field *format.Field, null bool) {
+	value := field.NullDefault()
+	value.Null = null
+	if dst.Append(value); dst.Multi {
+		dst.EndRow(null)
+	}
+}
+
+// Derived presents the result of a subquery as a segment, all of whose columns are computed.
+type Derived struct {
+	Fields format.Schema
+	Batch  vector.Batch
+	Rows   int
+}
+
+func (d *Derived) vector(name string) *vector.Vector {
+	for i := range d.Fields.Fields {
+		if d.Fields.Fields[i].Name == name {
+			return d.Batch[i]
+		}
+	}
+	return nil
+}
+
+// Len implements segment.Source.
+func (d *Derived) Len() int { return d.Rows }
+
+// Schema implements segment.Source.
+func (d *Derived) Schema() *format.Schema { return &d.Fields }
+
+// Column implements segment.Source.
+func (d *Derived) Column(string) segment.Column { return nil }
+
+// StarTrees implements segment.Source.
+func (d *Derived) StarTrees() []segment.StarTree { return nil }
+
+// Guard implements segment.Source.
+func (d *Derived) Guard(read func()) error {
+	read()
+	return nil
+}

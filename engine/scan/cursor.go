@@ -1,0 +1,257 @@
+package scan
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"sync"
+
+	"github.com/gamaydb/gamay/engine/budget"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/simd"
+)
+
+// cursor stands on some rows of a view, and reads or computes their values on demand. What it returns lasts
+// until it moves.
+type cursor struct {
+	view *view
+	rows segment.Rows
+
+	inputs      vector.Batch // by slot
+	loaded      []bool
+	mostTexts   int // that an input has held
+	evaluations map[*expr.Expr]*evaluation
+	bare        []vector.Vector // inputs without their nulls
+
+	ids, list [segment.BlockRows]uint32
+	nulls     segment.Mask
+	entries   vector.Vector // of a dictionary
+}
+
+// evaluation is a lane's means to compute one expression.
+type evaluation struct {
+	*expr.Evaluator
+	slots           []int
+	result, shallow vector.Vector
+	// table holds the expression's value for each entry of a dictionary of tableView, if that pays.
+	table     *vector.Vector
+	tableView *view
+	memory    budget.Gauge
+}
+
+var cursors = sync.Pool{New: func() any { return &cursor{evaluations: map[*expr.Expr]*evaluation{}} }}
+
+func newCursor(slots int) *cursor {
+	c := cursors.Get().(*cursor)
+	for len(c.inputs) < slots {
+		c.inputs = append(c.inputs, new(vector.Vector))
+	}
+	c.loaded, c.bare = vector.Sized(c.loaded, slots), vector.Sized(c.bare, slots)
+	return c
+}
+
+// release forgets every pointer into a segment, whose mapping may be gone when the cursor is next used.
+func (c *cursor) release() {
+	for _, input := range c.inputs[:len(c.loaded)] {
+		clear(input.Texts[:min(c.mostTexts, cap(input.Texts))])
+	}
+	clear(c.entries.Texts[:cap(c.entries.Texts)])
+	clear(c.bare)
+	for _, ev := range c.evaluations {
+		_ = ev.memory.Set(0) // giving back cannot fail
+	}
+	clear(c.evaluations)
+	c.view, c.rows, c.mostTexts = nil, segment.Rows{}, 0
+	cursors.Put(c)
+}
+
+func (c *cursor) move(v *view, rows segment.Rows) {
+	c.view, c.rows = v, rows
+	clear(c.loaded)
+}
+
+// rowNumbers returns the rows as a list.
+func (c *cursor) rowNumbers() []uint32 {
+	switch first := uint32(c.rows.Block * segment.BlockRows); {
+	case c.rows.List != nil:
+		return c.rows.List
+	case c.rows.Mask != nil:
+		simd.Rows(c.list[:], c.rows.Mask[:], first)
+	default:
+		for i := range c.list[:c.rows.N] {
+			c.list[i] = first + uint32(i)
+		}
+	}
+	return c.list[:c.rows.N]
+}
+
+// readIDs returns the dictionary ids of a column. They last until the next call.
+func (c *cursor) readIDs(slot int) []uint32 {
+	c.view.columns[slot].stored.IDs(c.rows, c.ids[:])
+	return c.ids[:c.rows.N]
+}
+
+// read returns the values of a column, with its nulls marked.
+func (c *cursor) read(slot int) *vector.Vector {
+	dst, col := c.inputs[slot], &c.view.columns[slot]
+	if c.loaded[slot] {
+		return dst
+	}
+	if c.loaded[slot] = true; col.field.Multi {
+		c.mostTexts = math.MaxInt
+	}
+	c.mostTexts = max(c.mostTexts, c.rows.N)
+	if col.stored == nil {
+		col.fill(c.rowNumbers(), dst)
+		return dst
+	}
+	if col.stored.Read(c.rows, dst); col.stats.HasNulls {
+		c.eachNull(col.stored, dst.SetNull)
+	}
+	return dst
+}
+
+// eachNull calls visit with the position of each row that is null in a column.
+func (c *cursor) eachNull(col segment.Column, visit func(position int)) {
+	nulls, block, some := &c.nulls, -1, false
+	if c.rows.List == nil {
+		if block, some = c.rows.Block, col.Nulls(c.rows.Block, nulls); !some {
+			return
+		}
+	}
+	for i, row := range c.rowNumbers() {
+		if b := int(row / segment.BlockRows); b != block {
+			block, some = b, col.Nulls(b, nulls)
+		}
+		if some && nulls.Has(row) {
+			visit(i)
+		}
+	}
+}
+
+// eval returns the values of an expression. Without null handling none is null.
+func (c *cursor) eval(e *expr.Expr) (*vector.Vector, error) {
+	if slot, bare := e.Slot(); bare {
+		return c.visible(c.read(slot), &c.bare[slot]), nil
+	}
+	ev := c.evaluation(e)
+	if ev.tableView != c.view {
+		ev.tableView, ev.table = c.view, c.tabulate(e, ev)
+		if err := c.charge(ev); err != nil {
+			return nil, err
+		}
+	}
+	if ev.table != nil {
+		ev.result.Take(ev.table, c.readIDs(ev.slots[0]))
+		return &ev.result, nil
+	}
+	for _, slot := range ev.slots {
+		c.read(slot)
+	}
+	values, err := c.compute(ev, c.inputs, c.rows.N)
+	if err != nil {
+		return nil, err
+	}
+	return c.visible(values, &ev.shallow), nil
+}
+
+// compute runs an evaluator within the query's time and memory.
+func (c *cursor) compute(ev *evaluation, inputs vector.Batch, rows int) (*vector.Vector, error) {
+	values, err := ev.Watch(c.view.run.ctx).Eval(inputs, rows)
+	if err != nil {
+		return nil, err
+	}
+	return values, c.charge(ev)
+}
+
+func (c *cursor) charge(ev *evaluation) error {
+	size := ev.Size() + ev.result.Size()
+	if ev.table != nil {
+		size += ev.table.Size()
+	}
+	ev.memory.Query, ev.memory.What = c.view.run.Memory, "computing its expressions"
+	return ev.memory.Set(size)
+}
+
+// visible returns v, or without null handling a copy in spare that shows the values of its null rows.
+func (c *cursor) visible(v, spare *vector.Vector) *vector.Vector {
+	if len(v.Nulls) == 0 || c.view.plan.NullHandling {
+		return v
+	}
+	*spare = vector.Vector{Type: v.Type, Multi: v.Multi, Ints: v.Ints, Floats: v.Floats, Texts: v.Texts, Ends: v.Ends}
+	return spare
+}
+
+// evalAll appends the values of each expression to dst.
+func (c *cursor) evalAll(dst vector.Batch, exprs []*expr.Expr) (vector.Batch, error) {
+	for _, e := range exprs {
+		values, err := c.eval(e)
+		if err != nil {
+			return nil, err
+		}
+		dst = append(dst, values)
+	}
+	return dst, nil
+}
+
+func (c *cursor) evaluation(e *expr.Expr) *evaluation {
+	ev := c.evaluations[e]
+	if ev == nil {
+		ev = &evaluation{Evaluator: expr.NewEvaluator(e), slots: e.Inputs()}
+		c.evaluations[e] = ev
+	}
+	return ev
+}
+
+// mostTabulated bounds the tables of values per dictionary entry.
+const mostTabulated = 1 << 15
+
+// tabulate computes e for each entry of the one dictionary that it reads, if that is less work than for each row.
+func (c *cursor) tabulate(e *expr.Expr, ev *evaluation) *vector.Vector {
+	col := c.view.soleDictionary(e, c.view.estimate)
+	if col == nil || col.dict.Len() > mostTabulated || 4*col.dict.Len() > c.view.estimate {
+		return nil
+	}
+	table := vector.New(e.Type, e.Multi)
+	err := c.evalDictionary(e, func(_ int, values *vector.Vector) error {
+		values = c.visible(values, &ev.shallow)
+		for row := range values.Len() {
+			table.AppendRow(values, row)
+		}
+		if table.Size() > 64*mostTabulated {
+			return errTooLarge
+		}
+		return nil
+	})
+	if err != nil { // the entry at fault may be in no row that the filter passes
+		return nil
+	}
+	return table
+}
+
+var errTooLarge = errors.New("too large to keep")
+
+// evalDictionary computes e, which reads one column, for each entry of its dictionary, a block of ids at a time.
+func (c *cursor) evalDictionary(e *expr.Expr, visit func(first int, values *vector.Vector) error) error {
+	slot := e.Inputs()[0]
+	dict, ev := c.view.columns[slot].dict, c.evaluation(e)
+	inputs := make(vector.Batch, slot+1)
+	inputs[slot] = &c.entries // not c.inputs, whose values the caller may still hold
+	for first := 0; first < dict.Len(); first += segment.BlockRows {
+		ids := c.ids[:min(segment.BlockRows, dict.Len()-first)]
+		for i := range ids {
+			ids[i] = uint32(first + i)
+		}
+		dict.Read(ids, inputs[slot])
+		values, err := c.compute(ev, inputs, len(ids))
+		if err = cmp.Or(err, c.view.run.ctx.Err()); err != nil {
+			return err
+		}
+		if err := visit(first, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}

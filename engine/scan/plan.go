@@ -1,0 +1,247 @@
+package scan
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/engine/group"
+	"github.com/gamaydb/gamay/engine/order"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/agg"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// Plan is a Spec with its expressions bound. What it means never changes, so lanes and runs share it.
+type Plan struct {
+	Spec
+	// Funcs are the functions of Spec.Aggregates.
+	Funcs []*agg.Func
+	// Output gives the types of the result's columns.
+	Output []agg.Shape
+
+	slots      []*format.Field // the columns that are read; expressions name them by position
+	where      *condition
+	keys       []*expr.Expr // of groups, or of the order
+	aggregates []aggregate
+	selected   []*expr.Expr
+	order      order.By
+
+	whereCompared bool // Where is no BOOLEAN, and stands for its comparison with true
+}
+
+type aggregate struct {
+	*agg.Func
+	inputs []*expr.Expr
+	filter *expr.Expr // nil without FILTER
+}
+
+// Compile checks a spec.
+func Compile(spec Spec) (*Plan, error) {
+	p := &Plan{Spec: spec, where: &condition{kind: allOf}}
+	bindOutput := p.bindSelection
+	if spec.Grouped {
+		bindOutput = p.bindGroups
+	}
+	if spec.Where != nil {
+		bound, err := expr.Bind(spec.Where, p.scope())
+		if err != nil {
+			return nil, Invalid(err)
+		}
+		where, err := asCondition(bound, p.scope())
+		if err != nil {
+			return nil, Invalid(err)
+		}
+		p.whereCompared = where != bound
+		p.where = p.analyse(where, spec.Where, false)
+	}
+	if err := bindOutput(); err != nil {
+		return nil, Invalid(err)
+	}
+	return p, nil
+}
+
+// Invalid gives an error from binding its code.
+func Invalid(err error) error {
+	if unknown, ok := errors.AsType[*expr.UnknownFunctionError](err); ok {
+		unknown.Others = agg.Names()
+	}
+	return fault.From(err, fault.Validation)
+}
+
+// Portable returns the spec without the fields that it does not read.
+func (p *Plan) Portable() Spec {
+	spec := p.Spec
+	spec.Fields = make([]format.Field, len(p.slots))
+	for slot, field := range p.slots {
+		spec.Fields[slot] = *field
+	}
+	return spec
+}
+
+// Directions returns the directions of the leading columns of a selection.
+func (p *Plan) Directions() order.By { return p.order }
+
+// Selected returns the expressions of Spec.Select.
+func (p *Plan) Selected() []*expr.Expr { return p.selected }
+
+func (p *Plan) scope() expr.Scope {
+	return expr.Scope{Resolve: p.resolve, NullHandling: p.NullHandling, Now: p.Now}
+}
+
+func (p *Plan) resolve(node *sql.Expr) (*expr.Expr, error) {
+	switch {
+	case node.Kind == sql.Column:
+		return p.input(node.Name)
+	case node.Kind != sql.Call:
+		return nil, nil
+	case node.Name == LookupCall:
+		return p.BindLookup(node, p.scope())
+	case agg.Exists(node.Name):
+		return nil, fault.New(fault.SQLParsing, "the aggregate %s cannot stand in WHERE, GROUP BY or another aggregate", node)
+	}
+	return nil, nil
+}
+
+func (p *Plan) input(name string) (*expr.Expr, error) {
+	slot := p.slot(name)
+	if slot < 0 {
+		field := VirtualField(name)
+		if i := slices.IndexFunc(p.Fields, func(f format.Field) bool { return f.Name == name }); i >= 0 {
+			field = &p.Fields[i]
+		}
+		if field == nil {
+			return nil, fault.New(fault.UnknownColumn, "table %s has no column %s", p.Table, name)
+		}
+		slot, p.slots = len(p.slots), append(p.slots, field)
+	}
+	return expr.Input(slot, p.slots[slot].Type, p.slots[slot].Multi), nil
+}
+
+func (p *Plan) slot(name string) int {
+	return slices.IndexFunc(p.slots, func(f *format.Field) bool { return f.Name == name })
+}
+
+func (p *Plan) bind(nodes ...*sql.Expr) ([]*expr.Expr, error) {
+	bound := make([]*expr.Expr, len(nodes))
+	for i, node := range nodes {
+		var err error
+		if bound[i], err = expr.Bind(node, p.scope()); err != nil {
+			return nil, err
+		}
+	}
+	return bound, nil
+}
+
+func (p *Plan) bindCondition(node *sql.Expr) (*expr.Expr, error) {
+	return BindCondition(node, p.scope())
+}
+
+// BindCondition binds an expression that has to be true or false.
+func BindCondition(node *sql.Expr, scope expr.Scope) (*expr.Expr, error) {
+	e, err := expr.Bind(node, scope)
+	if err != nil {
+		return nil, err
+	}
+	return asCondition(e, scope)
+}
+
+var trueValue = format.Value{Type: format.Boolean, Int: 1}
+
+func asCondition(e *expr.Expr, scope expr.Scope) (*expr.Expr, error) {
+	if e.Type == format.Boolean && !e.Multi {
+		return e, nil
+	}
+	// As in Pinot, anything else is compared with true.
+	return expr.Apply(sql.Equal, []*expr.Expr{e, expr.Constant(trueValue)}, scope)
+}
+
+func (p *Plan) bindSelection() (err error) {
+	for _, o := range p.Order {
+		key, err := expr.Bind(o.Expr, p.scope())
+		if err != nil {
+			return err
+		}
+		if key.Multi {
+			return fault.New(fault.Validation, "cannot order by %s, which is multi-value", o.Expr)
+		}
+		p.keys = append(p.keys, key)
+		p.order = append(p.order, order.Direction{Descending: o.Descending, NullsFirst: o.NullsFirst})
+	}
+	p.selected, err = p.bind(p.Select...)
+	for _, e := range slices.Concat(p.keys, p.selected) {
+		p.Output = append(p.Output, agg.Shape{Type: e.Type, Multi: e.Multi})
+	}
+	return err
+}
+
+func (p *Plan) bindGroups() (err error) {
+	if len(p.Keys) > group.MaxKeys {
+		return fault.New(fault.Validation, "GROUP BY and DISTINCT take at most %d expressions", group.MaxKeys)
+	}
+	if p.keys, err = p.bind(p.Keys...); err != nil {
+		return err
+	}
+	for _, key := range p.keys {
+		p.Output = append(p.Output, agg.Shape{Type: key.Type})
+	}
+	for _, call := range p.Aggregates {
+		a, err := p.bindAggregate(call)
+		if err != nil {
+			return err
+		}
+		p.aggregates, p.Funcs, p.Output = append(p.aggregates, a), append(p.Funcs, a.Func), append(p.Output, a.Result)
+	}
+	return nil
+}
+
+func (p *Plan) bindAggregate(call *sql.Expr) (a aggregate, err error) {
+	nodes := call.Args
+	if call.Name == "count" && len(nodes) == 1 && nodes[0].Kind == sql.Star {
+		nodes = nil
+	}
+	if a.inputs, err = p.bind(nodes...); err != nil {
+		return a, err
+	}
+	args := make([]agg.Arg, len(a.inputs))
+	for i, e := range a.inputs {
+		if call.Name == "count" && e.Multi { // counts rows, where countMV counts elements
+			if e, err = expr.Apply("arraylength", []*expr.Expr{e}, p.scope()); err != nil {
+				return a, err
+			}
+		}
+		if i == 0 && nodes[0].Kind == sql.Literal && nodes[0].Value.Null { // as text, its stand-in would be no number
+			e = expr.Constant(format.Value{Type: format.Double, Null: true})
+		}
+		a.inputs[i], args[i].Shape = e, agg.Shape{Type: e.Type, Multi: e.Multi}
+		if args[i].Constant, err = e.Precomputed(); err != nil {
+			return a, err
+		}
+	}
+	if a.Func, err = agg.Bind(call.Name, args); err != nil {
+		return a, err
+	}
+	if a.inputs = a.inputs[:a.Inputs]; call.Filter != nil {
+		a.filter, err = p.bindCondition(call.Filter)
+	}
+	return a, err
+}
+
+func (p *Plan) newGroups() *group.Table {
+	types := make([]format.Type, len(p.keys))
+	for k, key := range p.keys {
+		types[k] = key.Type
+	}
+	return group.NewTable(types, p.Funcs, p.NullHandling)
+}
+
+// NewBatch returns an empty batch with columns of these types.
+func NewBatch(shapes []agg.Shape) vector.Batch {
+	batch := make(vector.Batch, len(shapes))
+	for i, shape := range shapes {
+		batch[i] = vector.New(shape.Type, shape.Multi)
+	}
+	return batch
+}

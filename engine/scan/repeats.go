@@ -1,0 +1,54 @@
+package scan
+
+import (
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/hashtab"
+)
+
+// repeats spares an aggregate such as DISTINCTCOUNT the rows whose group has already seen their dictionary id
+// in this segment. Only the first of them is decoded and hashed.
+type repeats struct {
+	slot, ids    int      // ids is 0 where there is nothing to gain
+	seen         []uint64 // a bit for each group and id
+	rows, groups []uint32
+}
+
+// mostSeenBits keeps the bits in the second-level cache, or near it.
+const mostSeenBits = 1 << 24
+
+func (r *repeats) reset(v *view, f *aggregate) {
+	clear(r.seen)
+	r.ids, r.seen = 0, r.seen[:0]
+	if f.IgnoresRepeats && f.filter == nil && len(f.inputs) == 1 && v.partials == nil {
+		if col := v.soleDictionary(f.inputs[0], v.estimate/2); col != nil {
+			r.slot, r.ids = f.inputs[0].Inputs()[0], col.dict.Len()
+		}
+	}
+}
+
+func (r *repeats) applies(groups int) bool { return r.ids > 0 && groups*r.ids <= mostSeenBits }
+
+// dropRepeats returns a cursor on the rows that are new to their groups, and those groups.
+func (a *aggregator) dropRepeats(r *repeats, groups assignment) (*cursor, assignment) {
+	r.seen = hashtab.Extend(r.seen, a.table.Len()*r.ids/64+1)
+	r.rows, r.groups = vector.Sized(r.rows, a.cursor.rows.N), r.groups[:0]
+	each, seen, n := a.spell(groups), r.seen, 0
+	for i, id := range a.cursor.readIDs(r.slot) {
+		bit := each[i]*uint32(r.ids) + id
+		word := seen[bit/64]
+		if word>>(bit%64)&1 == 0 {
+			seen[bit/64] = word | 1<<(bit%64)
+			r.rows[n] = uint32(i)
+			n++
+		}
+	}
+	if r.rows = r.rows[:n]; n > 0 {
+		numbers := a.cursor.rowNumbers()
+		for i, position := range r.rows {
+			r.rows[i], r.groups = numbers[position], append(r.groups, each[position])
+		}
+		a.probe.move(a.view, segment.Listed(r.rows))
+	}
+	return a.probe, assignment{each: r.groups}
+}

@@ -1,0 +1,311 @@
+package scan
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gamaydb/gamay/engine/order"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/pool"
+)
+
+// selector is the sink of a scan for the first rows in some order. It keeps only their sort keys and places;
+// the other columns are fetched at the end, for the winners. Once it has enough rows, the last of them rules out
+// blocks and whole segments.
+//
+// The place is the last sort key, so the answer does not depend on which lane read what.
+type selector struct {
+	*lane
+	plan *Plan
+	by   order.By
+	best vector.Batch // the keys, then the place
+	// full says that best begins with Limit rows in order.
+	full bool
+
+	// inclusive and exclusive are the cutoffs for the lane's view: the first passes rows that tie with the last.
+	inclusive, exclusive filter
+
+	keys   vector.Batch
+	places vector.Vector
+}
+
+// fewRows are worth keeping beyond the limit before they are sorted, and worth reading to find a first cutoff.
+const fewRows = 32
+
+func newSelector(l *lane) *selector {
+	p := l.run.plan
+	s := &selector{lane: l, plan: p, by: append(slices.Clone(p.order), order.Direction{})}
+	s.best = append(NewBatch(p.Output[:len(p.keys)]), vector.New(format.Long, false))
+	s.best.Reserve(min(p.Limit, fewRows) + fewRows + 1)
+	return s
+}
+
+// place numbers a row by when it is visited.
+func (r *run) place(v *view, row uint32) int64 {
+	if r.backwards {
+		row = ^row
+	}
+	return int64(v.rank)<<32 | int64(row)
+}
+
+func (r *run) atPlace(place int64) (*view, uint32) {
+	row := uint32(place)
+	if r.backwards {
+		row = ^row
+	}
+	return &r.views[place>>32], row
+}
+
+// leadingSlot returns the column that is the first sort key, if one is.
+func (p *Plan) leadingSlot() (int, bool) {
+	if p.Grouped || len(p.keys) == 0 {
+		return 0, false
+	}
+	return p.keys[0].Slot()
+}
+
+// visitingOrder puts first the segments that are likeliest to hold the first rows.
+func (r *run) visitingOrder(segments []segment.Snapshot) []int {
+	visits := make([]int, len(segments))
+	for i := range visits {
+		visits[i] = i
+	}
+	slot, ok := r.plan.leadingSlot()
+	if !ok {
+		return visits
+	}
+	field, extremes := r.plan.slots[slot], make([]int64, len(segments))
+	r.backwards = r.plan.order[0].Descending
+	var i int
+	readExtreme := func() {
+		if col := segments[i].Column(field.Name); col != nil && r.backwards {
+			extremes[i] = ^codeOf(col.Stats().Max)
+		} else if col != nil {
+			extremes[i] = codeOf(col.Stats().Min)
+		}
+	}
+	for i = range segments {
+		extremes[i] = math.MinInt64
+		_ = segments[i].Guard(readExtreme) // damage is met again, and reported, when the segment is read
+	}
+	slices.SortStableFunc(visits, func(a, b int) int { return cmp.Compare(extremes[a], extremes[b]) })
+	return visits
+}
+
+func (s *selector) readsColumns() bool { return len(s.plan.keys) > 0 }
+
+func (s *selector) firstBatch() int { return min(max(s.plan.Limit, fewRows), segment.BlockRows) }
+
+func (s *selector) size() int { return s.best.Size() + order.Size(s.best.Len(), s.plan.Limit) }
+
+func (s *selector) lastPlace() int64 { return s.best[len(s.best)-1].Ints[s.plan.Limit-1] }
+
+// rulesOut reports whether no row of v can be among the first.
+func (s *selector) rulesOut(v *view) (bool, error) {
+	if !s.full {
+		return false, nil
+	}
+	cutoff, err := s.fitCutoff(v, len(s.plan.keys) > 1 || int64(v.rank) <= s.lastPlace()>>32)
+	return cutoff == verdict(false), err
+}
+
+func (s *selector) enter(v *view) (err error) {
+	if !s.full {
+		return nil
+	}
+	if s.inclusive, err = s.fitCutoff(v, true); err != nil || len(s.plan.keys) > 1 {
+		s.exclusive = s.inclusive
+		return err
+	}
+	s.exclusive, err = s.fitCutoff(v, false)
+	return err
+}
+
+// fitCutoff returns a filter for the rows of v whose first key comes before that of the last row, or nil.
+func (s *selector) fitCutoff(v *view, ties bool) (filter, error) {
+	if len(s.plan.keys) == 0 {
+		return verdict(ties), nil
+	}
+	slot, ok := s.plan.leadingSlot()
+	if !ok {
+		return nil, nil
+	}
+	if err := v.open(slot); err != nil {
+		return nil, err
+	}
+	last, col := s.best[0].Value(s.plan.Limit-1), &v.columns[slot]
+	if col.stored == nil || last.Null || col.stats.HasNulls && s.plan.NullHandling {
+		return nil, nil
+	}
+	t := expr.Test{Range: true, Low: format.Value{Null: true}, High: last, HighInclusive: ties}
+	if s.by[0].Descending {
+		t.Low, t.High, t.LowInclusive = last, t.Low, ties
+	}
+	if !ties && last.Type.Kind() == format.KindInt && (last.Int == math.MinInt64 || last.Int == math.MaxInt64) {
+		t.LowInclusive, t.HighInclusive = true, true // there may be no code beyond it
+	}
+	return v.fitValues(slot, &t), nil
+}
+
+func (s *selector) cutoff(from, to int) filter {
+	switch {
+	case !s.full:
+		return nil
+	case min(s.run.place(s.view, uint32(from)), s.run.place(s.view, uint32(to-1))) > s.lastPlace():
+		return s.exclusive
+	}
+	return s.inclusive
+}
+
+func (s *selector) add() (err error) {
+	if s.keys, err = s.cursor.evalAll(s.keys[:0], s.plan.keys); err != nil {
+		return err
+	}
+	s.places.Resize(format.Long, s.cursor.rows.N)
+	for i, row := range s.cursor.rowNumbers() {
+		s.places.Ints[i] = s.run.place(s.view, row)
+	}
+	s.keys = append(s.keys, &s.places)
+	if err := order.Reserve(s.run.ctx, s.best, s.cursor.rows.N); err != nil {
+		return err
+	}
+	for i := range s.cursor.rows.N {
+		row := s.run.nth(i, s.cursor.rows.N)
+		if s.full && s.by.Compare(s.keys, row, s.best, s.plan.Limit-1) > 0 {
+			continue
+		}
+		for k, key := range s.keys {
+			s.best[k].AppendRow(key, row)
+		}
+		if n := s.best.Len(); n-s.plan.Limit > max(s.plan.Limit, fewRows) {
+			if err := s.trim(); err != nil {
+				return err
+			}
+		}
+	}
+	// A tighter cutoff is worth an early sort only while sorts are short.
+	if n := s.best.Len(); !s.full && n >= s.plan.Limit || s.plan.Limit <= segment.BlockRows && n-s.plan.Limit > s.plan.Limit/4 {
+		return s.trim()
+	}
+	return nil
+}
+
+// trim keeps the first Limit rows, and tightens the cutoffs.
+func (s *selector) trim() error {
+	if err := s.sort(); err != nil {
+		return err
+	}
+	s.full = true
+	return s.enter(s.view)
+}
+
+func (s *selector) sort() error {
+	rows, err := s.by.Top(s.run.ctx, s.best, s.plan.Limit)
+	if err != nil {
+		return err
+	}
+	best, err := order.Take(s.run.ctx, s.best, rows)
+	if err != nil {
+		return err
+	}
+	for _, v := range best {
+		if v.Arena.Size() == 0 { // it still holds on to the texts of the rows that lost
+			v.Own()
+		}
+	}
+	s.best = best
+	return nil
+}
+
+// fetch merges what the lanes have kept, and reads the selected values of the winners. A selected column that is
+// also a sort key shares that key's vector.
+func (r *run) fetch() (vector.Batch, error) {
+	s := r.lanes[0].sink.(*selector)
+	for _, l := range r.lanes[1:] {
+		if l == nil {
+			continue
+		}
+		if err := order.Extend(r.ctx, s.best, l.sink.(*selector).best); err != nil {
+			return nil, err
+		}
+	}
+	if err := cmp.Or(s.memory.Set(s.size()), s.sort()); err != nil {
+		return nil, err
+	}
+	keys, places := s.best[:len(s.best)-1], s.best[len(s.best)-1].Ints
+	if len(places) == 0 {
+		return NewBatch(r.plan.Output), nil
+	}
+	// Read in the order of storage, then put the rows back in theirs.
+	visits, err := order.By{{}}.Top(r.ctx, s.best[len(keys):], len(places))
+	if err != nil {
+		return nil, err
+	}
+	unread := slices.DeleteFunc(slices.Clone(r.plan.selected), func(e *expr.Expr) bool { return r.plan.keyThatIs(e) >= 0 })
+	values, err := s.read(unread, places, visits)
+	if err != nil {
+		return nil, err
+	}
+	positions := make([]uint32, len(visits))
+	for position, i := range visits {
+		pool.Checkpoint{Context: r.ctx}.CheckAt(position)
+		positions[i] = uint32(position)
+	}
+	if values, err = order.Take(r.ctx, values, positions); err != nil {
+		return nil, err
+	}
+	rows := slices.Grow(keys, len(r.plan.selected))
+	for _, e := range r.plan.selected {
+		if k := r.plan.keyThatIs(e); k >= 0 {
+			rows = append(rows, keys[k])
+		} else {
+			rows, values = append(rows, values[0]), values[1:]
+		}
+	}
+	return rows, nil
+}
+
+// keyThatIs returns the position of a sort key that is the same column as e, or -1.
+func (p *Plan) keyThatIs(e *expr.Expr) int {
+	slot, bare := e.Slot()
+	return slices.IndexFunc(p.keys, func(key *expr.Expr) bool {
+		keySlot, keyBare := key.Slot()
+		return bare && keyBare && slot == keySlot
+	})
+}
+
+// read returns the values of expressions at places[visits[0]], places[visits[1]] and so on.
+func (s *selector) read(exprs []*expr.Expr, places []int64, visits []uint32) (vector.Batch, error) {
+	values := make(vector.Batch, len(exprs))
+	for i, e := range exprs {
+		values[i] = vector.New(e.Type, e.Multi)
+	}
+	values.Reserve(min(len(visits), segment.BlockRows))
+	readCursor := func() {
+		if s.keys, s.part.err = s.cursor.evalAll(s.keys[:0], exprs); s.part.err == nil {
+			s.part.err = order.Extend(s.run.ctx, values, s.keys)
+		}
+	}
+	for len(visits) > 0 {
+		v, _ := s.run.atPlace(places[visits[0]])
+		rows := s.sublist[:0]
+		for ; len(visits) > 0 && len(rows) < segment.BlockRows; visits = visits[1:] {
+			other, row := s.run.atPlace(places[visits[0]])
+			if other != v {
+				break
+			}
+			rows = append(rows, row)
+		}
+		v.estimate = len(rows)
+		s.cursor.move(v, segment.Listed(rows))
+		err := s.guard(part{view: v}, readCursor)
+		if err = cmp.Or(err, s.run.ctx.Err(), s.memory.Set(s.size()+2*values.Size())); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}

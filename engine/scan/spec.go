@@ -1,0 +1,98 @@
+// Package scan is the part of a query that runs beside the segments: it filters rows, and then groups them or
+// keeps the first few.
+//
+// A Spec is compiled once into a Plan. Each segment then gets a view, which holds the access path chosen for it,
+// and lanes of the worker pool pull parts of views through a cursor into a sink.
+package scan
+
+import (
+	"github.com/gamaydb/gamay/engine/codec"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// Spec says what to scan for. Its expressions name columns as the schema spells them, and hold no subqueries.
+type Spec struct {
+	Table  string
+	Fields []format.Field
+	Where  *sql.Expr
+
+	// A grouped scan gives a row per group: the keys, then the aggregates.
+	Grouped    bool
+	Keys       []*sql.Expr
+	Aggregates []*sql.Expr
+
+	// Any other gives the keys of Order, then Select, for the first rows in that order.
+	Order  []sql.Order
+	Select []*sql.Expr
+
+	// Limit is the number of rows, or of any groups, that is enough.
+	Limit int
+
+	Settings
+}
+
+// Settings are what all scans of a query share.
+type Settings struct {
+	Options      []Option
+	NullHandling bool
+	NoStarTree   bool
+	RewriteTypes bool // choose sumLong, minString and their like by the column's type; only planning reads it
+	Explain      bool // plan each segment, but read none
+	Trace        bool
+	Lanes        int   // the most cores to use, or 0 for all
+	Now          int64 // epoch milliseconds
+	Lookups      []*Lookup
+}
+
+// Option is a query option, with its name in lower case.
+type Option struct{ Name, Value string }
+
+// Option returns the value of the option with this name, or "". Later ones win.
+func (s *Settings) Option(name string) (value string) {
+	for _, o := range s.Options {
+		if o.Name == name {
+			value = o.Value
+		}
+	}
+	return value
+}
+
+// Code describes s to a codec.
+func (s *Spec) Code(c *codec.Codec) {
+	required := func(c *codec.Codec, e **sql.Expr) {
+		codec.Expr(c, e)
+		c.Require(*e != nil)
+	}
+	codec.Text(c, &s.Table)
+	codec.List(c, &s.Fields, codec.Field)
+	codec.Expr(c, &s.Where)
+	codec.Bool(c, &s.Grouped)
+	codec.List(c, &s.Keys, required)
+	codec.List(c, &s.Aggregates, required)
+	codec.List(c, &s.Order, func(c *codec.Codec, o *sql.Order) {
+		required(c, &o.Expr)
+		codec.Bool(c, &o.Descending)
+		codec.Bool(c, &o.NullsFirst)
+	})
+	codec.List(c, &s.Select, required)
+	codec.Int(c, &s.Limit)
+	c.Require(s.Limit >= 0)
+	s.code(c)
+}
+
+func (s *Settings) code(c *codec.Codec) {
+	codec.List(c, &s.Options, func(c *codec.Codec, o *Option) {
+		codec.Text(c, &o.Name)
+		codec.Text(c, &o.Value)
+	})
+	for _, flag := range []*bool{&s.NullHandling, &s.NoStarTree, &s.Explain, &s.Trace} {
+		codec.Bool(c, flag)
+	}
+	codec.Int(c, &s.Lanes)
+	codec.Int(c, &s.Now)
+	codec.List(c, &s.Lookups, func(c *codec.Codec, l **Lookup) {
+		codec.Optional(c, l, codeLookup)
+		c.Require(*l != nil)
+	})
+}

@@ -1,0 +1,16 @@
+package httpapi
+
+import "github.com/gamaydb/gamay/httpapi/auth"
+
+// Route is what the tests that walk the whole API know of a route.
+type Route struct {
+	Pattern               string
+	ReadOnly, TableInPath bool
+}
+
+func Routes() (all []Route) {
+	for _, r := range routes() {
+		all = append(all, Route{r.pattern, r.needs == auth.Read, r.scope == onPathTable})
+	}
+	return all
+}

@@ -1,0 +1,140 @@
+package httpapi
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/valyala/fastjson"
+
+	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/httpapi/auth"
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+// queryScratch is the memory that reading a query takes. Pooling it keeps the cost of a point query in the engine.
+type queryScratch struct {
+	body   []byte
+	parser fastjson.Parser
+}
+
+// Buffers past this size go to the garbage collector, so that one huge query or reply does not pin its memory.
+const maxPooledBytes = 1 << 20
+
+var queryScratches = sync.Pool{New: func() any { return &queryScratch{} }}
+
+func (s *Server) query(r *request) error {
+	query, err := r.readQuery()
+	if err != nil {
+		return err
+	}
+	s.answer(r, query)
+	return nil
+}
+
+// controllerQuery differs from query only in how it reports a body that is not a query.
+func (s *Server) controllerQuery(r *request) error {
+	query, err := r.readQuery()
+	if refusal.KindOf(err) == refusal.Invalid {
+		failure := &engine.Exception{Code: engine.CodeJSONParsing, Message: err.Error()}
+		return r.reply(object{"exceptions": []object{{"errorCode": failure.Code, "message": failure.Error()}}}, nil)
+	}
+	if err == nil {
+		s.answer(r, query)
+	}
+	return err
+}
+
+func (s *Server) multiStageQuery(r *request) error {
+	query, err := r.readQuery()
+	if query.MultiStage = true; err == nil {
+		s.answer(r, query)
+	}
+	return err
+}
+
+func (r *request) readQuery() (engine.Request, error) {
+	if !r.http.IsPost() {
+		query := engine.Request{SQL: r.required("sql"), Options: r.arg("queryOptions"), Trace: r.flag("trace", false)}
+		return query, r.faulty
+	}
+	scratch := queryScratches.Get().(*queryScratch)
+	body, err := r.wholeBody(scratch.body, maxDocumentBytes)
+	if err != nil {
+		return engine.Request{}, err
+	}
+	if cap(body) <= maxPooledBytes {
+		scratch.body = body
+		defer queryScratches.Put(scratch)
+		if query, plain := parsePlainQuery(&scratch.parser, body); plain {
+			return query, nil
+		}
+	}
+	return parseQuery(body)
+}
+
+// parsePlainQuery is the fast path, for a small body of the usual shape. Its parser takes far more memory than
+// the text has bytes.
+func parsePlainQuery(parser *fastjson.Parser, body []byte) (query engine.Request, plain bool) {
+	fields, err := parser.ParseBytes(body)
+	if err != nil {
+		return query, false
+	}
+	text, options := fields.GetStringBytes("sql"), fields.GetStringBytes("queryOptions")
+	if text == nil || options == nil && fields.Exists("queryOptions") {
+		return query, false
+	}
+	trace := fields.GetBool("trace") || string(fields.GetStringBytes("trace")) == "true"
+	return engine.Request{SQL: string(text), Options: string(options), Trace: trace}, true
+}
+
+func parseQuery(body []byte) (engine.Request, error) {
+	var fields struct {
+		SQL          *string         `json:"sql"`
+		QueryOptions string          `json:"queryOptions"`
+		Trace        json.RawMessage `json:"trace"`
+	}
+	const shape = `the body must be JSON such as {"sql": "SELECT 1", "queryOptions": "timeoutMs=500"}`
+	if err := json.Unmarshal(body, &fields); err != nil {
+		return engine.Request{}, refusal.Invalid.Errorf("%s: %w", shape, err)
+	}
+	if fields.SQL == nil {
+		return engine.Request{}, refusal.Invalid.Errorf("%s: sql is missing", shape)
+	}
+	return engine.Request{SQL: *fields.SQL, Options: fields.QueryOptions, Trace: strings.Trim(string(fields.Trace), `"`) == "true"}, nil
+}
+
+func (s *Server) answer(r *request, query engine.Request) {
+	query.Caller = r.caller()
+	var allowed func(table string) bool
+	if !r.user.MayEverywhere(auth.Read) {
+		allowed = r.mayRead
+	}
+	result := s.node.Run(r.ctx, query, allowed)
+	defer result.Release()
+
+	response := &r.http.Response
+	response.SwapBody(result.AppendJSON(response.SwapBody(nil)[:0]))
+	response.Header.SetContentType("application/json")
+	var code engine.Code
+	if len(result.Exceptions) == 0 {
+		response.Header.Set("X-Pinot-Error-Code", "-1")
+	} else {
+		code = result.Exceptions[0].Code
+		response.Header.Set("X-Pinot-Error-Code", strconv.Itoa(int(code)))
+		if code == engine.CodeAccessDenied || string(r.header("Pinot-Use-Http-Status-For-Errors")) == "true" {
+			response.SetStatusCode(code.HTTPStatus())
+		}
+	}
+	s.meters.answered(code, time.Since(r.http.Time()))
+}
+
+// caller names the user, if there is one, and the address that they call from.
+func (r *request) caller() string {
+	if r.user.Name == "" {
+		return r.conn.Peer()
+	}
+	return r.user.Name + "@" + r.conn.Peer()
+}

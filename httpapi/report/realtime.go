@@ -1,0 +1,149 @@
+package report
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/cluster/server"
+)
+
+// askPatience is how long a server has to answer before it counts as failing to respond.
+const askPatience = 5 * time.Second
+
+type answer[T any] struct {
+	server string
+	value  T
+	err    error
+}
+
+// askServers puts a question to each running server of a table at once. It also counts those that gave no answer.
+func askServers[T any](ctx context.Context, r Report, t *meta.Table,
+	ask func(context.Context, *meta.Instance, string) (T, error)) (answers []answer[T], silent int) {
+	ctx, cancel := context.WithTimeout(ctx, askPatience)
+	defer cancel()
+	servers := serversOf(t)
+	answers = make([]answer[T], len(servers))
+	var asking sync.WaitGroup
+	for i, id := range servers {
+		if at := r.view.Instance(id); at != nil {
+			asking.Go(func() {
+				value, err := ask(ctx, at, t.ID)
+				answers[i] = answer[T]{id, value, err}
+			})
+		}
+	}
+	asking.Wait()
+	answers = slices.DeleteFunc(answers, func(a answer[T]) bool { return a.server == "" || a.err != nil })
+	return answers, len(servers) - len(answers)
+}
+
+// Consuming describes each replica of each consuming segment.
+func (r Report) Consuming(ctx context.Context, name string) (any, error) {
+	t, err := r.realtime(name)
+	if err != nil {
+		return nil, err
+	}
+	segments := map[string][]server.ConsumingInfo{}
+	for _, name := range consumingSegments(t) {
+		segments[name] = []server.ConsumingInfo{}
+	}
+	answers, silent := askServers(ctx, r, t, r.servers.Consuming)
+	for _, a := range answers {
+		for name, info := range a.value {
+			segments[name] = append(segments[name], info)
+		}
+	}
+	return object{"serversFailingToRespond": silent, "serversUnparsableRespond": 0, "_segmentToConsumingInfoMap": segments}, nil
+}
+
+func consumingSegments(t *meta.Table) []string {
+	names := []string{}
+	for _, p := range t.Partitions() {
+		if p.Consuming != "" {
+			names = append(names, p.Consuming)
+		}
+	}
+	return names
+}
+
+// Rejected lists the latest messages that gave no row, oldest first. One that several replicas dropped appears once.
+func (r Report) Rejected(ctx context.Context, name string) (any, error) {
+	t, err := r.realtime(name)
+	if err != nil {
+		return nil, err
+	}
+	type place struct {
+		partition int
+		offset    string
+	}
+	messages, seen := []server.Rejected{}, map[place]bool{}
+	answers, silent := askServers(ctx, r, t, r.servers.Rejected)
+	for _, a := range answers {
+		for _, m := range a.value {
+			if at := (place{m.Partition, m.Offset}); !seen[at] {
+				seen[at], messages = true, append(messages, m)
+			}
+		}
+	}
+	slices.SortStableFunc(messages, func(a, b server.Rejected) int { return a.At.Compare(b.At) })
+	return object{"tableName": t.Name(), "serversFailingToRespond": silent, "rejected": messages}, nil
+}
+
+// PauseStatus says whether a table is paused, and which segments have yet to be committed for it.
+func (r Report) PauseStatus(name string) (any, error) {
+	t, err := r.realtime(name)
+	if err != nil {
+		return nil, err
+	}
+	status := object{"pauseFlag": false, "consumingSegments": consumingSegments(t), "reasonCode": nil, "comment": "", "timestamp": ""}
+	if t.Pause != nil {
+		status["pauseFlag"], status["reasonCode"], status["comment"] = true, "ADMINISTRATIVE", t.Pause.Comment
+		status["timestamp"] = strconv.FormatInt(t.Pause.Since, 10)
+		if t.Pause.OverQuota {
+			status["reasonCode"] = "STORAGE_QUOTA_EXCEEDED"
+		}
+	}
+	return status, nil
+}
+
+// Partitions says how far each stream partition has come, what is being committed, and what was lost.
+func (r Report) Partitions(name string) (any, error) {
+	t, err := r.realtime(name)
+	if err != nil {
+		return nil, err
+	}
+	partitions := []object{}
+	for _, p := range t.Partitions() {
+		partitions = append(partitions, object{
+			"partition": p.ID, "consumingSegment": p.Consuming, "committedOffset": p.Offset, "ended": p.Ended,
+			"committingSegments": orEmpty(p.Committing), "losses": orEmpty(p.Losses),
+		})
+	}
+	return object{"tableName": t.Name(), "partitions": partitions}, nil
+}
+
+// Problems lists the replicas of a table that cannot serve or are held back, with their causes.
+func (r Report) Problems(name string) (any, error) {
+	halves, err := r.view.Named(name)
+	problems := []object{}
+	for _, t := range halves {
+		for s := range t.Segments() {
+			for _, server := range s.Servers {
+				replica := t.Replica(s.Name, server)
+				if r.view.Instance(server) == nil {
+					replica.Problem = "the server is not running"
+				}
+				if replica.Problem != "" {
+					problems = append(problems, object{
+						"tableName": t.Name(), "segment": s.Name, "server": server, "serving": replica.Serving(), "cause": replica.Problem,
+					})
+				}
+			}
+		}
+	}
+	return object{"tableName": name, "healthy": len(problems) == 0, "problems": problems}, err
+}

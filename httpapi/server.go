@@ -1,0 +1,208 @@
+// Package httpapi serves a node over HTTP, in the shapes of Apache Pinot's controller and broker APIs.
+//
+// Every route is one line of the table in routes.go, which also says who may call it and which node answers it.
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"runtime/debug"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/gamaydb/gamay/cluster"
+	"github.com/gamaydb/gamay/httpapi/auth"
+	"github.com/gamaydb/gamay/httpapi/conns"
+	"github.com/gamaydb/gamay/httpapi/router"
+	"github.com/gamaydb/gamay/httpapi/sources"
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+// The limits that docs/security.md states. Sizes count bytes after decompression.
+const (
+	maxHeaderBytes   = 32 << 10 // with the URL
+	maxDocumentBytes = 16 << 20 // a query, schema or config
+	maxPushBytes     = 64 << 20
+	maxBodiesBytes   = 512 << 20 // of all bodies in memory at once
+	maxZstdWindow    = 128 << 20
+	maxConnections   = 10_000 // per listener
+	stallTimeout     = time.Minute
+	idleTimeout      = 5 * time.Minute
+
+	// DefaultMaxUpload is the limit on one uploaded file or segment where Options sets none.
+	DefaultMaxUpload = 64 << 30
+)
+
+// Options say who may use a server, and how.
+type Options struct {
+	// UsersFile names the file of users and their roles. Without one every caller is an admin, so listen on
+	// loopback only. With one, a member of a cluster also needs [cluster.Options.Secret].
+	UsersFile string
+	// Hosts are the names, besides localhost and IP addresses, that a server without users answers to.
+	Hosts []string
+	// Sources are the folders and URL prefixes that /ingestFromURI may read. By default there are none.
+	Sources []string
+	// MaxUpload is the most bytes that one file or segment may have. The default is 64 GiB.
+	MaxUpload int64
+	// TLS, if set, is spoken on every listener.
+	TLS *tls.Config
+	// Profiling serves Go's profiles under /debug/pprof/.
+	Profiling bool
+	// Logger defaults to [slog.Default].
+	Logger *slog.Logger
+}
+
+// Server answers HTTP requests for one node.
+type Server struct {
+	node    *cluster.Node
+	parts   cluster.Parts
+	options Options
+	log     *slog.Logger
+	users   *auth.Users // nil without auth
+	sources *sources.AllowList
+	routes  router.Router[route]
+	meters  meters
+
+	bodyBytes atomic.Int64 // held in memory by all requests
+
+	http    *fasthttp.Server
+	watcher *conns.Watcher
+	abort   context.CancelFunc // ends every request's context
+}
+
+// New returns the server of a node, which does not listen yet. Call it once for each node.
+func New(node *cluster.Node, options Options) (*Server, error) {
+	options.MaxUpload = cmp.Or(options.MaxUpload, DefaultMaxUpload)
+	s := &Server{node: node, parts: node.Parts(), options: options, log: cmp.Or(options.Logger, slog.Default())}
+	if s.parts.Unguarded && options.UsersFile != "" { // the protocol between nodes would be a way around the users' roles
+		return nil, errors.New("a cluster with users also needs a cluster secret")
+	}
+	s.meters = newMeters(s.parts.Metrics, &s.bodyBytes)
+	var err error
+	if s.users, err = readUsers(options.UsersFile); err != nil {
+		return nil, fmt.Errorf("users file %s: %w", options.UsersFile, err)
+	}
+	if s.sources, err = sources.Parse(options.Sources); err != nil {
+		return nil, err
+	}
+	for _, route := range routes() {
+		method, pattern, _ := strings.Cut(route.pattern, " ")
+		s.routes.Add(method, pattern, &route)
+	}
+	ctx, abort := context.WithCancel(context.Background())
+	s.watcher, s.abort = conns.NewWatcher(ctx, stallTimeout), abort
+	s.http = &fasthttp.Server{
+		Handler:                      s.handle,
+		ErrorHandler:                 refuseMalformed,
+		Logger:                       slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
+		Concurrency:                  maxConnections,
+		ReadBufferSize:               maxHeaderBytes,
+		ReadTimeout:                  stallTimeout,
+		IdleTimeout:                  idleTimeout,
+		StreamRequestBody:            true,
+		DisablePreParseMultipartForm: true,
+		NoDefaultServerHeader:        true,
+		SecureErrorLogMessage:        true,
+		CloseOnShutdown:              true,
+	}
+	return s, nil
+}
+
+func readUsers(path string) (*auth.Users, error) {
+	if path == "" {
+		return nil, nil
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return auth.Parse(text)
+}
+
+// Serve answers the listener's connections until Shutdown. It may run for several listeners at once.
+func (s *Server) Serve(listener net.Listener) error {
+	listener = s.watcher.Watch(listener)
+	if s.options.TLS != nil {
+		listener = tls.NewListener(listener, s.options.TLS)
+	}
+	return s.http.Serve(listener)
+}
+
+// Shutdown closes the listeners and waits for the requests under way. Those still running when ctx ends are cancelled.
+func (s *Server) Shutdown(ctx context.Context) error {
+	defer s.abort()
+	return s.http.ShutdownWithContext(ctx)
+}
+
+func (s *Server) handle(http *fasthttp.RequestCtx) {
+	conn := conns.Of(http.Conn())
+	r := &request{http: http, conn: conn, ctx: conn.Begin(), memory: bodyMemory{all: &s.bodyBytes}}
+	defer conn.End()
+	defer r.memory.release()
+	defer func() {
+		if fault := recover(); fault != nil {
+			s.log.Error("request panicked", "path", string(http.Path()), "panic", fault, "stack", string(debug.Stack()))
+			s.fail(r, errors.New("internal error: the server's log has the details"))
+		}
+	}()
+	if err := s.dispatch(r); err != nil {
+		s.fail(r, err)
+	}
+}
+
+func (s *Server) dispatch(r *request) error {
+	method, path := r.http.Method(), r.http.URI().PathOriginal()
+	if r.http.IsHead() {
+		method = []byte(fasthttp.MethodGet)
+	}
+	if r.route = s.routes.Find(method, path, &r.params); r.route == nil {
+		if others := strings.Join(s.routes.Methods(path), ", "); others != "" {
+			r.http.Response.Header.Set("Allow", others)
+			return refusal.WrongMethod.Errorf("%s takes %s, not %s", path, others, method)
+		}
+		return refusal.NotFound.Errorf("no route %s %s", method, path)
+	}
+	if err := s.admit(r); err != nil {
+		return err
+	}
+	if forwarded, err := s.forward(r); forwarded || err != nil {
+		return err
+	}
+	return r.route.handle(s, r)
+}
+
+// fail replaces the reply with an error in Pinot's shape.
+func (s *Server) fail(r *request, err error) {
+	kind := refusal.KindOf(err)
+	s.meters.refused(kind)
+	if kind == refusal.Internal && r.ctx.Err() == nil {
+		s.log.Error("request failed", "method", string(r.http.Method()), "path", string(r.http.Path()), "error", err)
+	}
+	if kind == refusal.Overloaded || kind == refusal.Unavailable {
+		r.http.Response.Header.Set("Retry-After", "1")
+	}
+	writeError(r.http, int(kind), err.Error())
+	r.discardBody()
+}
+
+func refuseMalformed(http *fasthttp.RequestCtx, err error) {
+	_, long := errors.AsType[*fasthttp.ErrSmallBuffer](err)
+	switch {
+	case long:
+		writeError(http, fasthttp.StatusRequestHeaderFieldsTooLarge,
+			fmt.Sprintf("the URL and headers are longer than %d bytes: send a long query with POST", maxHeaderBytes))
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		writeError(http, fasthttp.StatusRequestTimeout, fmt.Sprintf("the request stalled for %s", stallTimeout))
+	default:
+		writeError(http, fasthttp.StatusBadRequest, "the request is not valid HTTP")
+	}
+}

@@ -1,0 +1,139 @@
+package httpapi
+
+import (
+	"strings"
+	"time"
+
+	"github.com/gamaydb/gamay/httpapi/auth"
+	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+func (s *Server) listTables(r *request) error {
+	only := r.tableType()
+	return r.reply(object{"tables": s.report(r).TableNames(only)}, r.faulty)
+}
+
+func (s *Server) getTable(r *request) error {
+	return r.reply(s.report(r).Configs(r.table.String()))
+}
+
+func (s *Server) readTable(r *request) (*config.Table, error) {
+	text, err := r.document()
+	if err != nil {
+		return nil, err
+	}
+	return s.parseTable(r, text)
+}
+
+// parseTable returns a table config, if the user may store it.
+func (s *Server) parseTable(r *request, text []byte) (*config.Table, error) {
+	table, err := config.ParseTable(text)
+	if err != nil {
+		return nil, refusal.Invalid.Wrap(err)
+	}
+	if err := r.claimTable(table.Name); err != nil {
+		return nil, err
+	}
+	if r.table.Type != "" && r.table.Type != table.Type {
+		return nil, refusal.Invalid.Errorf("the path names %s, but the body names %s", r.table, table.NameWithType())
+	}
+	return table, s.checkStreamSettings(r, table)
+}
+
+// checkStreamSettings leaves it to server-wide admins to say where the server connects to, which files it reads
+// and which variables it sends. A stream's client may take any of its settings for one of those, so the check
+// lists the settings that are harmless, and not those that are not.
+func (s *Server) checkStreamSettings(r *request, table *config.Table) error {
+	if table.Stream == nil || r.user.MayEverywhere(auth.Admin) {
+		return nil
+	}
+	var before map[string]string
+	_, stored, _ := s.report(r).Spec(table.NameWithType())
+	if stored != nil {
+		before = stored.Stream.Properties
+	}
+	table, err := table.KeepSecrets(stored)
+	if err != nil {
+		return refusal.Invalid.Wrap(err)
+	}
+	for _, settings := range []map[string]string{table.Stream.Properties, before} {
+		for key := range settings {
+			value := table.Stream.Properties[key]
+			harmless := key == "streamType" && value == "push" || strings.HasPrefix(key, "realtime.segment.") && !strings.Contains(value, "$")
+			if !harmless && value != before[key] {
+				return refusal.Forbidden.Errorf("only a server-wide admin may set the stream setting %s", key)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Server) addTable(r *request) error {
+	table, err := s.readTable(r)
+	if err != nil {
+		return err
+	}
+	err = s.parts.Controller.AddTable(r.ctx, table)
+	return r.stored(err, table.Unrecognized, table.Warnings(), "Table %s successfully added", table.NameWithType())
+}
+
+func (s *Server) updateTable(r *request) error {
+	table, err := s.readTable(r)
+	if err != nil {
+		return err
+	}
+	err = s.parts.Controller.UpdateTable(r.ctx, table)
+	return r.stored(err, table.Unrecognized, table.Warnings(), "Table config updated for %s", r.param(0))
+}
+
+func (s *Server) validateTable(r *request) error {
+	table, err := s.readTable(r)
+	if err != nil {
+		return err
+	}
+	echo := object{string(table.Type): table.Redacted(), "unrecognizedProperties": orEmpty(table.Unrecognized)}
+	return r.reply(echo, s.parts.Controller.ValidateTables(nil, table))
+}
+
+// retention reads how long deleted files are to be kept. It is nil if the table's config is to decide.
+func (r *request) retention() *time.Duration {
+	return parseArg(r, "retention", nil, "a period such as 0d, 12h or 7d", func(text string) (*time.Duration, error) {
+		period, err := config.ParsePeriod(text)
+		return &period, err
+	})
+}
+
+func (s *Server) deleteTable(r *request) error {
+	keep := r.retention()
+	if r.faulty != nil {
+		return r.faulty
+	}
+	dropped, err := s.parts.Controller.DeleteTable(r.ctx, r.table.String(), keep)
+	return r.status(err, "Tables: [%s] deleted", strings.Join(dropped, ", "))
+}
+
+func (s *Server) tableSchema(r *request) error {
+	return r.reply(s.report(r).Schema(r.table.Raw))
+}
+
+func (s *Server) tableSize(r *request) error {
+	size, err := s.report(r).Size(r.ctx, r.table.String(), r.flag("verbose", true), r.list("columns"))
+	return r.reply(size, r.orFault(err))
+}
+
+func (s *Server) tableMetadata(r *request) error {
+	return r.reply(s.report(r).TableMetadata(r.ctx, r.table.String(), r.list("columns")))
+}
+
+func (s *Server) tableHealth(r *request) error {
+	return r.reply(s.report(r).Problems(r.table.String()))
+}
+
+func (s *Server) idealState(r *request) error {
+	return r.reply(s.report(r).IdealState(r.table.String()))
+}
+
+func (s *Server) externalView(r *request) error {
+	return r.reply(s.report(r).ExternalView(r.table.String()))
+}

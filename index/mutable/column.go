@@ -1,0 +1,146 @@
+package mutable
+
+import (
+	"fmt"
+	"hash/maphash"
+	"unsafe"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
+)
+
+// column is the writer's side of one column. Its elements are in texts if they are text without a dictionary,
+// and otherwise in codes.
+type column struct {
+	field      *format.Field
+	codes      numbers
+	texts      *texts
+	tags       *numbers // a short hash of each text, which stands in for a bloom filter until the segment is sealed
+	dictionary *dictionary
+	postings   *postings
+	ends       numbers // for a multi-value column, where each row's elements end
+	nulls      numbers // for a nullable column, 1 for each null row and 0 for any other
+	elements   int
+}
+
+// newColumn gives numbers a dictionary only if an inverted index needs one: packed, they are as small as ids,
+// and unlike ids in order of arrival they can be filtered by range.
+func newColumn(field *format.Field, options segment.ColumnOptions) *column {
+	c := &column{field: field}
+	switch kind := field.Type.Kind(); {
+	case options.Inverted:
+		c.dictionary, c.postings = newDictionary(), new(postings)
+	case kind == format.KindText && options.Raw:
+		c.texts = new(texts)
+		if options.BloomFPP > 0 && !field.Multi {
+			c.tags = new(numbers)
+		}
+	case kind == format.KindText:
+		c.dictionary = newDictionary()
+	default:
+		c.codes.float = kind == format.KindFloat
+	}
+	return c
+}
+
+func (c *column) check(v *vector.Vector, rows int) error {
+	switch {
+	case v.Type != c.field.Type || v.Multi != c.field.Multi:
+		return fmt.Errorf("got %s values, want %s", describe(v.Type, v.Multi), describe(c.field.Type, c.field.Multi))
+	case v.Len() != rows:
+		return fmt.Errorf("got %d rows, but the first column has %d", v.Len(), rows)
+	case max(c.elements+v.Elements(), c.ends.len()+rows) > maxElements:
+		return fmt.Errorf("a segment holds at most %d values of a column", maxElements)
+	}
+	return nil
+}
+
+func describe(t format.Type, multi bool) string {
+	if multi {
+		return "multi-value " + t.String()
+	}
+	return t.String()
+}
+
+// append adds the rows of v, the first of which gets the given number.
+func (c *column) append(v *vector.Vector, firstRow int) {
+	rows := v.Len()
+	if rows == 0 {
+		return
+	}
+	_, elements := v.Span(rows - 1) // which leaves out those of an unfinished row
+	switch {
+	case c.dictionary != nil:
+		c.appendIDs(v, elements, firstRow)
+	case c.texts != nil:
+		for _, text := range v.Texts[:elements] {
+			c.texts.append(text)
+		}
+		if c.tags != nil {
+			c.tags.appendEach(rows, func(row int) int64 { return tagOf(v.Texts[row]) })
+		}
+	case c.codes.float:
+		c.codes.append(asBits(v.Floats[:elements]))
+	default:
+		c.codes.append(v.Ints[:elements])
+	}
+	if v.Multi {
+		c.ends.appendEach(rows, func(row int) int64 { return int64(c.elements) + int64(v.Ends[row]) })
+	}
+	if c.field.Nullable {
+		c.nulls.appendEach(rows, func(row int) int64 {
+			if v.IsNull(row) {
+				return 1
+			}
+			return 0
+		})
+	}
+	c.elements += elements
+}
+
+var tagSeed = maphash.MakeSeed()
+
+func tagOf(text string) int64 { return int64(uint16(maphash.String(tagSeed, text))) }
+
+func (c *column) appendIDs(v *vector.Vector, elements, firstRow int) {
+	var buffer [batchLen]uint32
+	row := 0
+	for from := 0; from < elements; from += batchLen {
+		ids := buffer[:min(batchLen, elements-from)]
+		c.dictionary.internAll(ids, v, from)
+		c.codes.appendEach(len(ids), func(i int) int64 { return int64(ids[i]) })
+		if c.postings == nil {
+			continue
+		}
+		for i, id := range ids {
+			if !v.Multi {
+				c.postings.add(id, uint32(firstRow+from+i))
+				continue
+			}
+			for from+i >= int(v.Ends[row]) {
+				row++
+			}
+			if !c.postings.endsWith(id, uint32(firstRow+row)) {
+				c.postings.add(id, uint32(firstRow+row))
+			}
+		}
+	}
+}
+
+func (c *column) size() int {
+	size := int(unsafe.Sizeof(*c)) + c.codes.size() + c.ends.size() + c.nulls.size()
+	if c.texts != nil {
+		size += c.texts.size()
+	}
+	if c.tags != nil {
+		size += c.tags.size()
+	}
+	if c.dictionary != nil {
+		size += c.dictionary.size()
+	}
+	if c.postings != nil {
+		size += c.postings.size()
+	}
+	return size
+}

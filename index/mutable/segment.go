@@ -1,0 +1,113 @@
+// Package mutable is the consuming segment: rows in memory that one goroutine appends while others query them.
+//
+// Nobody locks. Every structure only grows, and what a reader can reach is never written again: a buffer that
+// must grow is copied, and the garbage collector keeps the old one for whoever still reads it. The writer stores
+// values, then the pointers that lead to them, and last the row count. A reader loads them in the opposite order,
+// and so finds at least the rows that the count promised. It ignores the rest, which makes every answer,
+// statistics and dictionaries included, depend on those rows alone.
+package mutable
+
+import (
+	"fmt"
+	"math"
+	"sync/atomic"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
+)
+
+// maxElements limits the rows of a segment and the elements of a column, so that their positions fit 32 bits.
+// Postings take up to three words an element.
+const maxElements = math.MaxUint32 / 4
+
+// Segment is a growing set of rows.
+type Segment struct {
+	schema    *format.Schema
+	columns   []*column
+	positions map[string]int
+	rows      atomic.Int64
+	size      atomic.Int64
+}
+
+// New returns an empty segment.
+func New(schema *format.Schema, options segment.Options) *Segment {
+	s := &Segment{schema: schema, positions: make(map[string]int, len(schema.Fields))}
+	for i := range schema.Fields {
+		field := &schema.Fields[i]
+		s.columns = append(s.columns, newColumn(field, options.Columns[field.Name]))
+		s.positions[field.Name] = i
+	}
+	return s
+}
+
+// Append copies the rows of batch and publishes them all at once. After an error nothing has changed.
+func (s *Segment) Append(batch vector.Batch) error {
+	if len(batch) != len(s.columns) {
+		return fmt.Errorf("the batch has %d columns, but the segment has %d", len(batch), len(s.columns))
+	}
+	for i, c := range s.columns {
+		if err := c.check(batch[i], batch.Len()); err != nil {
+			return fmt.Errorf("column %q: %w", c.field.Name, err)
+		}
+	}
+	first, size := s.Len(), 0
+	for i, c := range s.columns {
+		c.append(batch[i], first)
+		size += c.size()
+	}
+	s.size.Store(int64(size))
+	s.rows.Add(int64(batch.Len()))
+	return nil
+}
+
+// Len returns the number of published rows.
+func (s *Segment) Len() int { return int(s.rows.Load()) }
+
+// Size returns the bytes of memory that the rows and their indexes take.
+func (s *Segment) Size() int { return int(s.size.Load()) }
+
+// SourceAt returns the first n rows, which are published.
+func (s *Segment) SourceAt(n int) segment.Source {
+	s.mustHold(n)
+	return &source{segment: s, rows: n, views: make([]atomic.Pointer[columnView], len(s.columns))}
+}
+
+// CopyRow appends a copy of a published row, with its null marks, to dst.
+func (s *Segment) CopyRow(dst vector.Batch, row int) {
+	rows := s.Len()
+	s.mustHold(row + 1)
+	for i, c := range s.columns {
+		values := c.values(rows)
+		values.copyRow(dst[i], uint32(row))
+	}
+}
+
+func (s *Segment) mustHold(n int) {
+	if n < 0 || n > s.Len() {
+		panic(fmt.Sprintf("mutable: asked for %d of %d rows", n, s.Len()))
+	}
+}
+
+// source is the segment at a fixed row count.
+type source struct {
+	segment *Segment
+	rows    int
+	views   []atomic.Pointer[columnView] // made on first use, as a query touches few columns
+}
+
+func (s *source) Len() int                      { return s.rows }
+func (s *source) Schema() *format.Schema        { return s.segment.schema }
+func (s *source) StarTrees() []segment.StarTree { return nil }
+func (s *source) Guard(read func()) error       { read(); return nil }
+
+func (s *source) Column(name string) segment.Column {
+	i, ok := s.segment.positions[name]
+	if !ok {
+		return nil
+	}
+	if s.views[i].Load() == nil {
+		s.views[i].CompareAndSwap(nil, s.segment.columns[i].view(s.rows))
+	}
+	return s.views[i].Load()
+}

@@ -1,0 +1,214 @@
+package datafile
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/ingest/decode"
+	"github.com/gamaydb/gamay/internal/pool"
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+const (
+	parquetMagic = "PAR1"
+	// parquetChunkValues is about how many values a chunk holds, whatever the size of the file's row groups.
+	parquetChunkValues = 128 << 10
+)
+
+// parquetFile reads the columns that are wanted side by side, a chunk's worth of rows at a time.
+type parquetFile struct {
+	file   *parquet.File
+	raw    *io.SectionReader
+	fields []*parquetNode
+	leaves []*leafReader // by column; nil if not wanted
+
+	groups []parquet.RowGroup // those not yet opened
+	left   int64              // rows of the open one
+	rows   int64
+}
+
+// leafValues is a chunk's part of a column, with the levels that say where in the nesting each value stands.
+type leafValues struct {
+	values []leveled
+	arena  vector.Arena
+}
+
+type leveled struct {
+	decode.Value
+	repetition, definition uint8
+}
+
+var errParquetDamaged = errors.New("the Parquet file is damaged")
+
+// openParquet reads raw in place if it can, since the layout of a Parquet file is at its end. Otherwise it copies r.
+func (f *File) openParquet(r *bufio.Reader, raw io.Reader) (_ *parquetFile, err error) {
+	file, ok := raw.(interface {
+		io.ReaderAt
+		io.Seeker
+	})
+	var size int64
+	if ok {
+		size, err = file.Seek(0, io.SeekEnd)
+	}
+	if !ok || err != nil {
+		if file, size, err = f.spool(r); err != nil {
+			return nil, err
+		}
+	}
+	defer catchDamage(&err)
+	p := &parquetFile{raw: io.NewSectionReader(file, 0, size)}
+	if p.file, err = parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
+		return nil, fmt.Errorf("%w or cut short: %w", errParquetDamaged, err)
+	}
+	if limit := f.options.MaxBytes; limit > 0 && p.contentSize() > float64(limit) {
+		return nil, tooLarge(limit)
+	}
+	root := newParquetNode(p.file.Root())
+	p.fields, p.leaves, p.groups = root.children, make([]*leafReader, len(root.leaves)), p.file.RowGroups()
+	f.closers = append(f.closers, p.closeGroup)
+	return p, nil
+}
+
+// contentSize returns the bytes that the file says it decompresses to. A row counts as at least one.
+func (p *parquetFile) contentSize() (size float64) {
+	for _, group := range p.file.Metadata().RowGroups {
+		size += float64(max(group.TotalByteSize, group.NumRows))
+	}
+	return size
+}
+
+func (f *File) spool(r io.Reader) (*os.File, int64, error) {
+	file, err := os.CreateTemp(f.options.TempDir, "parquet-")
+	if err != nil {
+		return nil, 0, refusal.Internal.Wrap(err)
+	}
+	f.closers = append(f.closers, func() { file.Close(); os.Remove(file.Name()) })
+	size, err := io.Copy(file, r)
+	if failed, ok := errors.AsType[*os.PathError](err); ok && failed.Path == file.Name() { // and not the sender's fault
+		err = refusal.Internal.Wrap(err)
+	}
+	return file, size, err
+}
+
+// catchDamage turns a panic into an error: the library trusts more of a file than a damaged one deserves.
+func catchDamage(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fatalError{fmt.Errorf("%w: %v", errParquetDamaged, cause)}
+	}
+}
+
+func (p *parquetFile) closeGroup() {
+	for _, leaf := range p.leaves {
+		if leaf != nil && leaf.reader != nil {
+			leaf.reader.Close()
+			leaf.reader, leaf.pending = nil, nil
+		}
+	}
+}
+
+func (p *parquetFile) next(c *chunk) (err error) {
+	defer catchDamage(&err)
+	for p.left <= 0 {
+		if p.closeGroup(); len(p.groups) == 0 {
+			return io.EOF
+		}
+		if err := pool.Default.Run(context.Background(), pool.Background, len(p.leaves), p.openColumn); err != nil {
+			return err
+		}
+		p.left, p.groups = p.groups[0].NumRows(), p.groups[1:]
+	}
+	c.first, c.rows = p.rows+1, int(min(p.left, int64(1+parquetChunkValues/(1+len(p.leaves)))))
+	p.rows, p.left = p.rows+int64(c.rows), p.left-int64(c.rows)
+	if c.leaves == nil {
+		c.leaves = make([]leafValues, len(p.leaves))
+	}
+	return pool.Default.Run(context.Background(), pool.Background, len(p.leaves), func(i int) error {
+		if p.leaves[i] == nil {
+			return nil
+		}
+		return p.leaves[i].read(c.rows, &c.leaves[i])
+	})
+}
+
+// openColumn starts on a column of the next row group, if it is wanted.
+func (p *parquetFile) openColumn(i int) (err error) {
+	if p.leaves[i] == nil {
+		return nil
+	}
+	defer catchDamage(&err)
+	groups := p.file.Metadata().RowGroups
+	codec := groups[0].Columns[i].MetaData.Codec // the library uses it for every group
+	if err := checkPages(p.raw, &groups[len(groups)-len(p.groups)].Columns[i].MetaData, codec); err != nil {
+		return fmt.Errorf("column %s: %w", p.leaves[i].node.name, err)
+	}
+	p.leaves[i].reader = parquet.NewColumnChunkValueReader(p.groups[0].ColumnChunks()[i])
+	return nil
+}
+
+// leafReader reads one column of a row group.
+type leafReader struct {
+	node    *parquetNode
+	reader  parquet.ColumnChunkValueReader
+	buffer  [512]parquet.Value
+	pending []parquet.Value // read from the page, but not yet handed on
+}
+
+func (l *leafReader) read(rows int, dst *leafValues) (err error) {
+	defer catchDamage(&err)
+	dst.values = dst.values[:0]
+	dst.arena.Reset()
+	for {
+		if len(l.pending) == 0 {
+			n, err := l.reader.ReadValues(l.buffer[:])
+			if l.pending = l.buffer[:n]; n == 0 && rows == 0 && errors.Is(err, io.EOF) {
+				return nil
+			} else if n == 0 {
+				return fmt.Errorf("%w: column %s: %v", errParquetDamaged, l.node.name, err) //nolint:errorlint // io.EOF must not show
+			}
+		}
+		v := &l.pending[0]
+		if v.RepetitionLevel() == 0 {
+			if rows--; rows < 0 {
+				return nil
+			}
+		}
+		value := leveled{repetition: uint8(v.RepetitionLevel()), definition: uint8(v.DefinitionLevel())}
+		if !v.IsNull() {
+			if value.Value, err = l.node.convert(v, &dst.arena); err != nil {
+				return fmt.Errorf("column %s: %w", l.node.name, err)
+			}
+		}
+		dst.values, l.pending = append(dst.values, value), l.pending[1:]
+	}
+}
+
+func (p *parquetFile) newScanner(record *decode.Record) (scanner, error) {
+	names := make([]string, len(p.fields))
+	for i, field := range p.fields {
+		names[i] = field.name
+	}
+	slots, twice := record.Slots(names)
+	if twice != "" {
+		return nil, fmt.Errorf("it has two columns called %q", twice)
+	}
+	s := &parquetScanner{record: record, rest: make([][]leveled, len(p.leaves))}
+	for i, field := range p.fields {
+		if slots[i] == decode.Unwanted || len(field.leaves) == 0 {
+			continue
+		}
+		s.fields, s.slots = append(s.fields, field), append(s.slots, slots[i])
+		for _, leaf := range field.leaves {
+			if p.leaves[leaf.column] == nil {
+				p.leaves[leaf.column] = &leafReader{node: leaf}
+			}
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,120 @@
+package datafile
+
+import (
+	"io"
+	"strings"
+
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/ingest/decode"
+)
+
+// parquetScanner puts rows back together from the columns of a chunk.
+//
+// Every column below a field has an entry for each place where the field is null or empty, too. So the levels of the
+// first such column say what comes next for the field as a whole.
+type parquetScanner struct {
+	record *decode.Record
+	fields []*parquetNode
+	slots  []int
+	json   []byte
+
+	rest      [][]leveled // by column
+	row, last int64
+}
+
+func (s *parquetScanner) reset(c *chunk) {
+	s.row, s.last = c.first-1, c.first-1+int64(c.rows)
+	for i := range c.leaves {
+		s.rest[i] = c.leaves[i].values
+	}
+}
+
+func (s *parquetScanner) place() (int64, string) { return s.row, "" }
+
+func (s *parquetScanner) scan() (err error) {
+	if s.row == s.last {
+		return io.EOF
+	}
+	defer catchDamage(&err) // columns that disagree about their levels run out too soon
+	s.row++
+	for i, field := range s.fields {
+		if field.convert != nil && !field.repeated {
+			s.record.Values[s.slots[i]] = *s.take(field)
+		} else if s.json = s.appendField(s.json[:0], field, s.appendValue); s.json[0] != 'n' {
+			s.record.Values[s.slots[i]] = decode.Value{Kind: decode.Nested, Text: s.record.Arena.Copy(vector.UnsafeText(s.json))}
+		}
+	}
+	return nil
+}
+
+func (s *parquetScanner) take(leaf *parquetNode) *decode.Value {
+	v := &s.rest[leaf.column][0].Value
+	s.rest[leaf.column] = s.rest[leaf.column][1:]
+	return v
+}
+
+// skipAbsent passes over the field if it is null or, being repeated, empty.
+func (s *parquetScanner) skipAbsent(n *parquetNode) bool {
+	if s.rest[n.leaves[0].column][0].definition >= n.definition {
+		return false
+	}
+	for _, leaf := range n.leaves {
+		s.take(leaf)
+	}
+	return true
+}
+
+// appendEach calls element for each repetition of a repeated field.
+func (s *parquetScanner) appendEach(dst []byte, n *parquetNode, element func([]byte, *parquetNode) []byte) []byte {
+	for more := !s.skipAbsent(n); more; {
+		dst = element(decode.AppendComma(dst), n)
+		rest := s.rest[n.leaves[0].column]
+		more = len(rest) > 0 && rest[0].repetition == n.repetition
+	}
+	return dst
+}
+
+// appendField appends a field as JSON: null, a value, or an array of the values that element writes.
+func (s *parquetScanner) appendField(dst []byte, n *parquetNode, element func([]byte, *parquetNode) []byte) []byte {
+	switch {
+	case n.repeated:
+		return append(s.appendEach(append(dst, '['), n, element), ']')
+	case s.skipAbsent(n):
+		return append(dst, "null"...)
+	default:
+		return element(dst, n)
+	}
+}
+
+// appendValue appends one occurrence of a field that is present.
+func (s *parquetScanner) appendValue(dst []byte, n *parquetNode) []byte {
+	switch {
+	case n.convert != nil:
+		return s.take(n).AppendJSON(dst)
+	case n.isList:
+		return s.appendField(dst, n.children[0], s.appendListElement)
+	case n.isMap && len(n.children[0].children) == 2:
+		return append(s.appendEach(append(dst, '{'), n.children[0], s.appendMapEntry), '}')
+	}
+	dst = append(dst, '{')
+	for _, child := range n.children {
+		dst = s.appendField(decode.AppendKey(dst, child.name), child, s.appendValue)
+	}
+	return append(dst, '}')
+}
+
+// appendListElement looks inside the group that wraps each element, which older writers leave out.
+func (s *parquetScanner) appendListElement(dst []byte, n *parquetNode) []byte {
+	if len(n.children) == 1 && n.name != "array" && !strings.HasSuffix(n.name, "_tuple") {
+		return s.appendField(dst, n.children[0], s.appendValue)
+	}
+	return s.appendValue(dst, n)
+}
+
+func (s *parquetScanner) appendMapEntry(dst []byte, n *parquetNode) []byte {
+	start := len(dst)
+	if dst = s.appendField(dst, n.children[0], s.appendValue); dst[start] != '"' {
+		dst = decode.AppendQuoted(dst[:start], string(dst[start:]))
+	}
+	return s.appendField(append(dst, ':'), n.children[1], s.appendValue)
+}

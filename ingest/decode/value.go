@@ -1,0 +1,116 @@
+package decode
+
+import (
+	"encoding/hex"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/sql"
+	"github.com/gamaydb/gamay/internal/timefmt"
+)
+
+// Kind says what a source knows about a value.
+type Kind uint8
+
+// The kinds, with the field that holds each.
+const (
+	Null    Kind = iota
+	Text         // Text: a string, in valid UTF-8
+	Cell         // Text: a CSV cell, which may stand for anything
+	Number       // Text: a number in JSON's notation
+	Nested       // Text: a JSON object or array
+	Bytes        // Text
+	Bool         // Int
+	Int          // Int
+	Instant      // Int: a count of Unit since 1970
+	Float32      // Float
+	Float64      // Float
+)
+
+// Value is one field of a record.
+type Value struct {
+	Kind Kind
+	Unit timefmt.Unit
+	Int  int64
+	Text string
+}
+
+// FloatValue returns a value of kind Float32 or Float64.
+func FloatValue(kind Kind, f float64) Value {
+	return Value{Kind: kind, Int: int64(math.Float64bits(f))}
+}
+
+// Float undoes FloatValue.
+func (v *Value) Float() float64 { return math.Float64frombits(uint64(v.Int)) }
+
+// IsArray reports whether v is a JSON array.
+func (v *Value) IsArray() bool { return v.Kind == Nested && v.Text[0] == '[' }
+
+// Millis returns an Instant in milliseconds, rounded down.
+func (v *Value) Millis() int64 {
+	if v.Unit < timefmt.Milliseconds {
+		return timefmt.FloorDiv(v.Int, timefmt.Milliseconds.Convert(1, v.Unit))
+	}
+	return v.Unit.Convert(v.Int, timefmt.Milliseconds)
+}
+
+// AppendText appends v as a person would write it, without quotes.
+func (v *Value) AppendText(dst []byte) []byte {
+	switch v.Kind {
+	case Null:
+		return append(dst, "null"...)
+	case Bytes:
+		return hex.AppendEncode(dst, vector.UnsafeBytes(v.Text))
+	case Bool:
+		return strconv.AppendBool(dst, v.Int != 0)
+	case Int:
+		return strconv.AppendInt(dst, v.Int, 10)
+	case Instant:
+		return v.appendInstant(dst)
+	case Float32:
+		return sql.AppendFloat(dst, v.Float(), 32)
+	case Float64:
+		return sql.AppendFloat(dst, v.Float(), 64)
+	default:
+		return append(dst, v.Text...)
+	}
+}
+
+func (v *Value) appendInstant(dst []byte) []byte {
+	t, layout := time.UnixMilli(v.Millis()), time.RFC3339Nano
+	switch v.Unit {
+	case timefmt.Days:
+		layout = time.DateOnly
+	case timefmt.Microseconds:
+		t = time.UnixMicro(v.Int)
+	case timefmt.Nanoseconds:
+		t = time.Unix(0, v.Int)
+	}
+	return t.UTC().AppendFormat(dst, layout)
+}
+
+// AppendJSON appends v as JSON: bytes in hexadecimal, an instant in milliseconds, NaN as null and infinity as a string.
+func (v *Value) AppendJSON(dst []byte) []byte {
+	switch v.Kind {
+	case Text, Cell:
+		return AppendQuoted(dst, v.Text)
+	case Bytes:
+		return append(v.AppendText(append(dst, '"')), '"')
+	case Instant:
+		return strconv.AppendInt(dst, v.Millis(), 10)
+	case Nested:
+		return AppendCompact(dst, v.Text)
+	case Float32, Float64:
+		if math.IsNaN(v.Float()) {
+			return append(dst, "null"...)
+		}
+		if math.IsInf(v.Float(), 0) {
+			return append(v.AppendText(append(dst, '"')), '"')
+		}
+	}
+	return v.AppendText(dst)
+}
+
+func (v *Value) String() string { return string(v.AppendText(nil)) }

@@ -1,0 +1,116 @@
+// Package infer proposes a schema and a table config for files.
+//
+// It reads every record, not a sample, so the files that it has seen are sure to fit the types that it chooses.
+package infer
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gamaydb/gamay/ingest/datafile"
+	"github.com/gamaydb/gamay/ingest/decode"
+)
+
+// maxColumns stops files whose keys are data from becoming a table.
+const maxColumns = 2000
+
+// Fields sums up the fields of some files. Its zero value has seen none.
+type Fields struct {
+	fields  []*field // in the order of their first appearance
+	records int64
+	// bad is the first record that could not be read.
+	bad error
+}
+
+type field struct {
+	source string // its name in the first file that has it
+	profile
+}
+
+// Add reads a file. Records that cannot be read are left for loading to report.
+func (f *Fields) Add(ctx context.Context, file *datafile.File) error {
+	own := &Fields{}
+	err := file.Read(ctx, func() (datafile.Worker, error) {
+		w := &worker{file: own, record: decode.Record{Open: true}}
+		w.reader = reader{record: &w.record, style: file.Style, typed: file.Typed(), sampling: true}
+		return w, nil
+	})
+	if err != nil {
+		return err
+	}
+	// A name that another file spells differently is the same column, unless this file has both spellings.
+	known := decode.Record{Loose: true}
+	for _, earlier := range f.fields {
+		known.Want(earlier.source)
+	}
+	slots, _ := known.Slots(own.names())
+	for i, slot := range slots {
+		if slot == decode.Unwanted || slices.Contains(slots[:i], slot) {
+			f.fields = append(f.fields, own.fields[i])
+		} else {
+			f.fields[slot].merge(&own.fields[i].profile)
+		}
+	}
+	if f.records += own.records; f.bad == nil {
+		f.bad = own.bad
+	}
+	return nil
+}
+
+func (f *Fields) names() (names []string) {
+	for _, field := range f.fields {
+		names = append(names, field.source)
+	}
+	return names
+}
+
+// worker profiles one chunk after another.
+type worker struct {
+	file     *Fields
+	record   decode.Record
+	reader   reader
+	profiles []profile // by slot
+	targets  []*field  // by slot
+	records  int64
+}
+
+func (w *worker) Record() *decode.Record { return &w.record }
+
+func (w *worker) Take() error {
+	w.grow()
+	w.records++
+	for slot := range w.record.Values {
+		if v := &w.record.Values[slot]; v.Kind != decode.Null {
+			w.profiles[slot].add(v, &w.reader)
+		}
+	}
+	return nil
+}
+
+func (w *worker) grow() {
+	w.profiles = append(w.profiles, make([]profile, len(w.record.Names)-len(w.profiles))...)
+}
+
+func (w *worker) Commit(rejects []*datafile.Reject) error {
+	if len(w.record.Names) > maxColumns || len(w.file.fields) > maxColumns {
+		return fmt.Errorf("the records have more than %d different fields: give a schema that names those to keep", maxColumns)
+	}
+	w.grow()
+	for _, name := range w.record.Names[len(w.targets):] {
+		i := slices.IndexFunc(w.file.fields, func(f *field) bool { return f.source == name })
+		if i < 0 {
+			i, w.file.fields = len(w.file.fields), append(w.file.fields, &field{source: name})
+		}
+		w.targets = append(w.targets, w.file.fields[i])
+	}
+	for slot, target := range w.targets {
+		target.merge(&w.profiles[slot])
+	}
+	if w.file.records += w.records; w.file.bad == nil && len(rejects) > 0 {
+		w.file.bad = rejects[0]
+	}
+	clear(w.profiles)
+	w.records, w.reader.sampling = 0, false
+	return nil
+}

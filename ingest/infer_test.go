@@ -1,0 +1,146 @@
+package ingest
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/index"
+)
+
+func inferTable(t *testing.T, inference Inference, contents ...string) (inferred table, notes string) {
+	t.Helper()
+	inference.Options.Note = func(note string) { notes += note + "\n" }
+	var err error
+	for _, content := range contents {
+		if err = inference.Add(t.Context(), "data", strings.NewReader(content)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if inferred.schema, inferred.config, err = inference.Table("t"); err != nil {
+		t.Fatal(err)
+	}
+	return inferred, notes
+}
+
+func expectColumns(t *testing.T, table table, want string) {
+	t.Helper()
+	var columns []string
+	for _, field := range table.schema.Fields {
+		if columns = append(columns, field.Name+" "+field.Type.String()); field.Multi {
+			columns[len(columns)-1] += "[]"
+		}
+	}
+	if got := strings.Join(columns, ", "); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestFilesAsPeopleSaveThemGiveTheCleanTable(t *testing.T) {
+	want := []string{"007|Zürich|1234.5|2024-01-02 00:00:00.0", "008|Rome, GA|-2.25|2024-01-31 00:00:00.0"}
+	for name, content := range ordersAsSaved(t) {
+		table, _ := inferTable(t, Inference{}, content)
+		got, err := table.rows(t, Options{}, "orders", content)
+		if err != nil || !slices.Equal(got, want) || !strings.EqualFold(table.schema.Fields[0].Name, "order_id") ||
+			table.config.TimeColumn == "" {
+			t.Errorf("%s gave %q, %v, in %+v", name, got, err, table.schema.Fields)
+		}
+	}
+}
+
+func TestInferredTypeLosesNothing(t *testing.T) {
+	for _, c := range []struct{ cells, kind, rows, note string }{
+		{"1 -2 n/a", "LONG", "1 -2 NULL", "there are nulls in v;"},
+		{"1.0 2.0 1.2E+1", "LONG", "1 2 12", ""},
+		{"1 2.50", "DOUBLE", "1.0 2.5", ""},
+		{"1,5 2,25", "DOUBLE", "1.5 2.25", ""},
+		{"12 007", "STRING", "12 007", ""},
+		{"+4712345678 +4787654321", "STRING", "+4712345678 +4787654321", ""},
+		{"9007199254740993 0.5", "BIG_DECIMAL", "9007199254740993 0.5", ""},
+		{"123456789012345678901234567890", "BIG_DECIMAL", "123456789012345678901234567890", ""},
+		{"0.1234567890123456789", "BIG_DECIMAL", "0.1234567890123456789", ""},
+		{"TRUE false", "BOOLEAN", "true false", ""},
+		{"NO NA SE", "STRING", "NO NA SE", ""},
+		{"1 2 #DIV/0!", "STRING", "1 2 #DIV/0!", `"#DIV/0!" is not a number`},
+		{"$1.50 $2", "STRING", "$1.50 $2", "with a unit"},
+		{"1.2.3 1.10.0", "STRING", "1.2.3 1.10.0", ""},
+	} {
+		content := "name\tv\nx\t" + strings.ReplaceAll(c.cells, " ", "\nx\t")
+		table, notes := inferTable(t, Inference{}, content)
+		rows, err := table.rows(t, Options{}, "data", content)
+		got := strings.ReplaceAll(strings.Join(rows, " "), "x|", "")
+		if kind := table.schema.Field("v").Type.String(); err != nil || kind != c.kind || got != c.rows ||
+			!strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+			t.Errorf("%s became %s %q, %v, with the notes %q", c.cells, kind, got, err, notes)
+		}
+	}
+}
+
+func TestLastRowAndLastFileCount(t *testing.T) {
+	table, _ := inferTable(t, Inference{}, "n,zip\n"+strings.Repeat("123456789,10115\n", 150_000)+"0.5,01067\n",
+		`{"N": 1, "tags": ["a"], "doc": [{}]}`+"\n{}")
+	expectColumns(t, table, "zip STRING, tags STRING[], doc JSON, n DOUBLE")
+}
+
+func TestAwkwardNamesBecomeDistinctColumns(t *testing.T) {
+	const content = ",Unit price (€),id,ID,share %,share $,id,,%\na,b,c,d,e,f,g,,h\n"
+	table, _ := inferTable(t, Inference{}, content)
+	expectColumns(t, table,
+		"column1 STRING, Unit_price STRING, id STRING, ID_2 STRING, share STRING, share_2 STRING, id_2_2 STRING, column9 STRING")
+	if got, err := table.rows(t, Options{}, "data", content); err != nil || !slices.Equal(got, []string{"a|b|c|d|e|f|g|h"}) {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
+func TestWhereTheHeaderIs(t *testing.T) {
+	for content, want := range map[string]string{
+		"1,Oslo\n2,Lima\n":                   "column2 STRING, column1 LONG",
+		"country,2023,2024\nPeru,1,2\n":      "country STRING, 2023 LONG, 2024 LONG",
+		"price\n1,5\n2,25\n":                 "price DOUBLE",
+		"first,last\nAda,\nAlan,Turing\n":    "first STRING, last STRING",
+		"city,weight\n,kg\nOslo,1\nLima,2\n": "city STRING, weight LONG",
+		"#id,city\n1,Oslo\n":                 "id LONG, city STRING",
+		"note\nplain\nwith, a comma\nmore\n": "note STRING",
+	} {
+		table, _ := inferTable(t, Inference{}, content)
+		expectColumns(t, table, want)
+	}
+}
+
+func TestTimeColumn(t *testing.T) {
+	for _, c := range []struct{ content, asked, want string }{
+		{"born,ts\n2001-01-01,1700000000\n", "", "ts 1:SECONDS:EPOCH"},
+		{"born,ts\n2001-01-01,1700000000\n", "born", "born TIMESTAMP"},
+		{"born,ts\n2001-01-01,\n2001-01-01,1700000000000\n", "", "born TIMESTAMP"},
+		{"born,createdAt\n1901-01-01,1700000000000000\n", "", "createdAt 1:MICROSECONDS:EPOCH"},
+		{"born,n\n1901-01-01,1\n", "", "born TIMESTAMP"},
+		{"order_date,n\n20240131,1\n", "", "order_date 1:DAYS:SIMPLE_DATE_FORMAT:yyyyMMdd"},
+		{"wait_time,bytes\n20000,1700000000\n", "", ""},
+		{"ts,n\n1700000000,1\n", "none", ""},
+	} {
+		table, _ := inferTable(t, Inference{TimeColumn: c.asked}, c.content)
+		got := table.config.TimeColumn
+		if got != "" {
+			got += " " + table.schema.Field(got).TimeFormat
+		}
+		if _, err := table.load(t, Options{}, "data", []byte(c.content)); err != nil || got != c.want {
+			t.Errorf("%q gave %q, %v, want %q", c.content, got, err, c.want)
+		}
+	}
+}
+
+func TestIndexesFollowHowSelectiveAColumnIs(t *testing.T) {
+	content := "request,user_id,region,latency\n"
+	for i := range 1000 {
+		content += fmt.Sprintf("r%d,%d,region%d,%d\n", i, i%100, i%3, i)
+	}
+	table, _ := inferTable(t, Inference{Types: map[string]format.Type{"Latency": format.Int}}, content)
+	expectColumns(t, table, "request STRING, user_id LONG, region STRING, latency INT")
+	want := map[string]index.ColumnOptions{"request": {Raw: true, BloomFPP: 0.05}, "user_id": {Inverted: true}}
+	if got := table.config.IndexOptions().Columns; !reflect.DeepEqual(got, want) {
+		t.Errorf("%+v", got)
+	}
+}

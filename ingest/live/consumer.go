@@ -1,0 +1,362 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/keys"
+	"github.com/gamaydb/gamay/ingest/pipeline"
+	"github.com/gamaydb/gamay/ingest/stream"
+)
+
+// Messages are decoded in chunks, which stay in the cache and become visible together.
+const (
+	chunkRows  = 1024
+	chunkBytes = 1 << 20
+)
+
+// consumer fills one segment from its stream. It runs only while consume does, and keeps its place in between.
+type consumer struct {
+	replica   *replica
+	table     *Table
+	partition *partition
+	spec      Spec
+	stream    StreamRange
+	rules     *keys.Rules // nil if rows go in as they are
+
+	rows    *content
+	start   stream.Offset
+	offset  stream.Offset // the next to read
+	losses  []completion.Loss
+	account account
+	flush   flushRules
+
+	permitted bool
+	pipeline  *pipeline.Stream
+	batch     vector.Batch
+
+	forced context.Context // ends when a commit is forced
+	force  context.CancelFunc
+}
+
+func newConsumer(r *replica, s *Segment) (*consumer, error) {
+	start, err := stream.ParseOffset(s.Stream.Start)
+	if err != nil {
+		return nil, err
+	}
+	c := &consumer{replica: r, table: r.table, spec: s.Spec, stream: *s.Stream, start: start}
+	r.table.mu.RLock()
+	c.partition = r.partition
+	r.table.mu.RUnlock()
+	c.account.memory, c.flush = r.table.host.memory, newFlushRules(s, time.Now())
+	c.forced, c.force = context.WithCancel(context.Background())
+	if c.partition.keys != nil {
+		c.rules = keyRules(s.Spec)
+	}
+	c.empty()
+	return c, nil
+}
+
+func (c *consumer) empty() {
+	columns := c.spec.Config.Columns(c.spec.Schema)
+	mutable := index.NewMutable(columns, c.spec.Config.IndexOptions())
+	c.rows = &content{mutable: mutable, limit: math.MaxInt, lineage: newLineage()}
+	c.batch, c.offset, c.losses = vector.NewBatch(columns), c.start, nil
+	c.account.update(0, false)
+}
+
+// cut hides the rows from n on.
+func (c *consumer) cut(n int) {
+	c.rows = &content{mutable: c.rows.mutable, limit: n, lineage: newLineage()}
+	c.replica.edit(func() { c.replica.replace(c.rows) })
+}
+
+// rewind starts over. If the next segment has been let go ahead, the old rows answer queries until the new ones are
+// built, and the keys, which have moved on, are left alone: a table that allows this stores rows as they come.
+func (c *consumer) rewind() {
+	c.empty()
+	c.replica.edit(func() {
+		if c.replica.released {
+			c.rules = nil
+		} else {
+			c.replica.replace(c.rows)
+		}
+	})
+}
+
+// free lets go of the rows, once a file has taken their place.
+func (c *consumer) free() {
+	c.rows, c.batch, c.pipeline = nil, nil, nil
+	c.account.update(0, false)
+}
+
+// consume carries out the activity of that name.
+func (c *consumer) consume(ctx context.Context, order completion.Consume) completion.Stopped {
+	if order.Within > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, order.Within, errors.New("catching up takes too long"))
+		defer cancel()
+	}
+	reason, err := c.run(ctx, order.Until)
+	c.partition.progress.stopped()
+	c.account.update(int64(c.rows.mutable.Size()), false)
+	if cause := context.Cause(ctx); err != nil && cause != nil {
+		err = cause
+	}
+	switch {
+	case errors.Is(err, errInterrupted) || errors.Is(err, context.Canceled):
+		err = nil
+	case err != nil:
+		c.table.counters.failures.Inc()
+		c.replica.setProblem(err)
+	default:
+		c.replica.edit(func() { c.replica.recovering = false })
+	}
+	position := completion.Position{Offset: c.offset.String(), Rows: c.rows.rows(), Losses: c.losses}
+	return completion.Stopped{Position: position, Reason: reason, Err: err}
+}
+
+func (c *consumer) run(ctx context.Context, until string) (completion.Reason, error) {
+	var end *stream.Offset
+	if until != "" {
+		offset, err := stream.ParseOffset(until)
+		if err != nil {
+			return "", err
+		}
+		end = &offset
+	}
+	if err := c.awaitTurn(ctx); err != nil {
+		return "", err
+	}
+	if end == nil && c.isForced() { // even if nothing can be read
+		return completion.ForceCommit, nil
+	}
+	if err := c.prepare(); err != nil {
+		return "", err
+	}
+	cursor := c.partition.spare.take(c)
+	defer c.partition.spare.put(cursor)
+	for h := (health{}); ; {
+		reason, err := c.shouldStop(cursor, end)
+		if reason != "" || err != nil || end != nil && !c.offset.Before(*end) {
+			return reason, err
+		}
+		if err := errors.Join(ctx.Err(), c.partition.coordinator.throttle(ctx, c.stream.Sequence, c.account.memory)); err != nil {
+			return "", err
+		}
+		if cursor.drained() {
+			if fetched, err := c.fetch(ctx, cursor, end != nil); err != nil {
+				return "", fmt.Errorf("reading partition %d at offset %v: %w", c.stream.Partition, c.offset, err)
+			} else if !fetched {
+				continue
+			}
+		}
+		if err := c.consumeChunk(ctx, cursor, end); err != nil {
+			return "", err
+		}
+		h.note(c, cursor.lag() == 0)
+	}
+}
+
+// health tells the replica of the first progress after a start, of the first time that it has caught up, and of losses.
+type health struct {
+	moving, caughtUp bool
+	losses           int
+}
+
+func (h *health) note(c *consumer, caughtUp bool) {
+	now := health{true, h.caughtUp || caughtUp, len(c.losses)}
+	if *h == now {
+		return
+	}
+	*h = now
+	var problem error
+	if len(c.losses) > 0 { // brokers then prefer a replica that read them in time
+		last := c.losses[len(c.losses)-1]
+		problem = fmt.Errorf("offsets [%s, %s) are missing: %s", last.From, last.To, last.Reason())
+	}
+	r := c.replica
+	r.edit(func() { r.problem, r.recovering = problem, r.recovering && !caughtUp })
+}
+
+func (r *replica) soundElsewhere() bool {
+	return r.table.host.options.Cluster.SoundElsewhere(r.table.id, r.name)
+}
+
+func (c *consumer) awaitTurn(ctx context.Context) error {
+	if c.permitted {
+		return nil
+	}
+	coordinator, began := &c.partition.coordinator, time.Now()
+	if c.spec.Config.Stream.EnforceOrder || c.partition.keys != nil {
+		if err := coordinator.awaitEarlier(ctx, c.stream.Sequence, c.table.host.options.Cluster.Reread); err != nil {
+			return err
+		}
+	}
+	loaded := time.Now()
+	if err := coordinator.acquire(ctx, c.stream.Sequence); err != nil {
+		return err
+	}
+	c.permitted = true
+	c.partition.progress.waited(loaded.Sub(began), time.Since(loaded))
+	return nil
+}
+
+func (c *consumer) prepare() error {
+	if c.pipeline == nil {
+		table, err := c.spec.Config.Expand(c.table.host.options.Lookup)
+		if err != nil {
+			return err
+		}
+		if c.pipeline, err = pipeline.NewStream(c.spec.Schema, table, c.stream.Partition); err != nil {
+			return err
+		}
+	}
+	c.account.update(int64(c.rows.mutable.Size()), true)
+	c.partition.progress.started(c.offset)
+	return nil
+}
+
+// shouldStop applies the flush rules, which do not hold on the way to an agreed end.
+func (c *consumer) shouldStop(cursor *cursor, end *stream.Offset) (completion.Reason, error) {
+	rows, ended := c.rows.rows(), cursor.drained() && cursor.pending.Ended
+	switch {
+	case end != nil && !c.offset.Before(*end):
+		return "", nil
+	case end != nil && ended:
+		return "", fmt.Errorf("partition %d ends at offset %v, before %v", c.stream.Partition, c.offset, *end)
+	case end != nil && c.account.size > c.account.memory.limit && c.replica.isDone():
+		return "", fmt.Errorf("catching up needs more than the %d bytes that consumed rows may hold", c.account.memory.limit)
+	case end != nil:
+		return "", nil
+	case rows >= c.flush.rows:
+		return completion.RowLimit, nil
+	case ended:
+		return completion.EndOfPartition, nil
+	case len(c.losses) > 0 && !c.replica.soundElsewhere():
+		return completion.DataLoss, nil
+	case rows > 0 && c.account.mustSeal():
+		return completion.MemoryLimit, nil
+	case cursor.lag() == 0 && c.offset != c.start && c.table.streams.needsSeal(c.stream.Start):
+		return completion.MemoryLimit, nil
+	case c.isForced():
+		return completion.ForceCommit, nil
+	}
+	return c.flush.due(time.Now(), c.offset != c.start), nil
+}
+
+func (r *replica) isDone() bool {
+	s, _ := r.known()
+	return s.Done
+}
+
+// isForced holds a forced commit back while rows are being read again after a restart, so that it covers them.
+func (c *consumer) isForced() bool {
+	if c.forced.Err() == nil {
+		return false
+	}
+	c.table.mu.RLock()
+	defer c.table.mu.RUnlock()
+	return !c.replica.recovering || c.replica.problem != nil
+}
+
+// fetch reads the next batch. It returns false if a flush rule needs another look first.
+func (c *consumer) fetch(ctx context.Context, cursor *cursor, catchingUp bool) (bool, error) {
+	if catchingUp || c.forced.Err() != nil {
+		return true, cursor.read(ctx)
+	}
+	reading, cancel := context.WithDeadline(ctx, c.flush.next())
+	defer cancel()
+	defer context.AfterFunc(c.forced, cancel)()
+	err := cursor.read(reading)
+	if err != nil && reading.Err() != nil && ctx.Err() == nil {
+		return false, nil
+	}
+	return true, err
+}
+
+// consumeChunk stores the rows of some pending messages, and moves past them.
+func (c *consumer) consumeChunk(ctx context.Context, cursor *cursor, end *stream.Offset) error {
+	batch, room := cursor.pending, chunkRows
+	if end != nil {
+		batch, _ = batch.Cut(*end)
+	} else {
+		room = min(room, c.flush.rows-c.rows.rows())
+	}
+	used, stalled := c.decode(ctx, batch.Messages, room)
+	if stalled != nil && used == 0 {
+		return stalled
+	}
+	if err := c.store(ctx); err != nil {
+		return err
+	}
+	// A segment that is full ends right after a message, wherever the replica's fetches happened to end.
+	next := batch.Next
+	if used < len(batch.Messages) || end == nil && used > 0 && c.rows.rows() >= c.flush.rows {
+		next = batch.Messages[used-1].Next
+	}
+	if !batch.Lost.Empty() {
+		c.noteLoss(batch.Lost, batch.LostCause)
+	}
+	c.offset = next
+	cursor.advance(next)
+	c.partition.progress.advanced(next, batch.Messages[:used], cursor.lag())
+	if used > 0 {
+		c.flush.active(time.Now())
+		c.account.update(int64(c.rows.mutable.Size()), true)
+	}
+	return nil
+}
+
+func (c *consumer) noteLoss(lost stream.Range, cause string) {
+	loss := completion.Loss{From: lost.From.String(), To: lost.To.String(), Cause: cause}
+	c.table.log.Error("a range of the stream is lost", "partition", c.stream.Partition, "offsets", lost.String(), "cause", loss.Reason())
+	c.table.counters.losses.Inc()
+	c.losses = append(c.losses, loss)
+	c.partition.progress.lost(lost)
+}
+
+// decode fills the batch from messages, and returns how many it used. An error is about the next one, which is to be
+// offered again.
+func (c *consumer) decode(ctx context.Context, messages []stream.Message, room int) (used int, err error) {
+	c.batch.Reset()
+	counters := &c.table.counters
+	defer func() { counters.addPipeline(c.pipeline.TakeCounts()) }()
+	for bytes := 0; used < len(messages) && c.batch.Len() < room && bytes < chunkBytes; used++ {
+		m := &messages[used]
+		if bytes += len(m.Value); m.Value == nil {
+			counters.tombstones.Inc()
+			continue
+		}
+		switch err := c.pipeline.Append(ctx, c.batch, m); {
+		case err == nil:
+		case errors.Is(err, pipeline.ErrUnavailable) || ctx.Err() != nil:
+			return used, err
+		case c.spec.Config.Stream.StopOnDecodeError:
+			return used, fmt.Errorf("stopOnDecodeError: message at offset %v of partition %d: %w", m.Offset, c.stream.Partition, err)
+		default:
+			counters.rejected.Inc()
+			c.table.rejected.add(c.stream.Partition, m, err)
+		}
+	}
+	return used, nil
+}
+
+func (c *consumer) store(ctx context.Context) (err error) {
+	before := c.rows.rows()
+	switch {
+	case c.batch.Len() == 0:
+	case c.rules != nil:
+		err = c.partition.keys.store(ctx, c.stream.Sequence, c.rows, c.rules, c.batch)
+	default:
+		err = c.rows.mutable.Append(c.batch)
+	}
+	c.table.counters.rows.Add(float64(c.rows.rows() - before))
+	return err
+}

@@ -1,0 +1,64 @@
+package live
+
+import (
+	"sync/atomic"
+
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/index"
+)
+
+// content is one form of a segment's rows: a mapped file, or memory. Its fields never change.
+type content struct {
+	file *index.Segment
+	localFile
+	damaged func(error)
+
+	mutable *index.Mutable
+	limit   int // the rows of mutable that count
+
+	// lineage is shared by contents that are known to have the same rows in the same order of arrival.
+	lineage uint64
+}
+
+var lineages atomic.Uint64
+
+func newLineage() uint64 { return lineages.Add(1) }
+
+func (c *content) rows() int {
+	if c.file != nil {
+		return c.file.Source().Len()
+	}
+	return min(c.mutable.Len(), c.limit)
+}
+
+// Source returns the rows as they stand.
+func (c *content) Source() segment.Source { return c.first(c.rows()) }
+
+// first returns the first n rows of a segment in memory, or all of a file.
+func (c *content) first(n int) segment.Source {
+	if c.file != nil {
+		return c.file.Source()
+	}
+	return c.mutable.SourceAt(n)
+}
+
+func (c *content) arrivalOrder() ([]uint32, error) {
+	if c.file == nil {
+		return nil, nil
+	}
+	return c.file.ArrivalOrder()
+}
+
+// acquire takes a reference. The caller must have one, or hold the lock of something that does.
+func (c *content) acquire() *content {
+	if c != nil && c.file != nil {
+		c.file.Acquire()
+	}
+	return c
+}
+
+func (c *content) release() {
+	if c != nil && c.file != nil {
+		c.file.Release()
+	}
+}

@@ -1,0 +1,93 @@
+package live
+
+import (
+	"context"
+	"sync"
+
+	"github.com/gamaydb/gamay/ingest/stream"
+)
+
+// cursor is a place in a stream partition, with what has been fetched beyond it. It passes from a segment to its
+// successor, so that a seal costs neither a connection nor a second fetch.
+type cursor struct {
+	table  *Table
+	spec   Spec
+	stream StreamRange
+
+	reader   stream.Reader // opened by the first read
+	position stream.Offset
+	pending  stream.Batch
+}
+
+func (c *cursor) drained() bool { return !c.position.Before(c.pending.Next) }
+
+// read fetches the batch that follows a drained one. After a failure the next read connects anew.
+func (c *cursor) read(ctx context.Context) error {
+	if c.reader == nil {
+		source, err := c.table.streams.source(c.spec)
+		if err != nil {
+			return err
+		}
+		if c.reader, err = source.Open(ctx, c.stream.Partition, c.position, c.stream.Fingerprint); err != nil {
+			c.reader = nil
+			return err
+		}
+	}
+	batch, err := c.reader.Read(ctx)
+	switch {
+	case err == nil:
+		c.pending = batch
+	case ctx.Err() == nil:
+		c.close()
+	}
+	return err
+}
+
+func (c *cursor) advance(to stream.Offset) {
+	_, c.pending = c.pending.Cut(to)
+	c.position = to
+}
+
+// lag returns about how many messages lie beyond the position, and 0 only if none do.
+func (c *cursor) lag() int64 {
+	unfetched := c.pending.Lag
+	if unfetched == stream.UnknownLag {
+		unfetched = 1
+	}
+	return unfetched + int64(len(c.pending.Messages))
+}
+
+func (c *cursor) close() {
+	if c != nil && c.reader != nil {
+		if err := c.reader.Close(); err != nil {
+			c.table.log.Debug("closing a stream reader", "cause", err)
+		}
+		c.reader = nil
+	}
+}
+
+// spareCursor keeps a partition's cursor while no consumer runs.
+type spareCursor struct {
+	mu     sync.Mutex
+	cursor *cursor
+}
+
+// take returns a cursor at the consumer's offset.
+func (s *spareCursor) take(c *consumer) *cursor {
+	spare := s.swap(nil)
+	if spare != nil && spare.position == c.offset && spare.spec.Number == c.spec.Number &&
+		spare.stream.Fingerprint == c.stream.Fingerprint {
+		return spare
+	}
+	spare.close()
+	return &cursor{table: c.table, spec: c.spec, stream: c.stream, position: c.offset}
+}
+
+func (s *spareCursor) put(c *cursor) { s.swap(c).close() }
+
+func (s *spareCursor) swap(c *cursor) *cursor {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.cursor, c = c, s.cursor
+	return c
+}

@@ -1,0 +1,120 @@
+package live
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/gamaydb/gamay/ingest/keys"
+	"github.com/gamaydb/gamay/ingest/pipeline"
+	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/metrics"
+)
+
+// counters are a table's metrics that only rise. Where Pinot has the same one, it has Pinot's name.
+type counters struct {
+	rows, filtered, rejected, tombstones, trimmed, nulled prometheus.Counter
+	failures, losses, buildFailures, quarantined          prometheus.Counter
+	duplicates, outOfOrder, implausible                   prometheus.Counter
+
+	table    string
+	families []*prometheus.CounterVec
+}
+
+func newCounters(registry *metrics.Registry, table string) counters {
+	c := counters{table: table}
+	add := func(name, help string) prometheus.Counter {
+		family := registry.Counter(name, help, "table")
+		c.families = append(c.families, family)
+		return family.WithLabelValues(table)
+	}
+	c.rows = add("realtimeRowsConsumed", "Rows stored from the stream.")
+	c.filtered = add("realtimeRowsFiltered", "Rows that the table's filter dropped.")
+	c.rejected = add("invalidRealtimeRowsDropped", "Messages that could not be turned into rows.")
+	c.tombstones = add("realtimeTombstonesSkipped", "Messages without a value.")
+	c.trimmed = add("realtimeValuesTrimmed", "Values cut or replaced because of maxLength.")
+	c.nulled = add("rowsWithErrors", "Values stored as null under continueOnError.")
+	c.failures = add("realtimeConsumptionExceptions", "Times that a consumer failed and had to start again.")
+	c.losses = add("streamDataLoss", "Ranges of messages that expired before they were read.")
+	c.buildFailures = add("segmentBuildFailure", "Builds that failed.")
+	c.quarantined = add("segmentsQuarantined", "Segment files that were found damaged.")
+	c.duplicates = add("realtimeDedupDropped", "Rows dropped because their key was known.")
+	c.outOfOrder = add("upsertOutOfOrder", "Rows that were older than their key's newest.")
+	c.implausible = add("keyTimesInTheFuture", "Rows whose time lay too far ahead to move a TTL.")
+	return c
+}
+
+func (c *counters) addPipeline(counts pipeline.Counts) {
+	c.filtered.Add(float64(counts.Filtered))
+	c.trimmed.Add(float64(counts.Trimmed))
+	c.nulled.Add(float64(counts.Nulled))
+}
+
+func (c *counters) addKeys(outcome keys.Outcome) {
+	c.duplicates.Add(float64(outcome.Duplicates))
+	c.outOfOrder.Add(float64(outcome.OutOfOrder))
+	c.implausible.Add(float64(outcome.Implausible))
+}
+
+func (c *counters) remove() {
+	for _, family := range c.families {
+		family.DeleteLabelValues(c.table)
+	}
+}
+
+func (h *Host) registerGauges() {
+	registry := h.options.Metrics
+	ofHost := func(name, help string, value func() int64) {
+		registry.GaugeFunc(name, help, nil, func(emit metrics.Emit) { emit(float64(value())) })
+	}
+	ofHost("llcSimultaneousSegmentBuilds", "Segments being built.", func() int64 { return int64(len(h.builds)) })
+	ofHost("realtimeMemoryBytes", "Bytes held by consumed rows that are not yet built.", h.memory.used)
+
+	ofPartition := func(name, help string, value func(*Progress) int64) {
+		registry.GaugeFunc(name, help, []string{"table", "partition"}, func(emit metrics.Emit) {
+			for _, t := range h.Tables() {
+				for _, p := range t.Progress() {
+					emit(float64(value(&p)), t.name, strconv.Itoa(p.Partition))
+				}
+			}
+		})
+	}
+	ofPartition("llcPartitionConsuming", "1 while messages are being read.", func(p *Progress) int64 { return oneIf(p.Running) })
+	ofPartition("realtimePartitionUnhealthy", "1 while a failure holds the partition back.",
+		func(p *Progress) int64 { return oneIf(p.Problem != nil) })
+	ofPartition("realtimePartitionUnrecoverable", "1 while a lost segment waits for an operator.",
+		func(p *Progress) int64 { return oneIf(errors.Is(p.Problem, errUnrecoverable)) })
+	ofPartition("realtimeIngestionOffsetLag", "Messages that wait to be read.", func(p *Progress) int64 { return p.Lag })
+	ofPartition("realtimeIngestionDelayMs", "Age of the last message read, or 0 when caught up.",
+		func(p *Progress) int64 { return p.Delay.Milliseconds() })
+	ofPartition("prevSegmentWaitTimeMs", "How long the open segment waited for earlier ones to load.",
+		func(p *Progress) int64 { return p.earlierWait.Milliseconds() })
+	ofPartition("consumerLockWaitTimeMs", "How long the open segment waited for the permit to consume.",
+		func(p *Progress) int64 { return p.permitWait.Milliseconds() })
+
+	ofTable := func(name, help string, applies func(*config.Table) bool, value func(*Table) int64) {
+		registry.GaugeFunc(name, help, []string{"table"}, func(emit metrics.Emit) {
+			for _, t := range h.Tables() {
+				if applies(t.currentSpec().Config) {
+					emit(float64(value(t)), t.name)
+				}
+			}
+		})
+	}
+	keyCount := func(t *Table) int64 { return t.sumOverKeys((*keys.Index).Len) }
+	ofTable("upsertPrimaryKeysCount", "Keys held for upsert.", func(c *config.Table) bool { return c.Upsert != nil }, keyCount)
+	ofTable("dedupPrimaryKeysCount", "Keys held for dedup.", func(c *config.Table) bool { return c.Dedup != nil }, keyCount)
+	ofTable("primaryKeysBytes", "Memory held for upsert or dedup.", (*config.Table).Keyed,
+		func(t *Table) int64 { return t.sumOverKeys((*keys.Index).Size) })
+	ofTable("pauselessConsumptionEnabled", "1 if a segment's successor starts before its file is built.",
+		func(c *config.Table) bool { return c.Stream != nil },
+		func(t *Table) int64 { return oneIf(t.currentSpec().Config.Stream.Pauseless) })
+}
+
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
+}

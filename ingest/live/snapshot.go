@@ -1,0 +1,249 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/ingest/completion"
+)
+
+// SegmentRef names a segment whose end is fixed. A replica that has consumed more than Rows leaves the rest out.
+type SegmentRef struct {
+	Name string
+	Rows int
+}
+
+// Tail stands for every segment of a partition from the sequence number From on, known to the caller or not.
+type Tail struct{ Partition, From int }
+
+// Missing is a segment that a snapshot had to leave out.
+type Missing struct {
+	Segment string
+	// Partition and Sequence are -1 for a segment that no stream filled, or that the server does not know.
+	Partition, Sequence int
+	// InTail says that the segment was asked for by a Tail, not by name.
+	InTail bool
+	Cause  string
+}
+
+// Snapshot is some segments of a table at one moment. A tail is in it whole or not at all, and so is all that was asked
+// of an upsert partition.
+type Snapshot struct {
+	Segments []segment.Snapshot
+	Missing  []Missing
+	// Passing says that all that is missing is on its way.
+	Passing bool
+
+	held  []*content
+	picks []pick
+}
+
+// pick is a segment that a snapshot is asked for.
+type pick struct {
+	*replica
+	rows   int // how many it is to have, or open
+	inTail bool
+}
+
+// open stands for the rows of a segment whose end is not fixed.
+const open = math.MaxInt
+
+func (s *Segment) size() int {
+	if s.Closed {
+		return s.Rows
+	}
+	return open
+}
+
+// gap is why a replica cannot answer.
+type gap struct {
+	cause   string // follows the segment's name
+	passing bool
+}
+
+var snapshots = sync.Pool{New: func() any { return new(Snapshot) }}
+
+// Snapshot returns the named segments and tails, which stay readable until it is released.
+// allVersions shows the rows that upsert would hide.
+func (t *Table) Snapshot(refs []SegmentRef, tails []Tail, allVersions bool) *Snapshot {
+	s := snapshots.Get().(*Snapshot)
+	s.Passing = true
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	upsert := t.spec.Config.Upsert != nil && !allVersions
+	for _, ref := range refs {
+		if r := t.replicas[ref.Name]; r != nil && !r.gone {
+			s.picks = append(s.picks, pick{r, ref.Rows, false})
+		} else {
+			s.Missing = append(s.Missing, Missing{ref.Name, -1, -1, false, "is not known to the server"})
+			s.Passing = false
+		}
+	}
+	if !upsert {
+		for i := range s.picks {
+			s.add(s.picks[i : i+1])
+		}
+	}
+	for _, tail := range tails {
+		first := len(s.picks)
+		if s.pickTail(t.partitions[tail.Partition], tail.From); !upsert {
+			s.add(s.picks[first:])
+		}
+	}
+	if upsert {
+		s.addPartitions()
+	}
+	return s
+}
+
+func (s *Snapshot) pickTail(p *partition, from int) {
+	if p == nil {
+		return
+	}
+	for _, r := range p.replicas[p.from(from):] {
+		s.picks = append(s.picks, pick{r, r.segment.size(), true})
+	}
+}
+
+// add takes all of the picks or none.
+func (s *Snapshot) add(picks []pick) {
+	for _, p := range picks {
+		if gap := p.gap(p.rows); gap != nil {
+			s.miss(picks, p.replica, gap)
+			return
+		}
+	}
+	for _, p := range picks {
+		if c := p.content; c != nil {
+			s.hold(p.replica, c, min(c.rows(), p.rows))
+		}
+	}
+}
+
+func (s *Snapshot) hold(r *replica, c *content, rows int) *segment.Snapshot {
+	held := segment.Snapshot{Name: r.name, Source: c.first(rows), Consuming: c.file == nil, Describe: r.describe, Damaged: c.damaged}
+	if !r.segment.Closed {
+		held.Freshness = r.partition.progress.freshness.Load()
+	}
+	s.held, s.Segments = append(s.held, c.acquire()), append(s.Segments, held)
+	return &s.Segments[len(s.Segments)-1]
+}
+
+// virtualColumn returns what a column such as $startTime holds for the segment.
+func (r *replica) virtualColumn(name string) []format.Value {
+	text := func(text string) []format.Value { return []format.Value{{Type: format.String, Text: text}} }
+	instant := func(millis int64) []format.Value { return []format.Value{{Type: format.Timestamp, Int: millis}} }
+	switch s, _ := r.known(); {
+	case name == "$partitionId" && s.Stream != nil:
+		return text(strconv.Itoa(s.Stream.Partition))
+	case name == "$crc" && s.Done:
+		return text(s.Hash)
+	case name == "$creationTime":
+		return instant(s.Created.UnixMilli())
+	case name == "$startTime" && s.Times != nil:
+		return instant(s.Times.Min)
+	case name == "$endTime" && s.Times != nil:
+		return instant(s.Times.Max)
+	}
+	return nil
+}
+
+// miss leaves the picks out, because of a gap in culprit.
+func (s *Snapshot) miss(picks []pick, culprit *replica, gap *gap) {
+	s.Passing = s.Passing && gap.passing
+	for _, p := range picks {
+		missing := Missing{p.name, -1, -1, p.inTail, gap.cause}
+		if p.partition != nil {
+			missing.Partition, missing.Sequence = p.partition.id, p.sequence
+		}
+		if p.replica != culprit {
+			missing.Cause = fmt.Sprintf("cannot be read without %s, which %s", culprit.name, gap.cause)
+		}
+		s.Missing = append(s.Missing, missing)
+	}
+}
+
+// gap returns nil if the replica can answer for a segment of that many rows. The caller holds Table.mu.
+func (r *replica) gap(rows int) *gap {
+	var cause string
+	switch c := r.content; {
+	case !r.segment.Assigned:
+		return &gap{cause: "is not assigned to the server"}
+	case c != nil && c.file != nil && (r.partition == nil || c.hash == r.segment.Hash):
+		return nil
+	case c == nil && rows != open:
+		cause = "is not loaded"
+	case rows == open && r.recovering:
+		cause = "is catching up with its stream"
+	case rows != open && (c.rows() < rows || c.file != nil && c.rows() > rows):
+		cause = fmt.Sprintf("has %d of its %d rows", c.rows(), rows)
+	default:
+		return nil
+	}
+	if r.problem != nil {
+		return &gap{cause: cause + ": " + r.problem.Error()}
+	}
+	return &gap{cause: cause, passing: true}
+}
+
+// addPartitions takes the picks of an upsert table, a partition at a time.
+func (s *Snapshot) addPartitions() {
+	if len(s.Missing) > 0 { // an unknown segment could belong to any of them
+		s.miss(s.picks, &replica{name: s.Missing[0].Segment}, &gap{cause: s.Missing[0].Cause})
+		return
+	}
+	slices.SortFunc(s.picks, func(a, b pick) int { return cmp.Compare(a.partitionID(), b.partitionID()) })
+	for rest := s.picks; len(rest) > 0; {
+		p, n := rest[0].partition, 1
+		for p != nil && n < len(rest) && rest[n].partition == p {
+			n++
+		}
+		if p == nil {
+			s.add(rest[:n])
+		} else {
+			p.keys.addTo(s, rest[:n])
+		}
+		rest = rest[n:]
+	}
+}
+
+func (r *replica) partitionID() int {
+	if r.partition == nil {
+		return -1
+	}
+	return r.partition.id
+}
+
+// Release ends the use of the snapshot. Only Missing may be kept.
+func (s *Snapshot) Release() {
+	for _, c := range s.held {
+		c.release()
+	}
+	clear(s.Segments)
+	clear(s.held)
+	clear(s.picks)
+	*s = Snapshot{Segments: s.Segments[:0], held: s.held[:0], picks: s.picks[:0]}
+	snapshots.Put(s)
+}
+
+// TimeRanges returns the range of the time column in each segment of the tails that has one.
+func (t *Table) TimeRanges(tails []Tail) (ranges []completion.TimeRange) {
+	spec, s := t.currentSpec(), t.Snapshot(nil, tails, true)
+	defer s.Release()
+	for _, source := range s.Segments {
+		_ = source.Guard(func() { // damage is for the scan to report
+			if column := source.Column(spec.Config.TimeColumn); column != nil && source.Len() > 0 {
+				if times := spec.timeRange(column.Stats().Min, column.Stats().Max); times != nil {
+					ranges = append(ranges, *times)
+				}
+			}
+		})
+	}
+	return ranges
+}

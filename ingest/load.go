@@ -1,0 +1,291 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/ingest/datafile"
+	"github.com/gamaydb/gamay/ingest/pipeline"
+	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/vfs"
+)
+
+// A segment ends at whichever limit its rows reach first. A load holds two segments' rows: one that fills and one
+// that is being built.
+const (
+	defaultSegmentRows = 1 << 20
+	maxSegmentMemory   = 256 << 20
+)
+
+// SegmentFile is a segment that a Loader has built.
+type SegmentFile struct {
+	Name, Path string
+	Summary    index.Summary
+}
+
+// LoadStats counts what a Loader has read.
+type LoadStats struct {
+	Rows     int64 // stored
+	Rejected int64
+	Filtered int64 // dropped by the table's filter
+	Trimmed  int64 // values cut or replaced because of maxLength
+	Nulled   int64 // values stored as null under continueOnError
+}
+
+// Loader turns files into segments, in bounded memory and with the rows in the order of the files. It serves one
+// goroutine, and after an error it can only be closed.
+type Loader struct {
+	schema  *config.Schema
+	table   *config.Table
+	options Options
+	columns *format.Schema
+	dir     string
+	now     int64
+
+	filling *index.Mutable
+	// builds runs one build at a time, beside the reading of the next segment's rows.
+	builds   *errgroup.Group
+	building context.Context
+	cancel   context.CancelFunc
+	files    []*SegmentFile
+
+	stats  LoadStats
+	counts pipeline.Counts
+}
+
+// NewLoader returns a loader that puts its segments in dir, which must exist. schema and tableConfig are JSON, in
+// Pinot's shapes: the config's transforms, filter and indexes apply.
+func NewLoader(dir string, schema, tableConfig []byte, options Options) (*Loader, error) {
+	columns, badSchema := config.ParseSchema(schema)
+	table, badTable := config.ParseTable(tableConfig)
+	if err := errors.Join(badSchema, badTable); err != nil {
+		return nil, err
+	}
+	if err := table.Validate(columns); err != nil {
+		return nil, err
+	}
+	return NewTableLoader(columns, table, dir, options)
+}
+
+// NewTableLoader is [NewLoader] for parsed configs. The loader works in a folder of its own inside dir.
+func NewTableLoader(schema *config.Schema, table *config.Table, dir string, options Options) (*Loader, error) {
+	if err := options.check(); err != nil {
+		return nil, refusal.Invalid.Wrap(err)
+	}
+	if options.Within != nil && table.TimeColumn == "" {
+		return nil, refusal.Invalid.Errorf("table %s has no time column, so a range of time means nothing in it", table.Name)
+	}
+	options.FS, dir = cmp.Or(options.FS, vfs.OS), filepath.Join(cmp.Or(dir, os.TempDir()), "load-"+rand.Text())
+	if err := options.FS.Mkdir(dir); err != nil {
+		return nil, err
+	}
+	l := &Loader{schema: schema, table: table, options: options, columns: table.Columns(schema), dir: dir, now: time.Now().UnixMilli()}
+	ctx, cancel := context.WithCancel(context.Background())
+	l.builds, l.building = errgroup.WithContext(ctx)
+	l.builds.SetLimit(1)
+	l.cancel = cancel
+	return l, nil
+}
+
+// Add reads a file to its end. Its name is for messages, and hints at its format.
+func (l *Loader) Add(ctx context.Context, name string, r io.Reader) error {
+	defer context.AfterFunc(ctx, l.cancel)()
+	err := l.read(ctx, name, r)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return refusal.Invalid.Wrap(err)
+}
+
+func (l *Loader) read(ctx context.Context, name string, r io.Reader) error {
+	plan, err := pipeline.NewRows(l.schema, l.table, pipeline.Source{})
+	if err != nil {
+		return err
+	}
+	file, err := l.open(name, r, plan.Record.Names)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+
+	source := pipeline.Source{File: true, Style: file.Style, ListDelimiter: file.ListDelimiter}
+	met, units, before := make([]bool, len(plan.Record.Names)), newUnitWatch(l.schema, l.table), l.Stats()
+	err = file.Read(ctx, func() (datafile.Worker, error) {
+		rows, err := pipeline.NewRows(l.schema, l.table, source)
+		return &loadWorker{loader: l, met: met, units: units, rows: rows, batch: vector.NewBatch(l.columns)}, err
+	})
+	switch unfed := plan.Unfed(met); {
+	case err != nil:
+		return err
+	case units.check() != nil:
+		return fmt.Errorf("%s: %w", name, units.check())
+	case l.Stats() == before:
+		l.options.note("%s: it has no rows", name)
+	case l.stats.Rows > before.Rows && !slices.Contains(met, true):
+		return fmt.Errorf("%s: none of its fields is one that the table reads, such as %s", name, plan.Record.Names[0])
+	case len(unfed) > 0:
+		l.options.note("%s: it lacks these columns, which are left null: %.300s", name, strings.Join(unfed, ", "))
+	}
+	return nil
+}
+
+func (l *Loader) open(name string, r io.Reader, fields []string) (*datafile.File, error) {
+	options, err := l.options.forFiles()
+	if err != nil {
+		return nil, err
+	}
+	options.Fields, options.TempDir = fields, l.dir
+	for _, field := range l.schema.Fields {
+		if (field.Type == format.String || field.Type == format.JSON) && field.Role != format.DateTime {
+			options.Texts = append(options.Texts, field.Name)
+		}
+	}
+	return datafile.Open(name, r, options)
+}
+
+// append adds rows to the segment that is filling, and to as many more as they need.
+func (l *Loader) append(batch vector.Batch) error {
+	limit := cmp.Or(l.options.SegmentRows, defaultSegmentRows)
+	for from, rows := 0, batch.Len(); from < rows; {
+		if l.filling != nil && (l.filling.Len() == limit || l.filling.Size() >= maxSegmentMemory) {
+			if l.options.SegmentName != "" {
+				return refusal.TooLarge.Errorf("a fixed name allows one segment, and that is full at %d rows", l.filling.Len())
+			}
+			if err := l.build(); err != nil {
+				return err
+			}
+		}
+		if l.filling == nil {
+			l.filling = newBuffer(l.columns, l.table.IndexOptions())
+		}
+		to := min(rows, from+limit-l.filling.Len())
+		if err := l.filling.Append(sliceBatch(batch, from, to)); err != nil {
+			return refusal.Internal.Wrap(err)
+		}
+		from = to
+	}
+	return nil
+}
+
+// newBuffer returns a mutable segment that is only there to be built, and so needs no index for queries.
+func newBuffer(columns *format.Schema, options index.Options) *index.Mutable {
+	encodings := index.Options{Columns: map[string]index.ColumnOptions{}}
+	for name, column := range options.Columns {
+		encodings.Columns[name] = index.ColumnOptions{Raw: column.Raw}
+	}
+	return index.NewMutable(columns, encodings)
+}
+
+func sliceBatch(batch vector.Batch, from, to int) vector.Batch {
+	if to-from == batch.Len() {
+		return batch
+	}
+	rows := make([]uint32, to-from)
+	for i := range rows {
+		rows[i] = uint32(from + i)
+	}
+	part := make(vector.Batch, len(batch))
+	for i, v := range batch {
+		part[i] = new(vector.Vector)
+		part[i].Take(v, rows)
+	}
+	return part
+}
+
+// build starts to write the rows that have been gathered, if there are any, once the build before has ended.
+func (l *Loader) build() error {
+	if l.filling == nil {
+		return nil
+	}
+	rows, file := l.filling, &SegmentFile{Path: filepath.Join(l.dir, fmt.Sprintf("%d.seg", len(l.files)))}
+	l.filling, l.files = nil, append(l.files, file)
+	l.builds.Go(func() error { return refusal.Internal.Wrap(l.write(file, rows)) })
+	return context.Cause(l.building)
+}
+
+func (l *Loader) write(file *SegmentFile, rows *index.Mutable) error {
+	out, err := l.options.FS.Create(file.Path)
+	if err != nil {
+		return err
+	}
+	w := vfs.NewPageWriter(out)
+	if file.Summary, err = index.Build(l.building, w, rows.Source(), l.table.IndexOptions()); err == nil {
+		err = w.Flush()
+	}
+	return errors.Join(err, out.Close())
+}
+
+// Segments builds the last segment and returns them all. The files have not been synced. They last until Close, unless
+// they are moved.
+func (l *Loader) Segments(ctx context.Context) ([]SegmentFile, error) {
+	defer context.AfterFunc(ctx, l.cancel)()
+	if err := cmp.Or(l.build(), l.builds.Wait()); err != nil {
+		return nil, err
+	}
+	files, postfix := make([]SegmentFile, len(l.files)), l.options.namePostfix()
+	for i, file := range l.files {
+		file.Name = l.segmentName(file.Summary, postfix, i)
+		if err := config.CheckSegmentName(file.Name); err != nil {
+			return nil, refusal.Invalid.Wrap(err)
+		}
+		files[i] = *file
+	}
+	return files, nil
+}
+
+// Finish is [Loader.Segments] for a caller who keeps the files: it syncs them, moves them out of the loader's own
+// folder, and returns their paths in the order of their rows.
+func (l *Loader) Finish(ctx context.Context) (paths []string, err error) {
+	files, err := l.Segments(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		path := filepath.Join(filepath.Dir(l.dir), file.Name+".gamay")
+		if err := syncFile(file.Path); err != nil {
+			return paths, err
+		}
+		if err := vfs.Publish(l.options.FS, file.Path, path); err != nil {
+			return paths, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+func syncFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// Stats returns the counts so far.
+func (l *Loader) Stats() LoadStats {
+	stats := l.stats
+	stats.Filtered, stats.Trimmed, stats.Nulled = l.counts.Filtered, l.counts.Trimmed, l.counts.Nulled
+	return stats
+}
+
+// Close stops the loader and removes its folder.
+func (l *Loader) Close() error {
+	l.cancel()
+	_ = l.builds.Wait() // Segments has reported it, or nobody waits for the result
+	return l.options.FS.Remove(l.dir)
+}

@@ -1,0 +1,187 @@
+package ingest
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/parquet-go/parquet-go"
+	"github.com/twmb/avro"
+	"github.com/twmb/avro/ocf"
+
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+func shipments(t testing.TB) table {
+	return newTable(t, `"dimensionFieldSpecs": [{"name": "id", "dataType": "LONG"}, {"name": "note", "dataType": "STRING"},
+			{"name": "sizes", "dataType": "INT", "singleValueField": false}, {"name": "parcels", "dataType": "JSON"}],
+		"dateTimeFieldSpecs": [{"name": "sent", "dataType": "LONG", "format": "EPOCH|MICROSECONDS"}]`,
+		`"segmentsConfig": {"timeColumnName": "sent"}, "tableIndexConfig": {"nullHandlingEnabled": true}`)
+}
+
+type shipment struct {
+	ID      int64     `parquet:"id"                          avro:"id"`
+	Unread  string    `parquet:"unread"                      avro:"unread"`
+	Note    *string   `parquet:"note,optional"               avro:"note"`
+	Sizes   []int32   `parquet:"sizes,list"                  avro:"sizes"`
+	Parcels []parcel  `parquet:"parcels,list"                avro:"parcels"`
+	Sent    time.Time `parquet:"sent,timestamp(microsecond)" avro:"sent"`
+}
+
+type parcel struct {
+	Marks  []string         `parquet:"marks"  avro:"marks"`
+	Counts map[string]int32 `parquet:"counts" avro:"counts"`
+}
+
+const shipmentAvro = `{"type": "record", "name": "Shipment", "fields": [{"name": "id", "type": "long"}, {"name": "unread", "type": "string"},
+	{"name": "note", "type": ["null", "string"]}, {"name": "sizes", "type": {"type": "array", "items": "int"}},
+	{"name": "parcels", "type": {"type": "array", "items": {"type": "record", "name": "Parcel", "fields": [
+		{"name": "marks", "type": {"type": "array", "items": "string"}}, {"name": "counts", "type": {"type": "map", "values": "int"}}]}}},
+	{"name": "sent", "type": {"type": "long", "logicalType": "timestamp-micros"}}]}`
+
+// someShipments returns records, and the rows that they should give.
+func someShipments(n int) (records []shipment, rows []string) {
+	r := rand.New(rand.NewPCG(9, 10))
+	for i := range n {
+		s := shipment{ID: 1<<53 + int64(i), Unread: "x", Sent: time.UnixMicro(1_700_000_000_000_001 + int64(i))}
+		note, sizes, parcels := "NULL", []string{}, []string{}
+		if r.IntN(3) > 0 {
+			note = fmt.Sprint("é", i)
+			s.Note = new(note)
+		}
+		for size := range r.IntN(3) {
+			s.Sizes, sizes = append(s.Sizes, int32(size)), append(sizes, fmt.Sprint(size))
+		}
+		for range r.IntN(3) {
+			p, counts := parcel{Marks: []string{"a", "b"}[:r.IntN(3)], Counts: map[string]int32{}}, ""
+			if r.IntN(2) == 0 {
+				p.Counts["k"], counts = 4, `"k":4`
+			}
+			marks := strings.ReplaceAll(fmt.Sprintf("%q", p.Marks), " ", ",")
+			s.Parcels, parcels = append(s.Parcels, p), append(parcels, fmt.Sprintf(`{"marks":%s,"counts":{%s}}`, marks, counts))
+		}
+		if len(sizes) == 0 {
+			sizes = []string{"NULL"}
+		}
+		records = append(records, s)
+		rows = append(rows,
+			fmt.Sprintf("%d|%s|%s|[%s]|%d", s.ID, note, strings.Join(sizes, ","), strings.Join(parcels, ","), s.Sent.UnixMicro()))
+	}
+	return records, rows
+}
+
+func asParquet[T any](t *testing.T, records []T) string {
+	t.Helper()
+	var file bytes.Buffer
+	if err := parquet.Write(&file, records,
+		parquet.MaxRowsPerRowGroup(20_000), parquet.PageBufferSize(8<<10), parquet.Compression(&parquet.Snappy)); err != nil {
+		t.Fatal(err)
+	}
+	return file.String()
+}
+
+func asAvro(t *testing.T, records []shipment, options ...ocf.WriterOpt) string {
+	t.Helper()
+	var file bytes.Buffer
+	w, err := ocf.NewWriter(&file, avro.MustParse(shipmentAvro), options...)
+	for i := 0; err == nil && i < len(records); i++ {
+		err = w.Encode(&records[i])
+	}
+	if err != nil || w.Close() != nil {
+		t.Fatal(err)
+	}
+	return file.String()
+}
+
+func TestParquetAndAvroGiveTheirRowsInOrder(t *testing.T) {
+	records, want := someShipments(25_000)
+	const few = 300
+	zstandard, err := ocf.ZstdCodec(nil, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, file := range map[string]struct {
+		content string
+		rows    int
+	}{
+		"Parquet":         {asParquet(t, records), len(records)},
+		"gzipped Parquet": {gzipped(t, asParquet(t, records[:few])), few},
+		"empty Parquet":   {asParquet(t, records[:0]), 0},
+		"Avro":            {asAvro(t, records), len(records)},
+		"empty Avro":      {asAvro(t, nil), 0},
+		"deflate":         {asAvro(t, records[:few], ocf.WithCodec(ocf.DeflateCodec(1))), few},
+		"snappy":          {asAvro(t, records[:few], ocf.WithCodec(ocf.SnappyCodec())), few},
+		"zstandard":       {asAvro(t, records[:few], ocf.WithCodec(zstandard)), few},
+	} {
+		got, err := shipments(t).rows(t, Options{}, "shipments", file.content)
+		if err != nil || len(got) != file.rows {
+			t.Fatalf("%s gave %d rows, %v", name, len(got), err)
+		}
+		for i := range got {
+			if got[i] != want[i] {
+				t.Fatalf("%s: row %d is %s, want %s", name, i, got[i], want[i])
+			}
+		}
+	}
+}
+
+func TestBadValueInABinaryFileNamesItsRow(t *testing.T) {
+	records, _ := someShipments(10)
+	records[6].Sent = time.UnixMicro(5)
+	for _, content := range []string{asParquet(t, records), asAvro(t, records)} {
+		var rejected []RejectedRow
+		options := Options{MaxErrors: 1, Rejected: func(row RejectedRow) error { rejected = append(rejected, row); return nil }}
+		rows, err := shipments(t).rows(t, options, "shipments", content)
+		if err != nil || len(rows) != 9 || len(rejected) != 1 || rejected[0].Line != 7 ||
+			!strings.Contains(rejected[0].Text, `"id":9007199254740998`) {
+			t.Errorf("%d rows, %v, rejected %+v", len(rows), err, rejected)
+		}
+	}
+}
+
+func TestDamagedBinaryFilesAreRefusedWithoutACrash(t *testing.T) {
+	records, want := someShipments(40)
+	table, r := shipments(t), rand.New(rand.NewPCG(11, 12))
+	for _, whole := range []string{asParquet(t, records), asAvro(t, records, ocf.WithCodec(ocf.SnappyCodec()))} {
+		for range 60 {
+			cut := whole[:len(whole)-1-r.IntN(len(whole)/4)]
+			if _, err := table.load(t, Options{}, "shipments", []byte(cut)); refusal.KindOf(err) != refusal.Invalid {
+				t.Fatalf("a file that was cut short gave %v", err)
+			}
+			// Both formats have checksums on their data, though not on the names and counts around it.
+			damaged := []byte(whole)
+			damaged[r.IntN(len(damaged))] ^= 1 << r.IntN(8)
+			got, err := table.rows(t, Options{}, "shipments", string(damaged))
+			if err != nil && refusal.KindOf(err) != refusal.Invalid || err == nil && len(got) != len(want) {
+				t.Fatalf("a damaged file gave %d rows, %v", len(got), err)
+			}
+		}
+	}
+}
+
+func TestParquetLogicalTypesAreInferredAndKept(t *testing.T) {
+	type record struct {
+		Price    int64    `parquet:"price,decimal(3:18)"`
+		Wide     [9]byte  `parquet:"wide,decimal(2:20)"`
+		Unsigned uint64   `parquet:"unsigned"`
+		Small    uint32   `parquet:"small"`
+		Ratio    float32  `parquet:"ratio"`
+		Day      int32    `parquet:"day,date"`
+		Key      [16]byte `parquet:"key,uuid"`
+		Raw      []byte   `parquet:"raw"`
+		OK       bool     `parquet:"ok"`
+	}
+	content := asParquet(t, []record{{-1500, [9]byte{0: 1}, 1<<64 - 1, 1<<32 - 1, 0.1, 19782, [16]byte{15: 1}, []byte{0xff}, true}})
+	table, _ := inferTable(t, Inference{}, content)
+	got, err := table.rows(t, Options{}, "values", content)
+	want := []string{"00000000-0000-0000-0000-000000000001|ff|true|-1.5|184467440737095516.16|18446744073709551615|4294967295|0.1|2024-02-29 00:00:00.0"}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	expectColumns(t, table,
+		"key STRING, raw BYTES, ok BOOLEAN, price BIG_DECIMAL, wide BIG_DECIMAL, unsigned BIG_DECIMAL, small LONG, ratio FLOAT, day TIMESTAMP")
+}

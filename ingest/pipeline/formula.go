@@ -1,0 +1,219 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/ingest/decode"
+	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// formula evaluates an expression over one record.
+//
+// Its inputs are a source's fields, whose types may change from record to record. So it binds the expression anew for
+// each combination of types that it meets, of which a source has few.
+type formula struct {
+	*config.Expression
+	slots []int
+	// numeric marks the inputs that are compared with a number, so that "9" in a CSV file is less than 10.
+	numeric    []bool
+	readsClock bool
+
+	// inputs holds a row: each input as one value, then each as an array, then the time.
+	inputs vector.Batch
+	// types has the type of each vector of inputs but the last, or 0 if it has no value.
+	types    []byte
+	bindings map[string]*binding
+}
+
+// binding is an expression bound to types. With neither an evaluator nor an error, its result is null.
+type binding struct {
+	evaluator *expr.Evaluator
+	err       error
+}
+
+// maxBindings limits what a source of ever-changing types can make a formula remember.
+const maxBindings = 256
+
+func (r *Rows) newFormula(e *config.Expression) *formula {
+	n := len(e.Inputs)
+	f := &formula{Expression: e, numeric: make([]bool, n), types: make([]byte, 2*n), bindings: map[string]*binding{}}
+	for _, name := range e.Inputs {
+		f.slots = append(f.slots, r.Record.Want(name))
+	}
+	for range 2*n + 1 {
+		f.inputs = append(f.inputs, new(vector.Vector))
+	}
+	comparisons := []string{sql.Equal, sql.NotEqual, sql.Less, sql.LessEqual, sql.Greater, sql.GreaterEqual, sql.Between, sql.In}
+	isNumber := func(arg *sql.Expr) bool { return arg.Kind == sql.Literal && arg.Value.Type.Numeric() }
+	sql.Walk(e.Tree, func(node *sql.Expr) bool {
+		f.readsClock = f.readsClock || node.Kind == sql.Call && (node.Name == "now" || node.Name == "ago")
+		if node.Kind == sql.Call && slices.Contains(comparisons, node.Name) && slices.ContainsFunc(node.Args, isNumber) {
+			for _, arg := range node.Args {
+				if arg.Kind == sql.Column {
+					f.numeric[slices.Index(e.Inputs, config.FieldName(arg))] = true
+				}
+			}
+		}
+		return true
+	})
+	return f
+}
+
+// evaluate returns a vector of one row, or nil for null.
+func (r *Rows) evaluate(f *formula) (*vector.Vector, error) {
+	clear(f.types)
+	for i := range f.slots {
+		r.loadInput(f, i)
+	}
+	now := f.inputs[len(f.inputs)-1]
+	now.Reset(format.Long, false)
+	now.Append(format.Value{Int: r.now})
+
+	b := f.bindings[string(f.types)]
+	if b == nil {
+		if len(f.bindings) == maxBindings {
+			clear(f.bindings)
+		}
+		b = f.bind()
+		f.bindings[string(f.types)] = b
+	}
+	if b.evaluator == nil {
+		return nil, b.err
+	}
+	result, err := b.evaluator.Eval(f.inputs, 1)
+	if err != nil || result.IsNull(0) {
+		return nil, err
+	}
+	return result, nil
+}
+
+func (r *Rows) loadInput(f *formula, i int) {
+	slot := f.slots[i]
+	v := &r.Record.Values[slot]
+	value := typed(v)
+	var c *column
+	if slot < len(r.columns) {
+		c = &r.columns[slot]
+	}
+	// A cell has no type of its own, so it takes its column's.
+	if v.Kind == decode.Cell && c != nil && !c.Multi && (c.Type.Numeric() || c.Type == format.Boolean) {
+		if converted, err := r.convertType(c, v); err == nil {
+			value = converted
+		}
+	}
+	if value.Type == format.String && f.numeric[i] && decode.IsNumber(value.Text) {
+		value = typedNumber(value.Text)
+	}
+	if value.Null {
+		return
+	}
+	f.inputs[i].Reset(value.Type, false)
+	f.inputs[i].Append(value)
+	f.types[i] = byte(value.Type)
+	if multi := c != nil && c.Multi; multi || v.IsArray() {
+		f.types[len(f.slots)+i] = byte(r.loadArray(f.inputs[len(f.slots)+i], v, c))
+	}
+}
+
+// loadArray fills dst with the elements of v, and returns their type, or 0 if they have none in common.
+func (r *Rows) loadArray(dst *vector.Vector, v *decode.Value, c *column) format.Type {
+	var t format.Type
+	if c != nil && c.Multi {
+		t = c.Type
+	} else {
+		_ = r.eachElement(v, func(element decode.Value) error {
+			if own := typed(&element).Type; t == 0 {
+				t = own
+			} else if own != 0 {
+				t = expr.CommonType(t, own)
+			}
+			return nil
+		})
+	}
+	if t == 0 {
+		t = format.String
+	}
+	dst.Reset(t, true)
+	err := r.eachElement(v, func(element decode.Value) error {
+		value, err := expr.Convert(typed(&element), t)
+		if !value.Null {
+			dst.Append(value)
+		}
+		return err
+	})
+	if dst.EndRow(false); err != nil {
+		return 0
+	}
+	return t
+}
+
+// bind binds the expression to the present types. An array is JSON to some functions and multi-value to others,
+// so each choice is tried in turn, starting with all of them multi-value.
+func (f *formula) bind() *binding {
+	const mostArrays = 8
+	n := len(f.slots)
+	var arrays []int
+	for i := range n {
+		if f.types[n+i] != 0 && len(arrays) < mostArrays {
+			arrays = append(arrays, i)
+		}
+	}
+	var err error
+	for asText := range 1 << len(arrays) {
+		var bound *expr.Expr
+		bound, err = f.bindWith(func(input int) bool {
+			position := slices.Index(arrays, input)
+			return position >= 0 && asText>>position&1 == 0
+		})
+		if err == nil {
+			return &binding{evaluator: expr.NewEvaluator(bound)}
+		}
+	}
+	if slices.Contains(f.types[:n], 0) {
+		return &binding{} // a function of an array was given a null
+	}
+	return &binding{err: err}
+}
+
+func (f *formula) bindWith(multi func(input int) bool) (*expr.Expr, error) {
+	n := len(f.slots)
+	now := expr.Input(2*n, format.Long, false)
+	scope := expr.Scope{NullHandling: true}
+	scope.Resolve = func(node *sql.Expr) (*expr.Expr, error) {
+		switch {
+		case node.Kind == sql.Call && node.Name == "now":
+			return now, nil
+		case node.Kind == sql.Call && node.Name == "ago":
+			return ago(node, now)
+		case node.Kind != sql.Column:
+			return nil, nil
+		}
+		switch i := slices.Index(f.Inputs, config.FieldName(node)); {
+		case f.types[i] == 0:
+			return expr.Constant(format.Value{Null: true}), nil
+		case multi(i):
+			return expr.Input(n+i, format.Type(f.types[n+i]), true), nil
+		default:
+			return expr.Input(i, format.Type(f.types[i]), false), nil
+		}
+	}
+	return expr.Bind(f.Tree, scope)
+}
+
+// ago binds a call of ago to a time that changes from record to record.
+func ago(node *sql.Expr, now *expr.Expr) (*expr.Expr, error) {
+	var atEpoch expr.Scope
+	offset, err := expr.Bind(node, atEpoch)
+	if err != nil {
+		return nil, err
+	}
+	sum, err := expr.Apply(sql.Plus, []*expr.Expr{now, offset}, atEpoch)
+	if err != nil {
+		return nil, err
+	}
+	return expr.Cast(sum, format.Long, atEpoch)
+}

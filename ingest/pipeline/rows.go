@@ -1,0 +1,146 @@
+// Package pipeline turns the records of streams and files into rows. Each record is flattened, transformed, filtered,
+// and converted to the types of its columns.
+//
+// What comes of a record depends only on the record, the schema and the table config, so every replica stores the
+// same rows and rejects the same messages. A record gives all of its rows or none.
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/ingest/decode"
+	"github.com/gamaydb/gamay/ingest/spelling"
+	"github.com/gamaydb/gamay/internal/config"
+)
+
+// Rows turns a record into rows, again and again. It serves one goroutine.
+type Rows struct {
+	// Record is where a decoder puts each record. It has a slot for every field that the table reads.
+	Record decode.Record
+
+	columns    []column
+	flatten    *flattener // nil if the table does not flatten
+	transforms []transform
+	filter     *formula // nil if there is none
+
+	source  Source
+	lenient bool  // a value that cannot be had is null
+	now     int64 // the time of the record at hand
+	counts  Counts
+	scratch []byte
+}
+
+// Source describes where records come from.
+type Source struct {
+	// File is set for files, whose names and values are read as people write them, in Style.
+	File  bool
+	Style spelling.Style
+	// ListDelimiter separates the values in a cell of a multi-value column, unless it is 0.
+	ListDelimiter byte
+}
+
+// Counts says what became of records, other than a row or a rejection.
+type Counts struct {
+	Filtered int64 // rows that the table's filter dropped
+	Trimmed  int64 // values cut or replaced because of maxLength
+	Nulled   int64 // values stored as null under continueOnError
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Filtered += other.Filtered
+	c.Trimmed += other.Trimmed
+	c.Nulled += other.Nulled
+}
+
+// ColumnError says why a column has no value for a record.
+type ColumnError struct {
+	Column string
+	Err    error
+}
+
+func (e *ColumnError) Error() string { return "column " + e.Column + ": " + e.Err.Error() }
+func (e *ColumnError) Unwrap() error { return e.Err }
+
+// NewRows returns the pipeline of a table.
+func NewRows(schema *config.Schema, table *config.Table, source Source) (*Rows, error) {
+	transforms, err := table.Transforms(schema)
+	if err != nil {
+		return nil, err
+	}
+	r := &Rows{source: source, lenient: table.Ingestion.ContinueOnError}
+	r.Record.Loose = source.File
+	for i := range schema.Fields {
+		r.columns = append(r.columns, newColumn(&schema.Fields[i], table, source))
+		r.Record.Want(schema.Fields[i].Name) // so column i has slot i
+	}
+	for _, t := range transforms {
+		r.transforms = append(r.transforms, transform{slot: r.Record.Want(t.Column), formula: r.newFormula(t.Expression)})
+	}
+	if table.Ingestion.Filter != nil {
+		r.filter = r.newFormula(table.Ingestion.Filter)
+	}
+	if table.Ingestion.Flatten != nil {
+		r.flatten = newFlattener(&r.Record, table.Ingestion.Flatten)
+	}
+	return r, nil
+}
+
+// Append adds the rows of the record to dst, which has the table's columns. They share no memory with the record.
+// now is the time that now() returns and, in a stream, that stands in for a missing time; 0 means that there is none.
+// After an error dst is as it was.
+func (r *Rows) Append(dst vector.Batch, now int64) (err error) {
+	before, counts := dst.Len(), r.counts
+	r.now = now
+	if r.flatten == nil {
+		err = r.appendRow(dst)
+	} else {
+		err = r.flatten.each(func() error { return r.appendRow(dst) })
+	}
+	if err != nil {
+		r.counts = counts
+		for _, v := range dst {
+			v.Truncate(before)
+		}
+	}
+	return err
+}
+
+func (r *Rows) appendRow(dst vector.Batch) error {
+	if len(r.transforms) > 0 || r.filter != nil {
+		if keep, err := r.transformAndFilter(); !keep {
+			return err
+		}
+	}
+	values := r.Record.Values
+	for i := range r.columns {
+		c, v, out := &r.columns[i], &values[i], dst[i]
+		if c.appendPlain(out, v) {
+			continue
+		}
+		if err := r.appendValue(c, out, v); err != nil {
+			return &ColumnError{c.Name, err}
+		}
+	}
+	return nil
+}
+
+// Unfed returns the columns that neither a transform nor a field can fill, given which slots a source has fields for.
+func (r *Rows) Unfed(met []bool) (columns []string) {
+	for slot, c := range r.columns {
+		computed := slices.ContainsFunc(r.transforms, func(t transform) bool { return t.slot == slot })
+		renamed := r.flatten != nil && slices.ContainsFunc(r.flatten.renames, func(n rename) bool { return n.to == slot && met[n.from] })
+		if !met[slot] && !computed && !renamed {
+			columns = append(columns, c.Name)
+		}
+	}
+	return columns
+}
+
+// TakeCounts returns the counts since it was last called.
+func (r *Rows) TakeCounts() Counts {
+	counts := r.counts
+	r.counts = Counts{}
+	return counts
+}

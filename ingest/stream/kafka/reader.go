@@ -1,0 +1,194 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/segmentio/kafka-go/protocol"
+
+	"github.com/gamaydb/gamay/ingest/stream"
+)
+
+// progress is what a reader knows of the log.
+type progress struct {
+	position position
+	replaced error // kept, because a log that grows back would look whole again
+}
+
+// A reader fetches one partition over a connection of its own to the leader.
+type reader struct {
+	progress
+	source      *source
+	key         partitionKey
+	fingerprint string // the key's, or else the first seen
+	lag         int64
+	unpacker    unpacker
+
+	conn        *conn // nil when disconnected, and the fields below mean nothing
+	topicID     topicID
+	leaderEpoch int32
+	version     int16
+	inFlight    bool      // a fetch from position has been sent
+	mutedUntil  time.Time // the broker reads no fetch before this
+}
+
+func (r *reader) Read(ctx context.Context) (batch stream.Batch, err error) {
+	if err := cmp.Or(r.replaced, ctx.Err()); err != nil {
+		return batch, err
+	}
+	err = retry(ctx, func() (err error) {
+		if batch, err = r.fetch(ctx); err != nil && !errors.Is(err, errInterrupted) {
+			r.disconnect()
+		}
+		return err
+	})
+	switch {
+	case err == nil:
+		return batch, nil
+	case errors.Is(err, stream.ErrReplaced):
+		r.replaced = r.source.errorAt(r.key.partition, err)
+	}
+	return stream.Batch{}, cmp.Or(r.replaced, ctx.Err(), r.source.errorAt(r.key.partition, err))
+}
+
+func (r *reader) fetch(ctx context.Context) (stream.Batch, error) {
+	f, err := r.roundTrip(ctx)
+	if errors.Is(err, errOffsetOutOfRange) {
+		return r.skipExpired(ctx)
+	}
+	if err != nil {
+		return stream.Batch{}, err
+	}
+	if f.divergedAt >= 0 {
+		return stream.Batch{}, fmt.Errorf("%w: a new leader has dropped offsets [%d, %d), which were already read",
+			stream.ErrReplaced, f.divergedAt, r.position.offset)
+	}
+	if r.position, err = r.unpacker.unpack(f, r.position); err != nil {
+		return stream.Batch{}, err
+	}
+	if !f.throttled {
+		end := f.highWatermark
+		if r.source.config.readCommitted {
+			end = f.lastStable
+		}
+		r.lag = max(end-r.position.offset, 0)
+	}
+	// With a backlog, let the broker prepare the next batch while the caller indexes this one.
+	if r.lag > 0 && r.sendFetch(ctx) != nil {
+		r.disconnect()
+	}
+	return stream.Batch{Messages: r.unpacker.messages, Next: r.next(), Lag: r.lag}, nil
+}
+
+func (r *reader) next() stream.Offset { return stream.Offset1(uint64(r.position.offset)) }
+
+func (r *reader) roundTrip(ctx context.Context) (fetched, error) {
+	if r.conn == nil {
+		if err := r.connect(ctx); err != nil {
+			return fetched{}, err
+		}
+	}
+	if !r.inFlight {
+		if err := r.sendFetch(ctx); err != nil {
+			return fetched{}, err
+		}
+	}
+	wait := r.source.config.FetchTimeout + max(time.Until(r.mutedUntil), 0)
+	reply, err := r.conn.receive(ctx, wait, r.version >= fetchByEpoch)
+	if err != nil {
+		return fetched{}, err
+	}
+	r.inFlight = false
+	f, err := decodeFetched(reply, r.version)
+	r.mutedUntil = time.Now().Add(f.muted)
+	return f, err
+}
+
+func (r *reader) connect(ctx context.Context) error {
+	t, err := r.source.describeTopic(ctx)
+	if err != nil {
+		return err
+	}
+	id := t.id.String()
+	if r.fingerprint = cmp.Or(r.fingerprint, id); id != "" && id != r.fingerprint {
+		return fmt.Errorf("%w: offset %d belongs to the topic with id %s, and the topic now has id %s",
+			stream.ErrReplaced, r.position.offset, r.fingerprint, id)
+	}
+	leader, err := t.leaderOf(r.key.partition)
+	if err != nil {
+		return err
+	}
+	if r.conn, err = dial(ctx, &r.source.config, leader.address); err != nil {
+		return err
+	}
+	r.topicID, r.leaderEpoch, r.inFlight = t.id, leader.epoch, false
+	r.version = min(r.conn.newest[protocol.Fetch], fetchByID)
+	if id == "" {
+		r.version = min(r.version, fetchByEpoch)
+	}
+	return nil
+}
+
+func (r *reader) sendFetch(ctx context.Context) error {
+	config := &r.source.config
+	wait := config.FetchTimeout
+	if r.lag == stream.UnknownLag { // the caller is waiting to hear whether it has caught up
+		wait = 0
+	}
+	r.inFlight = true
+	return r.conn.send(ctx, r.version, &fetchRequest{
+		ReplicaID:      -1,
+		MaxWaitMillis:  int32(wait / time.Millisecond),
+		MinBytes:       1,
+		MaxBytes:       maxReply, // the partition's limit is the one that binds
+		IsolationLevel: config.isolationLevel(),
+		SessionEpoch:   -1, // no session: it saves nothing on one partition
+		Topics: []fetchTopic{{
+			Name: config.Topic, IDHigh: r.topicID.high, IDLow: r.topicID.low,
+			Partitions: []fetchPartition{{
+				Partition:        int32(r.key.partition),
+				LeaderEpoch:      r.leaderEpoch,
+				Offset:           r.position.offset,
+				LastFetchedEpoch: r.position.epoch,
+				LogStartOffset:   -1,
+				MaxBytes:         config.fetchBytes,
+			}},
+		}},
+	})
+}
+
+// skipExpired deals with a position outside the log. Below it, retention has won; above it, the log
+// is not the one that we were reading.
+func (r *reader) skipExpired(ctx context.Context) (stream.Batch, error) {
+	first, err := r.conn.listOffset(ctx, r.key.partition, earliest)
+	if err != nil {
+		return stream.Batch{}, err
+	}
+	end, err := r.conn.listOffset(ctx, r.key.partition, latest)
+	if err != nil {
+		return stream.Batch{}, err
+	}
+	if r.position.offset >= first {
+		return stream.Batch{}, fmt.Errorf("%w: the next offset to read is %d, and the log holds [%d, %d)",
+			stream.ErrReplaced, r.position.offset, first, end)
+	}
+	from := r.next()
+	r.position, r.lag = position{first, noEpoch}, max(end-first, 0)
+	return stream.Batch{Lost: stream.Range{From: from, To: r.next()}, Next: r.next(), Lag: r.lag}, nil
+}
+
+func (r *reader) disconnect() {
+	if r.conn != nil {
+		r.conn.Close()
+		r.conn = nil
+	}
+}
+
+func (r *reader) Close() error {
+	r.disconnect()
+	r.source.leave(r.key, r.progress)
+	return nil
+}

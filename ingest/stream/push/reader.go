@@ -1,0 +1,160 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gamaydb/gamay/ingest/stream"
+)
+
+// A batch is kept small enough to still be in the cache when its rows are decoded.
+const (
+	batchMessages = 2048
+	batchBytes    = 256 << 10
+)
+
+type reader struct {
+	log      *Log
+	position stream.Offset
+	started  bool
+
+	file    *os.File
+	scanner *scanner
+	frame   frame  // the last frame read, with first moved past the lines that were taken
+	lines   []byte // what is left of it
+
+	buffer   []byte
+	messages []stream.Message
+}
+
+func (r *reader) Read(ctx context.Context) (stream.Batch, error) {
+	var timeout <-chan time.Time
+	for ctx.Err() == nil {
+		before := r.position
+		batch, grown, err := r.poll()
+		if err != nil || r.position != before || !r.started {
+			r.started = true
+			return batch, err
+		}
+		if timeout == nil {
+			timeout = time.After(r.log.options.FetchTimeout)
+		}
+		select {
+		case <-grown:
+		case <-ctx.Done():
+		case <-timeout:
+			return batch, nil
+		}
+	}
+	return stream.Batch{}, ctx.Err()
+}
+
+// poll returns what can be read without waiting, and a channel that is closed when there may be more.
+func (r *reader) poll() (batch stream.Batch, grown <-chan struct{}, err error) {
+	l := r.log
+	from := r.position
+	if from == origin {
+		from = l.offset(0)
+	}
+	l.mu.Lock()
+	holder, end, grown, closed := *l.last(), l.last().end, l.grown, l.closed
+	if i := slices.IndexFunc(l.files, func(f file) bool { return from.Before(l.offset(f.end)) }); i >= 0 {
+		holder = l.files[i]
+	}
+	l.mu.Unlock()
+
+	_, next, _ := from.Parts()
+	switch {
+	case closed:
+		return batch, nil, errClosed
+	case l.offset(end).Before(from):
+		return batch, nil, fmt.Errorf("%w: the next offset to read is %v, and the push log in %s ends at %v",
+			stream.ErrReplaced, from, l.dir, l.offset(end))
+	case from.Before(l.offset(holder.first)):
+		batch.Lost, next = stream.Range{From: r.position, To: l.offset(holder.first)}, holder.first
+	case next < end:
+		if err := r.fill(holder, next); err != nil {
+			return r.failed(holder, err)
+		}
+		batch.Messages, next = r.messages, r.frame.first
+	}
+	r.position = l.offset(next)
+	batch.Next, batch.Lag = r.position, int64(end-next)
+	return batch, grown, nil
+}
+
+// failed tries again if the file was trimmed under us, which is a loss and not an error.
+func (r *reader) failed(holder file, err error) (stream.Batch, <-chan struct{}, error) {
+	r.Close()
+	r.log.mu.Lock()
+	trimmed := holder.first < r.log.files[0].first
+	r.log.mu.Unlock()
+	if trimmed && errors.Is(err, fs.ErrNotExist) {
+		return r.poll()
+	}
+	return stream.Batch{}, nil, fmt.Errorf("push log file %s: %w", r.log.path(holder.first, logSuffix), err)
+}
+
+// fill sets r.messages to one or more of a file's messages, beginning with the one given.
+func (r *reader) fill(holder file, from uint64) error {
+	if r.file == nil || r.scanner.first != holder.first {
+		if err := r.open(holder); err != nil {
+			return err
+		}
+	}
+	r.messages = r.messages[:0]
+	for len(r.messages) < batchMessages {
+		if r.frame.rows > 0 {
+			r.takeLine(from)
+			continue
+		}
+		if len(r.messages) == 0 {
+			r.buffer = r.buffer[:0]
+		}
+		if len(r.buffer) >= batchBytes || !r.scanner.more(holder.size) {
+			break
+		}
+		start := len(r.buffer)
+		var err error
+		if r.frame, r.buffer, err = r.scanner.next(r.buffer); err != nil {
+			return err
+		}
+		if r.lines = r.buffer[start:]; r.frame.end() <= from {
+			r.frame.rows = 0
+		}
+	}
+	return nil
+}
+
+func (r *reader) takeLine(from uint64) {
+	var line []byte
+	line, r.lines = cutLine(r.lines)
+	if n := r.frame.first; n >= from {
+		r.messages = append(r.messages, stream.Message{
+			Offset: r.log.offset(n), Next: r.log.offset(n + 1), Value: line, Timestamp: r.frame.time,
+		})
+	}
+	r.frame.first++
+	r.frame.rows--
+}
+
+func (r *reader) open(holder file) (err error) {
+	r.Close()
+	if r.file, err = os.Open(r.log.path(holder.first, logSuffix)); err == nil {
+		r.scanner, err = newScanner(r.file)
+	}
+	return err
+}
+
+func (r *reader) Close() error {
+	if r.file != nil {
+		r.file.Close()
+	}
+	r.file, r.frame = nil, frame{}
+	return nil
+}
