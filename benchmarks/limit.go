@@ -10,8 +10,8 @@ import (
 	"github.com/gamaydb/gamay/benchmarks/internal/target"
 )
 
-// leastAllowed keeps a run from hanging. With much less, the server does nothing but read its own code from disk.
-const leastAllowed = 32 * megabyte
+// minAllowed keeps a run from hanging. With much less, the server does nothing but read its own code from disk.
+const minAllowed = 32 * megabyte
 
 // measureLimit runs the suite without a limit, and then in a cgroup that has a quarter of the table's size.
 func measureLimit(ctx context.Context, s *session) (err error) {
@@ -20,9 +20,9 @@ func measureLimit(ctx context.Context, s *session) (err error) {
 		return err
 	}
 	allowed := cmp.Or(int64(s.resident), size/4)
-	if allowed < leastAllowed {
+	if allowed < minAllowed {
 		return fmt.Errorf("%d MB of memory is too little for the server's own code, which needs %d: raise --rows or --resident",
-			allowed/megabyte, leastAllowed/megabyte)
+			allowed/megabyte, minAllowed/megabyte)
 	}
 	cgroup, err := target.NewCgroup(s.cgroup, allowed)
 	if err != nil {

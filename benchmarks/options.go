@@ -174,7 +174,8 @@ func (o *options) withOwnQueries(suite workload.Suite) (workload.Suite, error) {
 		return suite, fmt.Errorf("%s holds no query", o.queryFile)
 	}
 	if !strings.Contains(string(text), "{table}") {
-		if suite.Name, suite.Table = "own", nil; len(o.addresses) == 0 {
+		suite.Name, suite.Table = "own", nil
+		if len(o.addresses) == 0 {
 			return suite, fmt.Errorf("no query in %s reads {table}, so give the --address of a server that has their tables", o.queryFile)
 		}
 	}
@@ -188,7 +189,8 @@ func (h *harness) findEngines(ctx context.Context, steps []step) (err error) {
 	case !comparing || slices.Equal(h.peers, []string{"none"}):
 		h.peers = nil
 	case h.peers == nil:
-		if h.peers = slices.DeleteFunc(slices.Clone(target.PeerNames), missing); len(h.peers) == 0 {
+		h.peers = slices.DeleteFunc(slices.Clone(target.PeerNames), missing)
+		if len(h.peers) == 0 {
 			h.say("No peer is installed for %s, so none checks the answers: see --python", h.python)
 		}
 	default:

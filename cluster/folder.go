@@ -77,7 +77,8 @@ func (f *folder) readIdentity() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if f.kept = new(identity); err == nil {
+	f.kept = new(identity)
+	if err == nil {
 		err = json.Unmarshal(text, f.kept)
 	}
 	switch {

@@ -189,16 +189,17 @@ func (n *Node) Run(ctx context.Context, request engine.Request, allowed func(tab
 // The node still answers whatever reaches it.
 func (n *Node) Drain(ctx context.Context) error {
 	n.draining.Store(true)
-	announcing, cancel := context.WithTimeout(ctx, announcePatience)
+	announcing, cancel := context.WithTimeout(ctx, announceTimeout)
 	defer cancel()
-	if n.presence.Drain(announcing); n.roles.Server == nil {
+	n.presence.Drain(announcing)
+	if n.roles.Server == nil {
 		return nil
 	}
 	return n.roles.Server.Drain(ctx)
 }
 
-// announcePatience keeps one frozen node from using up the time of a drain.
-const announcePatience = 3 * time.Second
+// announceTimeout keeps one frozen node from using up the time of a drain.
+const announceTimeout = 3 * time.Second
 
 // Close stops the node and releases its data folder. Nothing that was acknowledged is lost, even without a drain.
 func (n *Node) Close() (err error) {

@@ -36,15 +36,15 @@ func (n *Node) Parts() Parts {
 	}
 }
 
-// electionPatience is how long a request waits for a node to take it. It outlasts a handover between controllers.
-const electionPatience = 5 * time.Second
+// electionTimeout is how long a request waits for a node to take it. It outlasts a handover between controllers.
+const electionTimeout = 5 * time.Second
 
 func (n *Node) locate(ctx context.Context, name string) (string, error) {
 	role := meta.Role(name)
 	if role != meta.RoleController && n.self.Has(role) {
 		return "", nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, electionPatience)
+	ctx, cancel := context.WithTimeout(ctx, electionTimeout)
 	defer cancel()
 	var found *meta.Instance
 	if _, err := n.cache.Await(ctx, func(v *meta.View) bool { found = n.pick(v, role); return found != nil }); err != nil {

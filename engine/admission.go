@@ -65,8 +65,8 @@ func (e *Engine) admitTo(q *query, table *TableInfo) error {
 		load = new(tableLoad)
 		e.tables[table.Name] = load
 	}
-	if most := max(1, e.options.MaxQueries*3/4); load.running >= most {
-		return fault.New(fault.OutOfCapacity, "%d queries of table %s are running or waiting: try again, or raise --max-queries", most, table.Name)
+	if limit := max(1, e.options.MaxQueries*3/4); load.running >= limit {
+		return fault.New(fault.OutOfCapacity, "%d queries of table %s are running or waiting: try again, or raise --max-queries", limit, table.Name)
 	}
 	if !load.withinQuota(table.MaxQueriesPerSecond) {
 		return fault.New(fault.TooManyRequests, "table %s is over its quota.maxQueriesPerSecond", table.Name)

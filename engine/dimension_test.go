@@ -29,10 +29,12 @@ func TestLookUpReadsAColumnOnceForEachVersion(t *testing.T) {
 		t.Errorf("%d reads keep %d bytes, of which %d are counted", reads, kept, c.engine.memory.Used())
 	}
 	c.addDimension(t, "customers", "key LONG, name STRING", []string{"key"}, "10,Ada; 20,Cy")
-	if c.expect(t, name, "Cy"); c.engine.DimensionBytes() != kept {
+	c.expect(t, name, "Cy")
+	if c.engine.DimensionBytes() != kept {
 		t.Errorf("the new version keeps %d bytes, and the old one %d", c.engine.DimensionBytes(), kept)
 	}
-	if c.engine.ForgetDimension("customers"); c.engine.memory.Used() != 0 {
+	c.engine.ForgetDimension("customers")
+	if c.engine.memory.Used() != 0 {
 		t.Errorf("%d bytes are still counted", c.engine.memory.Used())
 	}
 }
@@ -120,7 +122,8 @@ func TestAColumnIsReadToTheEndThoughItsFirstQueryGivesUp(t *testing.T) {
 	const name = "SELECT lookUp('customers', 'name', 'key', 20)"
 	c.expect(t, "SET timeoutMs=20; "+name, "250: …")
 	close(proceed)
-	if c.expect(t, name, "Bo"); c.tables["customers"].reads.Load() != 1 {
+	c.expect(t, name, "Bo")
+	if c.tables["customers"].reads.Load() != 1 {
 		t.Errorf("it was read %d times", c.tables["customers"].reads.Load())
 	}
 }

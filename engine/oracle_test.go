@@ -113,7 +113,8 @@ func (g *generator) key(multi bool) term {
 func (g *generator) constant(t term) (any, string) {
 	values := t.eval(pick(g.Rand, g.rows...))
 	for tries := 0; len(values) == 0 || values[0] == math.Inf(-1) || values[0] == int64(math.MinInt32); tries++ {
-		if values = t.eval(pick(g.Rand, g.rows...)); tries > 100 {
+		values = t.eval(pick(g.Rand, g.rows...))
+		if tries > 100 {
 			return nil, ""
 		}
 	}

@@ -102,7 +102,8 @@ func (q *query) answer(base context.Context, statement *sql.Statement) error {
 	if r.rows, err = q.execution.Run(op); err != nil {
 		return err
 	}
-	if r.columns = op.Columns(); statement.Explain {
+	r.columns = op.Columns()
+	if statement.Explain {
 		r.explanation = plan.Explain(op, q.options.verbose)
 		r.columns, r.rows = r.explanation.Columns, r.explanation.Rows
 	} else if !strings.EqualFold(q.options.Option("exacttypes"), "true") {
@@ -131,7 +132,8 @@ func (q *query) table(base context.Context, name string) (*plan.Table, error) {
 	}
 	info := table.Info()
 	if len(q.info.Tables) == 0 {
-		if q.execution.Account = pool.NewAccount(info.Name); info.Timeout > 0 {
+		q.execution.Account = pool.NewAccount(info.Name)
+		if info.Timeout > 0 {
 			q.setDeadline(base, info.Timeout)
 		}
 	}

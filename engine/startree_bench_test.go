@@ -28,13 +28,13 @@ func rollupSegment(b *testing.B) *index.Segment {
 	r := rand.New(rand.NewPCG(1, 1))
 	skewed := func(values float64) int { return int(math.Pow(values, r.Float64())) }
 	for range rollupRows {
-		check(b, w.Append(float64(skewed(10_000))/100, skewed(25), skewed(13), skewed(5), skewed(6)))
+		check(w.Append(float64(skewed(10_000))/100, skewed(25), skewed(13), skewed(5), skewed(6)))
 	}
 	path := filepath.Join(b.TempDir(), "rollup.seg")
 	_, err := w.WriteFile(b.Context(), path)
-	check(b, err)
+	check(err)
 	segment, err := index.Open(path)
-	check(b, err)
+	check(err)
 	b.Cleanup(segment.Release)
 	return segment
 }
@@ -51,20 +51,15 @@ func BenchmarkStarTree(b *testing.B) {
 				var reply []byte
 				for sql := fmt.Sprintf("SET useStarTree = %v; %s", tree, query.sql); b.Loop(); {
 					result := e.Run(b.Context(), engine.Request{SQL: sql}, engine.CatalogOf(e, segment))
-					check(b, result.Err())
+					check(result.Err())
 					reply = result.AppendJSON(reply[:0])
 					result.Release()
 				}
 				var counts struct{ NumDocsScanned float64 }
-				check(b, json.Unmarshal(reply, &counts))
+				check(json.Unmarshal(reply, &counts))
 				b.ReportMetric(100*counts.NumDocsScanned/rollupRows, "%-of-rows")
 			})
 		}
 	}
 }
 
-func check(b *testing.B, err error) {
-	if err != nil {
-		b.Fatal(err)
-	}
-}

@@ -37,7 +37,8 @@ func EncodeDecimal(text string) (string, error) {
 	}
 	digits = strings.TrimLeft(digits, "0")
 	exponent += int64(len(digits) - len(fraction))
-	if digits = strings.TrimRight(digits, "0"); digits == "" {
+	digits = strings.TrimRight(digits, "0")
+	if digits == "" {
 		return decimalZero, nil
 	}
 	if exponent < -decimalBias || exponent >= decimalBias {

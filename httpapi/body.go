@@ -31,11 +31,11 @@ func (r *request) rawBody() io.Reader {
 	return &arriving{conn: r.conn, stream: stream, missing: int64(r.http.Request.Header.ContentLength())}
 }
 
-// body returns the request's body, decompressed, as a stream that fails once it has given more than most bytes.
-func (r *request) body(most int64) (io.Reader, error) {
+// body returns the request's body, decompressed, as a stream that fails once it has given more than maximum bytes.
+func (r *request) body(maximum int64) (io.Reader, error) {
 	declared := int64(r.http.Request.Header.ContentLength())
-	if declared > most {
-		return nil, tooLarge(most)
+	if declared > maximum {
+		return nil, tooLarge(maximum)
 	}
 	body := r.rawBody()
 	switch encoding := r.http.Request.Header.ContentEncoding(); string(encoding) {
@@ -44,13 +44,13 @@ func (r *request) body(most int64) (io.Reader, error) {
 			return body, nil
 		}
 	case "gzip":
-		unzipped, err := gzip.NewReader(limit(body, most))
+		unzipped, err := gzip.NewReader(limit(body, maximum))
 		if err != nil {
 			return nil, refusal.Invalid.Errorf("the body is not gzip: %w", err)
 		}
 		body = unzipped
 	case "zstd":
-		decoder, err := r.unzstd(limit(body, most))
+		decoder, err := r.unzstd(limit(body, maximum))
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +58,7 @@ func (r *request) body(most int64) (io.Reader, error) {
 	default:
 		return nil, refusal.Invalid.Errorf("Content-Encoding %q is not supported: use gzip or zstd", encoding)
 	}
-	return limit(body, most), nil
+	return limit(body, maximum), nil
 }
 
 // unzstd holds as much memory as the first frame asks for, and allows later ones no more than is usual.
@@ -86,8 +86,8 @@ func (r *request) unzstd(body io.Reader) (io.Reader, error) {
 }
 
 // wholeBody reads the body into dst, overwriting it.
-func (r *request) wholeBody(dst []byte, most int64) ([]byte, error) {
-	body, err := r.body(most)
+func (r *request) wholeBody(dst []byte, maximum int64) ([]byte, error) {
+	body, err := r.body(maximum)
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +97,8 @@ func (r *request) wholeBody(dst []byte, most int64) ([]byte, error) {
 }
 
 // file returns the first part of a multipart body, or else the body itself. Nothing is held in memory.
-func (r *request) file(most int64) (content io.Reader, name string, err error) {
-	body, err := r.body(most)
+func (r *request) file(maximum int64) (content io.Reader, name string, err error) {
+	body, err := r.body(maximum)
 	boundary := r.http.Request.Header.MultipartFormBoundary()
 	if err != nil || len(boundary) == 0 {
 		return body, "", err
@@ -168,18 +168,19 @@ type limited struct {
 	left, limit int64
 }
 
-func limit(r io.Reader, most int64) io.Reader { return &limited{r, most, most} }
+func limit(r io.Reader, maximum int64) io.Reader { return &limited{r, maximum, maximum} }
 
 func (l *limited) Read(p []byte) (int, error) {
 	n, err := l.Reader.Read(p)
-	if l.left -= int64(n); l.left < 0 {
+	l.left -= int64(n)
+	if l.left < 0 {
 		return 0, tooLarge(l.limit)
 	}
 	return n, err
 }
 
-func tooLarge(most int64) error {
-	return refusal.TooLarge.Errorf("the body is larger than the limit of %s", humanize.IBytes(uint64(most)))
+func tooLarge(maximum int64) error {
+	return refusal.TooLarge.Errorf("the body is larger than the limit of %s", humanize.IBytes(uint64(maximum)))
 }
 
 // onlyPart reads a part, and fails at its end if another file follows: that one would be lost unnoticed.

@@ -25,7 +25,8 @@ func (m *bodyMemory) hold(bytes int64) error {
 	if more <= 0 {
 		return nil
 	}
-	if m.counted += more; m.all.Add(more) > maxBodiesBytes {
+	m.counted += more
+	if m.all.Add(more) > maxBodiesBytes {
 		m.release() // at once, or the others would be refused too while this one is drained
 		return refusal.Overloaded.Errorf("the requests under way hold their limit of %s in bodies: try again", humanize.IBytes(maxBodiesBytes))
 	}

@@ -113,14 +113,14 @@ func TestBodiesShareOneLimit(t *testing.T) {
 	c.Post("/query/sql", large)
 }
 
-func awaitHeld(c apitest.Client, least, most float64) {
+func awaitHeld(c apitest.Client, least, greatest float64) {
 	c.T.Helper()
 	apitest.Eventually(c.T, func() error {
 		var held float64
 		_, text, _ := strings.Cut(c.Get("/metrics"), "\ngamay_http_body_bytes ")
-		if _, err := fmt.Sscan(text, &held); err != nil || least <= held && held <= most {
+		if _, err := fmt.Sscan(text, &held); err != nil || least <= held && held <= greatest {
 			return err
 		}
-		return fmt.Errorf("bodies hold %.0f bytes, want %.0f to %.0f", held, least, most)
+		return fmt.Errorf("bodies hold %.0f bytes, want %.0f to %.0f", held, least, greatest)
 	})
 }

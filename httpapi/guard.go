@@ -22,8 +22,10 @@ func (s *Server) admit(r *request) error {
 	if err := r.checkOrigin(); err != nil {
 		return err
 	}
-	if r.user = auth.Anyone; s.users != nil {
-		if r.user = s.users.Identify(r.header("Authorization")); r.user == nil {
+	r.user = auth.Anyone
+	if s.users != nil {
+		r.user = s.users.Identify(r.header("Authorization"))
+		if r.user == nil {
 			r.http.Response.Header.Set("WWW-Authenticate", r.challenge())
 			return refusal.Unauthenticated.Errorf("this server needs a valid user and password, or a bearer token")
 		}

@@ -113,7 +113,8 @@ func TestDayMissingFromTheOfflineHalfRaisesTheWarning(t *testing.T) {
 	t.Parallel()
 	h := newHybrid(t, millisColumn, "DAILY")
 	for day := 1; day <= 5; day++ {
-		if h.push(wholeDay(day)); day != 2 {
+		h.push(wholeDay(day))
+		if day != 2 {
 			h.Upload("h", wholeDay(day))
 		}
 	}

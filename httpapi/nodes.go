@@ -64,7 +64,8 @@ func (s *Server) forward(r *request) (forwarded bool, err error) {
 	if err != nil {
 		return false, refusal.Unavailable.Errorf("the %s at %s did not answer, and may or may not have acted: %w", r.route.at, origin, err)
 	}
-	if r.http.SetStatusCode(response.StatusCode); response.StatusCode != http.StatusOK {
+	r.http.SetStatusCode(response.StatusCode)
+	if response.StatusCode != http.StatusOK {
 		_ = body.Close() // it never fails
 		r.discardBody()
 	}

@@ -80,7 +80,8 @@ func TestOpenAPIDescribesEveryArgumentThatIsRead(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, read := range reads.FindAllStringSubmatch(string(code), -1) {
-			if found++; parameters[read[1]].In != "query" {
+			found++
+			if parameters[read[1]].In != "query" {
 				t.Errorf("%s reads the argument %s, which is not described", file, read[1])
 			}
 		}

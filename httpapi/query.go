@@ -49,7 +49,8 @@ func (s *Server) controllerQuery(r *request) error {
 
 func (s *Server) multiStageQuery(r *request) error {
 	query, err := r.readQuery()
-	if query.MultiStage = true; err == nil {
+	query.MultiStage = true
+	if err == nil {
 		s.answer(r, query)
 	}
 	return err

@@ -89,7 +89,8 @@ func (r *request) arg(name string) string { return string(r.http.QueryArgs().Pee
 func (r *request) list(name string) (values []string) {
 	for _, joined := range r.http.QueryArgs().PeekMulti(name) {
 		for value := range strings.SplitSeq(string(joined), ",") {
-			if value = strings.TrimSpace(value); value != "" {
+			value = strings.TrimSpace(value)
+			if value != "" {
 				values = append(values, value)
 			}
 		}
@@ -155,13 +156,13 @@ func (r *request) status(err error, format string, args ...any) error {
 // discardBody reads on for a while after a refusal. Closing a socket with unread bytes resets it, and many clients
 // would then report a broken pipe in place of the reason.
 func (r *request) discardBody() {
-	const patience, most = 2 * time.Second, 256 << 20
+	const timeout, limit = 2 * time.Second, 256 << 20
 	stream := r.http.RequestBodyStream()
 	if stream == nil || r.http.Request.Header.ContentLength() == 0 {
 		return
 	}
-	if r.http.Conn().SetReadDeadline(time.Now().Add(patience)) == nil {
-		_, _ = io.CopyN(io.Discard, stream, most)
+	if r.http.Conn().SetReadDeadline(time.Now().Add(timeout)) == nil {
+		_, _ = io.CopyN(io.Discard, stream, limit)
 	}
 }
 

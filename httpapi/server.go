@@ -164,7 +164,8 @@ func (s *Server) dispatch(r *request) error {
 	if r.http.IsHead() {
 		method = []byte(fasthttp.MethodGet)
 	}
-	if r.route = s.routes.Find(method, path, &r.params); r.route == nil {
+	r.route = s.routes.Find(method, path, &r.params)
+	if r.route == nil {
 		if others := strings.Join(s.routes.Methods(path), ", "); others != "" {
 			r.http.Response.Header.Set("Allow", others)
 			return refusal.WrongMethod.Errorf("%s takes %s, not %s", path, others, method)

@@ -173,7 +173,8 @@ func TestGoValuesSurviveAFile(t *testing.T) {
 	}
 	var got [][]any
 	for row, err := range open(t, path).Rows() {
-		if got = append(got, row); err != nil {
+		got = append(got, row)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

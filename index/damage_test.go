@@ -273,7 +273,8 @@ func FuzzFile(f *testing.F) {
 		f.Add(readFile(f, goldenPath(name+".seg")), name != "numbers")
 	}
 	f.Fuzz(func(t *testing.T, data []byte, mend bool) {
-		if data = slices.Clone(data); mend {
+		data = slices.Clone(data)
+		if mend {
 			mendChecksums(data)
 		}
 		checkSafe(t, data)
@@ -371,7 +372,8 @@ func TestFilesFromNewerReleases(t *testing.T) {
 	mendChecksums(version)
 	for want, data := range map[string][]byte{"a required section of kind 999": required, "version 2": version} {
 		_, err := FromBytes("test.seg", data)
-		if wantDamage(t, err, "test.seg", len(data)); !errors.Is(err, format.ErrTooNew) || !strings.Contains(err.Error(), want) {
+		wantDamage(t, err, "test.seg", len(data))
+		if !errors.Is(err, format.ErrTooNew) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s to be too new", err, want)
 		}
 	}

@@ -70,7 +70,8 @@ func TestBytesAreTheSameWithAnyThreadsAndInstructions(t *testing.T) {
 				pool.Default = pool.New(threads)
 				restore := simd.Use(set)
 				got, _ := table.build(t)
-				if restore(); !bytes.Equal(got, want) {
+				restore()
+				if !bytes.Equal(got, want) {
 					t.Errorf("%s differs with %v on %d threads", name, set, threads)
 				}
 			}

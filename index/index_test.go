@@ -25,7 +25,8 @@ func TestCloseWaitsForAReadAndRefusesLaterOnes(t *testing.T) {
 	check(err)
 	read := 0
 	for _, err := range segment.Rows() {
-		if read++; read == 1 {
+		read++
+		if read == 1 {
 			err = segment.Close()
 		}
 		check(err)

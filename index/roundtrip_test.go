@@ -161,8 +161,8 @@ func (c *columnCheck) checkStats() {
 	for i := range values {
 		values[i] = c.want.Value(i)
 	}
-	stats, least, most := c.Stats(), slices.MinFunc(values, format.Value.Compare), slices.MaxFunc(values, format.Value.Compare)
-	for _, bound := range [][2]format.Value{{stats.Min, least}, {stats.Max, most}} {
+	stats, least, greatest := c.Stats(), slices.MinFunc(values, format.Value.Compare), slices.MaxFunc(values, format.Value.Compare)
+	for _, bound := range [][2]format.Value{{stats.Min, least}, {stats.Max, greatest}} {
 		if bound[0].Null != (len(bound[1].Text) > 512) || !bound[0].Null && bound[0].Compare(bound[1]) != 0 {
 			c.fail("bound %v, want %v", bound[0], bound[1])
 		}

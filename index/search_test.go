@@ -90,7 +90,8 @@ func TestTextIndexFindsWhatAScanFinds(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		values := vector.New(format.String, seed%2 == 0)
 		for range oneOf(r, 20, 300, 5000) {
-			if values.Append(format.Value{Text: randomSentence(r)}); values.Multi {
+			values.Append(format.Value{Text: randomSentence(r)})
+			if values.Multi {
 				values.Append(format.Value{Text: randomSentence(r)})
 				values.EndRow(false)
 			}

@@ -153,7 +153,8 @@ func TestStarTreesAnswerAsTheRowsDo(t *testing.T) {
 				table.add(field, ColumnOptions{Raw: r.IntN(2) == 0}, n, func(int) format.Value {
 					return format.Value{Int: r.Int64N(int64(values)), Text: fmt.Sprint(r.IntN(values))}
 				}, oneOf(r, nil, every(9)))
-				if tree.Dimensions = append(tree.Dimensions, field.Name); r.IntN(4) == 0 {
+				tree.Dimensions = append(tree.Dimensions, field.Name)
+				if r.IntN(4) == 0 {
 					tree.SkipStar = append(tree.SkipStar, field.Name)
 				}
 			}

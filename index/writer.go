@@ -73,7 +73,8 @@ func appendCell(v *vector.Vector, field *format.Field, cell any) error {
 	case cell == nil || field.Multi && list.Kind() == reflect.Slice && list.Len() == 0:
 		standIn := field.NullDefault()
 		standIn.Null = true
-		if v.Append(standIn); field.Multi {
+		v.Append(standIn)
+		if field.Multi {
 			v.EndRow(true)
 		}
 		return nil
@@ -133,7 +134,8 @@ func toFloat(t format.Type, v reflect.Value) (f float64, ok bool) {
 	if !v.CanFloat() && !v.CanInt() && !v.CanUint() {
 		return 0, false
 	}
-	if f = v.Convert(reflect.TypeFor[float64]()).Float(); t == format.Double {
+	f = v.Convert(reflect.TypeFor[float64]()).Float()
+	if t == format.Double {
 		return f, true
 	}
 	single := float64(float32(f))

@@ -30,7 +30,8 @@ func expectColumns(t *testing.T, table table, want string) {
 	t.Helper()
 	var columns []string
 	for _, field := range table.schema.Fields {
-		if columns = append(columns, field.Name+" "+field.Type.String()); field.Multi {
+		columns = append(columns, field.Name+" "+field.Type.String())
+		if field.Multi {
 			columns[len(columns)-1] += "[]"
 		}
 	}

@@ -113,7 +113,8 @@ func batchOptions(batch, reader map[string]string) (options Options, err error) 
 	switch generator := batch["segmentNameGenerator.type"]; strings.ToLower(generator) {
 	case "", "simple", "normalizeddate":
 	case "fixed":
-		if options.SegmentName = batch["segment.name"]; options.SegmentName == "" {
+		options.SegmentName = batch["segment.name"]
+		if options.SegmentName == "" {
 			return options, errors.New("a fixed name needs segmentNameGenerator.configs.segment.name")
 		}
 	default:

@@ -161,7 +161,8 @@ func TestBadRowsAreFoundByLineAcrossChunks(t *testing.T) {
 				wantLines = append(wantLines, int64(strings.Count(file.String(), "\n")+1))
 				file.WriteString(form.bad[len(wantLines)%len(form.bad)] + form.separator)
 			}
-			if fmt.Fprintf(&file, form.good, i); i < records-1 {
+			fmt.Fprintf(&file, form.good, i)
+			if i < records-1 {
 				file.WriteString(form.separator)
 			}
 		}

@@ -18,7 +18,8 @@ func TestAPartitionIsCutAtItsFirstSegmentWithoutAFileAndTheSizeIsExact(t *testin
 		c.Partitions[0] = &meta.Partition{Opened: 5, Offset: "40", Consuming: "s4", Servers: []string{"a"}}
 		for i, status := range []meta.Status{meta.Done, meta.Done, meta.Committing, meta.Done, meta.InProgress} {
 			s := &meta.Segment{Name: fmt.Sprint("s", i), Status: status, Stream: &meta.StreamRange{Sequence: i, Start: fmt.Sprint(10 * i)}}
-			if c.Segments[s.Name] = s; status == meta.Done {
+			c.Segments[s.Name] = s
+			if status == meta.Done {
 				s.File = completion.File{Location: s.Name, Bytes: int64(512 + i)}
 			}
 		}

@@ -75,7 +75,8 @@ func (b *Broker) directory() *directory {
 	}
 	b.rebuilding.Lock()
 	defer b.rebuilding.Unlock()
-	if view = b.metadata.View(); b.latest.Load().view != view {
+	view = b.metadata.View()
+	if b.latest.Load().view != view {
 		b.latest.Store(b.newDirectory(view, b.latest.Load()))
 	}
 	return b.latest.Load()
@@ -91,7 +92,8 @@ func (b *Broker) newDirectory(view *meta.View, old *directory) *directory {
 	peers, tables, steady := d.peers, view.Tables(), samePeers(d.peers, old.peers)
 	for _, t := range tables {
 		built := cmp.Or(old.built[t.ID], new(atomic.Pointer[route]))
-		if d.built[t.ID], d.routes[t] = built, old.routes[t]; d.routes[t] == nil || !steady {
+		d.built[t.ID], d.routes[t] = built, old.routes[t]
+		if d.routes[t] == nil || !steady {
 			d.routes[t] = sync.OnceValue(func() *route {
 				r := newRoute(view, t, peers, built.Load())
 				built.Store(r)

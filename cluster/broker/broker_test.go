@@ -36,7 +36,7 @@ func TestReplicaGroupSpreadsTheQueries(t *testing.T) {
 	f.expectRoutes("a:s2 b:s1", "b:s1,s2")
 }
 
-func TestStrictReplicaGroupShunsAServerThatLacksOneSegment(t *testing.T) {
+func TestStrictReplicaGroupExcludesAServerThatLacksOneSegment(t *testing.T) {
 	f := pair(t, config.StrictReplicaGroup)
 	f.report("a", "s1", meta.Replica{})
 	f.expectRoutes("b:s1,s2")

@@ -35,7 +35,8 @@ func (r *route) findClosedTimes() *closedTimes {
 	}
 	for _, s := range r.segments {
 		if s.Times == nil {
-			if times.timeless = true; s.Stream != nil {
+			times.timeless = true
+			if s.Stream != nil {
 				firstOpen[s.Stream.Partition] = min(firstOpen[s.Stream.Partition], s.Stream.Sequence)
 			}
 			continue
@@ -88,8 +89,8 @@ func (c coverage) narrow(s span) span {
 // Other nodes are asked for the times of their open segments at most this often, and waited for this long.
 // Those ranges only grow, so an old answer can keep a gapless boundary later than it need be, but never too early.
 const (
-	openTimesAge      = time.Second
-	openTimesPatience = 250 * time.Millisecond
+	openTimesAge     = time.Second
+	openTimesTimeout = 250 * time.Millisecond
 )
 
 // remoteTimes keeps the other nodes' latest answers.
@@ -125,7 +126,7 @@ func (r *route) remoteOpenTimes(ctx context.Context, b *Broker, at int) []comple
 }
 
 func (r *route) askOpenTimes(ctx context.Context, b *Broker) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), openTimesPatience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), openTimesTimeout)
 	defer cancel()
 	if r.remote.byPeer == nil {
 		r.remote.byPeer = make([][]completion.TimeRange, len(r.peers))

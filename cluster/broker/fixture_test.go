@@ -90,7 +90,8 @@ func uploaded(name string, servers ...string) *meta.Segment {
 func with(v *meta.View, segments ...*meta.Segment) *meta.View {
 	change := &meta.Change{}
 	for _, s := range segments {
-		if change.Table(tableID).Segments[s.Name] = s; s.Status == meta.InProgress {
+		change.Table(tableID).Segments[s.Name] = s
+		if s.Status == meta.InProgress {
 			change.Table(tableID).Partitions[s.Stream.Partition] =
 				&meta.Partition{ID: s.Stream.Partition, Consuming: s.Name, Opened: s.Stream.Sequence + 1}
 		}
@@ -191,7 +192,8 @@ func (f *fixture) expectRoutes(want ...string) {
 		got = append(got, f.routed(countAll))
 	}
 	slices.Sort(got)
-	if got = slices.Compact(got); !slices.Equal(got, want) {
+	got = slices.Compact(got)
+	if !slices.Equal(got, want) {
 		f.t.Fatalf("routes are %q, want %q", got, want)
 	}
 }

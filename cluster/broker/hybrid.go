@@ -63,7 +63,8 @@ func (t *table) split(ctx context.Context) split {
 func (s *split) hiding(half coverage, window span, other coverage) (hidden []span) {
 	for _, rest := range uncovered(half.covered, window, other.covered) {
 		// It holds no row if it falls between two segments, or between two values of the column.
-		if rest = half.narrow(rest); rest.start <= rest.end && s.time.floor(rest.end) >= rest.start {
+		rest = half.narrow(rest)
+		if rest.start <= rest.end && s.time.floor(rest.end) >= rest.start {
 			hidden = append(hidden, rest)
 		}
 	}

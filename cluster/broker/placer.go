@@ -11,8 +11,8 @@ import (
 	"github.com/gamaydb/gamay/internal/config"
 )
 
-// bond is some segments that a query must take from one server. It counts them, so that one can be taken out again.
-type bond struct {
+// affinity is some segments that a query must take from one server. It counts them, so that one can be taken out again.
+type affinity struct {
 	name     string
 	segments int
 	held     map[holding]int
@@ -24,8 +24,8 @@ type holding struct {
 	cost   cost
 }
 
-// bondOf returns the name of a segment's bond, or nothing if it is on its own.
-func bondOf(t *meta.Table, s *meta.Segment) string {
+// affinityOf returns the name of a segment's affinity, or nothing if it is on its own.
+func affinityOf(t *meta.Table, s *meta.Segment) string {
 	switch selector := t.Config.Selector; {
 	case upserts(t) && s.Stream != nil:
 		return "/" + strconv.Itoa(s.Stream.Partition)
@@ -37,35 +37,35 @@ func bondOf(t *meta.Table, s *meta.Segment) string {
 
 // placer finds the replicas of the segments of a route that is being made.
 type placer struct {
-	view  *meta.View
-	route *route
-	peers map[string]int
-	bonds map[string]*bond
+	view       *meta.View
+	route      *route
+	peers      map[string]int
+	affinities map[string]*affinity
 }
 
-// newPlacer gives the route its own copy of some bonds.
-func newPlacer(view *meta.View, r *route, bonds []*bond) *placer {
-	p := &placer{view: view, route: r, peers: map[string]int{}, bonds: map[string]*bond{}}
+// newPlacer gives the route its own copy of some affinities.
+func newPlacer(view *meta.View, r *route, affinities []*affinity) *placer {
+	p := &placer{view: view, route: r, peers: map[string]int{}, affinities: map[string]*affinity{}}
 	for i, peer := range r.peers {
 		p.peers[peer.ID] = i
 	}
-	for _, old := range bonds {
-		b := p.bond(old.name)
+	for _, old := range affinities {
+		b := p.affinity(old.name)
 		b.segments, b.held = old.segments, maps.Clone(old.held)
 	}
 	return p
 }
 
-func (p *placer) bond(name string) *bond {
-	b := p.bonds[name]
+func (p *placer) affinity(name string) *affinity {
+	b := p.affinities[name]
 	if b == nil {
-		b = &bond{name: name, held: map[holding]int{}, replicas: &replicaSet{bond: len(p.route.bonds) + 1}}
-		p.bonds[name], p.route.bonds = b, append(p.route.bonds, b)
+		b = &affinity{name: name, held: map[holding]int{}, replicas: &replicaSet{affinity: len(p.route.affinities) + 1}}
+		p.affinities[name], p.route.affinities = b, append(p.route.affinities, b)
 	}
 	return b
 }
 
-// place returns the servers for a segment. Those of a bond are known only after finish.
+// place returns the servers for a segment. Those of an affinity are known only after finish.
 func (p *placer) place(s *meta.Segment) *replicaSet {
 	t := p.route.table
 	if b := p.count(t, s, 1); b != nil {
@@ -80,17 +80,18 @@ func (p *placer) place(s *meta.Segment) *replicaSet {
 	return set
 }
 
-// count adds a segment of t to its bond, if it has one, or takes it out.
-func (p *placer) count(t *meta.Table, s *meta.Segment, by int) *bond {
-	name := bondOf(t, s)
+// count adds a segment of t to its affinity, if it has one, or takes it out.
+func (p *placer) count(t *meta.Table, s *meta.Segment, by int) *affinity {
+	name := affinityOf(t, s)
 	if name == "" {
 		return nil
 	}
-	b := p.bond(name)
+	b := p.affinity(name)
 	b.segments += by
 	for _, id := range s.Servers {
 		h := holding{id, costOf(t, s, id)}
-		if b.held[h] += by; b.held[h] == 0 {
+		b.held[h] += by
+		if b.held[h] == 0 {
 			delete(b.held, h)
 		}
 	}
@@ -100,7 +101,8 @@ func (p *placer) count(t *meta.Table, s *meta.Segment, by int) *bond {
 func (p *placer) newCandidate(id string) candidate {
 	c := candidate{id: id, peer: -1, group: groupOf(p.view, id) % p.route.table.Config.Replication}
 	if i, running := p.peers[id]; running {
-		if c.peer = i; p.route.peers[i].Stopping {
+		c.peer = i
+		if p.route.peers[i].Stopping {
 			c.cost = departing
 		}
 	}
@@ -122,9 +124,9 @@ func costOf(t *meta.Table, s *meta.Segment, server string) (c cost) {
 	return c
 }
 
-// finish works out the servers of each bond.
+// finish works out the servers of each affinity.
 func (p *placer) finish() {
-	for _, b := range p.route.bonds {
+	for _, b := range p.route.affinities {
 		assigned, costs := map[string]int{}, map[string]cost{}
 		for h, segments := range b.held {
 			assigned[h.server] += segments
@@ -132,7 +134,8 @@ func (p *placer) finish() {
 		}
 		for id, segments := range assigned {
 			c := p.newCandidate(id)
-			if c.cost |= costs[id]; segments < b.segments {
+			c.cost |= costs[id]
+			if segments < b.segments {
 				c.cost |= unable
 			}
 			b.replicas.candidates = append(b.replicas.candidates, c)

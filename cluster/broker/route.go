@@ -33,9 +33,9 @@ type route struct {
 	losses []string
 
 	// These let the next route be made from this one.
-	bonds  []*bond
-	newest map[int]*meta.Segment // by partition
-	lossy  []*meta.Segment       // those that lack rows
+	affinities []*affinity
+	newest     map[int]*meta.Segment // by partition
+	lossy      []*meta.Segment       // those that lack rows
 
 	times  func() *closedTimes
 	remote remoteTimes
@@ -62,7 +62,7 @@ func newRoute(view *meta.View, t *meta.Table, peers []peer, old *route) *route {
 	r.times = sync.OnceValue(r.findClosedTimes)
 	var p *placer
 	if changed, few := old.changesIn(t, peers); few {
-		p = newPlacer(view, r, old.bonds)
+		p = newPlacer(view, r, old.affinities)
 		r.patch(old, changed, p)
 	} else {
 		p = newPlacer(view, r, nil)

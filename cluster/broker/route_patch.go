@@ -21,7 +21,8 @@ func (r *route) changesIn(t *meta.Table, peers []peer) (names map[string]bool, f
 	names = map[string]bool{}
 	for _, changes := range []iter.Seq[string]{t.ChangedSince(r.table), t.ReportedSince(r.table)} {
 		for name := range changes {
-			if names[name] = true; len(names) > runLength+t.NumSegments()/4 {
+			names[name] = true
+			if len(names) > runLength+t.NumSegments()/4 {
 				return nil, false
 			}
 		}
@@ -53,9 +54,9 @@ func (r *route) patch(old *route, changed map[string]bool, p *placer) {
 	}
 	slices.SortFunc(gone, byTime)
 	r.segments = replaced(old.segments, gone, r.addAll(slices.Values(fresh), len(fresh), p))
-	for i := 0; i < len(r.segments) && len(r.bonds) > 0; i++ {
-		if s := &r.segments[i]; s.replicas.bond > 0 {
-			s.replicas = r.bonds[s.replicas.bond-1].replicas
+	for i := 0; i < len(r.segments) && len(r.affinities) > 0; i++ {
+		if s := &r.segments[i]; s.replicas.affinity > 0 {
+			s.replicas = r.affinities[s.replicas.affinity-1].replicas
 		}
 	}
 }

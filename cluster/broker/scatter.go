@@ -18,15 +18,15 @@ import (
 type scatter struct {
 	broker *Broker
 	turn   uint64
-	// shunned holds what the first attempt learned, by server.
-	shunned map[string]cost
+	// excluded holds what the first attempt learned, by server.
+	excluded map[string]cost
 
-	calls     []call
-	homeless  []string // segments without a running server
-	pruned    int
-	warnings  []string
-	pruner    pruner
-	penalties []cost // by peer
+	calls      []call
+	unassigned []string // segments without a running server
+	pruned     int
+	warnings   []string
+	pruner     pruner
+	penalties  []cost // by peer
 }
 
 type call struct {
@@ -39,7 +39,7 @@ type call struct {
 	err     error
 }
 
-var scatters = sync.Pool{New: func() any { return &scatter{shunned: map[string]cost{}} }}
+var scatters = sync.Pool{New: func() any { return &scatter{excluded: map[string]cost{}} }}
 
 func newScatter(b *Broker) *scatter {
 	s := scatters.Get().(*scatter)
@@ -49,7 +49,7 @@ func newScatter(b *Broker) *scatter {
 
 func (s *scatter) release() {
 	s.begin()
-	clear(s.shunned)
+	clear(s.excluded)
 	s.pruner = pruner{}
 	scatters.Put(s)
 }
@@ -60,7 +60,7 @@ func (s *scatter) begin() {
 		request := s.calls[i].request
 		s.calls[i] = call{request: server.ScanRequest{Segments: request.Segments[:0], Tails: request.Tails[:0]}}
 	}
-	s.calls, s.homeless, s.pruned, s.warnings = s.calls[:0], nil, 0, nil
+	s.calls, s.unassigned, s.pruned, s.warnings = s.calls[:0], nil, 0, nil
 }
 
 // plan adds the calls that scan one half of a table.
@@ -83,7 +83,7 @@ func (s *scatter) plan(r *route, scan *engine.Scan) {
 				request := &calls[at].request
 				request.Segments = append(request.Segments, server.SegmentRef{Name: segment.Name, Rows: segment.Rows})
 			} else {
-				s.homeless = append(s.homeless, segment.Name)
+				s.unassigned = append(s.unassigned, segment.Name)
 			}
 			chosen++
 		}
@@ -93,7 +93,7 @@ func (s *scatter) plan(r *route, scan *engine.Scan) {
 		if at := r.choose(tail.replicas, r.turnOf(s.turn, chosen+i), s.penalties); at >= 0 {
 			calls[at].request.Tails = append(calls[at].request.Tails, tail.Tail)
 		} else {
-			s.homeless = append(s.homeless, fmt.Sprintf("the newest of %s, partition %d", r.table.Name(), tail.Partition))
+			s.unassigned = append(s.unassigned, fmt.Sprintf("the newest of %s, partition %d", r.table.Name(), tail.Partition))
 		}
 	}
 }
@@ -105,7 +105,7 @@ func (s *scatter) openCalls(r *route, scan *engine.Scan) []call {
 	for i, peer := range r.peers {
 		c := &s.calls[first+i]
 		c.at, c.scan, c.request.TableID = peer.Instance, scan, r.table.ID
-		s.penalties = append(s.penalties, s.shunned[peer.ID]|s.broker.suspects.costOf(peer.Run))
+		s.penalties = append(s.penalties, s.excluded[peer.ID]|s.broker.suspects.costOf(peer.Run))
 	}
 	return s.calls[first:]
 }
@@ -155,7 +155,7 @@ func (s *scatter) gather(ctx context.Context) (engine.Gathered, error) {
 				g.Partials = append(g.Partials, c.partial)
 			}
 			if len(c.missing) > 0 {
-				s.shunned[c.at.ID] |= lacking
+				s.excluded[c.at.ID] |= lacking
 				g.Exceptions = append(g.Exceptions, c.missingSegments())
 			}
 		case ctx.Err() != nil:
@@ -163,14 +163,14 @@ func (s *scatter) gather(ctx context.Context) (engine.Gathered, error) {
 		case queryFault(c.err):
 			return g, c.err
 		default:
-			s.shunned[c.at.ID] |= unreachable
+			s.excluded[c.at.ID] |= unreachable
 			g.Exceptions = append(g.Exceptions, c.failure())
 		}
 		g.ServersQueried++
 	}
-	if len(s.homeless) > 0 {
+	if len(s.unassigned) > 0 {
 		g.Exceptions = append(g.Exceptions, &engine.Exception{Code: engine.CodeSegmentsUnavailable,
-			Message: fmt.Sprintf("%d segments unavailable, with no running server: %s", len(s.homeless), some(s.homeless))})
+			Message: fmt.Sprintf("%d segments unavailable, with no running server: %s", len(s.unassigned), some(s.unassigned))})
 	}
 	return g, nil
 }
@@ -200,9 +200,9 @@ func (c *call) missingSegments() *engine.Exception {
 
 // some lists the first few names.
 func some(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + ", ..."
+	const limit = 5
+	if len(names) > limit {
+		return strings.Join(names[:limit], ", ") + ", ..."
 	}
 	return strings.Join(names, ", ")
 }

@@ -31,7 +31,7 @@ type candidate struct {
 // replicaSet lists, by replica group, the servers for some segments that a query takes from the same one.
 type replicaSet struct {
 	candidates []candidate
-	bond       int // one more than its place in route.bonds, or 0 for a segment on its own
+	affinity   int // one more than its place in route.affinities, or 0 for a segment on its own
 }
 
 // upserts reports whether a row's validity depends on other segments of its partition.

@@ -9,8 +9,8 @@ import (
 	"github.com/gamaydb/gamay/engine"
 )
 
-// syncPatience bounds the wait for fresh metadata before a retry. With the store down, the old route must do.
-const syncPatience = 250 * time.Millisecond
+// syncTimeout bounds the wait for fresh metadata before a retry. With the store down, the old route must do.
+const syncTimeout = 250 * time.Millisecond
 
 // table is what one name stands for: an offline table, a realtime table or both.
 type table struct {
@@ -96,7 +96,7 @@ func (t *table) refreshed(ctx context.Context) *table {
 }
 
 func (b *Broker) sync(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, syncPatience)
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 	_ = b.metadata.Sync(ctx)
 }

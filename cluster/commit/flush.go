@@ -22,7 +22,7 @@ func flushRows(t *meta.Table, p *meta.Partition, segment string) int {
 	flush := t.Config.Stream.Flush
 	switch {
 	case flush.Rows > 0:
-		return max(1, flush.Rows/mostPartitions(t))
+		return max(1, flush.Rows/maxPartitions(t))
 	case flush.SegmentRows > 0:
 		return flush.SegmentRows
 	case p.Tuning.Rows == 0:
@@ -33,18 +33,18 @@ func flushRows(t *meta.Table, p *meta.Partition, segment string) int {
 	return clampRows(float64(p.Tuning.Rows) * (1 + spread*flush.Variance))
 }
 
-// mostPartitions returns the largest number of the table's partitions that any server consumes.
-func mostPartitions(t *meta.Table) int {
-	most, counts := 1, map[string]int{}
+// maxPartitions returns the largest number of the table's partitions that any server consumes.
+func maxPartitions(t *meta.Table) int {
+	limit, counts := 1, map[string]int{}
 	for _, p := range t.Partitions() {
 		for _, server := range p.Servers {
 			if !p.Ended {
 				counts[server]++
-				most = max(most, counts[server])
+				limit = max(limit, counts[server])
 			}
 		}
 	}
-	return most
+	return limit
 }
 
 // tune learns from a finished segment how many rows make a file of the wanted size.

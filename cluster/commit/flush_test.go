@@ -68,7 +68,8 @@ func TestTunedSegmentsSettleAtTheWantedSize(t *testing.T) {
 				Position: completion.Position{Offset: offset}, File: &completion.File{Hash: "h", Rows: rows, Bytes: int64(rows) * bytesPerRow}})
 			s.play("next")
 			if size := rows * bytesPerRow; i >= 30 {
-				if sizes[size] = true; size < wanted*89/100 || size > wanted*111/100 {
+				sizes[size] = true
+				if size < wanted*89/100 || size > wanted*111/100 {
 					t.Errorf("%v: segment %d has %d bytes", mode, i, size)
 				}
 			}

@@ -64,7 +64,8 @@ func (s *scene) play(script string) {
 			got = s.records()
 		default:
 			reply := s.send(words[0], kinds[words[1]], words[2], words[3])
-			if got = string(reply.Status); strings.Contains(want, " ") {
+			got = string(reply.Status)
+			if strings.Contains(want, " ") {
 				got += " " + reply.Offset
 			}
 		}
@@ -81,7 +82,8 @@ func (s *scene) send(server string, kind completion.Kind, offset, detail string)
 	req.Offset = offset
 	_, _ = fmt.Sscan(offset, &req.Rows)
 	if hash, local := strings.CutPrefix(detail, "local-"); kind == completion.CommitEnd {
-		if req.File = (&completion.File{Hash: hash, Rows: req.Rows}); !local {
+		req.File = (&completion.File{Hash: hash, Rows: req.Rows})
+		if !local {
 			req.File.Location = "deep/" + hash
 		}
 	}

@@ -13,8 +13,8 @@ import (
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
-// loadPatience is how long an upload waits for servers to fetch its segments.
-const loadPatience = 10 * time.Minute
+// loadTimeout is how long an upload waits for servers to fetch its segments.
+const loadTimeout = 10 * time.Minute
 
 // upload is segments that join a table together.
 type upload struct {
@@ -139,7 +139,7 @@ func (c *Controller) record(v *meta.View, u upload, into *meta.Change) error {
 
 // awaitLoaded waits until each segment is served, and none of its running servers is still loading it.
 func (c *Controller) awaitLoaded(ctx context.Context, table *meta.Table, names []string) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, loadPatience)
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
 	if _, gaveUp := c.cache.Await(ctx, func(v *meta.View) bool {
 		t := v.TableByID(table.ID)

@@ -33,7 +33,7 @@ func (c *Controller) auditDeepStore(ctx context.Context) error {
 				missing[s.Location] = true
 			}
 		}
-		return errors.Join(c.forgetCopies(ctx, t, missing), c.purgeStrays(ctx, t, keys))
+		return errors.Join(c.forgetCopies(ctx, t, missing), c.purgeOrphans(ctx, t, keys))
 	})
 }
 
@@ -53,7 +53,8 @@ func (c *Controller) newSuspectsCheck() func(context.Context) error {
 				if err != nil {
 					return err
 				}
-				if checked[s.Location] = time.Now(); !intact {
+				checked[s.Location] = time.Now()
+				if !intact {
 					bad[s.Location] = true
 				}
 			}

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// sealPatience is how long a backup waits for a table's rows to reach the deep store.
-	sealPatience = 10 * time.Minute
+	// sealTimeout is how long a backup waits for a table's rows to reach the deep store.
+	sealTimeout = 10 * time.Minute
 )
 
 // LogEnd asks a server for the offset at which a table's push log ends.
@@ -60,7 +60,7 @@ func (c *Controller) sealRows(ctx context.Context, t *meta.Table, logEnd LogEnd)
 	if !t.Realtime() {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, sealPatience)
+	ctx, cancel := context.WithTimeout(ctx, sealTimeout)
 	defer cancel()
 	if !t.Config.Pushed() {
 		_, err := c.seal(ctx, t)
@@ -84,7 +84,8 @@ func (c *Controller) sealRows(ctx context.Context, t *meta.Table, logEnd LogEnd)
 
 // checkDrained refuses a push table that consumes nothing, unless its segments hold all of its log.
 func (c *Controller) checkDrained(t *meta.Table, logEnd string) error {
-	if t = c.cache.View().TableByID(t.ID); t == nil || push.Drained(t.Partition(0).Offset, logEnd) {
+	t = c.cache.View().TableByID(t.ID)
+	if t == nil || push.Drained(t.Partition(0).Offset, logEnd) {
 		return nil
 	}
 	return errors.New("it is paused, and rows that were pushed lie only in its log: resume it first")

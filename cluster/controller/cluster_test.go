@@ -86,7 +86,8 @@ func TestACrashAtAnyWriteOfACommitLeavesOneSuccessorAtTheEndOffset(t *testing.T)
 			arm := func(write int) {
 				if write == crashAt {
 					flaky.Intercept(func(apply func() error) error {
-						if crash(); lands {
+						crash()
+						if lands {
 							_ = apply()
 						}
 						return metatest.ErrConnectionLost
@@ -163,7 +164,8 @@ func checkHugeTable(r *rig, segments int) {
 		return v.Table(realtime).NumSegments() == segments+2*partitions && !slices.ContainsFunc(slices.Collect(v.Table(realtime).Segments()),
 			func(s *meta.Segment) bool { return !v.Table(realtime).Replica(s.Name, "a").Serving() })
 	})
-	if r.Logf("the largest reply had %d bytes", largest.Load()); largest.Load() > store.MaxWrite {
+	r.Logf("the largest reply had %d bytes", largest.Load())
+	if largest.Load() > store.MaxWrite {
 		r.Error("that is too large")
 	}
 }

@@ -88,7 +88,7 @@ func (c *Controller) relocate(ctx context.Context, t *meta.Table, start stream.S
 	if err := c.pause(ctx, t, "moving to new offsets"); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, streamPatience)
+	ctx, cancel := context.WithTimeout(ctx, streamTimeout)
 	defer cancel()
 	if _, err := c.cache.Await(ctx, func(v *meta.View) bool {
 		latest := v.TableByID(t.ID)

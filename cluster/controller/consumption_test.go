@@ -138,7 +138,8 @@ func TestARealtimeTablePausesWhileItIsOverItsQuota(t *testing.T) {
 	r.expectAlerts()
 
 	r.ok(r.Pause(r.ctx, "events", "by hand"))
-	if r.ok(r.enforceQuotas(r.ctx)); r.table(realtime).Pause == nil {
+	r.ok(r.enforceQuotas(r.ctx))
+	if r.table(realtime).Pause == nil {
 		t.Error("an operator's pause was lifted")
 	}
 }

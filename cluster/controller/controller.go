@@ -80,8 +80,8 @@ type Controller struct {
 	// files is held shared from storing a file until its record is written, and exclusively to purge files.
 	files     sync.RWMutex
 	restoring sync.Map // the ids of the tables that restores are writing
-	strays    strays
-	absences  absences
+	orphans   orphans
+	downtimes downtimes
 	alerts    alerts
 	counters  counters
 	// campaigned is how the latest attempt to take the lead ended.
@@ -193,13 +193,13 @@ func (c *Controller) eachTable(task func(*meta.Table) error) (err error) {
 	return err
 }
 
-// barrierPatience is how long a call waits for a node that may be frozen.
-const barrierPatience = 3 * time.Second
+// barrierTimeout is how long a call waits for a node that may be frozen.
+const barrierTimeout = 3 * time.Second
 
 // settle returns err, after letting the other nodes see what a call has done if it succeeded.
 func (c *Controller) settle(ctx context.Context, err error) error {
 	if err == nil {
-		ctx, cancel := context.WithTimeout(ctx, barrierPatience)
+		ctx, cancel := context.WithTimeout(ctx, barrierTimeout)
 		defer cancel()
 		c.cache.Barrier(ctx)
 	}

@@ -51,7 +51,8 @@ func (c *Controller) reload(t *meta.Table, only *meta.Segment, download bool, ch
 	change.Record = new(*t.TableRecord)
 	change.Record.Reloads++
 	job, reload := c.newJob(meta.ReloadJob), meta.Reload{Number: change.Record.Reloads, Download: download}
-	if job.Reload = reload.Number; only == nil {
+	job.Reload = reload.Number
+	if only == nil {
 		change.Record.Reload = reload
 	} else {
 		job.Segments, change.Segments[only.Name] = []string{only.Name}, only.Edit()

@@ -199,7 +199,8 @@ func (c *Controller) clearLineage(ctx context.Context, t *meta.Table, l *meta.Li
 		if latest == nil || latest.State != l.State {
 			return nil
 		}
-		if c.deleteBatch(t, latest.Hidden(), keep, change); change.Len() == 0 {
+		c.deleteBatch(t, latest.Hidden(), keep, change)
+		if change.Len() == 0 {
 			change.Lineages[l.ID] = nil
 		}
 		return nil

@@ -82,7 +82,8 @@ func TestATableThatIsRefreshedAgainAndAgainKeepsTwoGenerations(t *testing.T) {
 		r.ok(r.EndReplace(r.ctx, "events", id))
 		r.elapsed.Add(int64(time.Hour))
 	}
-	if r.expectVisible(offline, "v4"); r.table(offline).NumSegments() != 2 {
+	r.expectVisible(offline, "v4")
+	if r.table(offline).NumSegments() != 2 {
 		t.Errorf("%d segments are kept", r.table(offline).NumSegments())
 	}
 }

@@ -72,9 +72,9 @@ func (c *Controller) purgeSegments(ctx context.Context, t *meta.Table, batch []*
 // purgeTable needs no such care, since a dropped table's id is never used again. But a file may still be on its way, and
 // without the records nobody would look for it: so they stay, for another purge, while a server is at work on the table.
 func (c *Controller) purgeTable(ctx context.Context, id string) error {
-	patience, cancel := context.WithTimeout(ctx, barrierPatience)
+	timeout, cancel := context.WithTimeout(ctx, barrierTimeout)
 	defer cancel()
-	_, held := c.cache.Await(patience, func(v *meta.View) bool { return !v.Held(id) })
+	_, held := c.cache.Await(timeout, func(v *meta.View) bool { return !v.Held(id) })
 	c.files.Lock()
 	c.files.Unlock() //nolint:staticcheck // this waits for the uploads under way; later ones find the table gone
 	err := deepstore.DeleteTable(ctx, c.opts.Deep, id)

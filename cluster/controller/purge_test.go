@@ -32,7 +32,7 @@ func TestFilesThatWereNeverCommittedAreDeletedAfterADay(t *testing.T) {
 		r.ok(r.auditDeepStore(r.ctx))
 		r.expectFiles(files, want)
 		r.expectFiles(streamed, 2)
-		r.elapsed.Add(int64(strayPatience / 2))
+		r.elapsed.Add(int64(orphanTimeout / 2))
 	}
 	r.ok(r.RestoreSegment(r.ctx, offline, "deleted"))
 }
@@ -52,7 +52,8 @@ func TestATaskPassesOverATableThatIsDroppedMeanwhile(t *testing.T) {
 	r.addTable(config.Realtime, 1)
 	var reached []string
 	r.ok(r.eachTable(func(table *meta.Table) error {
-		if reached = append(reached, table.Name()); !table.Realtime() {
+		reached = append(reached, table.Name())
+		if !table.Realtime() {
 			must(r.DeleteTable(r.ctx, offline, nil))(t)
 		}
 		return r.expireSegments(r.ctx, table)

@@ -50,7 +50,8 @@ func (c *Controller) Rebalance(ctx context.Context, table string, dryRun bool) (
 		return result, nil
 	}
 	return result, c.settle(ctx, c.updateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
-		if plan.nextBatch(t, change); change.Len() == 0 {
+		plan.nextBatch(t, change)
+		if change.Len() == 0 {
 			addJob(t, job, change)
 		}
 		return nil

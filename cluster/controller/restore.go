@@ -106,7 +106,8 @@ func (r *restoration) write(ctx context.Context, record *meta.TableRecord, fill 
 
 // partitions has a push table start again at the origin, since its log is a new one.
 func (r *restoration) partitions(ctx context.Context, t *backup.Table) (partitions map[int]*meta.Partition, err error) {
-	if partitions = map[int]*meta.Partition{}; t.Config.Pushed() {
+	partitions = map[int]*meta.Partition{}
+	if t.Config.Pushed() {
 		if partitions, err = r.locateAll(ctx, t.Config, stream.Smallest()); err != nil {
 			return nil, err
 		}

@@ -55,10 +55,10 @@ func TestRealtimeRetentionKeepsWhatTheOfflineHalfLacks(t *testing.T) {
 	r.expectVisible(realtime, "0__0 0__1 0__2 0__3 0__4")
 	r.expectAlerts(retentionHeldBack)
 
-	// One day is missing, the latest lies past the boundary, and a stray time must not pass for coverage.
+	// One day is missing, the latest lies past the boundary, and an orphan time must not pass for coverage.
 	r.ingest("nine", daysAgo(9.3), daysAgo(8.7))
 	r.ingest("seven-to-six", daysAgo(7.3), daysAgo(5.6))
-	r.ingest("stray", daysAgo(9), daysAgo(-3650))
+	r.ingest("orphan", daysAgo(9), daysAgo(-3650))
 	r.ok(r.retain(r.ctx))
 	r.expectVisible(realtime, "0__1 0__3 0__4")
 

@@ -273,7 +273,8 @@ func (p *puppet) follow() {
 // reportInstead sets what the server says of the segments that change from now on. With nil it takes up them all.
 func (p *puppet) reportInstead(r *meta.Replica) {
 	p.mu.Lock()
-	if p.instead = r; r == nil {
+	p.instead = r
+	if r == nil {
 		clear(p.applied)
 	}
 	p.mu.Unlock()

@@ -68,8 +68,8 @@ func (c *Controller) deleteWhere(ctx context.Context, table string, keep *time.D
 
 // deleteNamed deletes segments at one stroke. If they are more than one change can hold, a lineage hides them first.
 func (c *Controller) deleteNamed(ctx context.Context, t *meta.Table, names []string, keep *time.Duration) error {
-	const mostHidden = 2000 // names of any length that fit in one change
-	for group := range slices.Chunk(names, mostHidden) {
+	const maxHidden = 2000 // names of any length that fit in one change
+	for group := range slices.Chunk(names, maxHidden) {
 		hiding := &meta.Lineage{ID: newID(), State: meta.Replaced}
 		err := c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 			if len(group) <= t.BatchSize() {

@@ -67,7 +67,8 @@ func TestAnUploadThatFailsLeavesNothingThatARetryWouldDouble(t *testing.T) {
 	r.a.kill()
 	r.await("the server is gone", func(v *meta.View) bool { return v.Instance("a") == nil })
 	r.refused(ingest(r.ctx), refusal.Unavailable, "no server is running")
-	if r.pass(1); r.table(offline).NumSegments() > 0 {
+	r.pass(1)
+	if r.table(offline).NumSegments() > 0 {
 		t.Error("a segment is left")
 	}
 	r.expectFiles(r.table(offline).ID, 0)
@@ -169,7 +170,8 @@ func (r *rig) fill(table string, n int) {
 				s := newUploaded(t, fmt.Sprintf("events__0__%d__20250101T0000Z", i), completion.File{
 					Hash: "0123456789abcdef", Rows: 5_000_000, Bytes: 200 << 20, Times: &completion.TimeRange{Min: daysAgo(2), Max: daysAgo(1)},
 				})
-				if s.Servers = []string{"a"}; t.Realtime() {
+				s.Servers = []string{"a"}
+				if t.Realtime() {
 					s.Status = meta.Done
 					s.Stream = &meta.StreamRange{Sequence: i - n, Start: "1000000000", End: "1005000000", Committer: "a", Closed: daysAgo(0)}
 				}
@@ -249,7 +251,8 @@ func TestAnOverwriteThatNoServerCanLoadIsUndone(t *testing.T) {
 	r.a.reportInstead(&meta.Replica{State: meta.Failed, Problem: "disk full"})
 	r.refused(second(r.IngestFile(r.ctx, offline, fixedName("s"), "f", rows(daysAgo(2)), "")), refusal.Unavailable, "disk full")
 	r.pass(8)
-	if r.expectFiles(r.table(offline).ID, 1); !bytes.Equal(r.download("s"), first) {
+	r.expectFiles(r.table(offline).ID, 1)
+	if !bytes.Equal(r.download("s"), first) {
 		t.Error("the segment is not as it was")
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 const (
 	discoveryInterval = 5 * time.Second
-	streamPatience    = 30 * time.Second
+	streamTimeout     = 30 * time.Second
 	streamsAtOnce     = 16
 )
 
@@ -58,7 +58,7 @@ func (c *Controller) locateAll(ctx context.Context, table *config.Table, start s
 
 // locate returns a record for each of the stream's partitions that is wanted, with its offset at start.
 func locate(ctx context.Context, source stream.Source, start stream.Start, wanted func(id int) bool) (map[int]*meta.Partition, error) {
-	ctx, cancel := context.WithTimeout(ctx, streamPatience)
+	ctx, cancel := context.WithTimeout(ctx, streamTimeout)
 	defer cancel()
 	listed, err := source.Partitions(ctx)
 	if err != nil {
@@ -114,7 +114,8 @@ func (s *streams) discoverAll(ctx context.Context) {
 			continue
 		}
 		source, err := s.sources[t.Spec], error(nil)
-		if delete(s.sources, t.Spec); source == nil {
+		delete(s.sources, t.Spec)
+		if source == nil {
 			source, err = s.openSource(t.Config)
 		}
 		if err != nil {
@@ -161,12 +162,12 @@ func unknown(t *meta.Table, partition int) bool {
 	return t.Partition(partition) == nil || t.Partition(partition).Absent
 }
 
-// consumersPatience bounds the wait for servers to start consuming. One that cannot keeps trying, and shows why.
-const consumersPatience = 10 * time.Second
+// consumersTimeout bounds the wait for servers to start consuming. One that cannot keeps trying, and shows why.
+const consumersTimeout = 10 * time.Second
 
 // awaitConsuming opens the segments that a table lacks, and waits for their running servers to take them up.
 func (c *Controller) awaitConsuming(ctx context.Context, tableID string) {
-	ctx, cancel := context.WithTimeout(ctx, consumersPatience)
+	ctx, cancel := context.WithTimeout(ctx, consumersTimeout)
 	defer cancel()
 	if c.campaign(ctx) != nil || c.repair(ctx, tableID, c.observe(c.cache.View())) != nil {
 		return // the table is stored, and supervise will get to it

@@ -69,7 +69,8 @@ func (c *Controller) campaign(ctx context.Context) error {
 			}
 			return nil
 		})
-		if c.campaigned.Store(&err); err != nil {
+		c.campaigned.Store(&err)
+		if err != nil {
 			return err
 		}
 		if view.Leader == c.self && len(view.Instances("")) > 1 {
@@ -117,7 +118,8 @@ func (c *Controller) repairTables(ctx context.Context, last map[string]checked) 
 	now = map[string]checked{}
 	for _, t := range view.Tables() {
 		state := checked{t, fmt.Sprint(t.CurrentSpec, servers)}
-		if seen.Thorough = state.circumstances != last[t.ID].circumstances; state != last[t.ID] {
+		seen.Thorough = state.circumstances != last[t.ID].circumstances
+		if state != last[t.ID] {
 			if failure := c.repair(ctx, t.ID, seen); failure != nil {
 				err = fmt.Errorf("table %s: %w", t.Name(), failure)
 				continue
@@ -146,7 +148,8 @@ func (c *Controller) repair(ctx context.Context, tableID string, seen repair.Obs
 		if t == nil {
 			return nil
 		}
-		if repair.Plan(view, t, seen, plan); plan.Empty() {
+		repair.Plan(view, t, seen, plan)
+		if plan.Empty() {
 			return nil
 		}
 		_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
@@ -163,31 +166,32 @@ func (c *Controller) repair(ctx context.Context, tableID string, seen repair.Obs
 	}
 }
 
-// absences remembers since when each server has been down, as far as this controller has seen.
-type absences struct {
+// downtimes remembers since when each server has been down, as far as this controller has seen.
+type downtimes struct {
 	mu    sync.Mutex
 	since map[string]time.Time
 }
 
 func (c *Controller) observe(v *meta.View) repair.Observed {
-	c.absences.mu.Lock()
-	defer c.absences.mu.Unlock()
+	c.downtimes.mu.Lock()
+	defer c.downtimes.mu.Unlock()
 	now, down := c.opts.Now(), map[string]time.Time{}
 	for _, m := range v.Members() {
 		if v.Instance(m.ID) != nil {
 			continue
 		}
-		if down[m.ID] = c.absences.since[m.ID]; down[m.ID].IsZero() {
+		down[m.ID] = c.downtimes.since[m.ID]
+		if down[m.ID].IsZero() {
 			down[m.ID] = now
 			c.log.Warn("server is down", "server", m.ID, "replaceAfter", c.opts.ReplaceAfter)
 		}
 	}
-	for id, since := range c.absences.since {
+	for id, since := range c.downtimes.since {
 		if v.Instance(id) != nil {
 			c.log.Info("server is back", "server", id, "after", now.Sub(since).Round(time.Second))
 		}
 	}
-	c.absences.since = down
+	c.downtimes.since = down
 	return repair.Observed{Now: now, Down: down, ReplaceAfter: c.opts.ReplaceAfter}
 }
 

@@ -52,7 +52,8 @@ func TestANewSchemaReachesBothHalvesAndEndsTheConsumingSegments(t *testing.T) {
 	r.ok(r.AddTableConfigs(r.ctx, metatest.Schema(t), metatest.Config(t, config.Offline, 1), metatest.Config(t, config.Realtime, 1)))
 	r.ok(r.UpdateSchema(r.ctx, metatest.Schema(t), false))
 	r.ok(r.UpdateTable(r.ctx, metatest.Config(t, config.Realtime, 1)))
-	if r.ok(r.sweep(r.ctx)); r.consumingAt(0).Stream.ForceCommit {
+	r.ok(r.sweep(r.ctx))
+	if r.consumingAt(0).Stream.ForceCommit {
 		t.Fatal("sending the same schema and config again forced a commit")
 	}
 	r.ok(r.UpdateSchema(r.ctx, metatest.Schema(t, "new"), false))

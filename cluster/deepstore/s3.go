@@ -27,7 +27,7 @@ type s3 struct {
 // Callers retry for themselves, and can turn to a peer, so a store that is down should fail soon.
 const (
 	s3Attempts = 2
-	s3Patience = 20 * time.Second // for a reply to begin
+	s3Timeout  = 20 * time.Second // for a reply to begin
 	s3Stall    = time.Minute      // for a body to move
 )
 
@@ -46,7 +46,7 @@ func openS3(location string, stall time.Duration) (Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport.ResponseHeaderTimeout = s3Patience
+	transport.ResponseHeaderTimeout = s3Timeout
 	dial := transport.DialContext
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)

@@ -85,7 +85,8 @@ func TestS3KeepsAContainersRoleWhenTheMachinesIsOff(t *testing.T) {
 		t.Fatal("the machine's role would be asked for")
 	}
 	for _, name := range names {
-		if t.Setenv(name, "set"); !hasRole() {
+		t.Setenv(name, "set")
+		if !hasRole() {
 			t.Errorf("%s is ignored", name)
 		}
 		t.Setenv(name, "")

@@ -80,9 +80,11 @@ func (m *bucketMap[V]) remove(key string) {
 func (m *bucketMap[V]) replace(n int, b bucket[V]) {
 	m.size += len(b) - len(m.bucket(n))
 	branch := copyOf(m.branch(n / fanout))
-	if branch[n%fanout] = &b; len(b) == 0 {
+	branch[n%fanout] = &b
+	if len(b) == 0 {
 		// Empty branches are let go, so that a small map is quick to walk however much has passed through it.
-		if branch[n%fanout] = nil; *branch == [fanout]*bucket[V]{} {
+		branch[n%fanout] = nil
+		if *branch == [fanout]*bucket[V]{} {
 			branch = nil
 		}
 	}
@@ -162,7 +164,8 @@ func patched[K comparable, V any](m, patch map[K]*V) map[K]*V {
 	next := make(map[K]*V, len(m)+len(patch))
 	maps.Copy(next, m)
 	for key, value := range patch {
-		if next[key] = value; value == nil {
+		next[key] = value
+		if value == nil {
 			delete(next, key)
 		}
 	}

@@ -30,7 +30,8 @@ func (p page) put(key replicaKey, r Replica) {
 }
 
 func (p page) remove(key replicaKey) {
-	if delete(p[key.table], key.segment); len(p[key.table]) == 0 {
+	delete(p[key.table], key.segment)
+	if len(p[key.table]) == 0 {
 		delete(p, key.table)
 	}
 }
@@ -45,8 +46,8 @@ func (p page) keys(yield func(replicaKey) bool) {
 	}
 }
 
-// book is one server's reports, on numbered pages.
-type book struct {
+// reportPages is one server's reports, on numbered pages.
+type reportPages struct {
 	pages map[int]page
 	// where says on which page each report is.
 	where map[replicaKey]int
@@ -54,17 +55,18 @@ type book struct {
 	added int
 }
 
-func newBook() *book { return &book{pages: map[int]page{}, where: map[replicaKey]int{}} }
+func newBook() *reportPages { return &reportPages{pages: map[int]page{}, where: map[replicaKey]int{}} }
 
 // write enters a report, or takes it out if it is Offline. It returns its page, and whether that has changed.
-func (b *book) write(key replicaKey, r Replica) (n int, changed bool) {
+func (b *reportPages) write(key replicaKey, r Replica) (n int, changed bool) {
 	n, known := b.where[key]
 	switch {
 	case r.State == Offline && !known, known && b.pages[n].get(key) == r:
 		return n, false
 	case r.State == Offline:
 		delete(b.where, key)
-		if b.pages[n].remove(key); len(b.pages[n]) == 0 {
+		b.pages[n].remove(key)
+		if len(b.pages[n]) == 0 {
 			delete(b.pages, n)
 		}
 		return n, true
@@ -82,7 +84,7 @@ func (b *book) write(key replicaKey, r Replica) (n int, changed bool) {
 
 // replace takes in a new reading of a page, and puts into news the reports that differ. A report that was withdrawn
 // and made again lies on a later page, which counts even while the earlier one is yet to be read again.
-func (b *book) replace(n int, next, news page) {
+func (b *reportPages) replace(n int, next, news page) {
 	for key := range b.pages[n].keys {
 		if at, known := b.where[key]; known && at == n && next.get(key).State == Offline {
 			delete(b.where, key)
@@ -95,7 +97,8 @@ func (b *book) replace(n int, next, news page) {
 			news.put(key, next.get(key))
 		}
 	}
-	if b.pages[n] = next; len(next) == 0 {
+	b.pages[n] = next
+	if len(next) == 0 {
 		delete(b.pages, n)
 	}
 }

@@ -17,9 +17,9 @@ type peers struct {
 }
 
 type peer struct {
-	record  liveRecord
-	book    *book
-	unwatch context.CancelFunc
+	record      liveRecord
+	reportPages *reportPages
+	unwatch     context.CancelFunc
 }
 
 func (p *peers) selfID() string {
@@ -58,7 +58,7 @@ func (c *Cache) readPeers(ctx context.Context) error {
 
 func (c *Cache) watchPeer(id string) {
 	ctx, cancel := context.WithCancel(c.ctx)
-	c.peers.known[id] = &peer{book: newBook(), unwatch: cancel}
+	c.peers.known[id] = &peer{reportPages: newBook(), unwatch: cancel}
 	c.running.Go(func() {
 		c.follow(ctx, child(livePath, id), c.store.Watch, func(ctx context.Context) error {
 			c.peers.mu.Lock()
@@ -111,12 +111,12 @@ func (c *Cache) replacePeer(id string, record liveRecord, changed map[int]page) 
 	p, news := c.peers.known[id], page{}
 	if record.Run != p.record.Run {
 		for _, old := range p.record.Pages {
-			p.book.replace(old.page, nil, news)
+			p.reportPages.replace(old.page, nil, news)
 		}
 		p.record.Pages = nil
 	}
 	for _, n := range p.record.Pages.changedIn(record.Pages) {
-		p.book.replace(n, changed[n], news)
+		p.reportPages.replace(n, changed[n], news)
 	}
 	p.record = record
 	c.publish(func(v *View) *View {

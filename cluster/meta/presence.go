@@ -28,9 +28,9 @@ type Presence struct {
 	written      liveRecord
 	writtenBytes []byte
 
-	mu     sync.Mutex
-	record liveRecord
-	book   *book
+	mu          sync.Mutex
+	record      liveRecord
+	reportPages *reportPages
 	// edits counts the changes of pages, and so gives each a new edition.
 	edits int
 }
@@ -38,7 +38,7 @@ type Presence struct {
 // Join announces this process. A cache can be joined once.
 func (c *Cache) Join(ctx context.Context, self Instance) (*Presence, error) {
 	self.Run, self.Seen = rand.Text(), c.View().Revision
-	p := &Presence{cache: c, dirty: make(chan struct{}, 1), record: liveRecord{Instance: self}, book: newBook()}
+	p := &Presence{cache: c, dirty: make(chan struct{}, 1), record: liveRecord{Instance: self}, reportPages: newBook()}
 	c.peers.mu.Lock()
 	c.peers.self = self.ID
 	c.forgetPeer(self.ID)
@@ -49,7 +49,8 @@ func (c *Cache) Join(ctx context.Context, self Instance) (*Presence, error) {
 		if err == nil {
 			break
 		}
-		if failures = c.backOff(ctx, failures, "cannot join the cluster yet", err); ctx.Err() != nil {
+		failures = c.backOff(ctx, failures, "cannot join the cluster yet", err)
+		if ctx.Err() != nil {
 			return nil, err
 		}
 	}
@@ -92,10 +93,11 @@ func (p *Presence) Report(tableID string, replicas map[string]Replica) {
 
 // note writes a report into its page, and returns false if it was there already.
 func (p *Presence) note(key replicaKey, r Replica) bool {
-	n, changed := p.book.write(key, r)
+	n, changed := p.reportPages.write(key, r)
 	if changed {
 		p.edits++
-		if p.record.Pages.set(n, p.edits); p.book.pages[n] == nil {
+		p.record.Pages.set(n, p.edits)
+		if p.reportPages.pages[n] == nil {
 			p.record.Pages.set(n, 0)
 		}
 	}
@@ -188,7 +190,8 @@ func (p *Presence) publish(ctx context.Context) error {
 	if len(pages) == 0 && reflect.DeepEqual(next.Instance, stored.Instance) {
 		return nil
 	}
-	if p.written, p.writtenBytes = next, encode(next); stored.Run == "" {
+	p.written, p.writtenBytes = next, encode(next)
+	if stored.Run == "" {
 		ops = append(ops, store.CreateEphemeral(path, p.writtenBytes))
 	} else {
 		ops = append(ops, store.Set(path, p.writtenBytes, node.Version))
@@ -204,8 +207,9 @@ func (p *Presence) pageOps(stored liveRecord) (ops []store.Op, next liveRecord) 
 	next = liveRecord{p.record.Instance, slices.Clone(stored.Pages)}
 	size := 0
 	for _, n := range stored.Pages.changedIn(p.record.Pages) {
-		path, data := pagePath(next.Run, n), encode(p.book.pages[n])
-		if size += len(path) + len(data); size > store.MaxWrite/4 && len(ops) > 0 {
+		path, data := pagePath(next.Run, n), encode(p.reportPages.pages[n])
+		size += len(path) + len(data)
+		if size > store.MaxWrite/4 && len(ops) > 0 {
 			break
 		}
 		switch next.Pages.set(n, p.record.Pages.of(n)); {

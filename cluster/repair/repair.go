@@ -30,7 +30,8 @@ func Plan(v *meta.View, t *meta.Table, seen Observed, change *meta.Change) {
 		p.mendPartitions, p.placePartitions, p.movePartitions, p.openSegments, p.placeSegments,
 		p.mendSegments, p.finishMoves, p.dropSpecs,
 	} {
-		if step(); p.change.Len() > 0 {
+		step()
+		if p.change.Len() > 0 {
 			return
 		}
 	}

@@ -89,7 +89,8 @@ func (s *scene) expect(want string) {
 	s.Helper()
 	for rounds := 0; ; rounds++ {
 		change := &meta.Change{}
-		if Plan(s.view, s.table(), s.seen, change); change.Empty() {
+		Plan(s.view, s.table(), s.seen, change)
+		if change.Empty() {
 			break
 		} else if s.view = s.view.Apply(change); rounds == 100 {
 			s.Fatal("the repairs do not end")

@@ -51,7 +51,8 @@ func (s *Server) catchUp() error {
 	var failure error
 	for _, table := range view.Tables() {
 		if err := s.applyTable(table); err != nil {
-			if failure = err; s.failure == nil {
+			failure = err
+			if s.failure == nil {
 				s.config.Logger.Error("cannot open a table, and will try again", "cause", err)
 			}
 		}

@@ -209,7 +209,8 @@ func TestLiveBuilderOutlastsItsLease(t *testing.T) {
 				r.skew.Add(int64(commit.Lease / 3))
 			}
 			reply := send(request)
-			if reply.Lease /= 1000; reply.Status == completion.Processed {
+			reply.Lease /= 1000
+			if reply.Status == completion.Processed {
 				renewals.Add(1)
 			} else if reply.Status == completion.Commit {
 				elections.Add(1)

@@ -35,9 +35,9 @@ func (s *Server) scanWhole(ctx context.Context, scan *engine.Scan, id, version s
 // wholeTable returns every segment of a version of a table, oldest first, or else an error. It waits for those that
 // are on their way for half of the query's time, which leaves the other half to another server.
 func (s *Server) wholeTable(ctx context.Context, id, version string) (_ *live.Snapshot, builds string, err error) {
-	patience := scanPatience
+	timeout := scanTimeout
 	if deadline, ok := ctx.Deadline(); ok {
-		patience = time.Until(deadline) / 2
+		timeout = time.Until(deadline) / 2
 	}
 	for began, pause := time.Now(), scanRetry; ; pause = min(2*pause, 10*scanRetry) {
 		record, err := s.recordAt(ctx, id, version)
@@ -57,7 +57,8 @@ func (s *Server) wholeTable(ctx context.Context, id, version string) (_ *live.Sn
 			return snapshot, builds, nil
 		}
 		missing, passing := snapshot.Missing[0], snapshot.Passing
-		if snapshot.Release(); !passing || time.Since(began) > patience || ctx.Err() != nil {
+		snapshot.Release()
+		if !passing || time.Since(began) > timeout || ctx.Err() != nil {
 			return nil, "", errNotWhole("segment %s of dimension table %s %s", missing.Segment, record.Name(), missing.Cause)
 		}
 		time.Sleep(pause)

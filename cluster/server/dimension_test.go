@@ -105,7 +105,8 @@ func TestADimensionTableIsReadAgainAfterAReloadAndFreedWhenItIsDropped(t *testin
 	planner{r.table(), a}.expect(patient, "twice", 3, "[[-1]]")
 	must(r.ctl.Reload(background, "t", "", false))(t)
 	r.until("it is reloaded", func() bool { return r.table().Replica("first", "a").Reload > 0 })
-	if (planner{r.table(), a}).expect(patient, "twice", 3, "[[6]]"); a.metric("dimensionTableBytes") == 0 {
+	(planner{r.table(), a}).expect(patient, "twice", 3, "[[6]]")
+	if a.metric("dimensionTableBytes") == 0 {
 		t.Error("no memory is counted")
 	}
 	must(r.ctl.DeleteTable(background, "t", nil))(t)

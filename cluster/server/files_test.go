@@ -59,7 +59,8 @@ func TestLoneServerSharesItsFilesWithTheDeepStore(t *testing.T) {
 	for _, offline := range []bool{true, false} {
 		r := newRig(t, 1)
 		a := r.add("a")
-		if r.create(layout{offline: offline}); offline {
+		r.create(layout{offline: offline})
+		if offline {
 			r.load("s", 0, 100)
 		} else {
 			r.produce(0, 100)
@@ -86,7 +87,8 @@ func TestSegmentStaysMappedForItsReaderWhenSwappedOrDropped(t *testing.T) {
 
 	rows := 0
 	r.ok(snapshot.Segments[0].Guard(func() { visitRows(snapshot.Segments[0], []string{"id", "note"}, func([]format.Value) { rows++ }) }))
-	if snapshot.Release(); rows != 5000 {
+	snapshot.Release()
+	if rows != 5000 {
 		t.Errorf("the reader saw %d rows, want 5000", rows)
 	}
 	if maps, err := os.ReadFile("/proc/self/maps"); err == nil && strings.Contains(string(maps), a.dir()) {

@@ -256,7 +256,8 @@ func TestDeletedKeyStaysDeletedAfterARestartFromAnOldSnapshot(t *testing.T) {
 	m.put(4, version{time: 9})
 	m.awaitDone(3)
 	for i, snapshot := range [][]byte{nil, old, old[:len(old)-1]} {
-		if a.stop(); snapshot != nil {
+		a.stop()
+		if snapshot != nil {
 			m.ok(os.WriteFile(path, snapshot, 0o666))
 		}
 		a.start()

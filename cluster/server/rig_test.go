@@ -310,7 +310,8 @@ func (g *gatedReader) Read(ctx context.Context) (batch stream.Batch, err error) 
 		g.held = batch
 	}
 	for !g.position.Before(stream.Offset1(g.node.visible.Load())) {
-		if time.Sleep(time.Millisecond); ctx.Err() != nil {
+		time.Sleep(time.Millisecond)
+		if ctx.Err() != nil {
 			return stream.Batch{}, ctx.Err()
 		}
 	}

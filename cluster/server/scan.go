@@ -13,8 +13,8 @@ import (
 
 // A scan waits this long for segments that are on their way, before it leaves them to another replica or to a warning.
 const (
-	scanPatience = 500 * time.Millisecond
-	scanRetry    = 2 * time.Millisecond
+	scanTimeout = 500 * time.Millisecond
+	scanRetry   = 2 * time.Millisecond
 )
 
 // The terms of a scan.
@@ -69,7 +69,7 @@ func (s *Server) Snapshot(ctx context.Context, request ScanRequest, allVersions 
 	if refusal.KindOf(err) == refusal.NotFound || err == nil && !snapshot.Passing {
 		link{s}.Reread(ctx)
 	}
-	for deadline := time.Now().Add(scanPatience); ; {
+	for deadline := time.Now().Add(scanTimeout); ; {
 		if err == nil {
 			snapshot.Release()
 		}

@@ -146,7 +146,8 @@ func (s *Server) table(id string) (*live.Table, error) {
 		return t, nil
 	}
 	failure := s.catchUp()
-	if t = s.host.Table(id); t != nil {
+	t = s.host.Table(id)
+	if t != nil {
 		return t, nil
 	}
 	if failure != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 )
 
-const dialPatience = 2 * time.Second
+const dialTimeout = 2 * time.Second
 
 // dial opens a connection that is closed when the node at its other end leaves the cluster. A frozen node neither
 // answers nor hangs up, so this is what frees every caller to try elsewhere, at no cost to a call.
@@ -20,7 +20,7 @@ func (n *Node) dial(ctx context.Context, network, address string) (net.Conn, err
 	if i < 0 {
 		return nil, errors.New("it has left the cluster")
 	}
-	conn, err := (&net.Dialer{Timeout: dialPatience}).DialContext(ctx, network, address)
+	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}

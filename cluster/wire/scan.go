@@ -20,11 +20,11 @@ func (n *Node) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan,
 	if at.ID == n.id {
 		return n.Server.Scan(ctx, scan, request)
 	}
-	var patience time.Duration // not a deadline, since the nodes' clocks may differ
+	var timeout time.Duration // not a deadline, since the nodes' clocks may differ
 	if deadline, ok := ctx.Deadline(); ok {
-		patience = max(time.Until(deadline), time.Millisecond)
+		timeout = max(time.Until(deadline), time.Millisecond)
 	}
-	message, err := scan.AppendBinary(appendScanRequest(nil, patience, request))
+	message, err := scan.AppendBinary(appendScanRequest(nil, timeout, request))
 	if err != nil {
 		return nil, nil, coded(err)
 	}
@@ -47,13 +47,13 @@ func serveScan(ctx context.Context, n *Node, call incoming) (Reply, error) {
 	if err != nil {
 		return Reply{}, refusal.Invalid.Wrap(err)
 	}
-	patience, request, encoded, err := decodeScanRequest(message)
+	timeout, request, encoded, err := decodeScanRequest(message)
 	if err != nil {
 		return Reply{}, refusal.Invalid.Wrap(err)
 	}
-	if patience > 0 {
+	if timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, patience)
+		ctx, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
 	answer, err := n.runScan(ctx, encoded, request)

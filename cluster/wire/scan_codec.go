@@ -11,7 +11,7 @@ import (
 
 // Numbers are signed varints. A text is its length and its bytes, and a list is its length and its entries.
 //
-//	request:  patience in ms, table id, version, [segment name, rows], [partition, first sequence], the engine's scan
+//	request:  timeout in ms, table id, version, [segment name, rows], [partition, first sequence], the engine's scan
 //	reply:    0, [segment name, partition, sequence, in a tail, cause], the engine's partial
 //	failure:  error code, message
 
@@ -19,8 +19,8 @@ func appendNumber(dst []byte, n int) []byte { return binary.AppendVarint(dst, in
 
 func appendText(dst []byte, text string) []byte { return append(appendNumber(dst, len(text)), text...) }
 
-func appendScanRequest(dst []byte, patience time.Duration, request server.ScanRequest) []byte {
-	dst = appendText(appendNumber(dst, int(patience.Milliseconds())), request.TableID)
+func appendScanRequest(dst []byte, timeout time.Duration, request server.ScanRequest) []byte {
+	dst = appendText(appendNumber(dst, int(timeout.Milliseconds())), request.TableID)
 	dst = appendNumber(appendText(dst, request.Version), len(request.Segments))
 	for _, s := range request.Segments {
 		dst = appendNumber(appendText(dst, s.Name), s.Rows)
@@ -32,16 +32,16 @@ func appendScanRequest(dst []byte, patience time.Duration, request server.ScanRe
 	return dst
 }
 
-func decodeScanRequest(message []byte) (patience time.Duration, request server.ScanRequest, scan []byte, err error) {
+func decodeScanRequest(message []byte) (timeout time.Duration, request server.ScanRequest, scan []byte, err error) {
 	d := decoder{rest: message}
-	patience, request.TableID, request.Version = time.Duration(d.number())*time.Millisecond, d.text(), d.text()
+	timeout, request.TableID, request.Version = time.Duration(d.number())*time.Millisecond, d.text(), d.text()
 	for n := d.length(); n > 0 && d.err == nil; n-- {
 		request.Segments = append(request.Segments, server.SegmentRef{Name: d.text(), Rows: d.number()})
 	}
 	for n := d.length(); n > 0 && d.err == nil; n-- {
 		request.Tails = append(request.Tails, server.Tail{Partition: d.number(), From: d.number()})
 	}
-	return patience, request, d.rest, d.err
+	return timeout, request, d.rest, d.err
 }
 
 func appendScanReply(dst []byte, missing []server.Missing) []byte {

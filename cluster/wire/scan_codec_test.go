@@ -21,9 +21,9 @@ var (
 )
 
 func TestScanMessagesSurviveTheTrip(t *testing.T) {
-	patience, request, rest, err := decodeScanRequest(append(appendScanRequest(nil, time.Second, someRequest), "scan"...))
-	if patience != time.Second || !reflect.DeepEqual(request, someRequest) || string(rest) != "scan" || err != nil {
-		t.Errorf("request: %v %v %q %v", patience, request, rest, err)
+	timeout, request, rest, err := decodeScanRequest(append(appendScanRequest(nil, time.Second, someRequest), "scan"...))
+	if timeout != time.Second || !reflect.DeepEqual(request, someRequest) || string(rest) != "scan" || err != nil {
+		t.Errorf("request: %v %v %q %v", timeout, request, rest, err)
 	}
 	missing, rest, err := decodeScanReply(append(appendScanReply(nil, someMissing), "partial"...))
 	if !reflect.DeepEqual(missing, someMissing) || string(rest) != "partial" || err != nil {

@@ -22,7 +22,7 @@ import (
 )
 
 // version is that of every message. A node refuses any other.
-const version = "1"
+const version = "2"
 
 // The headers of a call.
 const (

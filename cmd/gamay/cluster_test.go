@@ -138,8 +138,8 @@ func TestIntegrationCountIsExactWhileSegmentsSealAndMove(t *testing.T) {
 	var produced atomic.Int64
 	defer apitest.Meanwhile(t, func() error {
 		count, err := countOf(front.Client, "SELECT COUNT(*) FROM t")
-		if most := produced.Load(); err == nil && count > most {
-			return fmt.Errorf("counted %d of %d rows", count, most)
+		if limit := produced.Load(); err == nil && count > limit {
+			return fmt.Errorf("counted %d of %d rows", count, limit)
 		}
 		if err == nil {
 			count, err = countOf(front.Client, "SELECT CAST(COUNT(*) - DISTINCTCOUNT(id) AS LONG) FROM t")

@@ -21,7 +21,8 @@ type bursts struct{ atLastCheck, atLastEnd uint64 }
 // ended reports whether the process has just fallen idle after much work.
 func (b *bursts) ended(allocated uint64) bool {
 	ended := allocated-b.atLastCheck < quietBytes && allocated-b.atLastEnd >= burstBytes
-	if b.atLastCheck = allocated; ended {
+	b.atLastCheck = allocated
+	if ended {
 		b.atLastEnd = allocated
 	}
 	return ended
@@ -38,7 +39,8 @@ func collectWhenIdle(ctx context.Context) {
 			return
 		case <-checks:
 		}
-		if metrics.Read(allocated); work.ended(allocated[0].Value.Uint64()) {
+		metrics.Read(allocated)
+		if work.ended(allocated[0].Value.Uint64()) {
 			runtime.GC()
 			runtime.GC() // pooled buffers outlive one
 		}

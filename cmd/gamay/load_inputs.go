@@ -85,7 +85,8 @@ func findInputs(args []string, stdin io.Reader, note func(string)) (*foundInputs
 func (f *foundInputs) addArgument(arg string) error {
 	paths := []string{arg}
 	if _, err := os.Stat(arg); errors.Is(err, fs.ErrNotExist) && strings.ContainsAny(arg, "*?[") {
-		if paths, _ = filepath.Glob(arg); len(paths) == 0 {
+		paths, _ = filepath.Glob(arg)
+		if len(paths) == 0 {
 			return fmt.Errorf("no file matches %s", arg)
 		}
 	}
@@ -104,7 +105,8 @@ func (f *foundInputs) add(path string, inFolder bool) error {
 	}
 	// Links may lead to one file twice, or in a circle.
 	if real, err := filepath.EvalSymlinks(path); err == nil {
-		if real, _ = filepath.Abs(real); f.seen[real] {
+		real, _ = filepath.Abs(real)
+		if f.seen[real] {
 			return nil
 		}
 		f.seen[real] = true

@@ -145,8 +145,8 @@ var errUnconfirmed = errors.New("the server did not confirm the load")
 
 // revert undoes the replacement, even if the user has interrupted the load, and says what state the table is in.
 func (r replacement) revert(ctx context.Context, cause error) error {
-	const patience = 30 * time.Second
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	const timeout = 30 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	err := r.callJSON(ctx, http.MethodPost, r.path("revertReplaceSegments"), nil, nil)
 	if err != nil && errors.Is(cause, errUnconfirmed) {

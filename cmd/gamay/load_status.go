@@ -89,7 +89,8 @@ func (s *status) readAll(ctx context.Context, doing string, inputs []input, read
 	var done atomic.Int64
 	var total int64
 	for _, in := range inputs {
-		if total += in.size; in.size < 0 {
+		total += in.size
+		if in.size < 0 {
 			total = 0
 			break
 		}
@@ -107,7 +108,8 @@ func (s *status) readAll(ctx context.Context, doing string, inputs []input, read
 			return err
 		}
 		err = read(ctx, in.name, meter(file, &done))
-		if file.Close(); err != nil {
+		file.Close()
+		if err != nil {
 			return err
 		}
 	}

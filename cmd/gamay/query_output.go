@@ -89,7 +89,8 @@ func printAligned(out io.Writer, table *resultTable) {
 // withoutExponent rewrites a number such as 1.25E7, the server's spelling from ten million on, unless it would be long.
 func withoutExponent(number string) string {
 	if f, err := strconv.ParseFloat(number, 64); err == nil && strings.Contains(number, "E") && math.Abs(f) >= 1e-9 && math.Abs(f) < 1e16 {
-		if number = strconv.FormatFloat(f, 'f', -1, 64); !strings.Contains(number, ".") {
+		number = strconv.FormatFloat(f, 'f', -1, 64)
+		if !strings.Contains(number, ".") {
 			number += ".0"
 		}
 	}

@@ -129,14 +129,16 @@ func (e *lineEditor) read() (entry string, err error) {
 		if width, height, err := term.GetSize(fd); err == nil && width > 0 {
 			_ = e.terminal.SetSize(width, height) // a failure to write shows in ReadLine too
 		}
-		if e.terminal.SetPrompt("   ... "); entry == "" {
+		e.terminal.SetPrompt("   ... ")
+		if entry == "" {
 			e.terminal.SetPrompt("gamay> ")
 		}
 		line, err := e.terminal.ReadLine()
 		if err != nil {
 			return "", err
 		}
-		if entry += line + "\n"; e.keys.cancelled || strings.TrimSpace(entry) == "" {
+		entry += line + "\n"
+		if e.keys.cancelled || strings.TrimSpace(entry) == "" {
 			entry, e.keys.cancelled = "", false
 		}
 	}

@@ -62,7 +62,8 @@ func TestATableShowsNumbersWithoutExponents(t *testing.T) {
 	url := serveReply(t, 200, `{"resultTable":{"dataSchema":{"columnNames":["n","s"],"columnDataTypes":["DOUBLE","STRING"]},
 "rows":[[1.25E7,"1E7"],[-9.15E-4,"a"],[1.0E300,"b"],["-Infinity","c"]]}}`)
 	got, _, _ := runGamay(t, "", "query", "--url", url, "SELECT 1")
-	if got = strings.Join(strings.Fields(got)[4:], " "); got != "12500000.0 1E7 -0.000915 a 1.0E300 b -Infinity c" {
+	got = strings.Join(strings.Fields(got)[4:], " ")
+	if got != "12500000.0 1E7 -0.000915 a 1.0E300 b -Infinity c" {
 		t.Errorf("got %s", got)
 	}
 }

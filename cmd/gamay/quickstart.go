@@ -133,7 +133,8 @@ func (q quickstart) loadHistory(ctx context.Context, from, to int64) error {
 		var lines []byte
 		var err error
 		for second := from; second < to && err == nil; second++ {
-			if lines = demo.AppendSecond(lines, second); len(lines) > 64<<10 || second == to-1 {
+			lines = demo.AppendSecond(lines, second)
+			if len(lines) > 64<<10 || second == to-1 {
 				_, err = writer.Write(lines)
 				lines = lines[:0]
 			}

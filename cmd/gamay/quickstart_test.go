@@ -17,7 +17,8 @@ func TestQuickstartHoldsEachRowOnceAcrossHistoryFeedAndRestart(t *testing.T) {
 		before := c.Query(summary).Rows()
 		var now apitest.Answer
 		apitest.Eventually(t, func() error {
-			if now = c.Query(summary); now.Rows() == before {
+			now = c.Query(summary)
+			if now.Rows() == before {
 				return fmt.Errorf("no row arrives after %s", before)
 			}
 			return nil

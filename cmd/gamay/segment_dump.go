@@ -70,7 +70,8 @@ func dumpSegment(out io.Writer, segment *index.Segment, columns []string, limit 
 		if err == nil {
 			err = write(row)
 		}
-		if limit--; err != nil || limit == 0 {
+		limit--
+		if err != nil || limit == 0 {
 			return err
 		}
 	}

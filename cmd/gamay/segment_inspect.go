@@ -80,7 +80,8 @@ func sectionOwner(schema *format.Schema, s index.SectionInfo) (name, valueType s
 	if i < 0 {
 		return s.Column, ""
 	}
-	if valueType = schema.Fields[i].Type.String(); schema.Fields[i].Multi {
+	valueType = schema.Fields[i].Type.String()
+	if schema.Fields[i].Multi {
 		valueType += "[]"
 	}
 	return s.Column, valueType

@@ -49,7 +49,8 @@ func idRows(from, to int) string {
 
 func expectStartFails(t *testing.T, p *apitest.Process, message string) {
 	t.Helper()
-	if p.Launch(); p.Wait() == 0 || !strings.Contains(p.Log(), message) {
+	p.Launch()
+	if p.Wait() == 0 || !strings.Contains(p.Log(), message) {
 		t.Errorf("want a failure that says %q", message)
 	}
 }

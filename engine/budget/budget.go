@@ -75,7 +75,8 @@ type Gauge struct {
 // Set records the thing's present size.
 func (g *Gauge) Set(size int) error {
 	change := size - g.size
-	if g.size = size; change == 0 {
+	g.size = size
+	if change == 0 {
 		return nil
 	}
 	return g.Query.Add(change, g.What)

@@ -61,7 +61,8 @@ func (c *Codec) Require(ok bool) {
 }
 
 func (c *Codec) take(n int) []byte {
-	if c.Require(n <= len(c.data)); c.err != nil {
+	c.Require(n <= len(c.data))
+	if c.err != nil {
 		return nil
 	}
 	taken := c.data[:n]
@@ -87,7 +88,8 @@ func Bool(c *Codec, v *bool) {
 	if *v {
 		n = 1
 	}
-	if Int(c, &n); c.reading {
+	Int(c, &n)
+	if c.reading {
 		*v = n != 0
 	}
 }
@@ -124,7 +126,8 @@ func List[T any](c *Codec, items *[]T, item func(*Codec, *T)) {
 // length codes a count, which cannot exceed the bytes that follow it.
 func (c *Codec) length(n int) int {
 	Int(c, &n)
-	if c.Require(n >= 0 && n <= len(c.data)); c.err != nil {
+	c.Require(n >= 0 && n <= len(c.data))
+	if c.err != nil {
 		return 0
 	}
 	return n
@@ -133,7 +136,8 @@ func (c *Codec) length(n int) int {
 // Optional codes a pointer that may be nil.
 func Optional[T any](c *Codec, p **T, describe func(*Codec, *T)) {
 	present := *p != nil
-	if Bool(c, &present); !present {
+	Bool(c, &present)
+	if !present {
 		return
 	}
 	if c.reading {

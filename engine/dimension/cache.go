@@ -16,8 +16,8 @@ import (
 const (
 	// keepUnused is how long a table outlives its last use.
 	keepUnused = time.Hour
-	// readPatience bounds the reading of a column, which goes on when the query that began it ends.
-	readPatience = time.Minute
+	// readTimeout bounds the reading of a column, which goes on when the query that began it ends.
+	readTimeout = time.Minute
 )
 
 // Cache keeps the latest edition of each table, with the columns that have been asked for. They count against
@@ -85,7 +85,8 @@ func (c *Cache) entry(from Source) *entry {
 	defer c.mu.Unlock()
 	t := c.tables[from.Copy]
 	if t == nil || t.edition != from.Edition {
-		if c.drop(from.Copy); c.tables == nil {
+		c.drop(from.Copy)
+		if c.tables == nil {
 			c.tables = map[Copy]*table{}
 		}
 		t = &table{edition: from.Edition, columns: map[string]*entry{}}
@@ -134,7 +135,7 @@ func (c *Cache) fill(t *table, e *entry, from Source) {
 // read makes a column, and the key map too if keys is nil.
 func (c *Cache) read(from Source, keys *keyMap) (_ *Column, err error) {
 	defer pool.Recover(&err)
-	ctx, cancel := context.WithTimeout(context.Background(), readPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), readTimeout)
 	defer cancel()
 	memory := c.Memory.Open()
 	defer memory.Close()
@@ -170,7 +171,8 @@ func (c *Cache) evictOtherThan(spared *entry) {
 	}
 	t := c.tables[in]
 	delete(t.columns, name)
-	if c.grow(t, -oldest.size); t.size == t.keys.size {
+	c.grow(t, -oldest.size)
+	if t.size == t.keys.size {
 		c.drop(in)
 	}
 }

@@ -105,7 +105,8 @@ func newColumn(field *format.Field, rows vector.Batch, keys *keyMap) (*Column, e
 	}
 	missing := field.NullDefault()
 	missing.Null = true
-	if values.Append(missing); values.Multi {
+	values.Append(missing)
+	if values.Multi {
 		values.EndRow(true)
 	}
 	return &Column{keys, values}, nil
@@ -119,7 +120,8 @@ func (c *Column) Find(dst *vector.Vector, keys vector.Batch, rows int, nullHandl
 		numbers[row] = uint32(len(c.keys.numbers))
 	}
 	c.keys.each(keys, rows, nullHandling, func(row int, number uint32) { numbers[row] = number })
-	if dst.Take(c.values, numbers); !nullHandling {
+	dst.Take(c.values, numbers)
+	if !nullHandling {
 		dst.Nulls = dst.Nulls[:0]
 	}
 }

@@ -56,7 +56,8 @@ func (f *Fill) Apply(rows vector.Batch, maxRows int, checkpoint pool.Checkpoint)
 			}
 		}
 		for i, s := range all {
-			if checkpoint.CheckAt(i); s.lastStep != step {
+			checkpoint.CheckAt(i)
+			if s.lastStep != step {
 				f.appendRow(filled, rows, shown, s.source)
 			}
 		}

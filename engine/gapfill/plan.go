@@ -199,7 +199,8 @@ func (f *Fill) readClause(clause *sql.Expr, items []sql.Item) error {
 		return err
 	}
 	var known bool
-	if f.rules[column], known = ruleNames[strings.ToUpper(clause.Args[1].Value.Text)]; !known {
+	f.rules[column], known = ruleNames[strings.ToUpper(clause.Args[1].Value.Text)]
+	if !known {
 		return fmt.Errorf("the rule %s must be 'FILL_PREVIOUS_VALUE' or 'FILL_DEFAULT_VALUE'", clause.Args[1])
 	}
 	return nil

@@ -27,7 +27,8 @@ func (f *Fill) samples(rows vector.Batch, checkpoint pool.Checkpoint) ([]sample,
 	}
 	times, samples := rows[f.timeColumn], hashtab.Grow[sample](nil, rows.Len(), checkpoint)[:0]
 	for row := range rows.Len() {
-		if checkpoint.CheckAt(row); times.IsNull(row) {
+		checkpoint.CheckAt(row)
+		if times.IsNull(row) {
 			continue
 		}
 		ms, err := f.millis(times.Value(row))
@@ -66,7 +67,8 @@ func (f *Fill) numberSeries(rows vector.Batch, samples []sample, checkpoint pool
 			picked.Take(rows[at], listed[:len(block)])
 			words, nulls := append(keys[2*k][:0], encoders[k].Encode(&picked, &scratch)...), vector.Sized(keys[2*k+1], len(block))
 			for i := range block {
-				if nulls[i] = 0; picked.IsNull(i) {
+				nulls[i] = 0
+				if picked.IsNull(i) {
 					words[i], nulls[i] = 0, 1
 				}
 			}
@@ -74,7 +76,8 @@ func (f *Fill) numberSeries(rows vector.Batch, samples []sample, checkpoint pool
 		}
 		tuples.Assign(assigned[:len(block)], keys)
 		for i := range block {
-			if block[i].series = assigned[i]; int(assigned[i]) == len(all) {
+			block[i].series = assigned[i]
+			if int(assigned[i]) == len(all) {
 				all = append(all, series{keyRow: block[i].row, previous: -1})
 			}
 		}

@@ -163,7 +163,8 @@ func (t *Table) keys(from, to int) vector.Batch {
 	}
 	keys := make(vector.Batch, len(t.types))
 	for k, keyType := range t.types {
-		if keys[k] = vector.New(keyType, false); from == to {
+		keys[k] = vector.New(keyType, false)
+		if from == to {
 			continue
 		}
 		t.words.Decode(keys[k], t.tuples.Columns[k][from:to])
@@ -228,7 +229,8 @@ func (t *Table) Partials() vector.Batch {
 
 // AddPartials takes in what Partials returned elsewhere, and keeps memory set to t's size.
 func (t *Table) AddPartials(ctx context.Context, batch vector.Batch, memory *budget.Gauge) error {
-	if t.Watch(ctx); t.numbered != nil { // the keys may lie outside its numbering
+	t.Watch(ctx)
+	if t.numbered != nil { // the keys may lie outside its numbering
 		own := t.Partials()
 		*t = *NewTable(t.types, t.aggregates, t.nullHandling)
 		if err := t.AddPartials(ctx, own, memory); err != nil {

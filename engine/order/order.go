@@ -91,7 +91,8 @@ func (by By) Top(ctx context.Context, keys vector.Batch, limit int) (_ []uint32,
 	defer pool.Recover(&err)
 	s := sorter{checkpoint: pool.Checkpoint{Context: ctx}, by: by, keys: keys}
 	n := keys.Len()
-	if limit = min(limit, n); limit == 0 {
+	limit = min(limit, n)
+	if limit == 0 {
 		return nil, nil
 	}
 	best := hashtab.Grow[entry](nil, min(n, buffered(limit)), s.checkpoint)[:0]
@@ -125,7 +126,8 @@ type sorter struct {
 
 func (s *sorter) compare(a, b entry) int {
 	s.calls++
-	if s.checkpoint.CheckAt(s.calls); a.prefix != b.prefix {
+	s.checkpoint.CheckAt(s.calls)
+	if a.prefix != b.prefix {
 		return cmp.Compare(a.prefix, b.prefix)
 	}
 	return cmp.Or(s.by.Compare(s.keys, int(a.row), s.keys, int(b.row)), cmp.Compare(a.row, b.row))

@@ -24,7 +24,8 @@ func Take(ctx context.Context, batch vector.Batch, rows []uint32) (vector.Batch,
 		for i, v := range piece {
 			v.Take(batch[i], some)
 		}
-		if taken.Extend(piece); ctx.Err() != nil {
+		taken.Extend(piece)
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}

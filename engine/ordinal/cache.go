@@ -42,7 +42,8 @@ func (c *Cache) Find(column Column, sources []Source) *Map {
 func (c *Cache) Keep(column Column, m *Map) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.drop(column); c.size+m.size > c.Limit {
+	c.drop(column)
+	if c.size+m.size > c.Limit {
 		return
 	}
 	if c.entries == nil {

@@ -83,32 +83,32 @@ func (v *view) narrowToZones(slot int, value format.Value) {
 	}
 }
 
-// mostPassing returns a bound on the rows that f passes.
-func (v *view) mostPassing(f filter) int {
+// maxPassing returns a bound on the rows that f passes.
+func (v *view) maxPassing(f filter) int {
 	if rows := v.lister(f); rows != nil {
 		return rows.count()
 	}
 	return v.rows
 }
 
-// mostMerged is the most posting lists that one filter reads. Past it, merging them costs more than a scan.
-const mostMerged = 64
+// maxMerged is the most posting lists that one filter reads. Past it, merging them costs more than a scan.
+const maxMerged = 64
 
 // lister returns the index that finds exactly the rows that f passes, or nil.
 func (v *view) lister(f filter) lister {
 	switch f := f.(type) {
 	case *codeRange:
-		if f.negated || v.columns[f.slot].dict == nil || f.hi-f.lo >= mostMerged {
+		if f.negated || v.columns[f.slot].dict == nil || f.hi-f.lo >= maxMerged {
 			return nil
 		}
-		ids := make([]uint32, 0, mostMerged)
+		ids := make([]uint32, 0, maxMerged)
 		for id := f.lo; id <= f.hi; id++ {
 			ids = append(ids, uint32(id))
 		}
 		return v.postings(f.slot, ids)
 	case *idSet:
-		if f.count <= mostMerged && v.columns[f.slot].stored.Postings() != nil {
-			return v.postings(f.slot, f.appendIDs(make([]uint32, 0, mostMerged)))
+		if f.count <= maxMerged && v.columns[f.slot].stored.Postings() != nil {
+			return v.postings(f.slot, f.appendIDs(make([]uint32, 0, maxMerged)))
 		}
 	case *anyElement:
 		return v.postings(f.slot, f.ids)

@@ -114,11 +114,11 @@ func (p *Plan) adopt(parent, child *condition) {
 	parent.children = append(parent.children, child)
 }
 
-// mostJoined keeps joining, which starts afresh each time, from taking quadratic time.
-const mostJoined = 256
+// maxJoined keeps joining, which starts afresh each time, from taking quadratic time.
+const maxJoined = 256
 
 func (p *Plan) join(a, b *condition) *condition {
-	if !a.lists(a.slot) || !b.lists(a.slot) || len(a.test.Values)+len(b.test.Values) > mostJoined {
+	if !a.lists(a.slot) || !b.lists(a.slot) || len(a.test.Values)+len(b.test.Values) > maxJoined {
 		return nil
 	}
 	args := []*expr.Expr{a.test.Operand}

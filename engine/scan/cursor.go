@@ -21,7 +21,7 @@ type cursor struct {
 
 	inputs      vector.Batch // by slot
 	loaded      []bool
-	mostTexts   int // that an input has held
+	maxTexts    int // that an input has held
 	evaluations map[*expr.Expr]*evaluation
 	bare        []vector.Vector // inputs without their nulls
 
@@ -55,7 +55,7 @@ func newCursor(slots int) *cursor {
 // release forgets every pointer into a segment, whose mapping may be gone when the cursor is next used.
 func (c *cursor) release() {
 	for _, input := range c.inputs[:len(c.loaded)] {
-		clear(input.Texts[:min(c.mostTexts, cap(input.Texts))])
+		clear(input.Texts[:min(c.maxTexts, cap(input.Texts))])
 	}
 	clear(c.entries.Texts[:cap(c.entries.Texts)])
 	clear(c.bare)
@@ -63,7 +63,7 @@ func (c *cursor) release() {
 		_ = ev.memory.Set(0) // giving back cannot fail
 	}
 	clear(c.evaluations)
-	c.view, c.rows, c.mostTexts = nil, segment.Rows{}, 0
+	c.view, c.rows, c.maxTexts = nil, segment.Rows{}, 0
 	cursors.Put(c)
 }
 
@@ -100,9 +100,9 @@ func (c *cursor) read(slot int) *vector.Vector {
 		return dst
 	}
 	if c.loaded[slot] = true; col.field.Multi {
-		c.mostTexts = math.MaxInt
+		c.maxTexts = math.MaxInt
 	}
-	c.mostTexts = max(c.mostTexts, c.rows.N)
+	c.maxTexts = max(c.maxTexts, c.rows.N)
 	if col.stored == nil {
 		col.fill(c.rowNumbers(), dst)
 		return dst
@@ -205,13 +205,13 @@ func (c *cursor) evaluation(e *expr.Expr) *evaluation {
 	return ev
 }
 
-// mostTabulated bounds the tables of values per dictionary entry.
-const mostTabulated = 1 << 15
+// maxTabulated bounds the tables of values per dictionary entry.
+const maxTabulated = 1 << 15
 
 // tabulate computes e for each entry of the one dictionary that it reads, if that is less work than for each row.
 func (c *cursor) tabulate(e *expr.Expr, ev *evaluation) *vector.Vector {
 	col := c.view.soleDictionary(e, c.view.estimate)
-	if col == nil || col.dict.Len() > mostTabulated || 4*col.dict.Len() > c.view.estimate {
+	if col == nil || col.dict.Len() > maxTabulated || 4*col.dict.Len() > c.view.estimate {
 		return nil
 	}
 	table := vector.New(e.Type, e.Multi)
@@ -220,7 +220,7 @@ func (c *cursor) tabulate(e *expr.Expr, ev *evaluation) *vector.Vector {
 		for row := range values.Len() {
 			table.AppendRow(values, row)
 		}
-		if table.Size() > 64*mostTabulated {
+		if table.Size() > 64*maxTabulated {
 			return errTooLarge
 		}
 		return nil

@@ -55,7 +55,7 @@ func (f *fitter) fitBranches(c *condition, rows int) (filter, error) {
 				continue
 			}
 			if c.kind == allOf {
-				rows, branches = min(rows, f.mostPassing(branch)), appendConjunct(branches, branch)
+				rows, branches = min(rows, f.maxPassing(branch)), appendConjunct(branches, branch)
 			} else {
 				branches = append(branches, branch)
 			}
@@ -154,13 +154,13 @@ func (f *fitter) fitOnce(c *condition, col *column, fit func() filter) filter {
 	return latest.filter
 }
 
-// mostProbed is the longest list of values that is worth checking against a bloom filter.
-const mostProbed = 64
+// maxProbed is the longest list of values that is worth checking against a bloom filter.
+const maxProbed = 64
 
 // fitTest returns nil if the test has to be computed.
 func (f *fitter) fitTest(c *condition) filter {
 	col, t := &f.columns[c.slot], &c.test
-	if !t.Range && len(t.Values) <= mostProbed && !slices.ContainsFunc(t.Values, col.stored.MayContain) {
+	if !t.Range && len(t.Values) <= maxProbed && !slices.ContainsFunc(t.Values, col.stored.MayContain) {
 		return verdict(t.Negated)
 	}
 	switch direct := f.fitValues(c.slot, t); {

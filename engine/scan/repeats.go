@@ -14,8 +14,8 @@ type repeats struct {
 	rows, groups []uint32
 }
 
-// mostSeenBits keeps the bits in the second-level cache, or near it.
-const mostSeenBits = 1 << 24
+// maxSeenBits keeps the bits in the second-level cache, or near it.
+const maxSeenBits = 1 << 24
 
 func (r *repeats) reset(v *view, f *aggregate) {
 	clear(r.seen)
@@ -27,7 +27,7 @@ func (r *repeats) reset(v *view, f *aggregate) {
 	}
 }
 
-func (r *repeats) applies(groups int) bool { return r.ids > 0 && groups*r.ids <= mostSeenBits }
+func (r *repeats) applies(groups int) bool { return r.ids > 0 && groups*r.ids <= maxSeenBits }
 
 // dropRepeats returns a cursor on the rows that are new to their groups, and those groups.
 func (a *aggregator) dropRepeats(r *repeats, groups assignment) (*cursor, assignment) {

@@ -24,8 +24,8 @@ type steadyKeys struct {
 const (
 	// probeCount is how many codes of the column a key is computed for, to find where it changes.
 	probeCount = 16
-	// mostBuckets is the most values of a key in a block for which filtering once for each beats hashing the rows.
-	mostBuckets = 6
+	// maxBuckets is the most values of a key in a block for which filtering once for each beats hashing the rows.
+	maxBuckets = 6
 	// fewestSplit is the number of rows from which the same holds.
 	fewestSplit = 256
 )
@@ -106,7 +106,7 @@ func (a *aggregator) keyAt(key *expr.Expr, lo, hi int64, n int) *vector.Vector {
 func (a *aggregator) findBuckets(key *expr.Expr, lo, hi int64) bool {
 	s := &a.memo.steady
 	s.ends = s.ends[:0]
-	for from, to := lo, hi; len(s.ends) < mostBuckets; {
+	for from, to := lo, hi; len(s.ends) < maxBuckets; {
 		values := a.keyAt(key, from, to, probeCount)
 		if values == nil {
 			return false
@@ -121,7 +121,7 @@ func (a *aggregator) findBuckets(key *expr.Expr, lo, hi int64) bool {
 			s.ends = append(s.ends, hi)
 			return true
 		}
-		if changes >= mostBuckets {
+		if changes >= maxBuckets {
 			return false
 		}
 		if from, to = s.probes[first-1], s.probes[first]; to == from+1 {

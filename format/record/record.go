@@ -92,10 +92,10 @@ func (r *Reader) Bool(name string) bool {
 }
 
 // U32 reads a count or an index that lies in [least, most].
-func (r *Reader) U32(name string, least, most int) int {
+func (r *Reader) U32(name string, least, greatest int) int {
 	v := int(binary.LittleEndian.Uint32(r.take(4)))
-	if v < least || v > most {
-		r.Section.Fail(r.At-4, "%s is %d, outside %d to %d", name, v, least, most)
+	if v < least || v > greatest {
+		r.Section.Fail(r.At-4, "%s is %d, outside %d to %d", name, v, least, greatest)
 	}
 	return explained(r, name, 4, v)
 }

@@ -179,7 +179,8 @@ func (w *numberWriter) add(f frame, integers []int64) {
 		w.out = simd.Pack(w.out, packed, int(f.width))
 	}
 	putEntry(w.out, w.blocks, &f)
-	if w.blocks++; w.blocks == 1 { // the others are likely to be much the same size
+	w.blocks++
+	if w.blocks == 1 { // the others are likely to be much the same size
 		w.out = slices.Grow(w.out, (w.total-1)*f.payloadSize(blockRows)*9/8)
 	}
 }
@@ -199,13 +200,13 @@ func (f *frame) subtractBase(dst []uint64, integers []int64) {
 
 // countRuns returns the number of runs, or the number of values if the runs are too short to use.
 func countRuns(values []uint64) int {
-	runs, most := 1, len(values)/shortestMeanRun
-	for i := 1; i < len(values) && runs <= most; i++ {
+	runs, limit := 1, len(values)/shortestMeanRun
+	for i := 1; i < len(values) && runs <= limit; i++ {
 		if values[i] != values[i-1] {
 			runs++
 		}
 	}
-	if runs > most {
+	if runs > limit {
 		return len(values)
 	}
 	return runs

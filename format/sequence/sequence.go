@@ -35,8 +35,8 @@ type blocks[B any] struct {
 	n       int
 }
 
-func openBlocks[B any](r *record.Reader, least, most int) blocks[B] {
-	n := r.U32("count", least, most)
+func openBlocks[B any](r *record.Reader, least, greatest int) blocks[B] {
+	n := r.U32("count", least, greatest)
 	count := segment.Blocks(n)
 	table := r.Section.Bytes(tableAt, count*entrySize[B]())
 	return blocks[B]{

@@ -44,12 +44,15 @@ func (e *symbolEncoder) add(s symbol) {
 // match returns the code for the start of a text that is not empty, and how many bytes it covers.
 func (e *symbolEncoder) match(text string) (code uint8, length uint8) {
 	word := firstWord(text)
-	if code = e.long[longSlot(word)] - 1; code != escape {
-		if length = e.lengths[code]; int(length) <= len(text) && word&lowBits(8*length) == e.words[code] {
+	code = e.long[longSlot(word)] - 1
+	if code != escape {
+		length = e.lengths[code]
+		if int(length) <= len(text) && word&lowBits(8*length) == e.words[code] {
 			return code, length
 		}
 	}
-	if code = e.pairs[uint16(word)] - 1; code != escape && len(text) >= 2 {
+	code = e.pairs[uint16(word)] - 1
+	if code != escape && len(text) >= 2 {
 		return code, 2
 	}
 	return e.single[uint8(word)] - 1, 1
@@ -58,7 +61,8 @@ func (e *symbolEncoder) match(text string) (code uint8, length uint8) {
 func (e *symbolEncoder) encode(dst []byte, text string) []byte {
 	for text != "" {
 		code, length := e.match(text)
-		if dst = append(dst, code); code == escape {
+		dst = append(dst, code)
+		if code == escape {
 			dst = append(dst, text[0])
 		}
 		text = text[length:]
@@ -111,7 +115,8 @@ func (e *symbolEncoder) gains(sample []string, joins bool) map[symbol]int {
 		for text != "" {
 			_, length := e.match(text)
 			s := symbol{firstWord(text) & lowBits(8*length), length}
-			if gains[s] += int(length); length == 1 {
+			gains[s] += int(length)
+			if length == 1 {
 				gains[s] += singleBonus
 			}
 			if joins && previous.length > 0 && previous.length < longestSymbol {

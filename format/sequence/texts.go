@@ -66,10 +66,10 @@ type Texts struct {
 	symbols *symbolTable // nil if there is none
 }
 
-// OpenTexts reads the table of a sequence that should hold between least and most texts.
-func OpenTexts(section *container.Section, least, most int) *Texts {
+// OpenTexts reads the table of a sequence that should hold between least and greatest texts.
+func OpenTexts(section *container.Section, least, greatest int) *Texts {
 	r := record.Reader{Section: section}
-	s := &Texts{blocks: openBlocks[textBlock](&r, least, most)}
+	s := &Texts{blocks: openBlocks[textBlock](&r, least, greatest)}
 	if count := r.U32("symbols", 0, maxSymbols); count > 0 {
 		s.symbols = readSymbols(section, s.entryAt(len(s.table)), count)
 	}

@@ -70,7 +70,8 @@ func (w *textWriter) chooseSymbols(texts []string) {
 		return
 	}
 	var patterned bool
-	if w.scratch, _, patterned = appendPattern(w.scratch[:0], sample); patterned {
+	w.scratch, _, patterned = appendPattern(w.scratch[:0], sample)
+	if patterned {
 		return
 	}
 	symbols := trainSymbols(sample)

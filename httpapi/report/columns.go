@@ -82,7 +82,7 @@ func (r Report) addColumnFigures(ctx context.Context, f columnFigures, t *meta.T
 	if len(names) == 0 {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, askPatience)
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	sealed := slices.DeleteFunc(segments, func(s *meta.Segment) bool { return r.holder(t, s) == nil })
 	slices.SortFunc(sealed, func(a, b *meta.Segment) int { return cmp.Compare(a.Name, b.Name) })
@@ -135,7 +135,7 @@ func (r Report) holder(t *meta.Table, s *meta.Segment) *meta.Instance {
 
 // addColumnSizes asks one replica of each segment. The files may differ from the committed ones, after a reload.
 func (r Report) addColumnSizes(ctx context.Context, total columnSizes, t *meta.Table, segments []*meta.Segment, columns []string) error {
-	ctx, cancel := context.WithTimeout(ctx, askPatience)
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	byServer := map[*meta.Instance][]server.SegmentRef{}
 	for _, s := range segments {

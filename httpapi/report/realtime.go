@@ -11,8 +11,8 @@ import (
 	"github.com/gamaydb/gamay/cluster/server"
 )
 
-// askPatience is how long a server has to answer before it counts as failing to respond.
-const askPatience = 5 * time.Second
+// askTimeout is how long a server has to answer before it counts as failing to respond.
+const askTimeout = 5 * time.Second
 
 type answer[T any] struct {
 	server string
@@ -23,7 +23,7 @@ type answer[T any] struct {
 // askServers puts a question to each running server of a table at once. It also counts those that gave no answer.
 func askServers[T any](ctx context.Context, r Report, t *meta.Table,
 	ask func(context.Context, *meta.Instance, string) (T, error)) (answers []answer[T], silent int) {
-	ctx, cancel := context.WithTimeout(ctx, askPatience)
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	servers := serversOf(t)
 	answers = make([]answer[T], len(servers))

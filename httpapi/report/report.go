@@ -133,7 +133,8 @@ func (r Report) states(name string, fill func(*meta.Table, *meta.Segment, map[st
 		segments := map[string]map[string]meta.State{}
 		for s := range t.Segments() {
 			states := map[string]meta.State{}
-			if fill(t, s, states); len(states) > 0 {
+			fill(t, s, states)
+			if len(states) > 0 {
 				segments[s.Name] = states
 			}
 		}

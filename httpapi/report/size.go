@@ -56,7 +56,8 @@ func (r Report) Size(ctx context.Context, name string, verbose bool, columns []s
 			}
 		}
 		half := sizeOfHalf(t, verbose)
-		if total.add(half.sizes); t.Realtime() {
+		total.add(half.sizes)
+		if t.Realtime() {
 			total.Realtime = half
 		} else {
 			total.Offline = half
@@ -69,7 +70,8 @@ func sizeOfHalf(t *meta.Table, verbose bool) *halfSize {
 	half := &halfSize{Segments: map[string]segmentSize{}}
 	for s := range t.Segments() {
 		size := sizeOfSegment(t, s)
-		if half.add(size.sizes); len(size.Servers) == 0 {
+		half.add(size.sizes)
+		if len(size.Servers) == 0 {
 			half.Missing++
 		}
 		if verbose {

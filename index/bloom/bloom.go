@@ -23,8 +23,8 @@ const (
 	// ZoneRows is the number of rows in every zone but the last.
 	ZoneRows = 32 * segment.BlockRows
 
-	bitsAt     = 16
-	mostProbes = 32
+	bitsAt    = 16
+	maxProbes = 32
 )
 
 // Zones returns how many zones hold n rows.
@@ -68,7 +68,7 @@ func (s shape) words() int { return (s.zones*s.slots + 63) / 64 }
 func Encode(zones [][]int64, fpp float64) []byte {
 	s, largest := shape{zones: len(zones), probes: 1}, 0
 	// Logarithms differ between CPUs; doubling does not. At 1.45 slots a probe and value, a probe passes half the time.
-	for rate := 2 * fpp; rate < float64(s.zones) && s.probes < mostProbes; rate *= 2 {
+	for rate := 2 * fpp; rate < float64(s.zones) && s.probes < maxProbes; rate *= 2 {
 		s.probes++
 	}
 	for _, hashes := range zones {
@@ -76,7 +76,7 @@ func Encode(zones [][]int64, fpp float64) []byte {
 	}
 	s.slots = max(largest*s.probes*145/100, 64)
 	set := bloom.New(uint(64*s.words()), uint(s.probes)).BitSet()
-	var room [mostProbes]uint64
+	var room [maxProbes]uint64
 	for zone, hashes := range zones {
 		for _, hash := range hashes {
 			for _, location := range s.locations(room[:0], hash) {
@@ -104,7 +104,7 @@ type Filter struct {
 // Open reads the head of the filter of a column with so many rows.
 func Open(section *container.Section, rows int) *Filter {
 	r := record.Reader{Section: section}
-	s := shape{r.U32("zones", 1, Zones(rows)), r.U32("probes", 1, mostProbes), int(r.I64("slots"))}
+	s := shape{r.U32("zones", 1, Zones(rows)), r.U32("probes", 1, maxProbes), int(r.I64("slots"))}
 	if s.zones != 1 && s.zones != Zones(rows) || s.slots < 1 || s.slots > 8*section.Len() || section.Len() != bitsAt+8*s.words() {
 		section.Fail(0, "%d zones of %d slots do not fit the column and the section", s.zones, s.slots)
 	}
@@ -140,7 +140,7 @@ func (f *Filter) Rows(hash int64, rows int) (from, to int) {
 
 // probe returns the first and the end of the zones, among those given, that admit a hash.
 func (f *Filter) probe(hash int64, fromZone, toZone int) (from, to int) {
-	var room [mostProbes]uint64
+	var room [maxProbes]uint64
 	locations := f.locations(room[:0], hash)
 	for i := range locations {
 		locations[i] += uint64(fromZone)

@@ -32,15 +32,15 @@ type Dictionary struct {
 }
 
 // Open reads the head of a dictionary of at most so many values.
-func Open(section *container.Section, t format.Type, most int) *Dictionary {
+func Open(section *container.Section, t format.Type, limit int) *Dictionary {
 	d := &Dictionary{section: section, typ: t}
 	if t.Kind() == format.KindText {
-		d.texts = sequence.OpenTexts(section, 1, most)
+		d.texts = sequence.OpenTexts(section, 1, limit)
 		d.n = d.texts.Len()
 		return d
 	}
 	r := record.Reader{Section: section}
-	d.n, d.width, d.base = r.U32("count", 1, most), uint8(r.U32("width", 0, 64)), r.I64("base")
+	d.n, d.width, d.base = r.U32("count", 1, limit), uint8(r.U32("width", 0, 64)), r.I64("base")
 	if !sequence.ValidWidth(d.width) || section.Len() != numbersAt+simd.PackedSize(d.n, int(d.width)) {
 		section.Fail(0, "%d values of %d bits do not fill the section", d.n, d.width)
 	}
@@ -160,7 +160,8 @@ func (d *Dictionary) Verify() map[string]int {
 		for id := max(from-1, 0); id < min(from+segment.BlockRows, d.n); id++ {
 			ids = append(ids, uint32(id))
 		}
-		if d.Read(ids, &values); !ascends(&values) {
+		d.Read(ids, &values)
+		if !ascends(&values) {
 			d.section.Fail(0, "the values from %d on are out of order", ids[0])
 		}
 	}

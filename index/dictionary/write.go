@@ -35,7 +35,8 @@ func numberTexts(words *hashtab.Words, v *vector.Vector, ids []uint32) (distinct
 	for from := 0; from < len(ids); from += segment.BlockRows {
 		part := vector.Vector{Type: v.Type, Texts: v.Texts[from:min(from+segment.BlockRows, len(ids))]}
 		for i, word := range words.Encode(&part, &scratch) {
-			if ids[from+i] = uint32(word); int(word) == len(distinct) {
+			ids[from+i] = uint32(word)
+			if int(word) == len(distinct) {
 				distinct = append(distinct, word)
 			}
 		}
@@ -46,15 +47,15 @@ func numberTexts(words *hashtab.Words, v *vector.Vector, ids []uint32) (distinct
 // numberCodes indexes an array where the codes lie close together. Elsewhere it hashes them while the table fits the
 // cache, and beyond that sorts them.
 func numberCodes(codes []int64, ids []uint32) (distinct []int64) {
-	const mostHashed = 1 << 15
+	const maxHashed = 1 << 15
 	if len(codes) == 0 {
 		return nil
 	}
-	if least, most := simd.MinMaxInts(codes, nil); uint64(most-least) <= uint64(2*len(codes)) {
-		return numberClose(codes, ids, least, most)
+	if least, greatest := simd.MinMaxInts(codes, nil); uint64(greatest-least) <= uint64(2*len(codes)) {
+		return numberClose(codes, ids, least, greatest)
 	}
 	var tuples hashtab.Tuples
-	for from := 0; tuples.Len() <= mostHashed; from += segment.BlockRows {
+	for from := 0; tuples.Len() <= maxHashed; from += segment.BlockRows {
 		if from >= len(codes) {
 			return tuples.Columns[0]
 		}
@@ -70,8 +71,8 @@ func numberCodes(codes []int64, ids []uint32) (distinct []int64) {
 	return distinct
 }
 
-func numberClose(codes []int64, ids []uint32, least, most int64) (distinct []int64) {
-	numbers := make([]uint32, most-least+1)
+func numberClose(codes []int64, ids []uint32, least, greatest int64) (distinct []int64) {
+	numbers := make([]uint32, greatest-least+1)
 	for _, code := range codes {
 		numbers[code-least] = 1
 	}

@@ -43,8 +43,8 @@ func plainExtremes(values []int64, float bool, mask []uint64) (lo, hi int64) {
 	if !float {
 		return simd.MinMaxInts(values, mask)
 	}
-	least, most := simd.MinMaxFloats(asFloats(values), mask)
-	return format.FloatCode(least), format.FloatCode(most)
+	least, greatest := simd.MinMaxFloats(asFloats(values), mask)
+	return format.FloatCode(least), format.FloatCode(greatest)
 }
 
 func isSorted(values []int64, float bool) bool {

@@ -64,7 +64,8 @@ func (d *dictionary) internKeys(ids []uint32, keys []string) {
 	misses, slots := make([]miss, 0, batchLen), make([]uint32, 0, batchLen)
 	for i, key := range keys[:len(ids)] {
 		short, found := d.recent.find(key)
-		if ids[i] = short.id; !found {
+		ids[i] = short.id
+		if !found {
 			hash := uint32(maphash.String(d.seed, key))
 			misses, slots = append(misses, miss{short, uint32(i), hash}), append(slots, hash&uint32(len(d.slots)-1))
 		}

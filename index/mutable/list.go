@@ -32,7 +32,8 @@ func (l *list[T]) extend(n uint32) uint32 {
 	if room := pageLen - l.len%pageLen; n > room {
 		l.len += room
 	}
-	if l.len += n; l.len > l.capacity {
+	l.len += n
+	if l.len > l.capacity {
 		l.grow()
 	}
 	return l.len - n

@@ -58,7 +58,8 @@ func (s *numbers) room(n int) []int64 {
 }
 
 func (s *numbers) fill(n int) {
-	if s.filled += n; s.filled == segment.BlockRows {
+	s.filled += n
+	if s.filled == segment.BlockRows {
 		s.closeBlock()
 	}
 }
@@ -189,8 +190,8 @@ func (v *numbersView) extremes(block int, mask *segment.Mask) (lo, hi int64) {
 	case mask == nil:
 		return b.lo, b.hi
 	case b.isPacked():
-		least, most := b.packed.MinMax(mask[:])
-		return b.lo + int64(least), b.lo + int64(most)
+		least, greatest := b.packed.MinMax(mask[:])
+		return b.lo + int64(least), b.lo + int64(greatest)
 	default:
 		return plainExtremes(b.plain, v.float, mask[:])
 	}

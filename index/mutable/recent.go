@@ -18,11 +18,11 @@ type recentKey struct {
 	len, id     uint32
 }
 
-const mostRecentKeys = 4096
+const maxRecentKeys = 4096
 
 // fit gives the cache room in step with the slots of its dictionary.
 func (r *recentKeys) fit(slots int) {
-	if n := min(2*slots, mostRecentKeys); n > len(*r) {
+	if n := min(2*slots, maxRecentKeys); n > len(*r) {
 		*r = make(recentKeys, n)
 	}
 }

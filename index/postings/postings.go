@@ -62,7 +62,8 @@ func (l *Lists) Count(id uint32) int {
 
 // AppendRows appends the rows of a list that lie in [from, to), ascending.
 func (l *Lists) AppendRows(dst []uint32, id uint32, from, to int) []uint32 {
-	if to = min(to, l.rows); from >= to {
+	to = min(to, l.rows)
+	if from >= to {
 		return dst
 	}
 	at, size := l.extent(id)
@@ -118,7 +119,8 @@ func (l *Lists) Verify() map[string]int {
 			l.validate(at, list[word:])
 			form, count, bitmaps = "roaring", int(le.Uint32(list)&^bitmapMark), bitmaps+1
 		}
-		if rows = l.appendRows(rows[:0], at, list, 0, l.rows); len(rows) != count || !sequence.Ascends(rows) {
+		rows = l.appendRows(rows[:0], at, list, 0, l.rows)
+		if len(rows) != count || !sequence.Ascends(rows) {
 			l.section.Fail(at, "list %d is not %d ascending rows", id, count)
 		}
 		if l.section.Explained() {

@@ -165,7 +165,8 @@ func (b *bitmap) eachRun(lo, hi uint32, visit func(start, end uint32)) {
 	runs := len(b.data) / 4
 	for i := sort.Search(runs, func(i int) bool { _, end := run(i); return end > lo }); i < runs; i++ {
 		start, end := run(i)
-		if start, end = max(start, lo), min(end, hi); start >= end {
+		start, end = max(start, lo), min(end, hi)
+		if start >= end {
 			return
 		}
 		visit(start, end)

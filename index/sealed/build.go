@@ -81,7 +81,8 @@ func (b *builder) sort() error {
 		if err != nil {
 			return err
 		}
-		if key.number(); !slices.IsSorted(key.ids) {
+		key.number()
+		if !slices.IsSorted(key.ids) {
 			b.order, _ = radix.Group(key.ids, key.values.Len())
 		}
 		return nil

@@ -204,7 +204,8 @@ func (c *cells) read(from, to int, dst *vector.Vector) {
 	default:
 		dst.Texts = append(dst.Texts, c.values.Texts[first:last]...)
 	}
-	if dst.Multi = spans.Multi; dst.Multi {
+	dst.Multi = spans.Multi
+	if dst.Multi {
 		for _, end := range c.ends[from:to] {
 			dst.Ends = append(dst.Ends, end-uint32(first))
 		}

@@ -39,11 +39,11 @@ type column struct {
 func (s *Segment) openColumn(number int) *column {
 	c := &column{file: &s.file, number: number, rows: s.Len(), field: &s.schema.Fields[number]}
 	r := record.Reader{Section: s.file.Require(number, container.SectionColumn)}
-	least, most := c.rows, c.rows
+	least, greatest := c.rows, c.rows
 	if c.field.Multi {
-		least, most = 0, sequence.MaxLen
+		least, greatest = 0, sequence.MaxLen
 	}
-	elements := r.U32("elements", least, most)
+	elements := r.U32("elements", least, greatest)
 	c.stats = segment.Stats{Sorted: r.Bool("sorted"), Min: r.Value("min", c.field.Type), Max: r.Value("max", c.field.Type)}
 	if section := c.find(container.SectionDictionary); section != nil {
 		c.dictionary = dictionary.Open(section, c.field.Type, elements)

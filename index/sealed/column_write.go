@@ -74,7 +74,8 @@ func (w *columnWriter) chooseForm() {
 		w.expand()
 		return
 	}
-	if w.number(); !w.needsIDs && !w.dictionaryPays() {
+	w.number()
+	if !w.needsIDs && !w.dictionaryPays() {
 		w.expand()
 	}
 }
@@ -114,19 +115,19 @@ func (w *columnWriter) describe() {
 	w.description.Value(w.stats.Max)
 }
 
-func extremes(v *vector.Vector) (least, most format.Value) {
-	least, most = format.Value{Type: v.Type}, format.Value{Type: v.Type}
+func extremes(v *vector.Vector) (least, greatest format.Value) {
+	least, greatest = format.Value{Type: v.Type}, format.Value{Type: v.Type}
 	switch {
 	case v.Len() == 0:
-		least.Null, most.Null = true, true
+		least.Null, greatest.Null = true, true
 	case v.Type.Kind() == format.KindInt:
-		least.Int, most.Int = simd.MinMaxInts(v.Ints, nil)
+		least.Int, greatest.Int = simd.MinMaxInts(v.Ints, nil)
 	case v.Type.Kind() == format.KindFloat:
-		least.Float, most.Float = simd.MinMaxFloats(v.Floats, nil)
+		least.Float, greatest.Float = simd.MinMaxFloats(v.Floats, nil)
 	default:
-		least, most = textBound(v.Type, slices.Min(v.Texts)), textBound(v.Type, slices.Max(v.Texts))
+		least, greatest = textBound(v.Type, slices.Min(v.Texts)), textBound(v.Type, slices.Max(v.Texts))
 	}
-	return least, most
+	return least, greatest
 }
 
 func textBound(t format.Type, text string) format.Value {

@@ -55,9 +55,9 @@ func (m *Meta) encode() []byte {
 }
 
 func readMeta(section *container.Section, fields []format.Field) Meta {
-	const mostStarTrees = math.MaxUint16
+	const maxStarTrees = math.MaxUint16
 	r := record.Reader{Section: section}
-	m := Meta{Rows: r.U32("rows", 0, sequence.MaxLen), StarTrees: r.U32("star-trees", 0, mostStarTrees), TimeColumn: -1}
+	m := Meta{Rows: r.U32("rows", 0, sequence.MaxLen), StarTrees: r.U32("star-trees", 0, maxStarTrees), TimeColumn: -1}
 	m.MinTime.Null, m.MaxTime.Null = true, true
 	if r.Bool("has a time column") {
 		m.TimeColumn = r.U32("time column", 0, len(fields)-1)

@@ -18,11 +18,11 @@ func (c *column) AppendRange(dst []uint32, lo, hi int64) ([]uint32, bool) {
 	}
 	code := func(rank int) int64 { return c.numbers.Code(int(c.ranked.Code(rank))) }
 	from := sort.Search(c.rows, func(rank int) bool { return code(rank) >= lo })
-	most := min(max(c.rows/rangeShare, fewRows), c.rows-from)
-	if from+most < c.rows && code(from+most) <= hi {
+	limit := min(max(c.rows/rangeShare, fewRows), c.rows-from)
+	if from+limit < c.rows && code(from+limit) <= hi {
 		return dst, false
 	}
-	n := sort.Search(most, func(i int) bool { return code(from+i) > hi })
+	n := sort.Search(limit, func(i int) bool { return code(from+i) > hi })
 	if n == 0 {
 		return dst, true
 	}

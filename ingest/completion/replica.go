@@ -12,8 +12,8 @@ const (
 	maxBackoff   = 5 * time.Second
 	// catchUpLimit bounds the last catch-up of a segment whose file could be downloaded instead.
 	catchUpLimit = 30 * time.Second
-	// patience is how long a replica with the wrong rows waits for another's file before it makes its own.
-	patience = 30 * time.Second
+	// timeout is how long a replica with the wrong rows waits for another's file before it makes its own.
+	timeout = 30 * time.Second
 )
 
 // ReplicaConfig describes one server's copy of one segment.
@@ -75,7 +75,8 @@ func (r *Replica) Step(event Event) []Effect {
 	r.effects = nil
 	r.note(event)
 	if r.running == nil {
-		if r.running = r.next(); r.running != nil {
+		r.running = r.next()
+		if r.running != nil {
 			r.emit(r.running)
 		}
 	}
@@ -97,7 +98,7 @@ func (r *Replica) note(event Event) {
 		r.noteRecord(e.Record)
 		return
 	case Reingest:
-		r.waited = patience
+		r.waited = timeout
 		if _, waiting := r.running.(Wait); waiting {
 			r.emit(Interrupt{})
 		}
@@ -116,7 +117,8 @@ func (r *Replica) note(event Event) {
 		}
 		r.noteFailure(e.Err)
 	case Uploaded:
-		if r.uploaded = e.Err == nil || r.config.Peers; r.uploaded {
+		r.uploaded = e.Err == nil || r.config.Peers
+		if r.uploaded {
 			r.file.Location = e.Location
 		} else {
 			r.noteFailure(e.Err)
@@ -183,7 +185,8 @@ func (r *Replica) next() Effect {
 		return nil
 	}
 	if stuck := r.stuck; stuck != nil {
-		if r.stuck = nil; !r.record.Closed {
+		r.stuck = nil
+		if !r.record.Closed {
 			call := r.call(StoppedConsuming)
 			call.Cause = stuck.Error()
 			return call
@@ -252,7 +255,7 @@ func (r *Replica) settle() Effect {
 		return Consume{Until: r.record.End}
 	case r.verdict == Commit && exact:
 		return r.call(CommitStart)
-	case r.waited < patience && !exact:
+	case r.waited < timeout && !exact:
 		r.releaseIf(r.config.ReleaseForDownload)
 		r.waited += pollInterval
 		return Wait{pollInterval}
@@ -262,7 +265,7 @@ func (r *Replica) settle() Effect {
 		return r.settle()
 	case !exact && !r.config.AcceptShortfall:
 		r.emitOnce(&r.abandoned, Abandon{r.at.Rows})
-		return Wait{patience}
+		return Wait{timeout}
 	case r.file == nil:
 		r.releaseIf(r.config.ReleaseForBuild)
 		return Build{r.renewal()}

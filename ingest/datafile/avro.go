@@ -52,7 +52,8 @@ func openAvro(r *bufio.Reader, limit int64) (*avroFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.codec = metadata["avro.codec"]; !slices.Contains([]string{"", "null", "deflate", "snappy", "zstandard", "bzip2"}, f.codec) {
+	f.codec = metadata["avro.codec"]
+	if !slices.Contains([]string{"", "null", "deflate", "snappy", "zstandard", "bzip2"}, f.codec) {
 		return nil, fmt.Errorf("the Avro codec %q is not one of deflate, snappy, zstandard or bzip2", f.codec)
 	}
 	f.schema, err = decode.ParseAvroSchema(metadata["avro.schema"])
@@ -222,7 +223,8 @@ func (s *avroScanner) inflate(block []byte) (_ []byte, err error) {
 func (s *avroScanner) readAll(r io.Reader) ([]byte, error) {
 	buffer := bytes.NewBuffer(s.buffer[:0])
 	n, err := buffer.ReadFrom(io.LimitReader(r, maxRecordSize+1))
-	if s.buffer = buffer.Bytes(); n > maxRecordSize {
+	s.buffer = buffer.Bytes()
+	if n > maxRecordSize {
 		return nil, errBlockTooLarge
 	}
 	return s.buffer, err

@@ -59,7 +59,8 @@ func (r *inflated) Read(p []byte) (n int, err error) {
 		return 0, r.err
 	}
 	n, r.err = r.Reader.Read(p)
-	if r.read += int64(n); r.limit > 0 && r.read > r.limit {
+	r.read += int64(n)
+	if r.limit > 0 && r.read > r.limit {
 		r.err = tooLarge(r.limit)
 	} else if r.err != nil && !errors.Is(r.err, io.EOF) {
 		r.err = fmt.Errorf("it cannot be decompressed: %w", r.err)

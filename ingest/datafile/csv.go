@@ -24,7 +24,7 @@ type csvFile struct {
 
 func (f *csvFile) newScanner(record *decode.Record) (scanner, error) {
 	decoder, err := decode.NewCSV(record, f.dialect, f.names)
-	return &csvScanner{cursor: cursor{newline: f.newline}, file: f, decoder: decoder}, err
+	return &csvScanner{chunkPosition: chunkPosition{newline: f.newline}, file: f, decoder: decoder}, err
 }
 
 // wholeLines holds back the last line with anything in it, so that a line of totals is in the last chunk even if blank
@@ -41,7 +41,7 @@ func (f *csvFile) trimBlankLines(s string) string {
 }
 
 type csvScanner struct {
-	cursor
+	chunkPosition
 	file    *csvFile
 	decoder *decode.CSV
 	valid   bool // the whole chunk is UTF-8
@@ -49,7 +49,7 @@ type csvScanner struct {
 }
 
 func (s *csvScanner) reset(c *chunk) {
-	s.cursor.reset(c)
+	s.chunkPosition.reset(c)
 	s.valid, s.final = utf8.ValidString(c.text), len(c.text)+1
 	if c.last && !s.file.keepTotals {
 		s.final = len(s.file.trimBlankLines(c.text))
@@ -64,7 +64,8 @@ func (s *csvScanner) scan() error {
 		}
 		var err error
 		line, err = s.decoder.Decode(s.text, s.end)
-		if s.start, s.end = s.end, line.End; errors.Is(err, decode.ErrOpenQuote) {
+		s.start, s.end = s.end, line.End
+		if errors.Is(err, decode.ErrOpenQuote) {
 			return fatalError{fmt.Errorf("%w; if quotes are ordinary characters here, pass --quote none", err)}
 		} else if err != nil {
 			return err

@@ -122,7 +122,8 @@ func mostlyUTF8(b []byte, whole bool) bool {
 	good, bad := 0, 0
 	for b = b[asciiPrefix(b):]; len(b) > 0 && (whole || utf8.FullRune(b)); b = b[asciiPrefix(b):] {
 		_, size := utf8.DecodeRune(b)
-		if b = b[size:]; size > 1 {
+		b = b[size:]
+		if size > 1 {
 			good++
 		} else {
 			bad++
@@ -142,7 +143,8 @@ func looksWestern(b []byte) bool {
 				return false
 			}
 		}
-		if b = b[run:]; run <= 2 {
+		b = b[run:]
+		if run <= 2 {
 			alone++
 		} else {
 			crowded += run

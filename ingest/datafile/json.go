@@ -38,7 +38,8 @@ func (f *jsonFile) next(c *chunk) error {
 func (f *jsonFile) wholeObjects(s string) int {
 	// Inside a value, a comma would stand between two objects, and a string cannot hold a line end.
 	for end := len(s); !f.array; {
-		if end = strings.LastIndex(s[:end], f.newline+"{"); end < 0 {
+		end = strings.LastIndex(s[:end], f.newline+"{")
+		if end < 0 {
 			break
 		}
 		if strings.HasSuffix(strings.TrimRight(s[:end], " \t\r\n"), "}") {
@@ -56,7 +57,8 @@ func (f *jsonFile) wholeObjects(s string) int {
 		case c == '{':
 			depth++
 		case c == '}' && depth > 0:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				whole = i + 1
 			}
 		}
@@ -65,11 +67,11 @@ func (f *jsonFile) wholeObjects(s string) int {
 }
 
 func (f *jsonFile) newScanner(record *decode.Record) (scanner, error) {
-	return &jsonScanner{cursor: cursor{newline: f.newline}, decoder: decode.NewJSON(record, ""), array: f.array}, nil
+	return &jsonScanner{chunkPosition: chunkPosition{newline: f.newline}, decoder: decode.NewJSON(record, ""), array: f.array}, nil
 }
 
 type jsonScanner struct {
-	cursor
+	chunkPosition
 	decoder *decode.JSON
 	array   bool
 }
@@ -82,7 +84,8 @@ func (s *jsonScanner) scan() (err error) {
 	if i == len(s.text) {
 		return io.EOF
 	}
-	if s.start = i; strings.HasPrefix(s.text[i:], "\ufeff") { // left by joining files
+	s.start = i
+	if strings.HasPrefix(s.text[i:], "\ufeff") { // left by joining files
 		i += len("\ufeff")
 	}
 	if s.end, err = s.decoder.Object(s.text, i); err != nil {

@@ -116,7 +116,8 @@ func (p *parquetFile) closeGroup() {
 func (p *parquetFile) next(c *chunk) (err error) {
 	defer catchDamage(&err)
 	for p.left <= 0 {
-		if p.closeGroup(); len(p.groups) == 0 {
+		p.closeGroup()
+		if len(p.groups) == 0 {
 			return io.EOF
 		}
 		if err := pool.Default.Run(context.Background(), pool.Background, len(p.leaves), p.openColumn); err != nil {
@@ -167,7 +168,8 @@ func (l *leafReader) read(rows int, dst *leafValues) (err error) {
 	for {
 		if len(l.pending) == 0 {
 			n, err := l.reader.ReadValues(l.buffer[:])
-			if l.pending = l.buffer[:n]; n == 0 && rows == 0 && errors.Is(err, io.EOF) {
+			l.pending = l.buffer[:n]
+			if n == 0 && rows == 0 && errors.Is(err, io.EOF) {
 				return nil
 			} else if n == 0 {
 				return fmt.Errorf("%w: column %s: %v", errParquetDamaged, l.node.name, err) //nolint:errorlint // io.EOF must not show
@@ -175,7 +177,8 @@ func (l *leafReader) read(rows int, dst *leafValues) (err error) {
 		}
 		v := &l.pending[0]
 		if v.RepetitionLevel() == 0 {
-			if rows--; rows < 0 {
+			rows--
+			if rows < 0 {
 				return nil
 			}
 		}

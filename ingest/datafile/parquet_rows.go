@@ -113,7 +113,8 @@ func (s *parquetScanner) appendListElement(dst []byte, n *parquetNode) []byte {
 
 func (s *parquetScanner) appendMapEntry(dst []byte, n *parquetNode) []byte {
 	start := len(dst)
-	if dst = s.appendField(dst, n.children[0], s.appendValue); dst[start] != '"' {
+	dst = s.appendField(dst, n.children[0], s.appendValue)
+	if dst[start] != '"' {
 		dst = decode.AppendQuoted(dst[:start], string(dst[start:]))
 	}
 	return s.appendField(append(dst, ':'), n.children[1], s.appendValue)

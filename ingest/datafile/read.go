@@ -36,11 +36,11 @@ func (r *Reject) Error() string {
 }
 func (r *Reject) Unwrap() error { return r.Err }
 
-// reading is the state that the lanes of Read share.
+// reading is the state that the readers of Read share.
 type reading struct {
 	*File
 	newWorker func() (Worker, error)
-	lanes     []lane
+	readers   []chunkReader
 
 	cutting sync.Mutex
 	ended   bool
@@ -48,7 +48,7 @@ type reading struct {
 	previous chan bool
 }
 
-type lane struct {
+type chunkReader struct {
 	worker  Worker
 	scanner scanner
 	chunk   chunk
@@ -57,12 +57,12 @@ type lane struct {
 
 // Read hands every record to a worker, and stops at the fault that comes first in the file.
 func (f *File) Read(ctx context.Context, newWorker func() (Worker, error)) error {
-	r := &reading{File: f, newWorker: newWorker, lanes: make([]lane, pool.Default.Cores()), previous: make(chan bool, 1)}
+	r := &reading{File: f, newWorker: newWorker, readers: make([]chunkReader, pool.Default.Cores()), previous: make(chan bool, 1)}
 	r.previous <- true
-	return pool.Default.Spread(ctx, pool.Background, len(r.lanes), func(lane int) (bool, error) { return r.step(&r.lanes[lane]) })
+	return pool.Default.Spread(ctx, pool.Background, len(r.readers), func(chunkReader int) (bool, error) { return r.step(&r.readers[chunkReader]) })
 }
 
-func (r *reading) step(l *lane) (more bool, err error) {
+func (r *reading) step(l *chunkReader) (more bool, err error) {
 	mine := make(chan bool, 1)
 	defer func() { mine <- more }()
 	previous, err := r.cut(l, mine)
@@ -83,8 +83,8 @@ func (r *reading) step(l *lane) (more bool, err error) {
 	return err == nil, err
 }
 
-// cut gives a lane the next chunk, and its place in the queue to commit.
-func (r *reading) cut(l *lane, mine chan bool) (previous chan bool, err error) {
+// cut gives a chunkReader the next chunk, and its place in the queue to commit.
+func (r *reading) cut(l *chunkReader, mine chan bool) (previous chan bool, err error) {
 	r.cutting.Lock()
 	defer r.cutting.Unlock()
 	previous, r.previous = r.previous, mine
@@ -104,7 +104,7 @@ func (r *reading) cut(l *lane, mine chan bool) (previous chan bool, err error) {
 	return previous, err
 }
 
-func (r *reading) decode(l *lane) (rejects []*Reject, _ error) {
+func (r *reading) decode(l *chunkReader) (rejects []*Reject, _ error) {
 	record := l.worker.Record()
 	l.scanner.reset(&l.chunk)
 	for {

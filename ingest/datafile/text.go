@@ -139,7 +139,8 @@ func (t *text) next(c *chunk) (err error) {
 		if len(c.buffer) == 0 {
 			return io.EOF
 		}
-		if cut = len(c.buffer); !t.ended {
+		cut = len(c.buffer)
+		if !t.ended {
 			cut = t.whole(vector.UnsafeText(c.buffer[:cut-1])) // a byte is held back, so that the last chunk is known as such
 		}
 	}
@@ -149,8 +150,8 @@ func (t *text) next(c *chunk) (err error) {
 	return nil
 }
 
-// cursor is a scanner's place in a chunk of text.
-type cursor struct {
+// chunkPosition is a scanner's place in a chunk of text.
+type chunkPosition struct {
 	*chunk
 	newline    string
 	start, end int // of the record that was scanned last
@@ -159,9 +160,11 @@ type cursor struct {
 	line    int64 // its line
 }
 
-func (c *cursor) reset(next *chunk) { *c = cursor{chunk: next, newline: c.newline, line: next.first} }
+func (c *chunkPosition) reset(next *chunk) {
+	*c = chunkPosition{chunk: next, newline: c.newline, line: next.first}
+}
 
-func (c *cursor) place() (int64, string) {
+func (c *chunkPosition) place() (int64, string) {
 	c.line, c.counted = c.line+int64(strings.Count(c.text[c.counted:c.start], c.newline)), c.start
 	return c.line, strings.TrimRight(c.text[c.start:c.end], "\r\n")
 }

@@ -71,7 +71,8 @@ func (d *Avro) decodeAll(s string) error {
 }
 
 func (d *Avro) fail(err error) {
-	if d.rest = ""; d.err == nil {
+	d.rest = ""
+	if d.err == nil {
 		d.err = err
 	}
 }

@@ -68,7 +68,8 @@ func (d *Dialect) split(s string, i int, slots []int, values []Value, arena *vec
 		text, quoted := s[start:i], false
 		if text != "" && (text[0] <= '\'' || text[len(text)-1] <= ' ' || d.Escape != 0 || text[0] == d.Quote) {
 			var fault error
-			if text, quoted, i, fault = d.awkwardCell(s, start, arena); fault != nil {
+			text, quoted, i, fault = d.awkwardCell(s, start, arena)
+			if fault != nil {
 				err = fault
 			}
 		}
@@ -79,7 +80,8 @@ func (d *Dialect) split(s string, i int, slots []int, values []Value, arena *vec
 				v.Kind, v.Text = Cell, text
 			}
 		}
-		if line.Cells++; at(s, i) != d.Delimiter {
+		line.Cells++
+		if at(s, i) != d.Delimiter {
 			line.End = nextLine(s, i)
 			return line, err
 		}
@@ -95,7 +97,8 @@ func cellEnd(s string, i int, delimiter byte) int {
 			i += 8
 			continue
 		}
-		if i += firstMarked(marks); s[i] == delimiter || isLineEnd(s[i]) {
+		i += firstMarked(marks)
+		if s[i] == delimiter || isLineEnd(s[i]) {
 			return i
 		}
 		i++
@@ -141,7 +144,8 @@ func (d *Dialect) awkwardCell(s string, start int, arena *vector.Arena) (text st
 	for end < len(s) && d.escaped(s[start:end]) {
 		end = cellEnd(s, end+1, d.Delimiter)
 	}
-	if text = s[start:end]; !d.KeepSpaces {
+	text = s[start:end]
+	if !d.KeepSpaces {
 		text = strings.TrimRight(text, " \t")
 	}
 	if text == d.Null {
@@ -165,7 +169,8 @@ func (d *Dialect) quotedCell(s string, start int, arena *vector.Arena) (text str
 		return s[start:], len(s), ErrOpenQuote
 	}
 	after := d.skipPadding(s, closing+1)
-	if end = cellEnd(s, after, d.Delimiter); end > after {
+	end = cellEnd(s, after, d.Delimiter)
+	if end > after {
 		return s[start:end], end, fmt.Errorf("the cell %.80q goes on after its closing quote", s[start:end])
 	}
 	return d.unescape(s[start+1:closing], d.Quote, arena), end, nil

@@ -32,7 +32,8 @@ func TestCSVReadsWhatTheStandardLibraryWrites(t *testing.T) {
 		text, ends := file.String(), []int{0}
 		for _, want := range lines {
 			got, line, err := dialect.Split(text, ends[len(ends)-1])
-			if ends = append(ends, line.End); err != nil || !slices.Equal(got, want) {
+			ends = append(ends, line.End)
+			if err != nil || !slices.Equal(got, want) {
 				t.Fatalf("in %q, got %q, %v, want %q", text, got, err, want)
 			}
 		}

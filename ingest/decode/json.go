@@ -36,7 +36,8 @@ func (k *jsonKey) remember(written string) {
 }
 
 func (k *jsonKey) starts(s string, i int) bool {
-	if s = s[i:]; len(s) >= 16 && len(k.written) <= 16 {
+	s = s[i:]
+	if len(s) >= 16 && len(k.written) <= 16 {
 		return (word(s, 0)&k.masks[0]^k.words[0])|(word(s, 8)&k.masks[1]^k.words[1]) == 0
 	}
 	return strings.HasPrefix(s, k.written)
@@ -72,7 +73,8 @@ func unexpected(s string, i int, wanted string) error {
 // Decode reads text that holds one object and nothing else.
 func (d *JSON) Decode(s string) error {
 	end, err := d.Object(s, SkipSpace(s, 0))
-	if end = SkipSpace(s, end); err == nil && end < len(s) {
+	end = SkipSpace(s, end)
+	if err == nil && end < len(s) {
 		return unexpected(s, end, "the end")
 	}
 	return err
@@ -83,7 +85,8 @@ func (d *JSON) Object(s string, i int) (end int, err error) {
 	if at(s, i) != '{' {
 		return i, unexpected(s, i, "an object")
 	}
-	if i = SkipSpace(s, i+1); at(s, i) == '}' {
+	i = SkipSpace(s, i+1)
+	if at(s, i) == '}' {
 		return i + 1, nil
 	}
 	var ignored Value
@@ -122,7 +125,8 @@ func (d *JSON) lookUp(s string, i int, previous *jsonKey) (*jsonKey, int, error)
 	if err != nil {
 		return nil, end, err
 	}
-	if end = SkipSpace(s, end); at(s, end) != ':' {
+	end = SkipSpace(s, end)
+	if at(s, end) != ':' {
 		return nil, end, unexpected(s, end, "a colon")
 	}
 	end++
@@ -144,7 +148,8 @@ func (d *JSON) lookUp(s string, i int, previous *jsonKey) (*jsonKey, int, error)
 func (r *Record) readValue(s string, i int, v *Value) (end int, err error) {
 	switch at(s, i) {
 	case '"':
-		if end = plainEnd(s, i+1); at(s, end) == '"' {
+		end = plainEnd(s, i+1)
+		if at(s, end) == '"' {
 			v.Kind, v.Text = Text, s[i+1:end]
 			return end + 1, nil
 		}
@@ -162,7 +167,8 @@ func (r *Record) readValue(s string, i int, v *Value) (end int, err error) {
 		v.Kind, v.Int = Int, n
 		return end, nil
 	}
-	if end = numberEnd(s, i); end > i {
+	end = numberEnd(s, i)
+	if end > i {
 		v.Kind, v.Text = Number, s[i:end]
 		return end, nil
 	}

@@ -28,7 +28,8 @@ func asObject(t testing.TB, r *Record) map[string]any {
 			continue
 		}
 		value, ok := standard(v.AppendJSON(nil))
-		if object[r.Names[slot]] = value; !ok {
+		object[r.Names[slot]] = value
+		if !ok {
 			t.Fatalf("%s is not JSON", v.AppendJSON(nil))
 		}
 	}
@@ -80,7 +81,8 @@ func TestDigitsAgreesWithStrconv(t *testing.T) {
 	for range 100_000 {
 		text := make([]byte, r.IntN(20))
 		for i := range text {
-			if text[i] = byte('0' + r.IntN(10)); r.IntN(30) == 0 {
+			text[i] = byte('0' + r.IntN(10))
+			if r.IntN(30) == 0 {
 				text[i] = byte(r.IntN(256))
 			}
 		}

@@ -133,7 +133,8 @@ func wholeNumber(s string, start int) (n int64, end int) {
 		low, more := leadingDigits(word(s, start+8))
 		n, digits = n*powersOfTen[more]+low, digits+more
 	}
-	if end = start + digits; digits == 16 || s[end] == '.' || s[end]|0x20 == 'e' {
+	end = start + digits
+	if digits == 16 || s[end] == '.' || s[end]|0x20 == 'e' {
 		return 0, start
 	}
 	return n, end
@@ -192,7 +193,8 @@ func skipMembers(s string, i, depth int) (end int, err error) {
 		return i, &SyntaxError{i, "values are nested more than " + strconv.Itoa(maxDepth) + " deep"}
 	}
 	closing := s[i] + 2 // in ASCII, for both kinds of bracket
-	if i = SkipSpace(s, i+1); at(s, i) == closing {
+	i = SkipSpace(s, i+1)
+	if at(s, i) == closing {
 		return i + 1, nil
 	}
 	for {
@@ -222,7 +224,8 @@ func skipKey(s string, i int) (end int, err error) {
 	if i, err = skipString(s, i); err != nil {
 		return i, err
 	}
-	if i = SkipSpace(s, i); at(s, i) != ':' {
+	i = SkipSpace(s, i)
+	if at(s, i) != ':' {
 		return i, unexpected(s, i, "a colon")
 	}
 	return SkipSpace(s, i+1), nil

@@ -61,7 +61,8 @@ func DecimalValue(raw string, scale int, arena *vector.Arena) (Value, error) {
 		text, digits = append(text, '-'), digits[1:]
 	}
 	whole := max(len(digits)-scale, 0)
-	if text = append(text, digits[:whole]...); whole == 0 {
+	text = append(text, digits[:whole]...)
+	if whole == 0 {
 		text = append(text, '0')
 	}
 	if scale > 0 {

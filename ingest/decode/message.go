@@ -85,7 +85,8 @@ func (d *csvMessage) DecodeMessage(_ context.Context, message string) error {
 	message = strings.TrimPrefix(message, "\ufeff")
 	start := 0
 	if d.ownHeader {
-		if start = nextLine(message, 0); message[:start] != d.header {
+		start = nextLine(message, 0)
+		if message[:start] != d.header {
 			if err := d.setHeader(message[:start]); err != nil {
 				return err
 			}

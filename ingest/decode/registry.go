@@ -104,7 +104,8 @@ func registryTLS(get func(key string) string) (*tls.Config, error) {
 		}
 	}
 	if len(certificates) > 0 {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(certificates) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(certificates) {
 			return nil, errors.New("the schema registry's trust store holds no certificate in PEM form")
 		}
 	}
@@ -153,7 +154,8 @@ func (r *registry) references(ctx context.Context, schema registered, seen map[s
 		if seen[key] {
 			continue
 		}
-		if seen[key] = true; len(seen) > maxReferences {
+		seen[key] = true
+		if len(seen) > maxReferences {
 			return nil, fmt.Errorf("it refers to more than %d others", maxReferences)
 		}
 		reply, err := r.get(ctx, "subjects", url.PathEscape(reference.Subject), "versions", fmt.Sprint(reference.Version))

@@ -46,7 +46,8 @@ func Digits(s string) (n int64, ok bool) {
 	}
 	for ; len(s) > 8; s = s[8:] {
 		part, digits := leadingDigits(word(s, 0))
-		if n = n*1e8 + part; digits < 8 {
+		n = n*1e8 + part
+		if digits < 8 {
 			return 0, false
 		}
 	}

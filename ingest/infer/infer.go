@@ -52,7 +52,8 @@ func (f *Fields) Add(ctx context.Context, file *datafile.File) error {
 			f.fields[slot].merge(&own.fields[i].profile)
 		}
 	}
-	if f.records += own.records; f.bad == nil {
+	f.records += own.records
+	if f.bad == nil {
 		f.bad = own.bad
 	}
 	return nil
@@ -107,7 +108,8 @@ func (w *worker) Commit(rejects []*datafile.Reject) error {
 	for slot, target := range w.targets {
 		target.merge(&w.profiles[slot])
 	}
-	if w.file.records += w.records; w.file.bad == nil && len(rejects) > 0 {
+	w.file.records += w.records
+	if w.file.bad == nil && len(rejects) > 0 {
 		w.file.bad = rejects[0]
 	}
 	clear(w.profiles)

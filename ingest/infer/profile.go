@@ -103,7 +103,8 @@ func isList(array *decode.Value, r *reader) bool {
 
 func (p *profile) addScalar(v *decode.Value, r *reader) {
 	c := p.classify(v, r)
-	if p.counts[c]++; p.counts[c] == 1 {
+	p.counts[c]++
+	if p.counts[c] == 1 {
 		p.examples[c] = v.String()
 	}
 	if s := &p.sample; r.sampling && s.size < sampleSize {

@@ -113,7 +113,8 @@ func decide(columns []*column, choices Choices) error {
 	for _, c := range columns {
 		if c.kind == 0 {
 			var doubt string
-			if c.kind, doubt = c.chooseType(); doubt != "" {
+			c.kind, doubt = c.chooseType()
+			if doubt != "" {
 				choices.Note("column %s is a STRING, because %s; --type %[1]s=TYPE overrules that", c.name, doubt)
 			} else if c.values == 0 {
 				choices.Note("column %s has no values, and is a STRING; --type %[1]s=TYPE overrules that", c.name)
@@ -210,7 +211,8 @@ func tableJSON(name string, columns []*column, timeColumn *column, replication i
 		indexes[key] = names
 	}
 	if timeColumn != nil {
-		if segments["timeColumnName"] = timeColumn.name; !timeColumn.usualTimes {
+		segments["timeColumnName"] = timeColumn.name
+		if !timeColumn.usualTimes {
 			ingestion["segmentTimeValueCheck"] = false
 		}
 	}

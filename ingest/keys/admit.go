@@ -41,7 +41,8 @@ func (x *Index) Admit(rules *Rules, batch vector.Batch) (vector.Batch, Outcome, 
 			outcome.OutOfOrder++
 			continue
 		default:
-			if outcome.OutOfOrder++; flags != nil {
+			outcome.OutOfOrder++
+			if flags != nil {
 				flags.Ints[row] = 1
 			}
 		}
@@ -109,7 +110,7 @@ func (x *Index) apply(row int, p *part, at uint32, outcome *Outcome) (replaced l
 	} else {
 		p.visible.Set(p.place(at))
 	}
-	if x.mortal {
+	if x.expires {
 		x.raiseWatermark(row, e, outcome)
 	}
 	return replaced, true
@@ -118,7 +119,7 @@ func (x *Index) apply(row int, p *part, at uint32, outcome *Outcome) (replaced l
 // beats reports whether a row takes its key from e. Ties go to the later row.
 func (x *Index) beats(row int, e entry) bool {
 	if x.rules.Dedup != nil {
-		return x.mortal && x.watermark-x.number(e[wordValues]) > x.ttl
+		return x.expires && x.watermark-x.number(e[wordValues]) > x.ttl
 	}
 	for i, v := range x.columns.compared {
 		word := e[wordValues+i]

@@ -76,7 +76,7 @@ type Index struct {
 	// watermark is the highest value that the first comparison column has had. TTLs are measured back from it.
 	watermark       float64
 	ttl, deletedTTL float64
-	mortal          bool // whether there is a TTL
+	expires         bool // whether there is a TTL
 	float           bool // whether that column holds floats
 
 	columns columns
@@ -111,8 +111,8 @@ func (p *part) place(row uint32) uint {
 func New(rules Rules) *Index {
 	x := &Index{rules: rules, table: newTable(len(rules.compared())), saved: -1, watermark: math.Inf(-1)}
 	x.ttl, x.deletedTTL = rules.ttls()
-	x.mortal = !math.IsInf(min(x.ttl, x.deletedTTL), 1)
-	x.float = x.mortal && rules.kind(rules.compared()[0]) == format.KindFloat
+	x.expires = !math.IsInf(min(x.ttl, x.deletedTTL), 1)
+	x.float = x.expires && rules.kind(rules.compared()[0]) == format.KindFloat
 	return x
 }
 
@@ -174,7 +174,7 @@ func invert(order []uint32) []uint32 {
 
 // expire forgets the keys whose time is up. Their rows stay visible.
 func (x *Index) expire() {
-	if x.mortal {
+	if x.expires {
 		x.table.retain(x.keepUnlessExpired)
 	}
 	if x.texts.waste > len(x.texts.bytes)/2 {
@@ -238,7 +238,8 @@ func (x *Index) Drop(sequences []int) {
 func (x *Index) Valid(sequence int) *roaring.Bitmap {
 	p := x.part(sequence)
 	if p.changed && x.rules.Upsert != nil {
-		if p.valid, p.changed = nil, false; int(p.visible.Count()) < p.len {
+		p.valid, p.changed = nil, false
+		if int(p.visible.Count()) < p.len {
 			p.valid = roaring.FromDense(p.visible.Words(), true)
 		}
 	}

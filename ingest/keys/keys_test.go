@@ -43,7 +43,8 @@ func columnsOf(text string) *format.Schema {
 }
 
 func newPartition(t *testing.T, columns string, rules Rules) *partition {
-	if rules.Schema = columnsOf(columns); rules.Key == nil {
+	rules.Schema = columnsOf(columns)
+	if rules.Key == nil {
 		rules.Key = []string{"k"}
 	}
 	p := &partition{T: t, rules: rules, index: New(rules)}
@@ -228,7 +229,8 @@ func TestMergeStrategies(t *testing.T) {
 					p.add(rows...)
 				}
 				for i := 0; i < len(rows) && apart != "together"; i++ {
-					if p.add(rows[i]); apart == "in segments" {
+					p.add(rows[i])
+					if apart == "in segments" {
 						p.seal()
 					}
 				}
@@ -292,7 +294,8 @@ func TestTTLs(t *testing.T) {
 	t.Run("upsert forgets an old key and keeps its row", func(t *testing.T) {
 		p := newPartition(t, "k:INT t:LONG", byTime(config.Upsert{MetadataTTL: 10}))
 		p.add("1 0", "2 1", "3 11")
-		if p.seal(); p.index.Len() != 2 {
+		p.seal()
+		if p.index.Len() != 2 {
 			t.Errorf("%d keys are left, want 2", p.index.Len())
 		}
 		p.add("2 12")
@@ -332,7 +335,8 @@ func TestRestartsChangeNothing(t *testing.T) {
 					rows = append(rows, fmt.Sprintf("%d %s %s %d", random.IntN(30), cells[0], cells[1], random.IntN(6)/5))
 				}
 				steady.add(rows...)
-				if restarted.add(rows...); random.IntN(5) == 0 {
+				restarted.add(rows...)
+				if random.IntN(5) == 0 {
 					steady.seal()
 					restarted.seal()
 				}
@@ -386,7 +390,8 @@ func TestTableHoldsAKeyInAtMost48Bytes(t *testing.T) {
 	hash := func(n int) xxh3.Uint128 { return xxh3.HashString128(strconv.Itoa(n)) }
 	for n := range 400_000 {
 		e, known := table.find(hash(n))
-		if e[wordValues] = uint64(n); known || n > 150_000 && n%1000 == 0 && table.size() > 48*n {
+		e[wordValues] = uint64(n)
+		if known || n > 150_000 && n%1000 == 0 && table.size() > 48*n {
 			t.Fatalf("key %d: known %t, %d bytes in all", n, known, table.size())
 		}
 	}

@@ -120,7 +120,8 @@ func read(source segment.Source, field *format.Field, rows segment.Rows, dst *ve
 	}
 	dst.Reset(field.Type, field.Multi)
 	for row := range rows.N {
-		if dst.Append(field.NullDefault()); field.Multi {
+		dst.Append(field.NullDefault())
+		if field.Multi {
 			dst.EndRow(true)
 		}
 		dst.SetNull(row)

@@ -94,7 +94,8 @@ func (m *merger) readOld(field *format.Field, fresh *vector.Vector, strategy con
 		p := rest[0].part
 		m.places = m.places[:0]
 		for ; len(rest) > 0 && rest[0].part == p && len(m.places) < segment.BlockRows; rest = rest[1:] {
-			if m.oldRow[rest[0].by] = -1; strategy != config.Overwrite || fresh.IsNull(rest[0].by) {
+			m.oldRow[rest[0].by] = -1
+			if strategy != config.Overwrite || fresh.IsNull(rest[0].by) {
 				m.oldRow[rest[0].by] = m.old.Len() + len(m.places)
 				m.places = append(m.places, rest[0].place)
 			}

@@ -47,7 +47,8 @@ type SnapshotSegment struct {
 func (x *Index) Capture() *Snapshot {
 	var all, unsaved int
 	for _, p := range x.parts {
-		if all += p.len; p.sequence > x.saved {
+		all += p.len
+		if p.sequence > x.saved {
 			unsaved += p.len
 		}
 	}
@@ -118,7 +119,7 @@ func (x *Index) Restore(s *Snapshot, segment *SnapshotSegment, rows Rows, order 
 	return x.scan(source, p.position, list, func(rows []uint32) {
 		var ignored Outcome
 		for i, row := range rows {
-			if x.mortal && x.watermark-x.number(uint64(code(x.columns.compared[0], i))) > x.ttl {
+			if x.expires && x.watermark-x.number(uint64(code(x.columns.compared[0], i))) > x.ttl {
 				p.visible.Set(p.place(row)) // its key is forgotten
 			} else {
 				x.apply(i, p, row, &ignored)

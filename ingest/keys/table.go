@@ -89,7 +89,8 @@ func (t *table) find(hash xxh3.Uint128) (e entry, known bool) {
 	tag, at := uint32(hash.Hi)&^mask, uint32(hash.Lo)&mask
 	for ; s.slots.words[at] != 0; at = (at + 1) & mask {
 		if slot := s.slots.words[at]; slot&^mask == tag {
-			if e = s.entry(int(slot&mask)-1, t.width); e[wordHi] == hash.Hi && e[wordLo] == hash.Lo {
+			e = s.entry(int(slot&mask)-1, t.width)
+			if e[wordHi] == hash.Hi && e[wordLo] == hash.Lo {
 				return e, true
 			}
 		}

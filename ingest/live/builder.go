@@ -32,7 +32,7 @@ func (r *replica) build(ctx context.Context, rows *content, spec Spec) (built *c
 		if err := vfs.Publish(fsys, temp, r.path(file)); err != nil {
 			return errors.Join(err, fsys.Remove(temp))
 		}
-		built, err = r.openNew(ctx, file, rows.lineage)
+		built, err = r.openNew(ctx, file, rows.rowsID)
 		return err
 	})
 	if err != nil && ctx.Err() == nil {

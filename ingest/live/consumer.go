@@ -66,14 +66,14 @@ func newConsumer(r *replica, s *Segment) (*consumer, error) {
 func (c *consumer) empty() {
 	columns := c.spec.Config.Columns(c.spec.Schema)
 	mutable := index.NewMutable(columns, c.spec.Config.IndexOptions())
-	c.rows = &content{mutable: mutable, limit: math.MaxInt, lineage: newLineage()}
+	c.rows = &content{mutable: mutable, limit: math.MaxInt, rowsID: newRowsID()}
 	c.batch, c.offset, c.losses = vector.NewBatch(columns), c.start, nil
 	c.account.update(0, false)
 }
 
 // cut hides the rows from n on.
 func (c *consumer) cut(n int) {
-	c.rows = &content{mutable: c.rows.mutable, limit: n, lineage: newLineage()}
+	c.rows = &content{mutable: c.rows.mutable, limit: n, rowsID: newRowsID()}
 	c.replica.edit(func() { c.replica.replace(c.rows) })
 }
 
@@ -140,27 +140,27 @@ func (c *consumer) run(ctx context.Context, until string) (completion.Reason, er
 	if err := c.prepare(); err != nil {
 		return "", err
 	}
-	cursor := c.partition.spare.take(c)
-	defer c.partition.spare.put(cursor)
+	fetcher := c.partition.spare.take(c)
+	defer c.partition.spare.put(fetcher)
 	for h := (health{}); ; {
-		reason, err := c.shouldStop(cursor, end)
+		reason, err := c.shouldStop(fetcher, end)
 		if reason != "" || err != nil || end != nil && !c.offset.Before(*end) {
 			return reason, err
 		}
 		if err := errors.Join(ctx.Err(), c.partition.coordinator.throttle(ctx, c.stream.Sequence, c.account.memory)); err != nil {
 			return "", err
 		}
-		if cursor.drained() {
-			if fetched, err := c.fetch(ctx, cursor, end != nil); err != nil {
+		if fetcher.drained() {
+			if fetched, err := c.fetch(ctx, fetcher, end != nil); err != nil {
 				return "", fmt.Errorf("reading partition %d at offset %v: %w", c.stream.Partition, c.offset, err)
 			} else if !fetched {
 				continue
 			}
 		}
-		if err := c.consumeChunk(ctx, cursor, end); err != nil {
+		if err := c.consumeChunk(ctx, fetcher, end); err != nil {
 			return "", err
 		}
-		h.note(c, cursor.lag() == 0)
+		h.note(c, fetcher.lag() == 0)
 	}
 }
 
@@ -224,8 +224,8 @@ func (c *consumer) prepare() error {
 }
 
 // shouldStop applies the flush rules, which do not hold on the way to an agreed end.
-func (c *consumer) shouldStop(cursor *cursor, end *stream.Offset) (completion.Reason, error) {
-	rows, ended := c.rows.rows(), cursor.drained() && cursor.pending.Ended
+func (c *consumer) shouldStop(fetcher *fetcher, end *stream.Offset) (completion.Reason, error) {
+	rows, ended := c.rows.rows(), fetcher.drained() && fetcher.pending.Ended
 	switch {
 	case end != nil && !c.offset.Before(*end):
 		return "", nil
@@ -243,7 +243,7 @@ func (c *consumer) shouldStop(cursor *cursor, end *stream.Offset) (completion.Re
 		return completion.DataLoss, nil
 	case rows > 0 && c.account.mustSeal():
 		return completion.MemoryLimit, nil
-	case cursor.lag() == 0 && c.offset != c.start && c.table.streams.needsSeal(c.stream.Start):
+	case fetcher.lag() == 0 && c.offset != c.start && c.table.streams.needsSeal(c.stream.Start):
 		return completion.MemoryLimit, nil
 	case c.isForced():
 		return completion.ForceCommit, nil
@@ -267,14 +267,14 @@ func (c *consumer) isForced() bool {
 }
 
 // fetch reads the next batch. It returns false if a flush rule needs another look first.
-func (c *consumer) fetch(ctx context.Context, cursor *cursor, catchingUp bool) (bool, error) {
+func (c *consumer) fetch(ctx context.Context, fetcher *fetcher, catchingUp bool) (bool, error) {
 	if catchingUp || c.forced.Err() != nil {
-		return true, cursor.read(ctx)
+		return true, fetcher.read(ctx)
 	}
 	reading, cancel := context.WithDeadline(ctx, c.flush.next())
 	defer cancel()
 	defer context.AfterFunc(c.forced, cancel)()
-	err := cursor.read(reading)
+	err := fetcher.read(reading)
 	if err != nil && reading.Err() != nil && ctx.Err() == nil {
 		return false, nil
 	}
@@ -282,8 +282,8 @@ func (c *consumer) fetch(ctx context.Context, cursor *cursor, catchingUp bool) (
 }
 
 // consumeChunk stores the rows of some pending messages, and moves past them.
-func (c *consumer) consumeChunk(ctx context.Context, cursor *cursor, end *stream.Offset) error {
-	batch, room := cursor.pending, chunkRows
+func (c *consumer) consumeChunk(ctx context.Context, fetcher *fetcher, end *stream.Offset) error {
+	batch, room := fetcher.pending, chunkRows
 	if end != nil {
 		batch, _ = batch.Cut(*end)
 	} else {
@@ -305,8 +305,8 @@ func (c *consumer) consumeChunk(ctx context.Context, cursor *cursor, end *stream
 		c.noteLoss(batch.Lost, batch.LostCause)
 	}
 	c.offset = next
-	cursor.advance(next)
-	c.partition.progress.advanced(next, batch.Messages[:used], cursor.lag())
+	fetcher.advance(next)
+	c.partition.progress.advanced(next, batch.Messages[:used], fetcher.lag())
 	if used > 0 {
 		c.flush.active(time.Now())
 		c.account.update(int64(c.rows.mutable.Size()), true)
@@ -330,7 +330,8 @@ func (c *consumer) decode(ctx context.Context, messages []stream.Message, room i
 	defer func() { counters.addPipeline(c.pipeline.TakeCounts()) }()
 	for bytes := 0; used < len(messages) && c.batch.Len() < room && bytes < chunkBytes; used++ {
 		m := &messages[used]
-		if bytes += len(m.Value); m.Value == nil {
+		bytes += len(m.Value)
+		if m.Value == nil {
 			counters.tombstones.Inc()
 			continue
 		}

@@ -16,13 +16,13 @@ type content struct {
 	mutable *index.Mutable
 	limit   int // the rows of mutable that count
 
-	// lineage is shared by contents that are known to have the same rows in the same order of arrival.
-	lineage uint64
+	// rowsID is shared by contents that are known to have the same rows in the same order of arrival.
+	rowsID uint64
 }
 
 var lineages atomic.Uint64
 
-func newLineage() uint64 { return lineages.Add(1) }
+func newRowsID() uint64 { return lineages.Add(1) }
 
 func (c *content) rows() int {
 	if c.file != nil {

@@ -23,7 +23,8 @@ func TestPermitPassesInOrderAndUnbuiltSegmentsAreCapped(t *testing.T) {
 		}
 		expect := func(want ...int) {
 			t.Helper()
-			if synctest.Wait(); len(acquired) != len(want) || len(want) > 0 && <-acquired != want[0] {
+			synctest.Wait()
+			if len(acquired) != len(want) || len(want) > 0 && <-acquired != want[0] {
 				t.Fatalf("the permit did not go to exactly %v", want)
 			}
 		}
@@ -46,7 +47,8 @@ func TestLongWaitForAnEarlierSegmentRereadsTheAssignments(t *testing.T) {
 		c.set(6, absent)
 		began, rereads := time.Now(), 0
 		err := c.awaitEarlier(t.Context(), 5, func(context.Context) {
-			if rereads++; rereads == 2 {
+			rereads++
+			if rereads == 2 {
 				c.set(4, settled) // it turns out to have been deleted
 			}
 		})

@@ -46,7 +46,8 @@ func (r *replica) complete(ctx context.Context) error {
 			d.readRecord(ctx)
 		case event := <-d.ended:
 			d.interrupt(nil)
-			if d.interrupt = nil; ctx.Err() != nil {
+			d.interrupt = nil
+			if ctx.Err() != nil {
 				return ctx.Err()
 			}
 			d.step(ctx, event)

@@ -54,7 +54,8 @@ func parseFileName(name string) (segment string, f localFile, ok bool) {
 		return "", f, false
 	}
 	hash, spec, reloaded := strings.Cut(name[dot+1:], "-")
-	if f.hash = hash; reloaded {
+	f.hash = hash
+	if reloaded {
 		number, err := strconv.Atoi(spec)
 		f.spec, ok = number+1, err == nil
 	}

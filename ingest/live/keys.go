@@ -20,7 +20,7 @@ const maxAhead = 24 * time.Hour
 type partitionKeys struct {
 	table     *Table
 	partition *partition
-	wake      nudge
+	wake      wakeup
 	changed   signal
 
 	// These belong to the goroutine in follow.
@@ -71,7 +71,8 @@ func (k *partitionKeys) store(ctx context.Context, sequence int, rows *content, 
 	waited := k.changed.until(ctx, func() bool {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		if stored = !k.broken && k.last == sequence && k.bound[sequence] == rows; stored {
+		stored = !k.broken && k.last == sequence && k.bound[sequence] == rows
+		if stored {
 			err = k.admit(rows, rules, batch)
 		}
 		return stored

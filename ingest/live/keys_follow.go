@@ -109,7 +109,8 @@ func (k *partitionKeys) pass(segments []keyed, spec Spec) error {
 	snapshots := spec.Config.Upsert == nil || spec.Config.Upsert.Snapshot
 	if rules := keyRules(spec); k.index == nil || broken || rules.Shape() != k.shape {
 		k.reset(keys.New(*rules))
-		if k.shape = rules.Shape(); snapshots && !k.distrustSnapshot {
+		k.shape = rules.Shape()
+		if snapshots && !k.distrustSnapshot {
 			k.readSnapshot(segments)
 		}
 	}
@@ -194,7 +195,7 @@ func (k *partitionKeys) begin(s *keyed, order []uint32, snapshots bool) error {
 }
 
 func (k *partitionKeys) rebind(s *keyed, old *content, order []uint32) (err error) {
-	same := old.lineage == s.content.lineage || old.file != nil && old.hash == s.content.hash
+	same := old.rowsID == s.content.rowsID || old.file != nil && old.hash == s.content.hash
 	if !same {
 		if same, err = k.index.Matches(s.sequence, s.content.Source(), order); err != nil {
 			return err
@@ -204,7 +205,8 @@ func (k *partitionKeys) rebind(s *keyed, old *content, order []uint32) (err erro
 	if !same || more && s.sequence != k.last {
 		return errStale
 	}
-	if k.index.Rebind(s.sequence, s.content, order); more {
+	k.index.Rebind(s.sequence, s.content, order)
+	if more {
 		return k.index.Load()
 	}
 	return nil

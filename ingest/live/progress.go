@@ -66,9 +66,11 @@ func (p *progress) lost(r stream.Range) {
 func (p *progress) advanced(to stream.Offset, read []stream.Message, lag int64) {
 	p.edit(func() {
 		p.caughtUp = p.caughtUp || lag == 0
-		if *p.offset, p.known.Lag, p.known.Running = to, lag, true; len(read) > 0 {
+		*p.offset, p.known.Lag, p.known.Running = to, lag, true
+		if len(read) > 0 {
 			p.known.Consumed = time.Now()
-			if p.written = p.known.Consumed; read[len(read)-1].Timestamp > 0 {
+			p.written = p.known.Consumed
+			if read[len(read)-1].Timestamp > 0 {
 				p.written = time.UnixMilli(read[len(read)-1].Timestamp)
 			}
 			p.freshness.Store(p.written.UnixMilli())
@@ -83,10 +85,12 @@ func (p *progress) hasCaughtUp() (caughtUp bool) {
 
 func (p *progress) describe(start string) (known Progress) {
 	p.edit(func() {
-		if known = p.known; p.offset != nil {
+		known = p.known
+		if p.offset != nil {
 			start = p.offset.String()
 		}
-		if known.Offset = start; !p.written.IsZero() && (known.Lag > 0 || !known.Running) {
+		known.Offset = start
+		if !p.written.IsZero() && (known.Lag > 0 || !known.Running) {
 			known.Delay = max(time.Since(p.written), 0)
 		}
 	})

@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// backlogPatience bounds how long a table stays unready for messages that no query has seen yet. It does not apply to
+// backlogTimeout bounds how long a table stays unready for messages that no query has seen yet. It does not apply to
 // a push log, whose rows have been acknowledged.
-const backlogPatience = 30 * time.Second
+const backlogTimeout = 30 * time.Second
 
 // Ready returns nil once each segment that the table was opened with answers queries in full, and each partition has
 // caught up with its stream. What has failed is not waited for.
@@ -25,7 +25,7 @@ func (t *Table) Ready() error {
 				return r.awaiting(gap)
 			}
 		}
-		patient := t.spec.Config.Stream.Type == pushType || time.Since(t.opened) < backlogPatience
+		patient := t.spec.Config.Stream.Type == pushType || time.Since(t.opened) < backlogTimeout
 		if patient && p.consuming() != nil && p.problem() == nil && !p.progress.hasCaughtUp() {
 			return fmt.Errorf("partition %d of %s is catching up with its stream", p.id, t.name)
 		}

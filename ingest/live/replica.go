@@ -36,7 +36,7 @@ type Status struct {
 type replica struct {
 	table *Table
 	name  string
-	wake  nudge // tells the worker that the record changed
+	wake  wakeup // tells the worker that the record changed
 
 	describe func(column string) []format.Value // virtualColumn, bound once so that a snapshot need not allocate
 
@@ -215,7 +215,8 @@ func (r *replica) beginJob() (ctx context.Context, next job) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	r.cancelJob()
-	if next = r.nextJob(); next == nil || t.ctx.Err() != nil {
+	next = r.nextJob()
+	if next == nil || t.ctx.Err() != nil {
 		r.rest()
 		return nil, nil
 	}
@@ -260,7 +261,8 @@ func (r *replica) moveDamagedFile(context.Context) error {
 func (r *replica) drop(context.Context) (err error) {
 	var files []localFile
 	r.edit(func() {
-		if files = r.found; r.content != nil && r.content.file != nil {
+		files = r.found
+		if r.content != nil && r.content.file != nil {
 			files = append(files, r.content.localFile)
 		}
 		r.found, r.problem, r.reloaded, r.lost = nil, nil, 0, false

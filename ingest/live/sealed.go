@@ -22,12 +22,12 @@ func isDamage(err error) bool {
 	return damaged && !errors.Is(err, format.ErrTooNew)
 }
 
-func (r *replica) open(file localFile, lineage uint64) (*content, error) {
+func (r *replica) open(file localFile, rowsID uint64) (*content, error) {
 	opened, err := index.Open(r.path(file))
 	if err != nil {
 		return nil, err
 	}
-	c := &content{file: opened, localFile: file, lineage: lineage}
+	c := &content{file: opened, localFile: file, rowsID: rowsID}
 	c.damaged = func(err error) { r.quarantine(c, err) }
 	return c, nil
 }
@@ -39,7 +39,7 @@ func (r *replica) openFound(ctx context.Context, fits func(*content) bool) (c *c
 	r.table.mu.RUnlock()
 	for _, file := range slices.Backward(found) {
 		err = r.table.host.opens.run(ctx, func() error {
-			c, err = r.open(file, newLineage())
+			c, err = r.open(file, newRowsID())
 			return err
 		})
 		if isDamage(err) {
@@ -50,7 +50,8 @@ func (r *replica) openFound(ctx context.Context, fits func(*content) bool) (c *c
 		} else if err == nil && fits(c) {
 			return c, nil
 		}
-		if c.release(); err != nil {
+		c.release()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +110,8 @@ func (r *replica) load(ctx context.Context) error {
 		}
 	}
 	r.edit(func() {
-		if r.reloaded, r.refetched = 0, s.Reload; c.builtWith(&s) == spec.Number {
+		r.reloaded, r.refetched = 0, s.Reload
+		if c.builtWith(&s) == spec.Number {
 			r.reloaded = s.Reload
 		}
 	})
@@ -130,7 +132,7 @@ func (r *replica) fetch(ctx context.Context, hash string) (*content, error) {
 	if err != nil {
 		return nil, fmt.Errorf("download: %w", err)
 	}
-	return r.openNew(ctx, file, newLineage())
+	return r.openNew(ctx, file, newRowsID())
 }
 
 // keepTrackOf notes a new file, so that it is deleted in time if it never comes to answer queries.
@@ -184,7 +186,7 @@ func (r *replica) rebuild(ctx context.Context, old *content, s *Segment, spec Sp
 	if err != nil {
 		return nil, err
 	}
-	return r.openNew(ctx, file, old.lineage)
+	return r.openNew(ctx, file, old.rowsID)
 }
 
 // store copies the file of a segment that was committed without one in the deep store, and tells the controller.

@@ -92,7 +92,8 @@ func (t *Table) Snapshot(refs []SegmentRef, tails []Tail, allVersions bool) *Sna
 	}
 	for _, tail := range tails {
 		first := len(s.picks)
-		if s.pickTail(t.partitions[tail.Partition], tail.From); !upsert {
+		s.pickTail(t.partitions[tail.Partition], tail.From)
+		if !upsert {
 			s.add(s.picks[first:])
 		}
 	}

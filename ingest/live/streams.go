@@ -20,7 +20,7 @@ const pushType = "push"
 // streams holds a table's connections to its stream: its push log, or a source for each form its settings have had.
 type streams struct {
 	table        *Table
-	housekeeping nudge
+	housekeeping wakeup
 
 	mu      sync.Mutex
 	closed  bool
@@ -92,7 +92,8 @@ func (s *streams) close() {
 	for _, source := range s.sources {
 		err = errors.Join(err, source.Close())
 	}
-	if s.closed, s.log, s.sources = true, nil, nil; err != nil {
+	s.closed, s.log, s.sources = true, nil, nil
+	if err != nil {
 		s.table.log.Warn("closing the stream", "cause", err)
 	}
 }

@@ -89,7 +89,7 @@ type partition struct {
 	replicas    []*replica // by sequence; guarded by Table.mu
 	coordinator consumerCoordinator
 	keys        *partitionKeys // nil without upsert or dedup
-	spare       spareCursor
+	spare       spareFetcher
 	progress    progress
 }
 
@@ -118,7 +118,8 @@ func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, erro
 	}
 	var onDisk []*replica
 	for _, r := range t.replicas {
-		if r.changed(); r.found != nil {
+		r.changed()
+		if r.found != nil {
 			onDisk = append(onDisk, r)
 		}
 	}

@@ -60,20 +60,20 @@ func (s *signal) until(ctx context.Context, ready func() bool) error {
 	return nil
 }
 
-// nudge wakes one goroutine. Nudges that it has not yet noticed count as one.
-type nudge chan struct{}
+// wakeup wakes one goroutine. Wakeups that it has not yet noticed count as one.
+type wakeup chan struct{}
 
-func newNudge() nudge { return make(nudge, 1) }
+func newNudge() wakeup { return make(wakeup, 1) }
 
-func (n nudge) send() {
+func (n wakeup) send() {
 	select {
 	case n <- struct{}{}:
 	default:
 	}
 }
 
-// backOff waits the longer the more attempts have failed in a row, or until a nudge.
-func (n nudge) backOff(ctx context.Context, failures int) {
+// backOff waits the longer the more attempts have failed in a row, or until a wakeup.
+func (n wakeup) backOff(ctx context.Context, failures int) {
 	select {
 	case <-time.After(min(50*time.Millisecond<<min(failures, 10), 5*time.Second)):
 	case <-n:

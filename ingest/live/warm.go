@@ -12,8 +12,8 @@ const warmAfter = time.Second
 
 // openNew opens a file that was just written and reads it through, so that its first queries pay for neither page
 // faults nor checksums. A damaged one is deleted.
-func (r *replica) openNew(ctx context.Context, file localFile, lineage uint64) (*content, error) {
-	c, err := r.open(file, lineage)
+func (r *replica) openNew(ctx context.Context, file localFile, rowsID uint64) (*content, error) {
+	c, err := r.open(file, rowsID)
 	if err == nil {
 		err = c.file.Warm(ctx)
 	}

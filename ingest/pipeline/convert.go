@@ -67,7 +67,8 @@ func (r *Rows) isMissing(text string) bool {
 
 // fromText reads text as a type that is not text.
 func (r *Rows) fromText(c *column, text string) (format.Value, error) {
-	if text = strings.TrimSpace(text); c.Type == format.Bytes && text == "" {
+	text = strings.TrimSpace(text)
+	if c.Type == format.Bytes && text == "" {
 		return format.Value{Type: c.Type}, nil
 	}
 	switch {

@@ -67,7 +67,8 @@ func (f *flattener) each(emit func() error) error {
 func (f *flattener) expand(parents []parent, emit func() error) error {
 	values := f.record.Values
 	if len(parents) == 0 {
-		if f.rows++; f.rows > maxUnnested {
+		f.rows++
+		if f.rows > maxUnnested {
 			return fmt.Errorf("unnesting gives more than %d rows", maxUnnested)
 		}
 		for _, r := range f.renames {

@@ -145,7 +145,8 @@ func (r *Rows) loadArray(dst *vector.Vector, v *decode.Value, c *column) format.
 		}
 		return err
 	})
-	if dst.EndRow(false); err != nil {
+	dst.EndRow(false)
+	if err != nil {
 		return 0
 	}
 	return t
@@ -154,11 +155,11 @@ func (r *Rows) loadArray(dst *vector.Vector, v *decode.Value, c *column) format.
 // bind binds the expression to the present types. An array is JSON to some functions and multi-value to others,
 // so each choice is tried in turn, starting with all of them multi-value.
 func (f *formula) bind() *binding {
-	const mostArrays = 8
+	const maxArrays = 8
 	n := len(f.slots)
 	var arrays []int
 	for i := range n {
-		if f.types[n+i] != 0 && len(arrays) < mostArrays {
+		if f.types[n+i] != 0 && len(arrays) < maxArrays {
 			arrays = append(arrays, i)
 		}
 	}

@@ -88,7 +88,8 @@ func (s *testStream) offer(t *testing.T, m stream.Message) string {
 				stored.Null = false
 				values = append(values, string(expr.AppendText(nil, stored)))
 			}
-			if cells = append(cells, strings.Join(values, ",")); v.IsNull(row) {
+			cells = append(cells, strings.Join(values, ","))
+			if v.IsNull(row) {
 				cells[len(cells)-1] = "NULL(" + values[0] + ")"
 			}
 		}

@@ -107,7 +107,8 @@ func isoClock(text string) (string, bool) {
 		if hour > 12 {
 			return "", false
 		}
-		if hour %= 12; half == "pm" {
+		hour %= 12
+		if half == "pm" {
 			hour += 12
 		}
 	}

@@ -84,7 +84,8 @@ func (s *Survey) Add(text string) {
 		}
 	}
 	d, ok := splitDate(text)
-	if s.words = !ok; d.yearLast {
+	s.words = !ok
+	if d.yearLast {
 		s.dayFirst, s.monthFirst = s.dayFirst || d.first > 12, s.monthFirst || d.second > 12
 	}
 }

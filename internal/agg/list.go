@@ -52,7 +52,8 @@ func bindListAgg(args []Arg) (*Func, error) {
 				if i > from {
 					joined = append(joined, separator.Text...)
 				}
-				if joined = expr.AppendText(joined, lists.Value(i)); dst.Arena.Size()+len(joined) > maxJoined {
+				joined = expr.AppendText(joined, lists.Value(i))
+				if dst.Arena.Size()+len(joined) > maxJoined {
 					return errors.New("the answers of listAgg exceed the limit of 256 MiB")
 				}
 			}

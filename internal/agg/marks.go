@@ -14,8 +14,8 @@ type marks struct {
 	bits   []uint64
 }
 
-// mostMarkWords is 64 MiB. Beyond it, groups are so many that each is likely to hold few of the values.
-const mostMarkWords = 1 << 23
+// maxMarkWords is 64 MiB. Beyond it, groups are so many that each is likely to hold few of the values.
+const maxMarkWords = 1 << 23
 
 func (m *marks) stride() int { return (m.values.Len() + 63) / 64 }
 
@@ -24,7 +24,7 @@ func (m *marks) fit(groups int, values *vector.Vector) bool {
 	if m.values == nil {
 		m.values = values
 	}
-	if m.values != values || groups*m.stride() > mostMarkWords {
+	if m.values != values || groups*m.stride() > maxMarkWords {
 		return false
 	}
 	m.bits = hashtab.Extend(m.bits, groups*m.stride())

@@ -59,7 +59,8 @@ func (e *extreme) Add(groups []uint32, inputs vector.Batch) error {
 	if 4*len(e.values) < len(groups) && len(groups) <= segment.BlockRows {
 		v, groups = e.contenders(v, groups)
 	}
-	if prefetch(e.values, groups); e.largest {
+	prefetch(e.values, groups)
+	if e.largest {
 		raise(e.values, groups, v.Ints)
 		raise(e.values, groups, v.Floats)
 	} else {

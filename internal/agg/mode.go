@@ -34,7 +34,8 @@ func bindMode(args []Arg) (*Func, error) {
 	breakTie, valueType := tieBreakers["MIN"], format.Double
 	if len(args) > 1 {
 		name, err := args[1].constant("rule for ties", format.String)
-		if breakTie = tieBreakers[strings.ToUpper(name.Text)]; err != nil || breakTie == nil {
+		breakTie = tieBreakers[strings.ToUpper(name.Text)]
+		if err != nil || breakTie == nil {
 			return nil, errors.New("the rule for ties must be 'MIN', 'MAX' or 'AVG'")
 		}
 	}
@@ -94,9 +95,9 @@ func (m *mode) Result(dst *vector.Vector) error {
 			dst.Floats = append(dst.Floats, math.Inf(-1))
 			continue
 		}
-		most := slices.Max(counts.Ints[from:to])
+		limit := slices.Max(counts.Ints[from:to])
 		for tied = tied[:0]; from < to; from++ {
-			if counts.Ints[from] == most {
+			if counts.Ints[from] == limit {
 				tied = append(tied, floatAt(&values, from))
 			}
 		}

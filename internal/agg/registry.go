@@ -75,12 +75,14 @@ func Names() []string { return slices.Sorted(maps.Keys(definitions)) }
 
 // lookUp finds a function by a name in lower case without underscores, and the percent that the name holds.
 func lookUp(name string) (d *Definition, percent string) {
-	if d = definitions[name]; d != nil {
+	d = definitions[name]
+	if d != nil {
 		return d, ""
 	}
 	name = strings.TrimSuffix(name, "mv")
 	base := strings.TrimRight(name, "0123456789")
-	if d = definitions[base]; d == nil || base != name && !d.Percent {
+	d = definitions[base]
+	if d == nil || base != name && !d.Percent {
 		return nil, ""
 	}
 	return d, name[len(base):]

@@ -25,9 +25,9 @@ type overflow struct {
 }
 
 const (
-	countFrom   = 128 // listed values
-	mostCounted = 1 << 16
-	chunkLen    = pool.CheckEvery
+	countFrom  = 128 // listed values
+	maxCounted = 1 << 16
+	chunkLen   = pool.CheckEvery
 )
 
 func (s *sample) overflow() *overflow {
@@ -56,7 +56,8 @@ func (s *sample) count(v int) int64 {
 
 func (s *sample) addCount(v int, n int64) {
 	n += int64(s.counts[v])
-	if s.counts[v] = uint16(n); n>>16 != 0 {
+	s.counts[v] = uint16(n)
+	if n>>16 != 0 {
 		s.carry(v, n>>16)
 	}
 }
@@ -70,7 +71,8 @@ func (s *sample) carry(v int, n int64) {
 // makeRoom deals with a full list. whole says that the values may be counted.
 func (s *sample) makeRoom(whole bool) {
 	if whole && len(s.listed) >= countFrom {
-		if s.widen(s.worthCounting()); len(s.listed) <= cap(s.listed)/2 {
+		s.widen(s.worthCounting())
+		if len(s.listed) <= cap(s.listed)/2 {
 			return
 		}
 	}
@@ -79,7 +81,7 @@ func (s *sample) makeRoom(whole bool) {
 		return
 	}
 	if whole { // now or never, since no value of a chunk may come to be counted
-		s.widen(mostCounted)
+		s.widen(maxCounted)
 	}
 	s.overflow().chunks = append(s.overflow().chunks, s.listed)
 	s.listed = make([]int64, 0, chunkLen)
@@ -87,7 +89,7 @@ func (s *sample) makeRoom(whole bool) {
 
 // worthCounting returns a number of counters that takes in a fair share of the list, and is in proportion to it.
 func (s *sample) worthCounting() int {
-	limit := uint64(min(2*len(s.counts)+16*len(s.listed), mostCounted))
+	limit := uint64(min(2*len(s.counts)+16*len(s.listed), maxCounted))
 	var largest uint64
 	within := 0
 	for _, v := range s.listed {
@@ -150,7 +152,8 @@ func (s *sample) at(percent float64, lists [][]int64, checkpoint pool.Checkpoint
 	rank := min(int64(float64(total)*percent/100), total-1)
 	if rank >= negative {
 		for v := range s.counts {
-			if rank -= s.count(v); rank < negative {
+			rank -= s.count(v)
+			if rank < negative {
 				return int64(v), true
 			}
 		}
@@ -169,11 +172,13 @@ func nth(lists [][]int64, rank int, checkpoint pool.Checkpoint) int64 {
 			cuts[i] = partition(list, pivot)
 			below += cuts[i]
 		}
-		if lower = rank < below; !lower {
+		lower = rank < below
+		if !lower {
 			rank -= below
 		}
 		for i, list := range lists {
-			if lists[i] = list[cuts[i]:]; lower {
+			lists[i] = list[cuts[i]:]
+			if lower {
 				lists[i] = list[:cuts[i]]
 			}
 		}

@@ -17,8 +17,8 @@ type stripes struct {
 
 const (
 	stripeCount = 8
-	// mostStriped keeps the copies in the first-level cache.
-	mostStriped = 128
+	// maxStriped keeps the copies in the first-level cache.
+	maxStriped = 128
 	// fewestStripedRows is the batch from which stripes pay for themselves.
 	fewestStripedRows = 512
 )
@@ -39,7 +39,7 @@ func (a *Accumulator) AllowReordering() {
 
 func (a *Accumulator) stripe(groups []uint32) (State, []uint32) {
 	s := a.stripes
-	if s == nil || a.groups > mostStriped || len(groups) < fewestStripedRows || len(groups) > len(stripeOfRow) {
+	if s == nil || a.groups > maxStriped || len(groups) < fewestStripedRows || len(groups) > len(stripeOfRow) {
 		return a.state, groups
 	}
 	if s.state == nil {

@@ -142,7 +142,8 @@ func (a *average) AddPartials(groups []uint32, partials vector.Batch) error {
 func (a *average) Result(dst *vector.Vector) error {
 	dst.Resize(format.Double, len(a.groups))
 	for g, s := range a.groups {
-		if dst.Floats[g] = s.sum / float64(s.count); s.count == 0 {
+		dst.Floats[g] = s.sum / float64(s.count)
+		if s.count == 0 {
 			dst.Floats[g] = math.Inf(-1)
 		}
 	}

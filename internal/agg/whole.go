@@ -25,12 +25,12 @@ func init() {
 		})
 	}
 	least := func(a, b int64) (int64, error) { return min(a, b), nil }
-	most := func(a, b int64) (int64, error) { return max(a, b), nil }
+	greatest := func(a, b int64) (int64, error) { return max(a, b), nil }
 	whole("sumLong", "The exact sum, as a LONG. Overflow is an error.", Example{"sumLong(n)", "10"}, format.Long, 0, addLongs)
 	whole("minLong", "The smallest, as a LONG.", Example{"minLong(n)", "1"}, format.Long, math.MaxInt64, least)
-	whole("maxLong", "The largest, as a LONG.", Example{"maxLong(n)", "5"}, format.Long, math.MinInt64, most)
+	whole("maxLong", "The largest, as a LONG.", Example{"maxLong(n)", "5"}, format.Long, math.MinInt64, greatest)
 	whole("boolAnd", "Whether all are true. True for no rows.", Example{"boolAnd(n > 1)", "false"}, format.Boolean, 1, least)
-	whole("boolOr", "Whether any is true.", Example{"boolOr(n > 1)", "true"}, format.Boolean, 0, most)
+	whole("boolOr", "Whether any is true.", Example{"boolOr(n > 1)", "true"}, format.Boolean, 0, greatest)
 }
 
 func addLongs(a, b int64) (int64, error) {

@@ -66,9 +66,9 @@ func FieldName(column *sql.Expr) string {
 // check reports a mistake that no record could avoid. The types of the inputs are only known record by record,
 // so it looks for any choice of null or array among them that makes sense.
 func (e *Expression) check() error {
-	const mostArrays = 8
+	const maxArrays = 8
 	var first error
-	for arrays := range 1 << min(len(e.Inputs), mostArrays) {
+	for arrays := range 1 << min(len(e.Inputs), maxArrays) {
 		_, err := expr.Bind(e.Tree, expr.Scope{NullHandling: true, Resolve: func(node *sql.Expr) (*expr.Expr, error) {
 			if node.Kind != sql.Column {
 				return nil, nil

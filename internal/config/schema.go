@@ -171,14 +171,16 @@ func (f *Field) readLength(o *object) {
 	if strategy == noAction || f.Type.Kind() != format.KindText || f.Type == format.BigDecimal {
 		return
 	}
-	if f.MaxLength, f.TooLong = length, strategy; length == 0 {
+	f.MaxLength, f.TooLong = length, strategy
+	if length == 0 {
 		f.MaxLength = pinotDefault
 	}
 }
 
 func (f *Field) readTimeFormat(o *object) {
 	o.accept("sampleValue")
-	if f.TimeFormat = o.text("format"); f.Type == format.Timestamp {
+	f.TimeFormat = o.text("format")
+	if f.Type == format.Timestamp {
 		f.TimeFormat = "TIMESTAMP"
 	}
 	parsed(o, "granularity", timefmt.Granularity{}, timefmt.ParseGranularity)

@@ -80,7 +80,8 @@ func TestFlushThresholdsFollowTheFirstRuleThatApplies(t *testing.T) {
 		`"@threshold.segment.size": "10M", "@threshold.time": 50,`: {SegmentBytes: 10 << 20, Time: 50 * time.Millisecond},
 		`"@threshold.time": "1d2h", "@threshold.idle.time": "5m",`: {Rows: 5_000_000, Time: 26 * time.Hour, Idle: 5 * time.Minute},
 	} {
-		if want.InitialRows = 100_000; want.Time == 0 {
+		want.InitialRows = 100_000
+		if want.Time == 0 {
 			want.Time = 6 * time.Hour
 		}
 		expectEqual(t, mustTable(t, realtime("", "", strings.ReplaceAll(stream, "@", "realtime.segment.flush."))).Stream.Flush, want)

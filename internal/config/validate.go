@@ -150,7 +150,8 @@ func (v *validator) indexes(t *Table) {
 func (v *validator) aggregate(a segment.Aggregate) {
 	var column *format.Field
 	if a.Column != "*" {
-		if v.column("a star-tree's "+a.Function, a.Column, isAny); v.schema.Field(a.Column) == nil {
+		v.column("a star-tree's "+a.Function, a.Column, isAny)
+		if v.schema.Field(a.Column) == nil {
 			return
 		}
 		column = &v.schema.Field(a.Column).Field

@@ -189,7 +189,8 @@ func (c *call) apply(name string, args ...*Expr) *Expr {
 		return Constant(null(format.Boolean))
 	}
 	e, err := Apply(name, args, c.scope)
-	if c.err = err; err != nil {
+	c.err = err
+	if err != nil {
 		return Constant(null(format.Boolean))
 	}
 	return e

@@ -31,7 +31,8 @@ func bindCast(c *call) *Expr {
 func (c *call) typeArgument(i int) (t format.Type, multi bool) {
 	name, multi := strings.CutSuffix(c.keyword(i, ""), "_ARRAY")
 	t, err := sql.ParseType(name)
-	if c.check(err); err != nil {
+	c.check(err)
+	if err != nil {
 		return format.String, multi
 	}
 	return t, multi

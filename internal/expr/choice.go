@@ -147,7 +147,8 @@ func evalCoalesce(f *frame) error {
 		if err := f.evalOperand(k, ignored); err != nil {
 			return err
 		}
-		if f.blend(missing, f.args[k], &f.dst); !slices.Contains(f.nulls, true) {
+		f.blend(missing, f.args[k], &f.dst)
+		if !slices.Contains(f.nulls, true) {
 			f.nulls = f.nulls[:0]
 			break
 		}
@@ -168,7 +169,8 @@ func bindNullIf(c *call) *Expr {
 func extreme(direction int) func(*call) *Expr {
 	return func(c *call) *Expr {
 		t, operands := c.unify(c.allSingle())
-		if operands = slices.DeleteFunc(operands, (*Expr).isNull); len(operands) == 0 {
+		operands = slices.DeleteFunc(operands, (*Expr).isNull)
+		if len(operands) == 0 {
 			return Constant(null(t))
 		}
 		return withOwnNulls(newCall(t, func(f *frame) error {
@@ -182,7 +184,8 @@ func extreme(direction int) func(*call) *Expr {
 						best = v
 					}
 				}
-				if set(&f.dst, i, best); best.Null {
+				set(&f.dst, i, best)
+				if best.Null {
 					f.setNull(i)
 				}
 			}

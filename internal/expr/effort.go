@@ -37,7 +37,8 @@ func (e *Expr) weighing(steps int) *Expr {
 func (f *frame) effort() int {
 	size := 0
 	for _, arg := range f.args {
-		if size += arg.Elements(); arg.Multi {
+		size += arg.Elements()
+		if arg.Multi {
 			size += arg.Elements() * elementSize
 		}
 		for _, text := range arg.Texts {
@@ -51,11 +52,12 @@ func (f *frame) effort() int {
 // and gives a text that is longer than that to long, which must itself watch for the end.
 func paced(match matcher, long func(text string, ev *Evaluator) bool) func(*frame, []int64, *vector.Vector) error {
 	return func(f *frame, out []int64, src *vector.Vector) error {
-		most, run := checkEffort/f.expr.weight, &f.run
+		limit, run := checkEffort/f.expr.weight, &f.run
 		for texts := src.Texts[:len(out)]; len(texts) > 0; {
 			n := 0
 			for size := 0; n < len(texts); n++ {
-				if size += len(texts[n]) + 1; size > most {
+				size += len(texts[n]) + 1
+				if size > limit {
 					break
 				}
 			}

@@ -78,7 +78,8 @@ func (f *frame) eval(rows int, ignored []bool) (*vector.Vector, error) {
 	case input:
 		return f.owner.inputs[e.slot], nil
 	case constant:
-		if f.owner.room -= (rows - 1) * len(e.elements) * elementSize; f.owner.room < 0 {
+		f.owner.room -= (rows - 1) * len(e.elements) * elementSize
+		if f.owner.room < 0 {
 			return nil, errBatchTooLarge
 		}
 		f.broadcast(rows)

@@ -109,7 +109,8 @@ func bindJSONExtractScalar(c *call) *Expr {
 	t, multi := c.typeArgument(2)
 	var fallback *format.Value
 	if c.has(3) {
-		if fallback = new(null(t)); !c.args[3].isNull() {
+		fallback = new(null(t))
+		if !c.args[3].isNull() {
 			*fallback = c.fixed(3, t)
 		}
 	}
@@ -219,7 +220,8 @@ func bindJSONFormat(c *call) *Expr {
 		}
 		out = append(out, '[')
 		for i, to := r.span(); i < to; i++ {
-			if out = appendJSON(out, src.Value(i)); i < to-1 {
+			out = appendJSON(out, src.Value(i))
+			if i < to-1 {
 				out = append(out, ',')
 			}
 		}

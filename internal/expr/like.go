@@ -54,7 +54,8 @@ func compileLike(pattern string, escape rune) *likePattern {
 }
 
 func (p *likePiece) prepare() {
-	if p.ascii = !slices.ContainsFunc(p.runes, func(r rune) bool { return uint32(r) >= utf8.RuneSelf }); !p.ascii {
+	p.ascii = !slices.ContainsFunc(p.runes, func(r rune) bool { return uint32(r) >= utf8.RuneSelf })
+	if !p.ascii {
 		return
 	}
 	for _, r := range p.runes {
@@ -91,7 +92,8 @@ func (p *likePattern) matches(text string, ev *Evaluator) bool {
 	}
 	for i := 1; i < last; i++ {
 		text = text[n:]
-		if n = p.pieces[i].endOfFirst(text, ev); n < 0 {
+		n = p.pieces[i].endOfFirst(text, ev)
+		if n < 0 {
 			return false
 		}
 	}
@@ -178,8 +180,10 @@ func (p *likePiece) endOfFirst(text string, ev *Evaluator) int {
 	}
 	effort := 0
 	for at := range text {
-		if effort += len(p.runes); effort > checkEffort {
-			if effort = 0; ev != nil && ev.ended() != nil {
+		effort += len(p.runes)
+		if effort > checkEffort {
+			effort = 0
+			if ev != nil && ev.ended() != nil {
 				break
 			}
 		}

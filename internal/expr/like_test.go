@@ -12,8 +12,8 @@ import (
 
 func TestLikeAgreesWithRegularExpressions(t *testing.T) {
 	random := rand.New(rand.NewPCG(4, 4))
-	draw := func(alphabet []string, most int) (drawn []string) {
-		for range random.IntN(most + 1) {
+	draw := func(alphabet []string, limit int) (drawn []string) {
+		for range random.IntN(limit + 1) {
 			drawn = append(drawn, alphabet[random.IntN(len(alphabet))])
 		}
 		return drawn

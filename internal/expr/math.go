@@ -140,7 +140,8 @@ func cutDigits(x float64, places int64, nearest bool) float64 {
 	for _, digit := range digits[:max(keep, 0)] {
 		kept = kept*10 + int64(digit-'0')
 	}
-	if kept += bit(nearest && keep >= 0 && digits[keep] >= '5'); kept == 0 {
+	kept += bit(nearest && keep >= 0 && digits[keep] >= '5')
+	if kept == 0 {
 		return 0
 	}
 	text := strconv.AppendInt(append(strconv.AppendInt(scratch[:0], kept, 10), 'e'), -places, 10)

@@ -114,7 +114,8 @@ func bindRegexpReplace(c *call) *Expr {
 			}
 			out, copied = append(out, text[copied:match[0]]...), match[1]
 			for _, piece := range pieces {
-				if out = piece.appendTo(out, text, match); !r.fits(whole, int64(len(out))) {
+				out = piece.appendTo(out, text, match)
+				if !r.fits(whole, int64(len(out))) {
 					return ""
 				}
 			}

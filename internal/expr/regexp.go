@@ -51,7 +51,8 @@ func (p *pattern) watch(text string, ev *Evaluator) *watchedText {
 }
 
 func (w *watchedText) ReadRune() (rune, int, error) {
-	if w.effort += w.states; w.effort > checkEffort {
+	w.effort += w.states
+	if w.effort > checkEffort {
 		if w.owner.ended() != nil {
 			return 0, 0, io.EOF
 		}
@@ -83,8 +84,9 @@ func (p *pattern) first(text string, ev *Evaluator) []int {
 
 // all returns what FindAllSubmatchIndex does. Each search may read all the rest of the text.
 func (p *pattern) all(text string, ev *Evaluator) (matches [][]int) {
-	if most := 4 * checkEffort / (len(text)*p.states + 1); most > 4 {
-		if matches = p.FindAllSubmatchIndex(vector.UnsafeBytes(text), most); len(matches) < most {
+	if limit := 4 * checkEffort / (len(text)*p.states + 1); limit > 4 {
+		matches = p.FindAllSubmatchIndex(vector.UnsafeBytes(text), limit)
+		if len(matches) < limit {
 			return matches
 		}
 	}
@@ -97,7 +99,8 @@ func (p *pattern) all(text string, ev *Evaluator) (matches [][]int) {
 		if match[1] > at || match[0] != lastEnd { // an empty match cannot touch the one before it
 			matches = append(matches, match)
 		}
-		if lastEnd = match[1]; lastEnd > at {
+		lastEnd = match[1]
+		if lastEnd > at {
 			at = lastEnd
 		} else if _, size := utf8.DecodeRuneInString(text[at:]); size > 0 {
 			at += size

@@ -55,7 +55,7 @@ func register(title string, functions ...Function) {
 	}
 }
 
-func arity(parameters string) (least, most int) {
+func arity(parameters string) (least, greatest int) {
 	count := func(list string) int {
 		return len(strings.FieldsFunc(list, func(r rune) bool { return strings.ContainsRune(",[]. ", r) }))
 	}

@@ -59,7 +59,8 @@ func (r *row) keep(b []byte) string {
 
 // spend takes bytes from the evaluator's room, and fails the row if there is none.
 func (r *row) spend(bytes int) bool {
-	if r.frame.owner.room -= bytes; r.frame.owner.room < 0 {
+	r.frame.owner.room -= bytes
+	if r.frame.owner.room < 0 {
 		r.check(errBatchTooLarge)
 	}
 	r.slow = r.slow || bytes > checkEffort>>10 // a short operand can give a long result
@@ -120,7 +121,8 @@ func perRow[T scalar](t format.Type, fn func(*row) T, operands ...*Expr) *Expr {
 				continue
 			}
 			r.at = i
-			if out[i] = fn(r); (r.slow || r.err != nil) && r.failed() {
+			out[i] = fn(r)
+			if (r.slow || r.err != nil) && r.failed() {
 				return r.failure()
 			}
 		}

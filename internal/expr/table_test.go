@@ -30,7 +30,8 @@ func newTable(lines ...string) (t table) {
 			}
 			for _, element := range elements {
 				v := field.NullDefault()
-				if v.Null = element == "NULL"; !v.Null {
+				v.Null = element == "NULL"
+				if !v.Null {
 					v = must(ParseText(element, field.Type))
 				}
 				column.Append(v)

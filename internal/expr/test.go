@@ -83,7 +83,8 @@ func (c *call) locateWhole(text string, t format.Type) point {
 		return point{value, side}
 	case errors.Is(err, errOutOfRange), text == "NaN", strings.TrimPrefix(text, "-") == "Infinity":
 		low, high := intRange(t)
-		if value.Int = high; side < 0 {
+		value.Int = high
+		if side < 0 {
 			value.Int = low
 		}
 		return point{value, side}
@@ -124,7 +125,8 @@ func (c *call) rangeTest(operand, low, high *Expr, inclusive bool) *Test {
 // bound turns p into a bound of a range that extends from it in the direction of inward.
 func bound(p point, inward int, inclusive bool) (v format.Value, included, possible bool) {
 	included = p.offset == -inward || p.offset == 0 && inclusive
-	if v = p.value; included || v.Type.Kind() != format.KindInt {
+	v = p.value
+	if included || v.Type.Kind() != format.KindInt {
 		return v, included, true
 	}
 	low, high := intRange(v.Type)

@@ -144,7 +144,8 @@ func (r *row) indexOf(s, find string, nth int64) int64 {
 		if n < 0 {
 			break
 		}
-		if at, nth = at+n, nth-1; nth == 0 || find == "" {
+		at, nth = at+n, nth-1
+		if nth == 0 || find == "" {
 			return textLength(s[:at])
 		}
 	}
@@ -174,7 +175,8 @@ func parts(s, separator string) iter.Seq[string] {
 		}
 		for more := s != ""; more; {
 			var part string
-			if part, s, more = strings.Cut(s, separator); (part != "" || !more) && !yield(part) {
+			part, s, more = strings.Cut(s, separator)
+			if (part != "" || !more) && !yield(part) {
 				return
 			}
 		}

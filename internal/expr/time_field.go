@@ -12,11 +12,11 @@ import (
 
 // calendarField is a part of a time.
 type calendarField struct {
-	names   string // the first is the main one
-	steady  timefmt.Unit
-	of      func(time.Time) int
-	doc     string
-	example string // its value for exampleTime
+	names        string // the first is the main one
+	constantOver timefmt.Unit
+	of           func(time.Time) int
+	doc          string
+	example      string // its value for exampleTime
 }
 
 const exampleTime = "TIMESTAMP '2024-12-30 10:07:31.020'"
@@ -54,13 +54,13 @@ func init() {
 }
 
 func (field calendarField) call(ms *Expr, zone *time.Location) *Expr {
-	if field.steady <= timefmt.Hours && timefmt.IsFixed(zone) { // a reading of a clock that never jumps
-		g, unit := gridOf(field.steady+1, zone), field.steady.Millis()
+	if field.constantOver <= timefmt.Hours && timefmt.IsFixed(zone) { // a reading of a clock that never jumps
+		g, unit := gridOf(field.constantOver+1, zone), field.constantOver.Millis()
 		return mapLongs(format.Int, ms, func(ms int64) int64 { return int64(uint32(g.into(ms)) / uint32(unit)) })
 	}
-	steady := timefmt.Granularity{Size: 1, Unit: field.steady}
+	period := timefmt.Granularity{Size: 1, Unit: field.constantOver}
 	return stepwise(format.Int, ms, func(ms int64) timefmt.Bucket {
-		b := steady.Floor(ms, zone)
+		b := period.Floor(ms, zone)
 		b.Start = int64(field.of(time.UnixMilli(ms).In(zone)))
 		return b
 	})

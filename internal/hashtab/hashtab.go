@@ -86,7 +86,8 @@ func (t *table) reserve(n int) {
 	t.slots, t.shift = Grow[slot](nil, 1<<power, t.Checkpoint), uint8(64-power)
 	mask := uint32(len(t.slots) - 1)
 	for i, s := range old {
-		if t.Checkpoint.CheckAt(i); s.value != 0 {
+		t.Checkpoint.CheckAt(i)
+		if s.value != 0 {
 			at := t.home(s.hash, s.page)
 			for t.slots[at].value != 0 {
 				at = (at + 1) & mask

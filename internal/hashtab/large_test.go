@@ -15,7 +15,8 @@ func TestGrownArraysKeepTheirValuesAndAddZeros(t *testing.T) {
 		var s []int64
 		for _, n := range []int{5, 100_000, 600_000, 600_001, 1_300_000} {
 			old := len(s)
-			if s = Extend(s, n); len(s) != n || slices.Contains(s[:old], 0) || slices.Max(s[old:]) != 0 {
+			s = Extend(s, n)
+			if len(s) != n || slices.Contains(s[:old], 0) || slices.Max(s[old:]) != 0 {
 				t.Fatalf("growing from %d to %d lost or invented values", old, n)
 			}
 			for i := range s[:cap(s)] {

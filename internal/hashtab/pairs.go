@@ -34,7 +34,8 @@ func (p *Pairs) insert(entries []slot) {
 	for i, e := range entries {
 		homes[i] = p.home(e.hash, e.page)
 	}
-	if p.homes = homes; len(p.slots) > cachedSlots {
+	p.homes = homes
+	if len(p.slots) > cachedSlots {
 		simd.Prefetch(p.slots, homes)
 	}
 	slots, mask := p.slots, uint32(len(p.slots)-1)

@@ -114,7 +114,8 @@ func (c *compiler) path(column *sql.Expr) path {
 	}
 	p, err := parsePath(text)
 	c.err = cmp.Or(c.err, err)
-	if c.conditions++; c.conditions > maxConditions || len(p) > maxSteps {
+	c.conditions++
+	if c.conditions > maxConditions || len(p) > maxSteps {
 		c.failf("the limit is %d conditions, on paths of %d steps", maxConditions, maxSteps)
 	}
 	return p

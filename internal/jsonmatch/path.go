@@ -31,7 +31,8 @@ func parsePath(text string) (p path, err error) {
 	}
 	for rest != "" {
 		var next step
-		if next, rest = cutStep(rest); next.index < anyElement || strings.ContainsAny(next.keys, reserved) {
+		next, rest = cutStep(rest)
+		if next.index < anyElement || strings.ContainsAny(next.keys, reserved) {
 			return nil, fmt.Errorf("%q is not a path such as $.items[*].name", text)
 		}
 		if last := len(p) - 1; next.keys != "" && last >= 0 && p[last].keys != "" {
@@ -69,7 +70,8 @@ func cutStep(text string) (s step, rest string) {
 func (p path) term() string {
 	var b strings.Builder
 	for _, s := range p {
-		if b.WriteString(s.keys); s.keys == "" {
+		b.WriteString(s.keys)
+		if s.keys == "" {
 			b.WriteByte(elementMark)
 		}
 	}

@@ -121,7 +121,8 @@ func (j *junction) candidates(index segment.TermIndex) (*roaring.Bitmap, bool) {
 	rows, exact := j.parts[0].candidates(index)
 	for _, part := range j.parts[1:] {
 		more, alsoExact := part.candidates(index)
-		if exact = exact && alsoExact; j.all {
+		exact = exact && alsoExact
+		if j.all {
 			rows.And(more)
 		} else {
 			rows.Or(more)

@@ -37,7 +37,8 @@ func (s *Scratch) load(document string) {
 // Terms calls visit with each term of documents, repeats included. A term is only valid during the call.
 func (s *Scratch) Terms(documents []string, visit func(term string)) {
 	for _, document := range documents {
-		if s.load(document); s.bound[0] != nil {
+		s.load(document)
+		if s.bound[0] != nil {
 			s.walk(s.bound[0], 0, visit)
 		}
 	}
@@ -76,7 +77,8 @@ func appendScalar(dst []byte, v *fastjson.Value) []byte {
 		return append(dst, v.GetStringBytes()...)
 	}
 	from := len(dst)
-	if dst = v.MarshalTo(dst); v.Type() == fastjson.TypeNumber && bytes.ContainsAny(dst[from:], ".eE") {
+	dst = v.MarshalTo(dst)
+	if v.Type() == fastjson.TypeNumber && bytes.ContainsAny(dst[from:], ".eE") {
 		if f, err := strconv.ParseFloat(vector.UnsafeText(dst[from:]), 64); err == nil {
 			return sql.AppendFloat(dst[:from], f, 64)
 		}

@@ -94,7 +94,8 @@ func (p *Pool) pass(l lane, spent time.Duration) (lane, bool) {
 	j := l.job
 	p.waiting.charge(j.account, spent)
 	j.account.used.Add(int64(spent))
-	if j.running--; !j.closed.Load() {
+	j.running--
+	if !j.closed.Load() {
 		p.waiting.push(l)
 	} else if j.running == 0 && j.done != nil {
 		close(j.done)

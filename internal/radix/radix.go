@@ -40,8 +40,8 @@ func EachCode(codes []int64, visit func(index uint32, code int64)) {
 		return
 	}
 	// The first pass is sortItems' own, but reads the codes where they are. After it, a bucket usually fits the cache.
-	least, most := simd.MinMaxInts(codes, nil)
-	shift := max(bits.Len64(uint64(most-least))-digitBits, 0) & 63
+	least, greatest := simd.MinMaxInts(codes, nil)
+	shift := max(bits.Len64(uint64(greatest-least))-digitBits, 0) & 63
 	var next [digits]uint32
 	for _, code := range codes {
 		next[uint64(code-least)>>shift%digits]++
@@ -109,14 +109,14 @@ func sortItems(items, scratch []item) {
 		insertionSort(items)
 		return
 	}
-	least, most := items[0].key, items[0].key
+	least, greatest := items[0].key, items[0].key
 	for _, it := range items {
-		least, most = min(least, it.key), max(most, it.key)
+		least, greatest = min(least, it.key), max(greatest, it.key)
 	}
-	if least == most {
+	if least == greatest {
 		return
 	}
-	shift := max(bits.Len64(most-least)-8, 0) & 63
+	shift := max(bits.Len64(greatest-least)-8, 0) & 63
 	var next [buckets]uint32
 	for _, it := range items {
 		next[uint8((it.key-least)>>shift)]++

@@ -36,7 +36,8 @@ func TestOrdersMatchAComparisonSort(t *testing.T) {
 			t.Errorf("seed %d: groups", seed)
 		}
 		want := slices.Sorted(slices.Values(ids))
-		if Rows(ids, make([]uint32, n), limit); !slices.Equal(ids, want) {
+		Rows(ids, make([]uint32, n), limit)
+		if !slices.Equal(ids, want) {
 			t.Errorf("seed %d: rows", seed)
 		}
 	}

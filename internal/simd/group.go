@@ -38,7 +38,8 @@ func Lookup(dst, table, ids []uint32) (anyZero bool) {
 	if done > 0 {
 		var least [run]uint32
 		if padded := new(registerTable); len(table) < len(padded) {
-			if copy(padded[:], table); fitsTwoVectors(table) {
+			copy(padded[:], table)
+			if fitsTwoVectors(table) {
 				lookupFew(dst[:done], ids, done, padded[:], 0, &least)
 			} else {
 				lookupInFour(dst[:done], ids, done, padded[:], 0, &least)

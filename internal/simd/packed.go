@@ -40,7 +40,8 @@ func Pack[T uint32 | uint64](dst []byte, values []T, width int) []byte {
 	filled := 0
 	for _, v := range values {
 		pending |= uint64(v) << (filled & 63)
-		if filled += width; filled >= 64 {
+		filled += width
+		if filled >= 64 {
 			dst = binary.LittleEndian.AppendUint64(dst, pending)
 			filled -= 64
 			pending = uint64(v) >> uint(width-filled)
@@ -90,7 +91,8 @@ func (p *Packed) ints(n int) []int64 { return as[int64](p.Data[:8*n]) }
 // Filter sets the bits of the values in [lo, hi].
 func (p Packed) Filter(mask []uint64, lo, hi uint64) {
 	largest := lowBits(p.Width)
-	if hi = min(hi, largest); fillTrivial(mask, p.N, lo > hi, hi-lo == largest) {
+	hi = min(hi, largest)
+	if fillTrivial(mask, p.N, lo > hi, hi-lo == largest) {
 		return
 	}
 	values, done := p.open()
@@ -155,8 +157,8 @@ func (p Packed) MinMax(mask []uint64) (lo, hi uint64) {
 	} else if done > 0 {
 		var lanes [32]uint32
 		minMaxPacked(p.Data, done, p.Width, layout32(p.Width), words, stride, &lanes)
-		if least, most := slices.Min(lanes[:16]), slices.Max(lanes[16:]); least <= most {
-			lo, hi = uint64(least), uint64(most)
+		if least, greatest := slices.Min(lanes[:16]), slices.Max(lanes[16:]); least <= greatest {
+			lo, hi = uint64(least), uint64(greatest)
 		}
 	}
 	for i := range chosen(mask, done, p.N) {

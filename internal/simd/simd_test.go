@@ -244,8 +244,8 @@ func TestTotals(t *testing.T) {
 		if codes := mapped(under(mask, floats), func(_ int, v float64) int64 { return format.FloatCode(v) }); codes != nil {
 			want = []float64{format.FloatFromCode(slices.Min(codes)), format.FloatFromCode(slices.Max(codes))}
 		}
-		least, most := MinMaxFloats(floats, mask)
-		same(t, "MinMaxFloats", []float64{least, most}, want...)
+		least, greatest := MinMaxFloats(floats, mask)
+		same(t, "MinMaxFloats", []float64{least, greatest}, want...)
 
 		got, inOrder := SumFloats(floats, mask), 0.0
 		defer Use(Portable)()

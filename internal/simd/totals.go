@@ -71,20 +71,20 @@ func MinMaxInts(values []int64, mask []uint64) (lo, hi int64) {
 // MinMaxFloats returns the extremes of the chosen values in the order of format.FloatCode, where NaN is largest
 // and zero has no sign. If there are none, it returns +Inf and -Inf.
 func MinMaxFloats(values []float64, mask []uint64) (lo, hi float64) {
-	least, most := int64(math.MaxInt64), int64(math.MinInt64)
+	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
 	done := vectorised(len(values), group)
 	if done > 0 {
 		var lanes [16]int64
 		words, stride := maskWords(mask, done)
 		minMaxFloats(values, done, words, stride, &lanes)
-		least, most = slices.Min(lanes[:8]), slices.Max(lanes[8:])
+		least, greatest = slices.Min(lanes[:8]), slices.Max(lanes[8:])
 	}
 	for i := range chosen(mask, done, len(values)) {
 		code := format.FloatCode(values[i])
-		least, most = min(least, code), max(most, code)
+		least, greatest = min(least, code), max(greatest, code)
 	}
-	if least > most {
+	if least > greatest {
 		return math.Inf(1), math.Inf(-1)
 	}
-	return format.FloatFromCode(least), format.FloatFromCode(most)
+	return format.FloatFromCode(least), format.FloatFromCode(greatest)
 }

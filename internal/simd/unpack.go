@@ -32,7 +32,8 @@ func (p Packed) UnpackInts(dst []int64, mask []uint64, base, step int64) (n int)
 	case done == 0:
 	case p.Width < 64:
 		narrow := upperHalf(dst[:done])
-		if n = p.unpackVectors(narrow, mask); n > 0 {
+		n = p.unpackVectors(narrow, mask)
+		if n > 0 {
 			widenInts(dst, narrow, wholeRuns(n), base, step)
 		}
 	case step != 1:
@@ -64,7 +65,8 @@ func (p Packed) UnpackDecimals(dst []float64, mask []uint64, base int64, divisor
 	}
 	if done > 0 {
 		narrow := upperHalf(dst[:done])
-		if n = p.unpackVectors(narrow, mask); n > 0 {
+		n = p.unpackVectors(narrow, mask)
+		if n > 0 {
 			widenDecimals(dst, narrow, wholeRuns(n), float64(base), divisor, 1/divisor)
 		}
 	}

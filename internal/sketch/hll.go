@@ -62,7 +62,8 @@ func (h *HLL) addCoupon(coupon uint32) {
 	if h.registers != nil {
 		h.raise(int(coupon>>rankBits), uint8(coupon%(1<<rankBits)))
 	} else if at, found := slices.BinarySearch(h.coupons, coupon); !found {
-		if h.coupons = slices.Insert(h.coupons, at, coupon); len(h.coupons) > h.maxCoupons() {
+		h.coupons = slices.Insert(h.coupons, at, coupon)
+		if len(h.coupons) > h.maxCoupons() {
 			h.useRegisters()
 		}
 	}

@@ -62,7 +62,8 @@ func (q *Quantiles) add(b bucket, dropped uint8) {
 	if 2*int(q.used) >= len(q.slots) && q.used < q.limit {
 		q.refill(q.slots, max(4, 2*len(q.slots)))
 	}
-	if q.insert(bucket{coarser(b.key, q.shift-dropped), b.count}); q.used > q.limit {
+	q.insert(bucket{coarser(b.key, q.shift-dropped), b.count})
+	if q.used > q.limit {
 		q.coarsen(q.shift + 1)
 	}
 }
@@ -99,7 +100,8 @@ func (q *Quantiles) coarsen(shift uint8) {
 	for ; q.shift < shift || len(buckets) > int(q.limit); q.shift++ {
 		merged := buckets[:0]
 		for _, b := range buckets {
-			if b.key = coarser(b.key, 1); len(merged) > 0 && merged[len(merged)-1].key == b.key {
+			b.key = coarser(b.key, 1)
+			if len(merged) > 0 && merged[len(merged)-1].key == b.key {
 				merged[len(merged)-1].count += b.count
 			} else {
 				merged = append(merged, b)
@@ -200,7 +202,8 @@ func (q *Quantiles) MergeBytes(data []byte) error {
 	for key := int64(0); len(r.rest) > 0; {
 		key += r.varint()
 		count := r.uvarint()
-		if r.require(count > 0 && count <= maxCount && max(key, -key)>>(63-shift) == 0); r.failed {
+		r.require(count > 0 && count <= maxCount && max(key, -key)>>(63-shift) == 0)
+		if r.failed {
 			break
 		}
 		if shift == 0 {

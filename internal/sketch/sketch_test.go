@@ -86,7 +86,8 @@ func TestBytesDependOnlyOnTheValues(t *testing.T) {
 					h.Add(HashFloat(v))
 					q.Add(v)
 				}
-				if values = values[len(part):]; random.IntN(2) == 0 {
+				values = values[len(part):]
+				if random.IntN(2) == 0 {
 					gotH.Merge(&h)
 					gotQ.Merge(&q)
 				} else if gotH.MergeBytes(h.AppendBytes(nil)) != nil || gotQ.MergeBytes(q.AppendBytes(nil)) != nil {

@@ -67,7 +67,8 @@ func (n *namer) call(e *Expr) {
 	}
 	n.write(name, "(")
 	join(&n.printer, "", ",", args, n.expr)
-	if n.write(")"); e.Filter != nil {
+	n.write(")")
+	if e.Filter != nil {
 		n.write(" FILTER(WHERE ")
 		n.filter(e.Filter)
 		n.write(")")

@@ -103,7 +103,8 @@ func (l *lexer) quoted(what string) string {
 		if n < 0 {
 			fail(l.pos, "this %s is never closed", what)
 		}
-		if end += n + 1; strings.HasPrefix(rest[end:], quote) {
+		end += n + 1
+		if strings.HasPrefix(rest[end:], quote) {
 			doubled = true
 			continue
 		}

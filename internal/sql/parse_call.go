@@ -30,7 +30,8 @@ func (p *parser) number(pos Pos, digits string) *Expr {
 	e := p.node(Literal, pos)
 	e.Digits = digits
 	if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
-		if e.Value = (format.Value{Type: format.Long, Int: n}); n == int64(int32(n)) {
+		e.Value = (format.Value{Type: format.Long, Int: n})
+		if n == int64(int32(n)) {
 			e.Value.Type = format.Int
 		}
 		return e
@@ -52,7 +53,8 @@ func (p *parser) caseBody(pos Pos) *Expr {
 	for p.expect("WHEN"); ; {
 		e.Args = append(e.Args, p.caseCondition(subject))
 		p.expect("THEN")
-		if e.Args = append(e.Args, p.expr()); !p.take("WHEN") {
+		e.Args = append(e.Args, p.expr())
+		if !p.take("WHEN") {
 			break
 		}
 	}
@@ -83,11 +85,13 @@ func (p *parser) castBody(pos Pos) *Expr {
 	if err != nil {
 		fail(typePos, "%v", err)
 	}
-	if p.take("PRECISION"); p.take("(") { // a length, or a precision and scale, which Pinot ignores too
+	p.take("PRECISION")
+	if p.take("(") { // a length, or a precision and scale, which Pinot ignores too
 		list(p, p.rowCount)
 		p.expect(")")
 	}
-	if name = t.String(); p.take("ARRAY") || array {
+	name = t.String()
+	if p.take("ARRAY") || array {
 		name += "_ARRAY"
 	}
 	p.expect(")")
@@ -105,7 +109,8 @@ func (p *parser) function(name token) *Expr {
 	case special != nil && name.kind == wordToken:
 		special(p, e)
 	default:
-		if e.Distinct = p.take("DISTINCT"); !e.Distinct {
+		e.Distinct = p.take("DISTINCT")
+		if !e.Distinct {
 			p.take("ALL")
 		}
 		e.Args = list(p, p.argument)
@@ -184,8 +189,10 @@ func (p *parser) trimArguments(e *Expr) {
 }
 
 func (p *parser) substringArguments(e *Expr) {
-	if e.Args = list(p, p.expr); len(e.Args) == 1 && p.take("FROM") {
-		if e.Args = append(e.Args, p.expr()); p.take("FOR") {
+	e.Args = list(p, p.expr)
+	if len(e.Args) == 1 && p.take("FROM") {
+		e.Args = append(e.Args, p.expr())
+		if p.take("FOR") {
 			e.Args = append(e.Args, p.expr())
 		}
 	}

@@ -144,7 +144,8 @@ func (p *parser) predicate(x *Expr) *Expr {
 		p.expect("AND")
 		e = p.call(Between, pos, x, low, p.above(comparisonLevel))
 	case p.take("LIKE"):
-		if e = p.call(Like, pos, x, p.above(comparisonLevel)); p.take("ESCAPE") {
+		e = p.call(Like, pos, x, p.above(comparisonLevel))
+		if p.take("ESCAPE") {
 			e.Args = append(e.Args, p.above(comparisonLevel))
 		}
 	default:
@@ -245,7 +246,8 @@ func (p *parser) column(first token) *Expr {
 	e.Name = first.text
 	var qualifiers []string
 	for e.Kind == Column && p.take(".") {
-		if qualifiers = append(qualifiers, e.Name); p.take("*") {
+		qualifiers = append(qualifiers, e.Name)
+		if p.take("*") {
 			e.Kind, e.Name = Star, ""
 		} else {
 			e.Name = p.name()

@@ -31,7 +31,8 @@ func (p *parser) statement() *Statement {
 }
 
 func (p *parser) queryStatement(s *Statement) {
-	if s.Explain = p.take("EXPLAIN"); s.Explain && p.take("PLAN") {
+	s.Explain = p.take("EXPLAIN")
+	if s.Explain && p.take("PLAN") {
 		p.expect("FOR")
 	}
 	s.Query, s.Options = p.query(), map[string]string{}
@@ -143,7 +144,8 @@ func (p *parser) branch() *Query {
 	}
 	p.expect("SELECT")
 	q := &Query{Limit: -1}
-	if q.Distinct = p.take("DISTINCT"); !q.Distinct {
+	q.Distinct = p.take("DISTINCT")
+	if !q.Distinct {
 		p.take("ALL")
 	}
 	q.Select = list(p, p.item)
@@ -204,12 +206,14 @@ func (p *parser) from() *From {
 
 func (p *parser) order() Order {
 	order := Order{Expr: p.expr()}
-	if order.Descending = p.take("DESC"); !order.Descending {
+	order.Descending = p.take("DESC")
+	if !order.Descending {
 		p.take("ASC")
 	}
 	order.NullsFirst = order.Descending
 	if p.take("NULLS") {
-		if order.NullsFirst = p.take("FIRST"); !order.NullsFirst && !p.take("LAST") {
+		order.NullsFirst = p.take("FIRST")
+		if !order.NullsFirst && !p.take("LAST") {
 			p.expected("FIRST or LAST")
 		}
 	}
@@ -221,7 +225,8 @@ func (p *parser) limit(q *Query) {
 	for limited, skipped := false, false; ; {
 		switch {
 		case !limited && p.take("LIMIT"):
-			if q.Limit, limited = p.rowCount(), true; !skipped && p.take(",") {
+			q.Limit, limited = p.rowCount(), true
+			if !skipped && p.take(",") {
 				q.Offset, q.Limit, skipped = q.Limit, p.rowCount(), true
 			}
 		case !limited && p.take("FETCH"):
@@ -243,7 +248,8 @@ func (p *parser) rowCount() int {
 	if p.token.kind != numberToken || err != nil {
 		p.expected("a number of rows from 0 to " + strconv.Itoa(math.MaxInt32))
 	}
-	if p.next(); !p.take("ROWS") {
+	p.next()
+	if !p.take("ROWS") {
 		p.take("ROW")
 	}
 	return int(n)

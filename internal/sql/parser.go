@@ -138,7 +138,8 @@ func (p *parser) name() string {
 }
 
 func (p *parser) descend() {
-	if p.depth++; p.depth > maxRecursion {
+	p.depth++
+	if p.depth > maxRecursion {
 		tooDeep(p.token.pos)
 	}
 }
@@ -163,7 +164,8 @@ func (p *parser) node(kind ExprKind, pos Pos) *Expr {
 }
 
 func (p *parser) count(terms int, pos Pos) {
-	if p.terms += terms; p.terms > MaxTerms {
+	p.terms += terms
+	if p.terms > MaxTerms {
 		fail(pos, "the statement exceeds the limit on terms of %d", MaxTerms)
 	}
 }

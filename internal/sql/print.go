@@ -145,11 +145,13 @@ func (p *printer) function(e *Expr) {
 	} else {
 		p.name(e.Name)
 	}
-	if p.write("("); e.Distinct {
+	p.write("(")
+	if e.Distinct {
 		p.write("DISTINCT ")
 	}
 	join(p, "", ", ", e.Args, p.expr)
-	if p.write(")"); e.Filter != nil {
+	p.write(")")
+	if e.Filter != nil {
 		p.write(" FILTER (WHERE ")
 		p.expr(e.Filter)
 		p.write(")")
@@ -204,10 +206,12 @@ func (p *printer) enclosed(q *Query) {
 }
 
 func (p *printer) query(q *Query) {
-	if join(p, "WITH ", ", ", q.With, p.namedQuery); q.With != nil {
+	join(p, "WITH ", ", ", q.With, p.namedQuery)
+	if q.With != nil {
 		p.write(" ")
 	}
-	if join(p, "", " UNION ALL ", q.Union, p.enclosed); q.Union == nil {
+	join(p, "", " UNION ALL ", q.Union, p.enclosed)
+	if q.Union == nil {
 		p.selection(q)
 	}
 	join(p, " ORDER BY ", ", ", q.OrderBy, p.order)
@@ -221,7 +225,8 @@ func (p *printer) query(q *Query) {
 
 func (p *printer) namedQuery(named NamedQuery) {
 	p.name(named.Name)
-	if join(p, " (", ", ", named.Columns, p.name); named.Columns != nil {
+	join(p, " (", ", ", named.Columns, p.name)
+	if named.Columns != nil {
 		p.write(")")
 	}
 	p.write(" AS ")
@@ -229,7 +234,8 @@ func (p *printer) namedQuery(named NamedQuery) {
 }
 
 func (p *printer) selection(q *Query) {
-	if p.write("SELECT "); q.Distinct {
+	p.write("SELECT ")
+	if q.Distinct {
 		p.write("DISTINCT ")
 	}
 	join(p, "", ", ", q.Select, func(item Item) {
@@ -237,7 +243,8 @@ func (p *printer) selection(q *Query) {
 		p.alias(item.Alias)
 	})
 	if q.From != nil {
-		if p.write(" FROM "); q.From.Query != nil {
+		p.write(" FROM ")
+		if q.From.Query != nil {
 			p.enclosed(q.From.Query)
 		} else {
 			p.name(q.From.Table)
@@ -264,7 +271,8 @@ func (p *printer) clause(keyword string, e *Expr) {
 }
 
 func (p *printer) order(order Order) {
-	if p.expr(order.Expr); order.Descending {
+	p.expr(order.Expr)
+	if order.Descending {
 		p.write(" DESC")
 	}
 	switch {

@@ -145,7 +145,8 @@ func (p *parser) clause(depth int) (n node) {
 	case depth > maxDepth:
 		p.failf("parentheses nest deeper than the limit of %d", maxDepth)
 	case p.take("("):
-		if n = p.clauses(depth + 1); !p.take(")") {
+		n = p.clauses(depth + 1)
+		if !p.take(")") {
 			p.failf("expected )")
 		}
 	case p.take(`"`):
@@ -164,7 +165,8 @@ func (p *parser) clause(depth int) (n node) {
 }
 
 func (p *parser) countTerms(n int) {
-	if p.terms += n; p.terms > maxTerms {
+	p.terms += n
+	if p.terms > maxTerms {
 		p.failf("there are more terms than the limit of %d", maxTerms)
 	}
 }

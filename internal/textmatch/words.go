@@ -40,7 +40,8 @@ func (s *Scratch) split(values []string) []word {
 	for _, text := range values {
 		for text != "" {
 			var raw string
-			if raw, text = nextWord(text); strings.TrimLeft(raw, "_") == "" {
+			raw, text = nextWord(text)
+			if strings.TrimLeft(raw, "_") == "" {
 				continue
 			}
 			if term := s.lower(raw); !isStopWord(term) {

@@ -18,7 +18,8 @@ func ParseGranularity(spec string) (Granularity, error) {
 	size, unit, colon := strings.Cut(spec, ":")
 	if !colon {
 		var sized bool
-		if unit, size, sized = strings.Cut(spec, "|"); !sized {
+		unit, size, sized = strings.Cut(spec, "|")
+		if !sized {
 			size = "1"
 		}
 	}

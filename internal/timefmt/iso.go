@@ -21,7 +21,8 @@ func AppendTimestamp(dst []byte, ms int64) []byte {
 
 // AppendISO appends a time as 2026-03-01T08:00:00Z, with milliseconds if it has any.
 func AppendISO(dst []byte, ms int64) []byte {
-	if dst = appendDateTime(dst, ms, 'T'); ms%Second != 0 {
+	dst = appendDateTime(dst, ms, 'T')
+	if ms%Second != 0 {
 		dst = appendMillis(dst, ms)
 	}
 	return append(dst, 'Z')
@@ -82,7 +83,8 @@ func parseISO(text string, zone *time.Location) (int64, error) {
 			f.milli = s.fraction(9)
 		}
 	}
-	if s.take(" "); s.rest != "" {
+	s.take(" ")
+	if s.rest != "" {
 		f.offset, f.hasOffset = s.offset(), true
 	}
 	if strings.HasPrefix(s.rest, "[") && strings.HasSuffix(s.rest, "]") { // a zone's name, which the offset makes idle

@@ -175,15 +175,18 @@ func (p piece) appendName(dst []byte, t time.Time) []byte {
 		}
 		name = t.Location().String()
 	case 'G':
-		if name = "AD"; t.Year() < 1 {
+		name = "AD"
+		if t.Year() < 1 {
 			name = "BC"
 		}
 	case 'a':
-		if name = "AM"; t.Hour() >= 12 {
+		name = "AM"
+		if t.Hour() >= 12 {
 			name = "PM"
 		}
 	case 'M', 'E':
-		if name = t.Month().String(); p.letter == 'E' {
+		name = t.Month().String()
+		if p.letter == 'E' {
 			name = t.Weekday().String()
 		}
 		if p.count < 4 {

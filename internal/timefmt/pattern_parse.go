@@ -76,7 +76,8 @@ func (r *reading) read(p piece, crowded bool) {
 	case 'S':
 		r.milli = r.fraction(p.count)
 	case 'a':
-		if r.afternoon = r.take("PM"); !r.afternoon {
+		r.afternoon = r.take("PM")
+		if !r.afternoon {
 			r.expect("AM")
 		}
 	case 'G':
@@ -91,11 +92,11 @@ func (r *reading) read(p piece, crowded bool) {
 const twoDigitPivot = 1950
 
 func (r *reading) readYear(count int, crowded bool) int {
-	most, before := 9, len(r.rest)
+	limit, before := 9, len(r.rest)
 	if crowded {
-		most = min(count, most)
+		limit = min(count, limit)
 	}
-	year := r.signed(1, most)
+	year := r.signed(1, limit)
 	if count == 2 && before-len(r.rest) == 2 && year >= 0 {
 		return twoDigitPivot + (year+100-twoDigitPivot%100)%100
 	}

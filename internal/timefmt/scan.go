@@ -28,28 +28,28 @@ func (s *scanner) expect(prefix string) {
 
 func (s *scanner) atDigit() bool { return s.rest != "" && s.rest[0]-'0' <= 9 }
 
-// number reads between least and most digits.
-func (s *scanner) number(least, most int) (n int) {
+// number reads from least to greatest digits.
+func (s *scanner) number(least, greatest int) (n int) {
 	digits := 0
-	for ; digits < most && s.atDigit(); digits++ {
+	for ; digits < greatest && s.atDigit(); digits++ {
 		n, s.rest = n*10+int(s.rest[0]-'0'), s.rest[1:]
 	}
 	s.failed = s.failed || digits < least
 	return n
 }
 
-func (s *scanner) signed(least, most int) int {
+func (s *scanner) signed(least, greatest int) int {
 	if s.take("-") {
-		return -s.number(least, most)
+		return -s.number(least, greatest)
 	}
 	s.take("+")
-	return s.number(least, most)
+	return s.number(least, greatest)
 }
 
 // fraction reads the digits after a second's decimal point and returns whole milliseconds.
-func (s *scanner) fraction(most int) (ms int) {
+func (s *scanner) fraction(greatest int) (ms int) {
 	s.failed = s.failed || !s.atDigit()
-	for scale := 100; most > 0 && s.atDigit(); scale, most = scale/10, most-1 {
+	for scale := 100; greatest > 0 && s.atDigit(); scale, greatest = scale/10, greatest-1 {
 		ms += scale * s.number(1, 1)
 	}
 	return ms

@@ -62,7 +62,8 @@ func appendOffset(dst []byte, seconds int, colon bool) []byte {
 	if seconds < 0 {
 		sign, seconds = '-', -seconds
 	}
-	if dst = appendNumber(append(dst, sign), seconds/3600, 2); colon {
+	dst = appendNumber(append(dst, sign), seconds/3600, 2)
+	if colon {
 		dst = append(dst, ':')
 	}
 	return appendNumber(dst, seconds/60%60, 2)

@@ -22,7 +22,8 @@ func (w *PageWriter) Write(p []byte) (written int, err error) {
 		if len(w.page)+len(piece) > hugePage/16 && cap(w.page) < hugePage {
 			w.page = append(make([]byte, 0, hugePage), w.page...)
 		}
-		if w.page, written = append(w.page, piece...), written+len(piece); len(w.page) == hugePage {
+		w.page, written = append(w.page, piece...), written+len(piece)
+		if len(w.page) == hugePage {
 			_ = w.Flush() // which keeps its error
 			startWriteback(w.out)
 		}

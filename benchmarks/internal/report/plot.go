@@ -24,19 +24,19 @@ const (
 // plot draws each figure as a dot on a logarithmic axis, where equal distances are equal ratios. It returns SVG, or ""
 // if there is nothing to draw.
 func (t *Table) plot() string {
-	least, most, labelWidth := math.Inf(1), 0.0, 0
+	least, greatest, labelWidth := math.Inf(1), 0.0, 0
 	for _, row := range t.Rows {
 		labelWidth = max(labelWidth, textWidth(row.Label))
 		for _, figure := range row.Figures[:t.Plotted] {
 			if figure.drawable() {
-				least, most = min(least, float64(figure)), max(most, float64(figure))
+				least, greatest = min(least, float64(figure)), max(greatest, float64(figure))
 			}
 		}
 	}
-	if most == 0 {
+	if greatest == 0 {
 		return ""
 	}
-	firstPower, lastPower := math.Floor(math.Log10(least)), math.Floor(math.Log10(most))+1
+	firstPower, lastPower := math.Floor(math.Log10(least)), math.Floor(math.Log10(greatest))+1
 	left, rowHeight := labelWidth+2*margin, t.Plotted*dotSpacing+rowPadding
 	x := func(value float64) int {
 		return left + int(axisWidth*(math.Log10(value)-firstPower)/(lastPower-firstPower))

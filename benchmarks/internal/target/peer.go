@@ -63,7 +63,8 @@ func (p *Peer) start(ctx context.Context) error {
 	if p.requests, err = process.StdinPipe(); err == nil {
 		err = process.Start()
 	}
-	if childEnd.Close(); err != nil {
+	childEnd.Close()
+	if err != nil {
 		return errors.Join(err, pipe.Close())
 	}
 	p.process, p.pipe, p.replies = process, pipe, json.NewDecoder(pipe)
@@ -132,7 +133,8 @@ func (p *Peer) Close() error {
 	p.requests.Close()
 	err := p.process.Wait()
 	p.pipe.Close()
-	if p.process = nil; err != nil {
+	p.process = nil
+	if err != nil {
 		return fmt.Errorf("%s: %w\n%s", p.name, err, p.stderr.Bytes()[max(0, p.stderr.Len()-1000):])
 	}
 	return nil

@@ -40,10 +40,10 @@ type Result struct {
 // PerSecond returns the rate of the requests that succeeded.
 func (r Result) PerSecond() float64 { return float64(len(r.Times)-r.Errors) / r.Elapsed.Seconds() }
 
-// patience is how late a request may be before it is given up. It bounds a run at a rate that cannot be met.
-const patience = 10 * time.Second
+// timeout is how late a request may be before it is given up. It bounds a run at a rate that cannot be met.
+const timeout = 10 * time.Second
 
-var errTooLate = errors.New("given up, after waiting " + patience.String() + " for its turn")
+var errTooLate = errors.New("given up, after waiting " + timeout.String() + " for its turn")
 
 // Run calls send for each request of the plan.
 func (p Plan) Run(ctx context.Context, send func(Request) error) Result {
@@ -66,13 +66,14 @@ func (p Plan) Run(ctx context.Context, send func(Request) error) Result {
 					return
 				}
 				err := errTooLate
-				if early := time.Until(request.Due); early > -patience {
+				if early := time.Until(request.Due); early > -timeout {
 					time.Sleep(early)
 					err = send(request)
 				}
 				took := time.Since(request.Due)
 				mutex.Lock()
-				if result.Times = append(result.Times, took); err != nil {
+				result.Times = append(result.Times, took)
+				if err != nil {
 					result.Errors++
 					result.FirstError = cmp.Or(result.FirstError, err)
 				}

@@ -26,7 +26,8 @@ func TestPercentile(t *testing.T) {
 func TestOnlyAnOpenLoopShowsAStall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		stallOnce := func(request Request) error {
-			if time.Sleep(time.Millisecond); request.Number == 0 {
+			time.Sleep(time.Millisecond)
+			if request.Number == 0 {
 				time.Sleep(999 * time.Millisecond)
 			}
 			return nil

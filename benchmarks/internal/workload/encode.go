@@ -49,7 +49,8 @@ func newEncoder(dst []byte, columns []Column, format Format) *encoder {
 // advance returns the output, ready for the next value to be appended.
 func (e *encoder) advance() []byte {
 	glue := e.glue[e.column]
-	if e.column++; len(glue) == 1 {
+	e.column++
+	if len(glue) == 1 {
 		return append(e.out, glue[0]) // spares CSV a call for each comma
 	}
 	return append(e.out, glue...)

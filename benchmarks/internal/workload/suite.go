@@ -52,7 +52,8 @@ func ParseQueries(text string) []Query {
 		comment, isComment := strings.CutPrefix(strings.TrimSpace(line), "--")
 		switch {
 		case strings.TrimSpace(line) == "":
-			if query.SQL = strings.TrimRight(query.SQL, "; \t\r\n"); query.SQL != "" {
+			query.SQL = strings.TrimRight(query.SQL, "; \t\r\n")
+			if query.SQL != "" {
 				if query.Name == "" {
 					query.Name = fmt.Sprintf("query_%d", len(queries)+1)
 				}

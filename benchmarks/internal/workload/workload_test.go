@@ -106,7 +106,8 @@ func TestLineitemKeepsTheRules(t *testing.T) {
 			return value
 		}
 		within := func(value, low, high int64) bool { return low <= value && value <= high }
-		if line++; number("orderkey") > order {
+		line++
+		if number("orderkey") > order {
 			order, line, orders = number("orderkey"), 1, orders+1
 		}
 		part, shipped, received := number("partkey"), number("shipdate"), number("receiptdate")

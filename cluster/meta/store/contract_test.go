@@ -112,7 +112,8 @@ func checkWatches(t *testing.T, connect func() Store) {
 		default:
 		}
 		mustApply(t, writer, op)
-		if wantFired(t, node); op.kind != opSet {
+		wantFired(t, node)
+		if op.kind != opSet {
 			wantFired(t, children)
 		}
 	}
@@ -134,12 +135,12 @@ func checkEphemerals(t *testing.T, connect func() Store) {
 }
 
 func checkLimit(t *testing.T, connect func() Store) {
-	s, most := connect(), bytes.Repeat([]byte("x"), MaxWrite-200)
-	mustApply(t, s, Create("/a", most))
-	if err := s.Apply(t.Context(), Set("/a", most, 0), Create("/b", most)); !errors.Is(err, ErrTooLarge) {
+	s, limit := connect(), bytes.Repeat([]byte("x"), MaxWrite-200)
+	mustApply(t, s, Create("/a", limit))
+	if err := s.Apply(t.Context(), Set("/a", limit, 0), Create("/b", limit)); !errors.Is(err, ErrTooLarge) {
 		t.Fatalf("got %v, want ErrTooLarge", err)
 	}
-	wantNode(t, s, "/a", string(most), 0)
+	wantNode(t, s, "/a", string(limit), 0)
 }
 
 func checkCounter(t *testing.T, connect func() Store) {

@@ -53,7 +53,8 @@ func TestIntegrationCompactedTopic(t *testing.T) {
 		topic.Send(&kgo.Record{Key: []byte("roll"), Value: []byte("roll")}) // only a closed segment is cleaned
 		tape := playAll(t, topic, "max.partition.fetch.bytes=1")
 		reach(tape, 11)
-		if tape.Close(); tape.Lost != nil {
+		tape.Close()
+		if tape.Lost != nil {
 			t.Fatalf("lost %v", tape.Lost)
 		}
 		if slices.Equal(slices.DeleteFunc(tape.Values, func(v string) bool { return v == "roll" }), sourcetest.Numbers(0, 5)) {

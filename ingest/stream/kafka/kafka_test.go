@@ -108,7 +108,8 @@ func TestQuotaMayMuteTheConnectionForLongerThanItsTimeout(t *testing.T) {
 		cluster.SleepControl(func() { time.Sleep(1500 * time.Millisecond) })
 		return nil, nil, false
 	})
-	if tape.Expect("a"); tape.Reader.(*reader).conn != muted {
+	tape.Expect("a")
+	if tape.Reader.(*reader).conn != muted {
 		t.Fatal("the reader left the connection")
 	}
 }
@@ -248,7 +249,8 @@ func TestCompactedTopic(t *testing.T) {
 	}
 	cluster.Compact()
 	tape := playAll(t, topic, "max.partition.fetch.bytes=1")
-	if reach(tape, 12); len(tape.Values) > 8 || tape.Lost != nil || tape.Values[len(tape.Values)-1] != "5" {
+	reach(tape, 12)
+	if len(tape.Values) > 8 || tape.Lost != nil || tape.Values[len(tape.Values)-1] != "5" {
 		t.Fatalf("read %v, lost %v", tape.Values, tape.Lost)
 	}
 }

@@ -113,7 +113,8 @@ func (r *reader) connect(ctx context.Context) error {
 		return err
 	}
 	id := t.id.String()
-	if r.fingerprint = cmp.Or(r.fingerprint, id); id != "" && id != r.fingerprint {
+	r.fingerprint = cmp.Or(r.fingerprint, id)
+	if id != "" && id != r.fingerprint {
 		return fmt.Errorf("%w: offset %d belongs to the topic with id %s, and the topic now has id %s",
 			stream.ErrReplaced, r.position.offset, r.fingerprint, id)
 	}

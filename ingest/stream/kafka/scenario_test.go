@@ -74,7 +74,8 @@ func markersAreNeverMessages(t *testing.T, broker string) {
 	topic.Begin(0, "a", "b")(true)
 	topic.Begin(0, "c")(false)
 	tape := playAll(t, topic)
-	if reach(tape, 5); !slices.Equal(tape.Values, []string{"a", "b", "c"}) || tape.Last.Lag != 0 {
+	reach(tape, 5)
+	if !slices.Equal(tape.Values, []string{"a", "b", "c"}) || tape.Last.Lag != 0 {
 		t.Fatalf("read %v with lag %d", tape.Values, tape.Last.Lag)
 	}
 }
@@ -126,7 +127,8 @@ func openTransactionIsNoLag(t *testing.T, broker string) {
 		t.Fatalf("the reader is at %v and the largest offset is %v, want 1", tape.Last.Next, largest)
 	}
 	end(true)
-	if tape.Expect("b", "c"); tape.Last.Next != stream.Offset1(4) {
+	tape.Expect("b", "c")
+	if tape.Last.Next != stream.Offset1(4) {
 		t.Fatalf("the reader stopped at %v, before the marker's end", tape.Last.Next)
 	}
 }

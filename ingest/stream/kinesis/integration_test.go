@@ -136,7 +136,8 @@ func TestIntegrationThrottlingAndExpiredIteratorsAreRetried(t *testing.T) {
 	for _, exception := range []string{"ProvisionedThroughputExceededException", "ExpiredIteratorException", "LimitExceededException"} {
 		s.Produce("before", exception)
 		p.refusals <- [2]string{"GetRecords", exception}
-		if tape.Expect("before", exception); len(p.refusals) > 0 || tape.Lost != nil {
+		tape.Expect("before", exception)
+		if len(p.refusals) > 0 || tape.Lost != nil {
 			t.Fatalf("%s was not met, or lost %v", exception, tape.Lost)
 		}
 	}
@@ -188,7 +189,8 @@ func TestIntegrationQuietShardOutlastsItsLastRecord(t *testing.T) {
 	}
 	s.Produce("b")
 	p.refusals <- [2]string{"GetRecords", "ExpiredIteratorException"}
-	if live.Expect("b"); live.Lost != nil {
+	live.Expect("b")
+	if live.Lost != nil {
 		t.Fatalf("the running reader lost %v", live.Lost)
 	}
 	dayOld := mark.WithSecond(uint64(time.Now().Add(-24 * time.Hour).UnixMilli()))

@@ -86,7 +86,8 @@ func (r *reader) poll(ctx context.Context) (stream.Batch, error) {
 	if err != nil {
 		return stream.Batch{}, err
 	}
-	if batch.Ended = ended; !caughtUp {
+	batch.Ended = ended
+	if !caughtUp {
 		batch.Lag = stream.UnknownLag
 	}
 	r.position, r.since, r.lag, r.ended = batch.Next, since, batch.Lag, ended
@@ -124,7 +125,8 @@ func (r *reader) getRecords(ctx context.Context) (*kinesis.GetRecordsOutput, err
 		return nil, err
 	}
 	reply, err := client.GetRecords(ctx, &kinesis.GetRecordsInput{ShardIterator: r.iterator, Limit: &r.source.config.records})
-	if r.vouched = err == nil; !isThrottled(err) {
+	r.vouched = err == nil
+	if !isThrottled(err) {
 		r.iterator = nil
 	}
 	return reply, err
@@ -135,7 +137,8 @@ func (r *reader) checkFingerprint(ctx context.Context, client *kinesis.Client) e
 	if err != nil {
 		return err
 	}
-	if r.fingerprint = cmp.Or(r.fingerprint, created); created != "" && created != r.fingerprint {
+	r.fingerprint = cmp.Or(r.fingerprint, created)
+	if created != "" && created != r.fingerprint {
 		return fmt.Errorf("%w: offset %v belongs to the stream created at %s, and this one was created at %s",
 			stream.ErrReplaced, r.position, r.fingerprint, created)
 	}

@@ -95,7 +95,8 @@ func (s *source) listShards(ctx context.Context) ([]stream.Partition, error) {
 		if err != nil {
 			return nil, err
 		}
-		if shards = append(shards, page.Shards...); page.NextToken == nil {
+		shards = append(shards, page.Shards...)
+		if page.NextToken == nil {
 			return toPartitions(shards)
 		}
 		input = &kinesis.ListShardsInput{NextToken: page.NextToken}

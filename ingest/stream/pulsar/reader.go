@@ -176,7 +176,8 @@ func (r *reader) accept(a arrival) bool {
 		r.batch.Messages = append(r.batch.Messages, r.convert(a.message))
 		r.batchSize, r.bytes = int64(a.message.ID().BatchSize()), r.bytes+len(a.message.Payload())
 	}
-	if r.position = next; r.rewind.chunk.Before(next) {
+	r.position = next
+	if r.rewind.chunk.Before(next) {
 		r.rewind = rewind{}
 	}
 	r.subscription.pass(a)

@@ -94,7 +94,8 @@ func TestIntegrationReconnectingInsideABatchSkipsNothing(t *testing.T) {
 	case <-sourcetest.Context(t).Done():
 		t.Fatal("the client's reconnection went unnoticed")
 	}
-	if tape.Expect(values[len(tape.Values):]...); tape.Lost != nil {
+	tape.Expect(values[len(tape.Values):]...)
+	if tape.Lost != nil {
 		t.Fatalf("lost %v", tape.Lost)
 	}
 }
@@ -104,7 +105,8 @@ func TestIntegrationWhatTheBrokerSkipsIsRead(t *testing.T) {
 	topic, tape, values := backlog(t)
 	topic.Admin(http.MethodPost, "/subscription/"+tape.Reader.(*reader).subscription.name+"/skip_all", "")
 	topic.Produce(0, "last")
-	if tape.Expect(append(values[len(tape.Values):], "last")...); tape.Lost != nil {
+	tape.Expect(append(values[len(tape.Values):], "last")...)
+	if tape.Lost != nil {
 		t.Fatalf("lost %v", tape.Lost)
 	}
 }
@@ -156,11 +158,13 @@ func TestIntegrationExpiryOfWhatWasReadIsNoLoss(t *testing.T) {
 	topic.Admin(http.MethodDelete, "/truncate", "")
 	second := sourcetest.Play(t, source, 0, first.Last.Next)
 	before := second.Reader.(*reader).caughtUp
-	if second.Expect(); !second.Reader.(*reader).caughtUp.After(before) {
+	second.Expect()
+	if !second.Reader.(*reader).caughtUp.After(before) {
 		t.Fatal("an emptied topic does not count as read to its end")
 	}
 	topic.Produce(0, "b")
-	if second.Expect("b"); second.Lost != nil {
+	second.Expect("b")
+	if second.Lost != nil {
 		t.Fatalf("lost %v", second.Lost)
 	}
 }

@@ -74,7 +74,8 @@ func (s *source) subscribe(partition int, position stream.Offset, back rewind) (
 func (s *subscription) connected() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.connections++; s.connections > 1 {
+	s.connections++
+	if s.connections > 1 {
 		s.end(errReconnected)
 	}
 }
@@ -129,7 +130,8 @@ func (s *subscription) pass(a arrival) {
 		s.drops = s.drops[1:]
 		return
 	}
-	if s.held = nil; int32(index)+1 < a.message.ID().BatchSize() {
+	s.held = nil
+	if int32(index)+1 < a.message.ID().BatchSize() {
 		s.expected = stream.Offset3(ledger, entry, index+1)
 	}
 }

@@ -154,7 +154,8 @@ func damageIfShort(err error) error {
 func cutLine(lines []byte) (line, rest []byte) {
 	for len(lines) > 0 {
 		line, lines, _ = bytes.Cut(lines, []byte{'\n'})
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
 			return line[:len(line):len(line)], lines
 		}
 	}

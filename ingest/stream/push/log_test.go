@@ -104,7 +104,8 @@ func TestFullLogRefusesUntilTrimmed(t *testing.T) {
 	}
 	large := strings.Repeat("x", 2000)
 	end := push(t, log, "1", large).Range.To
-	if expectFull(""); !log.Crowded() || !push(t, log, "1", large).Duplicate {
+	expectFull("")
+	if !log.Crowded() || !push(t, log, "1", large).Duplicate {
 		t.Fatal("a full log must be crowded, and still answer a retry")
 	}
 	must(t, log.Trim(end))
@@ -148,7 +149,8 @@ func TestEveryFailureAndCrashKeepsEachRowOnce(t *testing.T) {
 			if _, err := log.Append(t.Context(), value, []byte(value)); err != nil {
 				push(t, log, value, value)
 			}
-			if acknowledged++; i == 3 && log.Trim(log.offset(trimmed)) != nil {
+			acknowledged++
+			if i == 3 && log.Trim(log.offset(trimmed)) != nil {
 				must(t, log.Trim(log.offset(trimmed)))
 			}
 		}
@@ -259,7 +261,8 @@ func TestConcurrentAppendsShareASyncAndWakeTheReader(t *testing.T) {
 			tape.Step()
 		}
 		clients.Wait()
-		if slices.Sort(tape.Values); !slices.Equal(tape.Values[:20], sourcetest.Numbers(10, 30)) || written.Load() != 20 {
+		slices.Sort(tape.Values)
+		if !slices.Equal(tape.Values[:20], sourcetest.Numbers(10, 30)) || written.Load() != 20 {
 			t.Fatalf("%d requests were written, and gave %v", written.Load(), tape.Values)
 		}
 		if waited := time.Since(start); syncs.Load() > 2 || waited > 2*time.Millisecond {

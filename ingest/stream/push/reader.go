@@ -124,7 +124,8 @@ func (r *reader) fill(holder file, from uint64) error {
 		if r.frame, r.buffer, err = r.scanner.next(r.buffer); err != nil {
 			return err
 		}
-		if r.lines = r.buffer[start:]; r.frame.end() <= from {
+		r.lines = r.buffer[start:]
+		if r.frame.end() <= from {
 			r.frame.rows = 0
 		}
 	}

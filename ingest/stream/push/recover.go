@@ -90,7 +90,8 @@ func (l *Log) loadFrames(s *scanner, size int64) (end uint64, newest int64, err 
 		if f, lines, err = s.next(lines[:0]); err != nil {
 			break
 		}
-		if newest = max(newest, f.time); f.time >= horizon {
+		newest = max(newest, f.time)
+		if f.time >= horizon {
 			l.keys.add(f)
 		}
 	}

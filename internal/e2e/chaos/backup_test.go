@@ -31,7 +31,8 @@ func backUpUnderLoad(t *testing.T, node *apitest.Process) (backup string, acknow
 	defer pushing.Wait()
 	defer done.Store(true)
 	apitest.Eventually(t, func() error {
-		if acknowledged = int(pushed.Load()); acknowledged < 2500 {
+		acknowledged = int(pushed.Load())
+		if acknowledged < 2500 {
 			return fmt.Errorf("only %d rows are pushed", acknowledged)
 		}
 		return nil

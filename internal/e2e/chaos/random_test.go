@@ -80,7 +80,8 @@ func (c *cluster) watchAnswers(broker *apitest.Process, asked, flagged *atomic.I
 			known = apitest.Decode[progress](c, response.Body)
 		}
 		got := takeCensus(broker.Client)
-		if asked.Add(1); got.wrong != nil {
+		asked.Add(1)
+		if got.wrong != nil {
 			c.Errorf("%s gave a wrong answer: %v", broker.Address, got.wrong)
 		}
 		if got.flagged != nil {
@@ -129,7 +130,8 @@ func TestIntegrationRandomFaults(t *testing.T) {
 		}
 		// Every third time, a second node fails meanwhile.
 		chosen, victims := []fault{faults[deck[0]]}, random.Perm(len(nodes))
-		if deck = deck[1:]; random.IntN(3) == 0 && total > len(faults) && struck+1 < total {
+		deck = deck[1:]
+		if random.IntN(3) == 0 && total > len(faults) && struck+1 < total {
 			chosen = append(chosen, faults[random.IntN(nodeFaults)])
 		}
 		length := time.Duration(random.Int64N(int64(2 * sessionTimeout)))
@@ -150,7 +152,8 @@ func TestIntegrationRandomFaults(t *testing.T) {
 	stopProducing()
 	c.expectAtRest()
 	before := flagged.Load()
-	if time.Sleep(2 * sessionTimeout); flagged.Load() > before {
+	time.Sleep(2 * sessionTimeout)
+	if flagged.Load() > before {
 		t.Errorf("%d answers were flagged with the cluster at rest", flagged.Load()-before)
 	}
 	t.Logf("%d faults, %d rows in %d segments, %d queries of which %d were flagged or failed; the slowest recovery took %v",

@@ -39,7 +39,8 @@ type census struct {
 
 func takeCensus(c apitest.Client) (got census) {
 	answer, err := c.Ask("SELECT part, COUNT(*), DISTINCTCOUNT(seq), MAX(seq) FROM events_REALTIME GROUP BY part LIMIT 100")
-	if got.flagged = err; err == nil && len(answer.Exceptions) > 0 {
+	got.flagged = err
+	if err == nil && len(answer.Exceptions) > 0 {
 		got.flagged = fmt.Errorf("%+v", answer.Exceptions)
 	}
 	var groups [][4]float64
@@ -49,7 +50,8 @@ func takeCensus(c apitest.Client) (got census) {
 	got.counts = map[int]int{}
 	for _, g := range groups {
 		partition, count, distinct, last := int(g[0]), int(g[1]), int(g[2]), int(g[3])
-		if got.counts[partition] = count; count != distinct || got.flagged == nil && count != last+1 {
+		got.counts[partition] = count
+		if count != distinct || got.flagged == nil && count != last+1 {
 			got.wrong = fmt.Errorf("partition %d has %d rows, %d of them distinct, up to number %d", partition, count, distinct, last)
 		}
 	}

@@ -52,7 +52,8 @@ func TestCommandsAndFlagsAreKept(t *testing.T) {
 		lines = append(lines, command)
 		_, flags, _ := strings.Cut(string(help), "\nFlags:\n")
 		for _, flag := range flagInHelp.FindAllStringSubmatch(flags, -1) {
-			if lines = append(lines, command+" "+flag[2]+flag[3]); flag[1] != "" {
+			lines = append(lines, command+" "+flag[2]+flag[3])
+			if flag[1] != "" {
 				lines = append(lines, command+" "+flag[1]+flag[3])
 			}
 		}

@@ -58,7 +58,8 @@ func expectNamed(t *testing.T, text, thing string) {
 func TestNewerFolderIsRefusedBeforeAnythingInItIsOpened(t *testing.T) {
 	node := onCopyOf(t, "node")
 	untouched := fromTheFuture(t, node.Dir, futureJSON, identityFile, metadataFile)
-	if node.Launch(); node.Wait() == 0 {
+	node.Launch()
+	if node.Wait() == 0 {
 		t.Error("the node exits as if all were well")
 	}
 	expectNamed(t, node.Log(), identityFile)
@@ -68,7 +69,8 @@ func TestNewerFolderIsRefusedBeforeAnythingInItIsOpened(t *testing.T) {
 func TestNewerMetadataIsRefused(t *testing.T) {
 	node := onCopyOf(t, "node")
 	fromTheFuture(t, node.Dir, futureJSON, metadataFile)
-	if node.Launch(); node.Wait() == 0 {
+	node.Launch()
+	if node.Wait() == 0 {
 		t.Error("the node exits as if all were well")
 	}
 	expectNamed(t, node.Log(), "metadata record /head")
@@ -81,7 +83,8 @@ func TestNewerPushLogIsRefused(t *testing.T) {
 		node.Start()
 		apitest.Eventually(t, func() error {
 			response, err := node.Send("POST", "/ingest/trips", trip("Oslo", 1, 9))
-			if check(t, err); response.Status == 200 {
+			check(t, err)
+			if response.Status == 200 {
 				t.Fatal("a row was pushed")
 			}
 			if !strings.Contains(response.Body, suffix) || !strings.Contains(response.Body, fmt.Sprint("version ", future)) {

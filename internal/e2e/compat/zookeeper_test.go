@@ -57,7 +57,8 @@ func (s *surroundings) join(node *apitest.Process, roles string) *apitest.Proces
 
 func (s *surroundings) dump(path string) (lines string) {
 	data, stat, err := s.zk.Get(s.chroot + path)
-	if check(s.t, err); stat.EphemeralOwner != 0 {
+	check(s.t, err)
+	if stat.EphemeralOwner != 0 {
 		return ""
 	}
 	if path != "" {
@@ -144,7 +145,8 @@ func TestIntegrationNewerTreeIsRefused(t *testing.T) {
 	s.restore(futureJSON(readFile(t, golden(treeFile))))
 	before := s.dump("")
 	node := s.join(onCopyOf(t, goldenNodes[0].folder), goldenNodes[0].roles)
-	if node.Launch(); node.Wait() == 0 || s.dump("") != before {
+	node.Launch()
+	if node.Wait() == 0 || s.dump("") != before {
 		t.Error("the node exits as if all were well, or has changed the tree")
 	}
 	expectNamed(t, node.Log(), "metadata record /head")

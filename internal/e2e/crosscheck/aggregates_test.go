@@ -76,7 +76,8 @@ func (g *generator) aggregate(choices []aggregate) term {
 
 func (g *generator) finishAggregate(a aggregate, filter term, args ...term) term {
 	call := fill(a.template, append([]term{filter}, args...)...)
-	if call.ours = strings.ReplaceAll(call.ours, "::DOUBLE", ""); !g.nullHandling && a.empty != "" {
+	call.ours = strings.ReplaceAll(call.ours, "::DOUBLE", "")
+	if !g.nullHandling && a.empty != "" {
 		call.duck = "coalesce(" + call.duck + ", " + a.empty + ")"
 	}
 	return call

@@ -51,7 +51,8 @@ func loadStatement(t *testing.T) string {
 				v := rows[i].Value(at)
 				values = append(values, [...]any{v.Int, v.Float, v.Text}[c.Type.Kind()])
 			}
-			if record[c.Name] = values; rows[i].IsNull(row) {
+			record[c.Name] = values
+			if rows[i].IsNull(row) {
 				record[c.Name] = nil
 			} else if !c.Multi {
 				record[c.Name] = values[0]
@@ -105,7 +106,7 @@ func decodeCell(cell any) any {
 
 func TestIntegrationAnswersAgreeWithDuckDB(t *testing.T) {
 	duck, failures, withRows := startDuckDB(t), 0, 0
-	for n := *first; n < *first+*queries && failures < mostFailures; n++ {
+	for n := *first; n < *first+*queries && failures < maxFailures; n++ {
 		q, l := generate(n), layouts()[n%len(layouts())]
 		want, refusal := duck.ask(t, q.duck)
 		got, err := l.ask(q.ours)

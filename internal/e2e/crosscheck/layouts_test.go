@@ -15,11 +15,11 @@ var (
 	queries = flag.Int("queries", 300, "how many queries to generate")
 )
 
-const mostFailures = 10
+const maxFailures = 10
 
 func TestEveryLayoutGivesTheSameAnswer(t *testing.T) {
 	failures := 0
-	for n := *first; n < *first+*queries && failures < mostFailures; n++ {
+	for n := *first; n < *first+*queries && failures < maxFailures; n++ {
 		q, plain, other := generate(n), layouts()[0], layouts()[1+n%(len(layouts())-1)]
 		want, errPlain := plain.ask(q.ours)
 		got, err := other.ask(q.ours)

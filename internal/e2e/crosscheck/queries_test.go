@@ -25,7 +25,8 @@ func generate(n int) query {
 
 // table returns the stored rows, and puts them in scope. For DuckDB, the table filled has defaults for nulls.
 func (g *generator) table() term {
-	if g.scope = tableScope; g.nullHandling {
+	g.scope = tableScope
+	if g.nullHandling {
 		return same("t")
 	}
 	return term{"t", "filled"}
@@ -92,8 +93,8 @@ func (g *generator) subqueryTest() term {
 	return fill(pick(g, "({0} IN {1})", "({0} NOT IN {1})"), operand, fill("(SELECT {0} FROM {1}{2})", g.expression(k, 1), from, g.where()))
 }
 
-func (g *generator) expressions(least, most int) (terms []term) {
-	for range least + g.IntN(most-least+1) {
+func (g *generator) expressions(least, greatest int) (terms []term) {
+	for range least + g.IntN(greatest-least+1) {
 		terms = append(terms, g.expression(pick(g, kinds...), g.IntN(3)))
 	}
 	return terms
@@ -173,7 +174,8 @@ func (g *generator) groups(from term) query {
 	if len(keys) == 0 {
 		return query{term: body}
 	}
-	if body = fill("{0} GROUP BY {1}", body, commas(g.references(keys))); g.IntN(4) == 0 {
+	body = fill("{0} GROUP BY {1}", body, commas(g.references(keys)))
+	if g.IntN(4) == 0 {
 		body = fill(pick(g, "{0} HAVING {1} > {2}", "{0} HAVING NOT {1} >= {2} OR COUNT(*) = 2"), body, g.exactAggregate(), g.literal(wholeKind))
 	}
 	order := g.shuffled(g.references(items[:exact]))

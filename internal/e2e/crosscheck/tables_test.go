@@ -88,7 +88,8 @@ func drawRows() (*format.Schema, vector.Batch) {
 				v = c.Default
 				v.Null = true
 			}
-			if rows[i].Append(v); !c.Multi {
+			rows[i].Append(v)
+			if !c.Multi {
 				continue
 			}
 			for range r.IntN(3) {

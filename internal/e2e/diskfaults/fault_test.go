@@ -52,7 +52,8 @@ func (f *fault) simulate(fsys *vfstest.FS, n int, hook func(vfstest.Op) error) (
 	fsys.Inject(func(op vfstest.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if seen++; seen < n {
+		seen++
+		if seen < n {
 			return nil
 		} else if seen == n {
 			f.begin(func() { fsys.Inject(nil) })
@@ -68,7 +69,7 @@ func (f *fault) simulate(fsys *vfstest.FS, n int, hook func(vfstest.Op) error) (
 
 // fill takes all but a few pages of the filesystem that holds dir, until the fault ends.
 func (f *fault) fill(t *testing.T, dir string, pagesLeft int) {
-	const mostPages = 1 << 14
+	const maxPages = 1 << 14
 	ballast, err := os.Create(filepath.Join(dir, "ballast"))
 	if err != nil {
 		t.Fatal(err)
@@ -76,7 +77,7 @@ func (f *fault) fill(t *testing.T, dir string, pagesLeft int) {
 	defer ballast.Close()
 	f.begin(func() { _ = os.Remove(ballast.Name()) }) // if it stays, the trial fails
 	page, pages := make([]byte, os.Getpagesize()), 0
-	for ; err == nil && pages < mostPages; pages++ {
+	for ; err == nil && pages < maxPages; pages++ {
 		_, err = ballast.Write(page)
 	}
 	if !errors.Is(err, syscall.ENOSPC) {

@@ -84,7 +84,8 @@ func failAt(t *testing.T, n int, cause error, hook func(*fault, vfstest.Op) erro
 	trial.fault.cause = cause
 	began := trial.fault.simulate(fsys, n, func(op vfstest.Op) error { return hook(trial.fault, op) })
 	trial.play(0)
-	if fsys.Inject(nil); !began() {
+	fsys.Inject(nil)
+	if !began() {
 		return "not reached"
 	}
 	resume(t, wreck{fsys.CrashCopy(t, trial.dir), len(scenario), ""})
@@ -145,7 +146,8 @@ func TestCrashAtEachOperation(t *testing.T) {
 			fsys.Inject(func(vfstest.Op) error {
 				mu.Lock()
 				defer mu.Unlock()
-				if seen++; seen%stride == 0 {
+				seen++
+				if seen%stride == 0 {
 					wrecks = append(wrecks, wreck{leave(fsys, t, trial.dir), now.step, now.backup})
 				}
 				return nil
@@ -172,7 +174,8 @@ func TestDiskIsFullBeforeEachStep(t *testing.T) {
 		trial.fault.cause = syscall.ENOSPC
 		outcomes := map[string]int{}
 		trial.beginning = func(step int) {
-			if trial.fault.end(); step > 0 {
+			trial.fault.end()
+			if step > 0 {
 				outcomes[trial.outcome]++
 				if s := scenario[step-1]; s.makesRoom && len(disks) > 0 && trial.outcome != unnoticed {
 					t.Errorf("on a full disk, one cannot %s", s.name)

@@ -60,7 +60,8 @@ func (c *controller) supervise() {
 		}
 	}
 	change, seen := &meta.Change{}, repair.Observed{Now: c.now, Down: c.down, ReplaceAfter: replaceAfter}
-	if repair.Plan(c.view, c.view.TableByID(tableID), seen, change); !change.Empty() {
+	repair.Plan(c.view, c.view.TableByID(tableID), seen, change)
+	if !change.Empty() {
 		c.tally["repairs"]++
 		c.write(change)
 	}

@@ -98,7 +98,8 @@ func (n *node) notify() {
 	}
 	n.notified = true
 	n.after(n.delay()+max(0, n.cutUntil.Sub(n.now)), func() {
-		if n.notified = false; !n.connected() {
+		n.notified = false
+		if !n.connected() {
 			n.notify()
 			return
 		}
@@ -111,7 +112,8 @@ func (n *node) notify() {
 }
 
 func (n *node) report(segment string, r meta.Replica) {
-	if r.Server = n.id; n.reports[segment] != r {
+	r.Server = n.id
+	if n.reports[segment] != r {
 		n.reports[segment] = r
 		n.notify()
 	}

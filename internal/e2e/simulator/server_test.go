@@ -110,7 +110,8 @@ func (s *server) call(req completion.Request, done func(completion.Reply)) {
 		s.send(&c.node, func() {
 			reply := c.complete(req)
 			s.logf("%s %s %s at %s: %s says %s %s", s.id, req.Segment, req.Kind, req.Offset, c.id, reply.Status, reply.Cause)
-			if s.tally[string(reply.Status)]++; s.runs == run {
+			s.tally[string(reply.Status)]++
+			if s.runs == run {
 				s.send(&s.node, func() { answer(reply) })
 			}
 		})
@@ -279,7 +280,8 @@ func (r *replica) read() {
 		until = min(until, r.at+r.random.IntN(3)) // replicas stop at different places
 	}
 	for _, offset := range r.messages(from.Partition, r.at, until) {
-		if r.rows, r.at = append(r.rows, offset), offset+1; !exact && len(r.rows) >= from.FlushRows {
+		r.rows, r.at = append(r.rows, offset), offset+1
+		if !exact && len(r.rows) >= from.FlushRows {
 			r.stop(completion.RowLimit, nil)
 			return
 		}
@@ -306,7 +308,8 @@ func (r *replica) stop(reason completion.Reason, err error) {
 }
 
 func (r *replica) outcome(failed bool, what string) error {
-	if r.problem = ""; !failed {
+	r.problem = ""
+	if !failed {
 		return nil
 	}
 	r.problem = what + " failed"

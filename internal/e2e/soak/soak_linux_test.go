@@ -67,7 +67,8 @@ func TestSoak(t *testing.T) {
 	}
 	var samples []sample
 	for r.sleep(min(duration/16, 5*time.Second)) {
-		if samples = append(samples, measure(node)); len(samples)%12 == 0 {
+		samples = append(samples, measure(node))
+		if len(samples)%12 == 0 {
 			t.Log(samples[len(samples)-1])
 		}
 	}

@@ -145,7 +145,8 @@ func (t *table) send() {
 func (t *table) tender(acknowledged *atomic.Int64) func() error {
 	turn, last := 0, time.Now()
 	return func() error {
-		if time.Sleep(t.pause / 4); time.Since(last) < t.tending {
+		time.Sleep(t.pause / 4)
+		if time.Since(last) < t.tending {
 			return nil
 		}
 		turn, last = turn+1, time.Now()

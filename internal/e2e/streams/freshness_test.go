@@ -20,7 +20,8 @@ func measureFreshness(b *testing.B, writes int, interval time.Duration, write fu
 		for i := 0; i < writes && failure == nil && b.Context().Err() == nil; i++ {
 			time.Sleep(time.Until(start.Add(time.Duration(i) * interval)))
 			var from time.Time
-			if from, failure = write(i); failure == nil {
+			from, failure = write(i)
+			if failure == nil {
 				written <- from
 			}
 		}

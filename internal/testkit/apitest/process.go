@@ -41,7 +41,8 @@ func NewProcess(t testing.TB, flags ...string) *Process {
 	p := &Process{Client: Client{T: t}, Dir: filepath.Join(root, "data"), Address: "127.0.0.1:0", Flags: flags}
 	p.logFile = filepath.Join(root, "log")
 	t.Cleanup(func() {
-		if p.Kill(); t.Failed() {
+		p.Kill()
+		if t.Failed() {
 			log := p.Log()
 			t.Logf("the log of %s ends with:\n%s", p.Address, log[max(0, len(log)-6000):])
 		}

@@ -42,7 +42,7 @@ func NewTopic(t testing.TB, partitions int) *Topic {
 	} else {
 		p.Admin(http.MethodPut, "", "")
 	}
-	// A broker that has just started is slow to load its first topic. Wait for that here, with patience.
+	// A broker that has just started is slow to load its first topic. Wait for that here.
 	reader, err := client.CreateReader(pulsar.ReaderOptions{Topic: p.Name, StartMessageID: pulsar.EarliestMessageID()})
 	if err != nil {
 		t.Fatal(err)

@@ -75,7 +75,8 @@ func readsEveryMessageOnceInOrder(t *testing.T, f Fixture) {
 			}
 		}
 	}
-	if tape.Expect(); !slices.Equal(tape.Values, Numbers(0, 3000)) || tape.Lost != nil || tape.Last.Ended {
+	tape.Expect()
+	if !slices.Equal(tape.Values, Numbers(0, 3000)) || tape.Lost != nil || tape.Last.Ended {
 		t.Fatalf("read %d values, lost %v, ended %v", len(tape.Values), tape.Lost, tape.Last.Ended)
 	}
 }
@@ -120,7 +121,8 @@ func startsWhereAsked(t *testing.T, f Fixture) {
 	future.Expect("e")
 	f.play(t, stream.At(between)).Expect("c", "d", "e")
 	for _, tape := range append(whenEmpty, f.play(t, stream.At(between.Add(-time.Hour)))) {
-		if tape.Expect("a", "b", "c", "d", "e"); tape.Lost != nil {
+		tape.Expect("a", "b", "c", "d", "e")
+		if tape.Lost != nil {
 			t.Fatalf("lost %v", tape.Lost)
 		}
 	}
@@ -132,7 +134,8 @@ func followsAQuietPartition(t *testing.T, f Fixture) {
 		f.Produce(value)
 		tape.Expect(value)
 	}
-	if tape.Expect(); tape.Last.Next != tape.Spans[2].To {
+	tape.Expect()
+	if tape.Last.Next != tape.Spans[2].To {
 		t.Fatalf("with nothing to pass, the position moved from %v to %v", tape.Spans[2].To, tape.Last.Next)
 	}
 }
@@ -140,17 +143,18 @@ func followsAQuietPartition(t *testing.T, f Fixture) {
 func readsOnAfterCancellation(t *testing.T, f Fixture) {
 	f.Produce("a")
 	tape := f.play(t, stream.Smallest()).Expect("a")
-	for _, patience := range []time.Duration{0, time.Millisecond, 10 * time.Millisecond} {
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+	for _, timeout := range []time.Duration{0, time.Millisecond, 10 * time.Millisecond} {
+		ctx, cancel := context.WithTimeout(t.Context(), timeout)
 		var err error
 		for err == nil {
 			_, err = tape.Read(ctx)
 		}
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("got %v, want the context's error", err)
 		}
-		f.Produce(patience.String())
-		tape.Expect(patience.String())
+		f.Produce(timeout.String())
+		tape.Expect(timeout.String())
 	}
 }
 

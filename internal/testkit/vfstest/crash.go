@@ -89,7 +89,8 @@ func (n *node) keepDurableBytes() {
 
 // keepAll saves the durable state of a file or a whole folder before it is removed.
 func (n *node) keepAll() {
-	if n.isFolder = n.folder(); n.isFolder {
+	n.isFolder = n.folder()
+	if n.isFolder {
 		n.durableNames = n.durableEntries()
 		entries, _ := os.ReadDir(n.path())
 		for _, entry := range entries {

@@ -108,7 +108,8 @@ func appendRequest(dst []byte, at int64, random *rand.Rand) []byte {
 
 func pickModel(draw float64) model {
 	for _, m := range models {
-		if draw -= m.share; draw < 0 {
+		draw -= m.share
+		if draw < 0 {
 			return m
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"github.com/gamaydb/gamay/ingest/stream"
 )
 
-// cursor is a place in a stream partition, with what has been fetched beyond it. It passes from a segment to its
+// fetcher is a place in a stream partition, with what has been fetched beyond it. It passes from a segment to its
 // successor, so that a seal costs neither a connection nor a second fetch.
-type cursor struct {
+type fetcher struct {
 	table  *Table
 	spec   Spec
 	stream StreamRange
@@ -19,10 +19,10 @@ type cursor struct {
 	pending  stream.Batch
 }
 
-func (c *cursor) drained() bool { return !c.position.Before(c.pending.Next) }
+func (c *fetcher) drained() bool { return !c.position.Before(c.pending.Next) }
 
 // read fetches the batch that follows a drained one. After a failure the next read connects anew.
-func (c *cursor) read(ctx context.Context) error {
+func (c *fetcher) read(ctx context.Context) error {
 	if c.reader == nil {
 		source, err := c.table.streams.source(c.spec)
 		if err != nil {
@@ -43,13 +43,13 @@ func (c *cursor) read(ctx context.Context) error {
 	return err
 }
 
-func (c *cursor) advance(to stream.Offset) {
+func (c *fetcher) advance(to stream.Offset) {
 	_, c.pending = c.pending.Cut(to)
 	c.position = to
 }
 
 // lag returns about how many messages lie beyond the position, and 0 only if none do.
-func (c *cursor) lag() int64 {
+func (c *fetcher) lag() int64 {
 	unfetched := c.pending.Lag
 	if unfetched == stream.UnknownLag {
 		unfetched = 1
@@ -57,7 +57,7 @@ func (c *cursor) lag() int64 {
 	return unfetched + int64(len(c.pending.Messages))
 }
 
-func (c *cursor) close() {
+func (c *fetcher) close() {
 	if c != nil && c.reader != nil {
 		if err := c.reader.Close(); err != nil {
 			c.table.log.Debug("closing a stream reader", "cause", err)
@@ -66,28 +66,28 @@ func (c *cursor) close() {
 	}
 }
 
-// spareCursor keeps a partition's cursor while no consumer runs.
-type spareCursor struct {
-	mu     sync.Mutex
-	cursor *cursor
+// spareFetcher keeps a partition's fetcher while no consumer runs.
+type spareFetcher struct {
+	mu      sync.Mutex
+	fetcher *fetcher
 }
 
-// take returns a cursor at the consumer's offset.
-func (s *spareCursor) take(c *consumer) *cursor {
+// take returns a fetcher at the consumer's offset.
+func (s *spareFetcher) take(c *consumer) *fetcher {
 	spare := s.swap(nil)
 	if spare != nil && spare.position == c.offset && spare.spec.Number == c.spec.Number &&
 		spare.stream.Fingerprint == c.stream.Fingerprint {
 		return spare
 	}
 	spare.close()
-	return &cursor{table: c.table, spec: c.spec, stream: c.stream, position: c.offset}
+	return &fetcher{table: c.table, spec: c.spec, stream: c.stream, position: c.offset}
 }
 
-func (s *spareCursor) put(c *cursor) { s.swap(c).close() }
+func (s *spareFetcher) put(c *fetcher) { s.swap(c).close() }
 
-func (s *spareCursor) swap(c *cursor) *cursor {
+func (s *spareFetcher) swap(c *fetcher) *fetcher {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.cursor, c = c, s.cursor
+	s.fetcher, c = c, s.fetcher
 	return c
 }

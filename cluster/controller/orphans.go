@@ -12,17 +12,17 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 )
 
-// strayPatience gives an operator a day to notice metadata that went back in time, before the files since then go.
-const strayPatience = 24 * time.Hour
+// orphanTimeout gives an operator a day to notice metadata that went back in time, before the files since then go.
+const orphanTimeout = 24 * time.Hour
 
-// strays are the files in the deep store that no record names: those of uploads and commits that failed halfway.
-type strays struct {
+// orphans are the files in the deep store that no record names: those of uploads and commits that failed halfway.
+type orphans struct {
 	mu    sync.Mutex
 	since map[string]map[string]time.Time // by table id and key
 }
 
-// isStray spares every file of a segment that has none recorded yet, since a replica may be about to commit it.
-func isStray(t *meta.Table, key string) bool {
+// isOrphan spares every file of a segment that has none recorded yet, since a replica may be about to commit it.
+func isOrphan(t *meta.Table, key string) bool {
 	name, hash, ok := deepstore.ParseKey(key)
 	if s := t.Segment(name); !ok || s != nil && (s.Location == "" || s.Hash == hash) {
 		return false
@@ -30,8 +30,8 @@ func isStray(t *meta.Table, key string) bool {
 	return t.Deleted(name, hash) == nil
 }
 
-// overdue notes which of a table's files are strays, and returns those that have been for long enough.
-func (s *strays) overdue(v *meta.View, t *meta.Table, keys []string, now time.Time) (due []string) {
+// overdue notes which of a table's files are orphans, and returns those that have been for long enough.
+func (s *orphans) overdue(v *meta.View, t *meta.Table, keys []string, now time.Time) (due []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.since == nil {
@@ -41,11 +41,12 @@ func (s *strays) overdue(v *meta.View, t *meta.Table, keys []string, now time.Ti
 	before, found := s.since[t.ID], map[string]time.Time{}
 	for _, key := range keys {
 		switch first, known := before[key]; {
-		case !isStray(t, key):
+		case !isOrphan(t, key):
 		case !known:
 			found[key] = now
 		default:
-			if found[key] = first; now.Sub(first) >= min(strayPatience, t.Config.DeletedRetention) {
+			found[key] = first
+			if now.Sub(first) >= min(orphanTimeout, t.Config.DeletedRetention) {
 				due = append(due, key)
 			}
 		}
@@ -54,9 +55,9 @@ func (s *strays) overdue(v *meta.View, t *meta.Table, keys []string, now time.Ti
 	return due
 }
 
-// purgeStrays takes the same care as purgeSegments over a file that has come into use meanwhile.
-func (c *Controller) purgeStrays(ctx context.Context, t *meta.Table, keys []string) error {
-	due := c.strays.overdue(c.cache.View(), t, keys, c.opts.Now())
+// purgeOrphans takes the same care as purgeSegments over a file that has come into use meanwhile.
+func (c *Controller) purgeOrphans(ctx context.Context, t *meta.Table, keys []string) error {
+	due := c.orphans.overdue(c.cache.View(), t, keys, c.opts.Now())
 	if len(due) == 0 {
 		return nil
 	}
@@ -66,7 +67,7 @@ func (c *Controller) purgeStrays(ctx context.Context, t *meta.Table, keys []stri
 	if err != nil || view.TableByID(t.ID) == nil {
 		return err
 	}
-	for _, key := range slices.DeleteFunc(due, func(key string) bool { return !isStray(view.TableByID(t.ID), key) }) {
+	for _, key := range slices.DeleteFunc(due, func(key string) bool { return !isOrphan(view.TableByID(t.ID), key) }) {
 		c.log.Info("deleting a file that was never committed", "file", c.opts.Deep.URL(key))
 		err = errors.Join(err, c.opts.Deep.Delete(ctx, key))
 	}
