@@ -62,4 +62,3 @@ func BenchmarkStarTree(b *testing.B) {
 		}
 	}
 }
-

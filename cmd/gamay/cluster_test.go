@@ -70,13 +70,13 @@ func TestIntegrationAnyNodeTakesAnyRequest(t *testing.T) {
 	if err := json.Unmarshal([]byte(root.Get("/cluster/info")), &info); err != nil {
 		t.Fatal(err)
 	}
-	peer := root.With("Gamay-Cluster", info.ClusterName).With("Gamay-Protocol", "1")
+	peer := root.With("Gamay-Cluster", info.ClusterName).With("Gamay-Protocol", "2")
 	peer.Expect(403, "POST", "/node/rejected", `"id"`)
 	peer.With("Gamay-Secret", "open").Expect(403, "POST", "/node/rejected", `"id"`)
 	peer = peer.With("Gamay-Secret", "open sesame")
 	peer.Post("/node/rejected", `"id"`)
 	peer.With("Gamay-Cluster", "another").Expect(403, "POST", "/node/rejected", `"id"`)
-	if refusal := peer.With("Gamay-Protocol", "2").Expect(400, "POST", "/node/rejected", `"id"`); !strings.Contains(refusal, "upgrade") {
+	if refusal := peer.With("Gamay-Protocol", "1").Expect(400, "POST", "/node/rejected", `"id"`); !strings.Contains(refusal, "upgrade") {
 		t.Errorf("a newer version is refused with %s", refusal)
 	}
 
