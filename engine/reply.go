@@ -9,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/jsonstring"
 )
 
 // encodedSize returns about how long the rows are as JSON.
@@ -166,17 +167,8 @@ func appendStrings(dst []byte, texts []string) []byte {
 
 // appendString quotes text, and replaces bytes that are not UTF-8.
 func appendString(dst []byte, text string) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for _, r := range text {
-		switch {
-		case r == '"' || r == '\\':
-			dst = append(dst, '\\', byte(r))
-		case r < ' ':
-			dst = append(dst, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
-		default:
-			dst = utf8.AppendRune(dst, r)
-		}
+	if !utf8.ValidString(text) {
+		text = string([]rune(text))
 	}
-	return append(dst, '"')
+	return jsonstring.Append(dst, text)
 }

@@ -1,5 +1,5 @@
-// Package mmap maps files into memory safely: a mapping lasts until its last reference is released,
-// and a fault in it becomes an error.
+// Package mmap maps memory safely. A file's mapping lasts until its last reference is released, and a fault in it
+// becomes an error. Large arrays get anonymous regions or huge pages.
 package mmap
 
 import (

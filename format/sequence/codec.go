@@ -56,6 +56,7 @@ func decompressZstandard(dst, src []byte) (int, error) {
 	return len(out), err
 }
 
+// The Snappy package of klauspost/compress would not do: it does not promise the same bytes on every CPU.
 func compressSnappy(scratch, src []byte) []byte { return snappy.Encode(scratch[:cap(scratch)], src) }
 
 func decompressSnappy(dst, src []byte) (int, error) {

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/golang/snappy"
 	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/gamaydb/gamay/format/vector"

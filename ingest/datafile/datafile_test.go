@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gamaydb/gamay/ingest/decode"
+	"github.com/gamaydb/gamay/internal/jsonstring"
 	"github.com/gamaydb/gamay/internal/pool"
 )
 
@@ -36,7 +37,7 @@ func (c *collector) Commit(rejects []*Reject) error {
 }
 
 func reasonAsJSON(r *Reject) string {
-	return string(decode.AppendQuoted(nil, strings.ToValidUTF8(r.Error(), "?")))
+	return string(jsonstring.Append(nil, strings.ToValidUTF8(r.Error(), "?")))
 }
 
 func FuzzAnyFileGivesValidRecordsOrAnError(f *testing.F) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
+	"github.com/gamaydb/gamay/internal/jsonstring"
 )
 
 // parquetScanner puts rows back together from the columns of a chunk.
@@ -115,7 +116,7 @@ func (s *parquetScanner) appendMapEntry(dst []byte, n *parquetNode) []byte {
 	start := len(dst)
 	dst = s.appendField(dst, n.children[0], s.appendValue)
 	if dst[start] != '"' {
-		dst = decode.AppendQuoted(dst[:start], string(dst[start:]))
+		dst = jsonstring.Append(dst[:start], string(dst[start:]))
 	}
 	return s.appendField(append(dst, ':'), n.children[1], s.appendValue)
 }

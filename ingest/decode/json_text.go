@@ -272,20 +272,3 @@ func AppendCompact(dst []byte, s string) []byte {
 	}
 	return dst
 }
-
-// AppendQuoted appends s as a JSON string.
-func AppendQuoted(dst []byte, s string) []byte {
-	const hexDigits = "0123456789abcdef"
-	dst = append(dst, '"')
-	for i := range len(s) {
-		c := s[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			dst = append(dst, c)
-		} else if known := strings.IndexByte(escapeValues, c); known >= 0 {
-			dst = append(dst, '\\', escapeLetters[known])
-		} else {
-			dst = append(dst, '\\', 'u', '0', '0', hexDigits[c>>4], hexDigits[c&15])
-		}
-	}
-	return append(dst, '"')
-}

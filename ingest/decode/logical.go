@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/jsonstring"
 )
 
 // Avro and Parquet share these logical types.
@@ -85,5 +86,5 @@ func AppendComma(dst []byte) []byte {
 
 // AppendKey starts a member in a JSON object that is being written.
 func AppendKey(dst []byte, key string) []byte {
-	return append(AppendQuoted(AppendComma(dst), key), ':')
+	return append(jsonstring.Append(AppendComma(dst), key), ':')
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/jsonstring"
 	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
@@ -95,7 +96,7 @@ func (v *Value) appendInstant(dst []byte) []byte {
 func (v *Value) AppendJSON(dst []byte) []byte {
 	switch v.Kind {
 	case Text, Cell:
-		return AppendQuoted(dst, v.Text)
+		return jsonstring.Append(dst, v.Text)
 	case Bytes:
 		return append(v.AppendText(append(dst, '"')), '"')
 	case Instant:

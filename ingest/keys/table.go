@@ -1,6 +1,10 @@
 package keys
 
-import "github.com/zeebo/xxh3"
+import (
+	"github.com/zeebo/xxh3"
+
+	"github.com/gamaydb/gamay/mmap"
+)
 
 const (
 	// Shards grow one at a time, so that no insert stalls queries for long.
@@ -43,8 +47,8 @@ type table struct {
 type shard struct {
 	// A slot is zero, or holds an entry's number plus one. The bits that the number cannot reach are
 	// filled from the hash, which spares nearly every visit to a wrong entry.
-	slots   region[uint32]
-	entries region[uint64]
+	slots   mmap.Region[uint32]
+	entries mmap.Region[uint64]
 	len     int
 }
 
@@ -58,7 +62,7 @@ func newTable(values int) *table {
 
 func (t *table) shard(hash xxh3.Uint128) *shard { return &t.shards[hash.Lo>>(64-shardBits)] }
 
-func (s *shard) entry(n, width int) entry { return s.entries.words[n*width:][:width] }
+func (s *shard) entry(n, width int) entry { return s.entries.Words[n*width:][:width] }
 
 // capacity returns how many entries a number of slots may lead to.
 func capacity(slots int) int { return slots / 4 * 3 }
@@ -67,12 +71,12 @@ func capacity(slots int) int { return slots / 4 * 3 }
 func (t *table) warm(hashes []xxh3.Uint128) (sum uint64) {
 	for _, hash := range hashes {
 		s := t.shard(hash)
-		sum += uint64(s.slots.words[uint32(hash.Lo)&uint32(len(s.slots.words)-1)])
+		sum += uint64(s.slots.Words[uint32(hash.Lo)&uint32(len(s.slots.Words)-1)])
 	}
 	for _, hash := range hashes {
 		s := t.shard(hash)
-		mask := uint32(len(s.slots.words) - 1)
-		if slot := s.slots.words[uint32(hash.Lo)&mask]; slot != 0 && slot&^mask == uint32(hash.Hi)&^mask {
+		mask := uint32(len(s.slots.Words) - 1)
+		if slot := s.slots.Words[uint32(hash.Lo)&mask]; slot != 0 && slot&^mask == uint32(hash.Hi)&^mask {
 			sum += s.entry(int(slot&mask)-1, t.width)[wordHi]
 		}
 	}
@@ -82,13 +86,13 @@ func (t *table) warm(hashes []xxh3.Uint128) (sum uint64) {
 // find returns the entry for hash. If there was none it adds one, whose location and values the caller must set.
 func (t *table) find(hash xxh3.Uint128) (e entry, known bool) {
 	s := t.shard(hash)
-	if s.len == capacity(len(s.slots.words)) {
-		s.resize(2*len(s.slots.words), t.width)
+	if s.len == capacity(len(s.slots.Words)) {
+		s.resize(2*len(s.slots.Words), t.width)
 	}
-	mask := uint32(len(s.slots.words) - 1)
+	mask := uint32(len(s.slots.Words) - 1)
 	tag, at := uint32(hash.Hi)&^mask, uint32(hash.Lo)&mask
-	for ; s.slots.words[at] != 0; at = (at + 1) & mask {
-		if slot := s.slots.words[at]; slot&^mask == tag {
+	for ; s.slots.Words[at] != 0; at = (at + 1) & mask {
+		if slot := s.slots.Words[at]; slot&^mask == tag {
 			e = s.entry(int(slot&mask)-1, t.width)
 			if e[wordHi] == hash.Hi && e[wordLo] == hash.Lo {
 				return e, true
@@ -99,27 +103,27 @@ func (t *table) find(hash xxh3.Uint128) (e entry, known bool) {
 	e[wordHi], e[wordLo] = hash.Hi, hash.Lo
 	s.len++
 	t.len++
-	s.slots.words[at] = tag | uint32(s.len)
+	s.slots.Words[at] = tag | uint32(s.len)
 	return e, false
 }
 
 func (s *shard) resize(slots, width int) {
-	if words := capacity(slots) * width; words > len(s.entries.words) || slots < len(s.slots.words) {
-		entries := newRegion[uint64](words, entryRoom)
-		copy(entries.words, s.entries.words[:s.len*width])
-		s.entries.free()
+	if words := capacity(slots) * width; words > len(s.entries.Words) || slots < len(s.slots.Words) {
+		entries := mmap.NewRegion[uint64](words, entryRoom)
+		copy(entries.Words, s.entries.Words[:s.len*width])
+		s.entries.Free()
 		s.entries = entries
 	}
-	s.slots.free()
-	s.slots = newRegion[uint32](slots, 1)
+	s.slots.Free()
+	s.slots = mmap.NewRegion[uint32](slots, 1)
 	mask := uint32(slots - 1)
 	for n := range s.len {
 		e := s.entry(n, width)
 		at := uint32(e[wordLo]) & mask
-		for s.slots.words[at] != 0 {
+		for s.slots.Words[at] != 0 {
 			at = (at + 1) & mask
 		}
-		s.slots.words[at] = uint32(e[wordHi])&^mask | uint32(n+1)
+		s.slots.Words[at] = uint32(e[wordHi])&^mask | uint32(n+1)
 	}
 }
 
@@ -155,7 +159,7 @@ func slotsFor(entries int) int {
 func (t *table) reserve(n int) {
 	slots := slotsFor(n / len(t.shards))
 	for i := range t.shards {
-		if s := &t.shards[i]; slots > len(s.slots.words) {
+		if s := &t.shards[i]; slots > len(s.slots.Words) {
 			s.resize(slots, t.width)
 		}
 	}
@@ -164,14 +168,14 @@ func (t *table) reserve(n int) {
 // size returns the bytes that the table has written to.
 func (t *table) size() (bytes int) {
 	for i := range t.shards {
-		bytes += 4 * len(t.shards[i].slots.words)
+		bytes += 4 * len(t.shards[i].slots.Words)
 	}
 	return bytes + 8*t.width*t.len
 }
 
 func (t *table) free() {
 	for i := range t.shards {
-		t.shards[i].slots.free()
-		t.shards[i].entries.free()
+		t.shards[i].slots.Free()
+		t.shards[i].entries.Free()
 	}
 }

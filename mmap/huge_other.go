@@ -1,5 +1,5 @@
 //go:build !linux
 
-package hashtab
+package mmap
 
 func adviseHuge([]byte) {}

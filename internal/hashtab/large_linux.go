@@ -1,6 +1,0 @@
-package hashtab
-
-import "golang.org/x/sys/unix"
-
-// adviseHuge is only a hint, so a refusal does no harm. The runtime starts large objects on a page.
-func adviseHuge(memory []byte) { _ = unix.Madvise(memory, unix.MADV_HUGEPAGE) }

@@ -1,0 +1,23 @@
+package jsonstring
+
+import (
+	"encoding/json"
+	"testing"
+)
+
+func TestEveryCharacterSurvives(t *testing.T) {
+	for r := range rune(0x2100) {
+		want := "a" + string(r) + string(r) + "z"
+		var got string
+		if err := json.Unmarshal(Append(nil, want), &got); err != nil || got != want {
+			t.Fatalf("%q came back as %q: %v", want, got, err)
+		}
+	}
+}
+
+func TestOnlyWhatJSONRequiresIsEscaped(t *testing.T) {
+	got := string(Append([]byte("x"), "<é/\"\\\n\x01\xff"))
+	if want := `x"<é/\"\\\n\u0001` + "\xff\""; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
