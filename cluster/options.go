@@ -46,8 +46,6 @@ type Options struct {
 	IngestMemory int64
 	// BuildSlots is the number of segments that may be built at once. The default is half the cores.
 	BuildSlots int
-	// BuildDelay slows each build of a consuming segment, to show what slow builds do.
-	BuildDelay time.Duration
 	// Variables are the environment variables that table configs may refer to as ${NAME}.
 	Variables []string
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta/store"
+	"github.com/gamaydb/gamay/internal/backoff"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -122,10 +123,7 @@ func (c *Cache) backOff(ctx context.Context, failures int, message string, err e
 	if failures%30 == 0 && ctx.Err() == nil {
 		c.log.Warn(message, "error", err)
 	}
-	select {
-	case <-time.After(min(50*time.Millisecond<<min(failures, 5), time.Second)):
-	case <-ctx.Done():
-	}
+	backoff.Exponential{Max: time.Second}.Wait(ctx, failures, nil)
 	return failures + 1
 }
 

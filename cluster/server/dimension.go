@@ -56,7 +56,7 @@ func (s *Server) wholeTable(ctx context.Context, id, version string) (_ *live.Sn
 		if len(snapshot.Missing) == 0 {
 			return snapshot, builds, nil
 		}
-		missing, passing := snapshot.Missing[0], snapshot.Passing
+		missing, passing := snapshot.Missing[0], snapshot.Transient
 		snapshot.Release()
 		if !passing || time.Since(began) > timeout || ctx.Err() != nil {
 			return nil, "", errNotWhole("segment %s of dimension table %s %s", missing.Segment, record.Name(), missing.Cause)
@@ -70,7 +70,7 @@ func (s *Server) recordAt(ctx context.Context, id, version string) (*meta.Table,
 	if t := s.config.Cache.View().TableByID(id); t != nil && t.Version() == version {
 		return t, nil
 	}
-	link{s}.Reread(ctx)
+	link{s}.Refresh(ctx)
 	switch t := s.config.Cache.View().TableByID(id); {
 	case t == nil:
 		return nil, errNotWhole("the dimension table with id %s is not known to the server", id)

@@ -18,7 +18,7 @@ import (
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
-const rereadTimeout = time.Second
+const refreshTimeout = time.Second
 
 // link is the live.Cluster of a server.
 type link struct{ *Server }
@@ -31,15 +31,15 @@ func (l link) Report(tableID, segment string, status live.Status) {
 	l.reports.add(tableID, segment, status)
 }
 
-func (l link) SoundElsewhere(tableID, segment string) bool {
+func (l link) HealthyElsewhere(tableID, segment string) bool {
 	table := l.config.Cache.View().TableByID(tableID)
 	return table != nil && slices.ContainsFunc(table.Replicas(segment), func(r meta.Replica) bool {
 		return r.Server != l.config.ID && r.Serving() && r.Problem == ""
 	})
 }
 
-func (l link) Reread(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, rereadTimeout)
+func (l link) Refresh(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
 	if err := l.config.Cache.Sync(ctx); err != nil {
 		l.config.Logger.Debug("cannot reread the metadata", "cause", err)

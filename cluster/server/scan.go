@@ -66,8 +66,8 @@ func (s *Server) Snapshot(ctx context.Context, request ScanRequest, allVersions 
 		return snapshot, nil
 	}
 	// The broker may know of a change that has not reached the table yet, or not even this node.
-	if refusal.KindOf(err) == refusal.NotFound || err == nil && !snapshot.Passing {
-		link{s}.Reread(ctx)
+	if refusal.KindOf(err) == refusal.NotFound || err == nil && !snapshot.Transient {
+		link{s}.Refresh(ctx)
 	}
 	for deadline := time.Now().Add(scanTimeout); ; {
 		if err == nil {
@@ -75,7 +75,7 @@ func (s *Server) Snapshot(ctx context.Context, request ScanRequest, allVersions 
 		}
 		_ = s.catchUp() // take says so if this table is the one that failed
 		snapshot, err = take()
-		if err != nil || len(snapshot.Missing) == 0 || !snapshot.Passing || time.Now().After(deadline) || ctx.Err() != nil {
+		if err != nil || len(snapshot.Missing) == 0 || !snapshot.Transient || time.Now().After(deadline) || ctx.Err() != nil {
 			return snapshot, err
 		}
 		time.Sleep(scanRetry)

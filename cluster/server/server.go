@@ -13,7 +13,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/gamaydb/gamay/cluster/deepstore"
 	"github.com/gamaydb/gamay/cluster/meta"
@@ -45,8 +44,6 @@ type Config struct {
 	Memory int64
 	// BuildSlots is the number of segments that may be built at once. Zero means one for every two cores.
 	BuildSlots int
-	// BuildDelay holds each build's slot for this much longer, to show what slow builds do.
-	BuildDelay time.Duration
 	FS         vfs.FS
 	// OpenStream replaces sources.Open.
 	OpenStream func(settings map[string]string) (stream.Source, error)
@@ -90,7 +87,7 @@ func Start(config Config) (s *Server, err error) {
 	s = &Server{config: config, reports: newReports(config.Presence), tables: map[string]*meta.Table{}}
 	s.host, err = live.NewHost(live.Options{
 		Server: config.ID, Dir: config.Dir, Cluster: link{s},
-		Memory: config.Memory, BuildSlots: config.BuildSlots, BuildDelay: config.BuildDelay, FS: config.FS,
+		Memory: config.Memory, BuildSlots: config.BuildSlots, FS: config.FS,
 		OpenStream: config.OpenStream, Lookup: config.Lookup, Logger: config.Logger, Metrics: config.Metrics,
 	})
 	if err != nil {

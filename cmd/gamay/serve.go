@@ -83,8 +83,6 @@ func (s *service) declareLimits(flags *pflag.FlagSet) {
 	flags.DurationVar(&queries.SlowQuery, "slow-query", time.Second, "time from which a query is logged as slow")
 	flags.Var((*byteSize)(&s.node.IngestMemory), "ingest-memory", "memory for consuming segments (default: 25% of the limit)")
 	flags.IntVar(&s.node.BuildSlots, "build-slots", 0, "segments that may be built at once (default: half the cores)")
-	flags.DurationVar(&s.node.BuildDelay, "build-delay", 0, "slow each build down, for experiments")
-	flags.Lookup("build-delay").Hidden = true
 	s.api.MaxUpload = httpapi.DefaultMaxUpload
 	flags.Var((*byteSize)(&s.api.MaxUpload), "max-upload", "size of one uploaded file or segment")
 	flags.DurationVar(&s.drainTimeout, "drain-timeout", defaultDrainTimeout, "time for queries and commits to finish after SIGTERM")

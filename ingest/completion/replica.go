@@ -3,18 +3,20 @@ package completion
 import (
 	"cmp"
 	"time"
+
+	"github.com/gamaydb/gamay/internal/backoff"
 )
 
 const (
-	// A change of the record ends any wait at once, so these only pace what no event announces.
+	// A change of the record ends any wait at once, so this only paces what no event announces.
 	pollInterval = time.Second
-	firstBackoff = 50 * time.Millisecond
-	maxBackoff   = 5 * time.Second
 	// catchUpLimit bounds the last catch-up of a segment whose file could be downloaded instead.
 	catchUpLimit = 30 * time.Second
 	// timeout is how long a replica with the wrong rows waits for another's file before it makes its own.
 	timeout = 30 * time.Second
 )
+
+var retries = backoff.Exponential{Max: 5 * time.Second}
 
 // ReplicaConfig describes one server's copy of one segment.
 type ReplicaConfig struct {
@@ -156,7 +158,7 @@ func (r *Replica) noteFailure(err error) {
 }
 
 func (r *Replica) backOff() {
-	r.pause = min(firstBackoff<<min(r.failures, 10), maxBackoff)
+	r.pause = retries.Delay(r.failures)
 	r.failures++
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/keys"
-	"github.com/gamaydb/gamay/ingest/pipeline"
 	"github.com/gamaydb/gamay/ingest/stream"
 )
 
@@ -38,7 +37,7 @@ type consumer struct {
 	flush   flushRules
 
 	permitted bool
-	pipeline  *pipeline.Stream
+	decoder   *decoder
 	batch     vector.Batch
 
 	forced context.Context // ends when a commit is forced
@@ -82,7 +81,7 @@ func (c *consumer) cut(n int) {
 func (c *consumer) rewind() {
 	c.empty()
 	c.replica.edit(func() {
-		if c.replica.released {
+		if c.replica.state.consumption == released {
 			c.rules = nil
 		} else {
 			c.replica.replace(c.rows)
@@ -92,7 +91,7 @@ func (c *consumer) rewind() {
 
 // free lets go of the rows, once a file has taken their place.
 func (c *consumer) free() {
-	c.rows, c.batch, c.pipeline = nil, nil, nil
+	c.rows, c.batch, c.decoder = nil, nil, nil
 	c.account.update(0, false)
 }
 
@@ -116,7 +115,7 @@ func (c *consumer) consume(ctx context.Context, order completion.Consume) comple
 		c.table.counters.failures.Inc()
 		c.replica.setProblem(err)
 	default:
-		c.replica.edit(func() { c.replica.recovering = false })
+		c.replica.edit(func() { c.replica.note(caughtUp) })
 	}
 	position := completion.Position{Offset: c.offset.String(), Rows: c.rows.rows(), Losses: c.losses}
 	return completion.Stopped{Position: position, Reason: reason, Err: err}
@@ -131,7 +130,7 @@ func (c *consumer) run(ctx context.Context, until string) (completion.Reason, er
 		}
 		end = &offset
 	}
-	if err := c.awaitTurn(ctx); err != nil {
+	if err := c.awaitPermit(ctx); err != nil {
 		return "", err
 	}
 	if end == nil && c.isForced() { // even if nothing can be read
@@ -140,8 +139,8 @@ func (c *consumer) run(ctx context.Context, until string) (completion.Reason, er
 	if err := c.prepare(); err != nil {
 		return "", err
 	}
-	fetcher := c.partition.spare.take(c)
-	defer c.partition.spare.put(fetcher)
+	fetcher := c.partition.idle.take(c)
+	defer c.partition.idle.put(fetcher)
 	for h := (health{}); ; {
 		reason, err := c.shouldStop(fetcher, end)
 		if reason != "" || err != nil || end != nil && !c.offset.Before(*end) {
@@ -164,38 +163,13 @@ func (c *consumer) run(ctx context.Context, until string) (completion.Reason, er
 	}
 }
 
-// health tells the replica of the first progress after a start, of the first time that it has caught up, and of losses.
-type health struct {
-	moving, caughtUp bool
-	losses           int
-}
-
-func (h *health) note(c *consumer, caughtUp bool) {
-	now := health{true, h.caughtUp || caughtUp, len(c.losses)}
-	if *h == now {
-		return
-	}
-	*h = now
-	var problem error
-	if len(c.losses) > 0 { // brokers then prefer a replica that read them in time
-		last := c.losses[len(c.losses)-1]
-		problem = fmt.Errorf("offsets [%s, %s) are missing: %s", last.From, last.To, last.Reason())
-	}
-	r := c.replica
-	r.edit(func() { r.problem, r.recovering = problem, r.recovering && !caughtUp })
-}
-
-func (r *replica) soundElsewhere() bool {
-	return r.table.host.options.Cluster.SoundElsewhere(r.table.id, r.name)
-}
-
-func (c *consumer) awaitTurn(ctx context.Context) error {
+func (c *consumer) awaitPermit(ctx context.Context) error {
 	if c.permitted {
 		return nil
 	}
 	coordinator, began := &c.partition.coordinator, time.Now()
 	if c.spec.Config.Stream.EnforceOrder || c.partition.keys != nil {
-		if err := coordinator.awaitEarlier(ctx, c.stream.Sequence, c.table.host.options.Cluster.Reread); err != nil {
+		if err := coordinator.awaitEarlier(ctx, c.stream.Sequence, c.table.host.options.Cluster.Refresh); err != nil {
 			return err
 		}
 	}
@@ -208,13 +182,9 @@ func (c *consumer) awaitTurn(ctx context.Context) error {
 	return nil
 }
 
-func (c *consumer) prepare() error {
-	if c.pipeline == nil {
-		table, err := c.spec.Config.Expand(c.table.host.options.Lookup)
-		if err != nil {
-			return err
-		}
-		if c.pipeline, err = pipeline.NewStream(c.spec.Schema, table, c.stream.Partition); err != nil {
+func (c *consumer) prepare() (err error) {
+	if c.decoder == nil {
+		if c.decoder, err = newDecoder(c.table, c.spec, c.stream.Partition); err != nil {
 			return err
 		}
 	}
@@ -239,7 +209,7 @@ func (c *consumer) shouldStop(fetcher *fetcher, end *stream.Offset) (completion.
 		return completion.RowLimit, nil
 	case ended:
 		return completion.EndOfPartition, nil
-	case len(c.losses) > 0 && !c.replica.soundElsewhere():
+	case len(c.losses) > 0 && !c.replica.healthyElsewhere():
 		return completion.DataLoss, nil
 	case rows > 0 && c.account.mustSeal():
 		return completion.MemoryLimit, nil
@@ -252,7 +222,7 @@ func (c *consumer) shouldStop(fetcher *fetcher, end *stream.Offset) (completion.
 }
 
 func (r *replica) isDone() bool {
-	s, _ := r.known()
+	s, _ := r.current()
 	return s.Done
 }
 
@@ -263,7 +233,7 @@ func (c *consumer) isForced() bool {
 	}
 	c.table.mu.RLock()
 	defer c.table.mu.RUnlock()
-	return !c.replica.recovering || c.replica.problem != nil
+	return !c.replica.catchingUp() || c.replica.problem != nil
 }
 
 // fetch reads the next batch. It returns false if a flush rule needs another look first.
@@ -289,7 +259,7 @@ func (c *consumer) consumeChunk(ctx context.Context, fetcher *fetcher, end *stre
 	} else {
 		room = min(room, c.flush.rows-c.rows.rows())
 	}
-	used, stalled := c.decode(ctx, batch.Messages, room)
+	used, stalled := c.decoder.decode(ctx, c.batch, batch.Messages, room)
 	if stalled != nil && used == 0 {
 		return stalled
 	}
@@ -320,33 +290,6 @@ func (c *consumer) noteLoss(lost stream.Range, cause string) {
 	c.table.counters.losses.Inc()
 	c.losses = append(c.losses, loss)
 	c.partition.progress.lost(lost)
-}
-
-// decode fills the batch from messages, and returns how many it used. An error is about the next one, which is to be
-// offered again.
-func (c *consumer) decode(ctx context.Context, messages []stream.Message, room int) (used int, err error) {
-	c.batch.Reset()
-	counters := &c.table.counters
-	defer func() { counters.addPipeline(c.pipeline.TakeCounts()) }()
-	for bytes := 0; used < len(messages) && c.batch.Len() < room && bytes < chunkBytes; used++ {
-		m := &messages[used]
-		bytes += len(m.Value)
-		if m.Value == nil {
-			counters.tombstones.Inc()
-			continue
-		}
-		switch err := c.pipeline.Append(ctx, c.batch, m); {
-		case err == nil:
-		case errors.Is(err, pipeline.ErrUnavailable) || ctx.Err() != nil:
-			return used, err
-		case c.spec.Config.Stream.StopOnDecodeError:
-			return used, fmt.Errorf("stopOnDecodeError: message at offset %v of partition %d: %w", m.Offset, c.stream.Partition, err)
-		default:
-			counters.rejected.Inc()
-			c.table.rejected.add(c.stream.Partition, m, err)
-		}
-	}
-	return used, nil
 }
 
 func (c *consumer) store(ctx context.Context) (err error) {

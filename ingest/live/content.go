@@ -5,12 +5,13 @@ import (
 
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/ingest/live/filestore"
 )
 
 // content is one form of a segment's rows: a mapped file, or memory. Its fields never change.
 type content struct {
 	file *index.Segment
-	localFile
+	filestore.Version
 	damaged func(error)
 
 	mutable *index.Mutable
@@ -20,9 +21,9 @@ type content struct {
 	rowsID uint64
 }
 
-var lineages atomic.Uint64
+var lastRowsID atomic.Uint64
 
-func newRowsID() uint64 { return lineages.Add(1) }
+func newRowsID() uint64 { return lastRowsID.Add(1) }
 
 func (c *content) rows() int {
 	if c.file != nil {

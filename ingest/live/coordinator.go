@@ -9,8 +9,8 @@ import (
 const (
 	// maxUnbuilt is how many closed segments of a partition may wait in memory before the next one waits too.
 	maxUnbuilt = 2
-	// rereadEvery is how long a consumer waits for an earlier segment before it doubts that there is one.
-	rereadEvery = 10 * time.Second
+	// refreshEvery is how long a consumer waits for an earlier segment before it doubts that there is one.
+	refreshEvery = 10 * time.Second
 )
 
 // stage is how far a segment has come, as its successors see it.
@@ -66,17 +66,17 @@ func (c *consumerCoordinator) acquire(ctx context.Context, sequence int) error {
 	})
 }
 
-// awaitEarlier waits until every earlier segment is on the server. While that takes long it calls reread now and
+// awaitEarlier waits until every earlier segment is on the server. While that takes long it calls refresh now and
 // then, since the segment that it waits for may have been deleted.
-func (c *consumerCoordinator) awaitEarlier(ctx context.Context, sequence int, reread func(context.Context)) error {
+func (c *consumerCoordinator) awaitEarlier(ctx context.Context, sequence int, refresh func(context.Context)) error {
 	for {
-		round, cancel := context.WithTimeout(ctx, rereadEvery)
+		round, cancel := context.WithTimeout(ctx, refreshEvery)
 		err := c.changed.until(round, func() bool { return c.before(sequence, absent) == 0 })
 		cancel()
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
-		reread(ctx)
+		refresh(ctx)
 	}
 }
 

@@ -40,19 +40,19 @@ func TestPermitPassesInOrderAndUnbuiltSegmentsAreCapped(t *testing.T) {
 	})
 }
 
-func TestLongWaitForAnEarlierSegmentRereadsTheAssignments(t *testing.T) {
+func TestLongWaitForAnEarlierSegmentRefreshesTheAssignments(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var c consumerCoordinator
 		c.set(4, absent)
 		c.set(6, absent)
-		began, rereads := time.Now(), 0
+		began, refreshes := time.Now(), 0
 		err := c.awaitEarlier(t.Context(), 5, func(context.Context) {
-			rereads++
-			if rereads == 2 {
+			refreshes++
+			if refreshes == 2 {
 				c.set(4, settled) // it turns out to have been deleted
 			}
 		})
-		if waited := time.Since(began); err != nil || waited != 2*rereadEvery {
+		if waited := time.Since(began); err != nil || waited != 2*refreshEvery {
 			t.Errorf("waited %v: %v", waited, err)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/live/filestore"
 	"github.com/gamaydb/gamay/ingest/stream"
 )
 
@@ -19,7 +20,8 @@ var errInterrupted = errors.New("interrupted")
 // driver does the I/O that a completion.Replica asks for. Each activity has a goroutine, and the driver touches
 // consumer and built only between activities.
 type driver struct {
-	*replica
+	replica  *replica
+	table    *Table
 	spec     Spec
 	machine  *completion.Replica
 	consumer *consumer
@@ -42,7 +44,7 @@ func (r *replica) complete(ctx context.Context) error {
 	d.readRecord(ctx)
 	for !d.finished {
 		select {
-		case <-r.wake:
+		case <-r.worker.wake:
 			d.readRecord(ctx)
 		case event := <-d.ended:
 			d.interrupt(nil)
@@ -62,8 +64,8 @@ func (r *replica) replay(ctx context.Context) error {
 	if err := r.complete(ctx); err != nil {
 		return err
 	}
-	if s, _ := r.known(); s.Stored { // and damaged there
-		if _, err := r.table.host.options.Cluster.Upload(ctx, r.fileID(s.Hash), r.path(localFile{hash: s.Hash})); err != nil {
+	if s, _ := r.current(); s.Stored { // and damaged there
+		if _, err := r.table.host.options.Cluster.Upload(ctx, r.fileID(s.Hash), r.path(filestore.Version{Hash: s.Hash})); err != nil {
 			r.table.log.Warn("cannot replace the damaged file in the deep store", "segment", r.name, "cause", err)
 		}
 	}
@@ -71,11 +73,11 @@ func (r *replica) replay(ctx context.Context) error {
 }
 
 func newDriver(ctx context.Context, r *replica) (d *driver, err error) {
-	s, _ := r.known()
+	s, _ := r.current()
 	if s.Spec.Config == nil { // the hash will tell whether the current one does as well
 		s.Spec = r.table.currentSpec()
 	}
-	d = &driver{replica: r, spec: s.Spec, ended: make(chan completion.Event, 1)}
+	d = &driver{replica: r, table: r.table, spec: s.Spec, ended: make(chan completion.Event, 1)}
 	if d.consumer, err = newConsumer(r, &s); err != nil {
 		return nil, err
 	}
@@ -99,7 +101,8 @@ func newDriver(ctx context.Context, r *replica) (d *driver, err error) {
 	}
 	d.machine = completion.NewReplica(config)
 	r.edit(func() {
-		r.released, r.refetched = false, s.Reload
+		r.note(driverStarted)
+		r.refetched = s.Reload
 		r.replace(d.consumer.rows)
 	})
 	return d, nil
@@ -129,7 +132,7 @@ func (d *driver) close() {
 
 func (d *driver) readRecord(ctx context.Context) {
 	d.table.mu.RLock()
-	s, reingest := d.segment, d.reingest
+	s, reingest := d.replica.segment, d.replica.state.repair == reingesting
 	d.table.mu.RUnlock()
 	if s.Stream.ForceCommit {
 		d.consumer.force()
@@ -153,11 +156,11 @@ func (d *driver) step(ctx context.Context, event completion.Event) {
 		case completion.Rewind:
 			d.consumer.rewind()
 		case completion.Adopt:
-			d.install(d.built)
+			d.replica.install(d.built)
 			d.built = nil
 			d.consumer.free()
 		case completion.Release:
-			d.edit(func() { d.released = true })
+			d.replica.edit(func() { d.replica.note(permitReleased) })
 		case completion.Abandon:
 			d.abandon(e.Rows)
 		case completion.Finish:
@@ -184,8 +187,8 @@ func (d *driver) setWon(won bool) {
 var errUnrecoverable = errors.New("unrecoverable")
 
 func (d *driver) abandon(rows int) {
-	s, _ := d.known()
-	d.setProblem(fmt.Errorf("%w: the stream now gives %d of the segment's %d rows, and later rows depend on them. "+
+	s, _ := d.replica.current()
+	d.replica.setProblem(fmt.Errorf("%w: the stream now gives %d of the segment's %d rows, and later rows depend on them. "+
 		"Bring back a server that has its file, or accept the loss: set disasterRecoveryMode to ALWAYS, or delete the segment",
 		errUnrecoverable, rows, s.Rows))
 }
@@ -199,7 +202,7 @@ func (d *driver) perform(ctx context.Context, activity completion.Effect) comple
 		return completion.Replied{Reply: d.send(ctx, a.Request)}
 	case completion.Build:
 		defer d.renew(ctx, a.Lease)()
-		built, err := d.build(ctx, d.consumer.rows, d.spec)
+		built, err := d.replica.build(ctx, d.consumer.rows, d.spec)
 		if err == nil {
 			d.built.release()
 			d.built, d.file = built, d.spec.Describe(built.file.Summary())
@@ -207,13 +210,13 @@ func (d *driver) perform(ctx context.Context, activity completion.Effect) comple
 		return completion.Built{File: d.file, Err: d.show(ctx, err)}
 	case completion.Upload:
 		defer d.renew(ctx, a.Lease)()
-		location, err := d.table.host.options.Cluster.Upload(ctx, d.fileID(d.file.Hash), d.path(localFile{hash: d.file.Hash}))
+		location, err := d.table.host.options.Cluster.Upload(ctx, d.replica.fileID(d.file.Hash), d.replica.path(filestore.Version{Hash: d.file.Hash}))
 		if err != nil {
 			err = fmt.Errorf("upload: %w", err)
 		}
 		return completion.Uploaded{Location: location, Err: d.show(ctx, err)}
 	case completion.Download:
-		err := d.load(ctx)
+		err := d.replica.load(ctx)
 		if err == nil {
 			d.consumer.free()
 		}
@@ -227,7 +230,7 @@ func (d *driver) perform(ctx context.Context, activity completion.Effect) comple
 // show makes an activity's outcome the replica's health.
 func (d *driver) show(ctx context.Context, err error) error {
 	if ctx.Err() == nil {
-		d.setProblem(err)
+		d.replica.setProblem(err)
 	}
 	return err
 }
@@ -239,7 +242,7 @@ func (d *driver) send(ctx context.Context, request completion.Request) completio
 	if request.Kind == completion.Consumed && d.table.host.draining.Load() {
 		return completion.Reply{Status: completion.Hold}
 	}
-	if request.Kind == completion.Consumed && len(request.Losses) > 0 && d.soundElsewhere() {
+	if request.Kind == completion.Consumed && len(request.Losses) > 0 && d.replica.healthyElsewhere() {
 		// The other replica has the rows that this one missed, so it is the one to commit.
 		request.Kind, request.Cause = completion.StoppedConsuming, "messages expired before they were read"
 		d.table.host.call(ctx, request)
@@ -247,13 +250,13 @@ func (d *driver) send(ctx context.Context, request completion.Request) completio
 	}
 	reply := d.table.host.call(ctx, request)
 	d.table.mu.RLock()
-	problem := d.problem
+	problem := d.replica.problem
 	d.table.mu.RUnlock()
 	switch failed := reply.Status == completion.Failed || reply.Status == completion.NotLeader; {
 	case failed && problem == nil:
 		_ = d.show(ctx, fmt.Errorf("%w: %s: %s %s", errUnanswered, request.Kind, reply.Status, reply.Cause))
 	case !failed && errors.Is(problem, errUnanswered):
-		d.setProblem(nil)
+		d.replica.setProblem(nil)
 	}
 	return reply
 }

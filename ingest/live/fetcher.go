@@ -66,26 +66,26 @@ func (c *fetcher) close() {
 	}
 }
 
-// spareFetcher keeps a partition's fetcher while no consumer runs.
-type spareFetcher struct {
+// idleFetcher keeps a partition's fetcher while no consumer runs.
+type idleFetcher struct {
 	mu      sync.Mutex
 	fetcher *fetcher
 }
 
 // take returns a fetcher at the consumer's offset.
-func (s *spareFetcher) take(c *consumer) *fetcher {
-	spare := s.swap(nil)
-	if spare != nil && spare.position == c.offset && spare.spec.Number == c.spec.Number &&
-		spare.stream.Fingerprint == c.stream.Fingerprint {
-		return spare
+func (s *idleFetcher) take(c *consumer) *fetcher {
+	idle := s.swap(nil)
+	if idle != nil && idle.position == c.offset && idle.spec.Number == c.spec.Number &&
+		idle.stream.Fingerprint == c.stream.Fingerprint {
+		return idle
 	}
-	spare.close()
+	idle.close()
 	return &fetcher{table: c.table, spec: c.spec, stream: c.stream, position: c.offset}
 }
 
-func (s *spareFetcher) put(c *fetcher) { s.swap(c).close() }
+func (s *idleFetcher) put(c *fetcher) { s.swap(c).close() }
 
-func (s *spareFetcher) swap(c *fetcher) *fetcher {
+func (s *idleFetcher) swap(c *fetcher) *fetcher {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.fetcher, c = c, s.fetcher

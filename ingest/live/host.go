@@ -1,6 +1,16 @@
 // Package live keeps the segments that one server holds: it loads and fetches sealed ones, fills consuming ones from
 // their streams, takes them through the completion protocol, and gives each query a consistent snapshot.
 //
+// Each job has a type of its own:
+//
+//   - [Table] applies the cluster's records to its replicas.
+//   - replica is the copy of one segment, in a replicaState, and its worker runs the jobs that the record calls for.
+//   - driver does the I/O of the completion protocol for one segment.
+//   - consumer fills one segment, from a fetcher and through a decoder.
+//   - keyFollower keeps a partition's key index in step with its segments.
+//   - [Snapshot] picks and holds the rows of one query.
+//   - Package filestore names, finds and removes the files.
+//
 // It is told what to hold and does not know who decides: whatever it needs from a cluster is in [Cluster].
 // It exists for package cluster, and its types are not meant for other programs.
 package live
@@ -18,6 +28,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/live/filestore"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/ingest/stream/sources"
 	"github.com/gamaydb/gamay/internal/metrics"
@@ -39,10 +50,10 @@ type Cluster interface {
 	Download(ctx context.Context, file FileID, path string) error
 	// Report says what the host has of a segment. It must not block.
 	Report(tableID, segment string, status Status)
-	// SoundElsewhere reports whether another server serves the segment, and has no problem with it.
-	SoundElsewhere(tableID, segment string) bool
-	// Reread brings the assignments up to date, in case news of them was missed.
-	Reread(ctx context.Context)
+	// HealthyElsewhere reports whether another server serves the segment, and has no problem with it.
+	HealthyElsewhere(tableID, segment string) bool
+	// Refresh brings the assignments up to date, in case news of them was missed.
+	Refresh(ctx context.Context)
 }
 
 // FileID names a committed segment file.
@@ -62,8 +73,6 @@ type Options struct {
 	Memory int64
 	// BuildSlots is the number of segments that may be built at once.
 	BuildSlots int
-	// BuildDelay holds each build's slot for this much longer.
-	BuildDelay time.Duration
 	FS         vfs.FS
 	OpenStream func(settings map[string]string) (stream.Source, error)
 	// Lookup gives the values of ${NAME} in table configs.
@@ -75,6 +84,7 @@ type Options struct {
 // Host holds what the tables of one server share.
 type Host struct {
 	options                  Options
+	files                    *filestore.Store
 	memory                   *memory
 	builds, opens, downloads slots
 
@@ -95,8 +105,13 @@ func NewHost(options Options) (*Host, error) {
 	if options.Lookup == nil {
 		options.Lookup = os.LookupEnv
 	}
+	files, err := filestore.Open(options.FS, options.Dir, options.Logger)
+	if err != nil {
+		return nil, err
+	}
 	h := &Host{
 		options:   options,
+		files:     files,
 		memory:    &memory{limit: cmp.Or(options.Memory, defaultMemory())},
 		builds:    make(slots, cmp.Or(options.BuildSlots, (runtime.GOMAXPROCS(0)+1)/2)),
 		opens:     make(slots, parallelOpens),
@@ -104,7 +119,7 @@ func NewHost(options Options) (*Host, error) {
 		tables:    map[string]*Table{},
 	}
 	h.registerGauges()
-	return h, vfs.MkdirAll(options.FS, h.tablesDir())
+	return h, nil
 }
 
 // Table returns the open table with the given id, or nil.
@@ -120,6 +135,12 @@ func (h *Host) Tables() []*Table {
 	defer h.mu.RUnlock()
 	return slices.Collect(maps.Values(h.tables))
 }
+
+// Sweep deletes the folders of dropped tables and sets aside those of unknown ones. dropped has each known table's id.
+func (h *Host) Sweep(dropped map[string]bool) error { return h.files.Sweep(dropped) }
+
+// Erase deletes the folder of a table that is not open.
+func (h *Host) Erase(tableID string) error { return h.files.Folder(tableID).Erase() }
 
 // Drain waits for the commits that this server has won, and lets it stand for no others.
 func (h *Host) Drain(ctx context.Context) error {

@@ -14,20 +14,20 @@ import (
 // maxAhead is how far beyond the present a time may lie and still move a TTL. A zone written as UTC stays within it.
 const maxAhead = 24 * time.Hour
 
-// partitionKeys keeps a keys.Index in step with the segments of an upsert or dedup partition. The index covers them
+// keyFollower keeps a keys.Index in step with the segments of an upsert or dedup partition. The index covers them
 // in order, up to the first that is incomplete. Queries read a segment through the content that the index is bound to,
 // so rows and bitmaps always belong together, whatever is being swapped meanwhile.
-type partitionKeys struct {
+type keyFollower struct {
 	table     *Table
 	partition *partition
 	wake      wakeup
 	changed   signal
 
 	// These belong to the goroutine in follow.
-	shape            string
-	distrustSnapshot bool
-	restoring        *keys.Snapshot // from disk, while its segments are being loaded
-	unsaved          *keys.Snapshot // captured, until its segments are committed
+	shape          string
+	ignoreSnapshot bool
+	restoring      *keys.Snapshot // from disk, while its segments are being loaded
+	unsaved        *keys.Snapshot // captured, until its segments are committed
 
 	mu     sync.Mutex // taken after Table.mu, if both are
 	index  *keys.Index
@@ -58,15 +58,15 @@ func keyRules(spec Spec) *keys.Rules {
 	return rules
 }
 
-func startKeys(t *Table, p *partition) *partitionKeys {
-	k := &partitionKeys{table: t, partition: p, wake: newNudge(), last: -1}
+func newKeyFollower(t *Table, p *partition) *keyFollower {
+	k := &keyFollower{table: t, partition: p, wake: newWakeup(), last: -1}
 	t.running.Go(k.follow)
 	return k
 }
 
 // store applies a batch to the keys and appends what is left of it to rows, as one step for queries.
 // It waits until the index has reached that segment.
-func (k *partitionKeys) store(ctx context.Context, sequence int, rows *content, rules *keys.Rules, batch vector.Batch) (err error) {
+func (k *keyFollower) store(ctx context.Context, sequence int, rows *content, rules *keys.Rules, batch vector.Batch) (err error) {
 	stored := false
 	waited := k.changed.until(ctx, func() bool {
 		k.mu.Lock()
@@ -89,7 +89,7 @@ type damagedRows struct {
 	content *content
 }
 
-func (k *partitionKeys) admit(rows *content, rules *keys.Rules, batch vector.Batch) error {
+func (k *keyFollower) admit(rows *content, rules *keys.Rules, batch vector.Batch) error {
 	admitted, outcome, err := k.index.Admit(rules, batch)
 	if err == nil && admitted.Len() > 0 {
 		err = rows.mutable.Append(admitted)
@@ -107,15 +107,15 @@ func (k *partitionKeys) admit(rows *content, rules *keys.Rules, batch vector.Bat
 }
 
 // addTo adds the picks, all of this partition, to a snapshot. The caller holds Table.mu.
-func (k *partitionKeys) addTo(s *Snapshot, picks []pick) {
+func (k *keyFollower) addTo(s *Snapshot, picks []pick) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	culprit, gap := k.firstGap()
+	blocker, gap := k.firstGap()
 	for i := 0; gap == nil && i < len(picks); i++ {
-		culprit, gap = picks[i].replica, k.gapOf(picks[i].replica, picks[i].rows)
+		blocker, gap = picks[i].replica, k.gapOf(picks[i].replica, picks[i].rows)
 	}
 	if gap != nil {
-		s.miss(picks, culprit, gap)
+		s.miss(picks, blocker, gap)
 		return
 	}
 	for _, p := range picks {
@@ -126,13 +126,13 @@ func (k *partitionKeys) addTo(s *Snapshot, picks []pick) {
 }
 
 // gap returns the first segment that keeps the partition from answering, if any. The caller holds Table.mu.
-func (k *partitionKeys) gap() (*replica, *gap) {
+func (k *keyFollower) gap() (*replica, *gap) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	return k.firstGap()
 }
 
-func (k *partitionKeys) firstGap() (*replica, *gap) {
+func (k *keyFollower) firstGap() (*replica, *gap) {
 	for _, r := range k.partition.replicas {
 		if gap := k.gapOf(r, r.segment.size()); gap != nil {
 			return r, gap
@@ -141,9 +141,9 @@ func (k *partitionKeys) firstGap() (*replica, *gap) {
 	return nil, nil
 }
 
-var keysLoading = &gap{cause: "is having its keys loaded", passing: true}
+var keysLoading = &gap{cause: "is having its keys loaded", transient: true}
 
-func (k *partitionKeys) gapOf(r *replica, rows int) *gap {
+func (k *keyFollower) gapOf(r *replica, rows int) *gap {
 	if gap := r.gap(rows); gap != nil {
 		return gap
 	}
@@ -152,7 +152,7 @@ func (k *partitionKeys) gapOf(r *replica, rows int) *gap {
 		return keysLoading
 	case bound == nil && (r.content == nil || r.content.rows() == 0):
 		return nil
-	case bound == nil || rows != open && k.index.Applied(r.sequence) < min(rows, r.content.rows()):
+	case bound == nil || rows != unbounded && k.index.Applied(r.sequence) < min(rows, r.content.rows()):
 		return keysLoading
 	}
 	return nil

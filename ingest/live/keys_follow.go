@@ -2,10 +2,8 @@ package live
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,13 +19,13 @@ type keyed struct {
 	content *content // with a reference; nil if the server lacks it
 }
 
-func (s *keyed) committed() bool { return s.Done && s.content != nil && s.content.hash == s.Hash }
+func (s *keyed) committed() bool { return s.Done && s.content != nil && s.content.Hash == s.Hash }
 
 // errStale says that the index has seen rows that the segments do not hold, or not in that order.
 var errStale = errors.New("the keys must be loaded again")
 
 // follow keeps the index in step until the table closes.
-func (k *partitionKeys) follow() {
+func (k *keyFollower) follow() {
 	defer k.reset(nil)
 	for ctx := k.table.ctx; ; {
 		select {
@@ -54,19 +52,19 @@ func (k *partitionKeys) follow() {
 }
 
 // noteFailure arranges for another pass without what was at fault: a segment's file, or else the snapshot.
-func (k *partitionKeys) noteFailure(err error) {
+func (k *keyFollower) noteFailure(err error) {
 	if rows, ok := errors.AsType[*damagedRows](err); ok && isDamage(rows.error) {
 		rows.content.damaged(rows.error)
 		return
 	}
 	k.table.log.Error("cannot load keys", "partition", k.partition.id, "cause", err)
-	k.distrustSnapshot = true
+	k.ignoreSnapshot = true
 	_ = sleep(k.table.ctx, time.Second) // follow notices if the table has closed
 	k.wake.send()
 }
 
 // list returns the partition's segments, or none if the server has no part in it, and the spec of the newest.
-func (k *partitionKeys) list() (segments []keyed, spec Spec) {
+func (k *keyFollower) list() (segments []keyed, spec Spec) {
 	k.table.mu.RLock()
 	defer k.table.mu.RUnlock()
 	spec, replicas := k.table.spec, k.partition.replicas
@@ -86,7 +84,7 @@ func (k *partitionKeys) list() (segments []keyed, spec Spec) {
 	return segments, spec
 }
 
-func (k *partitionKeys) reset(index *keys.Index) {
+func (k *keyFollower) reset(index *keys.Index) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	for _, c := range k.bound {
@@ -98,7 +96,7 @@ func (k *partitionKeys) reset(index *keys.Index) {
 }
 
 // pass brings the index as far as the segments allow.
-func (k *partitionKeys) pass(segments []keyed, spec Spec) error {
+func (k *keyFollower) pass(segments []keyed, spec Spec) error {
 	if len(segments) == 0 {
 		k.reset(nil)
 		return nil
@@ -110,7 +108,7 @@ func (k *partitionKeys) pass(segments []keyed, spec Spec) error {
 	if rules := keyRules(spec); k.index == nil || broken || rules.Shape() != k.shape {
 		k.reset(keys.New(*rules))
 		k.shape = rules.Shape()
-		if snapshots && !k.distrustSnapshot {
+		if snapshots && !k.ignoreSnapshot {
 			k.readSnapshot(segments)
 		}
 	}
@@ -128,7 +126,7 @@ func (k *partitionKeys) pass(segments []keyed, spec Spec) error {
 	return nil
 }
 
-func (k *partitionKeys) dropGone(segments []keyed) {
+func (k *keyFollower) dropGone(segments []keyed) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	var gone []int
@@ -153,7 +151,7 @@ func find(segments []keyed, sequence int) *keyed {
 }
 
 // bind has the index cover a segment's present content, and reports whether that is all of the segment.
-func (k *partitionKeys) bind(s *keyed, snapshots bool) (complete bool, err error) {
+func (k *keyFollower) bind(s *keyed, snapshots bool) (complete bool, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if old := k.bound[s.sequence]; old != s.content {
@@ -176,7 +174,7 @@ func (k *partitionKeys) bind(s *keyed, snapshots bool) (complete bool, err error
 	return s.committed() || s.Closed && k.index.Applied(s.sequence) == s.Rows, nil
 }
 
-func (k *partitionKeys) begin(s *keyed, order []uint32, snapshots bool) error {
+func (k *keyFollower) begin(s *keyed, order []uint32, snapshots bool) error {
 	if s.sequence <= k.last {
 		return errStale
 	}
@@ -194,8 +192,8 @@ func (k *partitionKeys) begin(s *keyed, order []uint32, snapshots bool) error {
 	return k.index.Load()
 }
 
-func (k *partitionKeys) rebind(s *keyed, old *content, order []uint32) (err error) {
-	same := old.rowsID == s.content.rowsID || old.file != nil && old.hash == s.content.hash
+func (k *keyFollower) rebind(s *keyed, old *content, order []uint32) (err error) {
+	same := old.rowsID == s.content.rowsID || old.file != nil && old.Hash == s.content.Hash
 	if !same {
 		if same, err = k.index.Matches(s.sequence, s.content.Source(), order); err != nil {
 			return err
@@ -212,14 +210,10 @@ func (k *partitionKeys) rebind(s *keyed, old *content, order []uint32) (err erro
 	return nil
 }
 
-func (k *partitionKeys) snapshotPath() string {
-	return filepath.Join(k.table.dir, fmt.Sprintf("partition-%d.keys", k.partition.id))
-}
-
 // readSnapshot prepares to restore the saved snapshot, if it describes these very segments.
-func (k *partitionKeys) readSnapshot(segments []keyed) {
+func (k *keyFollower) readSnapshot(segments []keyed) {
 	var saved *keys.Snapshot
-	data, err := os.ReadFile(k.snapshotPath())
+	data, err := os.ReadFile(k.table.folder.KeySnapshotPath(k.partition.id))
 	if err == nil {
 		saved, err = keys.DecodeSnapshot(data)
 	}
@@ -245,7 +239,7 @@ func describes(saved *keys.Snapshot, segments []keyed) bool {
 }
 
 // save writes the captured snapshot, once the index is bound to the committed file of each of its segments.
-func (k *partitionKeys) save(segments []keyed) {
+func (k *keyFollower) save(segments []keyed) {
 	captured := k.unsaved
 	if captured == nil {
 		return
@@ -262,7 +256,7 @@ func (k *partitionKeys) save(segments []keyed) {
 	k.unsaved = nil
 	data, err := captured.Encode()
 	if err == nil {
-		err = vfs.WriteFile(k.table.host.options.FS, k.snapshotPath(), data)
+		err = vfs.WriteFile(k.table.host.options.FS, k.table.folder.KeySnapshotPath(k.partition.id), data)
 	}
 	if err != nil {
 		k.table.log.Warn("cannot save the key snapshot", "partition", k.partition.id, "cause", err)

@@ -2,7 +2,6 @@ package live
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -114,16 +113,6 @@ func (t *Table) Progress() (all []Progress) {
 		all = append(all, known)
 	}
 	return all
-}
-
-// problem returns that of the earliest segment that has one. The caller holds Table.mu.
-func (p *partition) problem() error {
-	for _, r := range p.replicas {
-		if r.problem != nil && r.segment.Assigned {
-			return fmt.Errorf("segment %s: %w", r.name, r.problem)
-		}
-	}
-	return nil
 }
 
 // StreamEnd asks the table's stream for the offset that follows a partition's newest message.

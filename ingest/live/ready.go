@@ -25,8 +25,8 @@ func (t *Table) Ready() error {
 				return r.awaiting(gap)
 			}
 		}
-		patient := t.spec.Config.Stream.Type == pushType || time.Since(t.opened) < backlogTimeout
-		if patient && p.consuming() != nil && p.problem() == nil && !p.progress.hasCaughtUp() {
+		waits := t.spec.Config.Stream.Type == pushType || time.Since(t.opened) < backlogTimeout
+		if waits && p.consuming() != nil && p.problem() == nil && !p.progress.hasCaughtUp() {
 			return fmt.Errorf("partition %d of %s is catching up with its stream", p.id, t.name)
 		}
 	}
@@ -35,7 +35,7 @@ func (t *Table) Ready() error {
 
 // awaiting describes a gap that Ready waits for, and returns nil for any other.
 func (r *replica) awaiting(gap *gap) error {
-	if gap == nil || !gap.passing || !r.awaited || r.partition != nil && r.partition.problem() != nil {
+	if gap == nil || !gap.transient || r.state.listing != listedAtOpen || r.partition != nil && r.partition.problem() != nil {
 		return nil
 	}
 	return fmt.Errorf("segment %s of %s %s", r.name, r.table.name, gap.cause)

@@ -11,6 +11,7 @@ import (
 	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/live/filestore"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
@@ -22,12 +23,12 @@ func isDamage(err error) bool {
 	return damaged && !errors.Is(err, format.ErrTooNew)
 }
 
-func (r *replica) open(file localFile, rowsID uint64) (*content, error) {
+func (r *replica) open(file filestore.Version, rowsID uint64) (*content, error) {
 	opened, err := index.Open(r.path(file))
 	if err != nil {
 		return nil, err
 	}
-	c := &content{file: opened, localFile: file, rowsID: rowsID}
+	c := &content{file: opened, Version: file, rowsID: rowsID}
 	c.damaged = func(err error) { r.quarantine(c, err) }
 	return c, nil
 }
@@ -45,8 +46,8 @@ func (r *replica) openFound(ctx context.Context, fits func(*content) bool) (c *c
 		if isDamage(err) {
 			r.table.log.Error("segment file is damaged", "segment", r.name, "cause", err)
 			r.table.counters.quarantined.Inc()
-			err = r.table.host.setAside(r.path(file), damagedDir)
-			r.edit(func() { r.found = slices.DeleteFunc(r.found, func(f localFile) bool { return f == file }) })
+			err = r.table.folder.Quarantine(r.name, file)
+			r.edit(func() { r.found = slices.DeleteFunc(r.found, func(f filestore.Version) bool { return f == file }) })
 		} else if err == nil && fits(c) {
 			return c, nil
 		}
@@ -61,27 +62,27 @@ func (r *replica) openFound(ctx context.Context, fits func(*content) bool) (c *c
 // install makes a file answer queries, and deletes the segment's others. The committed file stays beside a reloaded one
 // while the deep store lacks it.
 func (r *replica) install(c *content) {
-	var obsolete []localFile
+	var obsolete []filestore.Version
 	r.edit(func() {
 		if old := r.content; old != nil && old.file != nil {
-			r.found = append(r.found, old.localFile)
+			r.found = append(r.found, old.Version)
 		}
 		others := r.found
 		r.found = nil
 		for _, file := range others {
 			switch {
-			case file == c.localFile:
-			case file == localFile{hash: c.hash} && !r.segment.Stored:
+			case file == c.Version:
+			case file == filestore.Version{Hash: c.Hash} && !r.segment.Stored:
 				r.found = append(r.found, file)
 			default:
 				obsolete = append(obsolete, file)
 			}
 		}
-		r.recovering, r.lost = false, false
+		r.note(fileInstalled)
 		r.replace(c)
 	})
 	for _, file := range obsolete {
-		if err := r.table.host.options.FS.Remove(r.path(file)); err != nil {
+		if err := r.table.folder.Remove(r.name, file); err != nil {
 			r.table.log.Warn("cannot delete a replaced file", "cause", err)
 		}
 	}
@@ -89,15 +90,17 @@ func (r *replica) install(c *content) {
 
 // load makes the committed file answer queries.
 func (r *replica) load(ctx context.Context) error {
-	s, _ := r.known()
-	c, err := r.openFound(ctx, func(c *content) bool { return c.hash == s.Hash })
+	s, _ := r.current()
+	c, err := r.openFound(ctx, func(c *content) bool { return c.Hash == s.Hash })
 	fetched := c == nil && err == nil
 	if fetched {
 		c, err = r.fetch(ctx, s.Hash)
 	}
 	if err != nil {
 		r.edit(func() {
-			r.lost = ctx.Err() == nil && r.content == nil && s.Stream != nil && (!s.Stored || isDamage(err))
+			if ctx.Err() == nil && r.content == nil && s.Stream != nil && (!s.Stored || isDamage(err)) {
+				r.note(fileLost)
+			}
 		})
 		return err
 	}
@@ -120,28 +123,19 @@ func (r *replica) load(ctx context.Context) error {
 }
 
 func (c *content) builtWith(s *Segment) int {
-	if c.spec > 0 {
-		return c.spec - 1
+	if c.Spec > 0 {
+		return c.Spec - 1
 	}
 	return s.Spec.Number
 }
 
 func (r *replica) fetch(ctx context.Context, hash string) (*content, error) {
-	host, file := r.table.host, localFile{hash: hash}
+	host, file := r.table.host, filestore.Version{Hash: hash}
 	err := host.downloads.run(ctx, func() error { return host.options.Cluster.Download(ctx, r.fileID(hash), r.path(file)) })
 	if err != nil {
 		return nil, fmt.Errorf("download: %w", err)
 	}
 	return r.openNew(ctx, file, newRowsID())
-}
-
-// keepTrackOf notes a new file, so that it is deleted in time if it never comes to answer queries.
-func (r *replica) keepTrackOf(file localFile) {
-	r.edit(func() {
-		if !slices.Contains(r.found, file) {
-			r.found = append(r.found, file)
-		}
-	})
 }
 
 // reload rebuilds the file with the current spec. Queries read the old one until the new one is complete.
@@ -173,7 +167,7 @@ func (r *replica) rebuild(ctx context.Context, old *content, s *Segment, spec Sp
 	if old.builtWith(s) == spec.Number {
 		return old.acquire(), nil
 	}
-	file := localFile{hash: old.hash, spec: spec.Number + 1}
+	file := filestore.Version{Hash: old.Hash, Spec: spec.Number + 1}
 	err := r.table.host.builds.run(ctx, func() error {
 		return vfs.WriteAtomic(r.table.host.options.FS, r.path(file), func(w io.Writer) error {
 			_, err := ingest.Rebuild(ctx, w, old.file, spec.Schema, spec.Config)
@@ -191,21 +185,21 @@ func (r *replica) rebuild(ctx context.Context, old *content, s *Segment, spec Sp
 
 // store copies the file of a segment that was committed without one in the deep store, and tells the controller.
 func (r *replica) store(ctx context.Context) error {
-	s, _ := r.known()
+	s, _ := r.current()
 	cluster := r.table.host.options.Cluster
-	original, err := r.open(localFile{hash: s.Hash}, 0)
+	original, err := r.open(filestore.Version{Hash: s.Hash}, 0)
 	if err != nil {
 		return err
 	}
 	defer original.release()
 	if err := original.file.Verify(); err != nil {
-		if _, c := r.known(); c != nil && c.localFile == original.localFile {
+		if _, c := r.current(); c != nil && c.Version == original.Version {
 			c.damaged(err)
 		}
 		return err
 	}
 	file := r.table.currentSpec().Describe(original.file.Summary())
-	if file.Location, err = cluster.Upload(ctx, r.fileID(s.Hash), r.path(original.localFile)); err != nil {
+	if file.Location, err = cluster.Upload(ctx, r.fileID(s.Hash), r.path(original.Version)); err != nil {
 		return fmt.Errorf("upload: %w", err)
 	}
 	request := r.identity(&s)
@@ -213,6 +207,6 @@ func (r *replica) store(ctx context.Context) error {
 	if reply := r.table.host.call(ctx, request); reply.Status != completion.CommitSuccess {
 		return fmt.Errorf("the controller answered %s to the uploaded copy: %s", reply.Status, reply.Cause)
 	}
-	r.edit(func() { r.uploaded = true })
+	r.edit(func() { r.note(fileUploaded) })
 	return nil
 }

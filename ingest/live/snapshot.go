@@ -37,8 +37,8 @@ type Missing struct {
 type Snapshot struct {
 	Segments []segment.Snapshot
 	Missing  []Missing
-	// Passing says that all that is missing is on its way.
-	Passing bool
+	// Transient says that all that is missing is on its way.
+	Transient bool
 
 	held  []*content
 	picks []pick
@@ -47,24 +47,24 @@ type Snapshot struct {
 // pick is a segment that a snapshot is asked for.
 type pick struct {
 	*replica
-	rows   int // how many it is to have, or open
+	rows   int // how many it is to have, or unbounded
 	inTail bool
 }
 
-// open stands for the rows of a segment whose end is not fixed.
-const open = math.MaxInt
+// unbounded stands for the rows of a segment whose end is not fixed.
+const unbounded = math.MaxInt
 
 func (s *Segment) size() int {
 	if s.Closed {
 		return s.Rows
 	}
-	return open
+	return unbounded
 }
 
 // gap is why a replica cannot answer.
 type gap struct {
-	cause   string // follows the segment's name
-	passing bool
+	cause     string // follows the segment's name
+	transient bool
 }
 
 var snapshots = sync.Pool{New: func() any { return new(Snapshot) }}
@@ -73,16 +73,17 @@ var snapshots = sync.Pool{New: func() any { return new(Snapshot) }}
 // allVersions shows the rows that upsert would hide.
 func (t *Table) Snapshot(refs []SegmentRef, tails []Tail, allVersions bool) *Snapshot {
 	s := snapshots.Get().(*Snapshot)
-	s.Passing = true
+	s.Transient = true
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	upsert := t.spec.Config.Upsert != nil && !allVersions
 	for _, ref := range refs {
-		if r := t.replicas[ref.Name]; r != nil && !r.gone {
+		r := t.replicas[ref.Name]
+		if r != nil && r.listed() {
 			s.picks = append(s.picks, pick{r, ref.Rows, false})
 		} else {
 			s.Missing = append(s.Missing, Missing{ref.Name, -1, -1, false, "is not known to the server"})
-			s.Passing = false
+			s.Transient = false
 		}
 	}
 	if !upsert {
@@ -140,7 +141,7 @@ func (s *Snapshot) hold(r *replica, c *content, rows int) *segment.Snapshot {
 func (r *replica) virtualColumn(name string) []format.Value {
 	text := func(text string) []format.Value { return []format.Value{{Type: format.String, Text: text}} }
 	instant := func(millis int64) []format.Value { return []format.Value{{Type: format.Timestamp, Int: millis}} }
-	switch s, _ := r.known(); {
+	switch s, _ := r.current(); {
 	case name == "$partitionId" && s.Stream != nil:
 		return text(strconv.Itoa(s.Stream.Partition))
 	case name == "$crc" && s.Done:
@@ -155,16 +156,16 @@ func (r *replica) virtualColumn(name string) []format.Value {
 	return nil
 }
 
-// miss leaves the picks out, because of a gap in culprit.
-func (s *Snapshot) miss(picks []pick, culprit *replica, gap *gap) {
-	s.Passing = s.Passing && gap.passing
+// miss leaves the picks out, because of a gap in blocker.
+func (s *Snapshot) miss(picks []pick, blocker *replica, gap *gap) {
+	s.Transient = s.Transient && gap.transient
 	for _, p := range picks {
 		missing := Missing{p.name, -1, -1, p.inTail, gap.cause}
 		if p.partition != nil {
 			missing.Partition, missing.Sequence = p.partition.id, p.sequence
 		}
-		if p.replica != culprit {
-			missing.Cause = fmt.Sprintf("cannot be read without %s, which %s", culprit.name, gap.cause)
+		if p.replica != blocker {
+			missing.Cause = fmt.Sprintf("cannot be read without %s, which %s", blocker.name, gap.cause)
 		}
 		s.Missing = append(s.Missing, missing)
 	}
@@ -176,13 +177,13 @@ func (r *replica) gap(rows int) *gap {
 	switch c := r.content; {
 	case !r.segment.Assigned:
 		return &gap{cause: "is not assigned to the server"}
-	case c != nil && c.file != nil && (r.partition == nil || c.hash == r.segment.Hash):
+	case c != nil && c.file != nil && (r.partition == nil || c.Hash == r.segment.Hash):
 		return nil
-	case c == nil && rows != open:
+	case c == nil && rows != unbounded:
 		cause = "is not loaded"
-	case rows == open && r.recovering:
+	case rows == unbounded && r.catchingUp():
 		cause = "is catching up with its stream"
-	case rows != open && (c.rows() < rows || c.file != nil && c.rows() > rows):
+	case rows != unbounded && (c.rows() < rows || c.file != nil && c.rows() > rows):
 		cause = fmt.Sprintf("has %d of its %d rows", c.rows(), rows)
 	default:
 		return nil
@@ -190,7 +191,7 @@ func (r *replica) gap(rows int) *gap {
 	if r.problem != nil {
 		return &gap{cause: cause + ": " + r.problem.Error()}
 	}
-	return &gap{cause: cause, passing: true}
+	return &gap{cause: cause, transient: true}
 }
 
 // addPartitions takes the picks of an upsert table, a partition at a time.

@@ -6,7 +6,7 @@ import "strconv"
 // its successor is loaded, this counts it as missing. builds changes whenever a reload rebuilds one of the files.
 func (t *Table) SnapshotOfFiles(files []FileID) (s *Snapshot, builds string) {
 	s = snapshots.Get().(*Snapshot)
-	s.Passing = true
+	s.Transient = true
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	var specs []byte
@@ -15,12 +15,12 @@ func (t *Table) SnapshotOfFiles(files []FileID) (s *Snapshot, builds string) {
 		switch {
 		case r == nil || !r.segment.Assigned:
 			cause = "is not assigned to the server"
-		case r.content != nil && r.content.hash == file.Hash:
+		case r.content != nil && r.content.Hash == file.Hash:
 			s.hold(r, r.content, r.content.rows())
-			specs = append(strconv.AppendInt(specs, int64(r.content.spec), 10), ' ')
+			specs = append(strconv.AppendInt(specs, int64(r.content.Spec), 10), ' ')
 			continue
 		case r.problem != nil:
-			cause, s.Passing = cause+": "+r.problem.Error(), false
+			cause, s.Transient = cause+": "+r.problem.Error(), false
 		}
 		s.Missing = append(s.Missing, Missing{Segment: file.Segment, Partition: -1, Sequence: -1, Cause: cause})
 	}

@@ -5,66 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/gamaydb/gamay/ingest/completion"
-	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/ingest/live/filestore"
 )
-
-// Spec is a schema and a table config that were in force together.
-type Spec struct {
-	Number int
-	Schema *config.Schema
-	Config *config.Table
-}
-
-// Segment is what the cluster has recorded of a segment.
-type Segment struct {
-	Name string
-	// Assigned says that this server is to hold it.
-	Assigned bool
-	completion.Record
-	Created time.Time
-	Times   *completion.TimeRange
-	// Stored says that the deep store has the file.
-	Stored bool
-	// Spec is what it is built with. Once it is Done, only the number need be set.
-	Spec Spec
-	// Stream is nil for a segment that was uploaded.
-	Stream *StreamRange
-	// Repair asks this server to replay the segment if it is not Done, or else to store its file.
-	Repair bool
-	// Reload is the number of the latest request to rebuild it with the current Spec; Refetch starts from a fresh copy.
-	Reload  int
-	Refetch bool
-}
-
-// concerns reports whether a table keeps the record: a tail has to know of the segments that lie elsewhere.
-func (s *Segment) concerns() bool { return s.Assigned || s.Stream != nil }
-
-func (s *Segment) sequence() int {
-	if s.Stream == nil {
-		return -1
-	}
-	return s.Stream.Sequence
-}
-
-// StreamRange says where a segment's messages begin, and when it is to end.
-type StreamRange struct {
-	Partition, Sequence int
-	Start, Fingerprint  string
-	FlushRows           int
-	ForceCommit         bool
-}
 
 // Table is the live set of segments of one table.
 type Table struct {
 	host     *Host
 	id, name string
-	dir      string
+	folder   filestore.Folder
 	opened   time.Time
 	log      *slog.Logger
 	counters counters
@@ -83,26 +35,16 @@ type Table struct {
 	partitions map[int]*partition
 }
 
-// partition is the segments of one stream partition.
-type partition struct {
-	id          int
-	replicas    []*replica // by sequence; guarded by Table.mu
-	coordinator consumerCoordinator
-	keys        *partitionKeys // nil without upsert or dedup
-	spare       spareFetcher
-	progress    progress
-}
-
 // OpenTable starts to hold a table's segments, beginning with the files that an earlier run left.
 // It reorders segments.
 func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, error) {
 	name := spec.Config.NameWithType()
 	t := &Table{
-		host: h, id: id, name: name, dir: filepath.Join(h.tablesDir(), id), opened: time.Now(),
+		host: h, id: id, name: name, folder: h.files.Folder(id), opened: time.Now(),
 		log: h.options.Logger.With("table", name), counters: newCounters(h.options.Metrics, name),
 		spec: spec, replicas: make(map[string]*replica, len(segments)), partitions: map[int]*partition{},
 	}
-	found, err := t.takeStock(segments)
+	found, err := t.recoverFiles(segments)
 	if err != nil {
 		return nil, fmt.Errorf("table %s: %w", name, err)
 	}
@@ -113,7 +55,13 @@ func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, erro
 	for _, s := range segments {
 		if s.concerns() || found[s.Name] != nil {
 			r := t.record(s)
-			r.found, r.recovering, r.awaited = found[s.Name], !s.Closed, s.Assigned
+			r.found = found[s.Name]
+			if !s.Closed {
+				r.note(joinedLate)
+			}
+			if s.Assigned {
+				r.note(assignedAtOpen)
+			}
 		}
 	}
 	var onDisk []*replica
@@ -150,7 +98,8 @@ func (t *Table) Update(spec Spec, segments []Segment, gone []string) {
 		}
 	}
 	for _, name := range gone {
-		if r := t.replicas[name]; r != nil && !r.gone {
+		r := t.replicas[name]
+		if r != nil && r.listed() {
 			t.forget(r)
 			touched = append(touched, r)
 		}
@@ -158,15 +107,15 @@ func (t *Table) Update(spec Spec, segments []Segment, gone []string) {
 	for _, r := range touched {
 		r.changed()
 	}
-	t.streams.housekeeping.send()
+	t.streams.cleanupDue.send()
 }
 
 // retryAbandoned starts unrecoverable segments over, since a new config may accept their loss.
 func (t *Table) retryAbandoned() {
 	for _, r := range t.replicas {
 		if errors.Is(r.problem, errUnrecoverable) {
-			r.reingest = true
-			r.cancelJob()
+			r.note(reingestOrdered)
+			r.worker.cancelJob()
 		}
 	}
 }
@@ -176,48 +125,34 @@ func (t *Table) record(s Segment) *replica {
 	r := t.replicas[s.Name]
 	switch {
 	case r == nil:
-		r = &replica{table: t, name: s.Name, gone: true, wake: newNudge()}
+		r = &replica{table: t, name: s.Name, worker: worker{wake: newWakeup()}}
 		r.describe = r.virtualColumn
 		t.replicas[s.Name] = r
-	case !r.gone && !r.segment.Assigned:
-		r.recovering = !s.Closed // another server may have shown its rows
+	case r.listed() && !r.segment.Assigned && s.Closed:
+		r.note(caughtUp)
+	case r.listed() && !r.segment.Assigned:
+		r.note(joinedLate) // another server may have shown its rows
 	case !s.Assigned || r.segment.Done && r.segment.Hash != s.Hash:
-		r.cancelJob()
+		r.worker.cancelJob()
 	}
-	if r.gone && s.Stream != nil {
+	if !r.listed() && s.Stream != nil {
 		r.partition, r.sequence = t.partition(s.Stream.Partition), s.Stream.Sequence
 		r.partition.replicas = slices.Insert(r.partition.replicas, r.partition.from(r.sequence), r)
 	}
-	r.segment, r.gone = s, false
+	r.segment = s
+	r.note(recorded)
 	return r
 }
 
 func (t *Table) forget(r *replica) {
-	r.gone, r.segment.Assigned = true, false
-	r.cancelJob()
+	r.segment.Assigned = false
+	r.note(recordDeleted)
+	r.worker.cancelJob()
 	if p := r.partition; p != nil {
 		i := p.from(r.sequence)
 		i += slices.Index(p.replicas[i:], r)
 		p.replicas = slices.Delete(p.replicas, i, i+1)
 	}
-}
-
-func (t *Table) partition(id int) *partition {
-	p := t.partitions[id]
-	if p == nil {
-		p = &partition{id: id}
-		t.partitions[id] = p
-		if t.spec.Config.Keyed() {
-			p.keys = startKeys(t, p)
-		}
-	}
-	return p
-}
-
-// from returns the place in replicas of the first segment with at least this sequence number.
-func (p *partition) from(sequence int) int {
-	i, _ := slices.BinarySearchFunc(p.replicas, sequence, func(r *replica, sequence int) int { return r.sequence - sequence })
-	return i
 }
 
 func (t *Table) currentSpec() Spec {
@@ -235,7 +170,7 @@ func (t *Table) Reingest(segment string) bool {
 	if r == nil || !r.segment.Assigned || !r.segment.Closed || r.segment.Done {
 		return false
 	}
-	r.reingest = true
+	r.note(reingestOrdered)
 	r.changed()
 	return true
 }
@@ -265,7 +200,7 @@ func (t *Table) release() {
 		r.replace(nil)
 	}
 	for _, p := range t.partitions {
-		p.spare.put(nil)
+		p.idle.put(nil)
 	}
 }
 

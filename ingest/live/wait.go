@@ -4,7 +4,12 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/gamaydb/gamay/internal/backoff"
 )
+
+// retries paces the attempts at work that fails.
+var retries = backoff.Exponential{Max: 5 * time.Second}
 
 // slots is a semaphore that serves waiters in order.
 type slots chan struct{}
@@ -63,21 +68,12 @@ func (s *signal) until(ctx context.Context, ready func() bool) error {
 // wakeup wakes one goroutine. Wakeups that it has not yet noticed count as one.
 type wakeup chan struct{}
 
-func newNudge() wakeup { return make(wakeup, 1) }
+func newWakeup() wakeup { return make(wakeup, 1) }
 
 func (n wakeup) send() {
 	select {
 	case n <- struct{}{}:
 	default:
-	}
-}
-
-// backOff waits the longer the more attempts have failed in a row, or until a wakeup.
-func (n wakeup) backOff(ctx context.Context, failures int) {
-	select {
-	case <-time.After(min(50*time.Millisecond<<min(failures, 10), 5*time.Second)):
-	case <-n:
-	case <-ctx.Done():
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"time"
+
+	"github.com/gamaydb/gamay/ingest/live/filestore"
 )
 
 // warmAfter leaves a restarted server's first moments to loading and to its first queries.
@@ -12,15 +14,15 @@ const warmAfter = time.Second
 
 // openNew opens a file that was just written and reads it through, so that its first queries pay for neither page
 // faults nor checksums. A damaged one is deleted.
-func (r *replica) openNew(ctx context.Context, file localFile, rowsID uint64) (*content, error) {
+func (r *replica) openNew(ctx context.Context, file filestore.Version, rowsID uint64) (*content, error) {
 	c, err := r.open(file, rowsID)
 	if err == nil {
 		err = c.file.Warm(ctx)
 	}
 	if isDamage(err) {
-		err = errors.Join(err, r.table.host.options.FS.Remove(r.path(file)))
+		err = errors.Join(err, r.table.folder.Remove(r.name, file))
 	} else {
-		r.keepTrackOf(file)
+		r.trackFile(file)
 	}
 	if err != nil {
 		c.release()

@@ -30,7 +30,12 @@ func (c *cluster) awaitSegments(what string, n int, counts func(segment) bool) {
 }
 
 func TestIntegrationSegmentsWhoseEveryReplicaIsLostWhileCommittingAreReplayed(t *testing.T) {
-	c := startCluster(t, "--build-delay", "1h")
+	c := startCluster(t)
+	for _, server := range c.servers {
+		server.Kill()
+		server.BuildDelay = time.Hour
+		server.Start()
+	}
 	c.produce(segmentRows + 10)
 	c.awaitSegments("committing", partitions, func(s segment) bool { return s.Status == "COMMITTING" })
 	c.awaitRows()
@@ -39,7 +44,7 @@ func TestIntegrationSegmentsWhoseEveryReplicaIsLostWhileCommittingAreReplayed(t 
 	}
 	c.produce(segmentRows)
 	for _, server := range c.servers {
-		server.Flags = server.Flags[:len(server.Flags)-2]
+		server.BuildDelay = 0
 		server.Start()
 	}
 	c.expectAtRest()

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gamaydb/gamay/internal/testkit"
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
@@ -50,13 +51,20 @@ func (n node) push(from, to int) (duplicate bool) {
 	return strings.Contains(reply, `"duplicate":true`)
 }
 
+// serveUnableToBuild is serveEvents for a node that finishes no segment file until BuildDelay is cleared.
+func serveUnableToBuild(t *testing.T, stream map[string]string) node {
+	n := node{apitest.ServeWithBuildDelay(t, time.Hour)}
+	n.CreateTable(eventsSchema, tableConfig{stream: stream}.String())
+	return n
+}
+
 func TestPushSurvivesACrashWhileCommittingAndRetriesAfterATrim(t *testing.T) {
 	t.Parallel()
-	n := serveEvents(t, testkit.Settings("streamType=push", flushAt(100)), "--build-delay", "1h")
+	n := serveUnableToBuild(t, testkit.Settings("streamType=push", flushAt(100)))
 	n.push(0, 150)
 	n.push(150, 200)
 	n.AwaitBody("/segments/events/metadata", "COMMITTING")
-	n.crash(func() { n.Flags = nil })
+	n.crash(func() { n.BuildDelay = 0 })
 	n.awaitSealed("events", 2)
 	n.awaitIDs(200)
 
@@ -81,11 +89,11 @@ func TestPushSurvivesACrashWhileCommittingAndRetriesAfterATrim(t *testing.T) {
 
 func TestFullPushLogAnswers429UntilItsRowsAreCommitted(t *testing.T) {
 	t.Parallel()
-	n := serveEvents(t, testkit.Settings("streamType=push", "stream.push.log.max.size=1K"), "--build-delay", "1h")
+	n := serveUnableToBuild(t, testkit.Settings("streamType=push", "stream.push.log.max.size=1K"))
 	n.push(0, 100)
 	more := strings.Join(events(100, 110), "\n")
 	n.Expect(http.StatusTooManyRequests, http.MethodPost, "/ingest/events", more)
-	n.crash(func() { n.Flags = nil })
+	n.crash(func() { n.BuildDelay = 0 })
 	apitest.Eventually(t, func() error {
 		reply, err := n.Send(http.MethodPost, "/ingest/events", more)
 		if err == nil && reply.Status != http.StatusOK {

@@ -34,7 +34,7 @@ func BenchmarkIntegrationSealTogether(b *testing.B) {
 					b.Fatal(err)
 				}
 			}
-			n := node{apitest.Serve(b, "--build-slots", "1", "--build-delay", (period / 12).String())}
+			n := node{apitest.ServeWithBuildDelay(b, period/12, "--build-slots", "1")}
 			config := tableConfig{stream: topic.Settings(flushAt(writesPerSegment * rowsPerWrite)), blocking: mode.name == "Blocking"}
 			n.CreateTable(eventsSchema, config.String())
 			mode.samples = measureFreshness(b, writesPerSegment*29/10, interval, func(i int) (time.Time, error) {

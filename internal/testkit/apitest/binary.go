@@ -2,6 +2,7 @@ package apitest
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
@@ -20,15 +21,21 @@ func Binary(t testing.TB) string {
 	if path := os.Getenv("GAMAY_TEST_BINARY"); path != "" {
 		return path
 	}
-	path, err := build()
+	path, err := plainBinary()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return path
 }
 
-// build keeps one binary for each checkout, which the go command links again only when the sources have changed.
-var build = sync.OnceValues(func() (string, error) {
+var (
+	plainBinary = sync.OnceValues(func() (string, error) { return build("gamay", "") })
+	slowBinary  = sync.OnceValues(func() (string, error) { return build("gamay-slowbuild", "internal/testkit/slowbuild") })
+)
+
+// build keeps one binary of each name for each checkout, which the go command links again only when the sources have
+// changed. extra, if set, is a package to link in besides.
+func build(name, extra string) (string, error) {
 	output, err := exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/gamaydb/gamay").Output()
 	if err != nil {
 		return "", fmt.Errorf("finding the checkout: %w", err)
@@ -40,14 +47,37 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	path := filepath.Join(dir, "gamay")
-	command := exec.Command("go", "build", "-o", path, "./cmd/gamay")
+	overlay, err := writeOverlay(dir, root, extra)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, name)
+	command := exec.Command("go", "build", "-overlay", overlay, "-o", path, "./cmd/gamay")
 	command.Dir = root
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building gamay: %w\n%s", err, output)
 	}
 	return path, dependOnSources(root)
-})
+}
+
+// writeOverlay returns a file that makes the go command see an import of extra, if set, in the main package.
+func writeOverlay(dir, root, extra string) (string, error) {
+	replace := map[string]string{}
+	if extra != "" {
+		source := filepath.Join(dir, "extra.go")
+		replace[filepath.Join(root, "cmd", "gamay", "extra.go")] = source
+		text := fmt.Appendf(nil, "package main\n\nimport _ %q\n", "github.com/gamaydb/gamay/"+extra)
+		if err := os.WriteFile(source, text, 0o600); err != nil {
+			return "", err
+		}
+	}
+	overlay, err := json.Marshal(map[string]any{"Replace": replace})
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "overlay.json")
+	return path, os.WriteFile(path, overlay, 0o600)
+}
 
 // dependOnSources opens every folder of the checkout. That tells `go test` not to reuse a result once a file in them
 // has changed, which it could not know of code that the test does not import.

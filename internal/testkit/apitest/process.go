@@ -20,6 +20,8 @@ type Process struct {
 	Dir, Address string
 	// Flags and Env are added to those of the next start.
 	Flags, Env []string
+	// BuildDelay, if set, makes each segment file take this much longer to build after the next start.
+	BuildDelay time.Duration
 
 	logFile string
 	command *exec.Cmd
@@ -30,6 +32,16 @@ type Process struct {
 func Serve(t testing.TB, flags ...string) *Process {
 	t.Helper()
 	p := NewProcess(t, flags...)
+	p.Start()
+	p.AwaitHealthy()
+	return p
+}
+
+// ServeWithBuildDelay is Serve for a node whose builds each take that much longer.
+func ServeWithBuildDelay(t testing.TB, delay time.Duration, flags ...string) *Process {
+	t.Helper()
+	p := NewProcess(t, flags...)
+	p.BuildDelay = delay
 	p.Start()
 	p.AwaitHealthy()
 	return p
@@ -80,8 +92,9 @@ func (p *Process) Launch() {
 		p.T.Fatal(err)
 	}
 	defer log.Close()
-	command := exec.Command(Binary(p.T), slices.Concat([]string{"serve", "--data-dir", p.Dir, "--listen", p.Address}, p.Flags)...)
-	command.Stdout, command.Stderr, command.Env, command.SysProcAttr = log, log, append(os.Environ(), p.Env...), diesWithParent()
+	binary, env := p.program()
+	command := exec.Command(binary, slices.Concat([]string{"serve", "--data-dir", p.Dir, "--listen", p.Address}, p.Flags)...)
+	command.Stdout, command.Stderr, command.Env, command.SysProcAttr = log, log, env, diesWithParent()
 	if err := command.Start(); err != nil {
 		p.T.Fatal(err)
 	}
@@ -91,6 +104,20 @@ func (p *Process) Launch() {
 		_ = command.Wait() // Wait reads the exit code from the command
 		close(exited)
 	}()
+}
+
+// program returns the binary and the environment of the next start.
+func (p *Process) program() (binary string, env []string) {
+	p.T.Helper()
+	env = append(os.Environ(), p.Env...)
+	if p.BuildDelay == 0 {
+		return Binary(p.T), env
+	}
+	binary, err := slowBinary()
+	if err != nil {
+		p.T.Fatal(err)
+	}
+	return binary, append(env, "SLOWBUILD_DELAY="+p.BuildDelay.String())
 }
 
 // AwaitHealthy waits until the node answers queries.

@@ -1,0 +1,58 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/ingest/pipeline"
+	"github.com/gamaydb/gamay/ingest/stream"
+)
+
+// decoder turns the messages of one segment into rows, and accounts for those that give none.
+type decoder struct {
+	table       *Table
+	partition   int
+	pipeline    *pipeline.Stream
+	stopOnError bool
+}
+
+func newDecoder(t *Table, spec Spec, partition int) (*decoder, error) {
+	table, err := spec.Config.Expand(t.host.options.Lookup)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := pipeline.NewStream(spec.Schema, table, partition)
+	if err != nil {
+		return nil, err
+	}
+	return &decoder{table: t, partition: partition, pipeline: rows, stopOnError: table.Stream.StopOnDecodeError}, nil
+}
+
+// decode fills a batch from messages, and returns how many it used. An error is about the next one, which is to be
+// offered again.
+func (d *decoder) decode(ctx context.Context, batch vector.Batch, messages []stream.Message, room int) (used int, err error) {
+	batch.Reset()
+	counters := &d.table.counters
+	defer func() { counters.addPipeline(d.pipeline.TakeCounts()) }()
+	for bytes := 0; used < len(messages) && batch.Len() < room && bytes < chunkBytes; used++ {
+		m := &messages[used]
+		bytes += len(m.Value)
+		if m.Value == nil {
+			counters.tombstones.Inc()
+			continue
+		}
+		switch err := d.pipeline.Append(ctx, batch, m); {
+		case err == nil:
+		case errors.Is(err, pipeline.ErrUnavailable) || ctx.Err() != nil:
+			return used, err
+		case d.stopOnError:
+			return used, fmt.Errorf("stopOnDecodeError: message at offset %v of partition %d: %w", m.Offset, d.partition, err)
+		default:
+			counters.rejected.Inc()
+			d.table.rejected.add(d.partition, m, err)
+		}
+	}
+	return used, nil
+}

@@ -1,0 +1,102 @@
+package filestore
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gamaydb/gamay/internal/vfs"
+)
+
+const extension = ".gamay"
+
+// Version tells the files of one segment apart.
+type Version struct {
+	Hash string // of the file that it is, or was rebuilt from
+	Spec int    // the one it was rebuilt with, plus one; or 0
+}
+
+// Folder holds the files of one table.
+type Folder struct {
+	Dir   string
+	store *Store
+}
+
+// Path returns where a segment's file lies.
+func (f Folder) Path(segment string, v Version) string {
+	version := v.Hash
+	if v.Spec > 0 {
+		version += "-" + strconv.Itoa(v.Spec-1)
+	}
+	return filepath.Join(f.Dir, segment+"."+version+extension)
+}
+
+// PushLogDir returns the folder of the table's push log.
+func (f Folder) PushLogDir() string { return filepath.Join(f.Dir, "push") }
+
+// KeySnapshotPath returns where a partition's key snapshot lies.
+func (f Folder) KeySnapshotPath(partition int) string {
+	return filepath.Join(f.Dir, fmt.Sprintf("partition-%d.keys", partition))
+}
+
+func parseFileName(name string) (segment string, v Version, ok bool) {
+	name, ok = strings.CutSuffix(name, extension)
+	dot := strings.LastIndexByte(name, '.')
+	if !ok || dot < 0 {
+		return "", v, false
+	}
+	hash, spec, reloaded := strings.Cut(name[dot+1:], "-")
+	v.Hash = hash
+	if reloaded {
+		number, err := strconv.Atoi(spec)
+		v.Spec, ok = number+1, err == nil
+	}
+	return name[:dot], v, ok
+}
+
+// Recover makes the folder if it is missing, and returns the files that usable accepts, by segment and with the most
+// reloaded last. It removes partial files. Other segment files may be the last copy of something, and are set aside.
+func (f Folder) Recover(usable func(segment string, v Version) bool) (map[string][]Version, error) {
+	fsys := f.store.fs
+	if err := vfs.MkdirAll(fsys, f.Dir); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(f.Dir)
+	found := make(map[string][]Version, len(entries))
+	for _, entry := range entries {
+		path := filepath.Join(f.Dir, entry.Name())
+		segment, version, ok := parseFileName(entry.Name())
+		switch {
+		case strings.HasSuffix(path, vfs.TempSuffix):
+			err = errors.Join(err, fsys.Remove(path))
+		case !ok:
+		case usable(segment, version):
+			found[segment] = append(found[segment], version)
+			slices.SortFunc(found[segment], func(a, b Version) int { return cmp.Compare(a.Spec, b.Spec) })
+		default:
+			err = errors.Join(err, f.store.setAside(path, unknownDir))
+		}
+	}
+	return found, err
+}
+
+// Remove deletes a segment's file. A power cut may bring it back until Sync.
+func (f Folder) Remove(segment string, v Version) error { return f.store.fs.Remove(f.Path(segment, v)) }
+
+// Sync makes removals durable.
+func (f Folder) Sync() error { return f.store.fs.SyncDir(f.Dir) }
+
+// Quarantine moves a damaged file out of the folder.
+func (f Folder) Quarantine(segment string, v Version) error {
+	return f.store.setAside(f.Path(segment, v), damagedDir)
+}
+
+// Erase durably deletes the folder. If a power cut brought it back, it would be set aside for good.
+func (f Folder) Erase() error {
+	return errors.Join(f.store.fs.Remove(f.Dir), f.store.fs.SyncDir(f.store.tablesDir()))
+}

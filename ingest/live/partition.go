@@ -1,0 +1,64 @@
+package live
+
+import (
+	"fmt"
+	"slices"
+)
+
+// partition is the segments of one stream partition.
+type partition struct {
+	id          int
+	replicas    []*replica // by sequence; guarded by Table.mu
+	coordinator consumerCoordinator
+	keys        *keyFollower // nil without upsert or dedup
+	idle        idleFetcher
+	progress    progress
+}
+
+func (t *Table) partition(id int) *partition {
+	p := t.partitions[id]
+	if p == nil {
+		p = &partition{id: id}
+		t.partitions[id] = p
+		if t.spec.Config.Keyed() {
+			p.keys = newKeyFollower(t, p)
+		}
+	}
+	return p
+}
+
+// from returns the place in replicas of the first segment with at least this sequence number.
+func (p *partition) from(sequence int) int {
+	i, _ := slices.BinarySearchFunc(p.replicas, sequence, func(r *replica, sequence int) int { return r.sequence - sequence })
+	return i
+}
+
+// idlePartitions returns those that the server has no open segment of.
+func (t *Table) idlePartitions() (idle []*partition) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	for _, p := range t.partitions {
+		if p.consuming() == nil {
+			idle = append(idle, p)
+		}
+	}
+	return idle
+}
+
+// consuming returns the partition's open segment, if it is this server's. The caller holds Table.mu.
+func (p *partition) consuming() *replica {
+	if n := len(p.replicas); n > 0 && p.replicas[n-1].segment.Assigned && !p.replicas[n-1].segment.Closed {
+		return p.replicas[n-1]
+	}
+	return nil
+}
+
+// problem returns that of the earliest segment that has one. The caller holds Table.mu.
+func (p *partition) problem() error {
+	for _, r := range p.replicas {
+		if r.problem != nil && r.segment.Assigned {
+			return fmt.Errorf("segment %s: %w", r.name, r.problem)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package live
+
+import (
+	"time"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/internal/config"
+)
+
+// Spec is a schema and a table config that were in force together.
+type Spec struct {
+	Number int
+	Schema *config.Schema
+	Config *config.Table
+}
+
+// Segment is what the cluster has recorded of a segment.
+type Segment struct {
+	Name string
+	// Assigned says that this server is to hold it.
+	Assigned bool
+	completion.Record
+	Created time.Time
+	Times   *completion.TimeRange
+	// Stored says that the deep store has the file.
+	Stored bool
+	// Spec is what it is built with. Once it is Done, only the number need be set.
+	Spec Spec
+	// Stream is nil for a segment that was uploaded.
+	Stream *StreamRange
+	// Repair asks this server to replay the segment if it is not Done, or else to store its file.
+	Repair bool
+	// Reload is the number of the latest request to rebuild it with the current Spec; Refetch starts from a fresh copy.
+	Reload  int
+	Refetch bool
+}
+
+// concerns reports whether a table keeps the record: a tail has to know of the segments that lie elsewhere.
+func (s *Segment) concerns() bool { return s.Assigned || s.Stream != nil }
+
+func (s *Segment) sequence() int {
+	if s.Stream == nil {
+		return -1
+	}
+	return s.Stream.Sequence
+}
+
+// StreamRange says where a segment's messages begin, and when it is to end.
+type StreamRange struct {
+	Partition, Sequence int
+	Start, Fingerprint  string
+	FlushRows           int
+	ForceCommit         bool
+}
+
+// Describe returns what the controller records of a file.
+func (s Spec) Describe(summary index.Summary) completion.File {
+	file := completion.File{Hash: summary.Hash, Bytes: summary.Bytes, Rows: summary.Rows}
+	file.Times = s.timeRange(summary.MinTime, summary.MaxTime)
+	for column, seen := range summary.Partitions {
+		if file.Partitions == nil {
+			file.Partitions = map[string]completion.Partitions{}
+		}
+		by := s.Config.IndexOptions().Columns[column].Partition
+		file.Partitions[column] = completion.Partitions{Function: by.Function, Count: by.Count, Seen: seen}
+	}
+	return file
+}
+
+// timeRange converts two values of the time column, or returns nil if either is no time.
+func (s Spec) timeRange(lo, hi format.Value) *completion.TimeRange {
+	toMillis := s.clock(s.Config.TimeColumn)
+	if toMillis == nil || lo.Null || hi.Null {
+		return nil
+	}
+	first, errFirst := toMillis(lo)
+	last, errLast := toMillis(hi)
+	if errFirst != nil || errLast != nil {
+		return nil
+	}
+	return &completion.TimeRange{Min: first, Max: last}
+}
+
+// clock returns how to read a column's values as milliseconds since 1970, or nil if it does not hold times.
+func (s Spec) clock(column string) func(format.Value) (int64, error) {
+	switch field := s.Schema.Field(column); {
+	case field == nil:
+	case field.Type == format.Timestamp:
+		return func(v format.Value) (int64, error) { return v.Int, nil }
+	case field.Role == format.DateTime:
+		return field.Millis
+	}
+	return nil
+}

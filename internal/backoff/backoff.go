@@ -1,0 +1,29 @@
+// Package backoff paces the retries of something that keeps failing.
+package backoff
+
+import (
+	"context"
+	"time"
+)
+
+// first is the delay after one failure.
+const first = 50 * time.Millisecond
+
+// Exponential doubles the delay with each failure in a row, up to Max. It has no jitter, so that a state machine
+// that uses it stays a pure function.
+type Exponential struct{ Max time.Duration }
+
+// Delay returns how long to wait after a failure that followed the given number of others.
+func (b Exponential) Delay(failures int) time.Duration {
+	const maxDoublings = 30 // more would overflow
+	return min(first<<min(failures, maxDoublings), b.Max)
+}
+
+// Wait lets Delay pass. It returns early if ctx ends or if wake, which may be nil, delivers.
+func (b Exponential) Wait(ctx context.Context, failures int, wake <-chan struct{}) {
+	select {
+	case <-time.After(b.Delay(failures)):
+	case <-wake:
+	case <-ctx.Done():
+	}
+}
