@@ -22,6 +22,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/meta/store"
 	"github.com/gamaydb/gamay/cluster/server"
+	"github.com/gamaydb/gamay/cluster/upload"
 	"github.com/gamaydb/gamay/cluster/wire"
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/internal/metrics"
@@ -41,6 +42,7 @@ type Node struct {
 	presence *meta.Presence
 	broker   *broker.Broker
 	roles    *wire.Node
+	uploader *upload.Uploader
 
 	draining atomic.Bool
 	turn     atomic.Uint64
@@ -116,14 +118,17 @@ func (n *Node) startController(context.Context) (err error) {
 	if n.roles.Deep, err = deepstore.Open(cmp.Or(n.options.DeepStore, n.folder.path(deepStoreFolder)), n.options.FS); err != nil {
 		return err
 	}
-	n.roles.Controller, err = controller.Start(controller.Options{
-		Cache: n.cache, Self: n.presence.Instance(), Deep: n.roles.Deep, TempDir: n.folder.path(tempFolder), Lookup: n.variable,
-		ReplaceAfter: n.options.ReplaceAfter, Metrics: n.metrics, Log: n.options.Logger, FS: n.options.FS,
-	})
-	if err == nil {
-		n.onClose(func() error { n.roles.Controller.Close(); return nil })
+	staging, err := deepstore.NewStaging(n.options.FS, n.folder.path(tempFolder))
+	if err != nil {
+		return err
 	}
-	return err
+	n.roles.Controller = controller.Start(controller.Options{
+		Cache: n.cache, Self: n.presence.Instance(), Deep: n.roles.Deep, Staging: staging, Lookup: n.variable,
+		ReplaceAfter: n.options.ReplaceAfter, Metrics: n.metrics, Log: n.options.Logger,
+	})
+	n.onClose(func() error { n.roles.Controller.Close(); return nil })
+	n.uploader = &upload.Uploader{Segments: n.roles.Controller.Segments, Staging: staging}
+	return nil
 }
 
 func (n *Node) startServer(context.Context) (err error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/broker"
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/cluster/upload"
 	"github.com/gamaydb/gamay/cluster/wire"
 	"github.com/gamaydb/gamay/internal/metrics"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -16,8 +17,10 @@ import (
 type Parts struct {
 	// Node has the roles, of which any but the engine may be nil, and speaks the protocol between nodes.
 	*wire.Node
-	Broker  *broker.Broker
-	Metrics *metrics.Registry
+	Broker *broker.Broker
+	// Uploader is nil in a node without the controller role.
+	Uploader *upload.Uploader
+	Metrics  *metrics.Registry
 	// Unguarded says that the node takes calls from other nodes without asking for a secret.
 	Unguarded bool
 	// View returns the metadata as it stands.
@@ -30,7 +33,7 @@ type Parts struct {
 // Parts returns the node's machinery.
 func (n *Node) Parts() Parts {
 	return Parts{
-		Node: n.roles, Broker: n.broker, Metrics: n.metrics, Locate: n.locate,
+		Node: n.roles, Broker: n.broker, Uploader: n.uploader, Metrics: n.metrics, Locate: n.locate,
 		Unguarded: n.options.ZooKeeper != "" && n.options.Secret == "",
 		View:      n.cache.View,
 	}

@@ -19,6 +19,6 @@ func (s *Server) restoreBackup(r *request) error {
 	if err != nil {
 		return err
 	}
-	tables, err := s.parts.Controller.Restore(r.ctx, content, only)
+	tables, err := s.parts.Controller.Backups.Restore(r.ctx, content, only)
 	return r.reply(object{"status": "Backup restored", "tables": append([]string{}, tables...)}, err)
 }

@@ -82,7 +82,7 @@ func (s *Server) addBundle(r *request) error {
 	if err != nil {
 		return err
 	}
-	if err = s.parts.Controller.AddTableConfigs(r.ctx, b.schema, b.tables...); refusal.KindOf(err) == refusal.Conflict {
+	if err = s.parts.Controller.Tables.AddWithSchema(r.ctx, b.schema, b.tables...); refusal.KindOf(err) == refusal.Conflict {
 		err = refusal.Invalid.Errorf("%s", err.Error()) // Pinot answers a duplicate here with 400, unlike everywhere else
 	}
 	return r.stored(err, b.unrecognized, b.warnings, "TableConfigs %s successfully added", b.schema.Name)
@@ -94,8 +94,8 @@ func (s *Server) updateBundle(r *request) error {
 	if err = r.orFault(err); err != nil {
 		return err
 	}
-	if err = s.parts.Controller.UpdateTableConfigs(r.ctx, b.schema, b.tables...); err == nil && reload {
-		_, err = s.parts.Controller.Reload(r.ctx, b.schema.Name, "", false)
+	if err = s.parts.Controller.Tables.UpdateWithSchema(r.ctx, b.schema, b.tables...); err == nil && reload {
+		_, err = s.parts.Controller.Segments.Reload(r.ctx, b.schema.Name, "", false)
 	}
 	return r.stored(err, b.unrecognized, b.warnings, "TableConfigs updated for %s", b.schema.Name)
 }
@@ -109,9 +109,9 @@ func (s *Server) validateBundle(r *request) error {
 	for _, table := range b.tables {
 		echo[strings.ToLower(string(table.Type))] = table.Redacted()
 	}
-	return r.reply(echo, s.parts.Controller.ValidateTables(b.schema, b.tables...))
+	return r.reply(echo, s.parts.Controller.Tables.Validate(b.schema, b.tables...))
 }
 
 func (s *Server) deleteBundle(r *request) error {
-	return r.status(s.parts.Controller.DeleteTableConfigs(r.ctx, r.table.Raw), "Deleted TableConfigs: %s", r.table.Raw)
+	return r.status(s.parts.Controller.Tables.DeleteWithSchema(r.ctx, r.table.Raw), "Deleted TableConfigs: %s", r.table.Raw)
 }

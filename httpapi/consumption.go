@@ -7,14 +7,14 @@ import (
 )
 
 func (s *Server) pause(r *request) error {
-	if err := s.parts.Controller.Pause(r.ctx, r.table.String(), r.arg("comment")); err != nil {
+	if err := s.parts.Controller.Consumption.Pause(r.ctx, r.table.String(), r.arg("comment")); err != nil {
 		return err
 	}
 	return s.pauseStatus(r)
 }
 
 func (s *Server) resume(r *request) error {
-	if err := s.parts.Controller.Resume(r.ctx, r.table.String(), r.arg("consumeFrom")); err != nil {
+	if err := s.parts.Controller.Consumption.Resume(r.ctx, r.table.String(), r.arg("consumeFrom")); err != nil {
 		return err
 	}
 	return s.pauseStatus(r)
@@ -33,7 +33,7 @@ func (s *Server) forceCommit(r *request) error {
 		}
 		partitions = append(partitions, partition)
 	}
-	id, err := s.parts.Controller.ForceCommit(r.ctx, r.table.String(), partitions, r.list("segments"))
+	id, err := s.parts.Controller.Consumption.ForceCommit(r.ctx, r.table.String(), partitions, r.list("segments"))
 	return r.reply(object{"forceCommitStatus": "SUCCESS", "jobMetaZKWriteStatus": "SUCCESS", "forceCommitJobId": id}, err)
 }
 

@@ -13,7 +13,7 @@ func (s *Server) setBoundary(r *request) error {
 	}
 	boundary, err := s.parts.Broker.BoundaryFor(r.table.Raw, mode)
 	if err == nil {
-		err = s.parts.Controller.SetBoundary(r.ctx, r.table.Raw, boundary)
+		err = s.parts.Controller.Tables.SetBoundary(r.ctx, r.table.Raw, boundary)
 	}
 	if boundary.Pinned == nil {
 		return r.status(err, "Time boundary is now gapless")
@@ -24,7 +24,7 @@ func (s *Server) setBoundary(r *request) error {
 func (s *Server) removeBoundary(r *request) error {
 	boundary, err := s.parts.Broker.BoundaryFor(r.table.Raw, "formula")
 	if err == nil {
-		err = s.parts.Controller.SetBoundary(r.ctx, r.table.Raw, boundary)
+		err = s.parts.Controller.Tables.SetBoundary(r.ctx, r.table.Raw, boundary)
 	}
 	return r.status(err, "Time boundary successfully removed")
 }

@@ -66,7 +66,7 @@ func (s *Server) ingestFromURI(r *request) error {
 }
 
 func (s *Server) ingest(r *request, table tableName, fileName string, content io.Reader) error {
-	segments, err := s.parts.Controller.IngestFile(r.ctx, table.String(), r.arg("batchConfigMapStr"), fileName, content,
+	segments, err := s.parts.Uploader.IngestFile(r.ctx, table.String(), r.arg("batchConfigMapStr"), fileName, content,
 		r.arg("segmentLineageEntryId"))
 	status := fmt.Sprintf("Successfully ingested file into table: %s as segment: %s", table, strings.Join(segments, ", "))
 	if len(segments) == 0 {
@@ -93,7 +93,7 @@ func (s *Server) uploadSegment(r *request) error {
 	if name == "" {
 		return refusal.Invalid.Errorf("the argument segmentName is required where the file has no name")
 	}
-	err = s.parts.Controller.UploadSegment(r.ctx, table.String(), name, limit(content, s.options.MaxUpload), overwrite,
+	err = s.parts.Uploader.UploadSegment(r.ctx, table.String(), name, limit(content, s.options.MaxUpload), overwrite,
 		r.arg("segmentLineageEntryId"))
 	return r.status(err, "Successfully uploaded segment: %s of table: %s", name, table)
 }

@@ -36,12 +36,12 @@ func (s *Server) setInstanceState(r *request) error {
 	if state != "enable" && state != "disable" && state != "drain" {
 		return refusal.Invalid.Errorf("the argument state is %q, but must be enable or drain", state)
 	}
-	err := s.parts.Controller.SetDrained(r.ctx, r.param(0), state != "enable")
+	err := s.parts.Controller.Servers.SetDrained(r.ctx, r.param(0), state != "enable")
 	return r.status(err, "Request to %s instance %s is successful", state, r.param(0))
 }
 
 func (s *Server) removeInstance(r *request) error {
-	return r.status(s.parts.Controller.RemoveServer(r.ctx, r.param(0)), "Successfully dropped instance")
+	return r.status(s.parts.Controller.Servers.Remove(r.ctx, r.param(0)), "Successfully dropped instance")
 }
 
 func (s *Server) rebalance(r *request) error {
@@ -49,14 +49,14 @@ func (s *Server) rebalance(r *request) error {
 	if r.faulty != nil {
 		return r.faulty
 	}
-	return r.reply(s.parts.Controller.Rebalance(r.ctx, r.table.String(), dryRun))
+	return r.reply(s.parts.Controller.Servers.Rebalance(r.ctx, r.table.String(), dryRun))
 }
 
 func (s *Server) rebalanceStatus(r *request) error {
 	if err := s.report(r).CheckJob(r.param(0)); err != nil {
 		return err
 	}
-	return r.reply(s.parts.Controller.RebalanceStatus(r.param(0)))
+	return r.reply(s.parts.Controller.Servers.RebalanceStatus(r.param(0)))
 }
 
 func (s *Server) taskNames(r *request) error { return r.reply(s.parts.Controller.TaskNames(), nil) }

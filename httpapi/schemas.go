@@ -61,7 +61,7 @@ func (s *Server) addSchema(r *request) error {
 	if err = r.orFault(err); err != nil {
 		return err
 	}
-	err = s.parts.Controller.AddSchema(r.ctx, schema, override, force)
+	err = s.parts.Controller.Schemas.Add(r.ctx, schema, override, force)
 	return r.stored(err, schema.Unrecognized, nil, "%s successfully added", schema.Name)
 }
 
@@ -71,9 +71,9 @@ func (s *Server) updateSchema(r *request) error {
 	if err = r.orFault(err); err != nil {
 		return err
 	}
-	err = s.parts.Controller.UpdateSchema(r.ctx, schema, force)
+	err = s.parts.Controller.Schemas.Update(r.ctx, schema, force)
 	if err == nil && reload && s.report(r).CheckTable(schema.Name) == nil {
-		_, err = s.parts.Controller.Reload(r.ctx, schema.Name, "", false)
+		_, err = s.parts.Controller.Segments.Reload(r.ctx, schema.Name, "", false)
 	}
 	return r.stored(err, schema.Unrecognized, nil, "%s successfully added", schema.Name)
 }
@@ -98,5 +98,5 @@ func (s *Server) validateSchema(r *request) error {
 }
 
 func (s *Server) deleteSchema(r *request) error {
-	return r.status(s.parts.Controller.DeleteSchema(r.ctx, r.table.Raw), "Schema %s deleted", r.table.Raw)
+	return r.status(s.parts.Controller.Schemas.Delete(r.ctx, r.table.Raw), "Schema %s deleted", r.table.Raw)
 }

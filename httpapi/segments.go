@@ -30,7 +30,7 @@ func (s *Server) segmentMetadata(r *request) error {
 }
 
 func (s *Server) downloadSegment(r *request) error {
-	content, size, err := s.parts.Controller.DownloadSegment(r.ctx, r.table.String(), r.param(1))
+	content, size, err := s.parts.Controller.Segments.Download(r.ctx, r.table.String(), r.param(1))
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (s *Server) deleteSegment(r *request) error {
 	if r.faulty != nil {
 		return r.faulty
 	}
-	_, err := s.parts.Controller.DeleteSegments(r.ctx, r.table.String(), []string{r.param(1)}, keep)
+	_, err := s.parts.Controller.Segments.Delete(r.ctx, r.table.String(), []string{r.param(1)}, keep)
 	return r.status(err, "Segment deleted")
 }
 
@@ -62,7 +62,7 @@ func (s *Server) deleteSegments(r *request) error {
 	if r.faulty != nil {
 		return r.faulty
 	}
-	_, err := s.parts.Controller.DeleteSegments(r.ctx, r.table.String(), names, keep)
+	_, err := s.parts.Controller.Segments.Delete(r.ctx, r.table.String(), names, keep)
 	if len(names) == 0 {
 		return r.status(err, "All segments of table %s deleted", r.table)
 	}
@@ -77,7 +77,7 @@ func (s *Server) deleteSegmentsByTime(r *request) error {
 	if r.faulty != nil {
 		return r.faulty
 	}
-	count, err := s.parts.Controller.DeleteSegmentsByTime(r.ctx, r.table.String(), start, end, onlyWithin, keep)
+	count, err := s.parts.Controller.Segments.DeleteByTime(r.ctx, r.table.String(), start, end, onlyWithin, keep)
 	return r.status(err, "Deleted %d segments from table: %s", count, r.table)
 }
 
@@ -86,7 +86,7 @@ func (s *Server) deletedSegments(r *request) error {
 }
 
 func (s *Server) restoreSegment(r *request) error {
-	return r.status(s.parts.Controller.RestoreSegment(r.ctx, r.table.String(), r.param(1)), "Segment restored")
+	return r.status(s.parts.Controller.Segments.Restore(r.ctx, r.table.String(), r.param(1)), "Segment restored")
 }
 
 func (s *Server) lineage(r *request) error {
@@ -99,7 +99,7 @@ func (s *Server) startReplace(r *request) error {
 	if err := r.orFault(r.decode(&swap)); err != nil {
 		return err
 	}
-	id, err := s.parts.Controller.StartReplace(r.ctx, r.table.String(), swap.SegmentsFrom, swap.SegmentsTo, force)
+	id, err := s.parts.Controller.Replacements.Start(r.ctx, r.table.String(), swap.SegmentsFrom, swap.SegmentsTo, force)
 	return r.reply(object{"segmentLineageEntryId": id}, err)
 }
 
@@ -108,7 +108,7 @@ func (s *Server) endReplace(r *request) error {
 	if r.faulty != nil {
 		return r.faulty
 	}
-	return r.status(s.parts.Controller.EndReplace(r.ctx, r.table.String(), id), "Replacement %s has ended", id)
+	return r.status(s.parts.Controller.Replacements.End(r.ctx, r.table.String(), id), "Replacement %s has ended", id)
 }
 
 func (s *Server) revertReplace(r *request) error {
@@ -116,7 +116,7 @@ func (s *Server) revertReplace(r *request) error {
 	if r.faulty != nil {
 		return r.faulty
 	}
-	return r.status(s.parts.Controller.RevertReplace(r.ctx, r.table.String(), id), "Replacement %s is reverted", id)
+	return r.status(s.parts.Controller.Replacements.Revert(r.ctx, r.table.String(), id), "Replacement %s is reverted", id)
 }
 
 func (s *Server) reloadTable(r *request) error { return s.reload(r, "") }
@@ -129,7 +129,7 @@ func (s *Server) reload(r *request, segment string) error {
 	if r.faulty != nil {
 		return r.faulty
 	}
-	ids, err := s.parts.Controller.Reload(r.ctx, r.table.String(), segment, download)
+	ids, err := s.parts.Controller.Segments.Reload(r.ctx, r.table.String(), segment, download)
 	if err != nil {
 		return err
 	}

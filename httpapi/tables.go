@@ -74,7 +74,7 @@ func (s *Server) addTable(r *request) error {
 	if err != nil {
 		return err
 	}
-	err = s.parts.Controller.AddTable(r.ctx, table)
+	err = s.parts.Controller.Tables.Add(r.ctx, table)
 	return r.stored(err, table.Unrecognized, table.Warnings(), "Table %s successfully added", table.NameWithType())
 }
 
@@ -83,7 +83,7 @@ func (s *Server) updateTable(r *request) error {
 	if err != nil {
 		return err
 	}
-	err = s.parts.Controller.UpdateTable(r.ctx, table)
+	err = s.parts.Controller.Tables.Update(r.ctx, table)
 	return r.stored(err, table.Unrecognized, table.Warnings(), "Table config updated for %s", r.param(0))
 }
 
@@ -93,7 +93,7 @@ func (s *Server) validateTable(r *request) error {
 		return err
 	}
 	echo := object{string(table.Type): table.Redacted(), "unrecognizedProperties": orEmpty(table.Unrecognized)}
-	return r.reply(echo, s.parts.Controller.ValidateTables(nil, table))
+	return r.reply(echo, s.parts.Controller.Tables.Validate(nil, table))
 }
 
 // retention reads how long deleted files are to be kept. It is nil if the table's config is to decide.
@@ -109,7 +109,7 @@ func (s *Server) deleteTable(r *request) error {
 	if r.faulty != nil {
 		return r.faulty
 	}
-	dropped, err := s.parts.Controller.DeleteTable(r.ctx, r.table.String(), keep)
+	dropped, err := s.parts.Controller.Tables.Delete(r.ctx, r.table.String(), keep)
 	return r.status(err, "Tables: [%s] deleted", strings.Join(dropped, ", "))
 }
 

@@ -78,10 +78,6 @@ func (t *table) planHybrid(ctx context.Context, scan *engine.Scan, into *scatter
 		into.plan(t.realtime.route(), scan)
 		return nil
 	}
-	if !s.time.ordered {
-		return fmt.Errorf("the format of %s does not sort in order of time, so no boundary can split %s: "+
-			"query %[2]s_OFFLINE or %[2]s_REALTIME", s.time.name, s.table)
-	}
 	boundary, err := s.time.value(s.boundary)
 	if err != nil {
 		return fmt.Errorf("time boundary of %s: %w", s.table, err)

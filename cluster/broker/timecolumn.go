@@ -16,9 +16,7 @@ type timeColumn struct {
 	name   string
 	kind   format.Type
 	format timefmt.Format
-	// ordered says that values sort as their times do.
-	ordered bool
-	// exact says that a time also has only one spelling, so that a range of times gives sure limits on the values.
+	// exact says that a time has only one spelling, so that a range of times gives sure limits on the values.
 	exact bool
 }
 
@@ -27,10 +25,7 @@ func newTimeColumn(t *meta.Table) *timeColumn {
 	if field == nil {
 		return nil
 	}
-	f := field.Time
-	c := &timeColumn{name: field.Name, kind: field.Type, format: f, ordered: f.Pattern == nil || f.Pattern.Sortable()}
-	c.exact = c.ordered && field.Type.Kind() == format.KindInt
-	return c
+	return &timeColumn{name: field.Name, kind: field.Type, format: field.Time, exact: field.Type.Kind() == format.KindInt}
 }
 
 // fine reports whether the column tells apart times within a millisecond.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/testkit/metatest"
 )
@@ -25,7 +26,7 @@ type scene struct {
 }
 
 func newScene(t *testing.T, settings ...string) *scene {
-	s := &scene{T: t, machine: New(CompareOffsets), now: time.Date(2026, 3, 1, 8, 5, 0, 0, time.UTC)}
+	s := &scene{T: t, machine: New(stream.CompareOffsets), now: time.Date(2026, 3, 1, 8, 5, 0, 0, time.UTC)}
 	s.view = metatest.View(t, metatest.Config(t, config.Realtime, 3, settings...), "a", "b", "c")
 	s.edit(func(c *meta.TableChange) {
 		Open(s.table(), &meta.Partition{Offset: "10", Servers: []string{"a", "b", "c"}}, s.now, c)
@@ -55,7 +56,7 @@ func (s *scene) play(script string) {
 		case "kill":
 			s.view = s.view.WithInstance(words[1], nil)
 		case "failover":
-			s.machine = New(CompareOffsets)
+			s.machine = New(stream.CompareOffsets)
 		case "refuse-write":
 			s.refuse = true
 		case "next":

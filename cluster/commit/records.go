@@ -8,21 +8,7 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/ingest/completion"
-	"github.com/gamaydb/gamay/ingest/stream"
 )
-
-// CompareOffsets orders the text of two stream offsets. Text that is no offset comes before all others.
-func CompareOffsets(a, b string) int {
-	first, errA := stream.ParseOffset(a)
-	second, errB := stream.ParseOffset(b)
-	switch {
-	case errA != nil:
-		return -1
-	case errB != nil:
-		return 1
-	}
-	return first.Compare(second)
-}
 
 // Open starts a partition's next segment at its offset, if the partition should have one and does not.
 // It reports whether it did.

@@ -9,11 +9,25 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/backup"
-	"github.com/gamaydb/gamay/cluster/commit"
+	"github.com/gamaydb/gamay/cluster/deepstore"
+	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/cluster/upkeep"
+	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/ingest/stream/push"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
+
+// Backups takes backups, and restores them.
+type Backups struct {
+	leader      *leader.Leader
+	deep        deepstore.Store
+	staging     *deepstore.Staging
+	streams     *streams
+	consumption *Consumption
+	supervisor  *supervisor
+	purger      *upkeep.Purger
+}
 
 const (
 	// sealTimeout is how long a backup waits for a table's rows to reach the deep store.
@@ -23,18 +37,18 @@ const (
 // LogEnd asks a server for the offset at which a table's push log ends.
 type LogEnd func(ctx context.Context, server *meta.Instance, tableID string) (string, error)
 
-// Backup returns a backup and its size. It holds every row that was acknowledged before the call, and for each stream
+// Take returns a backup and its size. It holds every row that was acknowledged before the call, and for each stream
 // the offsets from which a restored table reads on. Reading it fails if a file is purged meanwhile.
-func (c *Controller) Backup(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64, error) {
-	if !c.Leading() {
-		return nil, 0, ErrNotLeader
+func (b *Backups) Take(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64, error) {
+	if !b.leader.Leading() {
+		return nil, 0, leader.ErrNotLeader
 	}
-	for _, t := range c.cache.View().Tables() {
-		if err := c.sealRows(ctx, t, logEnd); err != nil && c.cache.View().TableByID(t.ID) != nil {
+	for _, t := range b.leader.View().Tables() {
+		if err := b.sealRows(ctx, t, logEnd); err != nil && b.leader.View().TableByID(t.ID) != nil {
 			return nil, 0, refusal.NotReady.Wrap(fmt.Errorf("cannot back up table %s: %w", t.Name(), err))
 		}
 	}
-	manifest := backup.Of(c.cache.View())
+	manifest := backup.Of(b.leader.View())
 	for _, t := range manifest.Tables {
 		if i := slices.IndexFunc(t.Segments, func(s *meta.Segment) bool { return s.Location == "" }); i >= 0 {
 			return nil, 0, refusal.NotReady.Errorf("cannot back up segment %s: the deep store lacks its file", t.Segments[i].Name)
@@ -48,7 +62,7 @@ func (c *Controller) Backup(ctx context.Context, logEnd LogEnd) (io.ReadCloser, 
 	go func() {
 		// The reading outlasts the call, and ends when the reader is closed.
 		w.CloseWithError(archive.Write(w, func(s *meta.Segment) (io.ReadCloser, error) {
-			file, _, err := c.opts.Deep.Get(context.WithoutCancel(ctx), s.Location)
+			file, _, err := b.deep.Get(context.WithoutCancel(ctx), s.Location)
 			return file, err
 		}))
 	}()
@@ -56,35 +70,35 @@ func (c *Controller) Backup(ctx context.Context, logEnd LogEnd) (io.ReadCloser, 
 }
 
 // sealRows gets the rows that a realtime table has taken so far into the deep store.
-func (c *Controller) sealRows(ctx context.Context, t *meta.Table, logEnd LogEnd) error {
+func (b *Backups) sealRows(ctx context.Context, t *meta.Table, logEnd LogEnd) error {
 	if !t.Realtime() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, sealTimeout)
 	defer cancel()
 	if !t.Config.Pushed() {
-		_, err := c.seal(ctx, t)
+		_, err := b.seal(ctx, t)
 		return err
 	}
 	// Pushed rows are acknowledged before they are consumed, so one commit may not hold them all.
 	servers := t.Partition(0).Servers
-	if len(servers) == 0 || c.cache.View().Instance(servers[0]) == nil {
+	if len(servers) == 0 || b.leader.View().Instance(servers[0]) == nil {
 		return errors.New("the server that has its push log is not running")
 	}
-	end, err := logEnd(ctx, c.cache.View().Instance(servers[0]), t.ID)
+	end, err := logEnd(ctx, b.leader.View().Instance(servers[0]), t.ID)
 	for sealed := false; err == nil && !sealed; {
 		var reached map[int]string
-		if reached, err = c.seal(ctx, t); err == nil && len(reached) == 0 {
-			return c.checkDrained(t, end)
+		if reached, err = b.seal(ctx, t); err == nil && len(reached) == 0 {
+			return b.checkDrained(t, end)
 		}
-		sealed = commit.CompareOffsets(reached[0], end) >= 0
+		sealed = stream.CompareOffsets(reached[0], end) >= 0
 	}
 	return err
 }
 
 // checkDrained refuses a push table that consumes nothing, unless its segments hold all of its log.
-func (c *Controller) checkDrained(t *meta.Table, logEnd string) error {
-	t = c.cache.View().TableByID(t.ID)
+func (b *Backups) checkDrained(t *meta.Table, logEnd string) error {
+	t = b.leader.View().TableByID(t.ID)
 	if t == nil || push.Drained(t.Partition(0).Offset, logEnd) {
 		return nil
 	}
@@ -93,16 +107,16 @@ func (c *Controller) checkDrained(t *meta.Table, logEnd string) error {
 
 // seal commits a table's consuming segments, and waits until the deep store has them and those before them.
 // It returns the offset at which each ended, by partition.
-func (c *Controller) seal(ctx context.Context, t *meta.Table) (ends map[int]string, err error) {
+func (b *Backups) seal(ctx context.Context, t *meta.Table) (ends map[int]string, err error) {
 	var awaited []*meta.Segment
-	if latest := c.cache.View().TableByID(t.ID); latest != nil {
+	if latest := b.leader.View().TableByID(t.ID); latest != nil {
 		awaited = slices.Collect(latest.Unsettled())
 	}
-	if _, err := c.ForceCommit(ctx, t.Name(), nil, nil); err != nil {
+	if _, err := b.consumption.ForceCommit(ctx, t.Name(), nil, nil); err != nil {
 		return nil, err
 	}
 	ends = map[int]string{}
-	_, err = c.cache.Await(ctx, func(v *meta.View) bool {
+	_, err = b.leader.Cache.Await(ctx, func(v *meta.View) bool {
 		latest := v.TableByID(t.ID)
 		awaited = slices.DeleteFunc(awaited, func(was *meta.Segment) bool {
 			if latest == nil || latest.Segment(was.Name) == nil {

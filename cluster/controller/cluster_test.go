@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/meta/store"
@@ -20,15 +21,15 @@ import (
 )
 
 // failOver kills the leader, and goes on with another controller.
-func (r *rig) failOver() { r.handOver(r.addController("after "+r.self.ID, r.connect())) }
+func (r *rig) failOver() { r.handOver(r.addController("after "+r.leader.Self.ID, r.connect())) }
 
 func (r *rig) handOver(next *Controller) {
-	r.refused(next.Pause(r.ctx, "events", ""), refusal.Unavailable, "not the leader")
+	r.refused(next.Consumption.Pause(r.ctx, "events", ""), refusal.Unavailable, "not the leader")
 	r.Close()
-	r.cache.Close()
-	r.ok(r.connect().Apply(r.ctx, store.Delete("/live/"+url.PathEscape(r.self.ID), store.AnyVersion)))
+	r.leader.Cache.Close()
+	r.ok(r.connect().Apply(r.ctx, store.Delete("/live/"+url.PathEscape(r.leader.Self.ID), store.AnyVersion)))
 	r.Controller = next
-	r.await("the other controller leads", func(*meta.View) bool { return next.Leading() })
+	r.await("the other controller leads", func(*meta.View) bool { return next.leader.Leading() })
 }
 
 // frozen is a session that hears no news, as that of a process which has just woken.
@@ -42,32 +43,33 @@ func TestALeaderThatWasReplacedUnawaresCanWriteNothing(t *testing.T) {
 	r.addTable(config.Realtime, 1)
 	r.addTable(config.Offline, 1)
 	r.ingest("s", daysAgo(1))
-	must(r.DeleteSegments(r.ctx, offline, nil, nil))(t)
+	must(r.Segments.Delete(r.ctx, offline, nil, nil))(t)
 	r.Close()
-	r.cache.Close()
+	r.leader.Cache.Close()
 	r.ok(r.connect().Apply(r.ctx, store.Delete("/live/first", store.AnyVersion)))
 	for name, act := range map[string]func(*Controller) error{
 		"commit": func(c *Controller) error { return second(startCommit(r.ctx, c, 0, 99)) },
-		"drop":   func(c *Controller) error { return second(c.DeleteTable(r.ctx, "events", nil)) },
+		"drop":   func(c *Controller) error { return second(c.Tables.Delete(r.ctx, "events", nil)) },
 		"purge": func(c *Controller) error {
-			return c.purgeSegments(r.ctx, r.table(offline), slices.Collect(r.table(offline).Trash()))
+			r.elapsed.Add(int64(8 * 24 * time.Hour))
+			return c.Segments.purger.Purge(r.ctx)
 		},
 	} {
 		session := r.connect().(*store.Session)
 		sleeper := r.addController("sleeper", frozen{session})
 		sleeper.Close()
-		sleeper.cache.Close()
+		sleeper.leader.Cache.Close()
 		session.Expire()
 		session = r.connect().(*store.Session)
 		successor := r.addController("successor", session)
-		if !sleeper.Leading() || !successor.Leading() {
+		if !sleeper.leader.Leading() || !successor.leader.Leading() {
 			t.Fatal("both should think that they lead")
 		}
-		if err := act(sleeper); err == nil || sleeper.Leading() {
+		if err := act(sleeper); err == nil || sleeper.leader.Leading() {
 			t.Errorf("%s: the old leader got %v", name, err)
 		}
 		successor.Close()
-		successor.cache.Close()
+		successor.leader.Cache.Close()
 		session.Close()
 	}
 	r.Controller = r.addController("last", r.connect())
@@ -193,7 +195,7 @@ func TestServersAreAddedDrainedAndRemovedWithoutASegmentGoingUnserved(t *testing
 	ctx, stop := context.WithCancel(r.ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		if v, err := r.cache.Await(ctx, func(v *meta.View) bool {
+		if v, err := r.leader.Cache.Await(ctx, func(v *meta.View) bool {
 			table := v.Table(offline)
 			return slices.ContainsFunc(slices.Collect(table.Segments()), func(s *meta.Segment) bool { return serving(table, s) == 0 })
 		}); err == nil {
@@ -202,32 +204,32 @@ func TestServersAreAddedDrainedAndRemovedWithoutASegmentGoingUnserved(t *testing
 	})
 
 	b, c := r.addServer("b"), r.addServer("c")
-	plan := must(r.Rebalance(r.ctx, "events", true))(t)
+	plan := must(r.Servers.Rebalance(r.ctx, "events", true))(t)
 	if plan.Description != "Dry-run mode: 400 replicas would be added" || r.loads(offline) != "map[a:600]" {
 		t.Errorf("a dry run says %q, and leaves %s", plan.Description, r.loads(offline))
 	}
 	b.reportInstead(&meta.Replica{})
-	job := must(r.Rebalance(r.ctx, "events", false))(t).JobID
+	job := must(r.Servers.Rebalance(r.ctx, "events", false))(t).JobID
 	r.awaitLoads("map[a:400 b:200 c:200]")
-	if status := must(r.RebalanceStatus(job))(t); status.Description != "200 segments are still moving" {
+	if status := must(r.Servers.RebalanceStatus(job))(t); status.Description != "200 segments are still moving" {
 		t.Errorf("the status is %+v", status)
 	}
 	b.reportInstead(nil)
 	r.awaitLoads("map[a:200 b:200 c:200]")
-	status, again := must(r.RebalanceStatus(job))(t), must(r.Rebalance(r.ctx, "events", false))(t)
+	status, again := must(r.Servers.RebalanceStatus(job))(t), must(r.Servers.Rebalance(r.ctx, "events", false))(t)
 	if status.Status != "DONE" || again.Status != "NO_OP" {
 		t.Errorf("the status is %s, and that of another rebalance %s", status.Status, again.Status)
 	}
 
-	r.ok(r.SetDrained(r.ctx, "a", true))
+	r.ok(r.Servers.SetDrained(r.ctx, "a", true))
 	r.awaitLoads("map[b:300 c:300]")
 	stop()
 	watching.Wait()
 
-	r.refused(r.RemoveServer(r.ctx, "c"), refusal.Conflict, "still running")
+	r.refused(r.Servers.Remove(r.ctx, "c"), refusal.Conflict, "still running")
 	c.kill()
 	r.await("c is gone", func(v *meta.View) bool { return v.Instance("c") == nil })
-	r.ok(r.RemoveServer(r.ctx, "c"))
+	r.ok(r.Servers.Remove(r.ctx, "c"))
 	r.awaitLoads("map[b:600]")
-	r.refused(r.SetDrained(r.ctx, "b", true), refusal.Conflict, "last server")
+	r.refused(r.Servers.SetDrained(r.ctx, "b", true), refusal.Conflict, "last server")
 }

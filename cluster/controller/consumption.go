@@ -4,39 +4,47 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/gamaydb/gamay/cluster/commit"
+	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
+// Consumption pauses and resumes realtime tables, and has their segments commit early.
+type Consumption struct {
+	leader     *leader.Leader
+	streams    *streams
+	supervisor *supervisor
+}
+
 // Pause has a realtime table's consuming segments commit, and opens no more. It does not wait for the commits.
-func (c *Controller) Pause(ctx context.Context, table, comment string) error {
-	t, err := c.half(table, config.Realtime)
+func (c *Consumption) Pause(ctx context.Context, table, comment string) error {
+	t, err := c.leader.Half(table, config.Realtime)
 	if err == nil {
 		err = c.pause(ctx, t, comment)
 	}
-	return c.settle(ctx, err)
+	return c.leader.Settle(ctx, err)
 }
 
-func (c *Controller) pause(ctx context.Context, t *meta.Table, comment string) error {
-	err := c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+func (c *Consumption) pause(ctx context.Context, t *meta.Table, comment string) error {
+	err := c.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		change.Record = new(*t.TableRecord)
-		change.Record.Pause = &meta.Pause{Comment: comment, Since: c.opts.Now().UnixMilli()}
+		change.Record.Pause = &meta.Pause{Comment: comment, Since: c.leader.Now().UnixMilli()}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	return c.repair(ctx, t.ID, c.observe(c.cache.View()))
+	return c.supervisor.repair(ctx, t.ID, c.supervisor.observe(c.leader.View()))
 }
 
 // Resume opens a realtime table's next segments. They start where the last ones ended, unless from is "smallest" or
 // "largest": that moves every partition, which is also the way on after a stream was recreated.
-func (c *Controller) Resume(ctx context.Context, table, from string) error {
-	t, err := c.half(table, config.Realtime)
+func (c *Consumption) Resume(ctx context.Context, table, from string) error {
+	t, err := c.leader.Half(table, config.Realtime)
 	if err != nil {
 		return err
 	}
@@ -53,12 +61,12 @@ func (c *Controller) Resume(ctx context.Context, table, from string) error {
 	if err != nil {
 		return err
 	}
-	err = c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+	err = c.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		if moved != nil && len(consuming(t)) > 0 {
 			return refusal.Conflict.Errorf("table %s was resumed meanwhile", t.Name())
 		}
 		for id, to := range moved {
-			change.Partitions[id] = c.restart(t.Partition(id), to)
+			change.Partitions[id] = restart(t.Partition(id), to, c.leader.Now())
 		}
 		for _, p := range t.Partitions() {
 			if moved != nil && moved[p.ID] == nil && !p.Ended {
@@ -71,17 +79,17 @@ func (c *Controller) Resume(ctx context.Context, table, from string) error {
 		return nil
 	})
 	if err == nil {
-		c.awaitConsuming(ctx, t.ID)
+		c.supervisor.awaitConsuming(ctx, t.ID)
 	}
-	return c.settle(ctx, err)
+	return c.leader.Settle(ctx, err)
 }
 
 // relocate pauses a table, waits for its segments to close, and returns where its partitions would be from start.
-func (c *Controller) relocate(ctx context.Context, t *meta.Table, start stream.Start) (map[int]*meta.Partition, error) {
+func (c *Consumption) relocate(ctx context.Context, t *meta.Table, start stream.Start) (map[int]*meta.Partition, error) {
 	if t.Config.Pushed() {
 		return nil, refusal.Invalid.Errorf("table %s is fed by push, so it can only resume from lastConsumed", t.Name())
 	}
-	moved, err := c.locateAll(ctx, t.Config, start)
+	moved, err := c.streams.locateAll(ctx, t.Config, start)
 	if err != nil {
 		return nil, refusal.Unavailable.Wrap(err)
 	}
@@ -90,7 +98,7 @@ func (c *Controller) relocate(ctx context.Context, t *meta.Table, start stream.S
 	}
 	ctx, cancel := context.WithTimeout(ctx, streamTimeout)
 	defer cancel()
-	if _, err := c.cache.Await(ctx, func(v *meta.View) bool {
+	if _, err := c.leader.Cache.Await(ctx, func(v *meta.View) bool {
 		latest := v.TableByID(t.ID)
 		return latest == nil || len(consuming(latest)) == 0
 	}); err != nil {
@@ -101,14 +109,14 @@ func (c *Controller) relocate(ctx context.Context, t *meta.Table, start stream.S
 }
 
 // restart returns a partition's record, moved to a new place in the stream. What that skips is recorded as lost.
-func (c *Controller) restart(old, to *meta.Partition) *meta.Partition {
+func restart(old, to *meta.Partition, now time.Time) *meta.Partition {
 	if old == nil {
 		return to
 	}
 	p := new(*old)
 	p.Offset, p.Fingerprint, p.Ended, p.Absent = to.Offset, to.Fingerprint, false, false
-	if commit.CompareOffsets(to.Offset, old.Offset) > 0 && to.Fingerprint == old.Fingerprint && !old.Absent {
-		return p.Lose(meta.Loss{From: old.Offset, To: to.Offset, Cause: "skipped on resuming", At: c.opts.Now().UnixMilli(), Chosen: true})
+	if stream.CompareOffsets(to.Offset, old.Offset) > 0 && to.Fingerprint == old.Fingerprint && !old.Absent {
+		return p.Lose(meta.Loss{From: old.Offset, To: to.Offset, Cause: "skipped on resuming", At: now.UnixMilli(), Chosen: true})
 	}
 	return p
 }
@@ -124,16 +132,16 @@ func consuming(t *meta.Table) (segments []*meta.Segment) {
 
 // ForceCommit has a realtime table's consuming segments commit now: all of them, or those of the given partitions,
 // or those with the given names. It returns the id of a job that lists them.
-func (c *Controller) ForceCommit(ctx context.Context, table string, partitions []int, segments []string) (jobID string, err error) {
-	t, err := c.half(table, config.Realtime)
+func (c *Consumption) ForceCommit(ctx context.Context, table string, partitions []int, segments []string) (jobID string, err error) {
+	t, err := c.leader.Half(table, config.Realtime)
 	if err != nil {
 		return "", err
 	}
-	job := c.newJob(meta.ForceCommitJob)
+	job := newJob(meta.ForceCommitJob, c.leader.Now())
 	if job.Segments, err = chooseConsuming(t, partitions, segments); err != nil {
 		return "", err
 	}
-	err = c.updateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+	err = c.leader.UpdateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		for _, name := range job.Segments {
 			if s := t.Segment(name); s != nil && s.Status == meta.InProgress && !s.Stream.ForceCommit && change.Len() < t.BatchSize() {
 				change.Segments[name] = s.Edit()
@@ -143,7 +151,7 @@ func (c *Controller) ForceCommit(ctx context.Context, table string, partitions [
 		addJob(t, job, change)
 		return nil
 	})
-	return job.ID, c.settle(ctx, err)
+	return job.ID, c.leader.Settle(ctx, err)
 }
 
 func chooseConsuming(t *meta.Table, partitions []int, segments []string) (names []string, err error) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/cluster/upkeep"
 	"github.com/gamaydb/gamay/httpapi/report"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -49,7 +50,7 @@ func TestAnUpsertTableStopsAndSaysWhyWhenItsStreamGrows(t *testing.T) {
 	r.ok(r.sweep(r.ctx))
 	r.expectAlerts(pausedAutomatically)
 	r.expectStarts("0", "0")
-	r.ok(r.Resume(r.ctx, "events", ""))
+	r.ok(r.Consumption.Resume(r.ctx, "events", ""))
 	r.ok(r.sweep(r.ctx))
 	r.expectAlerts()
 	r.expectStarts("0", "0", "0")
@@ -60,9 +61,9 @@ func TestAPauseDuringACommitAndARebalanceSealsOnceAndOutlivesItsLeader(t *testin
 	r.addTable(config.Realtime, 1)
 	inFlight := must(startCommit(r.ctx, r.Controller, 0, 10))(t)
 	r.addServer("b")
-	must(r.Rebalance(r.ctx, realtime, false))(t)
-	must(r.ForceCommit(r.ctx, "events", nil, nil))(t)
-	r.ok(r.Pause(r.ctx, "events", "for a while"))
+	must(r.Servers.Rebalance(r.ctx, realtime, false))(t)
+	must(r.Consumption.ForceCommit(r.ctx, "events", nil, nil))(t)
+	r.ok(r.Consumption.Pause(r.ctx, "events", "for a while"))
 
 	r.failOver()
 	r.finish(inFlight, daysAgo(0), daysAgo(0))
@@ -73,7 +74,7 @@ func TestAPauseDuringACommitAndARebalanceSealsOnceAndOutlivesItsLeader(t *testin
 	r.expectStarts()
 	r.expectVisible(realtime, "0__0 0__1 1__0")
 
-	r.ok(r.Resume(r.ctx, "events", "lastConsumed"))
+	r.ok(r.Consumption.Resume(r.ctx, "events", "lastConsumed"))
 	r.expectStarts("20", "7")
 	if a, b := r.consumingAt(0), r.consumingAt(1); a.Stream.ForceCommit || slices.Equal(a.Servers, b.Servers) {
 		t.Errorf("the partitions go on with %+v and %+v", a, b)
@@ -84,9 +85,9 @@ func TestResumingElsewhereWaitsForTheCommitsAndRecordsWhatItSkips(t *testing.T) 
 	r := newRig(t)
 	r.stream.Produce(0, slices.Repeat([]string{"{}"}, 9)...)
 	r.addTable(config.Realtime, 1)
-	r.refused(r.Resume(r.ctx, "events", "middle"), refusal.Invalid, "consumeFrom")
+	r.refused(r.Consumption.Resume(r.ctx, "events", "middle"), refusal.Invalid, "consumeFrom")
 	done := make(chan error)
-	go func() { done <- r.Resume(r.ctx, "events", "largest") }()
+	go func() { done <- r.Consumption.Resume(r.ctx, "events", "largest") }()
 	r.await("it pauses", func(v *meta.View) bool { return v.Table(realtime).Pause != nil })
 	r.commit(0, 4, daysAgo(0), daysAgo(0))
 	r.commit(1, 0, daysAgo(0), daysAgo(0))
@@ -101,10 +102,10 @@ func TestResumingElsewhereWaitsForTheCommitsAndRecordsWhatItSkips(t *testing.T) 
 func TestAForcedCommitTakesOnlyWhatIsAskedFor(t *testing.T) {
 	r := newRig(t)
 	r.addTable(config.Realtime, 1)
-	r.refused(second(r.ForceCommit(r.ctx, "events", []int{0}, []string{"x"})), refusal.Invalid, "not both")
-	r.refused(second(r.ForceCommit(r.ctx, "events", []int{7}, nil)), refusal.Invalid, "partition 7")
-	r.refused(second(r.ForceCommit(r.ctx, "events", nil, []string{"x"})), refusal.Invalid, "segment x")
-	id := must(r.ForceCommit(r.ctx, "events", []int{1}, nil))(t)
+	r.refused(second(r.Consumption.ForceCommit(r.ctx, "events", []int{0}, []string{"x"})), refusal.Invalid, "not both")
+	r.refused(second(r.Consumption.ForceCommit(r.ctx, "events", []int{7}, nil)), refusal.Invalid, "partition 7")
+	r.refused(second(r.Consumption.ForceCommit(r.ctx, "events", nil, []string{"x"})), refusal.Invalid, "segment x")
+	id := must(r.Consumption.ForceCommit(r.ctx, "events", []int{1}, nil))(t)
 	job := r.table(realtime).Jobs()[0]
 	if r.consumingAt(0).Stream.ForceCommit || !r.consumingAt(1).Stream.ForceCommit || job.ID != id || job.Segments[0] != r.consumingAt(1).Name {
 		t.Errorf("the job is %+v", job)
@@ -115,7 +116,7 @@ func TestDeletingAConsumingSegmentHasItsMessagesReadAgain(t *testing.T) {
 	r := newRig(t)
 	r.addTable(config.Realtime, 1)
 	r.commit(0, 10, daysAgo(0), daysAgo(0))
-	must(r.DeleteSegments(r.ctx, realtime, nil, nil))(t)
+	must(r.Segments.Delete(r.ctx, realtime, nil, nil))(t)
 	r.expectVisible(realtime, "")
 	r.expectStarts("10", "0")
 }
@@ -126,19 +127,19 @@ func TestARealtimeTablePausesWhileItIsOverItsQuota(t *testing.T) {
 	for partition := range 2 {
 		r.expectAlerts()
 		r.commit(partition, 10, daysAgo(0), daysAgo(0))
-		r.ok(r.enforceQuotas(r.ctx))
+		r.ok(upkeep.EnforceQuotas(r.ctx, r.leader))
 	}
 	r.expectAlerts(pausedAutomatically)
-	status := must(report.New(r.cache.View(), nil, nil).PauseStatus(realtime))(t)
+	status := must(report.New(r.leader.Cache.View(), nil, nil).PauseStatus(realtime))(t)
 	if reason := status.(map[string]any)["reasonCode"]; reason != "STORAGE_QUOTA_EXCEEDED" {
 		t.Errorf("the reason is given as %v", reason)
 	}
-	r.ok(r.UpdateTable(r.ctx, metatest.Config(t, config.Realtime, 1)))
-	r.ok(r.enforceQuotas(r.ctx))
+	r.ok(r.Tables.Update(r.ctx, metatest.Config(t, config.Realtime, 1)))
+	r.ok(upkeep.EnforceQuotas(r.ctx, r.leader))
 	r.expectAlerts()
 
-	r.ok(r.Pause(r.ctx, "events", "by hand"))
-	r.ok(r.enforceQuotas(r.ctx))
+	r.ok(r.Consumption.Pause(r.ctx, "events", "by hand"))
+	r.ok(upkeep.EnforceQuotas(r.ctx, r.leader))
 	if r.table(realtime).Pause == nil {
 		t.Error("an operator's pause was lifted")
 	}
@@ -147,12 +148,12 @@ func TestARealtimeTablePausesWhileItIsOverItsQuota(t *testing.T) {
 func TestAPartitionThatARecreatedStreamLacksRestsUntilItIsBack(t *testing.T) {
 	r := newRig(t)
 	r.addTable(config.Realtime, 1)
-	r.ok(r.Pause(r.ctx, "events", ""))
+	r.ok(r.Consumption.Pause(r.ctx, "events", ""))
 	r.commit(0, 10, daysAgo(0), daysAgo(0))
 	r.commit(1, 10, daysAgo(0), daysAgo(0))
 	r.stream = streamtest.New(1)
 	r.failOver()
-	r.ok(r.Resume(r.ctx, "events", "smallest"))
+	r.ok(r.Consumption.Resume(r.ctx, "events", "smallest"))
 	r.expectStarts("0")
 	r.stream.AddPartition()
 	r.ok(r.sweep(r.ctx))

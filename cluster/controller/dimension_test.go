@@ -23,18 +23,18 @@ func TestEveryServerIsAssignedADimensionTable(t *testing.T) {
 	}
 	r.ingest("s1", daysAgo(1))
 	b := r.addServer("b")
-	r.ok(r.UpdateTable(r.ctx, metatest.Config(t, config.Offline, 1, dimension, "segmentsConfig/replicaGroupStrategyConfig/partitionColumn=id")))
+	r.ok(r.Tables.Update(r.ctx, metatest.Config(t, config.Offline, 1, dimension, "segmentsConfig/replicaGroupStrategyConfig/partitionColumn=id")))
 	awaitServers("a", "b")
 	r.ingest("s2", daysAgo(1))
 	r.addServer("c")
 	awaitServers("a", "b", "c")
-	r.ok(r.SetDrained(r.ctx, "b", true))
-	if plan := must(r.Rebalance(r.ctx, offline, false))(t); plan.Status != "NO_OP" {
+	r.ok(r.Servers.SetDrained(r.ctx, "b", true))
+	if plan := must(r.Servers.Rebalance(r.ctx, offline, false))(t); plan.Status != "NO_OP" {
 		t.Errorf("a rebalance gives %+v", plan)
 	}
 	b.kill()
 	r.await("b has stopped", func(v *meta.View) bool { return v.Instance("b") == nil })
-	r.ok(r.RemoveServer(r.ctx, "b"))
+	r.ok(r.Servers.Remove(r.ctx, "b"))
 	awaitServers("a", "c")
 }
 
@@ -48,7 +48,7 @@ func TestADimensionTableHasAQuota(t *testing.T) {
 		return metatest.Config(t, config.Offline, 1, dimension, fmt.Sprint("quota/storage=", bytes))
 	}
 	size := r.table(offline).Segment("s").Bytes
-	r.refused(r.UpdateTable(r.ctx, limited(size-1)), refusal.Invalid, "quota.storage")
-	r.ok(r.UpdateTable(r.ctx, limited(size)))
-	r.refused(second(r.IngestFile(r.ctx, offline, fixedName("more"), "f", rows(daysAgo(1)), "")), refusal.Forbidden, "quota.storage")
+	r.refused(r.Tables.Update(r.ctx, limited(size-1)), refusal.Invalid, "quota.storage")
+	r.ok(r.Tables.Update(r.ctx, limited(size)))
+	r.refused(second(r.uploader().IngestFile(r.ctx, offline, fixedName("more"), "f", rows(daysAgo(1)), "")), refusal.Forbidden, "quota.storage")
 }

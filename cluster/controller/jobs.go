@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
+	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -12,8 +14,8 @@ import (
 // jobsKept is how many of a table's jobs can be asked about.
 const jobsKept = 100
 
-func (c *Controller) newJob(kind string) *meta.Job {
-	return &meta.Job{ID: newID(), Kind: kind, Created: c.opts.Now().UnixMilli()}
+func newJob(kind string, now time.Time) *meta.Job {
+	return &meta.Job{ID: leader.NewID(), Kind: kind, Created: now.UnixMilli()}
 }
 
 // addJob records a job unless it is there already, in place of the oldest if there are many.
@@ -30,13 +32,13 @@ func addJob(t *meta.Table, job *meta.Job, change *meta.TableChange) {
 
 // Reload asks servers to rebuild a segment, or all if segment is empty, with the current schema and config.
 // With download they start from the committed file. It returns the id of a job for each table, by name.
-func (c *Controller) Reload(ctx context.Context, table, segment string, download bool) (jobIDs map[string]string, err error) {
-	_, err = c.update(ctx, func(v *meta.View, change *meta.Change) error {
+func (sg *Segments) Reload(ctx context.Context, table, segment string, download bool) (jobIDs map[string]string, err error) {
+	_, err = sg.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
 		tables, err := v.Named(table)
 		jobIDs = map[string]string{}
 		for _, t := range tables {
 			if segment == "" || t.Segment(segment) != nil {
-				jobIDs[t.Name()] = c.reload(t, t.Segment(segment), download, change.Table(t.ID))
+				jobIDs[t.Name()] = sg.reload(t, t.Segment(segment), download, change.Table(t.ID))
 			}
 		}
 		if err == nil && len(jobIDs) == 0 {
@@ -44,13 +46,13 @@ func (c *Controller) Reload(ctx context.Context, table, segment string, download
 		}
 		return err
 	})
-	return jobIDs, c.settle(ctx, err)
+	return jobIDs, sg.leader.Settle(ctx, err)
 }
 
-func (c *Controller) reload(t *meta.Table, only *meta.Segment, download bool, change *meta.TableChange) (jobID string) {
+func (sg *Segments) reload(t *meta.Table, only *meta.Segment, download bool, change *meta.TableChange) (jobID string) {
 	change.Record = new(*t.TableRecord)
 	change.Record.Reloads++
-	job, reload := c.newJob(meta.ReloadJob), meta.Reload{Number: change.Record.Reloads, Download: download}
+	job, reload := newJob(meta.ReloadJob, sg.leader.Now()), meta.Reload{Number: change.Record.Reloads, Download: download}
 	job.Reload = reload.Number
 	if only == nil {
 		change.Record.Reload = reload

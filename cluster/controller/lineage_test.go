@@ -11,7 +11,7 @@ import (
 
 func (r *rig) startReplace(from, to string) string {
 	r.Helper()
-	return must(r.StartReplace(r.ctx, "events", strings.Fields(from), strings.Fields(to), false))(r)
+	return must(r.Replacements.Start(r.ctx, "events", strings.Fields(from), strings.Fields(to), false))(r)
 }
 
 func TestAReplacementShowsAllOfOneSideAtEveryMoment(t *testing.T) {
@@ -20,18 +20,18 @@ func TestAReplacementShowsAllOfOneSideAtEveryMoment(t *testing.T) {
 	counts := r.watchCounts(offline)
 	id := r.startReplace("old", "new1 new2")
 	r.ingest("new1", daysAgo(2))
-	r.refused(r.EndReplace(r.ctx, "events", id), refusal.Invalid, "new2 has not been uploaded")
+	r.refused(r.Replacements.End(r.ctx, "events", id), refusal.Invalid, "new2 has not been uploaded")
 	r.ingest("new2", daysAgo(1))
-	must(r.IngestFile(r.ctx, offline, fixedName("new3"), "f", rows(daysAgo(1)), id))(t)
+	must(r.uploader().IngestFile(r.ctx, offline, fixedName("new3"), "f", rows(daysAgo(1)), id))(t)
 	r.expectVisible(offline, "old")
-	r.ok(r.EndReplace(r.ctx, "events", id))
-	r.ok(r.EndReplace(r.ctx, "events", id))
+	r.ok(r.Replacements.End(r.ctx, "events", id))
+	r.ok(r.Replacements.End(r.ctx, "events", id))
 	r.expectVisible(offline, "new1 new2 new3")
 	r.pass(1)
 	if got := counts(); got != "[1 3]" || r.table(offline).NumSegments() != 3 {
 		t.Errorf("queries saw %s segments, and %d are left", got, r.table(offline).NumSegments())
 	}
-	r.refused(r.RevertReplace(r.ctx, "events", id), refusal.NotFound, "no replacement")
+	r.refused(r.Replacements.Revert(r.ctx, "events", id), refusal.NotFound, "no replacement")
 }
 
 func TestReplacementsAreRevertedLatestFirst(t *testing.T) {
@@ -41,16 +41,16 @@ func TestReplacementsAreRevertedLatestFirst(t *testing.T) {
 	for _, step := range [][2]string{{"v1", "v2"}, {"v2", "v3"}} {
 		ids = append(ids, r.startReplace(step[0], step[1]))
 		r.ingest(step[1], daysAgo(1))
-		r.ok(r.EndReplace(r.ctx, "events", ids[len(ids)-1]))
+		r.ok(r.Replacements.End(r.ctx, "events", ids[len(ids)-1]))
 	}
-	r.refused(r.RevertReplace(r.ctx, "events", ids[0]), refusal.Conflict, "revert that first")
-	r.ok(r.RevertReplace(r.ctx, "events", ids[1]))
+	r.refused(r.Replacements.Revert(r.ctx, "events", ids[0]), refusal.Conflict, "revert that first")
+	r.ok(r.Replacements.Revert(r.ctx, "events", ids[1]))
 	r.expectVisible(offline, "v2")
-	r.ok(r.RevertReplace(r.ctx, "events", ids[0]))
+	r.ok(r.Replacements.Revert(r.ctx, "events", ids[0]))
 	r.expectVisible(offline, "v1")
-	r.refused(r.EndReplace(r.ctx, "events", ids[0]), refusal.Conflict, "REVERTED")
-	r.refused(second(r.IngestFile(r.ctx, offline, fixedName("v2"), "f", rows(daysAgo(1)), "")), refusal.Conflict, "would stay hidden")
-	r.refused(second(r.IngestFile(r.ctx, offline, fixedName("late"), "f", rows(daysAgo(1)), ids[0])), refusal.Conflict, "REVERTED")
+	r.refused(r.Replacements.End(r.ctx, "events", ids[0]), refusal.Conflict, "REVERTED")
+	r.refused(second(r.uploader().IngestFile(r.ctx, offline, fixedName("v2"), "f", rows(daysAgo(1)), "")), refusal.Conflict, "would stay hidden")
+	r.refused(second(r.uploader().IngestFile(r.ctx, offline, fixedName("late"), "f", rows(daysAgo(1)), ids[0])), refusal.Conflict, "REVERTED")
 }
 
 func TestAHalfPushedReplacementIsRetriedWithForceOrExpires(t *testing.T) {
@@ -59,7 +59,7 @@ func TestAHalfPushedReplacementIsRetriedWithForceOrExpires(t *testing.T) {
 	r.startReplace("old", "a b")
 	r.ingest("a", daysAgo(1))
 	start := func(from, to string, force bool) error {
-		return second(r.StartReplace(r.ctx, "events", strings.Fields(from), strings.Fields(to), force))
+		return second(r.Replacements.Start(r.ctx, "events", strings.Fields(from), strings.Fields(to), force))
 	}
 	r.refused(start("old", "c", false), refusal.Conflict, "forceCleanup")
 	r.refused(start("none", "c", false), refusal.Invalid, "segmentsFrom names none")
@@ -79,7 +79,7 @@ func TestATableThatIsRefreshedAgainAndAgainKeepsTwoGenerations(t *testing.T) {
 	for i := range 4 {
 		id := r.startReplace(fmt.Sprint("v", i), fmt.Sprint("v", i+1))
 		r.ingest(fmt.Sprint("v", i+1), daysAgo(1))
-		r.ok(r.EndReplace(r.ctx, "events", id))
+		r.ok(r.Replacements.End(r.ctx, "events", id))
 		r.elapsed.Add(int64(time.Hour))
 	}
 	r.expectVisible(offline, "v4")

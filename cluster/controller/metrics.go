@@ -1,14 +1,11 @@
 package controller
 
 import (
-	"github.com/prometheus/client_golang/prometheus"
-
 	"github.com/gamaydb/gamay/cluster/commit"
+	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/metrics"
 )
-
-type counters struct{ aborts *prometheus.CounterVec }
 
 // segmentGauges count, for each table, the segments that satisfy a condition.
 var segmentGauges = []struct {
@@ -82,9 +79,9 @@ func count(condition bool) int {
 func (c *Controller) registerMetrics(r *metrics.Registry) {
 	perTable := func(name, help string, value func(*meta.View, *meta.Table) (int, bool)) {
 		r.GaugeFunc(name, help, []string{"table"}, func(emit metrics.Emit) {
-			view := c.cache.View()
+			view := c.leader.View()
 			for _, t := range view.Tables() {
-				if n, ok := value(view, t); ok && view.Leader == c.self {
+				if n, ok := value(view, t); ok && view.Leader == c.leader.Self {
 					emit(float64(n), t.Name())
 				}
 			}
@@ -101,12 +98,12 @@ func (c *Controller) registerMetrics(r *metrics.Registry) {
 	for _, gauge := range streamGauges {
 		perTable(gauge.name, gauge.help, func(_ *meta.View, t *meta.Table) (int, bool) { return gauge.value(t), t.Realtime() })
 	}
-	c.counters.aborts = r.Counter("llcStateMachineAborts", "Winners of a commit that lost their turn.", "table")
-	r.GaugeFunc("controllerLeader", "1 if this controller leads.", nil, func(emit metrics.Emit) { emit(float64(count(c.Leading()))) })
+	c.Commits.aborts = r.Counter("llcStateMachineAborts", "Winners of a commit that lost their turn.", "table")
+	r.GaugeFunc("controllerLeader", "1 if this controller leads.", nil, func(emit metrics.Emit) { emit(float64(count(c.leader.Leading()))) })
 	r.GaugeFunc("alerts", "Conditions that need an operator.", []string{"name", "table"}, func(emit metrics.Emit) {
-		counts := map[Alert]float64{}
+		counts := map[leader.Alert]float64{}
 		for _, alert := range c.Alerts() {
-			counts[Alert{Name: alert.Name, Table: alert.Table}]++
+			counts[leader.Alert{Name: alert.Name, Table: alert.Table}]++
 		}
 		for alert, n := range counts {
 			emit(n, alert.Name, alert.Table)

@@ -19,7 +19,7 @@ func TestFilesThatWereNeverCommittedAreDeletedAfterADay(t *testing.T) {
 	r.addTable(config.Realtime, 1)
 	r.ingest("kept", daysAgo(1))
 	r.ingest("deleted", daysAgo(1))
-	must(r.DeleteSegments(r.ctx, offline, []string{"deleted"}, nil))(t)
+	must(r.Segments.Delete(r.ctx, offline, []string{"deleted"}, nil))(t)
 	r.commit(1, 10, daysAgo(0), daysAgo(0))
 	committing := must(startCommit(r.ctx, r.Controller, 0, 20))(t)
 	files, streamed := r.table(offline).ID, r.table(realtime).ID
@@ -29,21 +29,21 @@ func TestFilesThatWereNeverCommittedAreDeletedAfterADay(t *testing.T) {
 		r.ok(r.deep.Put(r.ctx, key, strings.NewReader(""), 0))
 	}
 	for _, want := range []int{4, 4, 2} {
-		r.ok(r.auditDeepStore(r.ctx))
+		r.ok(r.auditor.Run(r.ctx))
 		r.expectFiles(files, want)
 		r.expectFiles(streamed, 2)
-		r.elapsed.Add(int64(orphanTimeout / 2))
+		r.elapsed.Add(int64(12 * time.Hour))
 	}
-	r.ok(r.RestoreSegment(r.ctx, offline, "deleted"))
+	r.ok(r.Segments.Restore(r.ctx, offline, "deleted"))
 }
 
 func TestAPurgedTableLeavesNoFolderAndNoRecord(t *testing.T) {
 	r := offlineRig(t)
 	r.ingest("s", daysAgo(1))
 	path, _ := deepstore.LocalPath(r.deep, r.table(offline).Segment("s").Location)
-	must(r.DeleteTable(r.ctx, offline, new(time.Duration)))(t)
-	if _, err := os.Stat(filepath.Dir(path)); !errors.Is(err, fs.ErrNotExist) || len(r.cache.View().DroppedTables()) > 0 {
-		t.Errorf("its folder gives %v, and the dropped tables are %v", err, r.cache.View().DroppedTables())
+	must(r.Tables.Delete(r.ctx, offline, new(time.Duration)))(t)
+	if _, err := os.Stat(filepath.Dir(path)); !errors.Is(err, fs.ErrNotExist) || len(r.leader.Cache.View().DroppedTables()) > 0 {
+		t.Errorf("its folder gives %v, and the dropped tables are %v", err, r.leader.Cache.View().DroppedTables())
 	}
 }
 
@@ -51,12 +51,12 @@ func TestATaskPassesOverATableThatIsDroppedMeanwhile(t *testing.T) {
 	r := offlineRig(t)
 	r.addTable(config.Realtime, 1)
 	var reached []string
-	r.ok(r.eachTable(func(table *meta.Table) error {
+	r.ok(r.leader.EachTable(func(table *meta.Table) error {
 		reached = append(reached, table.Name())
 		if !table.Realtime() {
-			must(r.DeleteTable(r.ctx, offline, nil))(t)
+			must(r.Tables.Delete(r.ctx, offline, nil))(t)
 		}
-		return r.expireSegments(r.ctx, table)
+		return r.leader.UpdateTable(r.ctx, table, func(*meta.Table, *meta.TableChange) error { return nil })
 	}))
 	if len(reached) != 2 {
 		t.Errorf("the task reached only %v", reached)

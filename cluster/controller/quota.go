@@ -1,19 +1,16 @@
 package controller
 
 import (
-	"context"
 	"fmt"
-	"time"
 
+	"github.com/gamaydb/gamay/cluster/lineage"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
-const quotaInterval = 10 * time.Second
-
 // checkQuota refuses an upload that would take an offline table over its storage quota.
-func checkQuota(t *meta.Table, u upload) error {
+func checkQuota(t *meta.Table, u arrival) error {
 	if t.Config.StorageQuota == 0 {
 		return nil
 	}
@@ -44,35 +41,11 @@ func checkDimension(old *meta.Table, next *config.Table) error {
 
 // bytesWithout returns the size of one copy of the segments that are to stay.
 func bytesWithout(t *meta.Table, replaced []string) (total int64) {
-	leaving := setOf(replaced)
+	leaving := meta.NameSet(replaced)
 	for s := range t.Segments() {
-		if !leaving[s.Name] && !superseded(t, s.Name) {
+		if !leaving[s.Name] && !lineage.Superseded(t, s.Name) {
 			total += s.Bytes
 		}
 	}
 	return total
-}
-
-// enforceQuotas pauses the realtime tables that have outgrown their storage quota, and resumes them once they fit again.
-func (c *Controller) enforceQuotas(ctx context.Context) error {
-	return c.eachTable(func(t *meta.Table) error {
-		if !t.Realtime() || t.Config.StorageQuota == 0 && t.Pause == nil {
-			return nil
-		}
-		total := int64(0)
-		for s := range t.Segments() {
-			total += s.Bytes
-		}
-		return c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
-			record := *t.TableRecord
-			switch over := t.Config.StorageQuota > 0 && total > t.Config.StorageQuota; {
-			case over && t.Pause == nil:
-				change.Record, record.Pause = &record, &meta.Pause{Since: c.opts.Now().UnixMilli(), Automatic: true, OverQuota: true,
-					Comment: fmt.Sprintf("the table holds %d bytes, and its storage quota is %d", total, t.Config.StorageQuota)}
-			case !over && t.Pause != nil && t.Pause.OverQuota:
-				change.Record, record.Pause = &record, nil
-			}
-			return nil
-		})
-	})
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/cluster/backup"
+	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/config"
@@ -17,7 +18,7 @@ import (
 
 // Restore creates the tables of a backup, or only those with the given raw name, all or none. It returns their names
 // once they can be queried. They get new ids, so nothing that servers still hold of their namesakes is used.
-func (c *Controller) Restore(ctx context.Context, r io.Reader, only string) (names []string, err error) {
+func (b *Backups) Restore(ctx context.Context, r io.Reader, only string) (names []string, err error) {
 	reader, err := backup.NewReader(r)
 	if err != nil {
 		return nil, refusal.Invalid.Wrap(err)
@@ -25,8 +26,8 @@ func (c *Controller) Restore(ctx context.Context, r io.Reader, only string) (nam
 	if only != "" && !slices.ContainsFunc(reader.Tables, func(t *backup.Table) bool { return t.Config.Name == only }) {
 		return nil, refusal.NotFound.Errorf("the backup has no table %s", only)
 	}
-	job := restoration{Controller: c, reader: reader, only: only}
-	if err := job.reveal(c.cache.View(), &meta.Change{}); err != nil {
+	job := restoration{Backups: b, reader: reader, only: only}
+	if err := job.reveal(b.leader.View(), &meta.Change{}); err != nil {
 		return nil, err
 	}
 	for _, t := range reader.Tables {
@@ -35,28 +36,28 @@ func (c *Controller) Restore(ctx context.Context, r io.Reader, only string) (nam
 		}
 	}
 	if err == nil {
-		_, err = c.update(ctx, job.reveal)
+		_, err = b.leader.Update(ctx, job.reveal)
 	}
 	for _, record := range job.staged {
-		c.restoring.Delete(record.ID)
+		b.purger.EndRestore(record.ID)
 	}
 	if err != nil {
-		c.purgeNow(context.WithoutCancel(ctx))
+		b.purger.TryPurge(context.WithoutCancel(ctx))
 		return nil, err
 	}
 	for _, record := range job.staged {
 		names = append(names, record.Name())
-		err = cmp.Or(err, c.awaitRestored(ctx, record.ID))
+		err = cmp.Or(err, b.awaitRestored(ctx, record.ID))
 	}
 	if err != nil {
 		err = fmt.Errorf("the tables are restored, but cannot be queried in full until this passes: %w", err)
 	}
-	return names, c.settle(ctx, err)
+	return names, b.leader.Settle(ctx, err)
 }
 
 // restoration writes each table as one that has been dropped, and brings them all to life with one change.
 type restoration struct {
-	*Controller
+	*Backups
 	reader *backup.Reader
 	only   string
 	staged []*meta.TableRecord
@@ -71,13 +72,13 @@ func (r *restoration) stage(ctx context.Context, t *backup.Table) (err error) {
 		}
 		return refusal.Invalid.Wrap(err)
 	}
-	now := r.opts.Now()
+	now := r.leader.Now()
 	record := &meta.TableRecord{
-		ID: newID(), RawName: t.Config.Name, Type: t.Config.Type, Created: now.UnixMilli(), CurrentSpec: 1,
+		ID: leader.NewID(), RawName: t.Config.Name, Type: t.Config.Type, Created: now.UnixMilli(), CurrentSpec: 1,
 		Pause: t.Pause, Boundary: t.Boundary, Purge: math.MaxInt64, Restoring: true,
 	}
 	r.staged = append(r.staged, record)
-	r.restoring.Store(record.ID, nil)
+	r.purger.BeginRestore(record.ID)
 	partitions, err := r.partitions(ctx, t)
 	if err != nil {
 		return err
@@ -97,7 +98,7 @@ func (r *restoration) stage(ctx context.Context, t *backup.Table) (err error) {
 }
 
 func (r *restoration) write(ctx context.Context, record *meta.TableRecord, fill func(*meta.TableChange)) error {
-	_, err := r.update(ctx, func(_ *meta.View, change *meta.Change) error {
+	_, err := r.leader.Update(ctx, func(_ *meta.View, change *meta.Change) error {
 		fill(change.Table(record.ID))
 		return nil
 	})
@@ -108,7 +109,7 @@ func (r *restoration) write(ctx context.Context, record *meta.TableRecord, fill 
 func (r *restoration) partitions(ctx context.Context, t *backup.Table) (partitions map[int]*meta.Partition, err error) {
 	partitions = map[int]*meta.Partition{}
 	if t.Config.Pushed() {
-		if partitions, err = r.locateAll(ctx, t.Config, stream.Smallest()); err != nil {
+		if partitions, err = r.streams.locateAll(ctx, t.Config, stream.Smallest()); err != nil {
 			return nil, err
 		}
 	}
@@ -125,7 +126,7 @@ func (r *restoration) stageSegments(ctx context.Context, record *meta.TableRecor
 	for _, s := range batch {
 		file, err := r.reader.Next()
 		if err == nil {
-			s.Location, err = r.storeVerified(ctx, record.ID, s.Name, s.Hash, file)
+			s.Location, err = r.staging.StoreVerified(ctx, r.deep, record.ID, s.Name, s.Hash, file)
 		}
 		if err != nil {
 			return refusal.Invalid.Wrap(fmt.Errorf("segment %s: %w", s.Name, err))
@@ -155,7 +156,7 @@ func (r *restoration) reveal(v *meta.View, change *meta.Change) error {
 		}
 		err := t.Config.Validate(r.reader.Schema(t))
 		if err == nil && t.Config.Stream != nil {
-			err = r.checkStream(v, r.reader.Schema(t), t.Config, true)
+			err = r.streams.check(v, r.reader.Schema(t), t.Config, true)
 		}
 		if err != nil {
 			return refusal.Invalid.Errorf("table %s: %w", t.Config.NameWithType(), err)
@@ -168,25 +169,13 @@ func (r *restoration) reveal(v *meta.View, change *meta.Change) error {
 	return nil
 }
 
-// purgeAbandoned purges a table that a restore began, unless that still runs, or revealed the table after all.
-func (c *Controller) purgeAbandoned(ctx context.Context, tableID string) error {
-	if _, running := c.restoring.Load(tableID); running {
-		return nil
-	}
-	view, err := c.fence(ctx)
-	if err != nil || !slices.ContainsFunc(view.DroppedTables(), func(t *meta.Table) bool { return t.ID == tableID && t.Restoring }) {
-		return err
-	}
-	return c.purgeTable(ctx, tableID)
-}
-
-func (c *Controller) awaitRestored(ctx context.Context, tableID string) error {
-	seen := c.observe(c.cache.View())
+func (b *Backups) awaitRestored(ctx context.Context, tableID string) error {
+	seen := b.supervisor.observe(b.leader.View())
 	seen.Thorough = true
-	if err := c.repair(ctx, tableID, seen); err != nil {
+	if err := b.supervisor.repair(ctx, tableID, seen); err != nil {
 		return err
 	}
-	t := c.cache.View().TableByID(tableID)
+	t := b.leader.View().TableByID(tableID)
 	if t == nil {
 		return nil
 	}
@@ -196,7 +185,7 @@ func (c *Controller) awaitRestored(ctx context.Context, tableID string) error {
 			names = append(names, s.Name)
 		}
 	}
-	err := c.awaitLoaded(ctx, t, names)
-	c.awaitConsuming(ctx, tableID)
+	err := b.leader.AwaitLoaded(ctx, t, names)
+	b.supervisor.awaitConsuming(ctx, tableID)
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/cluster/upkeep"
 	"github.com/gamaydb/gamay/internal/config"
 )
 
@@ -19,7 +20,7 @@ func TestRetentionGoesByTheEndTimeAndSparesRefreshTables(t *testing.T) {
 		r := offlineRig(t, settings...)
 		r.ingest("old", daysAgo(9), daysAgo(5)-1)
 		r.ingest("edge", daysAgo(9), daysAgo(5))
-		r.ok(r.retain(r.ctx))
+		r.ok(r.retention.Run(r.ctx))
 		r.expectVisible(offline, want)
 	}
 }
@@ -35,11 +36,11 @@ func TestRetentionDuringACommitKeepsTheNewSegmentsAndThePosition(t *testing.T) {
 	r.expectVisible(realtime, "0__1")
 
 	// With the table paused, retention takes the partition's very last segment.
-	r.ok(r.Pause(r.ctx, "events", ""))
+	r.ok(r.Consumption.Pause(r.ctx, "events", ""))
 	r.commit(0, 30, daysAgo(7), daysAgo(6))
 	r.pass(1)
 	r.expectVisible(realtime, "")
-	r.ok(r.Resume(r.ctx, "events", ""))
+	r.ok(r.Consumption.Resume(r.ctx, "events", ""))
 	if next := r.consumingAt(0).Stream; next.Start != "30" || next.Sequence != 3 {
 		t.Errorf("the partition goes on with %+v", next)
 	}
@@ -51,21 +52,21 @@ func TestRealtimeRetentionKeepsWhatTheOfflineHalfLacks(t *testing.T) {
 	for i, ago := range []float64{9, 8, 7, 6, 5} {
 		r.commit(0, 10+i, daysAgo(ago+0.4), daysAgo(ago-0.4))
 	}
-	r.ok(r.retain(r.ctx))
+	r.ok(r.retention.Run(r.ctx))
 	r.expectVisible(realtime, "0__0 0__1 0__2 0__3 0__4")
-	r.expectAlerts(retentionHeldBack)
+	r.expectAlerts(upkeep.RetentionHeldBack)
 
 	// One day is missing, the latest lies past the boundary, and an orphan time must not pass for coverage.
 	r.ingest("nine", daysAgo(9.3), daysAgo(8.7))
 	r.ingest("seven-to-six", daysAgo(7.3), daysAgo(5.6))
 	r.ingest("orphan", daysAgo(9), daysAgo(-3650))
-	r.ok(r.retain(r.ctx))
+	r.ok(r.retention.Run(r.ctx))
 	r.expectVisible(realtime, "0__1 0__3 0__4")
 
 	r.ingest("eight", daysAgo(8))
 	r.ingest("five", daysAgo(5.4), daysAgo(4.6))
-	r.ok(r.SetBoundary(r.ctx, "events", meta.Boundary{Pinned: new(daysAgo(4.6))}))
-	r.ok(r.retain(r.ctx))
+	r.ok(r.Tables.SetBoundary(r.ctx, "events", meta.Boundary{Pinned: new(daysAgo(4.6))}))
+	r.ok(r.retention.Run(r.ctx))
 	r.expectVisible(realtime, "")
 	r.expectAlerts()
 }
@@ -74,26 +75,26 @@ func TestRetentionHaltsWhenTheClockJumpsAndWhatItDeletesCanBeRestored(t *testing
 	r := offlineRig(t, keepFor("30")...)
 	r.ingest("s", daysAgo(1))
 	r.ingest("deleted", daysAgo(1))
-	must(r.DeleteSegments(r.ctx, offline, []string{"deleted"}, nil))(t)
+	must(r.Segments.Delete(r.ctx, offline, []string{"deleted"}, nil))(t)
 	r.pass(1)
 
 	const year = int64(365 * 24 * time.Hour)
 	r.elapsed.Add(year)
-	r.ok(r.retain(r.ctx))
-	r.ok(r.retain(r.ctx))
+	r.ok(r.retention.Run(r.ctx))
+	r.ok(r.retention.Run(r.ctx))
 	r.expectVisible(offline, "s")
 	r.expectFiles(r.table(offline).ID, 2)
-	r.expectAlerts(retentionHalted)
+	r.expectAlerts(upkeep.RetentionHalted)
 
 	r.elapsed.Add(-year)
-	r.ok(r.retain(r.ctx))
+	r.ok(r.retention.Run(r.ctx))
 	r.expectAlerts()
 
 	r.elapsed.Add(year)
 	r.ok(r.RunTask(r.ctx, "RetentionManager"))
 	r.expectVisible(offline, "")
 	r.elapsed.Add(-year)
-	r.ok(r.RestoreSegment(r.ctx, offline, "s"))
+	r.ok(r.Segments.Restore(r.ctx, offline, "s"))
 	r.pass(1)
 	r.expectVisible(offline, "s")
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/deepstore"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/meta/store"
+	"github.com/gamaydb/gamay/cluster/upload"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/config"
@@ -21,6 +22,7 @@ import (
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/testkit/metatest"
 	"github.com/gamaydb/gamay/internal/testkit/streamtest"
+	"github.com/gamaydb/gamay/internal/timefmt"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
@@ -32,7 +34,7 @@ const (
 // today is noon on the day at which the controllers' clock starts.
 var today = time.Date(2026, 3, 20, 12, 0, 0, 0, time.UTC)
 
-func daysAgo(days float64) int64 { return today.UnixMilli() - int64(days*float64(day)) }
+func daysAgo(days float64) int64 { return today.UnixMilli() - int64(days*timefmt.Day) }
 
 // rig is a leading controller, the schema events, and a server a that claims to hold whatever it is assigned.
 type rig struct {
@@ -56,7 +58,7 @@ func newRigOn(t testing.TB, connect func() store.Store) *rig {
 	r.deep = must(deepstore.Open(t.TempDir(), vfs.OS))(t)
 	r.Controller = r.addController("first", connect())
 	r.a = r.addServer("a")
-	r.ok(r.AddSchema(r.ctx, metatest.Schema(t), false, false))
+	r.ok(r.Schemas.Add(r.ctx, metatest.Schema(t), false, false))
 	return r
 }
 
@@ -90,13 +92,18 @@ func (r *rig) addController(id string, session store.Store) *Controller {
 	cache := metatest.Open(r, session)
 	presence := must(cache.Join(r.ctx, meta.Instance{ID: id, Roles: []meta.Role{meta.RoleController}}))(r)
 	source := r.stream
-	c := must(Start(Options{
-		Cache: cache, Self: presence.Instance(), Deep: r.deep, TempDir: r.TempDir(), Log: metatest.Log, Metrics: metrics.New(),
+	c := Start(Options{
+		Cache: cache, Self: presence.Instance(), Deep: r.deep, Staging: must(deepstore.NewStaging(vfs.OS, r.TempDir()))(r),
+		Log: metatest.Log, Metrics: metrics.New(),
 		OpenSource: func(map[string]string) (stream.Source, error) { return source, nil },
 		Now:        func() time.Time { return today.Add(time.Duration(r.elapsed.Load())) },
-	}))(r)
+	})
 	r.Cleanup(c.Close)
 	return c
+}
+
+func (r *rig) uploader() *upload.Uploader {
+	return &upload.Uploader{Segments: r.Segments, Staging: r.Segments.staging}
 }
 
 // pass moves the clock on in steps that retention believes, and runs it after each.
@@ -104,20 +111,20 @@ func (r *rig) pass(days int) {
 	r.Helper()
 	for range days {
 		r.elapsed.Add(int64(24 * time.Hour))
-		r.ok(r.retain(r.ctx))
+		r.ok(r.retention.Run(r.ctx))
 	}
 }
 
 func (r *rig) await(what string, ready func(*meta.View) bool) {
 	r.Helper()
-	metatest.Await(r, r.cache, what, ready)
+	metatest.Await(r, r.leader.Cache, what, ready)
 }
 
-func (r *rig) table(name string) *meta.Table { return r.cache.View().Table(name) }
+func (r *rig) table(name string) *meta.Table { return r.leader.Cache.View().Table(name) }
 
 func (r *rig) addTable(kind config.TableType, replication int, settings ...string) {
 	r.Helper()
-	r.ok(r.AddTable(r.ctx, metatest.Config(r, kind, replication, settings...)))
+	r.ok(r.Tables.Add(r.ctx, metatest.Config(r, kind, replication, settings...)))
 }
 
 func rows(times ...int64) *strings.Reader {
@@ -135,7 +142,7 @@ func fixedName(name string) string {
 // ingest adds a segment with a row at each time.
 func (r *rig) ingest(name string, times ...int64) {
 	r.Helper()
-	must(r.IngestFile(r.ctx, offline, fixedName(name), "rows.json", rows(times...), ""))(r)
+	must(r.uploader().IngestFile(r.ctx, offline, fixedName(name), "rows.json", rows(times...), ""))(r)
 }
 
 // visible returns the names of the complete segments that queries see, with a stream's shortened to partition__sequence.
@@ -185,7 +192,7 @@ func (r *rig) consumingAt(partition int) *meta.Segment {
 
 func send(ctx context.Context, c *Controller, req completion.Request, kind completion.Kind, want completion.Status) error {
 	req.Kind = kind
-	if reply, err := c.Complete(ctx, req); err != nil || reply.Status != want {
+	if reply, err := c.Commits.Complete(ctx, req); err != nil || reply.Status != want {
 		return errors.Join(fmt.Errorf("%s for %s got %+v, want %s", kind, req.Segment, reply, want), err)
 	}
 	return nil
@@ -193,7 +200,7 @@ func send(ctx context.Context, c *Controller, req completion.Request, kind compl
 
 // startCommit closes a partition's segment at an offset, and returns the request with which to finish it.
 func startCommit(ctx context.Context, c *Controller, partition, offset int) (completion.Request, error) {
-	t := c.cache.View().Table(realtime)
+	t := c.leader.Cache.View().Table(realtime)
 	s := t.Segment(t.Partition(partition).Consuming)
 	req := completion.Request{TableID: t.ID, Table: realtime, Segment: s.Name, Server: s.Servers[0], Reason: completion.RowLimit}
 	req.Position = completion.Position{Offset: fmt.Sprint(offset), Rows: 1}

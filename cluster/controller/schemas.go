@@ -5,37 +5,41 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
-// AddSchema stores a schema. It replaces one of the same name only with override, and then as UpdateSchema does.
-func (c *Controller) AddSchema(ctx context.Context, schema *config.Schema, override, force bool) error {
-	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
+// Schemas stores schemas, and keeps the tables that use them in step.
+type Schemas struct{ leader *leader.Leader }
+
+// Add stores a schema. It replaces one of the same name only with override, and then as Update does.
+func (ss *Schemas) Add(ctx context.Context, schema *config.Schema, override, force bool) error {
+	_, err := ss.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
 		if v.Schema(schema.Name) != nil && !override {
 			return refusal.Conflict.Errorf("Schema %s already exists", schema.Name)
 		}
 		return putSchema(v, schema, force, change)
 	})
-	return c.settle(ctx, err)
+	return ss.leader.Settle(ctx, err)
 }
 
-// UpdateSchema replaces a schema, also in the tables that use it, whose consuming segments then commit.
+// Update replaces a schema, also in the tables that use it, whose consuming segments then commit.
 // A change under which existing segments cannot be read takes force, and tables without segments.
-func (c *Controller) UpdateSchema(ctx context.Context, schema *config.Schema, force bool) error {
-	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
+func (ss *Schemas) Update(ctx context.Context, schema *config.Schema, force bool) error {
+	_, err := ss.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
 		if v.Schema(schema.Name) == nil {
 			return meta.NoSuchSchema(schema.Name)
 		}
 		return putSchema(v, schema, force, change)
 	})
-	return c.settle(ctx, err)
+	return ss.leader.Settle(ctx, err)
 }
 
-// DeleteSchema deletes a schema that no table uses.
-func (c *Controller) DeleteSchema(ctx context.Context, name string) error {
-	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
+// Delete deletes a schema that no table uses.
+func (ss *Schemas) Delete(ctx context.Context, name string) error {
+	_, err := ss.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
 		if v.Schema(name) == nil {
 			return meta.NoSuchSchema(name)
 		}
@@ -45,7 +49,7 @@ func (c *Controller) DeleteSchema(ctx context.Context, name string) error {
 		change.Schemas = map[string]*config.Schema{name: nil}
 		return nil
 	})
-	return c.settle(ctx, err)
+	return ss.leader.Settle(ctx, err)
 }
 
 func putSchema(v *meta.View, schema *config.Schema, force bool, change *meta.Change) error {

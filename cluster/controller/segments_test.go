@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gamaydb/gamay/cluster/deepstore"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/internal/config"
@@ -24,7 +25,7 @@ func offlineRig(t *testing.T, settings ...string) *rig {
 }
 
 func (r *rig) download(segment string) []byte {
-	file, size, err := r.DownloadSegment(r.ctx, "events", segment)
+	file, size, err := r.Segments.Download(r.ctx, "events", segment)
 	r.ok(err)
 	defer file.Close()
 	return must(io.ReadAll(io.LimitReader(file, size)))(r)
@@ -35,7 +36,7 @@ func TestAnUploadIsHiddenUntilAServerHasItAndOnlyThenReturns(t *testing.T) {
 	r.a.reportInstead(&meta.Replica{})
 	done := make(chan error)
 	go func() {
-		done <- second(r.IngestFile(r.ctx, "events", fixedName("s"), "f", rows(daysAgo(2), daysAgo(1)), ""))
+		done <- second(r.uploader().IngestFile(r.ctx, "events", fixedName("s"), "f", rows(daysAgo(2), daysAgo(1)), ""))
 	}()
 	r.await("it is recorded", func(v *meta.View) bool { return v.Table(offline).Segment("s") != nil })
 	r.ok(r.sweep(r.ctx))
@@ -51,7 +52,7 @@ func TestAnUploadIsHiddenUntilAServerHasItAndOnlyThenReturns(t *testing.T) {
 func TestAnUploadThatFailsLeavesNothingThatARetryWouldDouble(t *testing.T) {
 	r := offlineRig(t)
 	ingest := func(ctx context.Context) error {
-		return second(r.IngestFile(ctx, offline, "", "f.json", rows(daysAgo(1)), ""))
+		return second(r.uploader().IngestFile(ctx, offline, "", "f.json", rows(daysAgo(1)), ""))
 	}
 	r.a.reportInstead(&meta.Replica{State: meta.Failed, Problem: "disk full"})
 	r.refused(ingest(r.ctx), refusal.Unavailable, "disk full")
@@ -59,7 +60,7 @@ func TestAnUploadThatFailsLeavesNothingThatARetryWouldDouble(t *testing.T) {
 	r.a.reportInstead(&meta.Replica{})
 	ctx, hangUp := context.WithCancel(r.ctx)
 	go func() {
-		_, _ = r.cache.Await(ctx, func(v *meta.View) bool { return v.Table(offline).NumSegments() > 0 })
+		_, _ = r.leader.Cache.Await(ctx, func(v *meta.View) bool { return v.Table(offline).NumSegments() > 0 })
 		hangUp()
 	}()
 	r.refused(ingest(ctx), refusal.Unavailable, "")
@@ -79,7 +80,7 @@ func TestABuiltSegmentCanBeDownloadedAndUploadedButNotDamagedOrOfOtherTypes(t *t
 	r.ingest("first", daysAgo(3), daysAgo(2))
 	file := r.download("first")
 	upload := func(name string, data []byte, overwrite bool) error {
-		return r.UploadSegment(r.ctx, "events", name, bytes.NewReader(data), overwrite, "")
+		return r.uploader().UploadSegment(r.ctx, "events", name, bytes.NewReader(data), overwrite, "")
 	}
 	r.ok(upload("copy", file, false))
 	if copied, first := r.table(offline).Segment("copy"), r.table(offline).Segment("first"); *copied.Times != *first.Times || copied.Rows != 2 {
@@ -93,17 +94,17 @@ func TestABuiltSegmentCanBeDownloadedAndUploadedButNotDamagedOrOfOtherTypes(t *t
 	r.refused(upload("copy", file, false), refusal.Conflict, "already has")
 	r.expectVisible(offline, "copy first")
 
-	r.ok(r.DeleteTableConfigs(r.ctx, "events"))
+	r.ok(r.Tables.DeleteWithSchema(r.ctx, "events"))
 	narrow := must(config.ParseSchema([]byte(`{"schemaName": "events", "dimensionFieldSpecs": [{"name": "id", "dataType": "INT"}]}`)))(t)
-	r.ok(r.AddTableConfigs(r.ctx, narrow, metatest.Config(t, config.Offline, 1, "segmentsConfig/timeColumnName=")))
+	r.ok(r.Tables.AddWithSchema(r.ctx, narrow, metatest.Config(t, config.Offline, 1, "segmentsConfig/timeColumnName=")))
 	r.refused(upload("wide", file, true), refusal.Invalid, "column id is LONG, but the schema says INT")
 }
 
 func TestAnUploadBeyondTheQuotaIsRefusedButOneThatReplacesIsNot(t *testing.T) {
 	r := offlineRig(t)
 	r.ingest("s", daysAgo(1))
-	r.ok(r.UpdateTable(r.ctx, metatest.Config(t, config.Offline, 1, fmt.Sprint("quota/storage=", r.table(offline).Segment("s").Bytes*3/2))))
-	r.refused(second(r.IngestFile(r.ctx, offline, fixedName("more"), "f", rows(daysAgo(1)), "")), refusal.Forbidden, "quota")
+	r.ok(r.Tables.Update(r.ctx, metatest.Config(t, config.Offline, 1, fmt.Sprint("quota/storage=", r.table(offline).Segment("s").Bytes*3/2))))
+	r.refused(second(r.uploader().IngestFile(r.ctx, offline, fixedName("more"), "f", rows(daysAgo(1)), "")), refusal.Forbidden, "quota")
 	r.ingest("s", daysAgo(2))
 }
 
@@ -131,13 +132,13 @@ func TestADeletedSegmentCanBeRestoredUntilItsGracePeriodEnds(t *testing.T) {
 	for _, name := range []string{"x", "y", "z"} {
 		r.ingest(name, daysAgo(1))
 	}
-	must(r.DeleteSegments(r.ctx, offline, []string{"x", "y", "unknown"}, nil))(t)
-	must(r.DeleteSegments(r.ctx, offline, []string{"z"}, new(time.Duration(0))))(t)
-	r.refused(r.RestoreSegment(r.ctx, "events", "z"), refusal.NotFound, "no deleted segment z")
+	must(r.Segments.Delete(r.ctx, offline, []string{"x", "y", "unknown"}, nil))(t)
+	must(r.Segments.Delete(r.ctx, offline, []string{"z"}, new(time.Duration(0))))(t)
+	r.refused(r.Segments.Restore(r.ctx, "events", "z"), refusal.NotFound, "no deleted segment z")
 	r.pass(6)
-	r.ok(r.RestoreSegment(r.ctx, "events", "x"))
+	r.ok(r.Segments.Restore(r.ctx, "events", "x"))
 	r.pass(1)
-	r.refused(r.RestoreSegment(r.ctx, "events", "y"), refusal.NotFound, "no deleted segment y")
+	r.refused(r.Segments.Restore(r.ctx, "events", "y"), refusal.NotFound, "no deleted segment y")
 	r.expectVisible(offline, "x")
 	r.expectFiles(r.table(offline).ID, 1)
 }
@@ -148,10 +149,10 @@ func TestSegmentsAreDeletedByTime(t *testing.T) {
 	r.ingest("across", daysAgo(9), daysAgo(8))
 	r.ingest("within", daysAgo(8), daysAgo(7)-1)
 	r.ingest("after", daysAgo(7), daysAgo(6))
-	r.refused(second(r.DeleteSegmentsByTime(r.ctx, offline, 5, 5, true, nil)), refusal.Invalid, "must come before")
-	must(r.DeleteSegmentsByTime(r.ctx, offline, daysAgo(8), daysAgo(7), true, nil))(t)
+	r.refused(second(r.Segments.DeleteByTime(r.ctx, offline, 5, 5, true, nil)), refusal.Invalid, "must come before")
+	must(r.Segments.DeleteByTime(r.ctx, offline, daysAgo(8), daysAgo(7), true, nil))(t)
 	r.expectVisible(offline, "across after before")
-	must(r.DeleteSegmentsByTime(r.ctx, offline, daysAgo(8), daysAgo(7), false, nil))(t)
+	must(r.Segments.DeleteByTime(r.ctx, offline, daysAgo(8), daysAgo(7), false, nil))(t)
 	r.expectVisible(offline, "after before")
 }
 
@@ -165,12 +166,12 @@ func (r *rig) fill(table string, n int) {
 		r.await("all are served", func(v *meta.View) bool { return v.Instance("a") != nil && onTheMove(v, v.Table(table)) == 0 })
 	}()
 	for from, batch := 0, meta.BatchSize(n); from < n; from += batch {
-		r.ok(r.updateTable(r.ctx, t, func(_ *meta.Table, change *meta.TableChange) error {
+		r.ok(r.leader.UpdateTable(r.ctx, t, func(_ *meta.Table, change *meta.TableChange) error {
 			for i := from; i < min(n, from+batch); i++ {
-				s := newUploaded(t, fmt.Sprintf("events__0__%d__20250101T0000Z", i), completion.File{
+				s := &meta.Segment{Name: fmt.Sprintf("events__0__%d__20250101T0000Z", i), Status: meta.Uploaded, File: completion.File{
 					Hash: "0123456789abcdef", Rows: 5_000_000, Bytes: 200 << 20, Times: &completion.TimeRange{Min: daysAgo(2), Max: daysAgo(1)},
-				})
-				s.Servers = []string{"a"}
+				}}
+				s.Servers, s.Location = []string{"a"}, deepstore.Key(t.ID, s.Name, s.Hash)
 				if t.Realtime() {
 					s.Status = meta.Done
 					s.Stream = &meta.StreamRange{Sequence: i - n, Start: "1000000000", End: "1005000000", Committer: "a", Closed: daysAgo(0)}
@@ -196,8 +197,8 @@ func (r *rig) watchCounts(table string) (counts func() string) {
 	}
 	go func() {
 		defer close(done)
-		_, _ = r.cache.Await(ctx, note)
-		note(r.cache.View())
+		_, _ = r.leader.Cache.Await(ctx, note)
+		note(r.leader.Cache.View())
 	}()
 	<-started
 	return func() string {
@@ -211,7 +212,7 @@ func TestMoreSegmentsThanOneWriteHoldsAreDeletedAtOneStroke(t *testing.T) {
 	r := offlineRig(t)
 	r.fill(offline, 1000)
 	counts := r.watchCounts(offline)
-	n := must(r.DeleteSegments(r.ctx, offline, nil, nil))(t)
+	n := must(r.Segments.Delete(r.ctx, offline, nil, nil))(t)
 	if n != 1000 || r.table(offline).NumSegments() > 0 || len(r.table(offline).Lineages()) > 0 {
 		t.Errorf("deleted %d, and left %d", n, r.table(offline).NumSegments())
 	}
@@ -234,8 +235,8 @@ func TestAFileThatTheDeepStoreLostOrDamagedIsAskedOfAReplica(t *testing.T) {
 	r.addServer("b").presence.Report(table.ID, map[string]meta.Replica{"damaged": trouble, "sound": trouble, "newer": trouble})
 	r.await("the trouble shows", func(v *meta.View) bool { return len(slices.Collect(v.Table(offline).Troubled())) == 3 })
 
-	r.ok(r.auditDeepStore(r.ctx))
-	r.ok(r.newSuspectsCheck()(r.ctx))
+	r.ok(r.auditor.Run(r.ctx))
+	r.ok(r.auditor.CheckTroubled(r.ctx))
 	r.ok(r.sweep(r.ctx))
 	for s := range r.table(offline).Segments() {
 		if asked := s.Location == "" && s.Repairer == "a"; asked == (s.Name == "sound" || s.Name == "newer") {
@@ -249,7 +250,7 @@ func TestAnOverwriteThatNoServerCanLoadIsUndone(t *testing.T) {
 	r.ingest("s", daysAgo(1))
 	first := r.download("s")
 	r.a.reportInstead(&meta.Replica{State: meta.Failed, Problem: "disk full"})
-	r.refused(second(r.IngestFile(r.ctx, offline, fixedName("s"), "f", rows(daysAgo(2)), "")), refusal.Unavailable, "disk full")
+	r.refused(second(r.uploader().IngestFile(r.ctx, offline, fixedName("s"), "f", rows(daysAgo(2)), "")), refusal.Unavailable, "disk full")
 	r.pass(8)
 	r.expectFiles(r.table(offline).ID, 1)
 	if !bytes.Equal(r.download("s"), first) {

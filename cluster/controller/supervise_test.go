@@ -5,18 +5,19 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
 )
 
 func TestAServerThatGoesAndComesBackIsLoggedOnceEach(t *testing.T) {
 	r := newRig(t)
-	up := r.cache.View()
+	up := r.leader.Cache.View()
 	r.a.kill()
 	r.await("a is down", func(v *meta.View) bool { return v.Instance("a") == nil })
-	down := r.cache.View()
+	down := r.leader.Cache.View()
 
 	var log strings.Builder
-	watcher := &Controller{opts: r.opts, log: slog.New(slog.NewTextHandler(&log, nil))}
+	watcher := &supervisor{leader: &leader.Leader{Now: r.leader.Now, Log: slog.New(slog.NewTextHandler(&log, nil))}}
 	for _, view := range []*meta.View{up, down, down, up, up} {
 		watcher.observe(view)
 	}

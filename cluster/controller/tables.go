@@ -3,43 +3,49 @@ package controller
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
-	"strings"
 	"time"
 
+	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
-	"github.com/gamaydb/gamay/ingest"
+	"github.com/gamaydb/gamay/cluster/upkeep"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
-// AddTable creates a table whose schema exists. A realtime table is consuming by the time that the call returns.
-func (c *Controller) AddTable(ctx context.Context, table *config.Table) error {
-	return c.putTables(ctx, tablesRequest{tables: []*config.Table{table}, mayCreate: true})
+// Tables creates, changes and drops tables.
+type Tables struct {
+	leader     *leader.Leader
+	streams    *streams
+	supervisor *supervisor
+	purger     *upkeep.Purger
 }
 
-// UpdateTable replaces a table's config. Consuming segments then commit; sealed ones change only on a reload.
-func (c *Controller) UpdateTable(ctx context.Context, table *config.Table) error {
-	return c.putTables(ctx, tablesRequest{tables: []*config.Table{table}, mayUpdate: true})
+// Add creates a table whose schema exists. A realtime table is consuming by the time that the call returns.
+func (ts *Tables) Add(ctx context.Context, table *config.Table) error {
+	return ts.putTables(ctx, tablesRequest{tables: []*config.Table{table}, mayCreate: true})
 }
 
-// AddTableConfigs creates a schema and the halves of its table at one stroke. Nil halves are left out.
-func (c *Controller) AddTableConfigs(ctx context.Context, schema *config.Schema, tables ...*config.Table) error {
-	return c.putTables(ctx, tablesRequest{schema: schema, tables: tables, mayCreate: true})
+// Update replaces a table's config. Consuming segments then commit; sealed ones change only on a reload.
+func (ts *Tables) Update(ctx context.Context, table *config.Table) error {
+	return ts.putTables(ctx, tablesRequest{tables: []*config.Table{table}, mayUpdate: true})
 }
 
-// UpdateTableConfigs is AddTableConfigs for a table that exists, to which it can add the other half.
-func (c *Controller) UpdateTableConfigs(ctx context.Context, schema *config.Schema, tables ...*config.Table) error {
-	if _, err := c.cache.View().Named(schema.Name); err != nil {
+// AddWithSchema creates a schema and the halves of its table at one stroke. Nil halves are left out.
+func (ts *Tables) AddWithSchema(ctx context.Context, schema *config.Schema, tables ...*config.Table) error {
+	return ts.putTables(ctx, tablesRequest{schema: schema, tables: tables, mayCreate: true})
+}
+
+// UpdateWithSchema is AddWithSchema for a table that exists, to which it can add the other half.
+func (ts *Tables) UpdateWithSchema(ctx context.Context, schema *config.Schema, tables ...*config.Table) error {
+	if _, err := ts.leader.View().Named(schema.Name); err != nil {
 		return err
 	}
-	return c.putTables(ctx, tablesRequest{schema: schema, tables: tables, mayCreate: true, mayUpdate: true})
+	return ts.putTables(ctx, tablesRequest{schema: schema, tables: tables, mayCreate: true, mayUpdate: true})
 }
 
-// ValidateTables says why configs could not be stored, without reaching their streams. A nil schema means the stored one.
-func (c *Controller) ValidateTables(schema *config.Schema, tables ...*config.Table) error {
-	_, err := c.specs(c.cache.View(), tablesRequest{schema: schema, tables: tables, mayCreate: true, mayUpdate: true})
+// Validate says why configs could not be stored, without reaching their streams. A nil schema means the stored one.
+func (ts *Tables) Validate(schema *config.Schema, tables ...*config.Table) error {
+	_, err := ts.specs(ts.leader.View(), tablesRequest{schema: schema, tables: tables, mayCreate: true, mayUpdate: true})
 	return err
 }
 
@@ -49,22 +55,22 @@ type tablesRequest struct {
 	mayCreate, mayUpdate bool
 }
 
-func (c *Controller) putTables(ctx context.Context, req tablesRequest) error {
-	view := c.cache.View()
-	specs, err := c.specs(view, req)
+func (ts *Tables) putTables(ctx context.Context, req tablesRequest) error {
+	view := ts.leader.View()
+	specs, err := ts.specs(view, req)
 	if err != nil {
 		return err
 	}
 	// "Largest" means now, so the offsets are found before the table is acknowledged.
 	var partitions map[int]*meta.Partition
 	if spec := specs[config.Realtime]; spec != nil && view.Table(spec.Config.NameWithType()) == nil {
-		if partitions, err = c.firstPartitions(ctx, spec.Config); err != nil {
+		if partitions, err = ts.streams.firstPartitions(ctx, spec.Config); err != nil {
 			return err
 		}
 	}
-	view, err = c.update(ctx, func(v *meta.View, change *meta.Change) (err error) {
-		if specs, err = c.specs(v, req); err == nil {
-			c.putSpecs(v, specs, partitions, change)
+	view, err = ts.leader.Update(ctx, func(v *meta.View, change *meta.Change) (err error) {
+		if specs, err = ts.specs(v, req); err == nil {
+			ts.putSpecs(v, specs, partitions, change)
 		}
 		if req.schema != nil {
 			change.Schemas = map[string]*config.Schema{req.schema.Name: req.schema}
@@ -76,14 +82,14 @@ func (c *Controller) putTables(ctx context.Context, req tablesRequest) error {
 	}
 	if spec := specs[config.Realtime]; spec != nil {
 		for _, warning := range spec.Config.Warnings() {
-			c.log.Warn(warning, "table", spec.Config.NameWithType())
+			ts.leader.Log.Warn(warning, "table", spec.Config.NameWithType())
 		}
-		c.awaitConsuming(ctx, view.Table(spec.Config.NameWithType()).ID)
+		ts.supervisor.awaitConsuming(ctx, view.Table(spec.Config.NameWithType()).ID)
 	}
-	return c.settle(ctx, nil)
+	return ts.leader.Settle(ctx, nil)
 }
 
-func (c *Controller) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spec, partitions map[int]*meta.Partition,
+func (ts *Tables) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spec, partitions map[int]*meta.Partition,
 	change *meta.Change) {
 	for _, spec := range specs {
 		if t := v.Table(spec.Config.NameWithType()); t != nil {
@@ -91,7 +97,7 @@ func (c *Controller) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spe
 			continue
 		}
 		record := &meta.TableRecord{
-			ID: newID(), RawName: spec.Config.Name, Type: spec.Config.Type, Created: c.opts.Now().UnixMilli(), CurrentSpec: 1,
+			ID: leader.NewID(), RawName: spec.Config.Name, Type: spec.Config.Type, Created: ts.leader.Now().UnixMilli(), CurrentSpec: 1,
 		}
 		created := change.Table(record.ID)
 		created.Record, created.Specs[record.CurrentSpec] = record, spec
@@ -101,17 +107,14 @@ func (c *Controller) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spe
 	}
 }
 
-// newID returns 80 random bits, in a form that suits a file name on any filesystem.
-func newID() string { return strings.ToLower(rand.Text()[:16]) }
-
 // specs checks a request, and returns what each half of the table would have in force after it.
-func (c *Controller) specs(v *meta.View, req tablesRequest) (map[config.TableType]*meta.Spec, error) {
+func (ts *Tables) specs(v *meta.View, req tablesRequest) (map[config.TableType]*meta.Spec, error) {
 	specs, name := map[config.TableType]*meta.Spec{}, ""
 	for _, table := range req.tables {
 		if table == nil {
 			continue
 		}
-		spec, err := c.spec(v, req, table)
+		spec, err := ts.spec(v, req, table)
 		if err != nil {
 			return nil, refusal.Invalid.Wrap(err)
 		}
@@ -140,7 +143,7 @@ func (c *Controller) specs(v *meta.View, req tablesRequest) (map[config.TableTyp
 	return specs, nil
 }
 
-func (c *Controller) spec(v *meta.View, req tablesRequest, table *config.Table) (*meta.Spec, error) {
+func (ts *Tables) spec(v *meta.View, req tablesRequest, table *config.Table) (*meta.Spec, error) {
 	schema, old := cmp.Or(req.schema, v.Schema(table.Name)), v.Table(table.NameWithType())
 	var stored *config.Table
 	switch {
@@ -165,42 +168,26 @@ func (c *Controller) spec(v *meta.View, req tablesRequest, table *config.Table) 
 		err = table.Validate(schema)
 	}
 	if err == nil && table.Stream != nil {
-		err = c.checkStream(v, schema, table, old == nil)
+		err = ts.streams.check(v, schema, table, old == nil)
 	}
 	return &meta.Spec{Schema: schema, Config: table}, err
 }
 
-func (c *Controller) checkStream(v *meta.View, schema *config.Schema, table *config.Table, isNew bool) error {
-	if servers := max(len(v.Members()), len(v.Instances(meta.RoleServer))); isNew && table.Pushed() && servers > 1 {
-		return refusal.Invalid.Errorf("streamType push keeps its log on the disk of one server, and this cluster has %d: "+
-			"use a stream that all of them can read, such as Kafka", servers)
-	}
-	expanded, err := table.Expand(c.opts.Lookup)
-	if err != nil {
-		return err
-	}
-	source, err := c.opts.OpenSource(expanded.Stream.Properties)
-	if err != nil {
-		return err
-	}
-	return errors.Join(source.Close(), ingest.CheckDecoder(schema, expanded))
-}
-
-// DeleteTable drops the tables that a name stands for, and returns their names.
+// Delete drops the tables that a name stands for, and returns their names.
 // Their files stay in the deep store for keep, or if that is nil for as long as their configs say.
-func (c *Controller) DeleteTable(ctx context.Context, name string, keep *time.Duration) (dropped []string, err error) {
-	return c.drop(ctx, name, keep, false)
+func (ts *Tables) Delete(ctx context.Context, name string, keep *time.Duration) (dropped []string, err error) {
+	return ts.drop(ctx, name, keep, false)
 }
 
-// DeleteTableConfigs drops both halves of a table, and its schema.
-func (c *Controller) DeleteTableConfigs(ctx context.Context, name string) error {
+// DeleteWithSchema drops both halves of a table, and its schema.
+func (ts *Tables) DeleteWithSchema(ctx context.Context, name string) error {
 	raw, _ := config.SplitName(name)
-	_, err := c.drop(ctx, raw, nil, true)
+	_, err := ts.drop(ctx, raw, nil, true)
 	return err
 }
 
-func (c *Controller) drop(ctx context.Context, name string, keep *time.Duration, withSchema bool) (dropped []string, err error) {
-	_, err = c.update(ctx, func(v *meta.View, change *meta.Change) error {
+func (ts *Tables) drop(ctx context.Context, name string, keep *time.Duration, withSchema bool) (dropped []string, err error) {
+	_, err = ts.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
 		tables, err := v.Named(name)
 		if withSchema && v.Schema(name) != nil {
 			change.Schemas, err = map[string]*config.Schema{name: nil}, nil
@@ -208,29 +195,25 @@ func (c *Controller) drop(ctx context.Context, name string, keep *time.Duration,
 		dropped = nil
 		for _, t := range tables {
 			record := *t.TableRecord
-			record.Purge = c.purgeTime(t, keep).UnixMilli()
+			record.Purge = ts.leader.PurgeTime(t, keep).UnixMilli()
 			change.Table(t.ID).Record, dropped = &record, append(dropped, t.Name())
 		}
 		return err
 	})
 	if err == nil && keep != nil && *keep == 0 {
-		c.purgeNow(ctx)
+		ts.purger.TryPurge(ctx)
 	}
-	return dropped, c.settle(ctx, err)
-}
-
-func (c *Controller) purgeTime(t *meta.Table, keep *time.Duration) time.Time {
-	return c.opts.Now().Add(*cmp.Or(keep, &t.Config.DeletedRetention))
+	return dropped, ts.leader.Settle(ctx, err)
 }
 
 // SetBoundary says how a hybrid table is split between its halves.
-func (c *Controller) SetBoundary(ctx context.Context, name string, boundary meta.Boundary) error {
+func (ts *Tables) SetBoundary(ctx context.Context, name string, boundary meta.Boundary) error {
 	raw, _ := config.SplitName(name)
-	t, err := c.half(raw, config.Offline)
+	t, err := ts.leader.Half(raw, config.Offline)
 	if err != nil {
 		return err
 	}
-	return c.settle(ctx, c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+	return ts.leader.Settle(ctx, ts.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		change.Record = new(*t.TableRecord)
 		change.Record.Boundary = boundary
 		return nil

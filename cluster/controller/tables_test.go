@@ -16,13 +16,13 @@ import (
 
 func TestRequestsThatDoNotFitAreRefusedAndChangeNothing(t *testing.T) {
 	r := newRig(t)
-	r.ok(r.UpdateSchema(r.ctx, metatest.Schema(t, "kept"), false))
+	r.ok(r.Schemas.Update(r.ctx, metatest.Schema(t, "kept"), false))
 	r.addTable(config.Offline, 1)
 	r.addServer("b")
 	r.ingest("s", daysAgo(1))
 	before := r.table(offline)
 	add := func(kind config.TableType, settings ...string) error {
-		return r.AddTable(r.ctx, metatest.Config(t, kind, 1, settings...))
+		return r.Tables.Add(r.ctx, metatest.Config(t, kind, 1, settings...))
 	}
 	r.refused(add(config.Offline), refusal.Conflict, "already exists")
 	r.refused(add(config.Offline, "tableName=other"), refusal.Invalid, "needs a schema of the same name")
@@ -30,33 +30,33 @@ func TestRequestsThatDoNotFitAreRefusedAndChangeNothing(t *testing.T) {
 	r.refused(add(config.Realtime, metatest.Stream+"streamType=push"), refusal.Invalid, "this cluster has 2")
 	r.stream.Fail(errors.New("no such topic"))
 	r.refused(add(config.Realtime), refusal.Invalid, "no such topic")
-	r.refused(r.UpdateTable(r.ctx, metatest.Config(t, config.Realtime, 1)), refusal.NotFound, realtime)
-	r.refused(r.AddTableConfigs(r.ctx, metatest.Schema(t), metatest.Config(t, config.Offline, 1)), refusal.Invalid, "already exists")
-	r.refused(r.AddTableConfigs(r.ctx, metatest.Schema(t), nil, nil), refusal.Invalid, "neither")
-	r.refused(r.AddSchema(r.ctx, metatest.Schema(t, "kept", "new"), false, false), refusal.Conflict, "already exists")
-	r.refused(r.UpdateSchema(r.ctx, metatest.Schema(t), false), refusal.Invalid, "kept")
-	r.refused(r.UpdateSchema(r.ctx, metatest.Schema(t), true), refusal.Invalid, "has segments")
-	r.refused(r.DeleteSchema(r.ctx, "events"), refusal.Conflict, offline)
-	r.refused(r.DeleteSchema(r.ctx, "other"), refusal.NotFound, "other")
-	r.refused(second(r.DeleteTable(r.ctx, realtime, nil)), refusal.NotFound, realtime)
-	r.refused(r.Pause(r.ctx, offline, ""), refusal.Invalid, "REALTIME")
-	r.refused(second(r.Reload(r.ctx, "events", "none", false)), refusal.NotFound, "no segment none")
+	r.refused(r.Tables.Update(r.ctx, metatest.Config(t, config.Realtime, 1)), refusal.NotFound, realtime)
+	r.refused(r.Tables.AddWithSchema(r.ctx, metatest.Schema(t), metatest.Config(t, config.Offline, 1)), refusal.Invalid, "already exists")
+	r.refused(r.Tables.AddWithSchema(r.ctx, metatest.Schema(t), nil, nil), refusal.Invalid, "neither")
+	r.refused(r.Schemas.Add(r.ctx, metatest.Schema(t, "kept", "new"), false, false), refusal.Conflict, "already exists")
+	r.refused(r.Schemas.Update(r.ctx, metatest.Schema(t), false), refusal.Invalid, "kept")
+	r.refused(r.Schemas.Update(r.ctx, metatest.Schema(t), true), refusal.Invalid, "has segments")
+	r.refused(r.Schemas.Delete(r.ctx, "events"), refusal.Conflict, offline)
+	r.refused(r.Schemas.Delete(r.ctx, "other"), refusal.NotFound, "other")
+	r.refused(second(r.Tables.Delete(r.ctx, realtime, nil)), refusal.NotFound, realtime)
+	r.refused(r.Consumption.Pause(r.ctx, offline, ""), refusal.Invalid, "REALTIME")
+	r.refused(second(r.Segments.Reload(r.ctx, "events", "none", false)), refusal.NotFound, "no segment none")
 	r.refused(r.RunTask(r.ctx, "Nothing"), refusal.NotFound, "RetentionManager")
-	if v := r.cache.View(); len(v.Tables()) != 1 || v.Table(offline).TableRecord != before.TableRecord || v.Schema("events") != before.Schema {
+	if v := r.leader.Cache.View(); len(v.Tables()) != 1 || v.Table(offline).TableRecord != before.TableRecord || v.Schema("events") != before.Schema {
 		t.Errorf("the tables are now %v", v.Tables())
 	}
 }
 
 func TestANewSchemaReachesBothHalvesAndEndsTheConsumingSegments(t *testing.T) {
 	r := newRig(t)
-	r.ok(r.AddTableConfigs(r.ctx, metatest.Schema(t), metatest.Config(t, config.Offline, 1), metatest.Config(t, config.Realtime, 1)))
-	r.ok(r.UpdateSchema(r.ctx, metatest.Schema(t), false))
-	r.ok(r.UpdateTable(r.ctx, metatest.Config(t, config.Realtime, 1)))
+	r.ok(r.Tables.AddWithSchema(r.ctx, metatest.Schema(t), metatest.Config(t, config.Offline, 1), metatest.Config(t, config.Realtime, 1)))
+	r.ok(r.Schemas.Update(r.ctx, metatest.Schema(t), false))
+	r.ok(r.Tables.Update(r.ctx, metatest.Config(t, config.Realtime, 1)))
 	r.ok(r.sweep(r.ctx))
 	if r.consumingAt(0).Stream.ForceCommit {
 		t.Fatal("sending the same schema and config again forced a commit")
 	}
-	r.ok(r.UpdateSchema(r.ctx, metatest.Schema(t, "new"), false))
+	r.ok(r.Schemas.Update(r.ctx, metatest.Schema(t, "new"), false))
 	r.ok(r.sweep(r.ctx))
 	old := r.consumingAt(0)
 	if r.table(offline).Schema.Field("new") == nil || !old.Stream.ForceCommit || r.table(realtime).SpecAt(old.Spec).Schema.Field("new") != nil {
@@ -73,7 +73,7 @@ func TestADroppedTableKeepsItsFilesForTheGracePeriodAndItsNamesakeStartsEmpty(t 
 	r.addTable(config.Offline, 1, "segmentsConfig/deletedSegmentsRetentionPeriod=2d")
 	r.ingest("s", daysAgo(1))
 	first := r.table(offline).ID
-	if dropped := must(r.DeleteTable(r.ctx, "events", nil))(t); !slices.Equal(dropped, []string{offline}) {
+	if dropped := must(r.Tables.Delete(r.ctx, "events", nil))(t); !slices.Equal(dropped, []string{offline}) {
 		t.Errorf("dropped %v", dropped)
 	}
 	r.addTable(config.Offline, 1)
@@ -86,7 +86,7 @@ func TestADroppedTableKeepsItsFilesForTheGracePeriodAndItsNamesakeStartsEmpty(t 
 
 	next := r.table(offline).ID
 	r.expectFiles(next, 1)
-	must(r.DeleteTable(r.ctx, offline, new(time.Duration(0))))(t)
+	must(r.Tables.Delete(r.ctx, offline, new(time.Duration(0))))(t)
 	r.expectFiles(next, 0)
 	if left := must(r.connect().List(r.ctx, "/tables"))(t); len(left) > 0 {
 		t.Errorf("the store still has %v", left)
@@ -100,9 +100,9 @@ func TestReloadsAreNumberedAndOnlyTheLatestJobsAreKept(t *testing.T) {
 	r.ingest("y", daysAgo(1))
 	for range jobsKept + 5 {
 		r.elapsed.Add(int64(time.Second))
-		must(r.Reload(r.ctx, "events", "", false))(t)
+		must(r.Segments.Reload(r.ctx, "events", "", false))(t)
 	}
-	ids := must(r.Reload(r.ctx, "events", "y", true))(t)
+	ids := must(r.Segments.Reload(r.ctx, "events", "y", true))(t)
 	table := r.table(offline)
 	x, y := table.ReloadOf(table.Segment("x")), table.ReloadOf(table.Segment("y"))
 	if x.Number != jobsKept+5 || x.Download || y.Number != jobsKept+6 || !y.Download || len(table.Jobs()) != jobsKept {

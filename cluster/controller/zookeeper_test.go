@@ -40,7 +40,7 @@ func BenchmarkCommit(b *testing.B) {
 			for offset := range 300 {
 				commit(0, 1+offset)
 			}
-			must(r.DeleteTable(r.ctx, realtime, new(time.Duration(0))))(b)
+			must(r.Tables.Delete(r.ctx, realtime, new(time.Duration(0))))(b)
 			r.addTable(config.Realtime, 1)
 			r.fill(realtime, segments)
 			for offset := 1; b.Loop(); offset++ {

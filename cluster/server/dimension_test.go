@@ -103,12 +103,12 @@ func TestADimensionTableIsReadAgainAfterAReloadAndFreedWhenItIsDropped(t *testin
 	wider.fields = `{"name": "twice", "dataType": "LONG", "transformFunction": "id * 2", "defaultNullValue": -1},`
 	r.update(wider)
 	planner{r.table(), a}.expect(patient, "twice", 3, "[[-1]]")
-	must(r.ctl.Reload(background, "t", "", false))(t)
+	must(r.ctl.Segments.Reload(background, "t", "", false))(t)
 	r.until("it is reloaded", func() bool { return r.table().Replica("first", "a").Reload > 0 })
 	(planner{r.table(), a}).expect(patient, "twice", 3, "[[6]]")
 	if a.metric("dimensionTableBytes") == 0 {
 		t.Error("no memory is counted")
 	}
-	must(r.ctl.DeleteTable(background, "t", nil))(t)
+	must(r.ctl.Tables.Delete(background, "t", nil))(t)
 	r.until("its memory is freed", func() bool { return a.metric("dimensionTableBytes") == 0 })
 }

@@ -37,7 +37,7 @@ func sequence(from, to int) (ids []int) {
 func (r *rig) load(name string, from, to int) {
 	r.Helper()
 	settings := `{"inputFormat": "json", "segmentNameGenerator.type": "fixed", "segmentNameGenerator.configs.segment.name": "` + name + `"}`
-	must(r.ctl.IngestFile(background, "t_OFFLINE", settings, "rows.json", strings.NewReader(lines(from, to)), ""))(r)
+	must(r.uploader.IngestFile(background, "t_OFFLINE", settings, "rows.json", strings.NewReader(lines(from, to)), ""))(r)
 }
 
 func (r *rig) deepFiles() []string {
@@ -82,7 +82,7 @@ func TestSegmentStaysMappedForItsReaderWhenSwappedOrDropped(t *testing.T) {
 	r.load("s", 0, 10)
 	a.awaitIDs(sequence(0, 10))
 	id := r.table().ID
-	must(r.ctl.DeleteTable(background, "t", nil))(t)
+	must(r.ctl.Tables.Delete(background, "t", nil))(t)
 	r.until("the server has let the table go", func() bool { return len(a.files()) == 0 && !r.cache.View().Held(id) })
 
 	rows := 0
@@ -119,7 +119,7 @@ func TestReloadSwapsFilesUnderRunningQueries(t *testing.T) {
 	for i, download := range []bool{false, true} {
 		r.update(layout{offline: true, indexes: `"invertedIndexColumns": ["note"],`,
 			fields: `{"name": "twice", "dataType": "LONG", "transformFunction": "id * 2"},`})
-		must(r.ctl.Reload(background, "t", "", download))(t)
+		must(r.ctl.Segments.Reload(background, "t", "", download))(t)
 		r.until("both are reloaded", func() bool { return r.table().Replica("s1", "a").Reload > i && r.table().Replica("s2", "a").Reload > i })
 	}
 	stop.Store(true)
@@ -289,7 +289,7 @@ func TestTableRecreatedWhileTheServerIsDownStartsEmpty(t *testing.T) {
 	r.awaitDone(1)
 	old := routeOf(r.table())
 	a.stop()
-	r.ok(r.ctl.DeleteTableConfigs(background, "t"))
+	r.ok(r.ctl.Tables.DeleteWithSchema(background, "t"))
 	r.create(layout{push: true})
 	a.start()
 	if pushed := must(a.Push(background, "t", "key", []byte(lines(500, 510))))(t); pushed.Duplicate {
@@ -315,7 +315,7 @@ func TestPushIsRefusedWithAReason(t *testing.T) {
 	r.create(layout{})
 	want("nothing", refusal.NotFound, "does not exist")
 	want("t", refusal.Invalid, "streamType")
-	r.ok(r.ctl.DeleteTableConfigs(background, "t"))
+	r.ok(r.ctl.Tables.DeleteWithSchema(background, "t"))
 	r.create(layout{push: true})
 	r.add("b")
 	want("t_REALTIME", refusal.Invalid, "several servers")

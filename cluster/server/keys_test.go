@@ -282,7 +282,7 @@ func TestRowsThatADeletedSegmentReplacedStayHiddenAfterARestart(t *testing.T) {
 		})
 	}
 	newer := m.segments()[1]
-	must(m.ctl.DeleteSegments(background, "t", []string{newer.Name}, nil))(t)
+	must(m.ctl.Segments.Delete(background, "t", []string{newer.Name}, nil))(t)
 	maps.DeleteFunc(m.keys, func(key int64, _ version) bool { return key != 2 })
 	m.agree()
 	a.stop()
@@ -359,14 +359,14 @@ func TestUpsertSurvivesAReloadThatSortsAndTheDeletionOfASegment(t *testing.T) {
 	}
 	m.awaitDone(3)
 	m.update(layout{top: fullUpsert, rows: 10, indexes: `"sortedColumn": ["v"],`})
-	must(m.ctl.Reload(background, "t", "", false))(t)
+	must(m.ctl.Segments.Reload(background, "t", "", false))(t)
 	for _, s := range m.segments()[:3] {
 		m.until("it is reloaded", func() bool { return m.table().Replica(s.Name, "a").Reload > 0 })
 	}
 	m.put(12, version{v: 7})
 	m.agree()
 
-	must(m.ctl.DeleteSegments(background, "t", []string{m.segments()[0].Name}, nil))(t)
+	must(m.ctl.Segments.Delete(background, "t", []string{m.segments()[0].Name}, nil))(t)
 	maps.DeleteFunc(m.keys, func(key int64, _ version) bool { return key < 10 })
 	m.agree()
 	m.until("its keys are forgotten", func() bool { return a.metric("upsertPrimaryKeysCount") == 9 })

@@ -19,6 +19,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/deepstore"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/meta/store"
+	"github.com/gamaydb/gamay/cluster/upload"
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/stream"
@@ -26,6 +27,7 @@ import (
 	"github.com/gamaydb/gamay/internal/metrics"
 	"github.com/gamaydb/gamay/internal/testkit/streamtest"
 	"github.com/gamaydb/gamay/internal/testkit/vfstest"
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 var background = context.Background()
@@ -34,15 +36,16 @@ var background = context.Background()
 // in memory. It has one table, called t.
 type rig struct {
 	testing.TB
-	dir     string
-	connect func() store.Store
-	cache   *meta.Cache
-	ctl     *controller.Controller
-	deep    deepstore.Store
-	deepFS  *vfstest.FS
-	stream  *streamtest.Source
-	skew    atomic.Int64 // of the controller's clock
-	ids     []int        // of the rows that produce has written
+	dir      string
+	connect  func() store.Store
+	cache    *meta.Cache
+	ctl      *controller.Controller
+	uploader *upload.Uploader
+	deep     deepstore.Store
+	deepFS   *vfstest.FS
+	stream   *streamtest.Source
+	skew     atomic.Int64 // of the controller's clock
+	ids      []int        // of the rows that produce has written
 
 	mu    sync.Mutex
 	nodes map[string]*node
@@ -59,8 +62,9 @@ func newRigOn(t testing.TB, dir string, deepFS *vfstest.FS, connect func() store
 	var leave func()
 	r.cache, presence, leave = r.join("controller", meta.RoleController)
 	r.deep = must(deepstore.Open(filepath.Join(dir, "deep"), deepFS))(t)
-	r.ctl = must(controller.Start(controller.Options{
-		Cache: r.cache, Self: presence.Instance(), Deep: r.deep, TempDir: filepath.Join(dir, "temp"), Log: r.logger("controller"),
+	staging := must(deepstore.NewStaging(vfs.OS, filepath.Join(dir, "temp")))(t)
+	r.ctl = controller.Start(controller.Options{
+		Cache: r.cache, Self: presence.Instance(), Deep: r.deep, Staging: staging, Log: r.logger("controller"),
 		OpenSource: func(settings map[string]string) (stream.Source, error) {
 			if settings["streamType"] == "push" {
 				return sources.Open(settings)
@@ -68,7 +72,8 @@ func newRigOn(t testing.TB, dir string, deepFS *vfstest.FS, connect func() store
 			return r.stream, nil
 		},
 		Now: func() time.Time { return time.Now().Add(time.Duration(r.skew.Load())) },
-	}))(t)
+	})
+	r.uploader = &upload.Uploader{Segments: r.ctl.Segments, Staging: staging}
 	t.Cleanup(func() {
 		for _, n := range r.nodes {
 			n.stop()
@@ -222,7 +227,7 @@ func (n *node) neverWin() {
 
 func (n *node) Complete(ctx context.Context, request completion.Request) (completion.Reply, error) {
 	send := func(request completion.Request) completion.Reply {
-		reply, err := n.rig.ctl.Complete(ctx, request)
+		reply, err := n.rig.ctl.Commits.Complete(ctx, request)
 		if err != nil {
 			return completion.Reply{Status: completion.Failed, Cause: err.Error()}
 		}
@@ -245,7 +250,7 @@ func (n *node) FetchFromPeer(_ context.Context, server string, file FileID) (io.
 }
 
 func (n *node) StoreThroughLeader(ctx context.Context, file FileID, content io.Reader, _ int64) error {
-	_, err := n.rig.ctl.StoreFile(ctx, file.TableID, file.Segment, file.Hash, content)
+	_, err := n.rig.ctl.Segments.StoreFile(ctx, file.TableID, file.Segment, file.Hash, content)
 	return err
 }
 

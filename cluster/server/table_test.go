@@ -56,13 +56,13 @@ func (r *rig) parse(l layout) (*config.Schema, *config.Table) {
 func (r *rig) create(l layout) {
 	r.Helper()
 	schema, table := r.parse(l)
-	r.ok(r.ctl.AddTableConfigs(background, schema, table))
+	r.ok(r.ctl.Tables.AddWithSchema(background, schema, table))
 }
 
 func (r *rig) update(l layout) {
 	r.Helper()
 	schema, table := r.parse(l)
-	r.ok(r.ctl.UpdateTableConfigs(background, schema, table))
+	r.ok(r.ctl.Tables.UpdateWithSchema(background, schema, table))
 }
 
 func (r *rig) table() *meta.Table {
@@ -96,7 +96,7 @@ func (r *rig) produce(partition, n int) {
 	r.stream.Produce(partition, messages...)
 }
 
-func (r *rig) forceCommit() { must(r.ctl.ForceCommit(background, "t", nil, nil))(r) }
+func (r *rig) forceCommit() { must(r.ctl.Consumption.ForceCommit(background, "t", nil, nil))(r) }
 
 // awaitDone waits for n segments to be done, and for every running replica to hold their committed files.
 func (r *rig) awaitDone(n int) {

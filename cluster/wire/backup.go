@@ -14,7 +14,7 @@ var logEnd = operation[string, string]{"logEnd", meta.RoleServer,
 
 // Backup is the controller's, with the means to ask servers how far their push logs go.
 func (n *Node) Backup(ctx context.Context) (io.ReadCloser, int64, error) {
-	return n.Controller.Backup(ctx, func(ctx context.Context, at *meta.Instance, tableID string) (string, error) {
+	return n.Controller.Backups.Take(ctx, func(ctx context.Context, at *meta.Instance, tableID string) (string, error) {
 		return logEnd.call(ctx, n, at, tableID)
 	})
 }

@@ -128,7 +128,7 @@ func serveStoredFile(ctx context.Context, n *Node, call incoming) (Reply, error)
 func serveStore(ctx context.Context, n *Node, call incoming) (Reply, error) {
 	id, err := n.storedFile(call)
 	if err == nil {
-		_, err = n.Controller.StoreFile(ctx, id.TableID, id.Segment, id.Hash, call.body)
+		_, err = n.Controller.Segments.StoreFile(ctx, id.TableID, id.Segment, id.Hash, call.body)
 	}
 	return Reply{}, err
 }

@@ -18,7 +18,7 @@ func (n *Node) leader() (*meta.Instance, error) {
 
 var complete = operation[completion.Request, completion.Reply]{"complete", meta.RoleController,
 	func(ctx context.Context, n *Node, request completion.Request) (completion.Reply, error) {
-		return n.Controller.Complete(ctx, request)
+		return n.Controller.Commits.Complete(ctx, request)
 	}}
 
 // Complete sends a message of the completion protocol to the lead controller.

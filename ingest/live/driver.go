@@ -83,7 +83,7 @@ func newDriver(ctx context.Context, r *replica) (d *driver, err error) {
 	}
 	table := s.Spec.Config
 	config := completion.ReplicaConfig{
-		Identity: r.identity(&s), Start: s.Stream.Start, Compare: compareOffsets,
+		Identity: r.identity(&s), Start: s.Stream.Start, Compare: stream.CompareOffsets,
 		Pauseless: table.Stream.Pauseless, Peers: table.PeerDownload != "",
 		ReleaseForBuild: table.Stream.Policy.DuringBuild(),
 		// Rows that depend on earlier ones cannot be consumed while those may still change.
@@ -115,13 +115,6 @@ func (r *replica) identity(s *Segment) completion.Request {
 		request.Partition = s.Stream.Partition
 	}
 	return request
-}
-
-// compareOffsets is for offsets that a stream wrote. Anything else sorts first.
-func compareOffsets(a, b string) int {
-	x, _ := stream.ParseOffset(a)
-	y, _ := stream.ParseOffset(b)
-	return x.Compare(y)
 }
 
 func (d *driver) close() {

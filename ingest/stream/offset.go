@@ -63,6 +63,21 @@ func (o Offset) Compare(p Offset) int {
 	return cmp.Or(cmp.Compare(o.second, p.second), cmp.Compare(o.third, p.third))
 }
 
+// CompareOffsets orders the text of two offsets. Text that is no offset comes before every offset.
+func CompareOffsets(a, b string) int {
+	first, errFirst := ParseOffset(a)
+	second, errSecond := ParseOffset(b)
+	switch {
+	case errFirst != nil && errSecond != nil:
+		return 0
+	case errFirst != nil:
+		return -1
+	case errSecond != nil:
+		return 1
+	}
+	return first.Compare(second)
+}
+
 // Before reports whether o comes before p.
 func (o Offset) Before(p Offset) bool { return o.Compare(p) < 0 }
 

@@ -65,3 +65,12 @@ func TestCutAtEveryOffsetDropsAndRepeatsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestTextThatIsNoOffsetComesFirst(t *testing.T) {
+	for pair, want := range map[[2]string]int{{"9", "10"}: -1, {"", "0"}: -1, {"", "junk"}: 0, {"1:2", "1:2"}: 0} {
+		got, reversed := CompareOffsets(pair[0], pair[1]), CompareOffsets(pair[1], pair[0])
+		if got != want || reversed != -want {
+			t.Errorf("%q compare as %d, and reversed as %d", pair, got, reversed)
+		}
+	}
+}

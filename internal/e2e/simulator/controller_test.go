@@ -11,6 +11,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/repair"
 	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/stream"
 )
 
 type controller struct {
@@ -30,7 +31,7 @@ func newController(w *world, id string) *controller {
 		}
 	}
 	c.started = func() {
-		c.machine, c.down, c.due = commit.New(commit.CompareOffsets), map[string]time.Time{}, false
+		c.machine, c.down, c.due = commit.New(stream.CompareOffsets), map[string]time.Time{}, false
 		c.tick()
 	}
 	return c

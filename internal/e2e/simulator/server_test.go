@@ -10,6 +10,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/commit"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/stream"
 )
 
 const callTimeout = 5 * time.Second
@@ -143,7 +144,7 @@ func newReplica(s *server, t *meta.Table, record *meta.Segment) *replica {
 	r := &replica{server: s, record: record, at: number(record.Stream.Start)}
 	config := completion.ReplicaConfig{
 		Identity: completion.Request{TableID: t.ID, Segment: record.Name, Server: s.id, Partition: record.Stream.Partition},
-		Start:    record.Stream.Start, Compare: commit.CompareOffsets,
+		Start:    record.Stream.Start, Compare: stream.CompareOffsets,
 		Pauseless: t.Config.Stream.Pauseless, Peers: t.Config.PeerDownload != "",
 		ReleaseForBuild: true, ReleaseForDownload: true,
 	}

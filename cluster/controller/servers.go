@@ -7,9 +7,16 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/cluster/assign"
+	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
+
+// Servers moves segments between servers, and drains and removes servers.
+type Servers struct {
+	leader     *leader.Leader
+	supervisor *supervisor
+}
 
 // Rebalancing describes a rebalance, in Pinot's form.
 type Rebalancing struct {
@@ -23,19 +30,19 @@ type Rebalancing struct {
 
 // Rebalance spreads a table evenly over the servers that are not drained, moving as few replicas as it can.
 // It records where each belongs and returns. A replica is dropped only once those that take its place serve.
-func (c *Controller) Rebalance(ctx context.Context, table string, dryRun bool) (*Rebalancing, error) {
-	view := c.cache.View()
+func (sv *Servers) Rebalance(ctx context.Context, table string, dryRun bool) (*Rebalancing, error) {
+	view := sv.leader.View()
 	tables, err := view.Named(table)
 	switch {
 	case err != nil:
 		return nil, err
 	case len(tables) > 1:
 		return nil, refusal.Invalid.Errorf("table %s has two halves: give the type", table)
-	case !c.Leading():
-		return nil, ErrNotLeader
+	case !sv.leader.Leading():
+		return nil, leader.ErrNotLeader
 	}
-	t, job := tables[0], c.newJob(meta.RebalanceJob)
-	seen := c.observe(view)
+	t, job := tables[0], newJob(meta.RebalanceJob, sv.leader.Now())
+	seen := sv.supervisor.observe(view)
 	plan := planRebalance(t, assign.NewPool(view, t, seen.Lost))
 	result := &Rebalancing{JobID: job.ID, Assignment: plan.assignment(t)}
 	switch added := plan.added(t); {
@@ -49,7 +56,7 @@ func (c *Controller) Rebalance(ctx context.Context, table string, dryRun bool) (
 	if dryRun {
 		return result, nil
 	}
-	return result, c.settle(ctx, c.updateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+	return result, sv.leader.Settle(ctx, sv.leader.UpdateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		plan.nextBatch(t, change)
 		if change.Len() == 0 {
 			addJob(t, job, change)
@@ -147,8 +154,8 @@ func (p placement) nextBatch(t *meta.Table, change *meta.TableChange) {
 }
 
 // RebalanceStatus says whether the table of a rebalance still has segments on the move.
-func (c *Controller) RebalanceStatus(jobID string) (*Rebalancing, error) {
-	view := c.cache.View()
+func (sv *Servers) RebalanceStatus(jobID string) (*Rebalancing, error) {
+	view := sv.leader.View()
 	for _, t := range view.Tables() {
 		if !slices.ContainsFunc(t.Jobs(), func(j *meta.Job) bool { return j.ID == jobID && j.Kind == meta.RebalanceJob }) {
 			continue
@@ -171,8 +178,8 @@ func onTheMove(v *meta.View, t *meta.Table) (n int) {
 }
 
 // SetDrained stops giving segments to a server and rebalances the tables that it holds, or lets it take segments again.
-func (c *Controller) SetDrained(ctx context.Context, server string, drained bool) error {
-	view, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
+func (sv *Servers) SetDrained(ctx context.Context, server string, drained bool) error {
+	view, err := sv.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
 		if v.Member(server) == nil {
 			return noSuchServer(server)
 		}
@@ -184,15 +191,15 @@ func (c *Controller) SetDrained(ctx context.Context, server string, drained bool
 		return nil
 	})
 	if err != nil || !drained {
-		return c.settle(ctx, err)
+		return sv.leader.Settle(ctx, err)
 	}
 	for _, t := range view.Tables() {
 		if holds(t, server) {
-			_, failure := c.Rebalance(ctx, t.Name(), false)
+			_, failure := sv.Rebalance(ctx, t.Name(), false)
 			err = errors.Join(err, failure)
 		}
 	}
-	return c.settle(ctx, err)
+	return sv.leader.Settle(ctx, err)
 }
 
 func holds(t *meta.Table, server string) bool {
@@ -204,9 +211,9 @@ func holds(t *meta.Table, server string) bool {
 	return slices.ContainsFunc(t.Partitions(), func(p *meta.Partition) bool { return slices.Contains(p.Servers, server) })
 }
 
-// RemoveServer forgets a server that is not running. What it held is made again elsewhere at once.
-func (c *Controller) RemoveServer(ctx context.Context, server string) error {
-	_, err := c.update(ctx, func(v *meta.View, change *meta.Change) error {
+// Remove forgets a server that is not running. What it held is made again elsewhere at once.
+func (sv *Servers) Remove(ctx context.Context, server string) error {
+	_, err := sv.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
 		switch {
 		case v.Member(server) == nil:
 			return noSuchServer(server)
@@ -216,7 +223,7 @@ func (c *Controller) RemoveServer(ctx context.Context, server string) error {
 		change.Members = map[string]*meta.Member{server: nil}
 		return nil
 	})
-	return c.settle(ctx, err)
+	return sv.leader.Settle(ctx, err)
 }
 
 func noSuchServer(id string) error { return refusal.NotFound.Errorf("there is no server %s", id) }

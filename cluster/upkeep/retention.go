@@ -1,4 +1,4 @@
-package controller
+package upkeep
 
 import (
 	"cmp"
@@ -6,14 +6,38 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/gamaydb/gamay/cluster/leader"
+	"github.com/gamaydb/gamay/cluster/lineage"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
+// The alerts of retention. docs/operations.md says what to do about each.
 const (
-	retentionInterval = 5 * time.Minute
+	RetentionHalted   = "retentionHalted"
+	RetentionHeldBack = "retentionHeldBack"
+)
+
+// Retention deletes the segments and replacements that have expired.
+type Retention struct {
+	leader       *leader.Leader
+	replacements *lineage.Replacements
+	purger       *Purger
+
+	running sync.Mutex
+	// clockDoubted is when retention first saw the clock jump, by the monotonic clock.
+	clockDoubted time.Time
+}
+
+// NewRetention returns the retention of a controller.
+func NewRetention(l *leader.Leader, replacements *lineage.Replacements, purger *Purger) *Retention {
+	return &Retention{leader: l, replacements: replacements, purger: purger}
+}
+
+const (
 	// clockJump is how far the clock may move between two runs of retention before it is doubted. That leaves room for
 	// a node that was off for some days. It is believed again after clockTrial, or when an operator runs retention.
 	clockJump  = 7 * 24 * time.Hour
@@ -23,53 +47,54 @@ const (
 	hour int64 = timefmt.Hour
 )
 
-// retain deletes what has expired, unless the clock has jumped.
-func (c *Controller) retain(ctx context.Context) error {
-	c.retaining.Lock()
-	last, now := time.UnixMilli(c.cache.View().Clock), c.opts.Now()
+// Run deletes what has expired, unless the clock has jumped.
+func (r *Retention) Run(ctx context.Context) error {
+	r.running.Lock()
+	last, now := time.UnixMilli(r.leader.View().Clock), r.leader.Now()
 	jumped := last.UnixMilli() > 0 && now.Sub(last) > clockJump
-	if !jumped || c.clockDoubted.IsZero() {
-		c.clockDoubted = time.Now()
+	if !jumped || r.clockDoubted.IsZero() {
+		r.clockDoubted = time.Now()
 	}
-	halted := jumped && time.Since(c.clockDoubted) < clockTrial
-	c.retaining.Unlock()
+	halted := jumped && time.Since(r.clockDoubted) < clockTrial
+	r.running.Unlock()
 	if halted {
-		c.alert(retentionHalted, nil, fmt.Errorf("the clock says %s, but retention last ran at %s: if the clock is right, "+
+		r.leader.Alert(RetentionHalted, nil, fmt.Errorf("the clock says %s, but retention last ran at %s: if the clock is right, "+
 			"run /periodictask/run?taskname=RetentionManager", now.UTC().Format(time.RFC3339), last.UTC().Format(time.RFC3339)))
 		return nil
 	}
-	return c.retainNow(ctx)
+	return r.RunNow(ctx)
 }
 
-func (c *Controller) retainNow(ctx context.Context) error {
-	c.retaining.Lock()
-	defer c.retaining.Unlock()
-	c.alert(retentionHalted, nil, nil)
-	_, err := c.update(ctx, func(_ *meta.View, change *meta.Change) error {
-		change.Clock = c.opts.Now().UnixMilli()
+// RunNow deletes what has expired, and believes the clock.
+func (r *Retention) RunNow(ctx context.Context) error {
+	r.running.Lock()
+	defer r.running.Unlock()
+	r.leader.Alert(RetentionHalted, nil, nil)
+	_, err := r.leader.Update(ctx, func(_ *meta.View, change *meta.Change) error {
+		change.Clock = r.leader.Now().UnixMilli()
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	err = c.eachTable(func(t *meta.Table) error { return errors.Join(c.expireLineages(ctx, t), c.expireSegments(ctx, t)) })
-	return errors.Join(err, c.purge(ctx))
+	err = r.leader.EachTable(func(t *meta.Table) error { return errors.Join(r.replacements.Expire(ctx, t), r.expireSegments(ctx, t)) })
+	return errors.Join(err, r.purger.Purge(ctx))
 }
 
 // expireSegments decides afresh for each batch, so that a segment which was uploaded again meanwhile is safe.
-func (c *Controller) expireSegments(ctx context.Context, t *meta.Table) error {
+func (r *Retention) expireSegments(ctx context.Context, t *meta.Table) error {
 	var held int
-	err := c.updateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+	err := r.leader.UpdateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		var names []string
-		names, held = expired(c.cache.View(), t, c.opts.Now())
-		c.deleteBatch(t, names, nil, change)
+		names, held = expired(r.leader.View(), t, r.leader.Now())
+		r.leader.DeleteBatch(t, names, nil, change)
 		return nil
 	})
 	var problem error
 	if held > 0 {
 		problem = fmt.Errorf("%d segments are past their retention, but are kept because the offline half lacks their time range", held)
 	}
-	c.alert(retentionHeldBack, t, problem)
+	r.leader.Alert(RetentionHeldBack, t, problem)
 	return err
 }
 

@@ -1,4 +1,4 @@
-package controller
+package upkeep
 
 import (
 	"context"
@@ -56,20 +56,20 @@ func (s *orphans) overdue(v *meta.View, t *meta.Table, keys []string, now time.T
 }
 
 // purgeOrphans takes the same care as purgeSegments over a file that has come into use meanwhile.
-func (c *Controller) purgeOrphans(ctx context.Context, t *meta.Table, keys []string) error {
-	due := c.orphans.overdue(c.cache.View(), t, keys, c.opts.Now())
+func (p *Purger) purgeOrphans(ctx context.Context, t *meta.Table, keys []string) error {
+	due := p.orphans.overdue(p.leader.View(), t, keys, p.leader.Now())
 	if len(due) == 0 {
 		return nil
 	}
-	c.files.Lock()
-	defer c.files.Unlock()
-	view, err := c.fence(ctx)
+	p.files.Lock()
+	defer p.files.Unlock()
+	view, err := p.leader.Fence(ctx)
 	if err != nil || view.TableByID(t.ID) == nil {
 		return err
 	}
 	for _, key := range slices.DeleteFunc(due, func(key string) bool { return !isOrphan(view.TableByID(t.ID), key) }) {
-		c.log.Info("deleting a file that was never committed", "file", c.opts.Deep.URL(key))
-		err = errors.Join(err, c.opts.Deep.Delete(ctx, key))
+		p.leader.Log.Info("deleting a file that was never committed", "file", p.deep.URL(key))
+		err = errors.Join(err, p.deep.Delete(ctx, key))
 	}
 	return err
 }

@@ -1,56 +1,64 @@
-package controller
+// Package lineage replaces some of an offline table's segments by others, so that queries see all of one side.
+package lineage
 
 import (
 	"context"
 	"slices"
 	"time"
 
+	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
+// Replacements starts, ends and reverts the replacements of segments.
+type Replacements struct{ leader *leader.Leader }
+
+// New returns the replacements of a controller.
+func New(l *leader.Leader) *Replacements { return &Replacements{l} }
+
 const (
-	// lineageLife is how long a replacement may stay unfinished, and how long a finished one can be reverted.
-	lineageLife = 24 * time.Hour
-	// queriesEnd is how long replaced segments stay, at the least, for the queries that were routed to them.
-	queriesEnd = time.Minute
+	// lineageTTL is how long a replacement may stay unfinished, and how long a finished one can be reverted.
+	lineageTTL = 24 * time.Hour
+	// queryGrace is how long replaced segments stay, at the least, for the queries that were routed to them.
+	queryGrace = time.Minute
 )
 
-// StartReplace begins to replace segments of an offline table, and returns the replacement's id. Segments named in to,
-// and those uploaded with the id, stay hidden until EndReplace. With force it reverts unfinished replacements in its way.
-func (c *Controller) StartReplace(ctx context.Context, table string, from, to []string, force bool) (id string, err error) {
-	t, err := c.half(table, config.Offline)
+// Start begins to replace segments of an offline table, and returns the replacement's id. Segments named in to,
+// and those uploaded with the id, stay hidden until End. With force it reverts unfinished replacements in its way.
+func (r *Replacements) Start(ctx context.Context, table string, from, to []string, force bool) (id string, err error) {
+	t, err := r.leader.Half(table, config.Offline)
 	if err != nil {
 		return "", err
 	}
-	started := &meta.Lineage{ID: newID(), State: meta.Replacing, From: from, To: to, Changed: c.opts.Now().UnixMilli()}
+	started := &meta.Lineage{ID: leader.NewID(), State: meta.Replacing, From: from, To: to, Changed: r.leader.Now().UnixMilli()}
 	for _, l := range t.Lineages() {
-		if err := c.makeWay(ctx, t, l, started, force); err != nil {
+		if err := r.clearConflicts(ctx, t, l, started, force); err != nil {
 			return "", err
 		}
 	}
-	return started.ID, c.settle(ctx, c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+	return started.ID, r.leader.Settle(ctx, r.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		change.Lineages[started.ID] = started
 		return checkStart(t, started)
 	}))
 }
 
-// makeWay clears an earlier replacement that holds names which next needs. It also clears those that next makes
+// clearConflicts clears an earlier replacement that holds names which next needs. It also clears those that next makes
 // obsolete, so that a table which is replaced again and again keeps two generations.
-func (c *Controller) makeWay(ctx context.Context, t *meta.Table, l, next *meta.Lineage, force bool) error {
+func (r *Replacements) clearConflicts(ctx context.Context, t *meta.Table, l, next *meta.Lineage, force bool) error {
 	if l.State == meta.Replacing {
 		if !force || !conflict(l, next) {
 			return nil
 		}
-		if err := c.RevertReplace(ctx, t.Name(), l.ID); err != nil {
+		if err := r.Revert(ctx, t.Name(), l.ID); err != nil {
 			return err
 		}
-		return c.clearLineage(ctx, t, &meta.Lineage{ID: l.ID, State: meta.Reverted}, nil)
+		return r.Clear(ctx, t, &meta.Lineage{ID: l.ID, State: meta.Reverted}, nil)
 	}
-	obsolete := (l.State == meta.Reverted || overlap(l.To, next.From)) && next.Changed-l.Changed > queriesEnd.Milliseconds()
+	obsolete := (l.State == meta.Reverted || overlap(l.To, next.From)) && next.Changed-l.Changed > queryGrace.Milliseconds()
 	if obsolete || overlap(l.Hidden(), next.To) {
-		return c.clearLineage(ctx, t, l, nil)
+		return r.Clear(ctx, t, l, nil)
 	}
 	return nil
 }
@@ -58,7 +66,7 @@ func (c *Controller) makeWay(ctx context.Context, t *meta.Table, l, next *meta.L
 func conflict(a, b *meta.Lineage) bool { return overlap(a.From, b.From) || overlap(a.To, b.To) }
 
 func overlap(a, b []string) bool {
-	inB := setOf(b)
+	inB := meta.NameSet(b)
 	return slices.ContainsFunc(a, func(name string) bool { return inB[name] })
 }
 
@@ -85,28 +93,28 @@ func checkStart(t *meta.Table, started *meta.Lineage) error {
 	return nil
 }
 
-// superseded reports whether a replacement that has ended, either way, hides a segment for good.
-func superseded(t *meta.Table, name string) bool {
+// Superseded reports whether a replacement that has ended, either way, hides a segment for good.
+func Superseded(t *meta.Table, name string) bool {
 	return t.Hidden(name) && slices.ContainsFunc(t.Lineages(), func(l *meta.Lineage) bool {
 		return l.State != meta.Replacing && slices.Contains(l.Hidden(), name)
 	})
 }
 
-// joinReplacement adds an upload's segments to the replacement that it names, if any.
-func joinReplacement(t *meta.Table, u upload, change *meta.TableChange) error {
-	for _, name := range u.names() {
-		if superseded(t, name) {
+// Join adds uploaded segments to the replacement with the given id, if any.
+func Join(t *meta.Table, id string, names []string, change *meta.TableChange) error {
+	for _, name := range names {
+		if Superseded(t, name) {
 			return refusal.Conflict.Errorf("segment %s was replaced or reverted, and would stay hidden: give it another name", name)
 		}
 	}
-	if u.replacement == "" {
+	if id == "" {
 		return nil
 	}
-	l, err := lineageIn(t, u.replacement, meta.Replacing)
+	l, err := lineageIn(t, id, meta.Replacing)
 	if err != nil {
 		return err
 	}
-	for _, name := range u.names() {
+	for _, name := range names {
 		if slices.Contains(l.To, name) {
 			continue
 		}
@@ -131,9 +139,9 @@ func lineageIn(t *meta.Table, id string, states ...meta.LineageState) (*meta.Lin
 	return new(*l), nil
 }
 
-// EndReplace shows the new segments in place of the old, at one stroke, once servers have them.
-func (c *Controller) EndReplace(ctx context.Context, table, id string) error {
-	t, err := c.half(table, config.Offline)
+// End shows the new segments in place of the old, at one stroke, once servers have them.
+func (r *Replacements) End(ctx context.Context, table, id string) error {
+	t, err := r.leader.Half(table, config.Offline)
 	if err != nil {
 		return err
 	}
@@ -141,10 +149,10 @@ func (c *Controller) EndReplace(ctx context.Context, table, id string) error {
 	if err != nil || l.State == meta.Replaced {
 		return err
 	}
-	if err := c.settle(ctx, c.awaitLoaded(ctx, t, l.To)); err != nil {
+	if err := r.leader.Settle(ctx, r.leader.AwaitLoaded(ctx, t, l.To)); err != nil {
 		return err
 	}
-	return c.settle(ctx, c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+	return r.leader.Settle(ctx, r.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		l, err := lineageIn(t, id, meta.Replacing, meta.Replaced)
 		if err != nil {
 			return err
@@ -154,18 +162,18 @@ func (c *Controller) EndReplace(ctx context.Context, table, id string) error {
 				return refusal.Invalid.Errorf("segment %s has not been uploaded yet", name)
 			}
 		}
-		l.State, l.Changed, change.Lineages[id] = meta.Replaced, c.opts.Now().UnixMilli(), l
+		l.State, l.Changed, change.Lineages[id] = meta.Replaced, r.leader.Now().UnixMilli(), l
 		return nil
 	}))
 }
 
-// RevertReplace gives up a replacement. Once it has ended, that shows the old segments again.
-func (c *Controller) RevertReplace(ctx context.Context, table, id string) error {
-	t, err := c.half(table, config.Offline)
+// Revert gives up a replacement. Once it has ended, that shows the old segments again.
+func (r *Replacements) Revert(ctx context.Context, table, id string) error {
+	t, err := r.leader.Half(table, config.Offline)
 	if err != nil {
 		return err
 	}
-	return c.settle(ctx, c.updateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+	return r.leader.Settle(ctx, r.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		l, err := lineageIn(t, id, meta.Replacing, meta.Replaced, meta.Reverted)
 		if err != nil {
 			return err
@@ -173,7 +181,7 @@ func (c *Controller) RevertReplace(ctx context.Context, table, id string) error 
 		if l.State == meta.Replaced {
 			err = checkRevert(t, l)
 		}
-		l.State, l.Changed, change.Lineages[id] = meta.Reverted, c.opts.Now().UnixMilli(), l
+		l.State, l.Changed, change.Lineages[id] = meta.Reverted, r.leader.Now().UnixMilli(), l
 		return err
 	}))
 }
@@ -192,14 +200,14 @@ func checkRevert(t *meta.Table, l *meta.Lineage) error {
 	return nil
 }
 
-// clearLineage deletes the segments that a replacement hides, and then its record. It stops if the state changes.
-func (c *Controller) clearLineage(ctx context.Context, t *meta.Table, l *meta.Lineage, keep *time.Duration) error {
-	return c.updateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+// Clear deletes the segments that a replacement hides, and then its record. It stops if the state changes.
+func (r *Replacements) Clear(ctx context.Context, t *meta.Table, l *meta.Lineage, keep *time.Duration) error {
+	return r.leader.UpdateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		latest := t.Lineage(l.ID)
 		if latest == nil || latest.State != l.State {
 			return nil
 		}
-		c.deleteBatch(t, latest.Hidden(), keep, change)
+		r.leader.DeleteBatch(t, latest.Hidden(), keep, change)
 		if change.Len() == 0 {
 			change.Lineages[l.ID] = nil
 		}
@@ -207,15 +215,15 @@ func (c *Controller) clearLineage(ctx context.Context, t *meta.Table, l *meta.Li
 	})
 }
 
-// expireLineages reverts the replacements that were abandoned, and clears those that ended long ago.
-func (c *Controller) expireLineages(ctx context.Context, t *meta.Table) (err error) {
+// Expire reverts the replacements that were abandoned, and clears those that ended long ago.
+func (r *Replacements) Expire(ctx context.Context, t *meta.Table) (err error) {
 	for _, l := range t.Lineages() {
 		switch {
-		case err != nil || c.opts.Now().Sub(time.UnixMilli(l.Changed)) < lineageLife:
+		case err != nil || r.leader.Now().Sub(time.UnixMilli(l.Changed)) < lineageTTL:
 		case l.State == meta.Replacing:
-			err = c.RevertReplace(ctx, t.Name(), l.ID)
+			err = r.Revert(ctx, t.Name(), l.ID)
 		default:
-			err = c.clearLineage(ctx, t, l, nil)
+			err = r.Clear(ctx, t, l, nil)
 		}
 	}
 	return err

@@ -1,0 +1,85 @@
+// Package upload builds segments from the files that users send, checks those that were built elsewhere, and hands
+// them to the controller.
+package upload
+
+import (
+	"context"
+	"io"
+
+	"github.com/gamaydb/gamay/cluster/deepstore"
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/ingest"
+	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/refusal"
+)
+
+// Segments is where uploads go: the segments of the lead controller.
+type Segments interface {
+	// UploadTarget returns the offline table that a name stands for.
+	UploadTarget(table string) (*meta.Table, error)
+	// Add adds segments to a table, all or none. Their files lie at paths.
+	Add(ctx context.Context, t *meta.Table, segments []*meta.Segment, paths []string, overwrite bool, replacement string) error
+}
+
+// Uploader makes segments of what users send.
+type Uploader struct {
+	Segments Segments
+	Staging  *deepstore.Staging
+}
+
+// IngestFile builds segments from a file and adds them to an offline table, all or none. It returns their names once
+// their rows can be queried. If replacement is the id of one in progress, they join those that it brings in.
+func (u *Uploader) IngestFile(ctx context.Context, table, batchConfig, fileName string, r io.Reader,
+	replacement string) ([]string, error) {
+	t, err := u.Segments.UploadTarget(table)
+	if err != nil {
+		return nil, err
+	}
+	opts, err := ingest.ParseBatchConfig(batchConfig)
+	if err != nil {
+		return nil, refusal.Invalid.Wrap(err)
+	}
+	opts.FS = u.Staging.FS
+	loader, err := ingest.NewTableLoader(t.Schema, t.Config, u.Staging.Dir, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer loader.Close()
+	if err := loader.Add(ctx, fileName, r); err != nil {
+		return nil, err
+	}
+	files, err := loader.Segments(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var segments []*meta.Segment
+	var names, paths []string
+	for _, file := range files {
+		s := newUploaded(t, file.Name, describe(t.Spec, file.Summary))
+		s.Spec = t.CurrentSpec
+		segments, names, paths = append(segments, s), append(names, s.Name), append(paths, file.Path)
+	}
+	return names, u.Segments.Add(ctx, t, segments, paths, true, replacement)
+}
+
+// UploadSegment adds a segment file to an offline table, and returns once its rows can be queried. With overwrite it
+// takes the place of one with the same name. For replacement, see IngestFile.
+func (u *Uploader) UploadSegment(ctx context.Context, table, segment string, r io.Reader, overwrite bool, replacement string) error {
+	t, err := u.Segments.UploadTarget(table)
+	if err != nil {
+		return err
+	}
+	if err := config.CheckSegmentName(segment); err != nil {
+		return refusal.Invalid.Wrap(err)
+	}
+	path, err := u.Staging.Spool(r)
+	if err != nil {
+		return err
+	}
+	defer u.Staging.Discard(path)
+	file, err := describeForeign(t.Spec, path)
+	if err != nil {
+		return refusal.Invalid.Errorf("segment %s: %w", segment, err)
+	}
+	return u.Segments.Add(ctx, t, []*meta.Segment{newUploaded(t, segment, file)}, []string{path}, overwrite, replacement)
+}
