@@ -27,7 +27,7 @@ func (b *Backups) Restore(ctx context.Context, r io.Reader, only string) (names 
 		return nil, refusal.NotFound.Errorf("the backup has no table %s", only)
 	}
 	job := restoration{Backups: b, reader: reader, only: only}
-	if err := job.reveal(b.leader.View(), &meta.Change{}); err != nil {
+	if err := job.publish(b.leader.View(), &meta.Change{}); err != nil {
 		return nil, err
 	}
 	for _, t := range reader.Tables {
@@ -36,7 +36,7 @@ func (b *Backups) Restore(ctx context.Context, r io.Reader, only string) (names 
 		}
 	}
 	if err == nil {
-		_, err = b.leader.Update(ctx, job.reveal)
+		_, err = b.leader.Update(ctx, job.publish)
 	}
 	for _, record := range job.staged {
 		b.purger.EndRestore(record.ID)
@@ -139,7 +139,7 @@ func (r *restoration) stageSegments(ctx context.Context, record *meta.TableRecor
 	})
 }
 
-func (r *restoration) reveal(v *meta.View, change *meta.Change) error {
+func (r *restoration) publish(v *meta.View, change *meta.Change) error {
 	change.Schemas = map[string]*config.Schema{}
 	for _, schema := range r.reader.Schemas {
 		if !r.wanted(schema.Name) {
@@ -171,7 +171,7 @@ func (r *restoration) reveal(v *meta.View, change *meta.Change) error {
 
 func (b *Backups) awaitRestored(ctx context.Context, tableID string) error {
 	seen := b.supervisor.observe(b.leader.View())
-	seen.Thorough = true
+	seen.FullScan = true
 	if err := b.supervisor.repair(ctx, tableID, seen); err != nil {
 		return err
 	}

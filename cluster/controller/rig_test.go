@@ -44,6 +44,7 @@ type rig struct {
 	connect func() store.Store
 	deep    deepstore.Store
 	stream  *streamtest.Source
+	metrics *metrics.Registry // of the controller that was added last
 	elapsed atomic.Int64
 	a       *puppet
 }
@@ -92,9 +93,10 @@ func (r *rig) addController(id string, session store.Store) *Controller {
 	cache := metatest.Open(r, session)
 	presence := must(cache.Join(r.ctx, meta.Instance{ID: id, Roles: []meta.Role{meta.RoleController}}))(r)
 	source := r.stream
+	r.metrics = metrics.New()
 	c := Start(Options{
 		Cache: cache, Self: presence.Instance(), Deep: r.deep, Staging: must(deepstore.NewStaging(vfs.OS, r.TempDir()))(r),
-		Log: metatest.Log, Metrics: metrics.New(),
+		Log: metatest.Log, Metrics: r.metrics,
 		OpenSource: func(map[string]string) (stream.Source, error) { return source, nil },
 		Now:        func() time.Time { return today.Add(time.Duration(r.elapsed.Load())) },
 	})

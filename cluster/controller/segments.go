@@ -149,7 +149,7 @@ func (sg *Segments) restore(ctx context.Context, t *meta.Table, name string) err
 		return err
 	}
 	seen := sg.supervisor.observe(view)
-	seen.Thorough = true
+	seen.FullScan = true
 	return errors.Join(sg.supervisor.repair(ctx, t.ID, seen), sg.leader.AwaitLoaded(ctx, t, []string{name}))
 }
 

@@ -66,18 +66,18 @@ func (su *supervisor) campaign(ctx context.Context) error {
 	if err := su.leader.Campaign(ctx); err != nil {
 		return err
 	}
-	if !su.leader.Leading() || len(newcomers(su.leader.View())) == 0 {
+	if !su.leader.Leading() || len(newMembers(su.leader.View())) == 0 {
 		return nil
 	}
 	_, err := su.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
-		change.Members = newcomers(v)
+		change.Members = newMembers(v)
 		return nil
 	})
 	return err
 }
 
-// newcomers returns records for the running servers that have none. Each takes the lowest group number that is free.
-func newcomers(v *meta.View) map[string]*meta.Member {
+// newMembers returns records for the running servers that have none. Each takes the lowest group number that is free.
+func newMembers(v *meta.View) map[string]*meta.Member {
 	taken, members := map[int]bool{}, map[string]*meta.Member{}
 	for _, m := range v.Members() {
 		taken[m.Group] = true
@@ -107,7 +107,7 @@ func (su *supervisor) repairTables(ctx context.Context, last map[string]checked)
 	now = map[string]checked{}
 	for _, t := range view.Tables() {
 		state := checked{t, fmt.Sprint(t.CurrentSpec, servers)}
-		seen.Thorough = state.conditions != last[t.ID].conditions
+		seen.FullScan = state.conditions != last[t.ID].conditions
 		if state != last[t.ID] {
 			if failure := su.repair(ctx, t.ID, seen); failure != nil {
 				err = fmt.Errorf("table %s: %w", t.Name(), failure)
@@ -123,7 +123,7 @@ func (su *supervisor) repairTables(ctx context.Context, last map[string]checked)
 func describeServers(v *meta.View, seen repair.Observed) string {
 	var text strings.Builder
 	for _, m := range v.Members() {
-		fmt.Fprintln(&text, m.ID, m.Drained, v.Instance(m.ID) != nil, seen.Stranded(m.ID), seen.Lost(m.ID))
+		fmt.Fprintln(&text, m.ID, m.Drained, v.Instance(m.ID) != nil, seen.NeedsFailover(m.ID), seen.Lost(m.ID))
 	}
 	return text.String()
 }

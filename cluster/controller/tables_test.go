@@ -129,7 +129,7 @@ func TestMetricsDescribeEachTable(t *testing.T) {
 	r.await("the problem shows", func(v *meta.View) bool { return v.Table(realtime).Replica(stuck.Segment, "a").Problem != "" })
 
 	var text strings.Builder
-	r.ok(r.opts.Metrics.WriteText(&text))
+	r.ok(r.metrics.WriteText(&text))
 	for name, want := range map[string]string{
 		"segmentCount": "4", "committingSegmentCount": "1", "segmentMissingDeepStoreLink": "1", "pauselessSegmentsInErrorCount": "1",
 		"pauselessSegmentsInUnrecoverableErrorCount": "0", "segmentsUnavailable": "1", "segmentsUnderReplicated": "4",

@@ -9,9 +9,9 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 )
 
-// rescueAfter is how long data may have no running server at all before it gets others.
+// failoverAfter is how long data may have no running server at all before it gets others.
 // It lets a server restart, or a cluster start, without anything moving.
-const rescueAfter = 20 * time.Second
+const failoverAfter = 20 * time.Second
 
 // downFor reports whether a server has been down for at least the given time.
 func (o *Observed) downFor(server string, limit time.Duration) bool {
@@ -22,9 +22,9 @@ func (o *Observed) downFor(server string, limit time.Duration) bool {
 // Lost reports whether a server has been down for so long that it is given nothing to hold.
 func (o *Observed) Lost(server string) bool { return o.downFor(server, o.ReplaceAfter) }
 
-// Stranded reports whether a server has been down for so long that data which only it holds is given others.
-func (o *Observed) Stranded(server string) bool {
-	return o.downFor(server, min(rescueAfter, o.ReplaceAfter))
+// NeedsFailover reports whether a server has been down for so long that data which only it holds is given others.
+func (o *Observed) NeedsFailover(server string) bool {
+	return o.downFor(server, min(failoverAfter, o.ReplaceAfter))
 }
 
 // placer returns a function that gives new servers to a unit that is short of them, and nil for any other.
@@ -32,14 +32,14 @@ func (o *Observed) Stranded(server string) bool {
 func (p *planner) placer() func(assign.Unit) []string {
 	// A pool counts every unit of the table, so it is only made once one needs it.
 	usual := sync.OnceValue(func() *assign.Pool { return assign.NewPool(p.view, p.table, p.Lost) })
-	rescue := sync.OnceValue(func() *assign.Pool { return assign.NewPool(p.view, p.table, p.Stranded) })
+	failover := sync.OnceValue(func() *assign.Pool { return assign.NewPool(p.view, p.table, p.NeedsFailover) })
 	wanted := assign.Replicas(p.view, p.table, p.Lost)
 	everywhere := p.table.Config.IsDimTable // so a lost server needs no other in its place
 	removed := func(server string) bool { return p.view.Member(server) == nil }
 	return func(u assign.Unit) (servers []string) {
 		switch kept := slices.DeleteFunc(slices.Clone(u.Servers), p.Lost); {
-		case len(u.Servers) > 0 && !slices.ContainsFunc(u.Servers, func(server string) bool { return !p.Stranded(server) }):
-			servers = rescue().Place(u)
+		case len(u.Servers) > 0 && !slices.ContainsFunc(u.Servers, func(server string) bool { return !p.NeedsFailover(server) }):
+			servers = failover().Place(u)
 		case len(kept) < wanted || everywhere && len(kept) < len(u.Servers) || slices.ContainsFunc(u.Servers, removed):
 			servers = usual().Place(u)
 		}
@@ -51,7 +51,7 @@ func (p *planner) placer() func(assign.Unit) []string {
 }
 
 func (p *planner) placeSegments() {
-	if p.table.Realtime() || !p.Thorough {
+	if p.table.Realtime() || !p.FullScan {
 		return
 	}
 	place := p.placer()

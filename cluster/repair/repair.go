@@ -18,8 +18,8 @@ type Observed struct {
 	Down map[string]time.Time
 	// ReplaceAfter is how long a server may be down before its replicas are made again elsewhere.
 	ReplaceAfter time.Duration
-	// Thorough asks for every segment to be looked at. Otherwise the cost is that of the unsettled ones.
-	Thorough bool
+	// FullScan asks for every segment to be looked at. Otherwise the cost is that of the unsettled ones.
+	FullScan bool
 }
 
 // Plan fills in the next repairs for a table. Store them and call it again, until it leaves the change empty.

@@ -22,7 +22,7 @@ type scene struct {
 
 func newScene(t *testing.T, kind config.TableType, replication int, settings ...string) *scene {
 	return &scene{t, metatest.View(t, metatest.Config(t, kind, replication, settings...), "a", "b", "c"),
-		Observed{Now: time.Unix(0, 0), Down: map[string]time.Time{}, ReplaceAfter: time.Minute, Thorough: true}}
+		Observed{Now: time.Unix(0, 0), Down: map[string]time.Time{}, ReplaceAfter: time.Minute, FullScan: true}}
 }
 
 // streamScene has one partition on a and b, whose segments s0, s1 and so on have the given statuses and are served.
@@ -145,8 +145,8 @@ func TestASegmentIsReplayedOnlyWhenNobodyIsMakingItsFile(t *testing.T) {
 	s.expect("ab ab ab")
 	s.report("b", "s1", meta.Replica{State: meta.Failed, Problem: "disk"})
 	s.expect("ab ab?b ab")
-	s.kill("b", rescueAfter)
-	s.kill("a", rescueAfter)
+	s.kill("b", failoverAfter)
+	s.kill("a", failoverAfter)
 	s.expect("ac-b ac-b?c ac-b")
 }
 

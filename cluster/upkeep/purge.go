@@ -115,7 +115,7 @@ func (p *Purger) purgeTable(ctx context.Context, id string) error {
 	return err
 }
 
-// purgeAbandoned purges a table that a restore began, unless that still runs, or revealed the table after all.
+// purgeAbandoned purges a table that a restore began, unless that still runs, or published the table after all.
 func (p *Purger) purgeAbandoned(ctx context.Context, tableID string) error {
 	if _, running := p.restoring.Load(tableID); running {
 		return nil
