@@ -13,6 +13,7 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
@@ -60,6 +61,9 @@ type Options struct {
 func (o *Options) instance() (self meta.Instance, err error) {
 	if o.DataDir == "" {
 		return self, errors.New("a node needs a data folder")
+	}
+	if _, err := dialect.Parse(cmp.Or(o.Queries.Dialect, "standard")); err != nil {
+		return self, err
 	}
 	host, port, err := net.SplitHostPort(cmp.Or(o.Address, "127.0.0.1:9000"))
 	if err == nil {

@@ -19,6 +19,8 @@ import (
 type Options struct {
 	// Name identifies the node in replies and in $hostName.
 	Name string
+	// Dialect is that of the queries which do not choose one: standard, which is the default, or pinot.
+	Dialect string
 	// Memory is the bytes that all running queries may hold together. The default is 4 GiB.
 	Memory int64
 	// QueryMemory is the bytes that one query may hold. The default is half of Memory.
@@ -53,6 +55,7 @@ type Engine struct {
 func New(o Options) *Engine {
 	o.Memory = cmp.Or(o.Memory, max(4<<30, o.QueryMemory))
 	o.QueryMemory = cmp.Or(o.QueryMemory, o.Memory/2)
+	o.Dialect = cmp.Or(o.Dialect, "pinot")
 	o.MaxQueries = cmp.Or(o.MaxQueries, 1024)
 	o.Timeout = cmp.Or(o.Timeout, 10*time.Second)
 	o.SlowQuery = cmp.Or(o.SlowQuery, time.Second)

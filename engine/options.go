@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -19,7 +21,7 @@ type queryOptions struct {
 
 const longestTimeout = 24 * time.Hour
 
-func readOptions(request Request, statement *sql.Statement) (o queryOptions, err error) {
+func readOptions(request Request, statement *sql.Statement, defaultDialect string) (o queryOptions, err error) {
 	for pair := range strings.SplitSeq(strings.Clone(request.Options), ";") {
 		if name, value, ok := strings.Cut(pair, "="); ok {
 			o.Options = append(o.Options, scan.Option{Name: strings.ToLower(strings.TrimSpace(name)), Value: strings.TrimSpace(value)})
@@ -33,7 +35,10 @@ func readOptions(request Request, statement *sql.Statement) (o queryOptions, err
 		return o, fault.New(fault.Validation, "the multi-stage dialect (the route /query, or useMultistageEngine=true) is not supported: "+
 			"send the query to /query/sql without that option")
 	}
-	o.NullHandling, o.NoStarTree = is("enablenullhandling", "true"), is("usestartree", "false")
+	if o.Dialect, err = dialect.Parse(cmp.Or(o.Option("dialect"), defaultDialect)); err != nil {
+		return o, fault.From(err, fault.Validation)
+	}
+	o.NullHandling, o.NoStarTree = o.Dialect.Nulls || is("enablenullhandling", "true"), is("usestartree", "false")
 	o.RewriteTypes, o.verbose = is("autorewriteaggregationtype", "true"), is("explainplanverbose", "true")
 	o.Explain, o.Trace = statement.Explain, request.Trace || is("trace", "true")
 	if o.Lanes, err = o.positive("maxExecutionThreads"); err != nil {

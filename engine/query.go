@@ -64,7 +64,7 @@ func (q *query) run(request Request) (err error) {
 	if err != nil {
 		return fault.From(err, fault.SQLParsing)
 	}
-	if q.options, err = readOptions(request, statement); err != nil {
+	if q.options, err = readOptions(request, statement, q.engine.options.Dialect); err != nil {
 		return err
 	}
 	q.info.ClientID = q.options.Option("clientqueryid")
@@ -90,7 +90,7 @@ func (q *query) run(request Request) (err error) {
 func (q *query) answer(base context.Context, statement *sql.Statement) error {
 	q.execution.Settings = q.options.Settings
 	q.execution.Settings.Now = q.info.Started.UnixMilli()
-	planner := plan.Planner{Execution: &q.execution, Dialect: plan.SingleStage, Table: func(name string) (*plan.Table, error) {
+	planner := plan.Planner{Execution: &q.execution, Table: func(name string) (*plan.Table, error) {
 		return q.table(base, name)
 	}}
 	op, err := planner.Plan(statement.Query)
@@ -106,7 +106,7 @@ func (q *query) answer(base context.Context, statement *sql.Statement) error {
 	if statement.Explain {
 		r.explanation = plan.Explain(op, q.options.verbose)
 		r.columns, r.rows = r.explanation.Columns, r.explanation.Rows
-	} else if !strings.EqualFold(q.options.Option("exacttypes"), "true") {
+	} else if !q.options.Dialect.StandardClauses && !strings.EqualFold(q.options.Option("exacttypes"), "true") {
 		r.labels = plan.PinotLabels(statement.Query, r.columns)
 	}
 	return r.memory.Add(r.encodedSize(), "the reply")

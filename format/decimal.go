@@ -82,7 +82,14 @@ func DecodeDecimal(encoded string) (string, error) {
 	}
 }
 
-func allDigits(s string) bool { return strings.Trim(s, "0123456789") == "" }
+func allDigits(s string) bool {
+	for i := range len(s) {
+		if s[i]-'0' > 9 {
+			return false
+		}
+	}
+	return true
+}
 
 func complement(b []byte) {
 	for i := range b {

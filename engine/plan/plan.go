@@ -35,7 +35,6 @@ type Table struct {
 // Planner plans one statement. It runs the subqueries inside expressions as it meets them.
 type Planner struct {
 	*Execution
-	Dialect *Dialect
 	// Table finds a table by name.
 	Table func(name string) (*Table, error)
 	// Warnings are about what the statement may not mean as its writer does.
@@ -44,6 +43,9 @@ type Planner struct {
 	selects int
 	lookups []lookup
 }
+
+// implicitLimit applies, in Pinot's dialect, to an outermost query without LIMIT. A subquery is never cut short unasked.
+const implicitLimit = 10
 
 // maxSelects bounds the SELECTs of a statement once WITH is spelled out, which can double them at each step.
 const maxSelects = 1000
@@ -64,8 +66,8 @@ type names struct {
 // Plan returns the operator that answers a statement's query.
 func (p *Planner) Plan(q *sql.Query) (Operator, error) {
 	outermost := *q
-	if outermost.Limit < 0 {
-		outermost.Limit = p.Dialect.DefaultLimit
+	if outermost.Limit < 0 && !p.Settings.Dialect.AllRows {
+		outermost.Limit = implicitLimit
 	}
 	op, err := p.query(&outermost, nil)
 	if err != nil {

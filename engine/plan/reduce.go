@@ -214,7 +214,8 @@ func (p *Planner) finish(q *sql.Query, input Operator, items []sql.Item) (Operat
 	for i, field := range out.columns {
 		out.outputs = append(out.outputs, expr.Input(i, field.Type, field.Multi))
 	}
-	scope := expr.Scope{NullHandling: p.Settings.NullHandling, Now: p.Settings.Now, PostAggregate: true}
+	scope := p.Settings.Scope()
+	scope.PostAggregate = true
 	scope.Resolve = func(node *sql.Expr) (*expr.Expr, error) {
 		if slices.ContainsFunc(q.OrderBy, func(o sql.Order) bool { return o.Expr == node }) {
 			if i, ok, err := ordinal(node, len(out.columns), "ORDER BY"); ok || err != nil {

@@ -52,7 +52,7 @@ func (r *resolver) resolveItems(items []sql.Item) error {
 		for _, field := range r.from.fields {
 			r.written = append(r.written, sql.Item{Expr: &sql.Expr{Kind: sql.Column, Name: field.Name}})
 		}
-		if r.from.table != nil && r.Dialect.SortedStar {
+		if r.from.table != nil && !r.Settings.Dialect.StandardClauses {
 			slices.SortFunc(r.written[first:], func(a, b sql.Item) int { return strings.Compare(a.Expr.Name, b.Expr.Name) })
 		}
 	}

@@ -69,7 +69,7 @@ func (r *resolver) nameOf(item int, hasTable bool) string {
 		}
 		return true
 	})
-	return r.Dialect.ColumnName(named, hasTable)
+	return columnName(named, hasTable)
 }
 
 func (r *resolver) resolveClauses(q *sql.Query) (c clauses, err error) {
@@ -186,7 +186,8 @@ func (r *resolver) planGroups(out *reduce, c clauses) error {
 // groupScope binds expressions over the finished groups of a scan.
 func (r *resolver) groupScope(groups *scan.Plan) (scope expr.Scope) {
 	columns := slices.Concat(groups.Keys, groups.Aggregates)
-	scope = expr.Scope{NullHandling: r.Settings.NullHandling, Now: r.Settings.Now, PostAggregate: true}
+	scope = r.Settings.Scope()
+	scope.PostAggregate = true
 	scope.Resolve = func(node *sql.Expr) (*expr.Expr, error) {
 		if node.Kind == sql.Literal {
 			return nil, nil

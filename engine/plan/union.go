@@ -32,7 +32,9 @@ func (p *Planner) union(q *sql.Query, visible *names) (Operator, error) {
 		}
 		u.branches = append(u.branches, op)
 	}
-	if err := u.agreeOnTypes(expr.Scope{NullHandling: true}); err != nil {
+	scope := p.Settings.Scope()
+	scope.NullHandling = true
+	if err := u.agreeOnTypes(scope); err != nil {
 		return nil, err
 	}
 	return p.finish(q, u, q.Union[0].Select)

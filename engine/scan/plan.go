@@ -88,7 +88,9 @@ func (p *Plan) Directions() order.By { return p.order }
 func (p *Plan) Selected() []*expr.Expr { return p.selected }
 
 func (p *Plan) scope() expr.Scope {
-	return expr.Scope{Resolve: p.resolve, NullHandling: p.NullHandling, Now: p.Now}
+	scope := p.Scope()
+	scope.Resolve = p.resolve
+	return scope
 }
 
 func (p *Plan) resolve(node *sql.Expr) (*expr.Expr, error) {

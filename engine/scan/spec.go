@@ -8,6 +8,8 @@ package scan
 import (
 	"github.com/gamaydb/gamay/engine/codec"
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/dialect"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -35,7 +37,8 @@ type Spec struct {
 // Settings are what all scans of a query share.
 type Settings struct {
 	Options      []Option
-	NullHandling bool
+	Dialect      dialect.Dialect
+	NullHandling bool // by the dialect, or else by an option
 	NoStarTree   bool
 	RewriteTypes bool // choose sumLong, minString and their like by the column's type; only planning reads it
 	Explain      bool // plan each segment, but read none
@@ -56,6 +59,11 @@ func (s *Settings) Option(name string) (value string) {
 		}
 	}
 	return value
+}
+
+// Scope returns the scope in which the query's expressions are bound, without the means to resolve names.
+func (s *Settings) Scope() expr.Scope {
+	return expr.Scope{Dialect: s.Dialect, NullHandling: s.NullHandling, Now: s.Now}
 }
 
 // Code describes s to a codec.
@@ -86,6 +94,11 @@ func (s *Settings) code(c *codec.Codec) {
 		codec.Text(c, &o.Name)
 		codec.Text(c, &o.Value)
 	})
+	standard := s.Dialect == dialect.Standard
+	codec.Bool(c, &standard)
+	if standard && s.Dialect != dialect.Standard {
+		s.Dialect = dialect.Standard
+	}
 	for _, flag := range []*bool{&s.NullHandling, &s.NoStarTree, &s.Explain, &s.Trace} {
 		codec.Bool(c, flag)
 	}

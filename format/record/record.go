@@ -35,6 +35,15 @@ func (b *Builder) Text(s string) {
 	*b = append(*b, s...)
 }
 
+// Type appends a value type.
+func (b *Builder) Type(t format.Type) {
+	b.U8(uint8(t))
+	if t.IsDecimal() {
+		b.U8(uint8(t.Precision()))
+		b.U8(uint8(t.Scale()))
+	}
+}
+
 // Value appends a value that may be absent: Null, or without a type.
 func (b *Builder) Value(v format.Value) {
 	present := !v.Null && v.Type != 0
@@ -135,9 +144,13 @@ func (r *Reader) Value(name string, t format.Type) format.Value {
 
 // Type reads a value type.
 func (r *Reader) Type() format.Type {
-	t := format.Type(r.take(1)[0])
-	if !t.Valid() {
-		r.Section.Fail(r.At-1, "there is no value type %d", uint8(t))
+	t, size := format.Type(r.take(1)[0]), 1
+	if t.IsDecimal() {
+		digits := r.take(2)
+		t, size = t|format.Type(digits[0])<<8|format.Type(digits[1])<<16, 3
 	}
-	return explained(r, "type", 1, t)
+	if !t.Valid() {
+		r.Section.Fail(r.At-size, "there is no value type %d", uint32(t))
+	}
+	return explained(r, "type", size, t)
 }

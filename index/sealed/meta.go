@@ -83,7 +83,7 @@ func encodeSchema(fields []format.Field) []byte {
 	out.U32(len(fields))
 	for _, field := range fields {
 		out.Text(field.Name)
-		out.U8(uint8(field.Type))
+		out.Type(field.Type)
 		out.U8(uint8(field.Role))
 		out.Bool(field.Multi)
 		out.Bool(field.Nullable)

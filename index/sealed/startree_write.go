@@ -195,7 +195,7 @@ func (p *treePlan) encode(number int, tree *startree.Tree) error {
 		out.Text(a.key)
 		out.U32(len(tree.Partials[i]))
 		for _, partial := range tree.Partials[i] {
-			out.U8(uint8(partial.Type))
+			out.Type(partial.Type)
 			data, err := encodeValues(partial, sequence.TextOptions{})
 			if err != nil {
 				return err

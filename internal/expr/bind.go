@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -17,6 +18,8 @@ type Scope struct {
 	// Resolve is offered every node first, from the top down, and declines with nil, nil. It must take
 	// columns, aggregates and subqueries.
 	Resolve func(*sql.Expr) (*Expr, error)
+	// Dialect has the rules that differ between dialects, apart from that of nulls.
+	Dialect dialect.Dialect
 	// NullHandling makes a function of a null be null, and logic have three values.
 	NullHandling bool
 	// Now is what now() returns, in epoch milliseconds.
@@ -53,7 +56,7 @@ func bind(node *sql.Expr, scope Scope) (*Expr, error) {
 	case sql.Subquery:
 		return nil, errors.New("a subquery cannot be used here")
 	}
-	fn, err := lookUp(node.Name)
+	fn, err := lookUp(node.Name, scope.Dialect)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +74,7 @@ func bind(node *sql.Expr, scope Scope) (*Expr, error) {
 
 // Apply returns a call of the named function on expressions that are already bound.
 func Apply(name string, args []*Expr, scope Scope) (*Expr, error) {
-	fn, err := lookUp(name)
+	fn, err := lookUp(name, scope.Dialect)
 	if err != nil {
 		return nil, err
 	}

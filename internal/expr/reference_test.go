@@ -76,7 +76,11 @@ func reference() string {
 			for _, e := range fn.Examples {
 				examples = append(examples, example(e.SQL, e.Result))
 			}
-			writeRow(&page, heading(fn.Signature, fn.Aliases), fn.Returns, fn.Doc, strings.Join(examples, "<br>"))
+			title := heading(fn.Signature, fn.Aliases)
+			if fn.PinotOnly {
+				title += "<br>with `dialect=pinot`"
+			}
+			writeRow(&page, title, fn.Returns, fn.Doc, strings.Join(examples, "<br>"))
 		}
 	}
 	return page.String()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -19,6 +20,8 @@ type Function struct {
 	Returns   string
 	Doc       string
 	Examples  []Example
+	// PinotOnly marks the meaning that a name has only in Pinot's dialect. Another entry gives its standard one.
+	PinotOnly bool
 
 	bind             func(*call) *Expr
 	key              string
@@ -35,8 +38,9 @@ type Family struct {
 }
 
 var (
-	families []Family
-	byName   = map[string]*Function{}
+	families      []Family
+	byName        = map[string]*Function{}
+	pinotMeanings = map[string]*Function{}
 )
 
 func register(title string, functions ...Function) {
@@ -46,11 +50,15 @@ func register(title string, functions ...Function) {
 		name, parameters, _ := strings.Cut(strings.TrimSuffix(fn.Signature, ")"), "(")
 		fn.key = sql.FunctionName(name)
 		fn.minArgs, fn.maxArgs = arity(parameters)
+		registry := byName
+		if fn.PinotOnly {
+			registry = pinotMeanings
+		}
 		for _, name := range append([]string{name}, fn.Aliases...) {
-			if byName[sql.FunctionName(name)] != nil {
+			if registry[sql.FunctionName(name)] != nil {
 				panic("expr: two functions are called " + name)
 			}
-			byName[sql.FunctionName(name)] = fn
+			registry[sql.FunctionName(name)] = fn
 		}
 	}
 }
@@ -100,7 +108,15 @@ func (e *UnknownFunctionError) Error() string {
 	return "unknown function " + e.Name
 }
 
-func lookUp(name string) (*Function, error) {
+// Meanings returns the standard and the Pinot entry of a name, spelled as in package sql, if it has two.
+func Meanings(name string) (standard, pinot *Function, differ bool) {
+	return byName[name], pinotMeanings[name], pinotMeanings[name] != nil
+}
+
+func lookUp(name string, d dialect.Dialect) (*Function, error) {
+	if fn := pinotMeanings[name]; fn != nil && !d.StandardNames {
+		return fn, nil
+	}
 	if fn := byName[name]; fn != nil {
 		return fn, nil
 	}

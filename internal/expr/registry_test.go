@@ -1,6 +1,10 @@
 package expr
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/gamaydb/gamay/internal/dialect"
+)
 
 func TestDocumentedExamples(t *testing.T) {
 	for _, family := range Families() {
@@ -8,8 +12,12 @@ func TestDocumentedExamples(t *testing.T) {
 			if len(fn.Examples) == 0 || fn.Doc == "" || fn.Returns == "" {
 				t.Errorf("%s needs a type, a description and an example", fn.Signature)
 			}
+			scope := Scope{Dialect: dialect.Standard, NullHandling: true}
+			if fn.PinotOnly {
+				scope = Scope{}
+			}
 			for _, example := range fn.Examples {
-				if got := evaluate(example.SQL, Scope{}, table{}, 1); got != example.Result {
+				if got := evaluate(example.SQL, scope, table{}, 1); got != example.Result {
 					t.Errorf("%s: got %s, want %s", example.SQL, got, example.Result)
 				}
 			}

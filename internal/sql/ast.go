@@ -52,9 +52,10 @@ type Item struct {
 
 // Order is one key of ORDER BY.
 type Order struct {
-	Expr       *Expr
-	Descending bool
-	NullsFirst bool // without a NULLS clause, equal to Descending
+	Expr        *Expr
+	Descending  bool
+	NullsFirst  bool // without a NULLS clause, equal to Descending
+	NullsStated bool // whether there is such a clause
 }
 
 // Pos is a place in the text, counted from 1.
@@ -113,7 +114,7 @@ const (
 	Divide       = "divide"
 	Modulo       = "mod"
 	Case         = "case"    // condition, result, ...[, else]; CASE x WHEN is spelled out with Equal
-	Cast         = "cast"    // x, the type's name as a STRING
+	Cast         = "cast"    // x, the type's name as a STRING[, precision[, scale]]
 	Extract      = "extract" // the field's name as a STRING, x
 	Array        = "arrayvalueconstructor"
 )

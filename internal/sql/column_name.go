@@ -60,6 +60,8 @@ func (n *namer) call(e *Expr) {
 		name = operatorNames[name]
 	case name == Not && len(args) == 1 && args[0].Kind == Call && negatedNames[args[0].Name] != "":
 		name, args = negatedNames[args[0].Name], args[0].Args
+	case name == Cast && len(args) > 2:
+		args = args[:2]
 	case name == Cast && len(args) == 2 && args[1].Value.Text == "INT":
 		integer := *args[1]
 		integer.Value.Text = "INTEGER"

@@ -152,7 +152,7 @@ func wordLength(s string) int {
 
 func symbolLength(s string) int {
 	switch s[:min(2, len(s))] {
-	case "<=", ">=", "<>", "!=", "||":
+	case "<=", ">=", "<>", "!=", "||", "::":
 		return 2
 	}
 	_, size := utf8.DecodeRuneInString(s)

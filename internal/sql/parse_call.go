@@ -79,6 +79,13 @@ func (p *parser) castBody(pos Pos) *Expr {
 	p.expect("(")
 	x := p.expr()
 	p.expect("AS")
+	e := p.castTo(x, pos)
+	p.expect(")")
+	return e
+}
+
+// castTo reads a type, and returns the cast of x to it.
+func (p *parser) castTo(x *Expr, pos Pos) *Expr {
 	typePos, name := p.token.pos, strings.ToUpper(p.name())
 	name, array := strings.CutSuffix(name, "_ARRAY")
 	t, err := ParseType(name)
@@ -86,16 +93,22 @@ func (p *parser) castBody(pos Pos) *Expr {
 		fail(typePos, "%v", err)
 	}
 	p.take("PRECISION")
-	if p.take("(") { // a length, or a precision and scale, which Pinot ignores too
-		list(p, p.rowCount)
+	var sizes []int
+	if p.take("(") {
+		sizes = list(p, p.rowCount)
 		p.expect(")")
 	}
 	name = t.String()
 	if p.take("ARRAY") || array {
 		name += "_ARRAY"
 	}
-	p.expect(")")
-	return p.call(Cast, pos, x, p.text(typePos, name))
+	e := p.call(Cast, pos, x, p.text(typePos, name))
+	if t == format.BigDecimal || t == format.Timestamp { // the length of a text is ignored
+		for _, size := range sizes {
+			e.Args = append(e.Args, p.number(typePos, strconv.Itoa(size)))
+		}
+	}
+	return e
 }
 
 // function reads a call from after its opening parenthesis.

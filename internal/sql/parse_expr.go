@@ -122,11 +122,19 @@ func (p *parser) prefixed() *Expr {
 	case p.take("+"):
 		return p.above(signLevel)
 	case !p.take("-"):
-		return p.primary()
+		return p.withCasts(p.primary())
 	case p.token.kind == numberToken:
-		return p.number(pos, "-"+p.next().text)
+		return p.withCasts(p.number(pos, "-"+p.next().text))
 	}
 	return p.call(Minus, pos, p.number(pos, "0"), p.above(signLevel))
+}
+
+// withCasts reads any ::type that follows x.
+func (p *parser) withCasts(x *Expr) *Expr {
+	for p.at("::") {
+		x = p.castTo(x, p.next().pos)
+	}
+	return x
 }
 
 // predicate reads what follows x in x [NOT] IN, BETWEEN or LIKE, and in x IS [NOT] something.

@@ -211,7 +211,8 @@ func (p *parser) order() Order {
 		p.take("ASC")
 	}
 	order.NullsFirst = order.Descending
-	if p.take("NULLS") {
+	order.NullsStated = p.take("NULLS")
+	if order.NullsStated {
 		order.NullsFirst = p.take("FIRST")
 		if !order.NullsFirst && !p.take("LAST") {
 			p.expected("FIRST or LAST")

@@ -276,7 +276,7 @@ func (p *printer) order(order Order) {
 		p.write(" DESC")
 	}
 	switch {
-	case order.NullsFirst == order.Descending:
+	case !order.NullsStated:
 	case order.NullsFirst:
 		p.write(" NULLS FIRST")
 	default:

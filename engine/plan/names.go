@@ -8,20 +8,8 @@ import (
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
-// Dialect holds the rules of planning in which Pinot's two engines differ.
-type Dialect struct {
-	// DefaultLimit applies to an outermost query without LIMIT. A subquery is never cut short unasked.
-	DefaultLimit int
-	// SortedStar makes * list a table's columns by name, not as the schema does.
-	SortedStar bool
-	// ColumnName names a selected expression that has no alias.
-	ColumnName func(e *sql.Expr, hasTable bool) string
-}
-
-// SingleStage is the dialect of /query/sql.
-var SingleStage = &Dialect{DefaultLimit: 10, SortedStar: true, ColumnName: singleStageName}
-
-func singleStageName(e *sql.Expr, hasTable bool) string {
+// columnName names a selected expression that has no alias, as Pinot does.
+func columnName(e *sql.Expr, hasTable bool) string {
 	if !hasTable && e.Kind == sql.Literal {
 		name := sql.ColumnName(e)
 		return name[1 : len(name)-1]
