@@ -107,6 +107,7 @@ func (n *Node) join(ctx context.Context) error {
 	n.onClose(func() error { n.roles.Close(); return nil })
 	limits := n.options.Queries
 	limits.Name, limits.Logger = n.self.ID, n.options.Logger
+	limits.Budget = n.newBudget()
 	n.roles.Engine = engine.New(limits)
 	return nil
 }
@@ -138,7 +139,7 @@ func (n *Node) startServer(context.Context) (err error) {
 	config := server.Config{
 		ID: n.self.ID, Dir: n.folder.path(serverFolder), Engine: n.roles.Engine, Nodes: n.roles,
 		Cache: n.cache, Presence: n.presence, Lookup: n.variable, Logger: n.options.Logger, Metrics: n.metrics,
-		Memory: n.options.IngestMemory, BuildSlots: n.options.BuildSlots, FS: n.options.FS,
+		BuildSlots: n.options.BuildSlots, FS: n.options.FS,
 	}
 	// A server in a cluster that was given no deep store reaches it through the lead controller.
 	switch {

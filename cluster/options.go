@@ -41,9 +41,12 @@ type Options struct {
 	// TLS, if set, says that the nodes listen with TLS, and is how this one verifies the others.
 	TLS *tls.Config
 
+	// MemoryLimit is the bytes within which queries, requests, consuming segments, builds and key maps must all fit,
+	// with their garbage. The default is 10 GiB.
+	MemoryLimit int64
 	// Queries holds the limits on queries.
 	Queries engine.Options
-	// IngestMemory is the bytes that the rows of all consuming segments may hold.
+	// IngestMemory is the bytes that the rows of all consuming segments may hold. The default is a quarter of MemoryLimit.
 	IngestMemory int64
 	// BuildSlots is the number of segments that may be built at once. The default is half the cores.
 	BuildSlots int

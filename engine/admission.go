@@ -87,6 +87,22 @@ func (t *tableLoad) withinQuota(perSecond float64) bool {
 	return t.quota.Allow()
 }
 
+// awaitMemory reports whether q failed only because others held the memory, and has now been given its own to run
+// again with. It waits for that until the query's deadline.
+func (q *query) awaitMemory() bool {
+	if !q.reply.memory.Crowded() {
+		return false
+	}
+	q.reply.memory.Close()
+	q.reply.columns, q.reply.rows = nil, nil
+	reserved, err := q.engine.memory.Reserve(q.execution.Context)
+	if err != nil {
+		return false
+	}
+	q.reply.memory, q.execution.Memory = reserved, reserved
+	return true
+}
+
 func (e *Engine) retire(q *query) {
 	info := q.info
 	info.Elapsed = time.Since(info.Started)

@@ -21,7 +21,9 @@ type Options struct {
 	Name string
 	// Dialect is that of the queries which do not choose one: standard, which is the default, or pinot.
 	Dialect string
-	// Memory is the bytes that all running queries may hold together. The default is 4 GiB.
+	// Budget is the memory that queries share with the rest of the process. By default the engine has one of its own.
+	Budget *budget.Pool
+	// Memory is the bytes that all running queries may hold together. The default is their share of Budget, or 4 GiB.
 	Memory int64
 	// QueryMemory is the bytes that one query may hold. The default is half of Memory.
 	QueryMemory int64
@@ -53,7 +55,11 @@ type Engine struct {
 
 // New returns an engine.
 func New(o Options) *Engine {
-	o.Memory = cmp.Or(o.Memory, max(4<<30, o.QueryMemory))
+	if o.Budget == nil {
+		o.Budget = budget.NewPool(0)
+	}
+	o.Memory = cmp.Or(o.Memory, max(o.Budget.Share(budget.Queries), o.QueryMemory))
+	o.Budget.SetShare(budget.Queries, o.Memory)
 	o.QueryMemory = cmp.Or(o.QueryMemory, o.Memory/2)
 	o.Dialect = cmp.Or(o.Dialect, "pinot")
 	o.MaxQueries = cmp.Or(o.MaxQueries, 1024)
@@ -62,7 +68,7 @@ func New(o Options) *Engine {
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	e := &Engine{
 		options:  o,
-		memory:   budget.Server{Total: o.Memory, PerQuery: o.QueryMemory},
+		memory:   budget.Server{Pool: o.Budget, PerQuery: o.QueryMemory},
 		ordinals: ordinal.Cache{Limit: int(o.Memory / 8)},
 		lastID:   uint64(time.Now().UnixMilli()) * 1000, // so that ids do not repeat after a restart
 		running:  map[uint64]*query{},
@@ -71,3 +77,6 @@ func New(o Options) *Engine {
 	e.dimensions = dimension.Cache{Memory: &e.memory, Limit: int(o.Memory / 4)}
 	return e
 }
+
+// Budget returns the memory that the engine shares with the rest of its node.
+func (e *Engine) Budget() *budget.Pool { return e.options.Budget }

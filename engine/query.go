@@ -77,7 +77,7 @@ func (q *query) run(request Request) (err error) {
 	defer func() { q.stopTimer() }()
 	for {
 		err = q.answer(base, statement)
-		if err == nil && len(q.reply.Exceptions) == 0 || q.execution.Context.Err() != nil || !q.overtaken() {
+		if err == nil && len(q.reply.Exceptions) == 0 || q.execution.Context.Err() != nil || !q.awaitMemory() && !q.overtaken() {
 			return err
 		}
 		q.reply.memory.Rewind(0)

@@ -4,12 +4,13 @@ import (
 	"context"
 	"testing"
 
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/ingest/completion"
 )
 
 const smallMemory = 2 << 20
 
-func withSmallMemory(c *Config) { c.Memory = smallMemory }
+func withSmallMemory(c *Config) { c.Engine.Budget().SetShare(budget.Rows, smallMemory) }
 
 func TestBacklogIsSealedAndThrottledWithinTheMemoryLimit(t *testing.T) {
 	t.Parallel()
@@ -72,7 +73,7 @@ func TestReplicaWithoutMemoryToCatchUpDownloads(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, 1)
 	r.add("a")
-	small := r.add("b", func(c *Config) { c.Memory = 1 })
+	small := r.add("b", func(c *Config) { c.Engine.Budget().SetShare(budget.Rows, 1) })
 	small.visible.Store(0)
 	small.neverWin()
 	r.create(layout{replicas: 2, rows: 10_000})

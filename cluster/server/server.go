@@ -40,8 +40,6 @@ type Config struct {
 	Lookup  func(name string) (string, bool)
 	Logger  *slog.Logger
 	Metrics *metrics.Registry
-	// Memory is the bytes that consumed rows may hold until they are built. Zero means a third of GOMEMLIMIT, or 2 GiB.
-	Memory int64
 	// BuildSlots is the number of segments that may be built at once. Zero means one for every two cores.
 	BuildSlots int
 	FS         vfs.FS
@@ -87,7 +85,7 @@ func Start(config Config) (s *Server, err error) {
 	s = &Server{config: config, reports: newReports(config.Presence), tables: map[string]*meta.Table{}}
 	s.host, err = live.NewHost(live.Options{
 		Server: config.ID, Dir: config.Dir, Cluster: link{s},
-		Memory: config.Memory, BuildSlots: config.BuildSlots, FS: config.FS,
+		Budget: config.Engine.Budget(), BuildSlots: config.BuildSlots, FS: config.FS,
 		OpenStream: config.OpenStream, Lookup: config.Lookup, Logger: config.Logger, Metrics: config.Metrics,
 	})
 	if err != nil {

@@ -146,8 +146,7 @@ func (s *service) shareMachine() {
 	ballast = make([]byte, 16<<20)
 	if limit := cmp.Or(int64(s.memoryLimit), defaultMemoryLimit()); limit > 0 {
 		debug.SetMemoryLimit(limit)
-		s.node.Queries.Memory = cmp.Or(s.node.Queries.Memory, max(limit/5*2, s.node.Queries.QueryMemory))
-		s.node.IngestMemory = cmp.Or(s.node.IngestMemory, limit/4)
+		s.node.MemoryLimit = limit
 	}
 }
 

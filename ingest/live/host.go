@@ -27,6 +27,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/live/filestore"
 	"github.com/gamaydb/gamay/ingest/stream"
@@ -63,14 +64,14 @@ type FileID struct {
 	Hash    string `json:"hash"`
 }
 
-// Options configure a Host. Fields from Memory on may be left zero.
+// Options configure a Host. Fields from Budget on may be left zero.
 type Options struct {
 	Server  string // the name that the controller knows
 	Dir     string
 	Cluster Cluster
 
-	// Memory is the bytes that consumed rows may hold until they are built. Builds take theirs on top.
-	Memory int64
+	// Budget is the node's memory, in which consumed rows, builds and key maps each have a share.
+	Budget *budget.Pool
 	// BuildSlots is the number of segments that may be built at once.
 	BuildSlots int
 	FS         vfs.FS
@@ -109,10 +110,13 @@ func NewHost(options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	if options.Budget == nil {
+		options.Budget = budget.NewPool(0)
+	}
 	h := &Host{
 		options:   options,
 		files:     files,
-		memory:    &memory{limit: cmp.Or(options.Memory, defaultMemory())},
+		memory:    &memory{pool: options.Budget, limit: options.Budget.Share(budget.Rows)},
 		builds:    make(slots, cmp.Or(options.BuildSlots, (runtime.GOMAXPROCS(0)+1)/2)),
 		opens:     make(slots, parallelOpens),
 		downloads: make(slots, parallelDownloads),

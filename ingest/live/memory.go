@@ -1,27 +1,20 @@
 package live
 
 import (
-	"math"
-	"runtime/debug"
 	"sync"
+
+	"github.com/gamaydb/gamay/engine/budget"
 )
 
 // memory shares out the bytes that consumed rows may hold. Half of the limit is for segments that still grow.
 // The other half leaves room for those that wait to be built, so that ingestion need not pause for them.
 type memory struct {
+	pool  *budget.Pool
 	limit int64
 
 	mu       sync.Mutex
-	total    int64
-	growing  int64 // the part of total in segments that are open
+	growing  int64 // the bytes of segments that are open
 	accounts int64 // how many of those there are
-}
-
-func defaultMemory() int64 {
-	if limit := debug.SetMemoryLimit(-1); limit != math.MaxInt64 {
-		return limit / 3
-	}
-	return 2 << 30
 }
 
 // account is one segment's share. It serves one goroutine at a time.
@@ -42,7 +35,7 @@ func (a *account) update(size int64, growing bool) {
 	if growing {
 		m.growing, m.accounts = m.growing+size, m.accounts+1
 	}
-	m.total += size - a.size
+	m.pool.Add(budget.Rows, size-a.size)
 	a.size, a.growing = size, growing
 }
 
@@ -51,13 +44,9 @@ func (a *account) mustSeal() bool {
 	m := a.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return (m.growing >= m.limit/2 || m.total >= m.limit) && a.size*max(m.accounts, 1) >= m.limit/2
+	return (m.growing >= m.limit/2 || m.exhausted()) && a.size*max(m.accounts, 1) >= m.limit/2
 }
 
-func (m *memory) used() int64 {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.total
-}
+func (m *memory) used() int64 { return m.pool.Used(budget.Rows) }
 
 func (m *memory) exhausted() bool { return m.used() >= m.limit }
