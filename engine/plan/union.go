@@ -51,7 +51,7 @@ func (u *union) agreeOnTypes(scope expr.Scope) error {
 			switch {
 			case alwaysNull(branch, i):
 			case typed[i]:
-				u.columns[i].Type = expr.CommonType(u.columns[i].Type, field.Type)
+				u.columns[i].Type = scope.CommonType(u.columns[i].Type, field.Type)
 			default:
 				u.columns[i].Type, typed[i] = field.Type, true
 			}

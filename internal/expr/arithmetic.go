@@ -1,12 +1,8 @@
 package expr
 
 import (
-	"cmp"
 	"errors"
 	"math"
-	"math/bits"
-
-	"github.com/shopspring/decimal"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/simd"
@@ -14,16 +10,15 @@ import (
 
 func init() {
 	register("Arithmetic", Function{
-		Signature: "plus(a, b, ...)", Aliases: []string{"add"}, Returns: "DOUBLE", bind: arithmetic(simd.Add),
-		Doc: "`a + b`. As with `-` and `*`, whole constants and whole aggregates give a LONG, " +
-			"and a BIG_DECIMAL operand gives an exact BIG_DECIMAL.",
-		Examples: []Example{{"1 + 2", "3"}, {"CAST('0.1' AS DECIMAL) + 0.2", "0.3"}},
+		Signature: "plus(a, b, ...)", Aliases: []string{"add"}, Returns: "as the operands", bind: arithmetic(simd.Add),
+		Doc:      "`a + b`. As with `-`, `*` and `%`, whole numbers give a LONG and decimals a decimal, exactly. A float gives a DOUBLE.",
+		Examples: []Example{{"1 + 2", "3"}, {"0.1 + 0.2", "0.3"}},
 	}, Function{
-		Signature: "minus(a, b)", Aliases: []string{"sub"}, Returns: "DOUBLE", bind: arithmetic(simd.Sub),
+		Signature: "minus(a, b)", Aliases: []string{"sub"}, Returns: "as the operands", bind: arithmetic(simd.Sub),
 		Doc:      "`a - b`.",
 		Examples: []Example{{"1 - 2.5", "-1.5"}},
 	}, Function{
-		Signature: "times(a, b, ...)", Aliases: []string{"mult"}, Returns: "DOUBLE", bind: arithmetic(simd.Mul),
+		Signature: "times(a, b, ...)", Aliases: []string{"mult"}, Returns: "as the operands", bind: arithmetic(simd.Mul),
 		Doc:      "`a * b`.",
 		Examples: []Example{{"mult(2, 3, 0.5)", "3.0"}},
 	}, Function{
@@ -31,9 +26,9 @@ func init() {
 		Doc:      "`a / b`. With a BIG_DECIMAL operand, a BIG_DECIMAL with 20 more places than a, and an error if b is 0.",
 		Examples: []Example{{"7 / 2", "3.5"}, {"1 / 0", "Infinity"}, {"CAST(2 AS DECIMAL) / 3", "0.66666666666666666667"}},
 	}, Function{
-		Signature: "mod(a, b)", Returns: "DOUBLE", bind: ofTwoDoubles(remainder),
+		Signature: "mod(a, b)", Returns: "as the operands", bind: bindMod,
 		Doc:      "`a % b`, with the sign of a.",
-		Examples: []Example{{"-7 % 3", "-1.0"}},
+		Examples: []Example{{"-7 % 3", "-1"}},
 	}, Function{
 		Signature: "intDiv(a, b)", Returns: "LONG", bind: bindIntDiv,
 		Doc:      "`a / b` rounded down. An error if b is 0.",
@@ -52,23 +47,57 @@ func arithmetic(op simd.Op) func(*call) *Expr {
 	}
 }
 
-func (c *call) operate(op simd.Op, a, b *Expr) *Expr {
-	staysWhole := op != simd.Div && isWhole(a.Type) && isWhole(b.Type)
+// method is a way to compute with two numbers.
+type method uint8
+
+const (
+	inDoubles method = iota
+	inScaled
+	inBig
+)
+
+// methodFor chooses how to compute a result of a and b that has a scale.
+func (c *call) methodFor(a, b *Expr, scale int) method {
+	big := a.Type == format.BigDecimal || b.Type == format.BigDecimal
+	decimal := a.Type.IsDecimal() || b.Type.IsDecimal()
+	exact := func(e *Expr) bool { return isScaled(e.Type) || e.Type == format.BigDecimal }
 	switch {
-	case a.Type == format.BigDecimal || b.Type == format.BigDecimal:
-		return tryPerRow(format.BigDecimal, func(r *row) string {
-			result, err := operateOnDecimals(op, r.args[0].Value(r.at), r.args[1].Value(r.at))
-			r.check(err)
-			return result
-		}, c.convert(a, format.BigDecimal), c.convert(b, format.BigDecimal)).weighing(maxDecimalDigits)
-	case staysWhole && (c.scope.PostAggregate || allConstant([]*Expr{a, b}) && fitsLong(op, a.value.Int, b.value.Int)):
-		return tryPerRow(format.Long, func(r *row) int64 {
-			result, ok := operateOnLongs(op, r.int(0), r.int(1))
-			if !ok {
-				r.failf("the result of %d and %d is out of range for LONG: cast one to DOUBLE", r.int(0), r.int(1))
-			}
-			return result
-		}, a, b)
+	case big && !c.scope.Dialect.ExactNumbers:
+		return inBig
+	case !exact(a) || !exact(b) || !decimal && !c.scope.Dialect.ExactNumbers:
+		return inDoubles
+	case big || decimal && (scale > format.MaxPrecision || c.scope.Width == WideDecimals):
+		return inBig
+	}
+	return inScaled
+}
+
+// typeNulls gives a bare NULL among the operands of arithmetic a type that does not make the result a DOUBLE.
+func (c *call) typeNulls(a, b *Expr) (*Expr, *Expr) {
+	typed := func(e *Expr) *Expr {
+		if e.untyped && c.scope.Dialect.ExactNumbers {
+			return Constant(null(format.Int))
+		}
+		return e
+	}
+	return typed(a), typed(b)
+}
+
+func (c *call) operate(op simd.Op, a, b *Expr) *Expr {
+	a, b = c.typeNulls(a, b)
+	scale := 0
+	if op == simd.Mul {
+		scale = a.Type.Scale() + b.Type.Scale()
+	}
+	whole := isWhole(a.Type) && isWhole(b.Type)
+	switch how := c.methodFor(a, b, scale); {
+	case how == inBig && (op != simd.Div || c.scope.Width == Narrow): // widening does not change what a quotient is
+		return c.operateOnBig(op, a, b)
+	case op == simd.Div:
+	case how == inScaled,
+		// Pinot keeps whole numbers whole only among constants and aggregates.
+		whole && (c.scope.PostAggregate || allConstant([]*Expr{a, b}) && fitsLong(op, a.value.Int, b.value.Int)):
+		return c.operateOnScaled(op, a, b)
 	}
 	a, b = c.convert(a, format.Double), c.convert(b, format.Double)
 	if isPlainConstant(a) && (op == simd.Add || op == simd.Mul) {
@@ -86,68 +115,17 @@ func (c *call) operate(op simd.Op, a, b *Expr) *Expr {
 	}, a, b)
 }
 
-func fitsLong(op simd.Op, a, b int64) bool {
-	_, ok := operateOnLongs(op, a, b)
-	return ok
-}
+var errDivisionByZero = errors.New("division by zero")
 
-func operateOnLongs(op simd.Op, a, b int64) (result int64, ok bool) {
-	switch op {
-	case simd.Add:
-		return a + b, (a+b > a) == (b > 0)
-	case simd.Sub:
-		return a - b, (a-b < a) == (b > 0)
+func bindMod(c *call) *Expr {
+	a, b := c.typeNulls(c.single(0), c.single(1))
+	switch how := c.methodFor(a, b, 0); {
+	case how == inScaled:
+		return c.remainderOfScaled(a, b)
+	case how == inBig && c.scope.Dialect.ExactNumbers:
+		return c.remainderOfBig(a, b)
 	}
-	high, low := bits.Mul64(uint64(a), uint64(b))
-	signedHigh := int64(high) - a>>63&b - b>>63&a
-	return int64(low), signedHigh == int64(low)>>63
-}
-
-const (
-	quotientPlaces   = 20
-	maxDecimalDigits = 1000
-)
-
-var (
-	errDivisionByZero = errors.New("division by zero")
-	errLongDecimal    = errors.New("a BIG_DECIMAL operand exceeds the limit of 1000 digits")
-)
-
-func operateOnDecimals(op simd.Op, x, y format.Value) (string, error) {
-	a, errA := Decimal(x)
-	b, errB := Decimal(y)
-	switch {
-	case errA != nil || errB != nil:
-		return "", cmp.Or(errA, errB)
-	case op == simd.Add:
-		a = a.Add(b)
-	case op == simd.Sub:
-		a = a.Sub(b)
-	case op == simd.Mul:
-		a = a.Mul(b)
-	case b.IsZero():
-		return "", errDivisionByZero
-	default:
-		a = a.DivRound(b, quotientPlaces-a.Exponent())
-	}
-	return format.EncodeDecimal(a.String())
-}
-
-// Decimal returns the number that v holds, even if it is marked null, unless it is too long to compute with.
-func Decimal(v format.Value) (decimal.Decimal, error) {
-	if v.Type.Kind() == format.KindInt {
-		return decimal.NewFromInt(v.Int), nil
-	}
-	v.Null = false
-	v, err := Convert(v, format.BigDecimal)
-	if err != nil {
-		return decimal.Zero, err
-	}
-	text := decimalText(v.Text)
-	if len(text) > maxDecimalDigits {
-		return decimal.Zero, errLongDecimal
-	}
-	return decimal.NewFromString(text)
+	return ofTwoDoubles(remainder)(c)
 }
 
 // remainder is math.Mod, which is slow, with a shortcut for whole numbers.
@@ -168,6 +146,9 @@ func bindIntDiv(c *call) *Expr {
 			if b == 0 {
 				r.check(errDivisionByZero)
 				return 0
+			}
+			if a == math.MinInt64 && b == -1 && c.scope.Dialect.ExactNumbers {
+				r.check(errLongRange(a, b))
 			}
 			return a/b - bit(a%b != 0 && (a < 0) != (b < 0))
 		}, c.long(0), c.long(1))

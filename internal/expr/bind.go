@@ -22,6 +22,8 @@ type Scope struct {
 	Dialect dialect.Dialect
 	// NullHandling makes a function of a null be null, and logic have three values.
 	NullHandling bool
+	// Width says which exact results are computed as BIG_DECIMAL.
+	Width Width
 	// Now is what now() returns, in epoch milliseconds.
 	Now int64
 	// PostAggregate is for expressions over finished groups. There, sums and products of whole numbers stay
@@ -46,9 +48,7 @@ func bind(node *sql.Expr, scope Scope) (*Expr, error) {
 	}
 	switch node.Kind {
 	case sql.Literal:
-		e := Constant(node.Value)
-		e.digits = node.Digits
-		return e, nil
+		return bindLiteral(node, scope)
 	case sql.Column:
 		return nil, fmt.Errorf("column %s cannot be used here", node.Name)
 	case sql.Star:
@@ -70,6 +70,18 @@ func bind(node *sql.Expr, scope Scope) (*Expr, error) {
 		}
 	}
 	return fn.call(args, scope)
+}
+
+func bindLiteral(node *sql.Expr, scope Scope) (e *Expr, err error) {
+	value := node.Value
+	if scope.Dialect.ExactNumbers && value.Type == format.Double && node.Digits != "" && !strings.ContainsAny(node.Digits, "eE") {
+		if value, err = exactLiteral(node.Digits); err != nil {
+			return nil, err
+		}
+	}
+	e = Constant(value)
+	e.digits = node.Digits
+	return e, nil
 }
 
 // Apply returns a call of the named function on expressions that are already bound.
@@ -228,7 +240,7 @@ func (c *call) multi(i int) *Expr {
 // as returns argument i as a single value that is held as one of type t is.
 func (c *call) as(i int, t format.Type) *Expr {
 	e := c.single(i)
-	if t == format.Long && e.Type.Kind() == format.KindInt || t == format.Double && e.Type == format.Float ||
+	if t == format.Long && e.Type.Kind() == format.KindInt && !e.Type.IsDecimal() || t == format.Double && e.Type == format.Float ||
 		t == format.String && e.Type == format.JSON {
 		return e
 	}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
@@ -11,20 +12,44 @@ import (
 
 func init() {
 	register("Conversion", Function{
-		Signature: "cast(x, type)", Returns: "type", bind: bindCast,
-		Doc: "`CAST(x AS type)`, with a column type or INTEGER, BIGINT, DECIMAL, VARCHAR, VARBINARY. " +
-			"Cuts fractions, refuses a number out of range, and converts each element of an array.",
+		Signature: "cast(x, type[, precision[, scale]])", Returns: "type", bind: bindCast,
+		Doc: "`CAST(x AS type)` or `x::type`, with a column type or INTEGER, BIGINT, NUMERIC, VARCHAR, VARBINARY. " +
+			"Rounds, refuses a number out of range, and converts each element of an array. DECIMAL without a precision is BIG_DECIMAL.",
 		Examples: []Example{
-			{"CAST(-3.9 AS INT)", "-3"},
+			{"CAST(-3.9 AS INT)", "-4"},
+			{"'2.345'::DECIMAL(5, 2)", "2.35"},
 			{"CAST('2024-02-29' AS TIMESTAMP)", "2024-02-29 00:00:00.0"},
-			{"CAST(15000000.0 AS VARCHAR)", "1.5E7"},
+			{"CAST(15e6 AS VARCHAR)", "1.5E7"},
 		},
 	})
 }
 
 func bindCast(c *call) *Expr {
 	to, _ := c.typeArgument(1)
+	if to == format.BigDecimal && c.has(2) && c.scope.Dialect.ExactNumbers { // Pinot ignores a precision
+		return c.castToDecimal()
+	}
 	return c.convert(c.args[0], to)
+}
+
+func (c *call) castToDecimal() *Expr {
+	precision, scale := c.fixed(2, format.Int).Int, int64(0)
+	if c.has(3) {
+		scale = c.fixed(3, format.Int).Int
+	}
+	to, err := format.ParseType(fmt.Sprintf("DECIMAL(%d,%d)", precision, scale))
+	if err != nil {
+		c.check(err)
+		return c.args[0]
+	}
+	x := c.args[0]
+	if to != format.BigDecimal || x.Multi {
+		return c.convert(x, to)
+	}
+	if scale <= format.MaxPrecision && isScaled(x.Type) && c.scope.Width != WideDecimals {
+		return c.convert(c.part(toNearest.ofScaled(x, Constant(longValue(scale)))), format.Decimal(format.MaxPrecision, int(scale)))
+	}
+	return toNearest.ofBig(c.convert(x, to), Constant(longValue(scale)))
 }
 
 // typeArgument reads a constant such as 'BIGINT' or 'INT_ARRAY'.
@@ -46,11 +71,14 @@ func (c *call) convert(e *Expr, to format.Type) *Expr {
 		return Constant(null(to))
 	case from == to:
 		return e
-	case e.digits != "" && to == format.BigDecimal:
+	case e.digits != "" && (to == format.BigDecimal || to.Kind() == format.KindFloat && from.IsDecimal()):
 		return c.convert(Constant(textValue(e.digits)), to)
 	case (from == format.Bytes || to == format.Bytes) && !isText(from) && !isText(to):
 		c.failf("%s cannot be converted to %s", from, to)
 		return Constant(null(to))
+	}
+	if to.Precision() == format.MaxPrecision && isScaled(from) && from.Scale() < to.Scale() && !e.Multi {
+		return c.convert(c.raiseScale(e, to.Scale()), to)
 	}
 	cast := newCall(to, nil, e)
 	cast.Multi, cast.name, cast.args = e.Multi, sql.Cast, []*Expr{e, Constant(textValue(to.String()))}
@@ -62,16 +90,24 @@ func (c *call) convert(e *Expr, to format.Type) *Expr {
 		cast.kernel = widenToDouble
 		cast.rising()
 	default:
-		cast.kernel = convertEach
-		cast.fallible = cast.fallible || !isText(to) && to != format.Boolean
+		strict := c.scope.Dialect.StrictTypes
+		cast.kernel = convertEach(Convert)
+		if strict {
+			cast.kernel = convertEach(convertStrictly)
+		}
+		cast.fallible = cast.fallible || !isText(to) && (to != format.Boolean || strict && isText(from))
 	}
 	return c.finish(cast)
 }
 
 func sameRepresentation(from, to format.Type) bool {
+	if to.IsDecimal() {
+		return isScaled(from) && from.Scale() == to.Scale() &&
+			(to.Precision() == format.MaxPrecision || from.IsDecimal() && from.Precision() <= to.Precision())
+	}
 	switch to {
 	case format.Long, format.Timestamp:
-		return from.Kind() == format.KindInt
+		return from.Kind() == format.KindInt && from.Scale() == 0
 	case format.Int:
 		return from == format.Boolean
 	case format.Double:
@@ -98,32 +134,39 @@ func widenToDouble(f *frame) error {
 	src := f.args[0]
 	resizeLike(&f.dst, src, format.Double)
 	simd.ToFloats(f.dst.Floats, src.Ints)
+	if scale := src.Type.Scale(); scale > 0 {
+		simd.ArithScalar(f.dst.Floats, f.dst.Floats, simd.Div, float64(format.Pow10(scale)))
+	}
 	return nil
 }
 
-func convertEach(f *frame) error {
-	src, to := f.args[0], f.expr.Type
-	resizeLike(&f.dst, src, to)
-	r := f.firstRow()
-	for ; r.at < f.rows; r.at++ {
-		for i, end := src.Span(r.at); i < end; i++ {
-			v := src.Value(i)
-			v.Null = false
-			switch {
-			case f.skips(r.at):
-				v = zero(to)
-			case isText(to):
-				v.Text = r.keep(AppendText(r.buffer(), v))
-			default:
-				v, r.err = Convert(v, to)
+func convertEach(convert func(format.Value, format.Type) (format.Value, error)) kernel {
+	return func(f *frame) error {
+		src, to := f.args[0], f.expr.Type
+		resizeLike(&f.dst, src, to)
+		r := f.firstRow()
+		for ; r.at < f.rows; r.at++ {
+			for i, end := src.Span(r.at); i < end; i++ {
+				v := src.Value(i)
+				v.Null = false
+				switch {
+				case f.skips(r.at):
+					v = zero(to)
+				case isText(to):
+					v.Text = r.keep(AppendText(r.buffer(), v))
+				case to == format.BigDecimal && v.Type.Kind() == format.KindInt:
+					v.Text = r.keep(format.AppendBigDecimal(r.buffer(), v.Int, v.Type.Scale()))
+				default:
+					v, r.err = convert(v, to)
+				}
+				if r.failed() {
+					return r.failure()
+				}
+				set(&f.dst, i, v)
 			}
-			if r.failed() {
-				return r.failure()
-			}
-			set(&f.dst, i, v)
 		}
+		return nil
 	}
-	return nil
 }
 
 // set overwrites element i of dst, borrowing the text of v.
@@ -139,13 +182,18 @@ func set(dst *vector.Vector, i int, v format.Value) {
 }
 
 // CommonType returns the type that can hold values of both a and b.
-func CommonType(a, b format.Type) format.Type {
-	a, b = min(a, b), max(a, b)
+func (s *Scope) CommonType(a, b format.Type) format.Type {
+	a, b = min(a, b), max(a, b) // so a DECIMAL comes second
 	switch {
 	case a == b:
 		return a
-	case b == format.Float:
-		return format.Double // a FLOAT would round whole numbers above 2^24
+	case b.IsDecimal() && isScaled(a) && s.Width != WideDecimals:
+		return format.Decimal(format.MaxPrecision, max(a.Scale(), b.Scale()))
+	case b.IsDecimal() && (isScaled(a) || a == format.BigDecimal):
+		return format.BigDecimal
+	case b == format.Float, // a FLOAT would round whole numbers above 2^24
+		a.Kind() == format.KindFloat && (b.IsDecimal() || b == format.BigDecimal && s.Dialect.ExactNumbers):
+		return format.Double
 	case a.Numeric() && b.Numeric(), isWhole(a) && b == format.Timestamp:
 		return b
 	case a.Numeric() && (b == format.Boolean || b == format.Timestamp):
@@ -165,7 +213,8 @@ func (c *call) unify(alternatives []*Expr) (format.Type, []*Expr) {
 			case t == 0:
 				t = e.Type
 			case !adapts(e, t):
-				t = CommonType(t, e.Type)
+				c.checkComparable(t, e.Type)
+				t = c.scope.CommonType(t, e.Type)
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -79,7 +80,7 @@ func readiness(e *Expr) int {
 		return 0
 	case isText(e.Type):
 		return 4
-	case e.Type == format.BigDecimal || isWhole(e.Type): // these place any number exactly
+	case e.Type == format.BigDecimal || e.Type.IsDecimal() || isWhole(e.Type): // these place any number exactly
 		return 1
 	case e.Type == format.Double:
 		return 2
@@ -103,14 +104,24 @@ func (c *call) compareRows(a, b *Expr, holds simd.Comparison) *Expr {
 	if a.Type.Kind() > b.Type.Kind() {
 		a, b, holds = b, a, mirror(holds)
 	}
-	if b.Type.Kind() == format.KindText && a.Type != b.Type {
+	c.checkComparable(a.Type, b.Type)
+	switch {
+	case a.Type.IsDecimal() && b.Type.Kind() == format.KindFloat:
+		a = c.convert(a, format.Double)
+	case a.Type.Kind() == format.KindFloat && b.Type == format.BigDecimal && c.scope.Dialect.ExactNumbers:
+		b = c.convert(b, format.Double)
+	case b.Type.Kind() == format.KindText && a.Type != b.Type:
 		t := comparedAs(a.Type, b.Type)
 		a, b = c.convert(a, t), c.convert(b, t)
 	}
 	answers := [3]int64{bit(holds&simd.Less != 0), bit(holds&simd.Equal != 0), bit(holds&simd.Greater != 0)}
 	return newCall(format.Boolean, func(f *frame) error {
 		out, a, b := result[int64](f), f.args[0], f.args[1]
-		switch {
+		switch scaleA, scaleB := a.Type.Scale(), b.Type.Scale(); {
+		case scaleA != scaleB:
+			for i, x := range a.Ints {
+				out[i] = answers[1+compareScaled(x, scaleA, b.Ints[i], scaleB)]
+			}
 		case b.Type.Kind() == format.KindInt:
 			for i, x := range a.Ints {
 				out[i] = answers[1+bit(x > b.Ints[i])-bit(x < b.Ints[i])]
@@ -133,6 +144,14 @@ func (c *call) compareRows(a, b *Expr, holds simd.Comparison) *Expr {
 	}, a, b)
 }
 
+// checkComparable refuses to let text meet a number, since each way to order them is a surprise to somebody.
+func (c *call) checkComparable(a, b format.Type) {
+	if c.scope.Dialect.StrictTypes && (isText(a) && b.Numeric() || a.Numeric() && isText(b)) {
+		c.failf("text cannot be mixed with a number (%s and %s): put a constant in quotes, or write CAST(text AS DOUBLE); %s",
+			a, b, dialect.Switch)
+	}
+}
+
 // comparedAs returns the type in which two differing types meet, where the second is held as text.
 func comparedAs(a, b format.Type) format.Type {
 	if isText(a) {
@@ -141,7 +160,7 @@ func comparedAs(a, b format.Type) format.Type {
 	switch {
 	case b == format.Bytes:
 		return b
-	case b == format.BigDecimal, a == format.Int, a == format.Long:
+	case b == format.BigDecimal, a == format.Int, a == format.Long, a.IsDecimal():
 		return format.BigDecimal
 	case isText(b):
 		return a

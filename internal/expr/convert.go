@@ -12,7 +12,8 @@ import (
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
-// Convert returns v as a value of another type, as CAST does. Fractions are cut toward zero. A number out of
+// Convert returns v as a value of another type, as Pinot's CAST does. Fractions are cut toward zero, but a
+// DECIMAL is rounded. A number out of
 // range is an error, except that infinities and the least LONG, which stand in for nulls, become the
 // type's extremes. The result may share text with v.
 func Convert(v format.Value, to format.Type) (format.Value, error) {
@@ -34,11 +35,15 @@ func Convert(v format.Value, to format.Type) (format.Value, error) {
 	case from == format.BigDecimal:
 		return convertText(string(AppendText(nil, v)), to)
 	case to == format.BigDecimal && from.Kind() == format.KindInt:
-		return ParseText(strconv.FormatInt(v.Int, 10), to)
-	case to == format.BigDecimal:
-		return ParseText(string(AppendText(nil, v)), to)
+		return format.Value{Type: to, Text: string(format.AppendBigDecimal(nil, v.Int, from.Scale()))}, nil
+	case to.IsDecimal() && from.Kind() == format.KindInt:
+		return rescale(v, to)
+	case to == format.BigDecimal || to.IsDecimal():
+		return convertText(string(AppendText(nil, v)), to)
 	case to.Kind() == format.KindFloat && from.Kind() == format.KindInt:
-		return floatValue(float64(v.Int), to), nil
+		return floatValue(format.ScaledToFloat(v.Int, from.Scale()), to), nil
+	case from.IsDecimal():
+		return Convert(longValue(v.Int/format.Pow10(from.Scale())), to)
 	case to.Kind() == format.KindFloat:
 		return floatValue(v.Float, to), nil
 	case from.Kind() == format.KindFloat:
@@ -51,6 +56,86 @@ func Convert(v format.Value, to format.Type) (format.Value, error) {
 	return format.Value{Type: to, Int: max(v.Int, low)}, nil
 }
 
+// convertStrictly is Convert for the standard dialect. It rounds to a whole number, lets nothing stand in for a
+// number that is out of range, and takes no unknown word for false.
+func convertStrictly(v format.Value, to format.Type) (format.Value, error) {
+	from := v.Type
+	switch {
+	case v.Null || from == to:
+	case to == format.Boolean && isText(from):
+		return parseBoolean(v.Text)
+	case to == format.Float && from == format.Double && math.IsInf(float64(float32(v.Float)), 0) != math.IsInf(v.Float, 0):
+		return zero(to), errRange(v, to)
+	case to != format.Int && to != format.Long:
+	case from.Kind() == format.KindFloat:
+		if math.IsNaN(v.Float) || math.IsInf(v.Float, 0) || to == format.Int && v.Float == math.MinInt64 {
+			return zero(to), errRange(v, to)
+		}
+		v.Float = math.RoundToEven(v.Float)
+	case from.Kind() == format.KindInt:
+		return rescale(v, to)
+	case isText(from) || from == format.BigDecimal:
+		n, _, err := parseRounded(strings.TrimSpace(string(AppendText(nil, v))), 0)
+		if err != nil {
+			return zero(to), fmt.Errorf("%.80q %w, as %s requires", AppendText(nil, v), err, to)
+		}
+		return rescale(longValue(n), to)
+	}
+	return Convert(v, to)
+}
+
+func parseBoolean(text string) (format.Value, error) {
+	switch strings.ToLower(strings.TrimSpace(text)) {
+	case "true", "t", "yes", "y", "1":
+		return boolValue(true), nil
+	case "false", "f", "no", "n", "0":
+		return boolValue(false), nil
+	}
+	return zero(format.Boolean), fmt.Errorf("%.80q is neither true nor false", text)
+}
+
+func errRange(v format.Value, t format.Type) error {
+	return fmt.Errorf("%s is out of range for %s", AppendText(nil, v), t)
+}
+
+// rescale rounds a scaled integer to a DECIMAL or a whole number.
+func rescale(v format.Value, to format.Type) (format.Value, error) {
+	n, ok := format.Rescale(v.Int, v.Type.Scale(), to.Scale())
+	low, high := intRange(to)
+	if !ok || n < low || n > high || to.IsDecimal() && !to.Holds(n) {
+		return zero(to), errRange(v, to)
+	}
+	return format.Value{Type: to, Int: n}, nil
+}
+
+// parseRounded reads a number as a scaled integer, with halves rounded away from zero.
+func parseRounded(text string, scale int) (n int64, exact bool, err error) {
+	n, rest, err := format.ParseScaled(text, scale)
+	switch {
+	case errors.Is(err, format.ErrTooLarge), rest == format.HalfOrMore && (n == math.MaxInt64 || n == math.MinInt64):
+		return 0, false, errOutOfRange
+	case err != nil:
+		return 0, false, errNotNumber
+	case rest == format.HalfOrMore:
+		n += 1 - 2*bit(text[0] == '-')
+	}
+	return n, rest == format.Exact, nil
+}
+
+// parseDecimal also returns the rounded number along with errPlaces.
+func parseDecimal(text string, t format.Type) (int64, error) {
+	n, exact, err := parseRounded(text, t.Scale())
+	switch {
+	case err != nil:
+		return 0, err
+	case !t.Holds(n):
+		return 0, errOutOfRange
+	case !exact:
+		return n, errPlaces
+	}
+	return n, nil
+}
+
 func truncateFloat(f float64, to format.Type) (format.Value, error) {
 	low, high := intRange(to)
 	switch whole := math.Trunc(f); {
@@ -61,22 +146,25 @@ func truncateFloat(f float64, to format.Type) (format.Value, error) {
 	case math.IsInf(f, -1) || f == math.MinInt64:
 		return format.Value{Type: to, Int: low}, nil
 	case whole < float64(low) || whole >= -float64(low):
-		return zero(to), fmt.Errorf("%s is out of range for %s", AppendText(nil, doubleValue(f)), to)
+		return zero(to), errRange(doubleValue(f), to)
 	default:
 		return format.Value{Type: to, Int: int64(whole)}, nil
 	}
 }
 
-// convertText is ParseText, but cuts fractions.
+// convertText is ParseText, but cuts fractions, and rounds a DECIMAL.
 func convertText(text string, to format.Type) (format.Value, error) {
 	v, err := ParseText(text, to)
-	if errors.Is(err, errFraction) {
+	if errors.Is(err, errFraction) || errors.Is(err, errPlaces) {
 		return v, nil
 	}
 	return v, err
 }
 
-var errFraction = errors.New("is not a whole number")
+var (
+	errFraction = errors.New("is not a whole number")
+	errPlaces   = errors.New("is not limited to so few decimal places")
+)
 
 // ParseText reads a value of type t as AppendText writes it. Unlike a cast, it refuses to drop a fraction.
 // A BOOLEAN is true for "true" and "1" and false for all else. A TIMESTAMP is epoch milliseconds,
@@ -110,6 +198,8 @@ func ParseText(text string, t format.Type) (v format.Value, err error) {
 			err = errors.New("is not hexadecimal")
 		}
 		v.Text = string(decoded)
+	default:
+		v.Int, err = parseDecimal(text, t)
 	}
 	if err != nil {
 		return v, fmt.Errorf("%.80q %w, as %s requires", text, err, t)
@@ -145,16 +235,13 @@ func parseInt(text string, t format.Type) (int64, error) {
 }
 
 func parseWholePart(text string) (int64, error) {
-	encoded, err := format.EncodeDecimal(text)
-	if err != nil {
-		return 0, errNotNumber
-	}
-	whole, _, fractional := strings.Cut(decimalText(encoded), ".")
-	n, err := strconv.ParseInt(whole, 10, 64)
+	n, rest, err := format.ParseScaled(text, 0)
 	switch {
-	case err != nil:
+	case errors.Is(err, format.ErrTooLarge):
 		return 0, errOutOfRange
-	case fractional:
+	case err != nil:
+		return 0, errNotNumber
+	case rest != format.Exact:
 		return n, errFraction
 	}
 	return n, nil

@@ -1,29 +1,24 @@
 package expr
 
 import (
-	"bytes"
 	"math"
-	"strconv"
+	"strings"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/sql"
 )
 
 func init() {
-	unary := func(name string, fn func(float64) float64, doc, argument, want string, aliases ...string) Function {
+	unary := func(name string, fn func(float64) float64, doc, argument, want string) Function {
 		return Function{
-			Signature: name + "(x)", Aliases: aliases, Returns: "DOUBLE", Doc: doc, bind: ofDouble(fn),
+			Signature: name + "(x)", Returns: "DOUBLE", Doc: doc, bind: ofDouble(fn),
 			Examples: []Example{{name + "(" + argument + ")", want}},
 		}
 	}
 	register("Mathematics",
-		unary("abs", math.Abs, "The magnitude.", "-2", "2.0"),
-		unary("ceil", math.Ceil, "Rounds up.", "1.2", "2.0", "ceiling"),
-		unary("floor", math.Floor, "Rounds down.", "-1.2", "-2.0"),
-		unary("sign", sign, "-1, 0 or 1.", "-8", "-1.0"),
 		unary("sqrt", math.Sqrt, "The square root.", "-1", "NaN"),
 		unary("exp", math.Exp, "e to the power x.", "0", "1.0"),
-		unary("ln", math.Log, "The natural logarithm.", "0", "-Infinity", "log"),
+		unary("ln", math.Log, "The natural logarithm.", "0", "-Infinity"),
 		unary("log2", math.Log2, "The logarithm to base 2.", "8", "3.0"),
 		unary("log10", log10, "The logarithm to base 10.", "1000", "3.0"),
 		unary("sin", math.Sin, "The sine, of radians.", "0", "0.0"),
@@ -43,18 +38,25 @@ func init() {
 			Doc:      "x to a power.",
 			Examples: []Example{{"power(2, 10)", "1024.0"}},
 		}, Function{
-			Signature: "roundDecimal(x[, places])", Returns: "DOUBLE", bind: bindRoundDecimal,
-			Doc:      "Rounds x as it is printed. Halves go away from zero, or upward if places is left out.",
-			Examples: []Example{{"roundDecimal(1.005, 2)", "1.01"}, {"roundDecimal(-2.5)", "-2.0"}, {"roundDecimal(951, -2)", "1000.0"}},
+			Signature: "pi()", Returns: "DOUBLE", bind: func(*call) *Expr { return Constant(doubleValue(math.Pi)) },
+			Doc:      "Half a turn, in radians.",
+			Examples: []Example{{"degrees(pi())", "180.0"}},
 		}, Function{
-			Signature: "truncate(x[, places])", Returns: "DOUBLE", bind: toPlaces(false),
-			Doc:      "Cuts x, as it is printed, toward zero.",
-			Examples: []Example{{"truncate(-0.299, 2)", "-0.29"}},
+			Signature: "abs(x)", Returns: "as x", bind: bindAbs,
+			Doc:      "The magnitude.",
+			Examples: []Example{{"abs(-2)", "2"}},
 		}, Function{
-			Signature: "round(x[, size])", Returns: "LONG", bind: bindRound,
-			Doc: "x cut to a multiple of size: a bucket, not decimal places (see roundDecimal). " +
-				"Without size, the nearest whole number.",
-			Examples: []Example{{"round(1999, 1000)", "1000"}, {"round(2.5)", "3"}},
+			Signature: "sign(x)", Returns: "INT; DOUBLE of a float", bind: bindSign,
+			Doc:      "-1, 0 or 1.",
+			Examples: []Example{{"sign(-8)", "-1"}},
+		}, Function{
+			Signature: "log(x[, y])", Returns: "DOUBLE", bind: bindLog,
+			Doc:      "The logarithm of x to base 10, or of y to base x.",
+			Examples: []Example{{"log(100)", "2.0"}, {"log(2, 8)", "3.0"}},
+		}, Function{
+			Signature: "log(x)", PinotOnly: true, Returns: "DOUBLE", bind: ofDouble(math.Log),
+			Doc:      "The natural logarithm.",
+			Examples: []Example{{"log(exp(2))", "2.0"}},
 		})
 }
 
@@ -103,68 +105,33 @@ func log10(x float64) float64 {
 	return log
 }
 
-func halfUp(x float64) float64 {
-	below := math.Floor(x)
-	return below + float64(bit(x-below >= 0.5))
-}
-
-func bindRoundDecimal(c *call) *Expr {
+func bindLog(c *call) *Expr {
 	if !c.has(1) {
-		return ofDouble(halfUp)(c)
+		return ofDouble(log10)(c)
 	}
-	return toPlaces(true)(c)
+	return ofTwoDoubles(func(base, x float64) float64 { return math.Log2(x) / math.Log2(base) })(c)
 }
 
-func toPlaces(nearest bool) func(*call) *Expr {
-	return func(c *call) *Expr {
-		return perRow(format.Double, func(r *row) float64 { return cutDigits(r.float(0), r.int(1), nearest) },
-			c.double(0), c.optional(1, longValue(0)))
-	}
+// isExact reports whether e is a number that the dialect keeps from becoming a float.
+func (c *call) isExact(e *Expr) bool {
+	return c.scope.Dialect.ExactNumbers && (isScaled(e.Type) || e.Type == format.BigDecimal)
 }
 
-// cutDigits works on the shortest digits that spell x, since 1.005 is held as a little less than it says.
-func cutDigits(x float64, places int64, nearest bool) float64 {
-	if x == 0 || math.IsNaN(x) || math.IsInf(x, 0) {
-		return x
+func bindAbs(c *call) *Expr {
+	x := c.single(0)
+	if !c.isExact(x) {
+		return ofDouble(math.Abs)(c)
 	}
-	var scratch [48]byte
-	mantissa, power, _ := bytes.Cut(strconv.AppendFloat(scratch[:0], math.Abs(x), 'e', -1, 64), []byte("e"))
-	exponent, _ := strconv.ParseInt(vector.UnsafeText(power), 10, 64)
-	digits := append(mantissa[:1], mantissa[min(2, len(mantissa)):]...)
-	places = max(-400, min(places, 400))
-	keep := int(exponent + 1 + places)
-	if keep >= len(digits) {
-		return x
-	}
-	var kept int64
-	for _, digit := range digits[:max(keep, 0)] {
-		kept = kept*10 + int64(digit-'0')
-	}
-	kept += bit(nearest && keep >= 0 && digits[keep] >= '5')
-	if kept == 0 {
-		return 0
-	}
-	text := strconv.AppendInt(append(strconv.AppendInt(scratch[:0], kept, 10), 'e'), -places, 10)
-	rounded, _ := strconv.ParseFloat(vector.UnsafeText(text), 64) // infinity, if rounding overflows
-	return math.Copysign(rounded, x)
+	return c.apply(sql.Times, x, c.apply("sign", x))
 }
 
-func bindRound(c *call) *Expr {
-	switch {
-	case !c.has(1) && isWhole(c.args[0].Type):
-		return c.convert(c.single(0), format.Long)
-	case !c.has(1):
-		return c.convert(c.part(ofDouble(halfUp)(c)), format.Long)
+func bindSign(c *call) *Expr {
+	switch x := c.single(0); {
+	case !c.isExact(x):
+		return ofDouble(sign)(c)
+	case x.Type == format.BigDecimal:
+		return perRow(format.Int, func(r *row) int64 { return int64(strings.Compare(r.text(0), zeroDecimal)) }, x)
+	default:
+		return mapLongs(format.Int, x, func(n int64) int64 { return bit(n > 0) - bit(n < 0) })
 	}
-	x, size := c.long(0), c.long(1)
-	if n := size.value.Int; isPlainConstant(size) && n > 0 {
-		return mapLongs(format.Long, x, func(x int64) int64 { return x - x%n }).rising()
-	}
-	return tryPerRow(format.Long, func(r *row) int64 {
-		if r.int(1) == 0 {
-			r.failf("the size of a bucket cannot be 0: for decimal places use roundDecimal")
-			return 0
-		}
-		return r.int(0) - r.int(0)%r.int(1)
-	}, x, size)
 }

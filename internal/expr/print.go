@@ -16,6 +16,9 @@ func AppendText(dst []byte, v format.Value) []byte {
 	if v.Null {
 		return append(dst, "null"...)
 	}
+	if v.Type.IsDecimal() {
+		return format.AppendScaled(dst, v.Int, v.Type.Scale())
+	}
 	switch v.Type {
 	case format.Int, format.Long:
 		return strconv.AppendInt(dst, v.Int, 10)

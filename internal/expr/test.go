@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -54,15 +55,21 @@ func (c *call) locate(e *Expr, t format.Type) point {
 	if v.Type == t {
 		return point{value: v}
 	}
-	if v.Type.Kind() == format.KindInt && t.Numeric() || isWhole(v.Type) && t == format.Timestamp {
+	if isText(t) {
+		c.checkComparable(t, v.Type)
+	}
+	if t == format.Boolean && c.scope.Dialect.StrictTypes {
+		return c.locateBoolean(e)
+	}
+	if v.Type.Kind() == format.KindInt && !v.Type.IsDecimal() && t.Numeric() || isWhole(v.Type) && t == format.Timestamp {
 		v.Type = format.Long
 	}
 	text := string(AppendText(nil, v))
 	if e.digits != "" && !isText(t) && t != format.Boolean {
 		text = e.digits
 	}
-	if isWhole(t) && (t != format.Timestamp || looksNumeric(strings.TrimSpace(text)) || v.Type.Numeric()) {
-		return c.locateWhole(strings.TrimSpace(text), t)
+	if t.IsDecimal() || isWhole(t) && (t != format.Timestamp || looksNumeric(strings.TrimSpace(text)) || v.Type.Numeric()) {
+		return c.locateScaled(strings.TrimSpace(text), t)
 	}
 	value, err := ParseText(text, t)
 	if errors.Is(err, errOutOfRange) { // beyond every finite value, but short of infinity
@@ -72,25 +79,34 @@ func (c *call) locate(e *Expr, t format.Type) point {
 	return point{value: value}
 }
 
-func (c *call) locateWhole(text string, t format.Type) point {
-	value, err := ParseText(text, t)
-	side := 1
+func (c *call) locateScaled(text string, t format.Type) point {
+	n, rest, err := format.ParseScaled(text, t.Scale())
+	low, high := intRange(t)
+	side, edge := 1, high
 	if strings.HasPrefix(text, "-") {
-		side = -1
+		side, edge = -1, low
 	}
 	switch {
-	case errors.Is(err, errFraction):
-		return point{value, side}
-	case errors.Is(err, errOutOfRange), text == "NaN", strings.TrimPrefix(text, "-") == "Infinity":
-		low, high := intRange(t)
-		value.Int = high
-		if side < 0 {
-			value.Int = low
-		}
-		return point{value, side}
+	case errors.Is(err, format.ErrTooLarge), n < low, n > high, text == "NaN", strings.TrimPrefix(text, "-") == "Infinity":
+		return point{format.Value{Type: t, Int: edge}, side}
+	case err != nil:
+		c.failf("%.80q %w, as %s requires", text, errNotNumber, t)
+	case rest == format.Exact:
+		side = 0
 	}
-	c.check(err)
-	return point{value: value}
+	return point{format.Value{Type: t, Int: n}, side}
+}
+
+// locateBoolean takes false for 0 and true for 1.
+func (c *call) locateBoolean(e *Expr) point {
+	if isText(e.Type) {
+		value, err := parseBoolean(e.value.Text)
+		c.check(err)
+		return point{value: value}
+	}
+	p := c.locate(e, format.Long)
+	value := boolValue(p.value.Int > 0)
+	return point{value, cmp.Or(cmp.Compare(p.value.Int, value.Int), p.offset)}
 }
 
 // setTest returns a test for the constants among members.

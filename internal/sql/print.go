@@ -187,7 +187,7 @@ func literalText(v format.Value) string {
 	case v.Type == format.Boolean:
 		return strconv.FormatBool(v.Int != 0)
 	case v.Type.Kind() == format.KindInt:
-		return strconv.FormatInt(v.Int, 10)
+		return string(format.AppendScaled(nil, v.Int, v.Type.Scale()))
 	case v.Type.Kind() == format.KindFloat:
 		return string(AppendFloat(nil, v.Float, 64))
 	case v.Type == format.Bytes:
