@@ -129,7 +129,7 @@ func (r *Rows) loadArray(dst *vector.Vector, v *decode.Value, c *column) format.
 			if own := typed(&element).Type; t == 0 {
 				t = own
 			} else if own != 0 {
-				t = expr.CommonType(t, own)
+				t = new(expr.Scope).CommonType(t, own)
 			}
 			return nil
 		})

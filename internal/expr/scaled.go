@@ -126,7 +126,7 @@ func operateWrapping(out, x []int64, op simd.Op, y []int64) (safe bool) {
 // bitsOf returns an n for which all the values lie from -2ⁿ to 2ⁿ.
 func bitsOf(values []int64) int {
 	lo, hi := simd.MinMaxInts(values, nil)
-	return bits.Len64(uint64(lo ^ lo>>63 | hi ^ hi>>63))
+	return bits.Len64(uint64(max(lo^lo>>63, hi^hi>>63)))
 }
 
 func fitsLong(op simd.Op, a, b int64) bool {
