@@ -38,12 +38,12 @@ func (r *request) body(maximum int64) (io.Reader, error) {
 		return nil, tooLarge(maximum)
 	}
 	body := r.rawBody()
-	switch encoding := r.http.Request.Header.ContentEncoding(); string(encoding) {
+	switch encoding := r.http.Request.Header.ContentEncoding(); strings.ToLower(string(encoding)) {
 	case "", "identity":
 		if declared != chunked {
 			return body, nil
 		}
-	case "gzip":
+	case "gzip", "x-gzip":
 		unzipped, err := gzip.NewReader(limit(body, maximum))
 		if err != nil {
 			return nil, refusal.Invalid.Errorf("the body is not gzip: %w", err)

@@ -32,7 +32,7 @@ func TestFilesArriveAsFormsOrBareAndCompressed(t *testing.T) {
 	c.CreateTable(schema("t", millisColumn), offline("t", "DAILY"))
 	sender, body := form(c, "rows.csv", "id,city,ts\n1,Oslo,1672531200000\n")
 	holds(t, sender.Post(apitest.IngestPath("t", `{"inputFormat":"csv"}`), body), "ingested file into table: t_OFFLINE as segment: t_")
-	c.With("Content-Encoding", "gzip").Post(ingestJSON, gzipped(twoRows))
+	c.With("Content-Encoding", "GZIP").Post(ingestJSON, gzipped(twoRows))
 	c.With("Content-Encoding", "zstd").Post(ingestJSON, string(zstd.EncodeTo(nil, []byte(twoRows))))
 	c.ExpectRows("SELECT COUNT(*) FROM t", "[[5]]")
 }

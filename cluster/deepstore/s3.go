@@ -21,6 +21,7 @@ import (
 // s3 is a Store in a bucket. It takes its endpoint, region and credentials from the usual AWS variables.
 type s3 struct {
 	client         *minio.Core
+	credentials    *credentialChain
 	bucket, prefix string
 }
 
@@ -55,26 +56,20 @@ func openS3(location string, stall time.Duration) (Store, error) {
 		}
 		return movingConn{conn, stall}, nil
 	}
-	client, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds: credentials.NewChainCredentials(credentialProviders()), Secure: secure, Transport: transport, MaxRetries: s3Attempts,
+	chain := &credentialChain{providers: credentialProviders()}
+	options := &minio.Options{
+		Creds: credentials.New(chain), Secure: secure, Transport: transport, MaxRetries: s3Attempts,
 		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION")),
-	})
+	}
+	if base := strings.TrimRight(endpoint.Path, "/"); base != "" {
+		options.Region, options.BucketLookup = cmp.Or(options.Region, "us-east-1"), minio.BucketLookupPath
+		options.Transport, options.Creds = belowPath{transport, base, options.Region, options.Creds}, credentials.NewStaticV4("", "", "")
+	}
+	client, err := minio.NewCore(endpoint.Host, options)
 	if err != nil {
 		return nil, fmt.Errorf("deep store %s: %w", location, err)
 	}
-	return &s3{client, bucket, strings.Trim(prefix, "/")}, nil
-}
-
-// credentialProviders follows the AWS SDKs, where switching off the machine's role leaves that of a pod or container.
-// The client has one provider for all three, which asks the machine only if no variable names another.
-func credentialProviders() []credentials.Provider {
-	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
-	ownRole := cmp.Or(os.Getenv("AWS_WEB_IDENTITY_TOKEN_FILE"), os.Getenv("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"),
-		os.Getenv("AWS_CONTAINER_CREDENTIALS_FULL_URI"))
-	if ownRole != "" || !strings.EqualFold(os.Getenv("AWS_EC2_METADATA_DISABLED"), "true") {
-		providers = append(providers, &credentials.IAM{})
-	}
-	return providers
+	return &s3{client, chain, bucket, strings.Trim(prefix, "/")}, nil
 }
 
 // movingConn fails once nothing has moved either way for too long. The client would wait for good in mid-body.
@@ -101,6 +96,8 @@ func (s *s3) explain(key string, err error) error {
 	}
 	if minio.ToErrorResponse(err).Code == minio.NoSuchKey {
 		err = ErrNotFound
+	} else {
+		err = s.credentials.explain(err)
 	}
 	return fmt.Errorf("%s: %w", s.URL(key), err)
 }
