@@ -30,7 +30,7 @@ func newLoadCommand() *cobra.Command {
 		Short: "Load CSV, TSV, JSON, Parquet or Avro files into a table",
 		Long: `Load files into an offline table: all of their rows, or none.
 
-A FILE is a file, a folder, a glob, or - for standard input. Files may be compressed with gzip, zstd or bzip2.
+A FILE is a file, a folder, a glob, or - for standard input. Files may be compressed with gzip, zstd, bzip2 or xz.
 If the table does not exist, it is created: from --schema and --table-config, from such files in a folder that is
 loaded, or else with types, a time column and indexes inferred from the data.`,
 		Example: `  gamay load --table trips trips.csv

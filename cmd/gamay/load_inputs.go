@@ -75,6 +75,15 @@ func findInputs(args []string, stdin io.Reader, note func(string)) (*foundInputs
 			return nil, err
 		}
 	}
+	checked := map[string]bool{}
+	for _, in := range found.inputs {
+		// Whoever names one file of a table wants that file. Several are most likely a glob that the shell expanded.
+		if in.size >= 0 && (len(args) > 1 || in.path != args[0]) {
+			if err := refuseLakes(filepath.Dir(in.path), checked); err != nil {
+				return nil, err
+			}
+		}
+	}
 	if len(found.inputs) == 0 {
 		return nil, fmt.Errorf("there are no CSV, TSV, JSON, Parquet or Avro files in %s", strings.Join(args, ", "))
 	}
