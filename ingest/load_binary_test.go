@@ -2,7 +2,9 @@ package ingest
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	"github.com/twmb/avro"
 	"github.com/twmb/avro/ocf"
+	"github.com/ulikunitz/xz"
 
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -97,6 +100,23 @@ func asAvro(t *testing.T, records []shipment, options ...ocf.WriterOpt) string {
 	return file.String()
 }
 
+// xzCodec only writes.
+type xzCodec struct{ ocf.Codec }
+
+func (xzCodec) Name() string { return "xz" }
+func (xzCodec) Close() error { return nil }
+
+func (xzCodec) Compress(block []byte) ([]byte, error) {
+	var packed bytes.Buffer
+	w, err := xz.NewWriter(&packed)
+	if err != nil {
+		return nil, err
+	}
+	_, err = w.Write(block)
+	err = errors.Join(err, w.Close())
+	return packed.Bytes(), err
+}
+
 func TestParquetAndAvroGiveTheirRowsInOrder(t *testing.T) {
 	records, want := someShipments(25_000)
 	const few = 300
@@ -115,6 +135,7 @@ func TestParquetAndAvroGiveTheirRowsInOrder(t *testing.T) {
 		"empty Avro":      {asAvro(t, nil), 0},
 		"deflate":         {asAvro(t, records[:few], ocf.WithCodec(ocf.DeflateCodec(1))), few},
 		"snappy":          {asAvro(t, records[:few], ocf.WithCodec(ocf.SnappyCodec())), few},
+		"xz":              {asAvro(t, records[:few], ocf.WithCodec(xzCodec{})), few},
 		"zstandard":       {asAvro(t, records[:few], ocf.WithCodec(zstandard)), few},
 	} {
 		got, err := shipments(t).rows(t, Options{}, "shipments", file.content)
@@ -184,4 +205,22 @@ func TestParquetLogicalTypesAreInferredAndKept(t *testing.T) {
 	}
 	expectColumns(t, table,
 		"key STRING, raw BYTES, ok BOOLEAN, price BIG_DECIMAL, wide BIG_DECIMAL, unsigned BIG_DECIMAL, small LONG, ratio FLOAT, day TIMESTAMP")
+}
+
+func TestNaNIsAValueOnlyWhereTheFileDeclaresAFloat(t *testing.T) {
+	type record struct {
+		One  float64   `parquet:"one"`
+		Many []float64 `parquet:"many,list"`
+	}
+	table := newTable(t, `"dimensionFieldSpecs": [{"name": "one", "dataType": "DOUBLE"},
+		{"name": "many", "dataType": "DOUBLE", "singleValueField": false}]`, `"tableIndexConfig": {"nullHandlingEnabled": true}`)
+	for content, want := range map[string]string{
+		asParquet(t, []record{{math.NaN(), []float64{1, math.NaN()}}}): "NaN|1.0,NaN",
+		`{"one": NaN, "many": [1]}`:                                    "NULL|1.0",
+		"one,many\nNaN,1\n":                                            "NULL|1.0",
+	} {
+		if got, err := table.rows(t, Options{}, "data", content); err != nil || !slices.Equal(got, []string{want}) {
+			t.Errorf("got %q, %v, want %s", got, err, want)
+		}
+	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/golang/snappy"
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
@@ -53,8 +54,8 @@ func openAvro(r *bufio.Reader, limit int64) (*avroFile, error) {
 		return nil, err
 	}
 	f.codec = metadata["avro.codec"]
-	if !slices.Contains([]string{"", "null", "deflate", "snappy", "zstandard", "bzip2"}, f.codec) {
-		return nil, fmt.Errorf("the Avro codec %q is not one of deflate, snappy, zstandard or bzip2", f.codec)
+	if !slices.Contains([]string{"", "null", "deflate", "snappy", "zstandard", "bzip2", "xz"}, f.codec) {
+		return nil, fmt.Errorf("the Avro codec %q is not one of deflate, snappy, zstandard, bzip2 or xz", f.codec)
 	}
 	f.schema, err = decode.ParseAvroSchema(metadata["avro.schema"])
 	return f, err
@@ -205,6 +206,12 @@ func (s *avroScanner) inflate(block []byte) (_ []byte, err error) {
 		return s.readAll(flate.NewReader(bytes.NewReader(block)))
 	case "bzip2":
 		return s.readAll(bzip2.NewReader(bytes.NewReader(block)))
+	case "xz":
+		r, err := xz.NewReader(bytes.NewReader(block))
+		if err != nil {
+			return nil, err
+		}
+		return s.readAll(r)
 	case "snappy":
 		return s.unsnappy(block)
 	case "zstandard":

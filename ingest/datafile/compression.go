@@ -9,6 +9,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
 
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -32,7 +33,7 @@ func (f *File) decompress(r *bufio.Reader) (content *bufio.Reader, compressed bo
 	case startsWith(r, "PK\x03\x04") || startsWith(r, "\xd0\xcf\x11\xe0"):
 		return nil, false, errors.New("it is a workbook or a zip archive: save it as CSV, or unpack it")
 	case startsWith(r, "\xfd7zXZ"):
-		return nil, false, errors.New("it is compressed with xz: unpack it, or use gzip or zstd")
+		inner, err = xz.NewReader(r)
 	default:
 		return r, false, nil
 	}

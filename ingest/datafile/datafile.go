@@ -115,7 +115,7 @@ func IsDataName(name string) bool { return formats[extension(name)] != "" }
 // extension returns the last part of a name in lower case, looking past that of a compression.
 func extension(name string) string {
 	name = strings.ToLower(name)
-	if ext := path.Ext(name); slices.Contains([]string{".gz", ".gzip", ".zst", ".zstd", ".bz2"}, ext) {
+	if ext := path.Ext(name); slices.Contains([]string{".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz"}, ext) {
 		name = strings.TrimSuffix(name, ext)
 	}
 	return strings.TrimPrefix(path.Ext(name), ".")
@@ -148,6 +148,8 @@ func (f *File) open(raw io.Reader) error {
 			raw = nil
 		}
 		f.source, err = f.openParquet(r, raw)
+	case startsWith(r, encryptedParquetMagic) && (format == "parquet" || extension(f.name) == "parquet"):
+		return errParquetEncrypted
 	case format == "avro" || format == "parquet" || format == "" && slices.Contains([]string{"avro", "parquet"}, extension(f.name)):
 		return errors.New("it does not start as Avro and Parquet files do")
 	default:

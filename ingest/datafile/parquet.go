@@ -7,45 +7,40 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 
-	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
 	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
 const (
-	parquetMagic = "PAR1"
+	parquetMagic          = "PAR1"
+	encryptedParquetMagic = "PARE"
 	// parquetChunkValues is about how many values a chunk holds, whatever the size of the file's row groups.
 	parquetChunkValues = 128 << 10
 )
 
 // parquetFile reads the columns that are wanted side by side, a chunk's worth of rows at a time.
 type parquetFile struct {
-	file   *parquet.File
-	raw    *io.SectionReader
-	fields []*parquetNode
-	leaves []*leafReader // by column; nil if not wanted
+	file    *parquet.File
+	raw     *io.SectionReader
+	fields  []*parquetNode
+	columns []parquet.ColumnChunk
+	leaves  []*leafReader // by column; nil if not wanted
 
-	groups []parquet.RowGroup // those not yet opened
-	left   int64              // rows of the open one
+	groups []format.RowGroup // those not yet opened
+	left   int64             // rows of the open one
 	rows   int64
 }
 
-// leafValues is a chunk's part of a column, with the levels that say where in the nesting each value stands.
-type leafValues struct {
-	values []leveled
-	arena  vector.Arena
-}
-
-type leveled struct {
-	decode.Value
-	repetition, definition uint8
-}
-
-var errParquetDamaged = errors.New("the Parquet file is damaged")
+var (
+	errParquetDamaged   = errors.New("the Parquet file is damaged")
+	errParquetEncrypted = errors.New("encrypted Parquet files are not supported: decrypt it first")
+)
 
 // openParquet reads raw in place if it can, since the layout of a Parquet file is at its end. Otherwise it copies r.
 func (f *File) openParquet(r *bufio.Reader, raw io.Reader) (_ *parquetFile, err error) {
@@ -64,14 +59,21 @@ func (f *File) openParquet(r *bufio.Reader, raw io.Reader) (_ *parquetFile, err 
 	}
 	defer catchDamage(&err)
 	p := &parquetFile{raw: io.NewSectionReader(file, 0, size)}
-	if p.file, err = parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true)); err != nil {
+	p.file, err = parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
+	if err != nil && strings.Contains(err.Error(), "DecryptionConfig") { // The library has no error value for this.
+		return nil, errParquetEncrypted
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%w or cut short: %w", errParquetDamaged, err)
 	}
 	if limit := f.options.MaxBytes; limit > 0 && p.contentSize() > float64(limit) {
 		return nil, tooLarge(limit)
 	}
 	root := newParquetNode(p.file.Root())
-	p.fields, p.leaves, p.groups = root.children, make([]*leafReader, len(root.leaves)), p.file.RowGroups()
+	p.fields, p.leaves, p.groups = root.children, make([]*leafReader, len(root.leaves)), p.file.Metadata().RowGroups
+	if p.columns, err = plainColumns(p.file, len(p.leaves)); err != nil {
+		return nil, fmt.Errorf("%w: %w", errParquetDamaged, err)
+	}
 	f.closers = append(f.closers, p.closeGroup)
 	return p, nil
 }
@@ -106,9 +108,8 @@ func catchDamage(err *error) {
 
 func (p *parquetFile) closeGroup() {
 	for _, leaf := range p.leaves {
-		if leaf != nil && leaf.reader != nil {
-			leaf.reader.Close()
-			leaf.reader, leaf.pending = nil, nil
+		if leaf != nil {
+			leaf.close()
 		}
 	}
 }
@@ -123,7 +124,7 @@ func (p *parquetFile) next(c *chunk) (err error) {
 		if err := pool.Default.Run(context.Background(), pool.Background, len(p.leaves), p.openColumn); err != nil {
 			return err
 		}
-		p.left, p.groups = p.groups[0].NumRows(), p.groups[1:]
+		p.left, p.groups = p.groups[0].NumRows, p.groups[1:]
 	}
 	c.first, c.rows = p.rows+1, int(min(p.left, int64(1+parquetChunkValues/(1+len(p.leaves)))))
 	p.rows, p.left = p.rows+int64(c.rows), p.left-int64(c.rows)
@@ -144,52 +145,12 @@ func (p *parquetFile) openColumn(i int) (err error) {
 		return nil
 	}
 	defer catchDamage(&err)
-	groups := p.file.Metadata().RowGroups
-	codec := groups[0].Columns[i].MetaData.Codec // the library uses it for every group
-	if err := checkPages(p.raw, &groups[len(groups)-len(p.groups)].Columns[i].MetaData, codec); err != nil {
+	pages, err := newPlainPages(p.raw, &p.groups[0].Columns[i], p.leaves[i].node)
+	if err != nil {
 		return fmt.Errorf("column %s: %w", p.leaves[i].node.name, err)
 	}
-	p.leaves[i].reader = parquet.NewColumnChunkValueReader(p.groups[0].ColumnChunks()[i])
+	p.leaves[i].pages = p.columns[i].(*parquet.FileColumnChunk).PagesFrom(pages)
 	return nil
-}
-
-// leafReader reads one column of a row group.
-type leafReader struct {
-	node    *parquetNode
-	reader  parquet.ColumnChunkValueReader
-	buffer  [512]parquet.Value
-	pending []parquet.Value // read from the page, but not yet handed on
-}
-
-func (l *leafReader) read(rows int, dst *leafValues) (err error) {
-	defer catchDamage(&err)
-	dst.values = dst.values[:0]
-	dst.arena.Reset()
-	for {
-		if len(l.pending) == 0 {
-			n, err := l.reader.ReadValues(l.buffer[:])
-			l.pending = l.buffer[:n]
-			if n == 0 && rows == 0 && errors.Is(err, io.EOF) {
-				return nil
-			} else if n == 0 {
-				return fmt.Errorf("%w: column %s: %v", errParquetDamaged, l.node.name, err) //nolint:errorlint // io.EOF must not show
-			}
-		}
-		v := &l.pending[0]
-		if v.RepetitionLevel() == 0 {
-			rows--
-			if rows < 0 {
-				return nil
-			}
-		}
-		value := leveled{repetition: uint8(v.RepetitionLevel()), definition: uint8(v.DefinitionLevel())}
-		if !v.IsNull() {
-			if value.Value, err = l.node.convert(v, &dst.arena); err != nil {
-				return fmt.Errorf("column %s: %w", l.node.name, err)
-			}
-		}
-		dst.values, l.pending = append(dst.values, value), l.pending[1:]
-	}
 }
 
 func (p *parquetFile) newScanner(record *decode.Record) (scanner, error) {

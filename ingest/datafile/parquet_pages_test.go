@@ -33,8 +33,9 @@ func TestParquetPageThatClaimsTooMuchIsRefusedUnread(t *testing.T) {
 		"sound":    {func(*format.PageHeader, []byte) {}, ""},
 		"stored":   {func(h *format.PageHeader, _ []byte) { h.CompressedPageSize = math.MaxInt32 }, "past the column's end"},
 		"unpacked": {func(h *format.PageHeader, _ []byte) { h.UncompressedPageSize = math.MaxInt32 }, "unpack to 2.0 GiB"},
+		"checksum": {func(h *format.PageHeader, _ []byte) { h.CRC = 1 }, "wrong checksum"},
 		"values":   {func(h *format.PageHeader, _ []byte) { h.DataPageHeader.V.NumValues = 1 << 30 }, "unpack to 4.0 GiB"},
-		"snappy":   {func(_ *format.PageHeader, page []byte) { binary.PutUvarint(page, 3<<30) }, "unpack to 3.0 GiB"},
+		"snappy":   {func(_ *format.PageHeader, page []byte) { binary.PutUvarint(page, 3<<30) }, "it holds more"},
 	} {
 		file, err := Open("data", bytes.NewReader(withOnlyPageEdited(t, written.Bytes(), c.edit)), Options{})
 		if err != nil {
@@ -85,6 +86,7 @@ func withOnlyPageEdited(t *testing.T, content []byte, edit func(*format.PageHead
 		t.Fatal(err)
 	}
 	page := bytes.Clone(content[int64(len(parquetMagic))+size:][:header.CompressedPageSize])
+	header.CRC = 0
 	edit(header, page)
 	head, errHeader := thrift.Marshal(new(thrift.CompactProtocol), header)
 	file.Metadata().RowGroups[0].Columns[0].MetaData.TotalCompressedSize = int64(len(head) + len(page))

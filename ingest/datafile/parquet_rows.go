@@ -18,6 +18,7 @@ type parquetScanner struct {
 	fields []*parquetNode
 	slots  []int
 	json   []byte
+	err    error // the first fault in a VARIANT
 
 	rest      [][]leveled // by column
 	row, last int64
@@ -41,11 +42,24 @@ func (s *parquetScanner) scan() (err error) {
 	for i, field := range s.fields {
 		if field.convert != nil && !field.repeated {
 			s.record.Values[s.slots[i]] = *s.take(field)
-		} else if s.json = s.appendField(s.json[:0], field, s.appendValue); s.json[0] != 'n' {
-			s.record.Values[s.slots[i]] = decode.Value{Kind: decode.Nested, Text: s.record.Arena.Copy(vector.UnsafeText(s.json))}
+		} else {
+			s.record.Values[s.slots[i]] = s.nested(field)
 		}
 	}
-	return nil
+	return s.err
+}
+
+// nested returns the next value of a field as JSON. Only that of a VARIANT can be neither an object nor an array.
+func (s *parquetScanner) nested(field *parquetNode) decode.Value {
+	s.json = s.appendField(s.json[:0], field, s.appendValue)
+	kind := decode.Text
+	switch s.json[0] {
+	case 'n':
+		return decode.Value{}
+	case '{', '[':
+		kind = decode.Nested
+	}
+	return decode.Value{Kind: kind, Text: s.record.Arena.Copy(vector.UnsafeText(s.json))}
 }
 
 func (s *parquetScanner) take(leaf *parquetNode) *decode.Value {
@@ -92,7 +106,11 @@ func (s *parquetScanner) appendValue(dst []byte, n *parquetNode) []byte {
 	switch {
 	case n.convert != nil:
 		return s.take(n).AppendJSON(dst)
+	case n.isVariant:
+		return s.appendVariant(dst, n)
 	case n.isList:
+		return s.appendField(dst, n.children[0], s.appendListElement)
+	case n.isMap && len(n.children[0].children) == 1: // A map without values is a list of its keys.
 		return s.appendField(dst, n.children[0], s.appendListElement)
 	case n.isMap && len(n.children[0].children) == 2:
 		return append(s.appendEach(append(dst, '{'), n.children[0], s.appendMapEntry), '}')

@@ -3,11 +3,13 @@ package datafile
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	parquetformat "github.com/parquet-go/parquet-go/format"
 
 	"github.com/gamaydb/gamay/format/vector"
@@ -20,10 +22,10 @@ type parquetNode struct {
 	name     string
 	repeated bool
 	// definition is the level from which the field is present; repetition, the one at which it repeats.
-	definition, repetition uint8
-	isList, isMap          bool
-	children               []*parquetNode
-	leaves                 []*parquetNode // the columns below it, or itself
+	definition, repetition   uint8
+	isList, isMap, isVariant bool
+	children                 []*parquetNode
+	leaves                   []*parquetNode // the columns below it, or itself
 
 	column  int
 	convert parquetConverter
@@ -43,6 +45,9 @@ func newParquetNode(c *parquet.Column) *parquetNode {
 	}
 	if c.Leaf() {
 		n.leaves, n.convert = []*parquetNode{n}, newParquetConverter(logical)
+		if converted := c.Type().ConvertedType(); converted != nil && *converted == deprecated.Interval {
+			n.convert = parquetInterval
+		}
 		return n
 	}
 	for _, column := range c.Columns() {
@@ -50,11 +55,22 @@ func newParquetNode(c *parquet.Column) *parquetNode {
 			n.children, n.leaves = append(n.children, child), append(n.leaves, child.leaves...)
 		}
 	}
+	_, n.isVariant = logical.(*parquetformat.VariantType)
 	if len(n.children) == 1 && n.children[0].repeated {
 		_, n.isList = logical.(*parquetformat.ListType)
 		_, n.isMap = logical.(*parquetformat.MapType)
 	}
 	return n
+}
+
+// child returns the field of a group that has a name, or nil.
+func (n *parquetNode) child(name string) *parquetNode {
+	for _, child := range n.children {
+		if child.name == name {
+			return child
+		}
+	}
+	return nil
 }
 
 func newParquetConverter(logical parquetformat.LogicalTypeValue) parquetConverter {
@@ -159,6 +175,13 @@ func parquetDecimal(scale int) parquetConverter {
 		}
 		return decode.DecimalValue(vector.UnsafeText(v.ByteArray()), scale, arena)
 	}
+}
+
+// parquetInterval spells counts of months, days and milliseconds as a duration in ISO 8601.
+func parquetInterval(v *parquet.Value, _ *vector.Arena) (decode.Value, error) {
+	raw := v.ByteArray()
+	months, days, ms := binary.LittleEndian.Uint32(raw), binary.LittleEndian.Uint32(raw[4:]), binary.LittleEndian.Uint32(raw[8:])
+	return decode.Value{Kind: decode.Text, Text: fmt.Sprintf("P%dM%dDT%d.%03dS", months, days, ms/1000, ms%1000)}, nil
 }
 
 // parquetHalf reads a float of 16 bits: a sign, 5 bits of exponent and 10 of fraction.

@@ -2,68 +2,102 @@ package datafile
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 
 	"github.com/andybalholm/brotli"
+	"github.com/golang/snappy"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 )
 
-// unpacker tries pages out before the library gets them. The library takes no limit: it grows its buffer for as long as
-// a page yields bytes, and for ever if an LZ4 page is damaged.
-type unpacker struct {
-	codec   format.CompressionCodec
-	in, out []byte
+// unpacker decompresses src into dst and returns the size. It fails if src holds more than fits in dst, whereas the
+// Parquet library's codecs grow their buffers for as long as a page yields bytes.
+type unpacker func(dst, src []byte) (int, error)
+
+var errHoldsMore = errors.New("it holds more")
+
+var unpackers = map[format.CompressionCodec]unpacker{
+	format.Uncompressed: unpackNothing,
+	format.Snappy:       unpackSnappy,
+	format.Gzip:         unpackGzip,
+	format.Brotli:       func(dst, src []byte) (int, error) { return readWithin(dst, brotli.NewReader(bytes.NewReader(src))) },
+	format.Zstd:         unpackZstd,
+	format.Lz4:          unpackLZ4,
+	format.Lz4Raw:       func(dst, src []byte) (int, error) { return lz4.UncompressBlock(src, dst) },
 }
 
-// unpackers fail if src holds more than fits in dst. Snappy needs none, as it keeps to the size that it states.
-var unpackers = map[format.CompressionCodec]func(dst, src []byte) error{
-	format.Gzip: func(dst, src []byte) error {
-		r, err := gzip.NewReader(bytes.NewReader(src))
-		if err != nil {
-			return err
-		}
-		return endsWithin(r, len(dst))
-	},
-	format.Brotli: func(dst, src []byte) error { return endsWithin(brotli.NewReader(bytes.NewReader(src)), len(dst)) },
-	format.Zstd: func(dst, src []byte) error {
-		decoder, err := cappedZstd()
-		if err == nil {
-			_, err = decoder.DecodeAll(src, dst[:0:len(dst)])
-		}
-		return err
-	},
-	format.Lz4Raw: func(dst, src []byte) error {
-		_, err := lz4.UncompressBlock(src, dst)
-		return err
-	},
+func unpackNothing(dst, src []byte) (int, error) {
+	if len(src) > len(dst) {
+		return 0, errHoldsMore
+	}
+	return copy(dst, src), nil
+}
+
+func unpackSnappy(dst, src []byte) (int, error) {
+	size, _ := snappy.DecodedLen(src) // Decode reports a damaged size.
+	if size > len(dst) {
+		return 0, errHoldsMore
+	}
+	content, err := snappy.Decode(dst, src)
+	return len(content), err
+}
+
+func unpackGzip(dst, src []byte) (int, error) {
+	r, err := gzip.NewReader(bytes.NewReader(src))
+	if err != nil {
+		return 0, err
+	}
+	return readWithin(dst, r)
+}
+
+func readWithin(dst []byte, r io.Reader) (int, error) {
+	n, _, err := fill(r, dst)
+	if err != nil {
+		return 0, err
+	}
+	more, _, err := fill(r, make([]byte, 1))
+	if more > 0 {
+		return 0, errHoldsMore
+	}
+	return n, err
 }
 
 var cappedZstd = sync.OnceValues(func() (*zstd.Decoder, error) {
 	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
 })
 
-func (u *unpacker) try(packed *io.SectionReader, size int) error {
-	unpack, stored := unpackers[u.codec], int(packed.Size())
-	if unpack == nil || stored == 0 {
-		return nil
+func unpackZstd(dst, src []byte) (int, error) {
+	decoder, err := cappedZstd()
+	if err != nil {
+		return 0, err
 	}
-	u.in, u.out = slices.Grow(u.in[:0], stored)[:stored], slices.Grow(u.out[:0], size)[:size]
-	if _, err := io.ReadFull(packed, u.in); err != nil {
-		return err
-	}
-	return unpack(u.out, u.in)
+	content, err := decoder.DecodeAll(src, dst[:0:len(dst)])
+	return len(content), err
 }
 
-func endsWithin(r io.Reader, size int) error {
-	n, err := io.Copy(io.Discard, io.LimitReader(r, int64(size)+1))
-	if n > int64(size) {
-		return errors.New("it holds more")
+// unpackLZ4 reads the codec that writers disagree about. Hadoop puts two sizes before each block, and older versions
+// of Arrow write one bare block. Only the content tells which a page has.
+func unpackLZ4(dst, src []byte) (size int, _ error) {
+	const sizes = 8
+	rest := src
+	for len(rest) >= sizes {
+		unpacked, packed := int(binary.BigEndian.Uint32(rest)), int(binary.BigEndian.Uint32(rest[4:]))
+		if packed > len(rest)-sizes {
+			break
+		}
+		n, err := lz4.UncompressBlock(rest[sizes:sizes+packed], dst[size:])
+		if err != nil || n != unpacked {
+			break
+		}
+		size, rest = size+n, rest[sizes+packed:]
 	}
-	return err
+	if len(rest) == 0 {
+		return size, nil
+	}
+	return lz4.UncompressBlock(src, dst)
 }

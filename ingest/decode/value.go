@@ -92,7 +92,7 @@ func (v *Value) appendInstant(dst []byte) []byte {
 	return t.UTC().AppendFormat(dst, layout)
 }
 
-// AppendJSON appends v as JSON: bytes in hexadecimal, an instant in milliseconds, NaN as null and infinity as a string.
+// AppendJSON appends v as JSON: bytes in hexadecimal, an instant in milliseconds, and NaN and infinity as strings.
 func (v *Value) AppendJSON(dst []byte) []byte {
 	switch v.Kind {
 	case Text, Cell:
@@ -104,10 +104,7 @@ func (v *Value) AppendJSON(dst []byte) []byte {
 	case Nested:
 		return AppendCompact(dst, v.Text)
 	case Float32, Float64:
-		if math.IsNaN(v.Float()) {
-			return append(dst, "null"...)
-		}
-		if math.IsInf(v.Float(), 0) {
+		if math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0) {
 			return append(v.AppendText(append(dst, '"')), '"')
 		}
 	}

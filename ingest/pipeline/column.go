@@ -99,7 +99,7 @@ func (r *Rows) convert(c *column, v *decode.Value) (format.Value, error) {
 	switch {
 	case err != nil:
 		return value, err
-	case value.Null || math.IsNaN(value.Float):
+	case value.Null || math.IsNaN(value.Float) && !r.source.Typed:
 		return c.null, nil
 	case c.MaxLength > 0 && len(value.Text) > c.MaxLength:
 		return r.shorten(c, value)

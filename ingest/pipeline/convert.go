@@ -72,6 +72,8 @@ func (r *Rows) fromText(c *column, text string) (format.Value, error) {
 		return format.Value{Type: c.Type}, nil
 	}
 	switch {
+	case r.source.Typed && text == "NaN" && c.Type.Kind() == format.KindFloat: // as it stands in a list
+		return format.Value{Type: c.Type, Float: math.NaN()}, nil
 	case r.isMissing(text):
 		return c.null, nil
 	case c.Type == format.Boolean:
@@ -136,7 +138,7 @@ func (r *Rows) fromTyped(c *column, v *decode.Value) (format.Value, error) {
 		return c.fromNumber(r.text(v))
 	case v.Kind == decode.Instant && c.Type != format.Timestamp:
 		value = format.Value{Type: format.Long, Int: v.Int} // the count that the source holds
-	case math.IsNaN(value.Float):
+	case math.IsNaN(value.Float) && c.Type.Kind() != format.KindFloat:
 		return c.null, nil
 	case value.Type.Kind() == format.KindFloat && c.Type.Kind() == format.KindInt && c.Type != format.Boolean:
 		return expr.ParseText(r.text(v), c.Type)

@@ -36,6 +36,8 @@ type Source struct {
 	// File is set for files, whose names and values are read as people write them, in Style.
 	File  bool
 	Style spelling.Style
+	// Typed is set for files that declare their types. Their NaN is a value, where elsewhere it stands for a missing one.
+	Typed bool
 	// ListDelimiter separates the values in a cell of a multi-value column, unless it is 0.
 	ListDelimiter byte
 }
