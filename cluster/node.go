@@ -95,7 +95,15 @@ func (n *Node) join(ctx context.Context) error {
 		return err
 	}
 	n.onClose(func() error { n.cache.Close(); return nil })
+	if n.options.ZooKeeper != "" {
+		if err := n.cache.KeepLease(ctx); err != nil {
+			return err
+		}
+	}
 	if n.self.ID, err = n.folder.claim(n.self.ID, n.cache.View().ClusterID); err != nil {
+		return err
+	}
+	if err := n.checkProtocols(ctx); err != nil {
 		return err
 	}
 	if n.presence, err = n.cache.Join(ctx, n.self); err != nil {
@@ -168,9 +176,12 @@ func (n *Node) ID() string { return n.self.ID }
 
 // Ready returns nil while the node answers queries, and otherwise says why it does not.
 func (n *Node) Ready() error {
+	age, _ := n.cache.Staleness()
 	switch {
 	case n.draining.Load():
 		return refusal.Unavailable.Errorf("the node is shutting down")
+	case age > meta.MaxStaleness:
+		return refusal.Unavailable.Errorf("the node %s, so its answers may be stale", server.CutOff(age))
 	case n.roles.Server != nil:
 		return refusal.Unavailable.Wrap(n.roles.Server.Ready())
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/cluster/wire"
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/vfs"
@@ -75,7 +76,7 @@ func (o *Options) instance() (self meta.Instance, err error) {
 	if err != nil {
 		return self, fmt.Errorf("address %q is not HOST:PORT", o.Address)
 	}
-	self.Host, self.TLS = host, o.TLS != nil
+	self.Host, self.TLS, self.Protocol = host, o.TLS != nil, wire.Version
 	if self.Roles, err = o.roles(); err != nil {
 		return self, err
 	}

@@ -36,7 +36,8 @@ type tableLoad struct {
 
 func (e *Engine) checkCapacity() error {
 	if len(e.running)+e.scans >= e.options.MaxQueries {
-		return fault.New(fault.OutOfCapacity, "%d queries are running or waiting: try again, or raise --max-queries", e.options.MaxQueries)
+		return fault.NewOverloaded(fault.OutOfCapacity, "%d queries are running or waiting: try again, or raise --max-queries",
+			e.options.MaxQueries)
 	}
 	return nil
 }

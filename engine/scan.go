@@ -44,6 +44,12 @@ func (e *Engine) Execute(ctx context.Context, s *Scan, segments []segment.Snapsh
 // Option returns a query option, such as skipupsert, by its lower-case name.
 func (s *Scan) Option(name string) string { return s.plan.Option(name) }
 
+// MemoryUsed returns the bytes that the scan's query holds now.
+func (s *Scan) MemoryUsed() int { return s.resources.Memory.Used() }
+
+// RewindMemory gives back what the query has taken since MemoryUsed gave used, as the results since then are discarded.
+func (s *Scan) RewindMemory(used int) { s.resources.Memory.Rewind(used) }
+
 // Through returns a scan of only the rows whose column is at most value, which has the column's type.
 // A null counts as the column's default, so every row belongs to either this scan or that of After.
 func (s *Scan) Through(column string, value format.Value) (*Scan, error) {

@@ -2,7 +2,8 @@
 //
 // A query works from one route, which is derived from one view of the metadata. Closed segments are named with
 // their agreed row counts, and the open end of each partition goes to one server as a tail, so a route that lags
-// neither misses nor doubles a row. Whatever cannot be scanned, even after one retry, is reported in the reply.
+// neither misses nor doubles a row. Whatever no replica can scan, or can scan only as it was a while ago, is reported in
+// the reply.
 package broker
 
 import (
@@ -12,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/server"
@@ -24,11 +26,12 @@ import (
 type Metadata interface {
 	View() *meta.View
 	Sync(ctx context.Context) error
+	Staleness() (age time.Duration, revision int64)
 }
 
 // Servers reaches the server role of any node, this one included.
 type Servers interface {
-	Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan, request server.ScanRequest) (*engine.Partial, []server.Missing, error)
+	Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan, request server.ScanRequest) (*engine.Partial, server.Gaps, error)
 	TimeRanges(ctx context.Context, at *meta.Instance, tableID string, tails []server.Tail) ([]completion.TimeRange, error)
 }
 
@@ -38,8 +41,9 @@ type Broker struct {
 	metadata Metadata
 	servers  Servers
 
-	turn     atomic.Uint64 // counts scans, to rotate among replicas
-	suspects suspects
+	turn     atomic.Uint64       // counts scans, to rotate among replicas
+	suspects expiringSet[string] // the runs of servers that have just failed to answer
+	stale    expiringSet[staleReplica]
 
 	rebuilding sync.Mutex
 	latest     atomic.Pointer[directory]
@@ -134,10 +138,8 @@ func (d *directory) find(name string) *table {
 
 // Table implements engine.Catalog.
 func (b *Broker) Table(name string) (engine.Table, error) {
-	if t := b.directory().find(name); t != nil {
-		return t, nil
-	}
-	return nil, nil
+	_, t := b.open(name)
+	return t, nil
 }
 
 // TableNames implements engine.Catalog.
@@ -161,18 +163,15 @@ type restricted struct {
 }
 
 func (r restricted) Table(name string) (engine.Table, error) {
-	t := r.broker.directory().find(name)
+	t, forQuery := r.broker.open(name)
 	raw, _ := config.SplitName(name)
 	if t != nil {
 		raw = t.rawName()
 	}
-	switch {
-	case !r.allowed(raw): // whether or not it exists, which the caller has no business learning
+	if !r.allowed(raw) { // whether or not it exists, which the caller has no business learning
 		return nil, &engine.Exception{Code: engine.CodeAccessDenied, Message: "you lack the read role on table " + name}
-	case t == nil:
-		return nil, nil
 	}
-	return t, nil
+	return forQuery, nil
 }
 
 func (r restricted) TableNames() []string {

@@ -105,7 +105,7 @@ func TestFailedServerIsRetriedElsewhereAndThenPassedOver(t *testing.T) {
 
 func TestRetryPrefersAnEarlierSuspectToTheServerThatJustFailed(t *testing.T) {
 	f := pair(t, config.Balanced)
-	f.broker.suspects.add("a")
+	f.broker.suspects.add("a", suspicion)
 	f.down["b"] = true
 	for range 2 {
 		f.expectCount(2, 0)

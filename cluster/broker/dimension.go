@@ -40,7 +40,7 @@ func (b *Broker) dimension(r *route) *engine.Dimension {
 // bestHolders returns the running servers, those first that are likeliest to have the whole table.
 func (b *Broker) bestHolders(r *route) []peer {
 	costOf := func(p peer) cost {
-		c := b.suspects.costOf(p.Run)
+		c := b.suspicionOf(p.Run)
 		for _, s := range r.segments {
 			if replica := r.table.Replica(s.Name, p.ID); !replica.Serving() || replica.Hash != s.Hash {
 				return c | unreported

@@ -19,22 +19,22 @@ type dimensionServers struct {
 }
 
 func (d dimensionServers) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan,
-	request server.ScanRequest) (*engine.Partial, []server.Missing, error) {
+	request server.ScanRequest) (*engine.Partial, server.Gaps, error) {
 	read := func(ctx context.Context, scan *engine.Scan) (*engine.Partial, error) {
 		return d.engine.Execute(ctx, scan, []segment.Snapshot{{Source: d.row}})
 	}
 	if strings.Contains(d.incomplete, at.ID) {
-		return nil, nil, &engine.Exception{Code: engine.CodeSegmentMissing, Message: "it is not loaded"}
+		return nil, server.Gaps{}, &engine.Exception{Code: engine.CodeSegmentMissing, Message: "it is not loaded"}
 	}
 	if request.Version != "" {
 		partial, err := read(ctx, scan)
-		return partial, nil, err
+		return partial, server.Gaps{}, err
 	}
 	err := d.engine.OpenLookups(ctx, scan, func(_ context.Context, id, version string) (*engine.Dimension, error) {
 		return &engine.Dimension{ID: id, Version: version, Read: read}, nil
 	})
 	if err != nil {
-		return nil, nil, err
+		return nil, server.Gaps{}, err
 	}
 	return d.fixture.Scan(ctx, at, scan, request)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/server"
@@ -36,12 +37,16 @@ type fixture struct {
 	row    segment.Source
 
 	view   *meta.View
-	stored *meta.View // what Sync catches up with, if the broker lags
+	stored *meta.View    // what Sync catches up with, if the broker lags
+	age    time.Duration // of the view
 
 	mu    sync.Mutex
 	asked map[string][]string // segments by server, since the last query began
 	down  map[string]bool
 	lacks map[string]string // a segment, by server
+
+	refuses map[string]error
+	behind  map[string][]int // partitions, by server
 }
 
 // newFixture has a table t with extra keys in its config, on servers whose replica groups follow their order.
@@ -59,7 +64,7 @@ func newFixture(t testing.TB, kind config.TableType, replication int, extra stri
 		t.Fatal(err)
 	}
 	f := &fixture{t: t, engine: engine.New(engine.Options{}), view: &meta.View{},
-		down: map[string]bool{}, lacks: map[string]string{}}
+		down: map[string]bool{}, lacks: map[string]string{}, refuses: map[string]error{}, behind: map[string][]int{}}
 	f.broker, f.row = New("broker", f, f), oneRow(t, table.Columns(schema))
 	change := &meta.Change{Members: map[string]*meta.Member{}}
 	change.Table(tableID).Record = &meta.TableRecord{ID: tableID, RawName: "t", Type: kind}
@@ -112,6 +117,8 @@ func (f *fixture) report(server, segment string, replica meta.Replica) {
 
 func (f *fixture) View() *meta.View { return f.view }
 
+func (f *fixture) Staleness() (time.Duration, int64) { return f.age, 0 }
+
 func (f *fixture) Sync(context.Context) error {
 	if f.stored != nil {
 		f.view = f.stored
@@ -124,7 +131,7 @@ func (f *fixture) TimeRanges(context.Context, *meta.Instance, string, []server.T
 }
 
 func (f *fixture) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan,
-	request server.ScanRequest) (*engine.Partial, []server.Missing, error) {
+	request server.ScanRequest) (*engine.Partial, server.Gaps, error) {
 	var names []string
 	for _, ref := range request.Segments {
 		names = append(names, ref.Name)
@@ -136,7 +143,10 @@ func (f *fixture) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan
 	f.asked[at.ID] = append(f.asked[at.ID], names...)
 	f.mu.Unlock()
 	if f.down[at.ID] {
-		return nil, nil, errors.New("connection refused")
+		return nil, server.Gaps{}, errors.New("connection refused")
+	}
+	if f.refuses[at.ID] != nil {
+		return nil, server.Gaps{}, f.refuses[at.ID]
 	}
 	var snapshots []segment.Snapshot
 	var missing []server.Missing
@@ -148,7 +158,14 @@ func (f *fixture) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan
 		}
 	}
 	partial, err := f.engine.Execute(ctx, scan, snapshots)
-	return partial, missing, err
+	gaps := server.Gaps{Missing: missing}
+	for _, partition := range f.behind[at.ID] {
+		asked := slices.ContainsFunc(request.Tails, func(tail server.Tail) bool { return tail.Partition == partition })
+		if asked || partition == server.WholeServer {
+			gaps.Stale = append(gaps.Stale, server.Stale{Partition: partition, Cause: "it is stuck"})
+		}
+	}
+	return partial, gaps, err
 }
 
 func (f *fixture) query(sql string) apitest.Answer {

@@ -3,9 +3,7 @@ package broker
 import (
 	"context"
 	"errors"
-	"maps"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/gamaydb/gamay/engine"
@@ -26,11 +24,11 @@ func newRemoteCalls(ctx context.Context, b *Broker) *remoteCalls {
 
 func (rc *remoteCalls) start(c *call) {
 	rc.running.Go(func() {
-		c.partial, c.missing, c.err = rc.broker.servers.Scan(rc.ctx, c.at, c.scan, c.request)
+		c.partial, c.gaps, c.err = rc.broker.servers.Scan(rc.ctx, c.at, c.scan, c.request)
 		_, answered := errors.AsType[*engine.Exception](c.err)
 		// A call that we gave up says nothing about the server.
 		if c.err != nil && !answered && !errors.Is(rc.ctx.Err(), context.Canceled) {
-			rc.broker.suspects.add(c.at.Run)
+			rc.broker.suspects.add(c.at.Run, suspicion)
 		}
 		rc.note(c.err)
 	})
@@ -54,29 +52,9 @@ func (rc *remoteCalls) wait() error {
 // until a dead server's session expires, at the price of one failed call each time that it runs out.
 const suspicion = 3 * time.Second
 
-// suspects remembers the runs of servers that have just failed to answer.
-type suspects struct {
-	mu    sync.Mutex
-	until atomic.Pointer[map[string]time.Time]
-}
-
-func (s *suspects) add(run string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now, next := time.Now(), map[string]time.Time{}
-	if old := s.until.Load(); old != nil {
-		maps.Copy(next, *old)
-	}
-	maps.DeleteFunc(next, func(_ string, until time.Time) bool { return until.Before(now) })
-	next[run] = now.Add(suspicion)
-	s.until.Store(&next)
-}
-
-func (s *suspects) costOf(run string) cost {
-	if all := s.until.Load(); all != nil {
-		if until, ok := (*all)[run]; ok && time.Now().Before(until) {
-			return suspected
-		}
+func (b *Broker) suspicionOf(run string) cost {
+	if b.suspects.has(run) {
+		return suspected
 	}
 	return 0
 }

@@ -83,12 +83,12 @@ func TestAPatchedRouteIsTheSameAsAFreshOne(t *testing.T) {
 type failingElsewhere struct{ Servers }
 
 func (failingElsewhere) Scan(ctx context.Context, at *meta.Instance, _ *engine.Scan,
-	_ server.ScanRequest) (*engine.Partial, []server.Missing, error) {
+	_ server.ScanRequest) (*engine.Partial, server.Gaps, error) {
 	if at.ID != "broker" {
-		return nil, nil, &engine.Exception{Code: engine.CodeExecution, Message: "division by zero"}
+		return nil, server.Gaps{}, &engine.Exception{Code: engine.CodeExecution, Message: "division by zero"}
 	}
 	<-ctx.Done()
-	return nil, nil, &engine.Exception{Code: engine.CodeInternal, Message: ctx.Err().Error()}
+	return nil, server.Gaps{}, &engine.Exception{Code: engine.CodeInternal, Message: ctx.Err().Error()}
 }
 
 func TestAFailureElsewhereEndsTheNodesOwnScan(t *testing.T) {

@@ -18,8 +18,9 @@ import (
 type scatter struct {
 	broker *Broker
 	turn   uint64
-	// excluded holds what the first attempt learned, by server.
-	excluded map[string]cost
+	// These hold what earlier attempts have learned.
+	excluded map[string]cost // by server
+	stale    map[staleReplica]bool
 
 	calls      []call
 	unassigned []string // segments without a running server
@@ -27,6 +28,9 @@ type scatter struct {
 	warnings   []string
 	pruner     pruner
 	penalties  []cost // by peer
+	// tailPenalties replaces penalties for the sets in which some replica is behind its stream.
+	tailPenalties map[*replicaSet][]cost
+	incurred      cost // the penalties of the peers that were chosen
 }
 
 type call struct {
@@ -35,11 +39,13 @@ type call struct {
 	request server.ScanRequest
 
 	partial *engine.Partial
-	missing []server.Missing
+	gaps    server.Gaps
 	err     error
 }
 
-var scatters = sync.Pool{New: func() any { return &scatter{excluded: map[string]cost{}} }}
+var scatters = sync.Pool{New: func() any {
+	return &scatter{excluded: map[string]cost{}, stale: map[staleReplica]bool{}, tailPenalties: map[*replicaSet][]cost{}}
+}}
 
 func newScatter(b *Broker) *scatter {
 	s := scatters.Get().(*scatter)
@@ -50,6 +56,8 @@ func newScatter(b *Broker) *scatter {
 func (s *scatter) release() {
 	s.begin()
 	clear(s.excluded)
+	clear(s.stale)
+	clear(s.tailPenalties)
 	s.pruner = pruner{}
 	scatters.Put(s)
 }
@@ -60,7 +68,7 @@ func (s *scatter) begin() {
 		request := s.calls[i].request
 		s.calls[i] = call{request: server.ScanRequest{Segments: request.Segments[:0], Tails: request.Tails[:0]}}
 	}
-	s.calls, s.unassigned, s.pruned, s.warnings = s.calls[:0], nil, 0, nil
+	s.calls, s.unassigned, s.pruned, s.warnings, s.incurred = s.calls[:0], nil, 0, nil, 0
 }
 
 // plan adds the calls that scan one half of a table.
@@ -79,7 +87,7 @@ func (s *scatter) plan(r *route, scan *engine.Scan) {
 			if !s.pruner.wants(segment) {
 				continue
 			}
-			if at := r.choose(segment.replicas, r.turnOf(s.turn, chosen), s.penalties); at >= 0 {
+			if at := s.choose(r, segment.replicas, chosen); at >= 0 {
 				request := &calls[at].request
 				request.Segments = append(request.Segments, server.SegmentRef{Name: segment.Name, Rows: segment.Rows})
 			} else {
@@ -90,12 +98,30 @@ func (s *scatter) plan(r *route, scan *engine.Scan) {
 	}
 	s.pruned -= chosen
 	for i, tail := range r.tails {
-		if at := r.choose(tail.replicas, r.turnOf(s.turn, chosen+i), s.penalties); at >= 0 {
+		if at := s.choose(r, tail.replicas, chosen+i); at >= 0 {
 			calls[at].request.Tails = append(calls[at].request.Tails, tail.Tail)
 		} else {
 			s.unassigned = append(s.unassigned, fmt.Sprintf("the newest of %s, partition %d", r.table.Name(), tail.Partition))
 		}
 	}
+}
+
+// choose returns the peer for the scan's i-th segment, or -1 if none is running.
+func (s *scatter) choose(r *route, set *replicaSet, i int) int {
+	penalties := s.penalties
+	if len(s.tailPenalties) > 0 && s.tailPenalties[set] != nil {
+		penalties = s.tailPenalties[set]
+	}
+	at := r.choose(set, r.turnOf(s.turn, i), penalties)
+	if at >= 0 {
+		s.incurred |= penalties[at]
+	}
+	return at
+}
+
+// futile reports whether the planned calls are known to give an answer with exceptions.
+func (s *scatter) futile() bool {
+	return len(s.unassigned) > 0 || s.incurred&(stale|lacking|unreachable) != 0
 }
 
 // openCalls adds and returns an empty call for each of a route's peers.
@@ -105,15 +131,16 @@ func (s *scatter) openCalls(r *route, scan *engine.Scan) []call {
 	for i, peer := range r.peers {
 		c := &s.calls[first+i]
 		c.at, c.scan, c.request.TableID = peer.Instance, scan, r.table.ID
-		s.penalties = append(s.penalties, s.excluded[peer.ID]|s.broker.suspects.costOf(peer.Run))
+		s.penalties = append(s.penalties, s.excluded[peer.ID]|s.broker.suspicionOf(peer.Run))
 	}
+	s.penalizeStale(r)
 	return s.calls[first:]
 }
 
 func (c *call) needed() bool { return len(c.request.Segments)+len(c.request.Tails) > 0 }
 
 // run makes the calls. Those to this node's own server run on this goroutine, so one node starts no other.
-func (s *scatter) run(ctx context.Context) (engine.Gathered, error) {
+func (s *scatter) run(ctx context.Context) (attempt, error) {
 	var remote *remoteCalls
 	for i := range s.calls {
 		if c := &s.calls[i]; c.needed() && c.at.ID != s.broker.self {
@@ -129,7 +156,7 @@ func (s *scatter) run(ctx context.Context) (engine.Gathered, error) {
 	}
 	for i := range s.calls {
 		if c := &s.calls[i]; c.needed() && c.at.ID == s.broker.self {
-			c.partial, c.missing, c.err = s.broker.servers.Scan(local, c.at, c.scan, c.request)
+			c.partial, c.gaps, c.err = s.broker.servers.Scan(local, c.at, c.scan, c.request)
 			if remote != nil {
 				remote.note(c.err)
 			}
@@ -137,49 +164,63 @@ func (s *scatter) run(ctx context.Context) (engine.Gathered, error) {
 	}
 	if remote != nil {
 		if doom := remote.wait(); doom != nil && ctx.Err() == nil {
-			return engine.Gathered{}, doom
+			return attempt{}, doom
 		}
 	}
 	return s.gather(ctx)
 }
 
-func (s *scatter) gather(ctx context.Context) (engine.Gathered, error) {
-	g := engine.Gathered{SegmentsPruned: s.pruned, Warnings: s.warnings}
+func (s *scatter) gather(ctx context.Context) (attempt, error) {
+	a := attempt{Gathered: engine.Gathered{SegmentsPruned: s.pruned, Warnings: s.warnings}}
+	var staleness []*engine.Exception
 	for i := range s.calls {
 		switch c := &s.calls[i]; {
 		case !c.needed():
 			continue
 		case c.err == nil:
-			g.ServersResponded++
+			a.ServersResponded++
 			if c.partial != nil {
-				g.Partials = append(g.Partials, c.partial)
+				a.Partials = append(a.Partials, c.partial)
 			}
-			if len(c.missing) > 0 {
+			if len(c.gaps.Missing) > 0 {
 				s.excluded[c.at.ID] |= lacking
-				g.Exceptions = append(g.Exceptions, c.missingSegments())
+				a.Exceptions = append(a.Exceptions, c.missingSegments())
+			}
+			if len(c.gaps.Stale) > 0 {
+				staleness = append(staleness, s.noteStale(c))
 			}
 		case ctx.Err() != nil:
-			return g, context.Cause(ctx)
+			return a, context.Cause(ctx)
 		case queryFault(c.err):
-			return g, c.err
+			return a, c.err
 		default:
 			s.excluded[c.at.ID] |= unreachable
-			g.Exceptions = append(g.Exceptions, c.failure())
+			a.Exceptions = append(a.Exceptions, c.failure())
+			if overloaded(c.err) {
+				a.overload = c.err
+			}
 		}
-		g.ServersQueried++
+		a.ServersQueried++
 	}
 	if len(s.unassigned) > 0 {
-		g.Exceptions = append(g.Exceptions, &engine.Exception{Code: engine.CodeSegmentsUnavailable,
+		a.Exceptions = append(a.Exceptions, &engine.Exception{Code: engine.CodeSegmentsUnavailable,
 			Message: fmt.Sprintf("%d segments unavailable, with no running server: %s", len(s.unassigned), some(s.unassigned))})
 	}
-	return g, nil
+	a.incomplete = len(a.Exceptions) > 0
+	a.Exceptions = append(a.Exceptions, staleness...)
+	return a, nil
 }
 
 // queryFault reports whether an error lies with the query, so that another replica would give it too.
 func queryFault(err error) bool {
 	coded, ok := errors.AsType[*engine.Exception](err)
-	return ok && coded.Code != engine.CodeSegmentsUnavailable && coded.Code != engine.CodeShuttingDown &&
+	return ok && !coded.Overloaded && coded.Code != engine.CodeSegmentsUnavailable && coded.Code != engine.CodeShuttingDown &&
 		coded.Code != engine.CodeSegmentMissing
+}
+
+func overloaded(err error) bool {
+	coded, ok := errors.AsType[*engine.Exception](err)
+	return ok && coded.Overloaded
 }
 
 func (c *call) failure() *engine.Exception {
@@ -191,7 +232,7 @@ func (c *call) failure() *engine.Exception {
 
 func (c *call) missingSegments() *engine.Exception {
 	var names []string
-	for _, m := range c.missing {
+	for _, m := range c.gaps.Missing {
 		names = append(names, fmt.Sprintf("%s (%s)", m.Segment, m.Cause))
 	}
 	return &engine.Exception{Code: engine.CodeSegmentMissing,

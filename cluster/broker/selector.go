@@ -15,10 +15,11 @@ const (
 	behind      cost = 1 << iota // it serves, but is stuck or has yet to settle on the final file
 	departing                    // the replica or its server is on the way out
 	unreported                   // assigned, but not yet reported
+	stale                        // it has lately said that it is behind its stream or the metadata
 	suspected                    // it has lately failed to answer another query
 	unable                       // it reports an error, or was not assigned a segment that the others have
-	lacking                      // it lacked a segment in this query's first attempt
-	unreachable                  // it did not answer this query's first attempt
+	lacking                      // it lacked a segment in an earlier attempt of this query
+	unreachable                  // it did not answer an earlier attempt of this query, or had no capacity for it
 )
 
 type candidate struct {

@@ -3,14 +3,10 @@ package broker
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/engine"
 )
-
-// syncTimeout bounds the wait for fresh metadata before a retry. With the store down, the old route must do.
-const syncTimeout = 250 * time.Millisecond
 
 // table is what one name stands for: an offline table, a realtime table or both.
 type table struct {
@@ -58,47 +54,31 @@ func (t *table) Info() engine.TableInfo {
 }
 
 // Scan implements engine.Table.
-//
-// The retry starts over instead of fetching only what was missed. The failure may mean that the route is stale,
-// and halves of an answer from before and after a replacement of segments must never be mixed.
 func (t *table) Scan(ctx context.Context, scan *engine.Scan) (engine.Gathered, error) {
 	s := newScatter(t.broker)
 	defer s.release()
-	gathered, err := t.attempt(ctx, scan, s)
-	if err != nil || len(gathered.Exceptions) == 0 {
-		return gathered, err
-	}
-	fresh := t.refreshed(ctx)
-	if fresh == nil || (!t.replicated() && fresh.sameRoutes(t)) {
-		return gathered, nil
-	}
-	return fresh.attempt(ctx, scan, s)
-}
-
-func (t *table) attempt(ctx context.Context, scan *engine.Scan, s *scatter) (engine.Gathered, error) {
-	s.begin()
-	if !t.hybrid() {
-		s.plan(t.either().route(), scan)
-	} else if err := t.planHybrid(ctx, scan, s); err != nil {
+	if err := t.plan(ctx, scan, s); err != nil {
 		return engine.Gathered{}, err
 	}
-	return s.run(ctx)
-}
-
-// refreshed returns the table in the latest view, or nil if it was dropped, even if a namesake has replaced it.
-func (t *table) refreshed(ctx context.Context) *table {
-	t.broker.sync(ctx)
-	fresh := t.broker.directory().tables[t.name]
-	if fresh == nil || fresh.either().ID != t.either().ID {
-		return nil
+	memory := scan.MemoryUsed()
+	result, err := s.run(ctx)
+	if err == nil && len(result.Exceptions) > 0 {
+		result, err = t.retry(ctx, scan, s, result, memory)
 	}
-	return fresh
+	if err == nil && result.overload != nil {
+		return engine.Gathered{}, result.overload
+	}
+	return result.Gathered, err
 }
 
-func (b *Broker) sync(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
-	_ = b.metadata.Sync(ctx)
+// plan chooses the calls of the next attempt.
+func (t *table) plan(ctx context.Context, scan *engine.Scan, s *scatter) error {
+	s.begin()
+	if t.hybrid() {
+		return t.planHybrid(ctx, scan, s)
+	}
+	s.plan(t.either().route(), scan)
+	return nil
 }
 
 func (t *table) routes() (routes []*route) {

@@ -16,13 +16,15 @@ import (
 )
 
 // Cache keeps a View current by watching a store. One serves all the roles of a process, and what any of them
-// writes or reports is in the view by the time the call returns. While the store is unreachable the view stands still.
+// writes or reports is in the view by the time the call returns. While the store is unreachable the view stands still,
+// and Staleness says for how long.
 type Cache struct {
 	store store.Store
 	log   *slog.Logger
 
 	current atomic.Pointer[published]
 	swap    sync.Mutex
+	lease   atomic.Pointer[lease]
 	// turn is held to write or to read the journal. Waiters are served in order, so that no partition starves.
 	turn  chan struct{}
 	peers peers

@@ -24,6 +24,8 @@ type Instance struct {
 	Port  int    `json:"port"`
 	TLS   bool   `json:"tls,omitempty"`
 	Roles []Role `json:"roles"`
+	// Protocol is the version of the calls that it makes and takes. Version 1 leaves it out.
+	Protocol string `json:"protocol,omitempty"`
 	// Stopping says that the node is about to exit, and wants no new work.
 	Stopping bool `json:"stopping,omitempty"`
 	// Run tells the starts of a node apart. Join sets it.

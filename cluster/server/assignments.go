@@ -58,6 +58,7 @@ func (s *Server) catchUp() error {
 		}
 	}
 	s.failure = failure
+	s.revision.Store(view.Revision)
 	return failure
 }
 

@@ -33,23 +33,34 @@ type ScanRequest struct {
 	Version string
 }
 
+// Gaps says what the result of a scan lacks.
+type Gaps struct {
+	Missing []Missing
+	Stale   []Stale
+}
+
 // Scan runs a scan over one snapshot of the requested segments. The partial covers all but the missing ones.
 // A tail is covered whole or not at all, and so is all that is asked of an upsert partition.
-func (s *Server) Scan(ctx context.Context, scan *engine.Scan, request ScanRequest) (*engine.Partial, []Missing, error) {
+func (s *Server) Scan(ctx context.Context, scan *engine.Scan, request ScanRequest) (*engine.Partial, Gaps, error) {
 	if request.Version != "" {
 		partial, err := s.scanWhole(ctx, scan, request.TableID, request.Version)
-		return partial, nil, err
+		return partial, Gaps{}, err
+	}
+	limit, err := StalenessLimit(scan)
+	if err != nil {
+		return nil, Gaps{}, err
 	}
 	if err := s.config.Engine.OpenLookups(ctx, scan, s.dimension); err != nil {
-		return nil, nil, err
+		return nil, Gaps{}, err
 	}
+	stale := s.staleness(ctx, request, limit)
 	snapshot, err := s.Snapshot(ctx, request, strings.EqualFold(scan.Option("skipupsert"), "true"))
 	if err != nil {
-		return nil, nil, err
+		return nil, Gaps{}, err
 	}
 	defer snapshot.Release()
 	partial, err := s.config.Engine.Execute(ctx, scan, snapshot.Segments)
-	return partial, snapshot.Missing, err
+	return partial, Gaps{snapshot.Missing, stale}, err
 }
 
 // Snapshot returns the requested segments, to be released by the caller. allVersions turns upsert off.

@@ -67,6 +67,10 @@ type Server struct {
 	host    *live.Host
 	reports *reports
 	ready   atomic.Bool
+	// revision is that of the latest view that the tables have been given.
+	revision atomic.Int64
+	// undiscovered holds a value of that type for each table id that has one.
+	undiscovered sync.Map
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -99,6 +103,7 @@ func Start(config Config) (s *Server, err error) {
 	ctx, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.running.Go(func() { s.follow(ctx) })
+	s.running.Go(func() { s.watchPartitions(ctx) })
 	s.running.Go(func() { s.reports.send(ctx) })
 	return s, nil
 }

@@ -30,7 +30,7 @@ func (n *Node) newCall(ctx context.Context, at *meta.Instance, operation string,
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set(headerVersion, version)
+	request.Header.Set(headerVersion, Version)
 	request.Header.Set(headerCluster, n.cache.View().ClusterID)
 	request.Header.Set(headerSecret, n.options.Secret)
 	// Every operation may be repeated. This key, which is not sent, lets net/http do so if a pooled connection has died.

@@ -16,27 +16,33 @@ const scanOperation = "scan"
 // Scan has a server scan some segments. An *engine.Exception is the server's own answer; any other error means that
 // there was none. Cancelling ctx closes the connection, which ends the scan over there.
 func (n *Node) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan,
-	request server.ScanRequest) (*engine.Partial, []server.Missing, error) {
+	request server.ScanRequest) (*engine.Partial, server.Gaps, error) {
 	if at.ID == n.id {
 		return n.Server.Scan(ctx, scan, request)
 	}
-	var timeout time.Duration // not a deadline, since the nodes' clocks may differ
+	call := scanCall{request: request}
 	if deadline, ok := ctx.Deadline(); ok {
-		timeout = max(time.Until(deadline), time.Millisecond)
+		call.timeout = max(time.Until(deadline), time.Millisecond)
 	}
-	message, err := scan.AppendBinary(appendScanRequest(nil, timeout, request))
+	message, err := scan.AppendBinary(newMessage(call.code))
 	if err != nil {
-		return nil, nil, coded(err)
+		return nil, server.Gaps{}, coded(err)
 	}
 	if message, err = n.exchange(ctx, at, scanOperation, message); err != nil {
-		return nil, nil, err
+		return nil, server.Gaps{}, err
 	}
-	missing, encoded, err := decodeScanReply(message)
-	if err != nil || len(encoded) == 0 {
-		return nil, missing, err
+	var answer scanAnswer
+	encoded, err := readHeader(message, answer.code)
+	switch {
+	case err != nil:
+		return nil, server.Gaps{}, err
+	case answer.failure != nil:
+		return nil, server.Gaps{}, answer.failure
+	case len(encoded) == 0:
+		return nil, answer.gaps, nil
 	}
 	partial, err := scan.DecodePartial(ctx, encoded)
-	return partial, missing, err
+	return partial, answer.gaps, err
 }
 
 func serveScan(ctx context.Context, n *Node, call incoming) (Reply, error) {
@@ -47,18 +53,19 @@ func serveScan(ctx context.Context, n *Node, call incoming) (Reply, error) {
 	if err != nil {
 		return Reply{}, refusal.Invalid.Wrap(err)
 	}
-	timeout, request, encoded, err := decodeScanRequest(message)
+	var header scanCall
+	encoded, err := readHeader(message, header.code)
 	if err != nil {
 		return Reply{}, refusal.Invalid.Wrap(err)
 	}
-	if timeout > 0 {
+	if header.timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
+		ctx, cancel = context.WithTimeout(ctx, header.timeout)
 		defer cancel()
 	}
-	answer, err := n.runScan(ctx, encoded, request)
-	if _, own := errors.AsType[*engine.Exception](err); own {
-		return Reply{Bytes: appendScanFailure(nil, coded(err))}, nil
+	answer, err := n.runScan(ctx, encoded, header.request)
+	if failure, own := errors.AsType[*engine.Exception](err); own {
+		return Reply{Bytes: newMessage((&scanAnswer{failure: failure}).code)}, nil
 	}
 	return Reply{Bytes: answer}, err
 }
@@ -69,11 +76,11 @@ func (n *Node) runScan(ctx context.Context, encoded []byte, request server.ScanR
 		return nil, err
 	}
 	defer scan.Release()
-	partial, missing, err := n.Server.Scan(ctx, scan, request)
+	partial, gaps, err := n.Server.Scan(ctx, scan, request)
 	if err != nil {
 		return nil, err
 	}
-	answer := appendScanReply(nil, missing)
+	answer := newMessage((&scanAnswer{gaps: gaps}).code)
 	if partial == nil {
 		return answer, nil
 	}

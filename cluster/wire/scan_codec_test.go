@@ -1,51 +1,47 @@
 package wire
 
 import (
-	"errors"
 	"reflect"
 	"testing"
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/engine/codec"
 )
 
 var (
-	someRequest = server.ScanRequest{
+	someCall = scanCall{time.Second, server.ScanRequest{
 		TableID:  "id",
 		Version:  "1f",
 		Segments: []server.SegmentRef{{Name: "größe", Rows: 1 << 30}, {Name: "b"}},
 		Tails:    []server.Tail{{Partition: 3, From: 70}},
-	}
-	someMissing = []server.Missing{{Segment: "a", Partition: -1, Sequence: -1, Cause: "gone"}, {Segment: "b", InTail: true}}
+	}}
+	someAnswer = scanAnswer{gaps: server.Gaps{
+		Missing: []server.Missing{{Segment: "a", Partition: -1, Sequence: -1, Cause: "gone"}, {Segment: "b", InTail: true}},
+		Stale:   []server.Stale{{Partition: server.WholeServer, Cause: "cut off"}, {Partition: 2, Cause: "stuck"}},
+	}}
+	someFailure = scanAnswer{failure: &engine.Exception{Code: engine.CodeExecution, Message: "why", Overloaded: true}}
 )
 
-func TestScanMessagesSurviveTheTrip(t *testing.T) {
-	timeout, request, rest, err := decodeScanRequest(append(appendScanRequest(nil, time.Second, someRequest), "scan"...))
-	if timeout != time.Second || !reflect.DeepEqual(request, someRequest) || string(rest) != "scan" || err != nil {
-		t.Errorf("request: %v %v %q %v", timeout, request, rest, err)
+func checkTrip[H any](t *testing.T, sent H, code func(*H, *codec.Codec)) {
+	t.Helper()
+	var got H
+	read := func(c *codec.Codec) { code(&got, c) }
+	header := newMessage(func(c *codec.Codec) { code(&sent, c) })
+	rest, err := readHeader(append(header, "rest"...), read)
+	if !reflect.DeepEqual(got, sent) || string(rest) != "rest" || err != nil {
+		t.Errorf("%+v arrives as %+v before %q, with error %v", sent, got, rest, err)
 	}
-	missing, rest, err := decodeScanReply(append(appendScanReply(nil, someMissing), "partial"...))
-	if !reflect.DeepEqual(missing, someMissing) || string(rest) != "partial" || err != nil {
-		t.Errorf("reply: %v %q %v", missing, rest, err)
-	}
-	failure := engine.Exception{Code: engine.CodeExecution, Message: "why"}
-	_, _, err = decodeScanReply(appendScanFailure(nil, &failure))
-	if got, ok := errors.AsType[*engine.Exception](err); !ok || *got != failure {
-		t.Errorf("failure: %v", err)
+	for n := range header {
+		if _, err := readHeader(header[:n], read); err == nil {
+			t.Errorf("%d bytes pass for %+v", n, sent)
+		}
 	}
 }
 
-func TestScanMessagesThatAreCutShortAreRefused(t *testing.T) {
-	request, reply := appendScanRequest(nil, time.Second, someRequest), appendScanReply(nil, someMissing)
-	for n := range request {
-		if _, _, _, err := decodeScanRequest(request[:n]); err == nil {
-			t.Errorf("%d bytes pass for a request", n)
-		}
-	}
-	for n := range reply {
-		if _, _, err := decodeScanReply(reply[:n]); err == nil {
-			t.Errorf("%d bytes pass for a reply", n)
-		}
-	}
+func TestScanHeadersArriveWholeOrAreRefused(t *testing.T) {
+	checkTrip(t, someCall, (*scanCall).code)
+	checkTrip(t, someAnswer, (*scanAnswer).code)
+	checkTrip(t, someFailure, (*scanAnswer).code)
 }

@@ -21,8 +21,8 @@ import (
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
-// version is that of every message. A node refuses any other.
-const version = "2"
+// Version is that of every message. A node refuses any other.
+const Version = "2"
 
 // The headers of a call.
 const (
@@ -82,9 +82,10 @@ func (n *Node) Admit(header func(name string) []byte) error {
 		return refusal.Forbidden.Errorf("the call lacks this cluster's secret: give every node the same --cluster-secret")
 	case string(header(headerCluster)) != cluster:
 		return refusal.Forbidden.Errorf("the call is meant for another cluster")
-	case string(header(headerVersion)) != version:
-		return refusal.Invalid.Errorf("the call speaks version %.20q of the node protocol, and this release speaks %s: upgrade Gamay",
-			header(headerVersion), version)
+	case string(header(headerVersion)) != Version:
+		return refusal.Invalid.Errorf("the call speaks version %.20q of the node protocol, and node %s speaks %s: "+
+			"upgrade every node to one release",
+			header(headerVersion), n.id, Version)
 	}
 	return nil
 }

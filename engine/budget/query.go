@@ -63,7 +63,7 @@ func (q *Query) Add(bytes int, what string) error {
 			q.server.PerQuery>>20, what)
 	case own > exempt && q.reserved == nil && q.server.spent():
 		q.crowded.Store(true)
-		return fault.New(fault.ResourceLimit, "running queries hold all of their %d MiB of memory, and this one needs more for %s: "+
+		return fault.NewOverloaded(fault.ResourceLimit, "running queries hold all of their %d MiB of memory, and this one needs more for %s: "+
 			"try again, or raise --query-memory-total or --memory-limit", min(q.server.Used(), q.server.Pool.Share(Queries))>>20, what)
 	}
 	return nil

@@ -69,12 +69,21 @@ func (c Code) HTTPStatus() int {
 type Error struct {
 	Code    Code
 	Message string // without the code's label
-	cause   error
+	// Overloaded says that the node had no room for the query because of other queries, so another node may answer it.
+	Overloaded bool
+	cause      error
 }
 
 // New formats an Error.
 func New(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// NewOverloaded is New for a failure that other queries have caused.
+func NewOverloaded(code Code, format string, args ...any) *Error {
+	e := New(code, format, args...)
+	e.Overloaded = true
+	return e
 }
 
 func (e *Error) Error() string {

@@ -276,6 +276,7 @@ func (c *consumer) consumeChunk(ctx context.Context, fetcher *fetcher, end *stre
 	}
 	c.offset = next
 	fetcher.advance(next)
+	c.partition.watermark.raise(fetcher.backlog.advance(used))
 	c.partition.progress.advanced(next, batch.Messages[:used], fetcher.lag())
 	if used > 0 {
 		c.flush.active(time.Now())

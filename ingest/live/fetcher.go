@@ -3,6 +3,7 @@ package live
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/gamaydb/gamay/ingest/stream"
 )
@@ -17,6 +18,7 @@ type fetcher struct {
 	reader   stream.Reader // opened by the first read
 	position stream.Offset
 	pending  stream.Batch
+	backlog  backlog
 }
 
 func (c *fetcher) drained() bool { return !c.position.Before(c.pending.Next) }
@@ -33,10 +35,12 @@ func (c *fetcher) read(ctx context.Context) error {
 			return err
 		}
 	}
+	began := c.backlog.reading()
 	batch, err := c.reader.Read(ctx)
 	switch {
 	case err == nil:
 		c.pending = batch
+		c.backlog.fetched(batch, began)
 	case ctx.Err() == nil:
 		c.close()
 	}
@@ -62,7 +66,7 @@ func (c *fetcher) close() {
 		if err := c.reader.Close(); err != nil {
 			c.table.log.Debug("closing a stream reader", "cause", err)
 		}
-		c.reader = nil
+		c.reader, c.backlog.asked = nil, time.Time{}
 	}
 }
 

@@ -13,6 +13,7 @@ type partition struct {
 	keys        *keyFollower // nil without upsert or dedup
 	idle        idleFetcher
 	progress    progress
+	watermark   watermark
 }
 
 func (t *Table) partition(id int) *partition {

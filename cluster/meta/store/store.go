@@ -43,6 +43,7 @@ type Store interface {
 	// Apply performs all of ops, in order and durably, or none of them.
 	Apply(ctx context.Context, ops ...Op) error
 	// Watch returns a channel that is closed once the node is created, set or deleted, or the session is lost.
+	// It may also be closed when nothing has changed.
 	Watch(ctx context.Context, path string) (<-chan struct{}, error)
 	// WatchChildren is Watch for the list of children of a node that exists.
 	WatchChildren(ctx context.Context, path string) (<-chan struct{}, error)

@@ -15,11 +15,14 @@ import (
 	"github.com/go-zookeeper/zk"
 )
 
+// DefaultSessionTimeout applies where the options set none.
+const DefaultSessionTimeout = 10 * time.Second
+
 // ZooKeeperOptions are the optional settings of a session.
 type ZooKeeperOptions struct {
 	// Auth is user:password for digest authentication. Nodes are then open to that user alone.
 	Auth string
-	// SessionTimeout is how long ZooKeeper waits for a silent node before it counts as dead. Zero means 10 seconds.
+	// SessionTimeout is how long ZooKeeper waits for a silent node before it counts as dead. Zero means the default.
 	SessionTimeout time.Duration
 	Log            *slog.Logger
 }
@@ -35,6 +38,8 @@ type zooKeeper struct {
 	mu sync.Mutex
 	// watches holds those that have not fired. The client cannot cancel one, so callers share them.
 	watches map[watchKey]chan struct{}
+	// reconnected is closed and replaced each time that the client has a session on a new connection.
+	reconnected chan struct{}
 }
 
 // OpenZooKeeper connects to HOST:PORT[,HOST:PORT...][/chroot], and creates the chroot if need be.
@@ -44,7 +49,8 @@ func OpenZooKeeper(ctx context.Context, address string, opts ZooKeeperOptions) (
 	log := cmp.Or(opts.Log, slog.Default())
 	z := &zooKeeper{
 		root: path.Clean("/" + root), acl: zk.WorldACL(zk.PermAll),
-		timeout: cmp.Or(opts.SessionTimeout, 10*time.Second), watches: map[watchKey]chan struct{}{},
+		timeout: cmp.Or(opts.SessionTimeout, DefaultSessionTimeout), watches: map[watchKey]chan struct{}{},
+		reconnected: make(chan struct{}),
 	}
 	if user, password, ok := strings.Cut(opts.Auth, ":"); ok {
 		z.acl = zk.DigestACL(zk.PermAll, user, password)
@@ -56,7 +62,7 @@ func OpenZooKeeper(ctx context.Context, address string, opts ZooKeeperOptions) (
 	}
 	conn, _, err := zk.Connect(strings.Split(hosts, ","), z.timeout,
 		zk.WithHostProvider(&hostRing{}), zk.WithDialer(dialWithHandshakeLimit(z.timeout/3)),
-		zk.WithLogger(clientLog{log}), zk.WithLogInfo(false))
+		zk.WithLogger(clientLog{log}), zk.WithLogInfo(false), zk.WithEventCallback(z.noteEvent))
 	if err != nil {
 		return nil, fmt.Errorf("ZooKeeper at %s: %w", address, err)
 	}
@@ -192,7 +198,7 @@ func (z *zooKeeper) WatchChildren(ctx context.Context, p string) (<-chan struct{
 
 func (z *zooKeeper) watch(ctx context.Context, key watchKey, set func(string) (<-chan zk.Event, error)) (<-chan struct{}, error) {
 	z.mu.Lock()
-	fired := z.watches[key]
+	fired, reconnected := z.watches[key], z.reconnected
 	z.mu.Unlock()
 	if fired != nil {
 		return fired, nil
@@ -207,7 +213,10 @@ func (z *zooKeeper) watch(ctx context.Context, key watchKey, set func(string) (<
 		z.watches[key] = fired
 		z.mu.Unlock()
 		go func() {
-			<-events
+			select {
+			case <-events:
+			case <-reconnected:
+			}
 			z.mu.Lock()
 			delete(z.watches, key)
 			z.mu.Unlock()
@@ -215,6 +224,19 @@ func (z *zooKeeper) watch(ctx context.Context, key watchKey, set func(string) (<
 		}()
 		return fired, nil
 	})
+}
+
+// noteEvent fires every watch after a reconnection. The client restores its watches by asking for what has changed
+// since the last reply that it saw. If a connection brings a reply and breaks before that request, the next one asks
+// from too late, and the changes before that reply would never be announced.
+func (z *zooKeeper) noteEvent(event zk.Event) {
+	if event.Type != zk.EventSession || event.State != zk.StateHasSession {
+		return
+	}
+	z.mu.Lock()
+	defer z.mu.Unlock()
+	close(z.reconnected)
+	z.reconnected = make(chan struct{})
 }
 
 func (z *zooKeeper) Close() error {

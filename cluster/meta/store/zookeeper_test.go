@@ -5,6 +5,7 @@ package store
 import (
 	"context"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/gamaydb/gamay/internal/testkit"
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
 	"github.com/gamaydb/gamay/internal/testkit/linktest"
 )
 
@@ -62,4 +64,46 @@ func TestIntegrationZooKeeperCallsEndWhenTheServerIsSilent(t *testing.T) {
 		t.Fatalf("got %v, want an error that leaves the outcome open", err)
 	}
 	link.Mend()
+}
+
+// withoutSetWatches drops the request with which a client restores its watches, as a connection does that breaks first.
+func withoutSetWatches(data []byte, reply bool) (kept []byte) {
+	const header, setWatches = 12, 101 // length, request id and operation
+	for !reply && len(data) >= header {
+		size := min(4+int(binary.BigEndian.Uint32(data)), len(data))
+		if binary.BigEndian.Uint32(data[8:]) != setWatches {
+			kept = append(kept, data[:size]...)
+		}
+		data = data[size:]
+	}
+	return append(kept, data...)
+}
+
+func TestIntegrationAChangeIsNotMissedAcrossTwoQuickDisconnects(t *testing.T) {
+	link, chroot := linktest.New(t, testkit.ZooKeeper(t)), newChroot()
+	watcher := openZooKeeper(t, link.Address()+chroot, ZooKeeperOptions{SessionTimeout: time.Minute})
+	writer := openZooKeeper(t, testkit.ZooKeeper(t)+chroot, ZooKeeperOptions{})
+	mustApply(t, writer, Create("/a", nil))
+	changed, err := watcher.Watch(t.Context(), "/a")
+	added, childrenErr := watcher.WatchChildren(t.Context(), "/a")
+	if err := errors.Join(err, childrenErr); err != nil {
+		t.Fatal(err)
+	}
+	link.Cut()
+	mustApply(t, writer, Set("/a", []byte("new"), AnyVersion), Create("/a/b", nil))
+	link.Rewrite(withoutSetWatches)
+	link.Mend()
+	apitest.Eventually(t, func() error {
+		_, err := watcher.Get(t.Context(), "/")
+		return err
+	})
+	link.Rewrite(nil)
+	link.Mend()
+	for _, fired := range []<-chan struct{}{changed, added} {
+		select {
+		case <-fired:
+		case <-time.After(30 * time.Second):
+			t.Fatal("a watch missed the change")
+		}
+	}
 }

@@ -16,18 +16,21 @@ type Common struct {
 	ConnectTimeout time.Duration // the longest wait for a connection, or for a reply that is due
 }
 
+// maxFetchMillis keeps a quiet partition answering, since that is all that tells it from a stalled link.
+const maxFetchMillis = 1_000
+
 // Parse reads the common settings under a source's prefix, such as "stream.kafka.".
 func Parse(settings map[string]string, prefix string) (Common, error) {
 	topic, err := Required(settings, prefix+"topic.name")
 	if err != nil {
 		return Common{}, err
 	}
-	fetch, err := Positive(settings, prefix+"fetch.timeout.millis", 5_000)
+	fetch, err := Positive(settings, prefix+"fetch.timeout.millis", maxFetchMillis)
 	if err != nil {
 		return Common{}, err
 	}
 	connect, err := Positive(settings, prefix+"connection.timeout.millis", 30_000)
-	return Common{topic, time.Duration(fetch) * time.Millisecond, time.Duration(connect) * time.Millisecond}, err
+	return Common{topic, time.Duration(min(fetch, maxFetchMillis)) * time.Millisecond, time.Duration(connect) * time.Millisecond}, err
 }
 
 // Required returns the value of key, or of the first of its other spellings that has one.

@@ -31,6 +31,8 @@ const (
 	replication    = 2
 	segmentRows    = 300
 	sessionTimeout = 3 * time.Second
+	// maxStaleness is how old an answer without exceptions may be.
+	maxStaleness = 5 * time.Second
 )
 
 // cluster is two controllers, which are brokers too, and three servers, with a table that reads a Kafka topic.
@@ -40,17 +42,41 @@ type cluster struct {
 	deepStore            *linktest.Link
 	topic                *kafkatest.Topic
 	controllers, servers []*apitest.Process
+	links                map[*apitest.Process]links
 	// produced is how many rows each partition of the topic has.
 	produced atomic.Int64
 }
 
+// links are a node's own ways to the services.
+type links struct{ zooKeeper, kafka *linktest.Link }
+
+// kafkaVariable names the broker in table configs, so that each node can have its own link to it.
+const kafkaVariable = "KAFKA_BROKER"
+
+func streamSettings(topic *kafkatest.Topic, rows int) map[string]string {
+	return topic.Settings("stream.kafka.broker.list=${"+kafkaVariable+"}", fmt.Sprint("realtime.segment.flush.threshold.segment.rows=", rows))
+}
+
+// serveAlone starts a lone node that can read the cluster's topics.
+func serveAlone(t testing.TB) *apitest.Process {
+	p := apitest.NewProcess(t, "--expose-env", kafkaVariable)
+	p.Env = append(p.Env, kafkaVariable+"="+testkit.Kafka(t))
+	p.Start()
+	p.AwaitHealthy()
+	return p
+}
+
 func startCluster(t testing.TB, serverFlags ...string) *cluster {
 	c := &cluster{TB: t, zooKeeper: zktest.Start(t), topic: kafkatest.NewTopic(t, testkit.Kafka(t), partitions)}
+	c.links = map[*apitest.Process]links{}
 	c.deepStore = linktest.New(t, strings.TrimPrefix(testkit.S3(t), "http://"))
-	shared := []string{"--zookeeper", c.zooKeeper.Address + "/gamay", "--session-timeout", sessionTimeout.String(),
+	shared := []string{"--expose-env", kafkaVariable, "--session-timeout", sessionTimeout.String(),
 		"--deep-store", "s3://" + s3test.NewBucket(t) + "/gamay"}
 	start := func(flags ...string) *apitest.Process {
-		p := apitest.NewProcess(t, slices.Concat(shared, flags)...)
+		own := links{linktest.New(t, c.zooKeeper.Address), kafkatest.Link(t, testkit.Kafka(t))}
+		p := apitest.NewProcess(t, slices.Concat(shared, []string{"--zookeeper", own.zooKeeper.Address() + "/gamay"}, flags)...)
+		p.Env = append(p.Env, kafkaVariable+"="+own.kafka.Address())
+		c.links[p] = own
 		p.HTTP = &http.Client{Timeout: time.Minute}
 		for name, value := range s3test.Variables("http://" + c.deepStore.Address()) {
 			p.Env = append(p.Env, name+"="+value)
@@ -67,8 +93,7 @@ func startCluster(t testing.TB, serverFlags ...string) *cluster {
 		c.controllers[0].AwaitBody("/instances", id(c.servers[len(c.servers)-1]))
 	}
 	// The second controller is not the leader, and forwards.
-	c.controllers[1].CreateTable(schema, realtimeConfig(replication,
-		c.topic.Settings(fmt.Sprint("realtime.segment.flush.threshold.segment.rows=", segmentRows))))
+	c.controllers[1].CreateTable(schema, realtimeConfig(replication, streamSettings(c.topic, segmentRows)))
 	return c
 }
 

@@ -78,9 +78,10 @@ func TestIntegrationQueriesGoOnWhileZooKeeperIsFrozenAtARollover(t *testing.T) {
 	for _, wait := range []time.Duration{0, 2 * sessionTimeout} {
 		time.Sleep(wait)
 		for _, broker := range c.controllers {
-			broker.AwaitRows("SELECT COUNT(*) FROM events", full)
+			broker.AwaitRows("SET maxStalenessMs = 3600000; "+countEvents, full)
 		}
 	}
+	expectStale(t, c.controllers[0], countEvents, "ZooKeeper")
 	c.zooKeeper.Signal(syscall.SIGCONT)
 	c.expectAtRest()
 }
@@ -144,7 +145,7 @@ func TestIntegrationABackupOfAClusterIsRestoredOnOneNodeAndReadsOn(t *testing.T)
 	c.topic.Expire(0, segmentRows+10)
 	c.produce(segmentRows)
 
-	alone := apitest.Serve(t)
+	alone := serveAlone(t)
 	alone.Post("/restore", backup)
 	apitest.Eventually(t, func() error { return c.complete(alone, int(c.produced.Load())) })
 }

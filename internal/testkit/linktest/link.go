@@ -15,6 +15,8 @@ type Link struct {
 	conns       map[net.Conn]bool
 	cut         bool
 	dropReplies bool
+	resumed     chan struct{} // not nil while the link is stalled
+	rewrite     func(data []byte, reply bool) []byte
 }
 
 // New returns a link to target, which lasts until the test ends.
@@ -28,6 +30,7 @@ func New(t testing.TB, target string) *Link {
 	t.Cleanup(func() {
 		listener.Close()
 		l.Cut()
+		l.Resume()
 	})
 	go func() {
 		for {
@@ -62,6 +65,32 @@ func (l *Link) DropReplies() {
 	l.dropReplies = true
 }
 
+// Stall holds back all that is sent either way, without closing anything, until Resume.
+func (l *Link) Stall() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.resumed == nil {
+		l.resumed = make(chan struct{})
+	}
+}
+
+// Resume ends a stall, and delivers what was held back.
+func (l *Link) Resume() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.resumed != nil {
+		close(l.resumed)
+		l.resumed = nil
+	}
+}
+
+// Rewrite has the data of each read go through a function, or through none if that is nil.
+func (l *Link) Rewrite(rewrite func(data []byte, reply bool) []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.rewrite = rewrite
+}
+
 // Mend makes the link work again, for new connections.
 func (l *Link) Mend() {
 	l.Cut()
@@ -93,10 +122,17 @@ func (l *Link) forward(to, from net.Conn, replies bool) {
 	for {
 		n, err := from.Read(buffer)
 		l.mu.Lock()
-		drop := replies && l.dropReplies
+		drop, resumed, rewrite := replies && l.dropReplies, l.resumed, l.rewrite
 		l.mu.Unlock()
-		if n > 0 && !drop {
-			_, err = to.Write(buffer[:n])
+		if resumed != nil {
+			<-resumed
+		}
+		data := buffer[:n]
+		if rewrite != nil {
+			data = rewrite(data, replies)
+		}
+		if len(data) > 0 && !drop {
+			_, err = to.Write(data)
 		}
 		if err != nil {
 			return

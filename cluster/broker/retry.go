@@ -1,0 +1,70 @@
+package broker
+
+import (
+	"context"
+	"time"
+
+	"github.com/gamaydb/gamay/engine"
+)
+
+// syncTimeout bounds the wait for fresh metadata before a retry. With the store down, the old route must do.
+const syncTimeout = 250 * time.Millisecond
+
+// attempt is what came of asking the servers once.
+type attempt struct {
+	engine.Gathered
+	// incomplete says that rows are left out. Otherwise any exceptions are about staleness.
+	incomplete bool
+	// overload is the refusal of a server that had no capacity for the scan.
+	overload error
+}
+
+// retry looks for a better answer than one with exceptions, for as long as there are replicas that could give it.
+//
+// Each attempt starts over instead of fetching only what was missed. The failure may mean that the route is out of date,
+// and halves of an answer from before and after a replacement of segments must never be mixed.
+func (t *table) retry(ctx context.Context, scan *engine.Scan, s *scatter, best attempt, memory int) (attempt, error) {
+	// Rows that were left out are worth one retry even if it cannot be complete.
+	insist := best.incomplete
+	if insist {
+		fresh := t.refreshed(ctx)
+		if fresh == nil || !t.replicated() && fresh.sameRoutes(t) {
+			return best, nil
+		}
+		t = fresh
+	}
+	// This ends, since each attempt that fails marks a replica that had no mark.
+	for ; len(best.Exceptions) > 0; insist = false {
+		if err := t.plan(ctx, scan, s); err != nil {
+			return best, err
+		}
+		if s.futile() && !insist {
+			break
+		}
+		scan.RewindMemory(memory)
+		next, err := s.run(ctx)
+		if err != nil {
+			return next, err
+		}
+		if best.incomplete || !next.incomplete {
+			best = next
+		}
+	}
+	return best, nil
+}
+
+// refreshed returns the table in the latest view, or nil if it was dropped, even if a namesake has replaced it.
+func (t *table) refreshed(ctx context.Context) *table {
+	t.broker.sync(ctx)
+	fresh := t.broker.directory().tables[t.name]
+	if fresh == nil || fresh.either().ID != t.either().ID {
+		return nil
+	}
+	return fresh
+}
+
+func (b *Broker) sync(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	_ = b.metadata.Sync(ctx)
+}
