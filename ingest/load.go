@@ -123,7 +123,9 @@ func (l *Loader) read(ctx context.Context, name string, r io.Reader) error {
 	}
 	defer file.Close()
 
-	source := pipeline.Source{File: true, Typed: file.Typed(), Style: file.Style, ListDelimiter: file.ListDelimiter}
+	source := pipeline.Source{
+		File: true, Typed: file.Typed(), Style: file.Style, ListDelimiter: file.ListDelimiter, Times: config.ParseTimes(l.options.CSV),
+	}
 	met, units, before := make([]bool, len(plan.Record.Names)), newUnitWatch(l.schema, l.table), l.Stats()
 	err = file.Read(ctx, func() (datafile.Worker, error) {
 		rows, err := pipeline.NewRows(l.schema, l.table, source)

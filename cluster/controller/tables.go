@@ -165,7 +165,7 @@ func (ts *Tables) spec(v *meta.View, req tablesRequest, table *config.Table) (*m
 		err = cmp.Or(table.CheckUpdate(stored), checkDimension(old, table))
 	}
 	if err == nil {
-		err = table.Validate(schema)
+		err = cmp.Or(table.CheckSubmitted(), table.Validate(schema))
 	}
 	if err == nil && table.Stream != nil {
 		err = ts.streams.check(v, schema, table, old == nil)

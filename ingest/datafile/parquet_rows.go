@@ -105,7 +105,7 @@ func (s *parquetScanner) appendField(dst []byte, n *parquetNode, element func([]
 func (s *parquetScanner) appendValue(dst []byte, n *parquetNode) []byte {
 	switch {
 	case n.convert != nil:
-		return s.take(n).AppendJSON(dst)
+		return s.record.AppendMember(dst, s.take(n))
 	case n.isVariant:
 		return s.appendVariant(dst, n)
 	case n.isList:

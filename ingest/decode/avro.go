@@ -1,13 +1,11 @@
 package decode
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/gamaydb/gamay/format/vector"
@@ -16,10 +14,11 @@ import (
 // Avro decodes binary records of one writer's schema into a record. Fields find their slots by name or alias, so the
 // table's schema plays the part of the reader's, and a writer may add, drop, reorder and widen fields.
 type Avro struct {
-	record *Record
-	fields []*avroType
-	slots  []int
-	json   []byte
+	record  *Record
+	root    *avroType
+	slots   [][]int // by field, for each branch of the root
+	json    []byte
+	skipped int // the values of this record that nothing wants
 
 	rest string // what is left to read
 	err  error  // the first fault; reads after it give zeros
@@ -28,13 +27,30 @@ type Avro struct {
 // maxNestedText limits the JSON that a nested value becomes: an array of nulls can be endless in a few bytes.
 const maxNestedText = 64 << 20
 
-var errAvroShort = errors.New("it ends too soon")
+var (
+	errAvroShort    = errors.New("it ends too soon")
+	errAvroTooLarge = errors.New("a nested value is too large")
+)
 
 // NewAvro returns a decoder for data written with schema.
 func NewAvro(record *Record, schema *AvroSchema) *Avro {
-	root := schema.root
-	slots, _ := record.Slots(root.names)
-	for i, aliases := range root.aliases {
+	d := &Avro{record: record, root: schema.root}
+	branches := []*avroType{d.root}
+	if d.root.kind == avroUnion {
+		branches = d.root.children
+	}
+	d.slots = make([][]int, len(branches))
+	for i, branch := range branches {
+		if branch.isRecord() {
+			d.slots[i] = avroSlots(record, branch)
+		}
+	}
+	return d
+}
+
+func avroSlots(record *Record, t *avroType) []int {
+	slots, _ := record.Slots(t.names)
+	for i, aliases := range t.aliases {
 		for _, alias := range aliases {
 			if slots[i] != Unwanted {
 				break
@@ -44,30 +60,38 @@ func NewAvro(record *Record, schema *AvroSchema) *Avro {
 			}
 		}
 	}
-	return &Avro{record: record, fields: root.children, slots: slots}
+	return slots
 }
 
 // Decode reads the record that s starts with, and returns what follows it.
 func (d *Avro) Decode(s string) (rest string, err error) {
-	d.rest, d.err = s, nil
-	for i, t := range d.fields {
-		if v := d.value(t, 0); d.slots[i] != Unwanted {
-			d.record.Values[d.slots[i]] = v
+	d.start(s)
+	t, slots := d.root, d.slots[0]
+	if t.kind == avroUnion {
+		if i, ok := d.choice(len(t.children)); ok {
+			t, slots = t.children[i], d.slots[i]
 		}
 	}
+	if !t.isRecord() {
+		d.fail(errors.New("it picks a branch of the union that is no record"))
+	}
+	for i, slot := range slots {
+		if slot == Unwanted {
+			d.skip(t.children[i], 0)
+		} else {
+			d.record.Values[slot] = d.value(t.children[i], 0)
+		}
+	}
+	return d.finish()
+}
+
+func (d *Avro) start(s string) { d.rest, d.err, d.skipped = s, nil, 0 }
+
+func (d *Avro) finish() (rest string, _ error) {
 	if d.err != nil {
 		return "", fmt.Errorf("not a record of its Avro schema: %w", d.err)
 	}
 	return d.rest, nil
-}
-
-// decodeAll reads text that holds one record and nothing else.
-func (d *Avro) decodeAll(s string) error {
-	rest, err := d.Decode(s)
-	if err == nil && rest != "" {
-		return fmt.Errorf("not a record of its Avro schema: %d bytes are left over", len(rest))
-	}
-	return err
 }
 
 func (d *Avro) fail(err error) {
@@ -154,9 +178,13 @@ func (d *Avro) value(t *avroType, depth int) (v Value) {
 	case avroBytes:
 		v = Value{Kind: Bytes, Text: d.bytes(t)}
 	case avroDecimal:
-		var err error
-		if v, err = DecimalValue(d.bytes(t), t.scale, &d.record.Arena); err != nil {
-			d.fail(err)
+		v = d.decimal(d.bytes(t), t.scale)
+	case avroBigDecimal:
+		inner := Avro{rest: d.bytes(t)}
+		unscaled := inner.take(inner.long())
+		v = d.decimal(unscaled, int(inner.long()))
+		if inner.err != nil {
+			d.fail(inner.err)
 		}
 	case avroUUID:
 		v = UUIDValue(d.bytes(t), &d.record.Arena)
@@ -171,9 +199,47 @@ func (d *Avro) value(t *avroType, depth int) (v Value) {
 	return v
 }
 
+func (d *Avro) decimal(unscaled string, scale int) Value {
+	v, err := DecimalValue(unscaled, scale, &d.record.Arena)
+	if err != nil {
+		d.fail(err)
+	}
+	return v
+}
+
+// skip passes over a value. What it holds is not checked, since nothing will store it.
+func (d *Avro) skip(t *avroType, depth int) {
+	d.skipped++
+	if depth > maxDepth || d.skipped > maxNestedText {
+		d.fail(errAvroTooLarge)
+	}
+	if d.err != nil {
+		return
+	}
+	switch t = d.branch(t); t.kind {
+	case avroBoolean, avroFloat, avroDouble:
+		d.value(t, depth)
+	case avroLong, avroInstant, avroEnum:
+		d.long()
+	case avroString, avroBytes, avroDecimal, avroBigDecimal, avroUUID:
+		d.bytes(t)
+	case avroRecord:
+		for _, field := range t.children {
+			d.skip(field, depth+1)
+		}
+	case avroArray, avroMap:
+		for left := d.blockLength(); left > 0 && d.err == nil; left = d.leftAfter(left) {
+			if t.kind == avroMap {
+				d.take(d.long())
+			}
+			d.skip(t.children[0], depth+1)
+		}
+	}
+}
+
 func (d *Avro) appendJSON(dst []byte, t *avroType, depth int) []byte {
 	if depth > maxDepth || len(dst) > maxNestedText {
-		d.fail(errors.New("a nested value is too large"))
+		d.fail(errAvroTooLarge)
 	}
 	if d.err != nil {
 		return dst
@@ -191,52 +257,37 @@ func (d *Avro) appendJSON(dst []byte, t *avroType, depth int) []byte {
 		return append(d.appendBlocks(append(dst, '{'), t, depth), '}')
 	default:
 		v := d.value(t, depth)
-		return v.AppendJSON(dst)
+		return d.record.AppendMember(dst, &v)
 	}
 }
 
-// appendBlocks appends the elements of an array or a map, which come in counted blocks.
+// appendBlocks appends the elements of an array or a map.
 func (d *Avro) appendBlocks(dst []byte, t *avroType, depth int) []byte {
-	for count := d.long(); count != 0; count = d.long() {
-		if count < 0 {
-			count = -count
-			d.long() // the block's size
+	for left := d.blockLength(); left > 0 && d.err == nil; left = d.leftAfter(left) {
+		if t.kind == avroMap {
+			dst = AppendKey(dst, d.text())
+		} else {
+			dst = AppendComma(dst)
 		}
-		for ; count > 0 && d.err == nil; count-- {
-			if t.kind == avroMap {
-				dst = AppendKey(dst, d.text())
-			} else {
-				dst = AppendComma(dst)
-			}
-			dst = d.appendJSON(dst, t.children[0], depth+1)
-		}
+		dst = d.appendJSON(dst, t.children[0], depth+1)
 	}
 	return dst
 }
 
-// avroMessage reads records whose schema stands in the table's config.
-type avroMessage struct {
-	*Avro
-	skip int
+// blockLength reads the head of a block of elements. Arrays and maps end with a block of none.
+func (d *Avro) blockLength() int64 {
+	count := d.long()
+	if count < 0 {
+		d.long() // the block's size
+		return -count
+	}
+	return count
 }
 
-func newAvroMessage(record *Record, properties map[string]string) (Message, error) {
-	if properties["schema"] == "" {
-		return nil, errors.New("the Avro decoder needs the writer's schema in decoder.prop.schema")
+// leftAfter counts off an element that has been read, and opens the next block if that was the last.
+func (d *Avro) leftAfter(left int64) int64 {
+	if left > 1 {
+		return left - 1
 	}
-	schema, err := ParseAvroSchema(properties["schema"])
-	if err != nil {
-		return nil, fmt.Errorf("decoder.prop.schema: %w", err)
-	}
-	d := avroMessage{Avro: NewAvro(record, schema)}
-	if text := properties["leading.bytes.to.strip"]; text != "" {
-		if d.skip, err = strconv.Atoi(text); err != nil || d.skip < 0 {
-			return nil, fmt.Errorf("decoder.prop.leading.bytes.to.strip: %q is not a number of bytes", text)
-		}
-	}
-	return d, nil
-}
-
-func (d avroMessage) DecodeMessage(_ context.Context, message string) error {
-	return d.decodeAll(message[min(d.skip, len(message)):])
+	return d.blockLength()
 }

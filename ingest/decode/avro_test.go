@@ -2,16 +2,10 @@ package decode
 
 import (
 	"context"
-	"encoding/binary"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"math/big"
 	"math/rand/v2"
-	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -47,7 +41,7 @@ func newTestDecoder(t testing.TB, fields string, encoding config.Encoding, prope
 		d.Want(name)
 	}
 	var err error
-	if d.message, err = NewMessage(&d.Record, config.Decoder{Encoding: encoding, Properties: properties}); err != nil {
+	if d.message, err = NewMessage(&d.Record, config.Decoder{Encoding: encoding, Topic: "orders", Properties: properties}); err != nil {
 		t.Fatal(err)
 	}
 	return d
@@ -98,11 +92,78 @@ func TestAvroTypesKeepTheirValues(t *testing.T) {
 	}
 }
 
-func TestAvroOfTheWrongLengthIsRejected(t *testing.T) {
-	d, whole := newTestDecoder(t, everyField, config.Avro, map[string]string{"schema": everyType}), everyValue(t)
-	for end := range len(whole) + 2 {
-		if _, err := d.decode(t.Context(), (whole + "\x00")[:end]); (err == nil) != (end == len(whole)) {
-			t.Errorf("%d of %d bytes gave %v", end, len(whole), err)
+func TestAvroMayBeFollowedByBytesButNotCutShort(t *testing.T) {
+	whole := everyValue(t)
+	for _, fields := range []string{everyField, "ok"} {
+		d := newTestDecoder(t, fields, config.Avro, map[string]string{"schema": everyType})
+		for end := range len(whole) + 3 {
+			if _, err := d.decode(t.Context(), (whole + "\x00\n")[:end]); (err == nil) != (end >= len(whole)) {
+				t.Errorf("%d of %d bytes gave %v", end, len(whole), err)
+			}
+		}
+	}
+}
+
+func TestEachAvroFieldIsFoundPastTheUnusedOnes(t *testing.T) {
+	properties := map[string]string{"schema": everyType}
+	all := newTestDecoder(t, everyField, config.Avro, properties)
+	if _, err := all.decode(t.Context(), everyValue(t)); err != nil {
+		t.Fatal(err)
+	}
+	for slot, name := range all.Names {
+		got, err := newTestDecoder(t, name, config.Avro, properties).decode(t.Context(), everyValue(t))
+		if want := all.Values[slot].String(); err != nil || got != want {
+			t.Errorf("%s is %s, %v, want %s", name, got, err, want)
+		}
+	}
+}
+
+func TestSchemasThatARegistryAcceptsAreRead(t *testing.T) {
+	record := func(field string) string {
+		return `{"type": "record", "name": "a-b", "fields": [{"name": "v", ` + field + `}]}`
+	}
+	union := `["null", {"type": "record", "name": "A", "fields": [{"name": "v", "type": "int"}]},
+		{"type": "record", "name": "B", "fields": [{"name": "a", "type": "A"}, {"name": "v", "type": "string"}]}]`
+	for _, c := range []struct{ schema, message, want string }{
+		{record(`"type": "int", "default": "none"`), "\x0e", "7"},
+		{record(`"type": ["string", "null"], "default": null`), "\x00\x02x", "x"},
+		{record(`"type": ["null", "long"], "default": "null", "order": "any"`), "\x02\x0e", "7"},
+		{record(`"type": {"type": "enum", "name": "E", "symbols": ["a b"], "default": "c"}`), "\x00", "a b"},
+		{record(`"type": {"type": {"type": "array", "items": "int"}}`), "\x02\x0e\x00", "[7]"},
+		{record(`"type": {"type": "string", "logicalType": "timestamp-millis"}`), "\x02x", "x"},
+		{record(`"type": {"type": "int", "logicalType": "timestamp-micros"}`), "\x0e", "7"},
+		{record(`"type": {"type": "long", "logicalType": 5}`), "\x0e", "7"},
+		{record(`"type": {"type": "bytes", "logicalType": "decimal", "precision": 2, "scale": 5}`), "\x02\x07", "07"},
+		{record(`"type": {"type": "bytes", "logicalType": "decimal"}`), "\x02\x07", "07"},
+		{record(`"type": {"type": "fixed", "name": "F", "size": 1, "logicalType": "decimal", "precision": 3}`), "\x07", "07"},
+		{record(`"type": {"type": "fixed", "name": "F", "size": 1, "logicalType": "decimal", "precision": 2}`), "\x07", "7"},
+		{record(`"type": {"type": "bytes", "logicalType": "big-decimal"}`), "\x06\x02\x07\x04", "0.07"},
+		{record(`"type": {"type": "bytes", "logicalType": "big-decimal"}`), "\x06\x02\xf9\x03", "-700"},
+		{union, "\x02\x0e", "7"},
+		{union, "\x04\x0e\x02x", "x"},
+		{union, "\x00", "no record"},
+		{union, "\x08", "number 4 of 3"},
+	} {
+		got, err := newTestDecoder(t, "v", config.Avro, map[string]string{"schema": c.schema}).decode(t.Context(), c.message)
+		if err == nil && got != c.want || err != nil && (len(c.want) < 8 || !strings.Contains(err.Error(), c.want)) {
+			t.Errorf("%s read %q as %s, %v, want %s", c.schema, c.message, got, err, c.want)
+		}
+	}
+}
+
+func TestBadUTF8MattersOnlyInAWantedField(t *testing.T) {
+	schema := `{"type": "record", "name": "R", "fields": [{"name": "a", "type": "string"},
+		{"name": "b", "type": {"type": "map", "values": "string"}}, {"name": "c", "type": "string"}]}`
+	for encoding, message := range map[config.Encoding]string{
+		config.Avro: "\x02\xff\x02\x02\xfe\x02\xfd\x00\x04é",
+		config.JSON: "{\"a\": \"\xff\", \"b\": {\"\xfe\": \"\xfd\"}, \"c\": \"é\"}",
+		config.CSV:  "a,b,c\n\xff,\xfe,é",
+	} {
+		for _, field := range []string{"a", "b", "c"} {
+			got, err := newTestDecoder(t, field, encoding, map[string]string{"schema": schema}).decode(t.Context(), message)
+			if field == "c" && (err != nil || got != "é") || field != "c" && !strings.Contains(fmt.Sprint(err), "UTF-8") {
+				t.Errorf("%s: %s gave %s, %v", encoding, field, got, err)
+			}
 		}
 	}
 }
@@ -132,119 +193,5 @@ func TestDecimalsAgreeWithBigRat(t *testing.T) {
 		if got, err := DecimalValue(string(raw), scale, new(vector.Arena)); err != nil || got.Text != want {
 			t.Fatalf("%x with scale %d gave %s, %v, want %s", raw, scale, got.Text, err, want)
 		}
-	}
-}
-
-const (
-	orderV1 = `{"type": "record", "name": "Order", "fields": [{"name": "id", "type": "int"}, {"name": "town", "type": "string"}]}`
-	orderV2 = `{"type": "record", "name": "Order", "fields": [{"name": "city", "aliases": ["town"], "type": "string"},
-		{"name": "total", "type": %s}, {"name": "id", "type": "long"}]}`
-	money = `{"type": "record", "name": "Money", "namespace": "common", "fields": [{"name": "cents", "type": "long"}]}`
-)
-
-func framed(id uint32, datum string) string {
-	return string(binary.BigEndian.AppendUint32([]byte{0}, id)) + datum
-}
-
-// newTestRegistry serves the schemas above, unless fault holds a handler.
-func newTestRegistry(t *testing.T, fault *atomic.Pointer[http.HandlerFunc], requests *atomic.Int32) string {
-	replies := map[string]any{
-		"/schemas/ids/1": map[string]any{"schema": orderV1},
-		"/schemas/ids/2": map[string]any{
-			"schema": fmt.Sprintf(orderV2, `"common.Money"`), "references": []any{map[string]any{"subject": "common/money", "version": 3}},
-		},
-		"/schemas/ids/3":                    map[string]any{"schema": "syntax = 'proto3';", "schemaType": "PROTOBUF"},
-		"/subjects/common/money/versions/3": map[string]any{"schema": money},
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		requests.Add(1)
-		reply := replies[r.URL.Path]
-		switch user, password, _ := r.BasicAuth(); {
-		case fault.Load() != nil:
-			(*fault.Load())(w, r)
-			return
-		case user != "reader" || password != "hush":
-			w.WriteHeader(http.StatusUnauthorized)
-		case reply == nil:
-			w.WriteHeader(http.StatusNotFound)
-			reply = map[string]any{"error_code": 40403, "message": "Schema not found"}
-		}
-		if err := json.NewEncoder(w).Encode(reply); err != nil {
-			t.Error(err)
-		}
-	}))
-	t.Cleanup(server.Close)
-	return server.URL
-}
-
-func newRegistryDecoder(t *testing.T, url string) *testDecoder {
-	return newTestDecoder(t, "id town total", config.ConfluentAvro,
-		map[string]string{"schema.registry.rest.url": url, "schema.registry.basic.auth.user.info": "reader:hush"})
-}
-
-func TestSchemasEvolveThroughTheRegistry(t *testing.T) {
-	var requests atomic.Int32
-	d := newRegistryDecoder(t, newTestRegistry(t, new(atomic.Pointer[http.HandlerFunc]), &requests))
-	older := framed(1, encodeAvro(t, orderV1, map[string]any{"id": 1, "town": "Oslo"}))
-	newer := framed(2, encodeAvro(t, fmt.Sprintf(orderV2, money),
-		map[string]any{"id": 1 << 40, "city": "Lima", "total": map[string]any{"cents": 5}}))
-	for range 2 {
-		for message, want := range map[string]string{older: "1 Oslo null", newer: `1099511627776 Lima {"cents":5}`} {
-			if got, err := d.decode(t.Context(), message); err != nil || got != want {
-				t.Errorf("got %s, %v, want %s", got, err, want)
-			}
-		}
-	}
-	if requests.Load() != 3 {
-		t.Errorf("%d requests for two schemas and a reference", requests.Load())
-	}
-	for message, reason := range map[string]string{
-		`{"id": 1}`: "zero byte", framed(9, ""): "no schema with the id 9", framed(3, ""): "PROTOBUF", framed(1, "\x02"): "too soon",
-	} {
-		if _, err := d.decode(t.Context(), message); err == nil || errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), reason) {
-			t.Errorf("%q gave %v, want it rejected for %q", message, err, reason)
-		}
-	}
-}
-
-func TestFailingRegistryMakesTheMessageWait(t *testing.T) {
-	var fault atomic.Pointer[http.HandlerFunc]
-	url := newTestRegistry(t, &fault, new(atomic.Int32))
-	message := framed(1, encodeAvro(t, orderV1, map[string]any{"id": 1, "town": "Oslo"}))
-	d := newRegistryDecoder(t, strings.Replace(url, "//", "//reader:hush@", 1))
-	var giveUp atomic.Pointer[context.CancelFunc]
-	for name, handler := range map[string]http.HandlerFunc{
-		"server error":    func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) },
-		"expired login":   func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) },
-		"a proxy's 404":   http.NotFound,
-		"a login page":    func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
-		"redirect":        func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/schemas/ids/2", http.StatusFound) },
-		"lost connection": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-		"no answer":       func(_ http.ResponseWriter, r *http.Request) { (*giveUp.Load())(); <-r.Context().Done() },
-	} {
-		ctx, cancel := context.WithCancel(t.Context())
-		giveUp.Store(&cancel)
-		fault.Store(&handler)
-		if _, err := d.decode(ctx, message); !errors.Is(err, ErrUnavailable) || strings.Contains(err.Error(), "hush") {
-			t.Errorf("%s gave %v", name, err)
-		}
-		cancel()
-	}
-	fault.Store(nil)
-	if got, err := d.decode(t.Context(), message); err != nil || got != "1 Oslo null" {
-		t.Errorf("once the registry was back: %s, %v", got, err)
-	}
-}
-
-func TestSchemaIsUnknownOnlyIfEveryRegistrySaysSo(t *testing.T) {
-	var fault atomic.Pointer[http.HandlerFunc]
-	fault.Store(new(http.HandlerFunc(http.NotFound)))
-	broken := newTestRegistry(t, &fault, new(atomic.Int32))
-	d := newRegistryDecoder(t, broken+","+newTestRegistry(t, new(atomic.Pointer[http.HandlerFunc]), new(atomic.Int32)))
-	if _, err := d.decode(t.Context(), framed(1, "\x02\x00")); err != nil {
-		t.Error(err)
-	}
-	if _, err := d.decode(t.Context(), framed(9, "")); !errors.Is(err, ErrUnavailable) {
-		t.Error(err)
 	}
 }

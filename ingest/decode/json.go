@@ -2,6 +2,7 @@ package decode
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 	"unicode/utf8"
 )
@@ -170,6 +171,9 @@ func (r *Record) readValue(s string, i int, v *Value) (end int, err error) {
 	end = numberEnd(s, i)
 	if end > i {
 		v.Kind, v.Text = Number, s[i:end]
+		if r.hasMarks {
+			v.unmark()
+		}
 		return end, nil
 	}
 	for _, word := range words {
@@ -199,4 +203,20 @@ func (e *Elements) Next(v *Value) bool {
 	end, err := e.record.readValue(e.text, SkipSpace(e.text, e.next+1), v)
 	e.next = SkipSpace(e.text, end)
 	return err == nil
+}
+
+// Members walks through a JSON object that is known to be valid. Its texts live as long as the record's values.
+func (r *Record) Members(object string) iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		for i := SkipSpace(object, 1); at(object, i) == '"'; {
+			var key, value Value
+			i, _ = r.readValue(object, i, &key)
+			colon := SkipSpace(object, i)
+			i, _ = r.readValue(object, SkipSpace(object, colon+1), &value)
+			if !yield(key.Text, value) {
+				return
+			}
+			i = SkipSpace(object, SkipSpace(object, i)+1)
+		}
+	}
 }

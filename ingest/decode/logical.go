@@ -35,7 +35,7 @@ const maxDecimalSize = 4096
 
 // DecimalValue spells a big-endian integer in two's complement, divided by ten to the power of scale.
 func DecimalValue(raw string, scale int, arena *vector.Arena) (Value, error) {
-	if len(raw) > maxDecimalSize || scale < 0 || scale > maxDecimalSize {
+	if len(raw) > maxDecimalSize || scale < -maxDecimalSize || scale > maxDecimalSize {
 		return Value{}, errors.New("a decimal's length or scale is out of range")
 	}
 	var buffer [48]byte
@@ -57,6 +57,10 @@ func DecimalValue(raw string, scale int, arena *vector.Arena) (Value, error) {
 		digits = n.Append(digits, 10)
 	}
 
+	for ; scale < 0 && digits[0] != '0'; scale++ {
+		digits = append(digits, '0')
+	}
+	scale = max(scale, 0)
 	text := arena.Alloc(len(digits) + scale + 2)[:0]
 	if negative {
 		text, digits = append(text, '-'), digits[1:]

@@ -17,7 +17,7 @@ type Message interface {
 	DecodeMessage(ctx context.Context, message string) error
 }
 
-// ErrUnavailable marks a fault that lies outside the message, and may pass.
+// ErrUnavailable marks a fault that lies outside the message. It may pass, or a change of the config may mend it.
 var ErrUnavailable = errors.New("the message cannot be decoded yet")
 
 // NewMessage returns the decoder that a stream's config asks for.
@@ -26,9 +26,9 @@ func NewMessage(record *Record, decoder config.Decoder) (Message, error) {
 	case config.CSV:
 		return newCSVMessage(record, decoder.Properties)
 	case config.Avro:
-		return newAvroMessage(record, decoder.Properties)
+		return newAvroMessage(record, decoder)
 	case config.ConfluentAvro:
-		return newRegistryMessage(record, decoder.Properties)
+		return newConfluentAvroMessage(record, decoder)
 	default:
 		return jsonMessage{NewJSON(record, "")}, nil
 	}
@@ -37,7 +37,28 @@ func NewMessage(record *Record, decoder config.Decoder) (Message, error) {
 type jsonMessage struct{ *JSON }
 
 func (d jsonMessage) DecodeMessage(_ context.Context, message string) error {
-	return d.Decode(strings.TrimPrefix(message, "\ufeff"))
+	message = strings.TrimPrefix(message, "\ufeff")
+	err := d.Decode(message)
+	if err != nil && !utf8.ValidString(message) {
+		return decodeAroundBadText(d.record, message, d.Decode)
+	}
+	return err
+}
+
+// decodeAroundBadText reads a message that is not all UTF-8, which does no harm in a field that nothing wants.
+func decodeAroundBadText(record *Record, message string, decode func(string) error) error {
+	const standIn = "\uffff" // Unicode keeps it for such internal use
+	record.Reset()
+	if err := decode(strings.ToValidUTF8(message, standIn)); err != nil {
+		return err
+	}
+	for slot, v := range record.Values {
+		isText := v.Kind == Text || v.Kind == Cell || v.Kind == Nested
+		if isText && strings.Contains(v.Text, standIn) {
+			return fmt.Errorf("field %s is not valid UTF-8", record.Names[slot])
+		}
+	}
+	return nil
 }
 
 // csvMessage reads a line of cells. Unless the config gives a header, each message starts with its own.
@@ -80,8 +101,12 @@ func (d *csvMessage) setHeader(line string) error {
 
 func (d *csvMessage) DecodeMessage(_ context.Context, message string) error {
 	if !utf8.ValidString(message) {
-		return errors.New("not valid UTF-8")
+		return decodeAroundBadText(d.record, message, d.decodeLine)
 	}
+	return d.decodeLine(message)
+}
+
+func (d *csvMessage) decodeLine(message string) error {
 	message = strings.TrimPrefix(message, "\ufeff")
 	start := 0
 	if d.ownHeader {

@@ -26,9 +26,13 @@ type Record struct {
 	Loose bool
 	// Open gives every field a slot, up to a few thousand.
 	Open bool
+	// KeepUnits has the times within nested values keep their units. Such a value must pass through WithPlainTimes
+	// before it is used as text.
+	KeepUnits bool
 
-	slots  map[string]int
-	folded map[string]int
+	slots    map[string]int
+	folded   map[string]int
+	hasMarks bool // a nested value has held a time with its unit
 }
 
 // Unwanted is the slot of a field that has none.
@@ -53,6 +57,9 @@ func (r *Record) Want(name string) int {
 	}
 	return slot
 }
+
+// MatchExactly lets only a field of exactly its name fill a slot.
+func (r *Record) MatchExactly(slot int) { r.folded[Fold(r.Names[slot])] = Unwanted }
 
 // Slot returns where the source's field of this name belongs, and whether the slot has exactly that name.
 func (r *Record) Slot(name string) (slot int, exact bool) {

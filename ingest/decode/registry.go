@@ -3,113 +3,63 @@ package decode
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
-	"time"
 
-	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/ingest/javatls"
+	"github.com/gamaydb/gamay/internal/config"
 )
-
-// registryMessage reads Avro in Confluent's framing: a zero byte, the id of the writer's schema, and the record.
-type registryMessage struct {
-	record   *Record
-	registry *registry
-	// decoders holds every schema that has been fetched. An id never changes its meaning.
-	decoders map[uint32]*Avro
-}
-
-const frameSize = 5
-
-func newRegistryMessage(record *Record, properties map[string]string) (Message, error) {
-	registry, err := newRegistry(properties)
-	if err != nil {
-		return nil, err
-	}
-	return &registryMessage{record: record, registry: registry, decoders: map[uint32]*Avro{}}, nil
-}
-
-func (d *registryMessage) DecodeMessage(ctx context.Context, message string) error {
-	if len(message) < frameSize || message[0] != 0 {
-		return errors.New("it does not start with a zero byte and a schema id, as Confluent's framing does")
-	}
-	id := binary.BigEndian.Uint32(vector.UnsafeBytes(message[1:]))
-	if d.decoders[id] == nil {
-		schema, err := d.registry.schema(ctx, id)
-		if err != nil {
-			return err
-		}
-		d.decoders[id] = NewAvro(d.record, schema)
-	}
-	return d.decoders[id].decodeAll(message[frameSize:])
-}
 
 // registry is a client of Confluent's schema registry.
 type registry struct {
-	urls          []*url.URL // tried in turn
-	authorization func(*http.Request)
-	client        http.Client
+	urls     []*url.URL // tried in turn
+	topic    string
+	settings map[string]string // without the prefix schema.registry.
 }
 
 const (
-	registryTimeout  = 10 * time.Second
 	maxRegistryReply = 16 << 20
 	maxReferences    = 256
 	// codeNoSuchSchema is the registry's own word that an id does not exist, unlike a 404 from whatever is in between.
 	codeNoSuchSchema = 40403
 )
 
-func newRegistry(properties map[string]string) (*registry, error) {
-	get := func(key string) string { return cmp.Or(properties["schema.registry."+key], properties[key]) }
-	r := &registry{authorization: func(*http.Request) {}}
-	for address := range strings.SplitSeq(cmp.Or(get("rest.url"), get("url")), ",") {
+var errNoSuchSchema = errors.New("no such schema")
+
+func registrySettings(properties map[string]string) map[string]string {
+	settings := maps.Clone(properties)
+	for key, value := range properties {
+		if name, ok := strings.CutPrefix(key, "schema.registry."); ok {
+			settings[name] = value
+		}
+	}
+	return settings
+}
+
+func registryAddresses(decoder config.Decoder) string {
+	settings := registrySettings(decoder.Properties)
+	return cmp.Or(settings["rest.url"], settings["url"])
+}
+
+func newRegistry(decoder config.Decoder) (*registry, error) {
+	r := &registry{topic: decoder.Topic, settings: registrySettings(decoder.Properties)}
+	for address := range strings.SplitSeq(registryAddresses(decoder), ",") {
 		u, err := url.Parse(strings.TrimSpace(address))
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return nil, errors.New("decoder.prop.schema.registry.rest.url must hold the registry's http or https address")
 		}
 		r.urls = append(r.urls, u)
 	}
-	if user, password, ok := strings.Cut(get("basic.auth.user.info"), ":"); ok {
-		r.authorization = func(request *http.Request) { request.SetBasicAuth(user, password) }
-	} else if token := get("bearer.auth.token"); token != "" {
-		r.authorization = func(request *http.Request) { request.Header.Set("Authorization", "Bearer "+token) }
-	}
-	trust, err := registryTLS(get)
-	if err != nil {
-		return nil, err
-	}
-	r.client = http.Client{
-		Timeout:       registryTimeout,
-		Transport:     &http.Transport{TLSClientConfig: trust, DisableKeepAlives: true},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	if _, err := javatls.Config(r.settings); err != nil {
+		return nil, fmt.Errorf("decoder.prop.schema.registry.%w", err)
 	}
 	return r, nil
-}
-
-func registryTLS(get func(key string) string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	certificates := []byte(get("ssl.truststore.certificates"))
-	if path := get("ssl.truststore.location"); path != "" {
-		var err error
-		if certificates, err = os.ReadFile(path); err != nil {
-			return nil, fmt.Errorf("schema.registry.ssl.truststore.location: %w", err)
-		}
-	}
-	if len(certificates) > 0 {
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(certificates) {
-			return nil, errors.New("the schema registry's trust store holds no certificate in PEM form")
-		}
-	}
-	return config, nil
 }
 
 // registered is the registry's reply, about a schema or about a failure.
@@ -117,6 +67,7 @@ type registered struct {
 	Schema     string `json:"schema"`
 	SchemaType string `json:"schemaType"`
 	References []struct {
+		Name    string `json:"name"`
 		Subject string `json:"subject"`
 		Version int    `json:"version"`
 	} `json:"references"`
@@ -124,31 +75,31 @@ type registered struct {
 	Message   string `json:"message"`
 }
 
-// schema fetches a schema. Only the registry's own answer about it can be blamed on the message.
-func (r *registry) schema(ctx context.Context, id uint32) (*AvroSchema, error) {
-	reply, err := r.get(ctx, "schemas", "ids", fmt.Sprint(id))
-	switch {
+// namedSchema is a schema's text, with the name by which another refers to it.
+type namedSchema struct{ name, text string }
+
+// schema returns the schemas that an id depends on, and then its own.
+func (r *registry) schema(ctx context.Context, id uint32, subject, schemaType string) ([]namedSchema, error) {
+	// The subject finds a schema in any of the registry's contexts, but a producer may have named its subject otherwise.
+	path := []string{"schemas", "ids", fmt.Sprint(id)}
+	reply, err := r.get(ctx, url.Values{"subject": {subject}}, path...)
+	if err != nil && reply.ErrorCode != 0 {
+		reply, err = r.get(ctx, nil, path...)
+	}
+	switch found := cmp.Or(reply.SchemaType, "AVRO"); {
 	case reply.ErrorCode == codeNoSuchSchema:
-		return nil, fmt.Errorf("the registry has no schema with the id %d", id)
-	case err == nil && reply.SchemaType != "" && reply.SchemaType != "AVRO":
-		return nil, fmt.Errorf("schema %d is %s, not Avro", id, reply.SchemaType)
+		return nil, errNoSuchSchema
+	case err != nil:
+		return nil, err
+	case found != schemaType:
+		return nil, fmt.Errorf("it is %s, but the table's decoder reads %s", found, schemaType)
 	}
-	var references []string
-	if err == nil {
-		references, err = r.references(ctx, reply, map[string]bool{})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%w: fetching schema %d from the registry: %w", ErrUnavailable, id, err)
-	}
-	schema, err := ParseAvroSchema(reply.Schema, references...)
-	if err != nil {
-		return nil, fmt.Errorf("schema %d: %w", id, err)
-	}
-	return schema, nil
+	schemas, err := r.references(ctx, reply, map[string]bool{})
+	return append(schemas, namedSchema{text: reply.Schema}), err
 }
 
 // references returns the schemas that one depends on, each after its own dependencies.
-func (r *registry) references(ctx context.Context, schema registered, seen map[string]bool) (texts []string, err error) {
+func (r *registry) references(ctx context.Context, schema registered, seen map[string]bool) (schemas []namedSchema, err error) {
 	for _, reference := range schema.References {
 		key := fmt.Sprint(reference)
 		if seen[key] {
@@ -158,7 +109,9 @@ func (r *registry) references(ctx context.Context, schema registered, seen map[s
 		if len(seen) > maxReferences {
 			return nil, fmt.Errorf("it refers to more than %d others", maxReferences)
 		}
-		reply, err := r.get(ctx, "subjects", url.PathEscape(reference.Subject), "versions", fmt.Sprint(reference.Version))
+		// Messages outlive the deletion of the versions that they were written with.
+		reply, err := r.get(ctx, url.Values{"deleted": {"true"}},
+			"subjects", url.PathEscape(reference.Subject), "versions", fmt.Sprint(reference.Version))
 		if err != nil {
 			return nil, err
 		}
@@ -166,27 +119,36 @@ func (r *registry) references(ctx context.Context, schema registered, seen map[s
 		if err != nil {
 			return nil, err
 		}
-		texts = append(append(texts, before...), reply.Schema)
+		schemas = append(append(schemas, before...), namedSchema{reference.Name, reply.Schema})
 	}
-	return texts, nil
+	return schemas, nil
 }
 
-// get asks each address until one has the schema. A reply that it is missing stands only if every address agrees,
-// since one of them may lag.
-func (r *registry) get(ctx context.Context, path ...string) (reply registered, err error) {
+// get asks each address until one has the schema. An error code stands only if every address gives it.
+func (r *registry) get(ctx context.Context, query url.Values, path ...string) (registered, error) {
 	var failures error
-	agreed := true
-	for _, base := range r.urls {
-		if reply, err = r.getFrom(ctx, base.JoinPath(path...)); err == nil {
+	code := 0
+	for i, base := range r.urls {
+		address := base.JoinPath(path...)
+		all := address.Query()
+		maps.Copy(all, query)
+		address.RawQuery = all.Encode()
+		reply, err := r.getFrom(ctx, address)
+		if err == nil {
 			return reply, nil
 		}
-		failures, agreed = errors.Join(failures, err), agreed && reply.ErrorCode == codeNoSuchSchema
+		failures = errors.Join(failures, err)
+		if i == 0 {
+			code = reply.ErrorCode
+		} else if reply.ErrorCode != code {
+			code = codesDiffer
+		}
 	}
-	if !agreed {
-		reply = registered{}
-	}
-	return reply, failures
+	return registered{ErrorCode: code}, failures
 }
+
+// codesDiffer stands for the error code of addresses that disagree.
+const codesDiffer = -1
 
 func (r *registry) getFrom(ctx context.Context, address *url.URL) (reply registered, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
@@ -194,8 +156,12 @@ func (r *registry) getFrom(ctx context.Context, address *url.URL) (reply registe
 		return reply, err
 	}
 	request.Header.Set("Accept", "application/vnd.schemaregistry.v1+json, application/json")
-	r.authorization(request)
-	response, err := r.client.Do(request)
+	r.authorize(request)
+	client, err := javatls.HTTPClient(r.settings)
+	if err != nil {
+		return reply, err
+	}
+	response, err := client.Do(request)
 	if err != nil {
 		return reply, err
 	}
@@ -208,4 +174,15 @@ func (r *registry) getFrom(ctx context.Context, address *url.URL) (reply registe
 		return reply, fmt.Errorf("%s did not answer with a schema", address.Redacted())
 	}
 	return reply, nil
+}
+
+func (r *registry) authorize(request *http.Request) {
+	user, password, isBasic := strings.Cut(r.settings["basic.auth.user.info"], ":")
+	token := r.settings["bearer.auth.token"]
+	switch {
+	case isBasic:
+		request.SetBasicAuth(user, password)
+	case token != "":
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
 }

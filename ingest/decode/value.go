@@ -49,6 +49,9 @@ func (v *Value) Float() float64 { return math.Float64frombits(uint64(v.Int)) }
 // IsArray reports whether v is a JSON array.
 func (v *Value) IsArray() bool { return v.Kind == Nested && v.Text[0] == '[' }
 
+// IsObject reports whether v is a JSON object.
+func (v *Value) IsObject() bool { return v.Kind == Nested && v.Text[0] == '{' }
+
 // Millis returns an Instant in milliseconds, rounded down.
 func (v *Value) Millis() int64 {
 	if v.Unit < timefmt.Milliseconds {

@@ -10,6 +10,7 @@ import (
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
 	"github.com/gamaydb/gamay/ingest/spelling"
+	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
@@ -56,7 +57,7 @@ func (r *Rows) jsonText(v *decode.Value) string {
 	if (v.Kind == decode.Text || v.Kind == decode.Cell) && decode.IsJSON(v.Text) {
 		r.scratch = decode.AppendCompact(r.scratch[:0], v.Text)
 	} else {
-		r.scratch = v.AppendJSON(r.scratch[:0])
+		r.scratch = r.Record.WithPlainTimes(v, false).AppendJSON(r.scratch[:0])
 	}
 	return vector.UnsafeText(r.scratch)
 }
@@ -136,6 +137,8 @@ func (r *Rows) fromTyped(c *column, v *decode.Value) (format.Value, error) {
 	switch {
 	case v.Kind == decode.Int && (c.Type == format.Bytes || c.Type == format.Float):
 		return c.fromNumber(r.text(v))
+	case v.Kind == decode.Instant && c.Type.Numeric() && v.Unit < timefmt.Milliseconds && r.source.Times == config.TimesAsMillis:
+		value = format.Value{Type: format.Long, Int: v.Millis()}
 	case v.Kind == decode.Instant && c.Type != format.Timestamp:
 		value = format.Value{Type: format.Long, Int: v.Int} // the count that the source holds
 	case math.IsNaN(value.Float) && c.Type.Kind() != format.KindFloat:

@@ -31,11 +31,16 @@ func NewFiller(schema *config.Schema, table *config.Table, stored *format.Schema
 		rows.columns[i].isTime = false
 		if !isStored(i) {
 			f.added = append(f.added, i)
-		} else if slices.ContainsFunc(rows.transforms, func(t transform) bool { return slices.Contains(t.slots, i) }) {
+		} else if rows.derivesFrom(i) {
 			f.inputs = append(f.inputs, i)
 		}
 	}
 	return f, nil
+}
+
+func (r *Rows) derivesFrom(slot int) bool {
+	return slices.ContainsFunc(r.transforms, func(t transform) bool { return slices.Contains(t.slots, slot) }) ||
+		slices.ContainsFunc(r.mapColumns, func(c mapColumn) bool { return c.source == slot })
 }
 
 // Fill appends n rows to the vectors of the added columns, from the rows that the other vectors of batch hold.

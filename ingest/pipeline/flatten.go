@@ -79,27 +79,35 @@ func (f *flattener) expand(parents []parent, emit func() error) error {
 		return emit()
 	}
 	p := &parents[0]
-	if !p.unnest || !values[p.slot].IsArray() {
-		return f.open(parents, emit)
+	if p.unnest && values[p.slot].IsArray() {
+		return f.unnest(parents, emit)
 	}
-	elements := f.record.Elements(values[p.slot].Text)
+	if values[p.slot].IsObject() {
+		if err := p.members.Decode(values[p.slot].Text); err != nil {
+			return err
+		}
+	}
+	return f.expand(parents[1:], emit)
+}
+
+// unnest goes on with the other parents once for each element of the first.
+func (f *flattener) unnest(parents []parent, emit func() error) error {
+	values, p := f.record.Values, &parents[0]
+	array := values[p.slot]
+	elements := f.record.Elements(array.Text)
 	values[p.slot].Kind = decode.Null // an empty array still gives a row
 	p.saved = append(p.saved[:0], values...)
 	for first := true; elements.Next(&values[p.slot]) || first; first = false {
-		if err := f.open(parents, emit); err != nil {
+		if values[p.slot].IsObject() {
+			if err := p.members.Decode(values[p.slot].Text); err != nil {
+				return err
+			}
+			values[p.slot] = array // as in Pinot, since the element's members have fields of their own
+		}
+		if err := f.expand(parents[1:], emit); err != nil {
 			return err
 		}
 		copy(values, p.saved)
 	}
 	return nil
-}
-
-// open spreads the members of the first parent, if it is an object, and goes on with the others.
-func (f *flattener) open(parents []parent, emit func() error) error {
-	if v := f.record.Values[parents[0].slot]; v.Kind == decode.Nested && !v.IsArray() {
-		if err := parents[0].members.Decode(v.Text); err != nil {
-			return err
-		}
-	}
-	return f.expand(parents[1:], emit)
 }

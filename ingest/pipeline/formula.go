@@ -9,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
+	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
 // formula evaluates an expression over one record.
@@ -17,7 +18,10 @@ import (
 // each combination of types that it meets, of which a source has few.
 type formula struct {
 	*config.Expression
-	slots []int
+	// An input is a field as the expression uses it, so a field that is used both as a time and as a count makes two.
+	slots   []int
+	isTime  []bool
+	inputOf map[*sql.Expr]int // by column of the tree
 	// numeric marks the inputs that are compared with a number, so that "9" in a CSV file is less than 10.
 	numeric    []bool
 	readsClock bool
@@ -38,29 +42,52 @@ type binding struct {
 // maxBindings limits what a source of ever-changing types can make a formula remember.
 const maxBindings = 256
 
-func (r *Rows) newFormula(e *config.Expression) *formula {
-	n := len(e.Inputs)
-	f := &formula{Expression: e, numeric: make([]bool, n), types: make([]byte, 2*n), bindings: map[string]*binding{}}
-	for _, name := range e.Inputs {
-		f.slots = append(f.slots, r.Record.Want(name))
-	}
+// newFormula prepares an expression whose result goes into target, or into no column if that is nil.
+func (r *Rows) newFormula(e *config.Expression, target *column) *formula {
+	f := &formula{Expression: e, inputOf: map[*sql.Expr]int{}, bindings: map[string]*binding{}}
+	r.findInputs(f, target)
+	n := len(f.slots)
+	f.numeric, f.types = make([]bool, n), make([]byte, 2*n)
 	for range 2*n + 1 {
 		f.inputs = append(f.inputs, new(vector.Vector))
 	}
-	comparisons := []string{sql.Equal, sql.NotEqual, sql.Less, sql.LessEqual, sql.Greater, sql.GreaterEqual, sql.Between, sql.In}
 	isNumber := func(arg *sql.Expr) bool { return arg.Kind == sql.Literal && arg.Value.Type.Numeric() }
 	sql.Walk(e.Tree, func(node *sql.Expr) bool {
 		f.readsClock = f.readsClock || node.Kind == sql.Call && (node.Name == "now" || node.Name == "ago")
 		if node.Kind == sql.Call && slices.Contains(comparisons, node.Name) && slices.ContainsFunc(node.Args, isNumber) {
 			for _, arg := range node.Args {
 				if arg.Kind == sql.Column {
-					f.numeric[slices.Index(e.Inputs, config.FieldName(arg))] = true
+					f.numeric[f.inputOf[arg]] = true
 				}
 			}
 		}
 		return true
 	})
 	return f
+}
+
+func (r *Rows) findInputs(f *formula, target *column) {
+	timeUses := map[*sql.Expr]bool{}
+	if r.source.Times == config.TimesByUse && !scalesCount(f.Tree, target) {
+		findTimeUses(f.Tree, target != nil && target.HoldsTimes(), timeUses)
+	}
+	sql.Walk(f.Tree, func(node *sql.Expr) bool {
+		if node.Kind == sql.Column {
+			f.inputOf[node] = f.input(r.Record.Want(config.FieldName(node)), timeUses[node] || r.source.Times == config.TimesAsMillis)
+		}
+		return true
+	})
+}
+
+// input returns the position of an input, which it adds if need be.
+func (f *formula) input(slot int, isTime bool) int {
+	for i := range f.slots {
+		if f.slots[i] == slot && f.isTime[i] == isTime {
+			return i
+		}
+	}
+	f.slots, f.isTime = append(f.slots, slot), append(f.isTime, isTime)
+	return len(f.slots) - 1
 }
 
 // evaluate returns a vector of one row, or nil for null.
@@ -93,11 +120,13 @@ func (r *Rows) evaluate(f *formula) (*vector.Vector, error) {
 
 func (r *Rows) loadInput(f *formula, i int) {
 	slot := f.slots[i]
-	v := &r.Record.Values[slot]
+	v, c := &r.Record.Values[slot], r.columnAt(slot)
+	if v.Kind == decode.Nested {
+		v = r.Record.WithPlainTimes(v, r.source.Times != config.TimesAsMillis)
+	}
 	value := typed(v)
-	var c *column
-	if slot < len(r.columns) {
-		c = &r.columns[slot]
+	if v.Kind == decode.Instant && !f.isTime[i] && v.Unit != timefmt.Milliseconds {
+		value = format.Value{Type: format.Long, Int: v.Int}
 	}
 	// A cell has no type of its own, so it takes its column's.
 	if v.Kind == decode.Cell && c != nil && !c.Multi && (c.Type.Numeric() || c.Type == format.Boolean) {
@@ -193,7 +222,7 @@ func (f *formula) bindWith(multi func(input int) bool) (*expr.Expr, error) {
 		case node.Kind != sql.Column:
 			return nil, nil
 		}
-		switch i := slices.Index(f.Inputs, config.FieldName(node)); {
+		switch i := f.inputOf[node]; {
 		case f.types[i] == 0:
 			return expr.Constant(format.Value{Null: true}), nil
 		case multi(i):

@@ -21,8 +21,10 @@ type Rows struct {
 
 	columns    []column
 	flatten    *flattener // nil if the table does not flatten
+	mapColumns []mapColumn
 	transforms []transform
 	filter     *formula // nil if there is none
+	derives    bool     // there is a map column, a transform or a filter
 
 	source  Source
 	lenient bool  // a value that cannot be had is null
@@ -33,13 +35,14 @@ type Rows struct {
 
 // Source describes where records come from.
 type Source struct {
-	// File is set for files, whose names and values are read as people write them, in Style.
+	// File is set for files, whose values are read as people write them, in Style.
 	File  bool
 	Style spelling.Style
 	// Typed is set for files that declare their types. Their NaN is a value, where elsewhere it stands for a missing one.
 	Typed bool
 	// ListDelimiter separates the values in a cell of a multi-value column, unless it is 0.
 	ListDelimiter byte
+	Times         config.Times
 }
 
 // Counts says what became of records, other than a row or a rejection.
@@ -72,21 +75,36 @@ func NewRows(schema *config.Schema, table *config.Table, source Source) (*Rows, 
 		return nil, err
 	}
 	r := &Rows{source: source, lenient: table.Ingestion.ContinueOnError}
-	r.Record.Loose = source.File
+	r.Record.Loose, r.Record.KeepUnits = true, true
 	for i := range schema.Fields {
 		r.columns = append(r.columns, newColumn(&schema.Fields[i], table, source))
 		r.Record.Want(schema.Fields[i].Name) // so column i has slot i
 	}
 	for _, t := range transforms {
-		r.transforms = append(r.transforms, transform{slot: r.Record.Want(t.Column), formula: r.newFormula(t.Expression)})
+		slot := r.Record.Want(t.Column)
+		r.transforms = append(r.transforms, transform{slot: slot, formula: r.newFormula(t.Expression, r.columnAt(slot))})
 	}
 	if table.Ingestion.Filter != nil {
-		r.filter = r.newFormula(table.Ingestion.Filter)
+		r.filter = r.newFormula(table.Ingestion.Filter, nil)
 	}
+	r.findMapColumns()
+	r.derives = len(r.mapColumns) > 0 || len(r.transforms) > 0 || r.filter != nil
 	if table.Ingestion.Flatten != nil {
 		r.flatten = newFlattener(&r.Record, table.Ingestion.Flatten)
 	}
 	return r, nil
+}
+
+// columnAt returns the column of a slot, or nil if the slot holds a field that is not stored.
+func (r *Rows) columnAt(slot int) *column {
+	if slot < len(r.columns) {
+		return &r.columns[slot]
+	}
+	return nil
+}
+
+func (r *Rows) computes(slot int) bool {
+	return slices.ContainsFunc(r.transforms, func(t transform) bool { return t.slot == slot })
 }
 
 // Append adds the rows of the record to dst, which has the table's columns. They share no memory with the record.
@@ -110,7 +128,7 @@ func (r *Rows) Append(dst vector.Batch, now int64) (err error) {
 }
 
 func (r *Rows) appendRow(dst vector.Batch) error {
-	if len(r.transforms) > 0 || r.filter != nil {
+	if r.derives {
 		if keep, err := r.transformAndFilter(); !keep {
 			return err
 		}
@@ -131,7 +149,7 @@ func (r *Rows) appendRow(dst vector.Batch) error {
 // Unfed returns the columns that neither a transform nor a field can fill, given which slots a source has fields for.
 func (r *Rows) Unfed(met []bool) (columns []string) {
 	for slot, c := range r.columns {
-		computed := slices.ContainsFunc(r.transforms, func(t transform) bool { return t.slot == slot })
+		computed := r.computes(slot) || slices.ContainsFunc(r.mapColumns, func(m mapColumn) bool { return m.slot == slot && met[m.source] })
 		renamed := r.flatten != nil && slices.ContainsFunc(r.flatten.renames, func(n rename) bool { return n.to == slot && met[n.from] })
 		if !met[slot] && !computed && !renamed {
 			columns = append(columns, c.Name)

@@ -37,8 +37,14 @@ func NewStream(schema *config.Schema, table *config.Table, partition int) (*Stre
 		return nil, err
 	}
 	s := new(Stream)
-	if s.rows, err = NewRows(schema, table, Source{ListDelimiter: dialect.ListDelimiter}); err != nil {
+	if s.rows, err = NewRows(schema, table, Source{ListDelimiter: dialect.ListDelimiter, Times: table.Stream.Decoder.Times}); err != nil {
 		return nil, err
+	}
+	for slot, name := range s.rows.Record.Names {
+		// A field that is merely spelled alike must not take the place of a transform's result, or of the key.
+		if s.rows.computes(slot) || strings.HasPrefix(name, "__") {
+			s.rows.Record.MatchExactly(slot)
+		}
 	}
 	if s.decoder, err = decode.NewMessage(&s.rows.Record, table.Stream.Decoder); err != nil {
 		return nil, err

@@ -176,8 +176,8 @@ func TestMalformedMessagesLeaveNoTrace(t *testing.T) {
 		`{"a": 2} {"a": 3}`, `error: not valid JSON`,
 		`[{"a": 2}]`, `error: where an object should be`,
 		``, `error: not valid JSON`,
-		"{\"other\": \"\xff\"}", `error: UTF-8`,
-		`{"A": 5, "tags": "z"}`, `NULL(-2147483648)|z`,
+		"{\"tags\": \"\xff\"}", `error: UTF-8`,
+		`{"b": 5, "tags": "z"}`, `NULL(-2147483648)|z`,
 	)
 }
 
@@ -304,4 +304,26 @@ func TestCSVMessages(t *testing.T) {
 	newTestStream(t, "a INT, b INT", "", "decoder.class.name", class).
 		expect(t, "a,b\n1,2", `1|2`, "b,a\n1,2", `2|1`, "1,2", `error: set decoder.prop.header`, "b,a\n3,4", `4|3`,
 			"\ufeffa,b\n5,6", `5|6`, "a,b\n5,6,", `5|6`, "a,b\n1,000,6", `error: the header has 2 cells, but the line has 3`)
+}
+
+func TestNamesMatchAsInFiles(t *testing.T) {
+	newTestStream(t, "Unit_price INT, user_id INT, full_name STRING, __key STRING", transforms("full_name", "upper(name)")).expect(t,
+		`{"Unit price (€)": 5, "userId": 1, "NAME": "a", "fullName": "other", "key": "k"}`, `5|1|A|NULL(null)`,
+		`{"unitPrice": 5, "userId": 1, "user_id": 2, "User ID": 3, "full_name": "b"}`, `5|2|b|NULL(null)`,
+	)
+}
+
+func TestUnnestedFieldKeepsItsWholeArray(t *testing.T) {
+	newTestStream(t, "items JSON, items.sku STRING, size INT, tags STRING",
+		`"complexTypeConfig": {"fieldsToUnnest": ["items", "tags"]}, `+transforms("size", "jsonPathLong(items, '$[1].n')"),
+	).expect(t, `{"items": [{"sku": "a"}, {"n": 2}], "tags": ["x"]}`,
+		`[{"sku":"a"},{"n":2}]|a|2|x / [{"sku":"a"},{"n":2}]|NULL(null)|2|x`)
+}
+
+func TestMapsFillTheirKeysAndValuesColumns(t *testing.T) {
+	newTestStream(t, "m__KEYS STRING[], m__VALUES INT[]", "").expect(t,
+		`{"m": { "b" : 2, "a\n": 10 , "c": 3 }}`, "a\n,b,c|10,2,3",
+		`{"m": {"a": 1}, "m__KEYS": ["own"]}`, `own|1`,
+		`{"m": {}}`, `NULL(null)|NULL(-2147483648)`,
+	)
 }

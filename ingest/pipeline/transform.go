@@ -8,6 +8,7 @@ import (
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
@@ -19,9 +20,16 @@ type transform struct {
 
 // transformAndFilter completes the record, and reports whether it is to be stored.
 func (r *Rows) transformAndFilter() (keep bool, err error) {
+	for _, c := range r.mapColumns {
+		r.fillMapColumn(c)
+	}
 	for _, t := range r.transforms {
 		v := &r.Record.Values[t.slot]
 		if v.Kind != decode.Null {
+			continue
+		}
+		if t.Tree.Kind == sql.Column && r.Record.Values[t.slots[0]].Kind == decode.Instant {
+			*v = r.Record.Values[t.slots[0]] // a time that is only renamed keeps its unit
 			continue
 		}
 		result, err := r.evaluate(t.formula)

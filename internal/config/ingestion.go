@@ -52,6 +52,7 @@ func readIngestion(root *object) Ingestion {
 		choice(nested, "collectionNotUnnestedToJson", "", "NONE", "NON_PRIMITIVE", "ALL")
 	}
 	refuseRewrites(root)
+	root.child("segmentsConfig").refuseOtherClass("crypterClassName", "NoOpPinotCrypter", "encrypt the deep store and the disks")
 	return in
 }
 

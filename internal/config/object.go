@@ -24,6 +24,8 @@ type document struct {
 	root    *object
 	objects map[string]*object // by path
 	err     error
+	// unsupported is a setting that a submitted config is refused for, but that a stored one may hold.
+	unsupported error
 }
 
 // object is a JSON object that notes which of its keys have been read. An absent object reads as empty.
@@ -98,6 +100,15 @@ func (o *object) fail(key, format string, args ...any) {
 func (o *object) refuse(key, advice string) {
 	if value := o.get(key); !isBlank(value) && value != false && value != "false" && value != "" {
 		o.fail(key, "is not supported, and ignoring it would change the stored data; %s", advice)
+	}
+}
+
+// refuseOtherClass notes a key that names Java code other than the class that Gamay behaves like.
+func (o *object) refuseOtherClass(key, class, advice string) {
+	value := o.get(key)
+	if value != nil && value != "" && simpleClassName(fmt.Sprint(value)) != class {
+		o.doc.unsupported = fmt.Errorf("table config: %s: %v is not supported, and ignoring it would change the stored data; %s",
+			strings.TrimPrefix(o.path+"/"+key, "/"), value, advice)
 	}
 }
 
@@ -178,12 +189,17 @@ func (o *object) texts(key string) (texts []string) {
 	return texts
 }
 
-func (o *object) textMap(key string) map[string]string { return o.child(key).allTexts() }
+func (o *object) textMap(key string) map[string]string {
+	child := o.child(key)
+	child.accept(child.keys()...)
+	return child.peekTexts()
+}
 
-func (o *object) allTexts() map[string]string {
+// peekTexts returns every member, without counting any as read.
+func (o *object) peekTexts() map[string]string {
 	texts := make(map[string]string, len(o.fields))
 	for _, key := range o.keys() {
-		texts[key] = o.text(key)
+		texts[key] = o.scalar(key, o.fields[key])
 	}
 	return texts
 }

@@ -197,6 +197,11 @@ func (f *Field) readTimeFormat(o *object) {
 	}
 }
 
+// HoldsTimes reports whether the column's values are times, by its role or by its type.
+func (f *Field) HoldsTimes() bool {
+	return f.Role == format.DateTime || f.Type == format.Timestamp || f.Type == format.TimestampMicros || f.Type == format.Date
+}
+
 // Millis returns the instant that a value of a date-time column stands for.
 func (f *Field) Millis(v format.Value) (int64, error) {
 	if f.Type == format.String {

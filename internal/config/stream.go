@@ -82,39 +82,6 @@ func (p Policy) DuringBuild() bool { return p == AllowAlways || p == AllowDuring
 // DuringDownload reports whether the next segment may consume while this one is downloaded.
 func (p Policy) DuringDownload() bool { return p == AllowAlways || p == AllowDuringDownload }
 
-// Decoder says how a message's bytes are read.
-type Decoder struct {
-	Encoding Encoding
-	// Properties holds the keys under decoder.prop., without that prefix.
-	Properties map[string]string
-}
-
-// Encoding is a format of messages.
-type Encoding string
-
-// The encodings.
-const (
-	JSON          Encoding = "json"
-	CSV           Encoding = "csv"
-	Avro          Encoding = "avro"
-	ConfluentAvro Encoding = "confluent-avro"
-)
-
-// encodings maps the last part of Pinot's decoder class names, in lower case, and our own short names.
-var encodings = map[string]Encoding{
-	"": JSON, "json": JSON, "jsonmessagedecoder": JSON, "kafkajsonmessagedecoder": JSON,
-	"csv": CSV, "csvmessagedecoder": CSV,
-	"avro": Avro, "simpleavromessagedecoder": Avro,
-	"confluent-avro": ConfluentAvro, "kafkaconfluentschemaregistryavromessagedecoder": ConfluentAvro,
-}
-
-func parseEncoding(class string) (Encoding, error) {
-	if encoding, ok := encodings[strings.ToLower(class[strings.LastIndexByte(class, '.')+1:])]; ok {
-		return encoding, nil
-	}
-	return "", fmt.Errorf("decoder %s is not supported: messages can be JSON, CSV, Avro or Confluent Avro", class)
-}
-
 func readStream(root *object, t *Table) *Stream {
 	section := root.child("ingestionConfig").child("streamIngestionConfig")
 	o := root.child("tableIndexConfig").child("streamConfigs")
@@ -126,19 +93,15 @@ func readStream(root *object, t *Table) *Stream {
 	case !o.exists():
 		section.fail("streamConfigMaps", "is required in a realtime table")
 	}
-	s := &Stream{Type: strings.ToLower(o.required("streamType")), Properties: o.allTexts(), Flush: readFlush(o)}
+	s := &Stream{Type: strings.ToLower(o.required("streamType")), Properties: o.peekTexts(), Flush: readFlush(o)}
 	prefix := "stream." + s.Type + "."
 	s.Topic = o.text(prefix + "topic.name")
 	s.Start = parsed(o, "shardIteratorType", Start{Smallest: s.Type == "push"}, parseStart)
 	s.Start = parsed(o, prefix+"consumer.prop.auto.offset.reset", s.Start, parseStart)
 	s.PushLogBytes = o.size("stream.push.log.max.size")
 	s.StopOnDecodeError = o.flag("stopOnDecodeError", false)
-	s.Decoder = Decoder{Encoding: parsed(o, prefix+"decoder.class.name", JSON, parseEncoding), Properties: map[string]string{}}
-	for key, value := range s.Properties {
-		if name, ok := strings.CutPrefix(key, prefix+"decoder.prop."); ok {
-			s.Decoder.Properties[name] = value
-		}
-	}
+	s.Decoder = readDecoder(o, s)
+	s.acceptKeys(o)
 	s.readProtocol(section, t)
 	return s
 }

@@ -49,8 +49,9 @@ type Table struct {
 	// Unrecognized holds the keys that nothing acts on, by JSON pointer, with secrets masked.
 	Unrecognized map[string]any
 
-	indexes segment.Options
-	json    map[string]any
+	unsupported error
+	indexes     segment.Options
+	json        map[string]any
 }
 
 // Selector is how a broker chooses among replicas.
@@ -99,7 +100,7 @@ func readTable(doc *document) (*Table, error) {
 	if doc.err != nil {
 		return nil, fmt.Errorf("table config: %w", doc.err)
 	}
-	t.Unrecognized = doc.unrecognized()
+	t.Unrecognized, t.unsupported = doc.unrecognized(), doc.unsupported
 	t.completeJSON()
 	return t, nil
 }

@@ -34,6 +34,10 @@ func (t *Table) Validate(schema *Schema) error {
 	return nil
 }
 
+// CheckSubmitted refuses the settings that name Java code. Validate passes them, so that a table that is stored with one
+// still opens.
+func (t *Table) CheckSubmitted() error { return t.unsupported }
+
 // CheckUpdate says why t cannot replace old, if it would change the meaning of rows that are already stored.
 func (t *Table) CheckUpdate(old *Table) error {
 	var key string
