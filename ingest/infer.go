@@ -29,6 +29,11 @@ func (i *Inference) Add(ctx context.Context, name string, r io.Reader) error {
 	if err != nil {
 		return err
 	}
+	for column, t := range i.Types {
+		if t == format.String {
+			options.Texts = append(options.Texts, column)
+		}
+	}
 	file, err := datafile.Open(name, r, options)
 	if err != nil {
 		return err

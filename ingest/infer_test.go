@@ -57,7 +57,15 @@ func TestInferredTypeLosesNothing(t *testing.T) {
 		{"1 -2 n/a", "LONG", "1 -2 NULL", "there are nulls in v;"},
 		{"1.0 2.0 1.2E+1", "LONG", "1 2 12", ""},
 		{"1 2.50", "DOUBLE", "1.0 2.5", ""},
-		{"1,5 2,25", "DOUBLE", "1.5 2.25", ""},
+		{"1,5 1.002,25", "DOUBLE", "1.5 1002.25", ""},
+		{"1,200 101,205 1,000,000", "LONG", "1200 101205 1000000", ""},
+		{"1,2 1,2,3 4,5,6", "STRING", "1,2 1,2,3 4,5,6", ""},
+		{"+12 -3 0", "LONG", "12 -3 0", ""},
+		{"01 10", "STRING", "01 10", ""},
+		{`"3.1" "3.10"`, "STRING", "3.1 3.10", `"3.10" would lose its last digit`},
+		{`"3.5" "7.10"`, "DOUBLE", "3.5 7.1", ""},
+		{"3.1 3.10", "DOUBLE", "3.1 3.1", "become one"},
+		{`\N a "\N"`, "STRING", `NULL a \N`, ""},
 		{"12 007", "STRING", "12 007", ""},
 		{"+4712345678 +4787654321", "STRING", "+4712345678 +4787654321", ""},
 		{"9007199254740993 0.5", "BIG_DECIMAL", "9007199254740993 0.5", ""},
@@ -65,8 +73,11 @@ func TestInferredTypeLosesNothing(t *testing.T) {
 		{"0.1234567890123456789", "BIG_DECIMAL", "0.1234567890123456789", ""},
 		{"TRUE false", "BOOLEAN", "true false", ""},
 		{"NO NA SE", "STRING", "NO NA SE", ""},
-		{"1 2 #DIV/0!", "STRING", "1 2 #DIV/0!", `"#DIV/0!" is not a number`},
-		{"$1.50 $2", "STRING", "$1.50 $2", "with a unit"},
+		{"1 2 #DIV/0! #REF!", "LONG", "1 2 NULL NULL", "there are nulls in v;"},
+		{"1 2 3 a b", "STRING", "1 2 3 a b", `2 of its 5 values, such as "a"`},
+		{"$1,001.50 -$2 ($3)", "DOUBLE", "1001.5 -2.0 -3.0", ""},
+		{"$1 €2", "STRING", "$1 €2", "several currencies: $€"},
+		{"5% 7%", "STRING", "5% 7%", `such as "5%"`},
 		{"1.2.3 1.10.0", "STRING", "1.2.3 1.10.0", ""},
 	} {
 		content := "name\tv\nx\t" + strings.ReplaceAll(c.cells, " ", "\nx\t")
@@ -100,7 +111,13 @@ func TestWhereTheHeaderIs(t *testing.T) {
 	for content, want := range map[string]string{
 		"1,Oslo\n2,Lima\n":                   "column2 STRING, column1 LONG",
 		"country,2023,2024\nPeru,1,2\n":      "country STRING, 2023 LONG, 2024 LONG",
-		"price\n1,5\n2,25\n":                 "price DOUBLE",
+		"price\n-1,5\n2,25\n":                "price DOUBLE",
+		"name,city,,,\nann,Oslo,y,z,w\n":     "name STRING, city STRING, column3 STRING, column4 STRING, column5 STRING",
+		"name,,,\nann,1,2,3\nbo,4,5,6\n":     "name STRING, column2 LONG, column3 LONG, column4 LONG",
+		",n\n0,1\n1,2\n":                     "column1 LONG, n LONG",
+		"Report,,\nname,a,b\nx,y,1\n":        "name STRING, a STRING, b LONG",
+		"Report,,\n,,\nname,a,b\nx,y,z\n":    "name STRING, a STRING, b STRING",
+		"ann,2001\nbo,2002\ncy,2003\n":       "column1 STRING, column2 LONG",
 		"first,last\nAda,\nAlan,Turing\n":    "first STRING, last STRING",
 		"city,weight\n,kg\nOslo,1\nLima,2\n": "city STRING, weight LONG",
 		"#id,city\n1,Oslo\n":                 "id LONG, city STRING",
@@ -143,5 +160,54 @@ func TestIndexesFollowHowSelectiveAColumnIs(t *testing.T) {
 	want := map[string]index.ColumnOptions{"request": {Raw: true, BloomFPP: 0.05}, "user_id": {Inverted: true}}
 	if got := table.config.IndexOptions().Columns; !reflect.DeepEqual(got, want) {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestNamesAndQuotesSayWhetherASpellingMatters(t *testing.T) {
+	for content, want := range map[string]string{
+		"version,dial_code,month,zip\n3.10,+47,01,01\n": "3.10|+47|1|01",
+		"\"python\",\"n\"\n\"3.9\",1\n\"3.10\",2\n":     "3.9|1 3.10|2",
+		"n;price\n1;1,2\n2;10,20\n":                     "1|1.2 2|10.2",
+		"order_id\n1\n2\n3b\n":                          "1 2 3b",
+	} {
+		table, _ := inferTable(t, Inference{}, content)
+		if got, err := table.rows(t, Options{}, "data", content); err != nil || strings.Join(got, " ") != want {
+			t.Errorf("%q gave %q, %v, want %s", content, got, err, want)
+		}
+	}
+}
+
+func TestWhatInferenceCannotTellItAsks(t *testing.T) {
+	asText, atTop := Inference{Types: map[string]format.Type{"v": format.String}}, Options{CSV: map[string]string{"skipLines": "0"}}
+	for _, c := range []struct {
+		content, message string
+		remedy           Inference
+		rows             string
+	}{
+		{"v,price\n\"1,2\",9.99\n", `column v: "1,2" could be a number or a list`, asText, "1,2|9.99"},
+		{"v,price\n\"101,205\",9.99\n", `column v: "101,205" could be a number or a list`, asText, "101,205|9.99"},
+		{"v\tweight\n1,2\t1.234\n", "--type v=STRING", asText, "1,2|1.234"},
+		{"v\tn\n1,2\t3\n", "--decimal", Inference{Options: Options{Decimal: "comma"}}, "1.2|3"},
+		{"v\n1\nabout 2\n3\n", `line 3: column v: "about 2" is not a`, asText, "1 about 2 3"},
+		{"v\n1\n?\n3\n", `line 3: column v: "?" is not a`, Inference{Options: Options{CSV: map[string]string{"nullStringValue": "?"}}}, "1 NULL 3"},
+		{"v,,\na,b,c\nd,e,f\n", "line 1 could be a title, or a header", Inference{Options: atTop}, "a|b|c d|e|f"},
+		{"Who,,What\nname,city,n\nann,Oslo,1\n", "such as 0 or 1, with --skip-lines", Inference{Options: Options{SkipLines: 1}}, "ann|Oslo|1"},
+	} {
+		var inference Inference
+		var inferred table
+		err := inference.Add(t.Context(), "data", strings.NewReader(c.content))
+		if err == nil {
+			inferred.schema, inferred.config, err = inference.Table("t")
+		}
+		if err == nil {
+			_, err = inferred.rows(t, Options{}, "data", c.content)
+		}
+		if !strings.Contains(fmt.Sprint(err), c.message) {
+			t.Errorf("%q gave %v, want %s", c.content, err, c.message)
+		}
+		inferred, _ = inferTable(t, c.remedy, c.content)
+		if got, err := inferred.rows(t, c.remedy.Options, "data", c.content); err != nil || strings.Join(got, " ") != c.rows {
+			t.Errorf("%q with its remedy gave %q, %v", c.content, got, err)
+		}
 	}
 }

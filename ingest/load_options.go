@@ -25,7 +25,7 @@ import (
 // Options say how to read files and what segments to make of them. What is left out about a file is detected.
 type Options struct {
 	Format    string // csv, tsv, json, jsonl, avro or parquet
-	Encoding  string // a name such as utf-16le or windows-1251
+	Encoding  string // a name such as utf-16le or windows-1251; UTF-8 by default
 	Decimal   string // point or comma
 	DateOrder string // dmy or mdy
 
@@ -35,6 +35,8 @@ type Options struct {
 	SkipLines int
 	// Ragged takes missing cells for null and ignores extra ones.
 	Ragged bool
+	// PadShortLines only takes missing cells for null.
+	PadShortLines bool
 	// KeepTotals loads a last line that looks like a line of totals.
 	KeepTotals bool
 
@@ -104,8 +106,8 @@ func batchOptions(batch, reader map[string]string) (options Options, err error) 
 	options = Options{
 		NamePrefix: batch["segment.name.prefix"], NamePostfix: batch["segment.name.postfix"],
 		Format: batch["inputFormat"], Encoding: reader["encoding"], Decimal: reader["decimalSeparator"], DateOrder: reader["dateOrder"],
-		CSV: reader, Ragged: !strings.EqualFold(reader["ragged"], "false"), KeepTotals: strings.EqualFold(reader["keepTotals"], "true"),
-		MaxBytes: maxUploadContent,
+		CSV: reader, Ragged: strings.EqualFold(reader["ragged"], "true"), PadShortLines: !strings.EqualFold(reader["ragged"], "false"),
+		KeepTotals: strings.EqualFold(reader["keepTotals"], "true"), MaxBytes: maxUploadContent,
 	}
 	if options.SkipLines, err = strconv.Atoi(cmp.Or(reader["skipLines"], "0")); err != nil {
 		return options, fmt.Errorf("skipLines %q is not a number", reader["skipLines"])
@@ -141,7 +143,7 @@ func (o *Options) forFiles() (datafile.Options, error) {
 	_, badDialect := decode.ParseDialect(o.CSV)
 	return datafile.Options{
 		Format: o.Format, Encoding: o.Encoding, Style: style, CSV: o.CSV, SkipLines: o.SkipLines, Ragged: o.Ragged,
-		KeepTotals: o.KeepTotals, MaxBytes: o.MaxBytes, Note: o.Note,
+		PadShortLines: o.PadShortLines, KeepTotals: o.KeepTotals, MaxBytes: o.MaxBytes, Note: o.Note,
 	}, cmp.Or(err, badDialect, datafile.CheckFormat(o.Format))
 }
 

@@ -66,8 +66,6 @@ func ordersAsSaved(t *testing.T) map[string]string {
 		"no last line end": strings.TrimSpace(ordersCSV),
 		"BOM":              "\ufeff" + ordersCSV,
 		"UTF-16":           encoded(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), delimited("\t")),
-		"UTF-16, no BOM":   encoded(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), ordersCSV),
-		"Windows-1252":     encoded(t, charmap.Windows1252, ordersCSV),
 		"gzip":             gzipped(t, ordersHeader) + gzipped(t, ordersBody),
 		"zstd":             string(zstd.EncodeTo(nil, []byte(ordersCSV))),
 		"bars":             delimited("|"),
@@ -76,7 +74,8 @@ func ordersAsSaved(t *testing.T) map[string]string {
 		"American":         replace("1234.5", `"1,234.50"`, "-2.25", "(2.25)", "2024-01-02", "1/2/2024", "2024-01-31", "1/31/2024"),
 		"British":          replace("2024-01-02", "02/01/2024", "2024-01-31", "31/01/2024"),
 		"title":            "Orders of January,,,\n,,,\n# Exported today\n" + ordersCSV,
-		"groups of names":  "Who,,What,When\n" + ordersCSV,
+		"dashes":           ordersHeader + ",,-,\n" + ordersBody,
+		"currency":         replace("1234.5", `"$1,234.50"`, "-2.25", "-$2.25"),
 		"empty rows":       replace("\n", "\n\n  \n,,,\n"),
 		"header as words":  "Order ID , City,TOTAL,Day\n" + ordersBody,
 		"padding":          delimited(" ,  "),
@@ -110,9 +109,18 @@ func TestUnclearFilesNameTheCauseAndTheOptionThatSettlesIt(t *testing.T) {
 		{"total;day\n1.234;2024-01-02\n", `could be 1.234 or 1234`, Options{Decimal: "comma"}, []string{"NULL|NULL|1234.0|2024-01-02"}},
 		{encoded(t, charmap.Windows1251, row("1,Москва,2,2024-01-02")), `--encoding`,
 			Options{Encoding: "windows-1251"}, []string{"1|Москва|2.0|2024-01-02"}},
+		{encoded(t, charmap.Windows1250, row("1,Łódź,2,2024-01-02")), `line 2: the text is not valid UTF-8: name its encoding`,
+			Options{Encoding: "windows-1250"}, []string{"1|Łódź|2.0|2024-01-02"}},
+		{encoded(t, charmap.Windows1252, firstOrder), `--encoding`, Options{Encoding: "latin1"}, ordersRows[:1]},
+		{encoded(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), ordersCSV), `--encoding`, Options{Encoding: "utf-16be"}, ordersRows},
+		{"city\tday\n\"Heroes\t2024-01-02\nLow\t2024-01-03\n12\"\t2024-01-04\n", `line 2: a quote opens here and joins lines`,
+			Options{CSV: map[string]string{"quoteCharacter": "none"}},
+			[]string{`NULL|"Heroes|NULL|2024-01-02`, "NULL|Low|NULL|2024-01-03", `NULL|12"|NULL|2024-01-04`}},
+		{row("1,\"a,2,2024-01-02\n2,b\",3,2024-01-03"), `line 2: a quote opens here and joins lines`,
+			Options{CSV: map[string]string{"quoteCharacter": `"`}}, []string{"1|a,2,2024-01-02\n2,b|3.0|2024-01-03"}},
 		{ordersBody, `names none of the table's columns: name the file's columns with --header`,
 			Options{CSV: map[string]string{"header": "order_id,city,total,day"}}, ordersRows},
-		{"day,total\n2024-01-02,1,5\n", `line 2: the header has 2 cells, but the line has 3; --ragged`,
+		{"day,total\n2024-01-02,1,5\n", `line 2: the header has 2 cells, but the line has 3: "2024-01-02,1,5"; --ragged`,
 			Options{Ragged: true}, []string{"NULL|NULL|1.0|2024-01-02"}},
 		{row(`1,"a,2,2024-01-02`), `line 2: a quote opens here and is never closed`,
 			Options{CSV: map[string]string{"quoteCharacter": "none"}}, []string{`1|"a|2.0|2024-01-02`}},
@@ -192,12 +200,9 @@ func TestBadRowsAreFoundByLineAcrossChunks(t *testing.T) {
 	}
 }
 
-func TestEncodingIsChosenAtTheFirstAccentHoweverLate(t *testing.T) {
-	content := ordersHeader + strings.Repeat("1,Oslo,2,2024-01-02\n", 100_000) + "2,Z\xfcrich,3,2024-01-02\n"
-	var notes []string
-	rows, err := orders(t).rows(t, Options{Note: func(note string) { notes = append(notes, note) }}, "orders", content)
-	if err != nil || rows[len(rows)-1] != "2|Zürich|3.0|2024-01-02" || len(notes) != 1 || !strings.Contains(notes[0], "Windows-1252") {
-		t.Errorf("%v, notes %q", err, notes)
+func TestTheTablesNamesFindTheHeaderBelowNamesOfGroups(t *testing.T) {
+	if got, err := orders(t).rows(t, Options{}, "orders", "Who,,What,When\n"+ordersCSV); err != nil || !slices.Equal(got, ordersRows) {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 
@@ -260,7 +265,9 @@ func TestBatchConfigNamesSegmentsAndSetsTheReader(t *testing.T) {
 	const fixed = `{"segmentNameGenerator.type": "fixed", "segmentNameGenerator.configs.segment.name": "%s"}`
 	for _, c := range [][3]string{
 		{`{"inputFormat": "csv", "segmentNameGenerator.configs.segment.name.postfix": "a"}`, ordersCSV, "t_2024-01-02_2024-01-31_a_0"},
-		{fmt.Sprintf(fixed, "january"), "day,city\n2024-01-02,Oslo,extra\n2024-01-03\n", "january"},
+		{fmt.Sprintf(fixed, "january"), "day,city\n2024-01-02,Oslo\n2024-01-03\n", "january"},
+		{`{}`, "day,city\n2024-01-02,Oslo,extra\n", "the header has 2 cells, but the line has 3"},
+		{`{"recordReader.prop.ragged": true}`, "day,city\n2024-01-02,Oslo,extra\n", "t_2024-01-02"},
 		{`{"recordReader.prop.delimiter": "\t", "recordReader.prop.header": "day\tcity", "recordReader.prop.skipHeader": true}`,
 			"a\tb\n2024-01-05\tOslo\n", "t_2024-01-05_2024-01-05_"},
 		{fmt.Sprintf(fixed, "january"), ordersCSV + ordersBody, "a fixed name allows one segment"},

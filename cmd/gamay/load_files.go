@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -46,7 +47,7 @@ func (l *fileLoad) declare(command *cobra.Command) {
 	flags.StringVar(&l.timeColumn, "time-column", "", "overrule the inferred time column, or none")
 
 	flags.StringVar(&file.Format, "input-format", "", "csv, tsv, json, jsonl, avro or parquet; detected by default")
-	flags.StringVar(&file.Encoding, "encoding", "", "encoding of text, such as windows-1251 or shift_jis; detected by default")
+	flags.StringVar(&file.Encoding, "encoding", "", "encoding of text, such as windows-1252 or shift_jis (default UTF-8, or as a byte order mark says)")
 	flags.StringVar(&file.Decimal, "decimal", "", "point or comma: settles numbers such as 1,234")
 	flags.StringVar(&file.DateOrder, "date-order", "", "dmy or mdy: settles dates such as 01/02/2026")
 	l.csv = map[string]*string{
@@ -54,7 +55,7 @@ func (l *fileLoad) declare(command *cobra.Command) {
 		"quoteCharacter":      flags.String("quote", "", `character around cells, or none (default ")`),
 		"escapeCharacter":     flags.String("escape", "", `character that escapes the next one, such as \`),
 		"commentMarker":       flags.String("comment", "", "character that starts a line to ignore"),
-		"nullStringValue":     flags.String("null", "", "cell that stands for null, as an empty one does"),
+		"nullStringValue":     flags.String("null", "", `cell that stands for null, as an empty one does (default \N)`),
 		"multiValueDelimiter": flags.String("list-delimiter", "", "character between the values of a multi-value cell (default ;)"),
 		"header":              flags.String("header", "", "names for the columns of a file without a header, such as id,city,amount"),
 	}
@@ -82,6 +83,9 @@ func (l *fileLoad) open(command *cobra.Command, args []string) (err error) {
 		if *value != "" {
 			l.options.CSV[key] = *value
 		}
+	}
+	if command.Flags().Changed("skip-lines") { // so that 0 counts as a choice
+		l.options.CSV["skipLines"] = strconv.Itoa(l.options.SkipLines)
 	}
 	found, err := findInputs(args, command.InOrStdin(), l.status.note)
 	if err != nil {

@@ -75,7 +75,7 @@ func TestLoad(t *testing.T) {
 	for name, scenario := range map[string]func(loadSession){
 		"folders, globs and standard input": loadFromEverywhere, "configs among the data": loadWithConfigs, "dry run": loadDry,
 		"bad rows": loadBadRows, "replace": loadReplacing, "upload that fails": loadThroughAFault,
-		"folders that name fields": loadPartitions, "replication": loadReplicated,
+		"folders that name fields": loadPartitions, "padded folders": loadPaddedFolders, "replication": loadReplicated,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
@@ -103,6 +103,12 @@ func loadPartitions(s loadSession) {
 	s.expectOutput("there are nulls in year;", "parts")
 	s.ExpectRows("SET enableNullHandling=true; SELECT year, city FROM parts ORDER BY amount",
 		`[[2025,"São Paulo"],[2026,"Own"],[null,"Rome"]]`)
+}
+
+func loadPaddedFolders(s loadSession) {
+	s.write("padded/m=01/store_id=07/0.csv", "amount\n1\n", "padded/m=10/store_id=12/0.csv", "amount\n2\n")
+	s.expectOutput("Loaded 2 rows", "padded")
+	s.ExpectRows("SELECT m, store_id FROM padded WHERE m < 9", `[[1,"07"]]`)
 }
 
 func loadReplicated(s loadSession) {

@@ -40,7 +40,7 @@ func (f *File) decompress(r *bufio.Reader) (content *bufio.Reader, compressed bo
 	if err != nil {
 		return nil, true, fmt.Errorf("it cannot be decompressed: %w", err)
 	}
-	return bufio.NewReader(&inflated{Reader: inner, limit: f.options.MaxBytes}), true, nil
+	return bufio.NewReaderSize(&inflated{Reader: inner, limit: f.options.MaxBytes}, readSize), true, nil
 }
 
 func isBzip2(r *bufio.Reader) bool {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,8 +19,8 @@ type csvFile struct {
 	dialect decode.Dialect
 	names   []string
 	// fewest is how many cells a line needs: a header's last cells may be blank.
-	fewest             int
-	ragged, keepTotals bool
+	fewest  int
+	options *Options
 }
 
 func (f *csvFile) newScanner(record *decode.Record) (scanner, error) {
@@ -45,13 +46,15 @@ type csvScanner struct {
 	file    *csvFile
 	decoder *decode.CSV
 	valid   bool // the whole chunk is UTF-8
+	quotes  bool // it has quotes, and the user has not said that they are such
 	final   int  // in the last chunk, where the last line with anything in it ends
 }
 
 func (s *csvScanner) reset(c *chunk) {
 	s.chunkPosition.reset(c)
 	s.valid, s.final = utf8.ValidString(c.text), len(c.text)+1
-	if c.last && !s.file.keepTotals {
+	s.quotes = s.file.options.CSV["quoteCharacter"] == "" && strings.IndexByte(c.text, s.file.dialect.Quote) >= 0
+	if c.last && !s.file.options.KeepTotals {
 		s.final = len(s.file.trimBlankLines(c.text))
 	}
 }
@@ -65,23 +68,43 @@ func (s *csvScanner) scan() error {
 		var err error
 		line, err = s.decoder.Decode(s.text, s.end)
 		s.start, s.end = s.end, line.End
-		if errors.Is(err, decode.ErrOpenQuote) {
-			return fatalError{fmt.Errorf("%w; if quotes are ordinary characters here, pass --quote none", err)}
-		} else if err != nil {
-			return err
+		const remedy = "if quotes are ordinary characters here, pass --quote none (recordReader.prop.quoteCharacter)"
+		switch {
+		case errors.Is(err, decode.ErrOpenQuote):
+			return fatalError{fmt.Errorf("%w; %s", err, remedy)}
+		case s.quotes && s.joinsRows():
+			return fatalError{fmt.Errorf(`a quote opens here and joins lines that each look like a row; %s, and otherwise --quote '"'`, remedy)}
+		case err != nil:
+			return fmt.Errorf("%w; %s", err, remedy)
 		}
 	}
-	switch f := s.file; {
+	f := s.file
+	long, short := line.Filled > len(f.names), line.Cells < f.fewest && !f.options.PadShortLines
+	switch {
 	case !s.valid && !utf8.ValidString(s.text[s.start:s.end]):
-		return errors.New("the line is not valid UTF-8: mend it, or " + encodingRemedy)
-	case !f.ragged && (line.Filled > len(f.names) || line.Cells < f.fewest):
-		return fmt.Errorf("the header has %d cells, but the line has %d; --ragged pads short lines and cuts long ones",
-			f.fewest, line.Cells)
+		return errEncoding
+	case (long || short) && !f.options.Ragged:
+		return fmt.Errorf("the header has %d cells, but the line has %d: %.80q; --ragged (recordReader.prop.ragged) pads short lines "+
+			"and cuts long ones", f.fewest, line.Cells, strings.TrimSpace(s.text[s.start:s.end]))
 	case s.end >= s.final && s.isTotals():
 		return errors.New("the last line looks like a line of totals: skip it with --max-errors 1, " +
 			"or load it with --keep-totals (recordReader.prop.keepTotals)")
 	}
 	return nil
+}
+
+// joinsRows reports whether the current record spans lines that each have the cells of a row, as it does between two
+// stray quotes. Prose in a quoted cell can have one comma a line by chance, and puts a space after it.
+func (s *csvScanner) joinsRows() bool {
+	record, delimiter := strings.TrimRight(s.text[s.start:s.end], "\r\n"), string(rune(s.file.dialect.Delimiter))
+	if !strings.Contains(record, s.newline) || s.file.fewest < 2 ||
+		delimiter != "\t" && (s.file.fewest < 3 || strings.Contains(record, delimiter+" ")) {
+		return false
+	}
+	return !slices.ContainsFunc(strings.Split(record, s.newline), func(line string) bool {
+		cells := strings.Count(line, delimiter) + 1
+		return strings.TrimSpace(line) != "" && (cells < s.file.fewest || cells > len(s.file.names))
+	})
 }
 
 var totalsLabel = regexp.MustCompile(`(?i)^(grand |sub)?totals?:?$`)

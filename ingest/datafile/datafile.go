@@ -17,10 +17,10 @@ import (
 	"github.com/gamaydb/gamay/ingest/spelling"
 )
 
-// Options says how to read a file. Whatever is left out is detected.
+// Options says how to read a file. Whatever is left out is detected, apart from the encoding.
 type Options struct {
 	Format   string // csv, tsv, json, jsonl, avro or parquet
-	Encoding string // of text: a name such as utf-16le, windows-1251 or shift_jis
+	Encoding string // of text: a name such as utf-16le, windows-1251 or shift_jis; UTF-8 by default
 	Style    spelling.Style
 
 	// CSV holds the properties of Pinot's CSV reader.
@@ -29,11 +29,13 @@ type Options struct {
 	SkipLines int
 	// Ragged takes missing cells for null and ignores extra ones.
 	Ragged bool
+	// PadShortLines only takes missing cells for null.
+	PadShortLines bool
 	// KeepTotals reads a last line that starts with "Total" as data.
 	KeepTotals bool
 
 	// Fields names what the table reads, which helps to find the header. Texts names those that are stored as text.
-	// Both are empty if there is no table yet.
+	// Fields is empty if there is no table yet.
 	Fields, Texts []string
 	// MaxBytes, if above zero, limits the size of a file once it is decompressed.
 	MaxBytes int64
@@ -92,6 +94,7 @@ func (e fatalError) Unwrap() error { return e.error }
 
 const (
 	chunkSize = 1 << 20
+	readSize  = 64 << 10
 	// maxRecordSize limits how far a chunk grows in search of the end of a record.
 	maxRecordSize = 64 << 20
 )
@@ -135,7 +138,7 @@ func (f *File) open(raw io.Reader) error {
 	if err := CheckFormat(f.options.Format); err != nil {
 		return err
 	}
-	r, compressed, err := f.decompress(bufio.NewReader(raw))
+	r, compressed, err := f.decompress(bufio.NewReaderSize(raw, readSize))
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ func folderFields(name string, record *decode.Record) (fields []folderField) {
 		}
 		slot, _ := record.Slot(unescape(parts[1]))
 		if text := parts[2]; slot != decode.Unwanted && text != "" && text != "NULL" && text != "__HIVE_DEFAULT_PARTITION__" {
-			fields = append(fields, folderField{slot, decode.Value{Kind: decode.Cell, Text: unescape(text)}})
+			fields = append(fields, folderField{slot, decode.Value{Kind: decode.Cell, Origin: decode.Folder, Text: unescape(text)}})
 		}
 	}
 	return fields

@@ -2,7 +2,6 @@ package datafile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,25 +10,7 @@ import (
 
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
-	"github.com/gamaydb/gamay/ingest/spelling"
 )
-
-// layout is one reading of the top of a CSV file: with a certain delimiter, and so with a certain header.
-type layout struct {
-	dialect decode.Dialect
-	lines   []topLine // without the blank ones
-	top     int       // the header or, if there is none, the first line of data
-	headed  bool
-	matches int // the header's names that the table reads
-}
-
-type topLine struct {
-	cells      []string
-	filled     int // cells that are not empty
-	start, end int
-}
-
-const topLines = 40
 
 // separatorHint matches the first line by which Excel is told the delimiter.
 var separatorHint = regexp.MustCompile(`(?i)^"?sep=([\t -~])"?(\r\n|\r|\n)`)
@@ -47,7 +28,10 @@ func (f *File) openCSV(t *text) (*csvFile, error) {
 		t.skip(len(hint[0]))
 	}
 	l := f.bestLayout(dialect, vector.UnsafeText(t.pending))
-	csv := &csvFile{text: t, dialect: l.dialect, ragged: f.options.Ragged, keepTotals: f.options.KeepTotals}
+	csv := &csvFile{text: t, dialect: l.dialect, options: &f.options}
+	if _, chosen := f.options.CSV["nullStringValue"]; !chosen {
+		csv.dialect.Null = `\N` // as databases dump it
+	}
 	t.whole = csv.wholeLines
 	var header []string
 	switch given := f.options.CSV["header"]; {
@@ -56,7 +40,7 @@ func (f *File) openCSV(t *text) (*csvFile, error) {
 	case len(l.lines) == 0:
 		return csv, nil
 	default:
-		header = f.foundHeader(t, l)
+		header, err = f.foundHeader(t, l)
 	}
 	if err != nil {
 		return nil, err
@@ -86,9 +70,13 @@ func (f *File) givenHeader(t *text, l *layout, given string) ([]string, error) {
 }
 
 // foundHeader moves past the header and what surrounds it. If there is none, the names are empty.
-func (f *File) foundHeader(t *text, l *layout) []string {
+func (f *File) foundHeader(t *text, l *layout) ([]string, error) {
 	top := l.lines[l.top]
 	t.skip(top.start)
+	if l.unclear {
+		return nil, fmt.Errorf("line %d could be a title, or a header that leaves columns unnamed: say how many lines stand above "+
+			"the header, such as %d or %[1]d, with --skip-lines (recordReader.prop.skipLines)", t.line, t.line-1)
+	}
 	if l.top > 0 {
 		f.note("what stands above line %d is taken for a title and skipped; --skip-lines says where the table starts", t.line)
 	}
@@ -96,15 +84,14 @@ func (f *File) foundHeader(t *text, l *layout) []string {
 		if len(f.options.Fields) == 0 {
 			f.note("line %d looks like data, so the columns are numbered; --header names them", t.line)
 		}
-		return make([]string, len(top.cells))
+		return make([]string, len(top.cells)), nil
 	}
 	t.skip(top.end - top.start)
-	// Units must not make every column text. Whether to drop the line is for the user to say, once it fails to load.
-	if len(f.options.Fields) == 0 && l.hasUnits() {
-		f.note("line %d seems to hold units, and has no say in the types; --max-errors 1 leaves it out", t.line)
-		t.skip(l.lines[l.top+1].end - top.end)
+	if below := l.lines[l.top+1:]; len(below) > 0 && len(top.cells) > 1 && strings.Trim(strings.Join(below[0].cells, ""), "-") == "" {
+		f.note("line %d holds nothing but dashes, and is skipped", t.line)
+		t.skip(below[0].end - top.end)
 	}
-	return top.cells
+	return top.cells, nil
 }
 
 // nameColumns gives every column a name of its own, and checks that the table reads at least one.
@@ -121,7 +108,7 @@ func (f *File) nameColumns(header []string, l *layout) ([]string, error) {
 			return nil, fmt.Errorf("the header names column %q twice", name)
 		}
 		if !utf8.ValidString(name) {
-			return nil, errors.New("the header is not valid UTF-8: mend it, or " + encodingRemedy)
+			return nil, errEncoding
 		}
 	}
 	if len(f.options.Fields) == 0 {
@@ -147,133 +134,4 @@ func (f *File) wanted() *decode.Record {
 		record.Want(name)
 	}
 	return record
-}
-
-// bestLayout tries the usual delimiters, unless dialect has one.
-func (f *File) bestLayout(dialect decode.Dialect, head string) (best *layout) {
-	candidates := []byte{',', '\t', ';', '|'}
-	if dialect.Delimiter != 0 {
-		candidates = []byte{dialect.Delimiter}
-	} else if strings.EqualFold(f.options.Format, "tsv") || extension(f.name) == "tsv" {
-		candidates = []byte{'\t', ',', ';', '|'}
-	}
-	wanted := f.wanted()
-	for _, dialect.Delimiter = range candidates {
-		l := &layout{dialect: dialect}
-		l.split(head)
-		l.findHeader(wanted, f.options.SkipLines > 0)
-		if best == nil || slices.Compare(l.score(), best.score()) > 0 {
-			best = l
-		}
-	}
-	return best
-}
-
-func (l *layout) split(head string) {
-	for start := 0; start < len(head) && len(l.lines) < topLines; {
-		cells, line, err := l.dialect.Split(head, start)
-		if err != nil {
-			cells = []string{head[start:line.End]}
-		}
-		if filled := len(cells) - count(cells, func(cell string) bool { return cell == "" }); filled > 0 {
-			l.lines = append(l.lines, topLine{cells: cells, filled: filled, start: start, end: line.End})
-		}
-		start = line.End
-	}
-}
-
-func count[T any](items []T, holds func(T) bool) (n int) {
-	for _, item := range items {
-		if holds(item) {
-			n++
-		}
-	}
-	return n
-}
-
-// findHeader finds the first line that is not a title. If there is a table, its names settle the matter.
-func (l *layout) findHeader(wanted *decode.Record, atTop bool) {
-	if len(l.lines) == 0 {
-		return
-	}
-	if !atTop {
-		l.skipTitles()
-	}
-	l.headed = !hasData(l.lines[l.top].cells)
-	for i, line := range l.lines {
-		if i > l.top && (atTop || l.matches > 0 && hasData(line.cells)) {
-			break
-		}
-		matches := count(line.cells, func(cell string) bool { slot, _ := wanted.Slot(cell); return slot != decode.Unwanted })
-		if matches > l.matches {
-			l.top, l.headed, l.matches = i, true, matches
-		}
-	}
-}
-
-// skipTitles passes over comments, lines that fill few cells, and a line of names for groups of columns.
-func (l *layout) skipTitles() {
-	fills := make([]int, len(l.lines))
-	for i, line := range l.lines {
-		fills[i] = line.filled
-	}
-	slices.Sort(fills)
-	typical, width := fills[len(fills)/2], len(l.lines[len(l.lines)-1].cells)
-	for ; l.top+1 < len(l.lines); l.top++ {
-		line, below := l.lines[l.top], l.lines[l.top+1]
-		comment := strings.HasPrefix(line.cells[0], "#") && len(line.cells) != width
-		groups := line.filled < below.filled && line.cells[0] != "" && !hasData(line.cells) && !hasData(below.cells) &&
-			slices.ContainsFunc(l.lines[l.top+2:], func(data topLine) bool { return hasData(data.cells) })
-		indexed := line.cells[0] == "" && line.filled+1 == width // a data frame's row labels have no name
-		if sparse := 2*line.filled <= typical && !indexed; !comment && !sparse && !groups {
-			return
-		}
-	}
-}
-
-var year = regexp.MustCompile(`^(1[89]|20)\d\d$`)
-
-// hasData reports whether cells hold numbers or dates where a header would not. One may name columns for years or
-// dates, but hardly its first.
-func hasData(cells []string) bool {
-	for i, cell := range cells {
-		if isNumber(cell) && (i == 0 || !year.MatchString(cell)) || i == 0 && isDate(cell) {
-			return true
-		}
-	}
-	return false
-}
-
-// hasUnits reports whether the line below the header has words above columns of numbers, and nothing else.
-func (l *layout) hasUnits() bool {
-	if l.top+2 >= len(l.lines) || len(l.lines[l.top].cells) == 1 {
-		return false
-	}
-	units, data := l.lines[l.top+1], l.lines[l.top+2:]
-	for i, unit := range units.cells {
-		numbers := count(data, func(line topLine) bool { return i < len(line.cells) && isNumber(line.cells[i]) })
-		if unit != "" && (strings.ContainsAny(unit[:1], "0123456789") || isNumber(unit) || 2*numbers <= len(data)) {
-			return false
-		}
-	}
-	return slices.ContainsFunc(units.cells, func(unit string) bool { return unit == "-" || !spelling.IsMissing(unit) })
-}
-
-// score ranks layouts, by its first element that differs.
-func (l *layout) score() []int {
-	if len(l.lines) == 0 {
-		return nil
-	}
-	below := l.lines[l.top:]
-	width := len(below[0].cells)
-	agreeing := count(below, func(line topLine) bool { return len(line.cells) == width })
-	// One name above lines such as 1,5 is a column with decimal commas, not a title above a table without a header.
-	table := 0
-	if width > 1 && (l.top == 0 || l.headed && 2*agreeing > len(below)) {
-		table = 1
-	}
-	if l.top > 0 && !l.headed {
-		agreeing = 0
-	}
-	return []int{l.matches, table, agreeing, width}
 }

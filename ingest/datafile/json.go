@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
@@ -89,6 +90,9 @@ func (s *jsonScanner) scan() (err error) {
 		i += len("\ufeff")
 	}
 	if s.end, err = s.decoder.Object(s.text, i); err != nil {
+		if r, size := utf8.DecodeRuneInString(s.text[s.end:]); r == utf8.RuneError && size == 1 {
+			err = errEncoding
+		}
 		return s.skipBroken(err)
 	}
 	return nil

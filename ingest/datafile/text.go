@@ -29,7 +29,7 @@ type text struct {
 }
 
 func (f *File) openText(raw *bufio.Reader, format string) error {
-	r, err := f.toUTF8(raw)
+	r, err := toUTF8(raw, f.options.Encoding)
 	if err != nil {
 		return err
 	}
@@ -43,6 +43,9 @@ func (f *File) openText(raw *bufio.Reader, format string) error {
 	}
 	if strings.Contains(head[:min(len(head), 512)], "ustar\x00") || strings.HasPrefix(head, "ORC\x0a") {
 		return errors.New("it is a tar archive or an ORC file, not CSV, JSON, Avro or Parquet")
+	}
+	if strings.Contains(head[:min(len(head), 2)], "\x00") { // Zero bytes are valid UTF-8, but no table starts with one.
+		return errEncoding
 	}
 	f.unit = "line"
 	semicolons := false
@@ -77,9 +80,7 @@ func guessFormat(head string) string {
 func (f *File) survey(sample string) (columns []spelling.Survey) {
 	record := decode.Record{Loose: true, Open: len(f.options.Fields) == 0}
 	for _, name := range f.options.Fields {
-		if !slices.Contains(f.options.Texts, name) {
-			record.Want(name)
-		}
+		record.Want(name)
 	}
 	s, err := f.source.newScanner(&record)
 	if err != nil {
@@ -91,7 +92,9 @@ func (f *File) survey(sample string) (columns []spelling.Survey) {
 		if err := s.scan(); errors.Is(err, io.EOF) || errors.As(err, new(fatalError)) {
 			return columns
 		}
-		columns = append(columns, make([]spelling.Survey, len(record.Values)-len(columns))...)
+		for _, name := range record.Names[len(columns):] {
+			columns = append(columns, spelling.Survey{Words: slices.Contains(f.options.Texts, name)})
+		}
 		for slot, v := range record.Values {
 			if v.Kind == decode.Cell || v.Kind == decode.Text {
 				columns[slot].Add(v.Text)

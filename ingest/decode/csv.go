@@ -65,19 +65,19 @@ func (d *Dialect) split(s string, i int, slots []int, values []Value, arena *vec
 	for ; ; i++ {
 		start := i
 		i = cellEnd(s, i, d.Delimiter)
-		text, quoted := s[start:i], false
+		text, origin := s[start:i], Bare
 		if text != "" && (text[0] <= '\'' || text[len(text)-1] <= ' ' || d.Escape != 0 || text[0] == d.Quote) {
 			var fault error
-			text, quoted, i, fault = d.awkwardCell(s, start, arena)
+			text, origin, i, fault = d.awkwardCell(s, start, arena)
 			if fault != nil {
 				err = fault
 			}
 		}
 		if text != "" {
 			line.Filled = line.Cells + 1
-			if line.Cells < len(slots) && slots[line.Cells] != Unwanted && (text != d.Null || quoted) {
+			if line.Cells < len(slots) && slots[line.Cells] != Unwanted && (text != d.Null || origin == Quoted) {
 				v := &values[slots[line.Cells]]
-				v.Kind, v.Text = Cell, text
+				v.Kind, v.Origin, v.Text = Cell, origin, text
 			}
 		}
 		line.Cells++
@@ -132,13 +132,13 @@ func (d *Dialect) skipPadding(s string, i int) int {
 }
 
 // awkwardCell reads a cell that may have padding, quotes or escapes.
-func (d *Dialect) awkwardCell(s string, start int, arena *vector.Arena) (text string, quoted bool, end int, err error) {
+func (d *Dialect) awkwardCell(s string, start int, arena *vector.Arena) (text string, origin Origin, end int, err error) {
 	if !d.KeepSpaces {
 		start = d.skipPadding(s, start)
 	}
 	if d.Quote != 0 && at(s, start) == d.Quote {
 		text, end, err = d.quotedCell(s, start, arena)
-		return text, true, end, err
+		return text, Quoted, end, err
 	}
 	end = cellEnd(s, start, d.Delimiter)
 	for end < len(s) && d.escaped(s[start:end]) {
@@ -149,9 +149,9 @@ func (d *Dialect) awkwardCell(s string, start int, arena *vector.Arena) (text st
 		text = strings.TrimRight(text, " \t")
 	}
 	if text == d.Null {
-		return text, false, end, nil
+		return text, Bare, end, nil
 	}
-	return d.unescape(text, 0, arena), false, end, nil
+	return d.unescape(text, 0, arena), Bare, end, nil
 }
 
 // escaped reports whether the byte that follows text is escaped.

@@ -30,12 +30,23 @@ const (
 	Float64      // Float
 )
 
+// Origin says how a cell was written, which helps to infer its column's type.
+type Origin uint8
+
+// The origins.
+const (
+	Bare Origin = iota
+	Quoted
+	Folder // part of the name of a folder above the file
+)
+
 // Value is one field of a record.
 type Value struct {
-	Kind Kind
-	Unit timefmt.Unit
-	Int  int64
-	Text string
+	Kind   Kind
+	Origin Origin // of a Cell
+	Unit   timefmt.Unit
+	Int    int64
+	Text   string
 }
 
 // FloatValue returns a value of kind Float32 or Float64.

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/ingest/decode"
 	"github.com/gamaydb/gamay/ingest/pipeline"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
@@ -26,41 +28,66 @@ type column struct {
 	renamed    bool // the field's name does not lead to the column's, so a transform must
 }
 
-// chooseType returns the narrowest type that loses nothing. If a few values force text on a column that is otherwise
-// something else, doubt says so.
-func (p *profile) chooseType() (t format.Type, doubt string) {
-	n := &p.counts
-	numbers := n[whole] + n[single] + n[double] + n[decimal]
-	words := n[text] + n[dressed]
-	switch present := numbers + words + n[code] + n[boolean] + n[instant] + n[binary] + n[document]; {
+// chooseType returns the narrowest type that loses nothing, and a remark if the user may expect another. bareNumbers
+// says that the files have numbers without quotes.
+func (c *column) chooseType(bareNumbers bool) (t format.Type, remark string) {
+	n, name := c.counts, c.words()
+	if datePartWords.MatchString(name) || c.spellings.origins[decode.Folder] && !idWords.MatchString(name) {
+		n[whole], n[padded] = n[whole]+n[padded], 0
+	}
+	numbers, codes, words := n[whole]+n[single]+n[double]+n[decimal], n[code]+n[padded], n[text]+n[dressed]
+	present := numbers + codes + words + n[boolean] + n[instant] + n[binary] + n[document]
+	example := cmp.Or(c.examples[text], c.examples[dressed])
+	fewWords := words <= max(1, present/20) && 2*words < present && !idWords.MatchString(name) && !c.typed
+	if words > 0 && fewWords && (numbers+words == present || n[instant]+words == present) {
+		present -= words
+		remark = fmt.Sprintf("%d of its %d values, such as %.60q, do not fit; --null reads one such text as null, "+
+			"and --max-errors leaves out their rows", words, present+words, example)
+	}
+	switch {
 	case present == 0:
-		return format.String, ""
+		return format.String, "it has no values"
 	case n[document] > 0 && words == 0:
 		return format.JSON, ""
 	case n[boolean] == present:
 		return format.Boolean, ""
 	case n[instant] == present:
-		return format.Timestamp, ""
+		return format.Timestamp, remark
 	case n[binary] == present:
 		return format.Bytes, ""
-	case n[whole] == present:
-		return format.Long, ""
-	case n[single] == present:
-		return format.Float, ""
-	case numbers == present && (n[decimal] > 0 || !p.numbers.within(-1<<53, 1<<53)):
-		return format.BigDecimal, ""
 	case numbers == present:
-		return format.Double, ""
-	case n[dressed] > 0 && n[code] == 0 && 2*(n[dressed]+numbers) > present:
-		return format.String, fmt.Sprintf("its numbers come in quotes or with a unit, such as %.60q", p.examples[dressed])
-	case n[text] > 0 && n[code] == 0 && 2*numbers >= present:
-		return format.String, fmt.Sprintf("%.60q is not a number, as most of its values are", p.examples[text])
-	case n[text] > 0 && 2*n[instant] >= present:
-		return format.String, fmt.Sprintf("%.60q is not a date, as most of its values are", p.examples[text])
-	case words == 0 && n[code] == 0:
+		t, doubt := c.numberType(n[whole] == present, n[single] == present, bareNumbers)
+		return t, cmp.Or(doubt, remark)
+	case codes > 0:
+		return format.String, ""
+	case words == 0:
 		return format.String, "its values are of several kinds"
+	case 2*(numbers+n[dressed]) >= present || 2*n[instant] >= present:
+		return format.String, fmt.Sprintf("%d of its %d values, such as %.60q, are no plain numbers or dates", words, present, example)
 	}
 	return format.String, ""
+}
+
+// numberType keeps numbers as text if their spelling means something.
+func (c *column) numberType(allWhole, allSingle, bareNumbers bool) (t format.Type, remark string) {
+	s, isID := &c.spellings, idWords.MatchString(c.words())
+	switch {
+	case utf8.RuneCountInString(s.currencies) > 1:
+		return format.String, "its amounts have several currencies: " + s.currencies
+	case isID && (s.signed || s.listLike != "" && !s.separated):
+		return format.String, ""
+	case isID && s.zeroEnded != "" || s.looksLikeVersions(bareNumbers):
+		return format.String, fmt.Sprintf("as a number, %q would lose its last digit", s.zeroEnded)
+	case allWhole:
+		return format.Long, ""
+	case allSingle:
+		return format.Float, ""
+	case c.counts[decimal] > 0 || !c.numbers.within(-1<<53, 1<<53):
+		return format.BigDecimal, ""
+	case s.merges():
+		return format.Double, "some of its values differ only by a last zero, as 3.1 and 3.10 do, and become one"
+	}
+	return format.Double, ""
 }
 
 var (
@@ -68,8 +95,10 @@ var (
 	timeWords = regexp.MustCompile(`time|date|stamp|epoch|created|updated|(^|_)(ts|at|dt|day|days|when)(_|$)`)
 	dayWords  = regexp.MustCompile(`date|stamp|created|updated|(^|_)(at|day|time)$`)
 	// eventWords are the likeliest names for the time of the row itself.
-	eventWords = regexp.MustCompile(`^(ts|time|timestamp|date|datetime|(event|created)(_?(time|timestamp|ts|date|at))?)$`)
-	labelWords = regexp.MustCompile(`(^|_)(ids?|key|code|status|no|number|zip|postcode|` +
+	eventWords    = regexp.MustCompile(`^(ts|time|timestamp|date|datetime|(event|created)(_?(time|timestamp|ts|date|at))?)$`)
+	idWords       = regexp.MustCompile(`(^|_)(ids?|key|code|no|number|zip|postcode|phone|version|release)$`)
+	datePartWords = regexp.MustCompile(`(^|_)(quarter|month|week|day|hour|minute|second)$`)
+	labelWords    = regexp.MustCompile(`(^|_)(ids?|key|code|status|no|number|zip|postcode|` +
 		`year|quarter|month|week|day|hour|version|port|type)$`)
 )
 

@@ -1,6 +1,7 @@
 // Package infer proposes a schema and a table config for files.
 //
-// It reads every record, not a sample, so the files that it has seen are sure to fit the types that it chooses.
+// It reads every record, not a sample, so the files that it has seen fit the types that it chooses, apart from
+// the stray cells that it names.
 package infer
 
 import (

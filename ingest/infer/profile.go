@@ -19,8 +19,9 @@ const (
 	missing class = iota // a word such as n/a, which is text only in a column of text
 	text
 	code    // digits that a number would not keep, such as 007
-	dressed // a number in quotes, or with a currency or a unit
+	dressed // a number that JSON has in quotes, or one with a unit
 	boolean
+	padded // a whole number of two digits that starts with 0, such as a month
 	whole
 	single  // a 32-bit float
 	double  // a number that a DOUBLE holds
@@ -31,6 +32,8 @@ const (
 	classes
 )
 
+func (c class) isNumber() bool { return c >= padded && c <= decimal }
+
 // profile sums up the values of a field.
 type profile struct {
 	counts   [classes]int64
@@ -38,7 +41,9 @@ type profile struct {
 	values   int64           // records with a value
 	lists    int64           // those whose value is an array of scalars, whose elements are counted in its place
 
+	typed             bool // a file declares the field's type
 	numbers, instants span
+	spellings         spellings
 
 	sample sample
 }
@@ -77,7 +82,7 @@ type reader struct {
 }
 
 func (p *profile) add(v *decode.Value, r *reader) {
-	p.values++
+	p.values, p.typed = p.values+1, r.typed
 	if !v.IsArray() || !isList(v, r) {
 		p.addScalar(v, r)
 		return
@@ -154,7 +159,11 @@ func (p *profile) classifyText(v *decode.Value, r *reader) class {
 	}
 	s := strings.TrimSpace(v.Text)
 	if v.Kind == decode.Cell {
-		if c := p.classifyCell(s, r.style); c != text {
+		c := p.classifyCell(s, r.style)
+		if c.isNumber() {
+			p.spellings.add(s, v.Origin, r.style)
+		}
+		if c != text {
 			return c
 		}
 	}
@@ -176,7 +185,9 @@ func (p *profile) classifyText(v *decode.Value, r *reader) class {
 	return text
 }
 
-var withUnit = regexp.MustCompile(`^-?\p{Sc} ?-?\d[\d.,]*$|^-?\d[\d.,]*(\pZ?[%\p{Sc}]|\pZ[\pL°/]{1,4})$`)
+var withUnit = regexp.MustCompile(`^-?\pL{0,2}\p{Sc} ?\d[\d.,]*$|^-?\d[\d.,]*(\pZ?[%\p{Sc}]|\pZ[\pL°/]{1,4})$`)
+
+var telephone = regexp.MustCompile(`^(\+\d{7,}|\+?\d+( \d+)+)$`)
 
 func (p *profile) classifyCell(s string, style spelling.Style) class {
 	switch {
@@ -197,8 +208,10 @@ func (p *profile) classifyCell(s string, style spelling.Style) class {
 		return text
 	case err != nil:
 		return double // loading will ask which number is meant
-	case !decode.IsNumber(digits) || (s[0] == '+' || strings.Contains(s, " ")) && !strings.Contains(digits, "."):
-		return code // leading zeros, or a telephone number
+	case len(s) == 2 && s[0] == '0' && s == digits:
+		return padded
+	case !decode.IsNumber(digits) || telephone.MatchString(s):
+		return code
 	}
 	return p.classifyNumber(digits)
 }
@@ -240,7 +253,8 @@ func (p *profile) merge(later *profile) {
 		}
 		p.counts[c] += later.counts[c]
 	}
-	p.values, p.lists = p.values+later.values, p.lists+later.lists
+	p.values, p.lists, p.typed = p.values+later.values, p.lists+later.lists, p.typed || later.typed
+	p.spellings.merge(&later.spellings)
 	if later.numbers.set {
 		p.numbers.add(later.numbers.least, later.numbers.greatest)
 	}

@@ -110,14 +110,17 @@ func decide(columns []*column, choices Choices) error {
 		c.kind = choices.Types[name]
 	}
 	timeColumn, _ := find(columns, choices.TimeColumn)
+	bareNumbers := slices.ContainsFunc(columns, func(c *column) bool { return c.spellings.origins[decode.Bare] })
 	for _, c := range columns {
 		if c.kind == 0 {
-			var doubt string
-			c.kind, doubt = c.chooseType()
-			if doubt != "" {
-				choices.Note("column %s is a STRING, because %s; --type %[1]s=TYPE overrules that", c.name, doubt)
-			} else if c.values == 0 {
-				choices.Note("column %s has no values, and is a STRING; --type %[1]s=TYPE overrules that", c.name)
+			var remark string
+			c.kind, remark = c.chooseType(bareNumbers)
+			if s := &c.spellings; c.kind.Numeric() && s.listLike != "" && !s.separated {
+				return fmt.Errorf("column %s: %q could be a number or a list: say which with --decimal point or comma, "+
+					"or with --type %[1]s=STRING", c.name, s.listLike)
+			}
+			if remark != "" {
+				choices.Note("column %s is a %s, and --type %[1]s=TYPE overrules that: %[3]s", c.name, c.kind, remark)
 			}
 		}
 		c.multi = c.lists > 0 && c.kind != format.JSON

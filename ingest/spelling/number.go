@@ -3,6 +3,7 @@ package spelling
 import (
 	"errors"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -11,7 +12,7 @@ import (
 // ErrNotNumber is the fault of text that no style reads as a number.
 var ErrNotNumber = errors.New("not a number")
 
-// Number rewrites a number such as (1.234,50) in the notation of programs: -1234.50.
+// Number rewrites a number such as (1.234,50 €) in the notation of programs: -1234.50.
 func (s Style) Number(text string) (string, error) {
 	n, ok := splitNumber(text)
 	if !ok {
@@ -19,17 +20,28 @@ func (s Style) Number(text string) (string, error) {
 	}
 	withPoint, point := n.read(Point)
 	withComma, comma := n.read(Comma)
+	point, comma = point && s.Decimal != Comma, comma && s.Decimal != Point
 	switch {
 	case !point && !comma:
 		return "", ErrNotNumber
-	case !comma || point && (withPoint == withComma || s.Decimal == Point):
+	case !comma || withPoint == withComma:
 		return withPoint, nil
-	case !point || s.Decimal == Comma:
+	case !point:
 		return withComma, nil
 	case s.Decimal == 0 && !strings.Contains(n.digits, ","):
 		return withPoint, nil
 	}
 	return "", &AmbiguityError{text, withPoint + " or " + withComma, "--decimal point or comma (recordReader.prop.decimalSeparator)"}
+}
+
+// Currency returns the first currency sign in text, or "".
+func Currency(text string) string {
+	for _, r := range text {
+		if r == '$' || r >= utf8.RuneSelf && unicode.Is(unicode.Sc, r) {
+			return string(r)
+		}
+	}
+	return ""
 }
 
 // number is a number taken apart, before its separators have been given a meaning.
@@ -41,6 +53,13 @@ func splitNumber(text string) (n number, ok bool) {
 	if !isASCII(text) {
 		// This turns full-width digits and no-break spaces into plain ones.
 		text = strings.NewReplacer("\u2212", "-", "\u2019", "'").Replace(norm.NFKC.String(text))
+	}
+	if sign := Currency(text); sign != "" {
+		before, after, _ := strings.Cut(text, sign)
+		if strings.Trim(before, " -+(") != "" && strings.Trim(after, " -)") != "" {
+			return n, false
+		}
+		text = strings.TrimSpace(before) + strings.TrimSpace(after)
 	}
 	switch text = strings.TrimSpace(text); {
 	case len(text) > 2 && text[0] == '(' && text[len(text)-1] == ')':

@@ -6,6 +6,7 @@ package spelling
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -13,6 +14,8 @@ import (
 type Style struct {
 	Decimal Mark
 	Dates   Order
+	// commasSettled says that a comma between digits belongs to a number: the user, or semicolons between cells, say so.
+	commasSettled bool
 }
 
 // Mark is a decimal separator.
@@ -37,7 +40,7 @@ const (
 
 // ParseStyle reads the user's choices, of which either may be empty.
 func ParseStyle(decimal, dates string) (Style, error) {
-	s := Style{Dates: Order(strings.ToLower(dates))}
+	s := Style{Dates: Order(strings.ToLower(dates)), commasSettled: decimal != ""}
 	switch strings.ToLower(decimal) {
 	case "":
 	case ".", "point":
@@ -56,6 +59,15 @@ func ParseStyle(decimal, dates string) (Style, error) {
 // PlainPoint reports whether a point is always a decimal point.
 func (s Style) PlainPoint() bool { return s.Decimal == 0 || s.Decimal == Point }
 
+// MayBeList reports whether a number, such as 1,2 or 101,205, could as well be a list of whole numbers.
+func (s Style) MayBeList(number string) bool {
+	shortHead := s.Decimal == Point && len(number)%4 != 3 // as in 1,200
+	return !s.commasSettled && !shortHead && strings.Contains(number, ",") && strings.Trim(number, "0123456789,") == ""
+}
+
+// Mixed reports whether the file has no decimal separator that all of its numbers agree on.
+func (s Style) Mixed() bool { return s.Decimal == doubtful }
+
 // AmbiguityError reports a value with two readings.
 type AmbiguityError struct{ text, readings, remedy string }
 
@@ -66,25 +78,25 @@ func (e *AmbiguityError) Error() string {
 // Survey learns a style from the values of a column that have only one reading.
 type Survey struct {
 	point, comma, dayFirst, monthFirst bool
-	// words marks a column of text, whose values prove nothing even where they look like numbers.
-	words bool
+	// Words marks a column of text, whose values prove nothing even where they look like numbers.
+	Words bool
 }
 
 // Add considers a value.
 func (s *Survey) Add(text string) {
-	if s.words || allDigits(text) || IsMissing(text) {
+	if s.Words || allDigits(text) || IsMissing(text) {
 		return
 	}
 	if n, ok := splitNumber(text); ok {
 		_, point := n.read(Point)
 		_, comma := n.read(Comma)
 		if point || comma {
-			s.point, s.comma, s.words = s.point || !comma, s.comma || !point, n.looksLikeAddress()
+			s.point, s.comma, s.Words = s.point || !comma, s.comma || !point, n.looksLikeAddress()
 			return
 		}
 	}
 	d, ok := splitDate(text)
-	s.words = !ok
+	s.Words = !ok
 	if d.yearLast {
 		s.dayFirst, s.monthFirst = s.dayFirst || d.first > 12, s.monthFirst || d.second > 12
 	}
@@ -94,11 +106,12 @@ func (s *Survey) Add(text string) {
 func (s Style) Complete(columns []Survey, semicolons bool) Style {
 	var all Survey
 	for _, c := range columns {
-		if !c.words {
+		if !c.Words {
 			all.point, all.comma = all.point || c.point, all.comma || c.comma
 			all.dayFirst, all.monthFirst = all.dayFirst || c.dayFirst, all.monthFirst || c.monthFirst
 		}
 	}
+	s.commasSettled = s.commasSettled || semicolons && !all.point
 	switch {
 	case s.Decimal != 0:
 	case all.point && !all.comma:
@@ -131,12 +144,11 @@ func Bool(text string) (value, ok bool) {
 	return false, false
 }
 
-// IsMissing reports whether text is one of the ways to leave out a value that is not itself text.
+var missingWords = []string{
+	"", "null", "na", "n/a", "nan", "none", "nat", `\n`, "-", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!",
+}
+
+// IsMissing reports whether text is a spreadsheet's error, or another way to leave out a value that is not itself text.
 func IsMissing(text string) bool {
-	for _, word := range [...]string{"", "null", "na", "n/a", "#n/a", "nan", "none", "nat", `\n`, "-"} {
-		if strings.EqualFold(text, word) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(missingWords, func(word string) bool { return len(word) == len(text) && strings.EqualFold(text, word) })
 }

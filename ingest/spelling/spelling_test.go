@@ -22,6 +22,7 @@ func TestNumbers(t *testing.T) {
 	// By decimal separator: unknown, point, comma, doubtful.
 	for text, want := range map[string][4]string{
 		"1,234": {ambiguous, "1234", "1.234", ambiguous},
+		"1,2":   {"1.2", refused, "1.2", "1.2"},
 		"1.234": {"1.234", "1.234", "1234", ambiguous},
 	} {
 		for i, mark := range []Mark{0, Point, Comma, doubtful} {
@@ -33,7 +34,7 @@ func TestNumbers(t *testing.T) {
 	for text, want := range map[string]string{
 		"12,5": "12.5", "0,125": "0.125", "1.234,5": "1234.5", "1,234.5": "1234.5", "1,234,567": "1234567", "12,34,567": "1234567",
 		"1\u00a0234,5": "1234.5", "1'234.50": "1234.50", "(12.5)": "-12.5", "12-": "-12", "\u22123": "-3", "１２": "12", ",5": "0.5",
-		"1,5E+3": "1.5E+3", "+7": "7", "1,23,4": refused, "1.2.3": refused, "12 kg": refused, "$5": refused, "1e": refused, "-": refused,
+		"1,5E+3": "1.5E+3", "+7": "7", "1,23,4": refused, "1.2.3": refused, "12 kg": refused, "$5": "5", "-5,5 €": "-5.5", "($ 5)": "-5", "5$5": refused, "$$5": refused, "1e": refused, "-": refused,
 		"1 2": refused, "5,": refused,
 	} {
 		if got := outcome(Style{}.Number(text)); got != want {
@@ -82,9 +83,9 @@ func TestOtherValuesSettleTheStyle(t *testing.T) {
 		semicolons bool
 		want       Style
 	}{
-		{[][]string{{"1.234", "n/a", "12,5"}, {"01/02/2024", "13/02/2024"}}, false, Style{Comma, DayFirst}},
-		{[][]string{{"1,234"}, {"0.5"}, {"2/13/2024"}}, true, Style{Point, MonthFirst}},
-		{[][]string{{"1.234", "17"}}, true, Style{Decimal: doubtful}},
+		{[][]string{{"1.234", "n/a", "12,5"}, {"01/02/2024", "13/02/2024"}}, false, Style{Decimal: Comma, Dates: DayFirst}},
+		{[][]string{{"1,234"}, {"0.5"}, {"2/13/2024"}}, true, Style{Decimal: Point, Dates: MonthFirst}},
+		{[][]string{{"1.234", "17"}}, true, Style{Decimal: doubtful, commasSettled: true}},
 		{[][]string{{"1.5"}, {"1,5"}, {"13/1/2024"}, {"1/13/2024"}}, false, Style{Decimal: doubtful}},
 		{[][]string{{"1,2", "one, two"}, {"192.168.100.200"}}, false, Style{}},
 	} {
