@@ -29,6 +29,8 @@ type measure struct {
 	// suites are those that it runs on unless --suites says otherwise. fixed means that it can run on no others.
 	suites []string
 	fixed  bool
+	// ownTables means that it makes its servers and tables itself, and takes no suite.
+	ownTables bool
 	// withPeers starts the peers too. ownServer rules out --address. onRequest leaves it out of a run that names none.
 	withPeers, ownServer, onRequest bool
 }
@@ -48,6 +50,7 @@ var measures = []measure{
 	{name: "memory", about: "resident memory and heap of an idle server", run: measureMemory, suites: dashboard, ownServer: true},
 	{name: "scaling", about: "latency with ten times the rows", run: measureScaling, suites: scan, fixed: true, onRequest: true},
 	{name: "limit", about: "answers when the data is four times the memory allowed", run: measureLimit, suites: scan, ownServer: true, onRequest: true},
+	{name: "pressure", about: "peak memory under loads that ask for far more than --memory-limit", run: measurePressure, ownTables: true, ownServer: true, onRequest: true},
 }
 
 func main() {

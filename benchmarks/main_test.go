@@ -53,6 +53,7 @@ func TestMeasures(t *testing.T) {
 	}
 	if runtime.GOOS == "linux" {
 		mustRun(2, "cold", "memory", "--only", "trace_lookup", "--reload")
+		mustRun(1, "pressure", "--loads", "pushes,uploads,readers,lists,keys", "--keys", "3k", "--memory-limit", "1G")
 	}
 }
 
@@ -87,6 +88,7 @@ func TestBadArguments(t *testing.T) {
 		"--suites ssb":                     `no suite "ssb"`,
 		"--only q2":                        `no query "q2"`,
 		"--rows many":                      "not a number",
+		"pressure --loads heat":            `no load "heat"`,
 		"--runs 0":                         "must be above 0",
 		"--peers sqlite":                   `no peer "sqlite"`,
 		"--peers duckdb --python /missing": "duckdb is not installed",

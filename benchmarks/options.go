@@ -38,11 +38,15 @@ type options struct {
 	rate, streamRate, resident           count
 	duration, idle                       time.Duration
 	cgroup                               string
+
+	loads             []string
+	memoryLimit, keys count
+	mixFor            time.Duration
 }
 
 func (o *options) parse(arguments []string, output io.Writer) error {
 	cache, _ := os.UserCacheDir() // without one, the folder lies in the working folder
-	*o = options{rows: 1_000_000, weeks: 1, rate: 1000, streamRate: 100_000}
+	*o = options{rows: 1_000_000, weeks: 1, rate: 1000, streamRate: 100_000, memoryLimit: 256 * megabyte, keys: 12_000_000}
 	flags := pflag.NewFlagSet("benchmarks", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.Var(&o.rows, "rows", "rows in each table, such as 100k or 20M")
@@ -68,9 +72,13 @@ func (o *options) parse(arguments []string, output io.Writer) error {
 	flags.Var(&o.streamRate, "stream-rate", "stream: rows a second; 0 is as many as the server takes")
 	flags.DurationVar(&o.idle, "idle", 5*time.Second, "memory: rest before each reading")
 	flags.Var(&o.resident, "resident", "limit: bytes allowed, such as 500M (default: a quarter of the table's size)")
-	flags.StringVar(&o.cgroup, "cgroup", "", "limit: folder in which to make the cgroup (default: this process's own)")
+	flags.StringVar(&o.cgroup, "cgroup", "", "limit, pressure: folder in which to make the cgroup (default: this process's own)")
+	flags.StringSliceVar(&o.loads, "loads", nil, "pressure: any of pushes, uploads, readers, lists, keys and mix (default: all)")
+	flags.Var(&o.memoryLimit, "memory-limit", "pressure: the server's limit; keys runs with half of it")
+	flags.Var(&o.keys, "keys", "pressure: upsert keys")
+	flags.DurationVar(&o.mixFor, "mix-for", 10*time.Minute, "pressure: time under the mix")
 	flags.Usage = func() {
-		fmt.Fprint(output, "Usage: go run ./benchmarks [MEASURE...] [FLAG...]\n\nMeasures (default: all but scaling and limit):\n")
+		fmt.Fprint(output, "Usage: go run ./benchmarks [MEASURE...] [FLAG...]\n\nMeasures (default: all but scaling, limit and pressure):\n")
 		for _, m := range measures {
 			fmt.Fprintf(output, "  %-12s%s\n", m.name, m.about)
 		}
@@ -138,6 +146,9 @@ func (o *options) obstacle(m measure, suite workload.Suite) string {
 }
 
 func (o *options) suitesFor(m measure) ([]workload.Suite, error) {
+	if m.ownTables {
+		return []workload.Suite{{Name: m.name}}, nil
+	}
 	names := m.suites
 	if o.suites != nil {
 		names = o.suites

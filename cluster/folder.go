@@ -52,6 +52,9 @@ func openFolder(fsys vfs.FS, root string) (*folder, error) {
 	if err == nil {
 		err = f.readIdentity()
 	}
+	if err == nil {
+		err = vfs.MkdirAll(fsys, f.path(tempFolder))
+	}
 	if err != nil {
 		return nil, errors.Join(err, f.close())
 	}

@@ -136,7 +136,7 @@ func (n *Node) startController(context.Context) (err error) {
 		ReplaceAfter: n.options.ReplaceAfter, Metrics: n.metrics, Log: n.options.Logger,
 	})
 	n.onClose(func() error { n.roles.Controller.Close(); return nil })
-	n.uploader = &upload.Uploader{Segments: n.roles.Controller.Segments, Staging: staging}
+	n.uploader = &upload.Uploader{Segments: n.roles.Controller.Segments, Staging: staging, Budget: n.roles.Engine.Budget()}
 	return nil
 }
 

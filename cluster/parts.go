@@ -21,6 +21,8 @@ type Parts struct {
 	// Uploader is nil in a node without the controller role.
 	Uploader *upload.Uploader
 	Metrics  *metrics.Registry
+	// TempDir is a folder for temporary files.
+	TempDir string
 	// Unguarded says that the node takes calls from other nodes without asking for a secret.
 	Unguarded bool
 	// View returns the metadata as it stands.
@@ -34,6 +36,7 @@ type Parts struct {
 func (n *Node) Parts() Parts {
 	return Parts{
 		Node: n.roles, Broker: n.broker, Uploader: n.uploader, Metrics: n.metrics, Locate: n.locate,
+		TempDir:   n.folder.path(tempFolder),
 		Unguarded: n.options.ZooKeeper != "" && n.options.Secret == "",
 		View:      n.cache.View,
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 	"strings"
@@ -89,14 +90,14 @@ func (t *tableLoad) withinQuota(perSecond float64) bool {
 }
 
 // awaitMemory reports whether q failed only because others held the memory, and has now been given its own to run
-// again with. It waits for that until the query's deadline.
-func (q *query) awaitMemory() bool {
+// again with. It waits for that until ctx ends.
+func (q *query) awaitMemory(ctx context.Context) bool {
 	if !q.reply.memory.Crowded() {
 		return false
 	}
 	q.reply.memory.Close()
 	q.reply.columns, q.reply.rows = nil, nil
-	reserved, err := q.engine.memory.Reserve(q.execution.Context)
+	reserved, err := q.engine.memory.Reserve(ctx)
 	if err != nil {
 		return false
 	}

@@ -60,9 +60,9 @@ func (e *Engine) Run(ctx context.Context, request Request, catalog Catalog) *Rep
 
 func (q *query) run(request Request) (err error) {
 	defer pool.Recover(&err)
-	statement, err := sql.Parse(q.info.SQL)
+	statement, err := q.parse()
 	if err != nil {
-		return fault.From(err, fault.SQLParsing)
+		return err
 	}
 	if q.options, err = readOptions(request, statement, q.engine.options.Dialect); err != nil {
 		return err
@@ -77,12 +77,15 @@ func (q *query) run(request Request) (err error) {
 	defer func() { q.stopTimer() }()
 	for {
 		err = q.answer(base, statement)
-		if err == nil && len(q.reply.Exceptions) == 0 || q.execution.Context.Err() != nil || !q.awaitMemory() && !q.overtaken() {
+		if err == nil && len(q.reply.Exceptions) == 0 || q.execution.Context.Err() != nil || !q.awaitMemory(q.execution.Context) && !q.overtaken() {
 			return err
 		}
 		q.reply.memory.Rewind(0)
 		*q.reply = Reply{node: q.reply.node, memory: q.reply.memory}
 		q.execution, q.dimensions = plan.Execution{Context: q.execution.Context, Resources: q.execution.Resources}, nil
+		if statement, err = q.parse(); err != nil { // so that a query that waits for memory holds no tree
+			return err
+		}
 	}
 }
 

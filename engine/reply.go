@@ -120,7 +120,7 @@ func (r *Reply) appendTable(dst []byte) []byte {
 		return appendString(dst, scan.TypeName(labels[i].Type, labels[i].Multi))
 	})
 	dst = appendList(append(dst, `},"rows":`...), r.rows.Len(), func(dst []byte, row int) []byte {
-		return appendList(dst, len(r.rows), func(dst []byte, i int) []byte { return appendCell(dst, r.rows[i], row) })
+		return appendList(r.stream.drain(dst), len(r.rows), func(dst []byte, i int) []byte { return appendCell(dst, r.rows[i], row) })
 	})
 	return append(dst, `},`...)
 }

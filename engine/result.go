@@ -25,6 +25,7 @@ type Reply struct {
 	labels  []format.Field // the types that the JSON gives, if not those of columns
 	rows    vector.Batch
 	memory  *budget.Query
+	stream  replyStream
 
 	node        string
 	info        QueryInfo

@@ -17,6 +17,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -78,22 +79,11 @@ func (r *request) unzstd(body io.Reader) (io.Reader, error) {
 	} else if !frame.Skippable {
 		window = min(window, frame.WindowSize)
 	}
-	if err := r.memory.hold(int64(window)); err != nil {
+	if err := r.reserve(budget.Windows, "the zstd window of this body", int64(window), 0); err != nil {
 		return nil, err
 	}
 	// With a concurrency of one the decoder starts no goroutine, so it needs no Close.
 	return zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(max(window, usualWindow)))
-}
-
-// wholeBody reads the body into dst, overwriting it.
-func (r *request) wholeBody(dst []byte, maximum int64) ([]byte, error) {
-	body, err := r.body(maximum)
-	if err != nil {
-		return nil, err
-	}
-	buffer := bytes.NewBuffer(dst[:0])
-	_, err = buffer.ReadFrom(holding{body, &r.memory})
-	return buffer.Bytes(), refusal.Invalid.Wrap(err)
 }
 
 // file returns the first part of a multipart body, or else the body itself. Nothing is held in memory.
@@ -117,8 +107,8 @@ func (r *request) document() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(holding{content, &r.memory})
-	return text, refusal.Invalid.Wrap(err)
+	text, err := r.wholeBody(new([smallBytes]byte), content, budget.Requests, documentCost)
+	return bytes.Clone(text), err
 }
 
 // decode reads a JSON body into value.

@@ -88,39 +88,3 @@ func TestChunkedBodyThatIsCutShortStoresNothing(t *testing.T) {
 		holds(t, readResponse(t, conn), "400", "cut short")
 	}
 }
-
-func TestBodiesShareOneLimit(t *testing.T) {
-	t.Parallel()
-	c := start(t)
-	c.CreateTable(schema("t", millisColumn), pushed("t"))
-	// Each sends the head of a zstd frame with a window of 128 MiB, and pauses.
-	var paused []net.Conn
-	for range 4 {
-		conn := dial(c)
-		fmt.Fprint(conn, strings.Replace(post("/ingest/t", "\x28\xb5\x2f\xfd\x00\x88"+strings.Repeat("\x00", 3*4000), 1<<20),
-			"\r\n", "\r\nContent-Encoding: zstd\r\n", 1))
-		paused = append(paused, conn)
-	}
-	// Another large body, sent before all four count, would have the last of them refused.
-	awaitHeld(c, 511<<20, 512<<20)
-	large := `{"sql": "SELECT 1"` + strings.Repeat(" ", 1<<20) + "}"
-	c.Expect(429, "POST", "/query/sql", large)
-	holds(t, c.Expect(429, "POST", "/ingest/t", strings.Repeat(twoRows, 20_000)), "512 MiB")
-	c.Post("/ingest/t", twoRows)
-	c.AwaitRows("SELECT COUNT(*) FROM t", "[[2]]")
-	paused[0].Close()
-	awaitHeld(c, 383<<20, 384<<20)
-	c.Post("/query/sql", large)
-}
-
-func awaitHeld(c apitest.Client, least, greatest float64) {
-	c.T.Helper()
-	apitest.Eventually(c.T, func() error {
-		var held float64
-		_, text, _ := strings.Cut(c.Get("/metrics"), "\ngamay_http_body_bytes ")
-		if _, err := fmt.Sscan(text, &held); err != nil || least <= held && held <= greatest {
-			return err
-		}
-		return fmt.Errorf("bodies hold %.0f bytes, want %.0f to %.0f", held, least, greatest)
-	})
-}

@@ -7,25 +7,27 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
-var pushBuffers = sync.Pool{New: func() any { return new([]byte) }}
+var pushBuffers = sync.Pool{New: func() any { return new([smallBytes]byte) }}
 
 func (s *Server) push(r *request) error {
-	buffer := pushBuffers.Get().(*[]byte)
-	lines, err := r.wholeBody(*buffer, maxPushBytes)
+	content, err := r.body(maxPushBytes)
+	if err != nil {
+		return err
+	}
+	buffer := pushBuffers.Get().(*[smallBytes]byte)
+	defer pushBuffers.Put(buffer)
+	lines, err := r.wholeBody(buffer, content, budget.Requests, pushCost)
 	if err != nil {
 		return err
 	}
 	key := cmp.Or(string(r.header("Idempotency-Key")), r.arg("idempotencyKey"))
 	pushed, err := s.parts.Server.Push(r.ctx, r.table.String(), key, lines)
-	if err == nil && cap(lines) <= maxPooledBytes { // after a failure, the log may still be holding the lines
-		*buffer = lines
-		pushBuffers.Put(buffer)
-	}
 	return r.reply(pushed, err)
 }
 

@@ -2,12 +2,12 @@ package httpapi
 
 import (
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/httpapi/spool"
 	"github.com/gamaydb/gamay/internal/metrics"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -18,9 +18,9 @@ type meters struct {
 	refusals *prometheus.CounterVec
 }
 
-func newMeters(registry *metrics.Registry, bodyBytes *atomic.Int64) meters {
-	registry.GaugeFunc("http_body_bytes", "Memory that the bodies of requests under way hold, as it counts against their limit.", nil,
-		func(emit metrics.Emit) { emit(float64(bodyBytes.Load())) })
+func newMeters(registry *metrics.Registry, space *spool.Space) meters {
+	registry.GaugeFunc("http_spooled_bytes", "Bodies and replies that lie in temporary files for want of memory.", nil,
+		func(emit metrics.Emit) { emit(float64(space.OnDisk())) })
 	return meters{
 		seconds: registry.Histogram("query_seconds", "Time from reading a query to having its reply.",
 			prometheus.ExponentialBuckets(100e-6, 2, 18)).WithLabelValues(),

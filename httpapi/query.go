@@ -10,18 +10,16 @@ import (
 	"github.com/valyala/fastjson"
 
 	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
 // queryScratch is the memory that reading a query takes. Pooling it keeps the cost of a point query in the engine.
 type queryScratch struct {
-	body   []byte
+	body   [smallBytes]byte
 	parser fastjson.Parser
 }
-
-// Buffers past this size go to the garbage collector, so that one huge query or reply does not pin its memory.
-const maxPooledBytes = 1 << 20
 
 var queryScratches = sync.Pool{New: func() any { return &queryScratch{} }}
 
@@ -30,8 +28,7 @@ func (s *Server) query(r *request) error {
 	if err != nil {
 		return err
 	}
-	s.answer(r, query)
-	return nil
+	return s.answer(r, query)
 }
 
 // controllerQuery differs from query only in how it reports a body that is not a query.
@@ -41,19 +38,19 @@ func (s *Server) controllerQuery(r *request) error {
 		failure := &engine.Exception{Code: engine.CodeJSONParsing, Message: err.Error()}
 		return r.reply(object{"exceptions": []object{{"errorCode": failure.Code, "message": failure.Error()}}}, nil)
 	}
-	if err == nil {
-		s.answer(r, query)
+	if err != nil {
+		return err
 	}
-	return err
+	return s.answer(r, query)
 }
 
 func (s *Server) multiStageQuery(r *request) error {
 	query, err := r.readQuery()
-	query.MultiStage = true
-	if err == nil {
-		s.answer(r, query)
+	if err != nil {
+		return err
 	}
-	return err
+	query.MultiStage = true
+	return s.answer(r, query)
 }
 
 func (r *request) readQuery() (engine.Request, error) {
@@ -61,14 +58,18 @@ func (r *request) readQuery() (engine.Request, error) {
 		query := engine.Request{SQL: r.required("sql"), Options: r.arg("queryOptions"), Trace: r.flag("trace", false)}
 		return query, r.faulty
 	}
-	scratch := queryScratches.Get().(*queryScratch)
-	body, err := r.wholeBody(scratch.body, maxDocumentBytes)
+	content, err := r.body(maxDocumentBytes)
 	if err != nil {
 		return engine.Request{}, err
 	}
-	if cap(body) <= maxPooledBytes {
-		scratch.body = body
-		defer queryScratches.Put(scratch)
+	scratch := queryScratches.Get().(*queryScratch)
+	defer queryScratches.Put(scratch)
+	body, err := r.wholeBody(&scratch.body, content, budget.Statements, queryCost)
+	defer r.held.body.Close()
+	if err != nil {
+		return engine.Request{}, err
+	}
+	if len(body) <= smallBytes {
 		if query, plain := parsePlainQuery(&scratch.parser, body); plain {
 			return query, nil
 		}
@@ -107,7 +108,7 @@ func parseQuery(body []byte) (engine.Request, error) {
 	return engine.Request{SQL: *fields.SQL, Options: fields.QueryOptions, Trace: strings.Trim(string(fields.Trace), `"`) == "true"}, nil
 }
 
-func (s *Server) answer(r *request, query engine.Request) {
+func (s *Server) answer(r *request, query engine.Request) error {
 	query.Caller = r.caller()
 	var allowed func(table string) bool
 	if !r.user.MayEverywhere(auth.Read) {
@@ -116,8 +117,10 @@ func (s *Server) answer(r *request, query engine.Request) {
 	result := s.node.Run(r.ctx, query, allowed)
 	defer result.Release()
 
+	if err := r.sendResult(result); err != nil {
+		return err
+	}
 	response := &r.http.Response
-	response.SwapBody(result.AppendJSON(response.SwapBody(nil)[:0]))
 	response.Header.SetContentType("application/json")
 	var code engine.Code
 	if len(result.Exceptions) == 0 {
@@ -130,6 +133,7 @@ func (s *Server) answer(r *request, query engine.Request) {
 		}
 	}
 	s.meters.answered(code, time.Since(r.http.Time()))
+	return nil
 }
 
 // caller names the user, if there is one, and the address that they call from.

@@ -30,7 +30,9 @@ type request struct {
 	table  tableName // the one in the path, if there is one
 	// faulty is the first argument that could not be read. A handler reads them all, then checks once.
 	faulty error
-	memory bodyMemory
+
+	held     holdings
+	overflow overflow
 }
 
 // object is a JSON object in a reply.

@@ -14,7 +14,6 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -24,6 +23,7 @@ import (
 	"github.com/gamaydb/gamay/httpapi/conns"
 	"github.com/gamaydb/gamay/httpapi/router"
 	"github.com/gamaydb/gamay/httpapi/sources"
+	"github.com/gamaydb/gamay/httpapi/spool"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -32,9 +32,10 @@ const (
 	maxHeaderBytes   = 32 << 10 // with the URL
 	maxDocumentBytes = 16 << 20 // a query, schema or config
 	maxPushBytes     = 64 << 20
-	maxBodiesBytes   = 512 << 20 // of all bodies in memory at once
+	maxSpooledBytes  = 8 << 30 // of all bodies and replies on disk at once
 	maxZstdWindow    = 128 << 20
-	maxConnections   = 10_000 // per listener
+	maxConnections   = 10_000    // per listener
+	connectionBytes  = 128 << 10 // of the memory limit, for each connection
 	stallTimeout     = time.Minute
 	idleTimeout      = 5 * time.Minute
 
@@ -72,7 +73,7 @@ type Server struct {
 	routes  router.Router[route]
 	meters  meters
 
-	bodyBytes atomic.Int64 // held in memory by all requests
+	space *spool.Space
 
 	http    *fasthttp.Server
 	watcher *conns.Watcher
@@ -86,7 +87,8 @@ func New(node *cluster.Node, options Options) (*Server, error) {
 	if s.parts.Unguarded && options.UsersFile != "" { // the protocol between nodes would be a way around the users' roles
 		return nil, errors.New("a cluster with users also needs a cluster secret")
 	}
-	s.meters = newMeters(s.parts.Metrics, &s.bodyBytes)
+	s.space = &spool.Space{Budget: s.parts.Engine.Budget(), Dir: s.parts.TempDir, MaxDisk: maxSpooledBytes}
+	s.meters = newMeters(s.parts.Metrics, s.space)
 	var err error
 	if s.users, err = readUsers(options.UsersFile); err != nil {
 		return nil, fmt.Errorf("users file %s: %w", options.UsersFile, err)
@@ -104,7 +106,7 @@ func New(node *cluster.Node, options Options) (*Server, error) {
 		Handler:                      s.handle,
 		ErrorHandler:                 refuseMalformed,
 		Logger:                       slog.NewLogLogger(s.log.Handler(), slog.LevelDebug),
-		Concurrency:                  maxConnections,
+		Concurrency:                  int(min(maxConnections, max(64, s.space.Budget.Limit()/connectionBytes))),
 		ReadBufferSize:               maxHeaderBytes,
 		ReadTimeout:                  stallTimeout,
 		IdleTimeout:                  idleTimeout,
@@ -145,16 +147,21 @@ func (s *Server) Shutdown(ctx context.Context) error {
 
 func (s *Server) handle(http *fasthttp.RequestCtx) {
 	conn := conns.Of(http.Conn())
-	r := &request{http: http, conn: conn, ctx: conn.Begin(), memory: bodyMemory{all: &s.bodyBytes}}
+	r := &request{http: http, conn: conn, ctx: conn.Begin(), held: holdings{space: s.space}, overflow: overflow{space: s.space}}
 	defer conn.End()
-	defer r.memory.release()
+	defer r.held.release()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // the disk under a mapped body may fail
 	defer func() {
 		if fault := recover(); fault != nil {
 			s.log.Error("request panicked", "path", string(http.Path()), "panic", fault, "stack", string(debug.Stack()))
 			s.fail(r, errors.New("internal error: the server's log has the details"))
 		}
 	}()
-	if err := s.dispatch(r); err != nil {
+	err := s.dispatch(r)
+	if err == nil {
+		err = r.spoolReply()
+	}
+	if err != nil {
 		s.fail(r, err)
 	}
 }
@@ -191,6 +198,8 @@ func (s *Server) fail(r *request, err error) {
 	if kind == refusal.Overloaded || kind == refusal.Unavailable {
 		r.http.Response.Header.Set("Retry-After", "1")
 	}
+	r.held.release() // since discarding the body waits for the client
+	r.overflow.buffer.Close()
 	writeError(r.http, int(kind), err.Error())
 	r.discardBody()
 }

@@ -164,7 +164,7 @@ func (l *Loader) open(name string, r io.Reader, fields []string) (*datafile.File
 func (l *Loader) append(batch vector.Batch) error {
 	limit := cmp.Or(l.options.SegmentRows, defaultSegmentRows)
 	for from, rows := 0, batch.Len(); from < rows; {
-		if l.filling != nil && (l.filling.Len() == limit || l.filling.Size() >= maxSegmentMemory) {
+		if l.filling != nil && (l.filling.Len() == limit || l.filling.Size() >= maxSegmentMemory || l.outOfMemory()) {
 			if l.options.SegmentName != "" {
 				return refusal.TooLarge.Errorf("a fixed name allows one segment, and that is full at %d rows", l.filling.Len())
 			}

@@ -47,6 +47,8 @@ type Options struct {
 
 	// SegmentRows is the most rows in a segment. Zero means a little over a million.
 	SegmentRows int
+	// Memory, if above zero, ends segments early enough for the load to stay within about so many bytes.
+	Memory int64
 	// SegmentName, if set, names the one segment that the load may give. Otherwise segments are named as in Pinot:
 	// prefix (the table), first time, last time, postfix (the present time) and number.
 	SegmentName, NamePrefix, NamePostfix string

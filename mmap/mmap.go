@@ -24,12 +24,17 @@ func Open(path string) (*Mapping, error) {
 		return nil, err
 	}
 	defer file.Close()
+	return Map(file)
+}
+
+// Map is Open for a file that is open already, and may be closed afterwards.
+func Map(file *os.File) (*Mapping, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
+		return nil, fmt.Errorf("%s is not a regular file", file.Name())
 	}
 	m := new(Mapping)
 	m.refs.Store(1)
@@ -40,7 +45,7 @@ func Open(path string) (*Mapping, error) {
 		if errors.Is(err, unix.ENOMEM) {
 			err = fmt.Errorf("%w: the process may be at its limit of mappings (vm.max_map_count) or of address space", err)
 		}
-		return nil, &os.PathError{Op: "mmap", Path: path, Err: err}
+		return nil, &os.PathError{Op: "mmap", Path: file.Name(), Err: err}
 	}
 	return m, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/meta/store"
 	"github.com/gamaydb/gamay/cluster/upload"
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/config"
@@ -105,7 +106,7 @@ func (r *rig) addController(id string, session store.Store) *Controller {
 }
 
 func (r *rig) uploader() *upload.Uploader {
-	return &upload.Uploader{Segments: r.Segments, Staging: r.Segments.staging}
+	return &upload.Uploader{Segments: r.Segments, Staging: r.Segments.staging, Budget: budget.NewPool(0)}
 }
 
 // pass moves the clock on in steps that retention believes, and runs it after each.

@@ -21,6 +21,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta/store"
 	"github.com/gamaydb/gamay/cluster/upload"
 	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/ingest/stream/sources"
@@ -73,7 +74,7 @@ func newRigOn(t testing.TB, dir string, deepFS *vfstest.FS, connect func() store
 		},
 		Now: func() time.Time { return time.Now().Add(time.Duration(r.skew.Load())) },
 	})
-	r.uploader = &upload.Uploader{Segments: r.ctl.Segments, Staging: staging}
+	r.uploader = &upload.Uploader{Segments: r.ctl.Segments, Staging: staging, Budget: budget.NewPool(0)}
 	t.Cleanup(func() {
 		for _, n := range r.nodes {
 			n.stop()

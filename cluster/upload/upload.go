@@ -8,6 +8,7 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/deepstore"
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -25,6 +26,7 @@ type Segments interface {
 type Uploader struct {
 	Segments Segments
 	Staging  *deepstore.Staging
+	Budget   *budget.Pool
 }
 
 // IngestFile builds segments from a file and adds them to an offline table, all or none. It returns their names once
@@ -39,6 +41,11 @@ func (u *Uploader) IngestFile(ctx context.Context, table, batchConfig, fileName 
 	if err != nil {
 		return nil, refusal.Invalid.Wrap(err)
 	}
+	memory, err := u.reserve(ctx, &opts)
+	if err != nil {
+		return nil, err
+	}
+	defer memory.Release()
 	opts.FS = u.Staging.FS
 	loader, err := ingest.NewTableLoader(t.Schema, t.Config, u.Staging.Dir, opts)
 	if err != nil {
@@ -52,6 +59,7 @@ func (u *Uploader) IngestFile(ctx context.Context, table, batchConfig, fileName 
 	if err != nil {
 		return nil, err
 	}
+	memory.Release()
 	var segments []*meta.Segment
 	var names, paths []string
 	for _, file := range files {

@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net"
-	"runtime/debug"
 	"time"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -27,7 +24,6 @@ type service struct {
 	api          httpapi.Options
 	logs         logFlags
 	exposure     exposure
-	memoryLimit  byteSize
 	drainTimeout time.Duration
 }
 
@@ -76,7 +72,7 @@ func (s *service) declareCluster(flags *pflag.FlagSet) {
 func (s *service) declareLimits(flags *pflag.FlagSet) {
 	queries := &s.node.Queries
 	flags.StringVar(&queries.Dialect, "dialect", "", "SQL of the queries that do not choose one: standard (the default) or pinot")
-	flags.Var(&s.memoryLimit, "memory-limit", "memory for the process, apart from mapped files (default: 75% of the machine's)")
+	flags.Var((*byteSize)(&s.node.MemoryLimit), "memory-limit", "memory for the process, apart from mapped files (default: 75% of the machine's)")
 	flags.Var((*byteSize)(&queries.Memory), "query-memory-total", "memory for all running queries (default: 40% of the limit)")
 	flags.Var((*byteSize)(&queries.QueryMemory), "query-memory", "memory for one query (default: half of the total)")
 	flags.IntVar(&queries.MaxQueries, "max-queries", 1024, "queries that may run or wait at once")
@@ -110,6 +106,7 @@ func (s *service) run(command *cobra.Command, alongside func(ctx context.Context
 		return err
 	}
 	defer func() { err = errors.Join(err, node.Close()) }()
+	go limitHeap(command.Context(), node.Parts().Engine.Budget())
 	api, err := httpapi.New(node, s.api)
 	if err != nil {
 		return err
@@ -136,31 +133,11 @@ func (s *service) run(command *cobra.Command, alongside func(ctx context.Context
 	return err
 }
 
-// ballast is never touched, so it takes no memory. It makes the collector treat a small heap as this much larger,
-// and so spares a stream of short queries a collection every few dozen.
-var ballast []byte //nolint:unused // only holding it matters
-
 // shareMachine sets what concerns the whole process.
 func (s *service) shareMachine() {
 	pool.Default.LeaveRoomForNetwork()
 	ballast = make([]byte, 16<<20)
-	if limit := cmp.Or(int64(s.memoryLimit), defaultMemoryLimit()); limit > 0 {
-		debug.SetMemoryLimit(limit)
-		s.node.MemoryLimit = limit
-	}
-}
-
-// defaultMemoryLimit returns GOMEMLIMIT, or else most of what the container or the machine has. The rest is left
-// to the page cache, which holds the segments.
-func defaultMemoryLimit() int64 {
-	if limit := debug.SetMemoryLimit(-1); limit < math.MaxInt64 {
-		return limit
-	}
-	available, _ := memlimit.FromSystem() // zero if unknown, which leaves each budget at its own default
-	if contained, err := memlimit.FromCgroup(); err == nil && contained < available {
-		available = contained
-	}
-	return int64(available / 4 * 3)
+	s.node.MemoryLimit = cmp.Or(s.node.MemoryLimit, defaultMemoryLimit())
 }
 
 func (s *service) drain(node *cluster.Node, api *httpapi.Server) {

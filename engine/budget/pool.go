@@ -19,14 +19,15 @@ type Use int
 
 // The uses.
 const (
-	Buffers  Use = iota // bodies and replies on their way over the network
-	Rows                // consuming segments
-	Keys                // the key maps of upsert and dedup tables
-	Windows             // decompressing bodies
-	Loads               // turning uploaded files into segments
-	Requests            // working on a body that has arrived: checking rows, parsing SQL or a config
-	Builds              // writing segments
-	Queries             // running queries
+	Buffers    Use = iota // bodies and replies on their way over the network
+	Rows                  // consuming segments
+	Keys                  // the key maps of upsert and dedup tables
+	Windows               // decompressing bodies
+	Statements            // the text of long queries, from its arrival to the reply
+	Loads                 // turning uploaded files into segments
+	Requests              // working on a body that has arrived: checking rows, or parsing a config
+	Builds                // writing segments
+	Queries               // running queries
 	uses
 )
 
@@ -37,14 +38,15 @@ var shares = [uses]struct {
 	percent int64
 	brief   bool
 }{
-	Buffers:  {"buffers", 5, false},
-	Rows:     {"rows", 25, false},
-	Keys:     {"keys", 20, false},
-	Windows:  {"windows", 15, false},
-	Loads:    {"loads", 20, false},
-	Requests: {"requests", 30, true},
-	Builds:   {"builds", 20, true},
-	Queries:  {"queries", 40, true},
+	Buffers:    {"buffers", 5, false},
+	Rows:       {"rows", 25, false},
+	Keys:       {"keys", 20, false},
+	Windows:    {"windows", 15, false},
+	Statements: {"statements", 10, false},
+	Loads:      {"loads", 20, false},
+	Requests:   {"requests", 30, true},
+	Builds:     {"builds", 20, true},
+	Queries:    {"queries", 40, true},
 }
 
 const (

@@ -21,6 +21,7 @@ import (
 const (
 	pollEvery  = 25 * time.Millisecond
 	writePiece = 1 << 20
+	maxUnsent  = 128 << 10
 )
 
 // ErrHungUp is the cause of a context whose connection has closed.
@@ -136,6 +137,12 @@ func (c *Conn) Write(p []byte) (written int, err error) {
 	return written, err
 }
 
+// LimitUnsent keeps the kernel from taking megabytes of a reply that the client is slow to read, since a container's
+// limit counts those too. Bytes that are on their way are not limited, so a fast client loses nothing.
+func (c *Conn) LimitUnsent() {
+	_ = c.control(func(fd int) { _ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NOTSENT_LOWAT, maxUnsent) })
+}
+
 // Close ends the connection and its context.
 func (c *Conn) Close() error {
 	c.cancel(ErrHungUp)
@@ -146,17 +153,22 @@ func (c *Conn) Close() error {
 }
 
 func (c *Conn) hungUp() (gone bool) {
+	err := c.control(func(fd int) {
+		ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: peerClosed}}, 0)
+		gone = ready > 0
+	})
+	return gone || err != nil
+}
+
+// control calls use with the connection's socket, if it has one.
+func (c *Conn) control(use func(fd int)) error {
 	socket, ok := c.Conn.(syscall.Conn)
 	if !ok {
-		return false
+		return nil
 	}
 	raw, err := socket.SyscallConn()
-	if err == nil {
-		err = raw.Control(func(fd uintptr) {
-			events := []unix.PollFd{{Fd: int32(fd), Events: peerClosed}}
-			ready, _ := unix.Poll(events, 0)
-			gone = ready > 0
-		})
+	if err != nil {
+		return err
 	}
-	return gone || err != nil
+	return raw.Control(func(fd uintptr) { use(int(fd)) })
 }

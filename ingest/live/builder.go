@@ -11,11 +11,11 @@ import (
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
-// build writes rows to a durable file of the replica, once one of the server's build slots is free.
+// build writes rows to a durable file of the replica, once a build slot and its memory are free.
 func (r *replica) build(ctx context.Context, rows *content, spec Spec) (built *content, err error) {
 	host := r.table.host
 	fsys := host.options.FS
-	err = host.builds.run(ctx, func() error {
+	err = host.runBuild(ctx, rows.buildMemory(), func() error {
 		var summary index.Summary
 		temp, err := vfs.WriteTemp(fsys, r.table.folder.Dir, func(w io.Writer) (err error) {
 			summary, err = index.Build(ctx, w, rows.Source(), spec.Config.IndexOptions())

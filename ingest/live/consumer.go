@@ -211,7 +211,7 @@ func (c *consumer) shouldStop(fetcher *fetcher, end *stream.Offset) (completion.
 		return completion.EndOfPartition, nil
 	case len(c.losses) > 0 && !c.replica.healthyElsewhere():
 		return completion.DataLoss, nil
-	case rows > 0 && c.account.mustSeal():
+	case rows > 0 && (c.account.mustSeal() || c.fillsABuild()):
 		return completion.MemoryLimit, nil
 	case fetcher.lag() == 0 && c.offset != c.start && c.table.streams.needsSeal(c.stream.Start):
 		return completion.MemoryLimit, nil

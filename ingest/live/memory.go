@@ -1,9 +1,11 @@
 package live
 
 import (
+	"context"
 	"sync"
 
 	"github.com/gamaydb/gamay/engine/budget"
+	"github.com/gamaydb/gamay/ingest"
 )
 
 // memory shares out the bytes that consumed rows may hold. Half of the limit is for segments that still grow.
@@ -50,3 +52,33 @@ func (a *account) mustSeal() bool {
 func (m *memory) used() int64 { return m.pool.Used(budget.Rows) }
 
 func (m *memory) exhausted() bool { return m.used() >= m.limit }
+
+// buildMemory estimates what writing the rows to a new file takes. Those of a file are first copied to memory.
+func (c *content) buildMemory() int64 {
+	source := c.Source()
+	columns := len(source.Schema().Fields)
+	if c.mutable != nil {
+		return ingest.BuildMemory(source.Len(), columns, c.mutable.Size())
+	}
+	const expansion = 4
+	size := expansion * c.file.Summary().Bytes
+	return size + ingest.BuildMemory(source.Len(), columns, int(size))
+}
+
+// fillsABuild reports whether more rows would be too many to build within the budget.
+func (c *consumer) fillsABuild() bool {
+	need := ingest.BuildMemory(c.rows.rows(), len(c.batch), int(c.account.size))
+	return need >= c.account.memory.pool.Share(budget.Builds)
+}
+
+// runBuild runs build once it has a slot and so many bytes.
+func (h *Host) runBuild(ctx context.Context, bytes int64, build func() error) error {
+	return h.builds.run(ctx, func() error {
+		reserved, err := h.options.Budget.Reserve(ctx, budget.Builds, bytes)
+		if err != nil {
+			return err
+		}
+		defer reserved.Release()
+		return build()
+	})
+}

@@ -168,7 +168,7 @@ func (r *replica) rebuild(ctx context.Context, old *content, s *Segment, spec Sp
 		return old.acquire(), nil
 	}
 	file := filestore.Version{Hash: old.Hash, Spec: spec.Number + 1}
-	err := r.table.host.builds.run(ctx, func() error {
+	err := r.table.host.runBuild(ctx, old.buildMemory(), func() error {
 		return vfs.WriteAtomic(r.table.host.options.FS, r.path(file), func(w io.Writer) error {
 			_, err := ingest.Rebuild(ctx, w, old.file, spec.Schema, spec.Config)
 			return err

@@ -59,6 +59,13 @@ type statusError struct {
 
 func (e *statusError) Error() string { return e.message }
 
+type queryError struct {
+	code    int
+	message string
+}
+
+func (e *queryError) Error() string { return fmt.Sprintf("error %d: %.400s", e.code, e.message) }
+
 func hasStatus(err error, status int) bool {
 	failure, ok := errors.AsType[*statusError](err)
 	return ok && failure.status == status
@@ -127,7 +134,8 @@ func decodeReply(text []byte) (answer.Rows, error) {
 		return nil, fmt.Errorf("this is not the reply to a query: %.200s", text)
 	}
 	if len(reply.Exceptions) > 0 {
-		return nil, fmt.Errorf("error %d: %.400s", reply.Exceptions[0].ErrorCode, reply.Exceptions[0].Message)
+		first := reply.Exceptions[0]
+		return nil, &queryError{first.ErrorCode, first.Message}
 	}
 	return reply.ResultTable.Rows, nil
 }

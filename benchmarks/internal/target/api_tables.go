@@ -35,7 +35,7 @@ func (a *API) Load(ctx context.Context, table *workload.Table, parts []workload.
 	group, uploading := errgroup.WithContext(ctx)
 	group.SetLimit(uploads)
 	for _, part := range parts {
-		group.Go(func() error { return a.upload(uploading, table, part) })
+		group.Go(func() error { return a.Upload(uploading, table, part) })
 	}
 	if err := group.Wait(); err != nil {
 		return 0, err
@@ -44,7 +44,8 @@ func (a *API) Load(ctx context.Context, table *workload.Table, parts []workload.
 	return time.Since(began), err
 }
 
-func (a *API) upload(ctx context.Context, table *workload.Table, part workload.Part) error {
+// Upload adds a part to a table that Load has created.
+func (a *API) Upload(ctx context.Context, table *workload.Table, part workload.Part) error {
 	body, pipe := io.Pipe()
 	defer body.Close()
 	form := multipart.NewWriter(pipe)

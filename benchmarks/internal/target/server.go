@@ -177,8 +177,8 @@ type Memory struct {
 	Heap float64
 }
 
-// Memory asks Linux, and then the server.
-func (s *Server) Memory(ctx context.Context) (Memory, error) {
+// ProcessMemory asks Linux alone, so it costs the server nothing, and leaves Heap out.
+func (s *Server) ProcessMemory() (Memory, error) {
 	if err := s.Crashed(); err != nil {
 		return Memory{}, err
 	}
@@ -186,13 +186,22 @@ func (s *Server) Memory(ctx context.Context) (Memory, error) {
 	if err != nil {
 		return Memory{}, fmt.Errorf("measuring memory needs Linux: %w", err)
 	}
-	metrics, err := s.control(ctx, http.MethodGet, "/metrics")
 	return Memory{
 		Resident:     1024 * numberAfter(status, "VmRSS:"),
 		Anonymous:    1024 * numberAfter(status, "RssAnon:"),
 		PeakResident: 1024 * numberAfter(status, "VmHWM:"),
-		Heap:         numberAfter(metrics, "go_memstats_heap_inuse_bytes"),
-	}, err
+	}, nil
+}
+
+// Memory asks Linux, and then the server.
+func (s *Server) Memory(ctx context.Context) (Memory, error) {
+	memory, err := s.ProcessMemory()
+	if err != nil {
+		return memory, err
+	}
+	metrics, err := s.control(ctx, http.MethodGet, "/metrics")
+	memory.Heap = numberAfter(metrics, "go_memstats_heap_inuse_bytes")
+	return memory, err
 }
 
 // numberAfter finds the line whose first word is name, and returns its second. That is NaN if there is none.

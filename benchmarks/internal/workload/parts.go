@@ -36,6 +36,9 @@ func (t *Table) Parts(dir string) []Part {
 	return parts
 }
 
+// Rows returns how many rows the part has.
+func (p Part) Rows() int64 { return p.end - p.first }
+
 // CopyTo writes the part: from its file if it was saved, or else straight from the generator.
 func (p Part) CopyTo(w io.Writer) error {
 	file, err := os.Open(p.Path)

@@ -14,7 +14,9 @@ import (
 
 const (
 	maxRequestBytes = 1 << 30
-	maxKeptScratch  = 4 << 20
+	maxKeptScratch  = 1 << 20
+	// Lines of more than maxCopied bytes get a write of their own, and are not copied into that of their group.
+	maxCopied = 64 << 10
 )
 
 // A Receipt says where a request's rows are.
@@ -90,13 +92,21 @@ func (l *Log) commit(group []*request) error {
 	now := time.Now()
 	l.keys.forgetBefore(now.Add(-l.options.KeyWindow))
 	knownKeys, end, data := len(l.keys.order), l.last().end, l.scratch[:0]
+	var pieces [][]byte
+	size, pending := int64(0), 0 // data[pending:] is in no piece yet
 	for _, r := range group {
-		if !l.admit(r, l.size()+int64(len(data))) {
+		if !l.admit(r, l.size()+size) {
 			continue
 		}
 		r.frame.first, r.frame.time, r.frame.synced = end, now.UnixMilli(), l.last().size
 		l.keys.add(r.frame)
-		data, end = append(r.frame.appendHeader(data), r.lines...), r.frame.end()
+		data, end = r.frame.appendHeader(data), r.frame.end()
+		size += frameHeaderSize + int64(len(r.lines))
+		if len(r.lines) > maxCopied {
+			pieces, pending = append(pieces, data[pending:], r.lines), len(data)
+		} else {
+			data = append(data, r.lines...)
+		}
 	}
 	if cap(data) <= maxKeptScratch {
 		l.scratch = data
@@ -104,11 +114,11 @@ func (l *Log) commit(group []*request) error {
 	if len(data) == 0 {
 		return nil
 	}
-	if err := l.write(data); err != nil {
+	if err := l.write(append(pieces, data[pending:])); err != nil {
 		l.keys.keepFirst(knownKeys)
 		return err
 	}
-	l.publish(func() { l.last().end, l.last().size = end, l.last().size+int64(len(data)) })
+	l.publish(func() { l.last().end, l.last().size = end, l.last().size+size })
 	return nil
 }
 
@@ -131,8 +141,12 @@ func (l *Log) admit(r *request, size int64) bool {
 	return false
 }
 
-func (l *Log) write(data []byte) error {
-	_, err := l.active.Write(data)
+func (l *Log) write(pieces [][]byte) (err error) {
+	for _, piece := range pieces {
+		if err == nil && len(piece) > 0 {
+			_, err = l.active.Write(piece)
+		}
+	}
 	if err == nil {
 		err = l.active.Sync()
 	}

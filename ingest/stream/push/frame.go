@@ -57,6 +57,9 @@ type frame struct {
 
 func (f *frame) end() uint64 { return f.first + uint64(f.rows) }
 
+// isLong reports whether the lines are too many to hold in memory at once.
+func (f *frame) isLong() bool { return f.length > 4*batchBytes }
+
 func (f *frame) appendHeader(dst []byte) []byte {
 	start := len(dst)
 	dst = append(dst, frameMagic...)
@@ -112,7 +115,7 @@ func (s *scanner) more(size int64) bool {
 	return s.at < s.limit
 }
 
-// next reads a frame and appends its lines to dst.
+// next reads a frame and appends its lines to dst. Those of a long frame are only checked: they end at s.at.
 func (s *scanner) next(dst []byte) (frame, []byte, error) {
 	f, dst, err := s.read(dst)
 	if err != nil {
@@ -133,6 +136,9 @@ func (s *scanner) read(dst []byte) (frame, []byte, error) {
 		return f, dst, errDamaged
 	}
 	_, _ = s.buffered.Discard(frameHeaderSize)
+	if f.isLong() {
+		return f, dst, s.check(f)
+	}
 	grown := slices.Grow(dst, int(f.length))[:len(dst)+int(f.length)]
 	if _, err := io.ReadFull(s.buffered, grown[len(dst):]); err != nil {
 		return f, dst, err
@@ -141,6 +147,18 @@ func (s *scanner) read(dst []byte) (frame, []byte, error) {
 		return f, dst, errDamaged
 	}
 	return f, grown, nil
+}
+
+// check reads past a frame's lines without keeping them.
+func (s *scanner) check(f frame) error {
+	sum := crc32.New(castagnoli)
+	if _, err := io.CopyN(sum, s.buffered, int64(f.length)); err != nil {
+		return err
+	}
+	if sum.Sum32() != f.sum {
+		return errDamaged
+	}
+	return nil
 }
 
 func damageIfShort(err error) error {

@@ -1,6 +1,7 @@
 package push
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,8 @@ type reader struct {
 	file    *os.File
 	scanner *scanner
 	frame   frame  // the last frame read, with first moved past the lines that were taken
-	lines   []byte // what is left of it
+	lines   []byte // the whole lines that are left of it in the buffer
+	unread  int64  // the bytes of a long frame that follow those
 
 	buffer   []byte
 	messages []stream.Message
@@ -109,8 +111,16 @@ func (r *reader) fill(holder file, from uint64) error {
 	}
 	r.messages = r.messages[:0]
 	for len(r.messages) < batchMessages {
+		if r.frame.rows > 0 && r.takeLine(from) {
+			continue
+		}
 		if r.frame.rows > 0 {
-			r.takeLine(from)
+			if len(r.messages) > 0 { // they lie in the buffer
+				break
+			}
+			if err := r.readOn(); err != nil {
+				return err
+			}
 			continue
 		}
 		if len(r.messages) == 0 {
@@ -125,6 +135,7 @@ func (r *reader) fill(holder file, from uint64) error {
 			return err
 		}
 		r.lines = r.buffer[start:]
+		r.unread = int64(r.frame.length) - int64(len(r.lines))
 		if r.frame.end() <= from {
 			r.frame.rows = 0
 		}
@@ -132,9 +143,37 @@ func (r *reader) fill(holder file, from uint64) error {
 	return nil
 }
 
-func (r *reader) takeLine(from uint64) {
+// readOn fills the buffer with the next lines of a long frame.
+func (r *reader) readOn() error {
+	if r.unread == 0 {
+		return errDamaged
+	}
+	if cap(r.buffer) > 8*batchBytes { // after a very long line
+		r.buffer = nil
+	}
+	for size := min(batchBytes, r.unread); ; size = min(2*size, r.unread) {
+		r.buffer = slices.Grow(r.buffer[:0], int(size))[:size]
+		if _, err := r.file.ReadAt(r.buffer, r.scanner.at-r.unread); err != nil {
+			return damageIfShort(err)
+		}
+		r.lines = r.buffer
+		if size < r.unread {
+			r.lines = r.buffer[:bytes.LastIndexByte(r.buffer, '\n')+1]
+		}
+		if len(r.lines) > 0 {
+			r.unread -= int64(len(r.lines))
+			return nil
+		}
+	}
+}
+
+// takeLine reports whether the buffer held another line.
+func (r *reader) takeLine(from uint64) bool {
 	var line []byte
 	line, r.lines = cutLine(r.lines)
+	if line == nil {
+		return false
+	}
 	if n := r.frame.first; n >= from {
 		r.messages = append(r.messages, stream.Message{
 			Offset: r.log.offset(n), Next: r.log.offset(n + 1), Value: line, Timestamp: r.frame.time,
@@ -142,6 +181,7 @@ func (r *reader) takeLine(from uint64) {
 	}
 	r.frame.first++
 	r.frame.rows--
+	return true
 }
 
 func (r *reader) open(holder file) (err error) {

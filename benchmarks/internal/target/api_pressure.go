@@ -1,0 +1,59 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/gamaydb/gamay/benchmarks/internal/workload"
+)
+
+// IsOverload reports whether the server turned a request down for now, or timed a query out.
+func IsOverload(err error) bool {
+	const outOfCapacity, resourceLimit, timeout = 211, 245, 250
+	failure, ok := errors.AsType[*queryError](err)
+	return hasStatus(err, http.StatusTooManyRequests) || ok && slices.Contains([]int{outOfCapacity, resourceLimit, timeout}, failure.code)
+}
+
+// CreateStream makes a table that has only pushed rows. With a key, it is an upsert table.
+func (a *API) CreateStream(ctx context.Context, table *workload.Table, key string) error {
+	columns, config := schema(table), tableConfig(table, "REALTIME")
+	config["ingestionConfig"] = object{"streamIngestionConfig": object{"streamConfigMaps": []object{{"streamType": "push"}}}}
+	if key != "" {
+		columns["primaryKeyColumns"], config["upsertConfig"] = []string{key}, object{"mode": "FULL"}
+		config["routing"] = object{"instanceSelectorType": "strictReplicaGroup"}
+	}
+	if err := a.create(ctx, "/schemas", columns); err != nil {
+		return err
+	}
+	return a.create(ctx, "/tables", config)
+}
+
+// QuerySlowly sends a query, and calls pause between the first byte of the reply and the rest. It returns the reply's size.
+func (a *API) QuerySlowly(sql string, pause func()) (int64, error) {
+	c, err := a.Connect()
+	if err != nil {
+		return 0, err
+	}
+	defer c.Close()
+	if _, err := c.socket.Write(a.EncodeQuery(sql)); err != nil {
+		return 0, err
+	}
+	response, err := http.ReadResponse(c.reader, nil)
+	if err != nil {
+		return 0, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return 0, &statusError{response.StatusCode, response.Status}
+	}
+	if response.Header.Get("X-Pinot-Error-Code") != "-1" {
+		text, _ := io.ReadAll(response.Body) // one that is cut short fails to decode
+		_, err = decodeReply(text)
+		return 0, err
+	}
+	pause()
+	return io.Copy(io.Discard, response.Body)
+}
