@@ -50,6 +50,9 @@ func (r *resolver) resolveItems(items []sql.Item) error {
 		}
 		first := len(r.written)
 		for _, field := range r.from.fields {
+			if r.from.table != nil && strings.HasPrefix(field.Name, "$") {
+				continue // the table stores it for its own use
+			}
 			r.written = append(r.written, sql.Item{Expr: &sql.Expr{Kind: sql.Column, Name: field.Name}})
 		}
 		if r.from.table != nil && !r.Settings.Dialect.StandardClauses {

@@ -186,6 +186,9 @@ func (d *Avro) value(t *avroType, depth int) (v Value) {
 		if inner.err != nil {
 			d.fail(inner.err)
 		}
+	case avroVariableDecimal:
+		scale := d.long()
+		v = d.decimal(d.take(d.long()), int(scale))
 	case avroUUID:
 		v = UUIDValue(d.bytes(t), &d.record.Arena)
 	case avroEnum:
@@ -223,7 +226,7 @@ func (d *Avro) skip(t *avroType, depth int) {
 		d.long()
 	case avroString, avroBytes, avroDecimal, avroBigDecimal, avroUUID:
 		d.bytes(t)
-	case avroRecord:
+	case avroRecord, avroVariableDecimal:
 		for _, field := range t.children {
 			d.skip(field, depth+1)
 		}

@@ -27,6 +27,7 @@ const (
 	avroBytes
 	avroDecimal
 	avroBigDecimal
+	avroVariableDecimal // Debezium's record of a scale and an unscaled value
 	avroUUID
 	avroEnum
 	avroUnion
@@ -62,6 +63,7 @@ type avroType struct {
 type avroParser struct {
 	ignoreTimes   bool // dates and timestamps are plain numbers
 	ignoreLogical bool // so is every other logical type
+	connectTypes  bool // the names that Kafka Connect gives to types count as logical types
 
 	named map[string]*avroType
 }
@@ -147,9 +149,14 @@ func (p avroParser) compileObject(node map[string]any, namespace string) (*avroT
 	case kind == avroMap:
 		return t, p.addChildren(t, namespace, node["values"])
 	case kind == avroRecord:
-		return t, p.addFields(t, node, namespace)
+		if err := p.addFields(t, node, namespace); err != nil {
+			return nil, err
+		}
 	}
 	p.applyLogicalType(t, node)
+	if p.connectTypes {
+		t.applyConnectName(node)
+	}
 	return t, nil
 }
 

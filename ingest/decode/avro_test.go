@@ -41,7 +41,7 @@ func newTestDecoder(t testing.TB, fields string, encoding config.Encoding, prope
 		d.Want(name)
 	}
 	var err error
-	if d.message, err = NewMessage(&d.Record, config.Decoder{Encoding: encoding, Topic: "orders", Properties: properties}); err != nil {
+	if d.message, err = NewMessage(&d.Record, new(config.Schema), config.Decoder{Encoding: encoding, Topic: "orders", Properties: properties}); err != nil {
 		t.Fatal(err)
 	}
 	return d

@@ -21,7 +21,7 @@ type Message interface {
 var ErrUnavailable = errors.New("the message cannot be decoded yet")
 
 // NewMessage returns the decoder that a stream's config asks for.
-func NewMessage(record *Record, decoder config.Decoder) (Message, error) {
+func NewMessage(record *Record, schema *config.Schema, decoder config.Decoder) (Message, error) {
 	switch decoder.Encoding {
 	case config.CSV:
 		return newCSVMessage(record, decoder.Properties)
@@ -29,6 +29,10 @@ func NewMessage(record *Record, decoder config.Decoder) (Message, error) {
 		return newAvroMessage(record, decoder)
 	case config.ConfluentAvro:
 		return newConfluentAvroMessage(record, decoder)
+	case config.Protobuf:
+		return newProtobufMessage(record, schema, decoder.Properties)
+	case config.ConfluentProtobuf:
+		return newConfluentProtobufMessage(record, schema, decoder)
 	default:
 		return jsonMessage{NewJSON(record, "")}, nil
 	}

@@ -1,4 +1,4 @@
-// Package decode reads JSON, CSV and Avro into records, without allocating and without knowing column types.
+// Package decode reads JSON, CSV, Avro, Protobuf and Debezium's change events into records.
 //
 // A record has a slot for each field that its reader wants. Values borrow from the bytes that were decoded, and
 // numbers keep their digits, so nothing is rounded before the column's type is known. Whatever is nested is handed

@@ -63,6 +63,15 @@ func (v *Value) IsArray() bool { return v.Kind == Nested && v.Text[0] == '[' }
 // IsObject reports whether v is a JSON object.
 func (v *Value) IsObject() bool { return v.Kind == Nested && v.Text[0] == '{' }
 
+// Whole returns v if it is a whole number of 64 bits.
+func (v *Value) Whole() (int64, bool) {
+	if v.Kind != Number {
+		return v.Int, v.Kind == Int
+	}
+	n, err := strconv.ParseInt(v.Text, 10, 64)
+	return n, err == nil
+}
+
 // Millis returns an Instant in milliseconds, rounded down.
 func (v *Value) Millis() int64 {
 	if v.Unit < timefmt.Milliseconds {

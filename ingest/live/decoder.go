@@ -39,7 +39,7 @@ func (d *decoder) decode(ctx context.Context, batch vector.Batch, messages []str
 	for bytes := 0; used < len(messages) && batch.Len() < room && bytes < chunkBytes; used++ {
 		m := &messages[used]
 		bytes += len(m.Value)
-		if m.Value == nil {
+		if m.Value == nil && !d.pipeline.ReadsTombstones() {
 			counters.tombstones.Inc()
 			continue
 		}

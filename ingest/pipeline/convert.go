@@ -20,6 +20,8 @@ func (r *Rows) convertType(c *column, v *decode.Value) (format.Value, error) {
 	switch {
 	case v.Kind == decode.Null:
 		return c.null, nil
+	case v.IsObject() && c.HoldsTimes():
+		return r.fromTimestampMessage(c, v)
 	case c.Role == format.DateTime && v.Kind == decode.Instant:
 		return c.fromInstant(v)
 	case c.Role == format.DateTime && (v.Kind == decode.Text || v.Kind == decode.Cell):

@@ -70,6 +70,7 @@ func (e *ColumnError) Unwrap() error { return e.Err }
 
 // NewRows returns the pipeline of a table.
 func NewRows(schema *config.Schema, table *config.Table, source Source) (*Rows, error) {
+	schema = table.StoredSchema(schema)
 	transforms, err := table.Transforms(schema)
 	if err != nil {
 		return nil, err

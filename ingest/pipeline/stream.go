@@ -19,7 +19,8 @@ var ErrUnavailable = decode.ErrUnavailable
 // Stream turns the messages of one partition into rows. It serves one goroutine.
 type Stream struct {
 	rows     *Rows
-	decoder  decode.Message
+	decoder  decode.Message // nil if changes is set
+	changes  *changes
 	envelope []envelopeField
 }
 
@@ -41,12 +42,17 @@ func NewStream(schema *config.Schema, table *config.Table, partition int) (*Stre
 		return nil, err
 	}
 	for slot, name := range s.rows.Record.Names {
-		// A field that is merely spelled alike must not take the place of a transform's result, or of the key.
-		if s.rows.computes(slot) || strings.HasPrefix(name, "__") {
+		// A field that is merely spelled alike must not take the place of a transform's result, the key or a hidden column.
+		if s.rows.computes(slot) || strings.HasPrefix(name, "__") || strings.HasPrefix(name, "$") {
 			s.rows.Record.MatchExactly(slot)
 		}
 	}
-	if s.decoder, err = decode.NewMessage(&s.rows.Record, table.Stream.Decoder); err != nil {
+	if table.Stream.Decoder.Encoding == config.Debezium {
+		s.changes, err = newChanges(&s.rows.Record, schema, table)
+	} else {
+		s.decoder, err = decode.NewMessage(&s.rows.Record, schema, table.Stream.Decoder)
+	}
+	if err != nil {
 		return nil, err
 	}
 	for slot, name := range s.rows.Record.Names {
@@ -59,17 +65,27 @@ func NewStream(schema *config.Schema, table *config.Table, partition int) (*Stre
 }
 
 // Append adds the rows of a message to dst, which has the table's columns: usually one, none if it is filtered out
-// or a tombstone, several if it is unnested. They share no memory with the message. After an error dst is as it was.
+// or a skipped tombstone, several if it is unnested. They share no memory with the message. After an error dst is as it was.
 // Unless the error is ErrUnavailable, it is the reason why every replica rejects this message.
 func (s *Stream) Append(ctx context.Context, dst vector.Batch, m *stream.Message) error {
-	if m.Value == nil {
+	if m.Value == nil && !s.ReadsTombstones() {
 		return nil
 	}
-	record := &s.rows.Record
-	record.Reset()
+	s.rows.Record.Reset()
+	if s.changes != nil {
+		return s.appendChange(ctx, dst, m)
+	}
 	if err := s.decoder.DecodeMessage(ctx, vector.UnsafeText(m.Value)); err != nil {
 		return err
 	}
+	if len(s.envelope) > 0 {
+		s.fillEnvelope(m)
+	}
+	return s.rows.Append(dst, m.Timestamp)
+}
+
+func (s *Stream) fillEnvelope(m *stream.Message) {
+	record := &s.rows.Record
 	for _, field := range s.envelope {
 		switch raw := field.read(m); {
 		case raw == nil:
@@ -79,7 +95,6 @@ func (s *Stream) Append(ctx context.Context, dst vector.Batch, m *stream.Message
 			record.Values[field.slot] = decode.Value{Kind: decode.Text, Text: vector.UnsafeText(raw)}
 		}
 	}
-	return s.rows.Append(dst, m.Timestamp)
 }
 
 // TakeCounts returns the counts since it was last called.

@@ -27,6 +27,12 @@ type testStream struct {
 // ingestion holds members of ingestionConfig, and properties holds pairs for the stream map.
 func newTestStream(t testing.TB, dimensions, ingestion string, properties ...string) *testStream {
 	t.Helper()
+	return newTestTable(t, dimensions, `"ingestionConfig": {`+ingestion+`}`, properties...)
+}
+
+// newTestTable is newTestStream with any sections of a table config. The first dimension is the primary key.
+func newTestTable(t testing.TB, dimensions, sections string, properties ...string) *testStream {
+	t.Helper()
 	var specs []string
 	for dimension := range strings.SplitSeq(dimensions, ", ") {
 		words := append(strings.SplitN(dimension, " ", 3), `"notNull": false`)
@@ -34,6 +40,7 @@ func newTestStream(t testing.TB, dimensions, ingestion string, properties ...str
 		specs = append(specs, fmt.Sprintf(`{"name": %q, "dataType": %q, "singleValueField": %t, %s}`, words[0], kind, !multi, words[2]))
 	}
 	schema, err := config.ParseSchema([]byte(`{"schemaName": "t", "dimensionFieldSpecs": [` + strings.Join(specs, ",") + `],
+		"primaryKeyColumns": ["` + strings.Fields(dimensions)[0] + `"],
 		"dateTimeFieldSpecs": [{"name": "ts", "dataType": "LONG", "format": "EPOCH"}]}`))
 	if err != nil {
 		t.Fatal(err)
@@ -44,7 +51,7 @@ func newTestStream(t testing.TB, dimensions, ingestion string, properties ...str
 	}
 	streamText, _ := json.Marshal(streamMap)
 	table, err := config.ParseTable(fmt.Appendf(nil, `{"tableName": "t_REALTIME", "segmentsConfig": {"timeColumnName": "ts"},
-		"tableIndexConfig": {"streamConfigs": %s}, "ingestionConfig": {%s}}`, streamText, ingestion))
+		"tableIndexConfig": {"streamConfigs": %s}, %s}`, streamText, sections))
 	if err == nil {
 		err = table.Validate(schema)
 	}

@@ -1,10 +1,13 @@
 package pipeline
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/ingest/decode"
 	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
@@ -71,4 +74,16 @@ func hasText(args []*sql.Expr, words ...string) bool {
 func scalesCount(tree *sql.Expr, target *column) bool {
 	return tree.Name == "toepochseconds" && target != nil && target.HoldsTimes() &&
 		target.Time.Pattern == nil && target.Time.Step.Unit < timefmt.Seconds
+}
+
+// fromTimestampMessage reads a google.protobuf.Timestamp that has reached a column of times by flattening or renaming.
+func (r *Rows) fromTimestampMessage(c *column, v *decode.Value) (format.Value, error) {
+	members := maps.Collect(r.Record.Members(v.Text))
+	seconds, hasSeconds := new(members["seconds"]).Whole()
+	nanos, hasNanos := new(members["nanos"]).Whole()
+	if !hasSeconds || !hasNanos || len(members) > 2 {
+		return c.null, fmt.Errorf("%.80s is an object, but the column holds times", v.Text)
+	}
+	instant := decode.TimestampValue(seconds, nanos)
+	return r.convertType(c, &instant)
 }

@@ -21,10 +21,13 @@ type Encoding string
 
 // The encodings.
 const (
-	JSON          Encoding = "json"
-	CSV           Encoding = "csv"
-	Avro          Encoding = "avro"
-	ConfluentAvro Encoding = "confluent-avro"
+	JSON              Encoding = "json"
+	CSV               Encoding = "csv"
+	Avro              Encoding = "avro"
+	ConfluentAvro     Encoding = "confluent-avro"
+	Protobuf          Encoding = "protobuf"
+	ConfluentProtobuf Encoding = "confluent-protobuf"
+	Debezium          Encoding = "debezium"
 )
 
 // encodings maps the last part of Pinot's decoder class names, in lower case, and our own short names.
@@ -33,11 +36,15 @@ var encodings = map[string]Encoding{
 	"csv": CSV, "csvmessagedecoder": CSV,
 	"avro": Avro, "simpleavromessagedecoder": Avro,
 	"confluent-avro": ConfluentAvro, "kafkaconfluentschemaregistryavromessagedecoder": ConfluentAvro,
+	"protobuf": Protobuf, "protobufmessagedecoder": Protobuf,
+	"confluent-protobuf": ConfluentProtobuf, "kafkaconfluentschemaregistryprotobufmessagedecoder": ConfluentProtobuf,
+	"debezium": Debezium,
 }
 
 // extractors holds the class of Pinot's that each decoder behaves like.
 var extractors = map[Encoding]string{
 	JSON: "JSONRecordExtractor", CSV: "CSVRecordExtractor", Avro: "AvroRecordExtractor", ConfluentAvro: "AvroRecordExtractor",
+	Protobuf: "ProtoBufRecordExtractor", ConfluentProtobuf: "ProtoBufRecordExtractor",
 }
 
 func simpleClassName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
@@ -46,7 +53,7 @@ func parseEncoding(class string) (Encoding, error) {
 	if encoding, ok := encodings[strings.ToLower(simpleClassName(class))]; ok {
 		return encoding, nil
 	}
-	return "", fmt.Errorf("decoder %s is not supported: use json, csv, avro or confluent-avro", class)
+	return "", fmt.Errorf("decoder %s is not supported: use json, csv, avro, confluent-avro, protobuf, confluent-protobuf or debezium", class)
 }
 
 // Times says what the dates and timestamps of a binary format are to a table.

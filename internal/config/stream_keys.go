@@ -1,6 +1,9 @@
 package config
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Sources and decoders read their own keys of the stream map. These lists name those keys, so that any other is
 // reported as unrecognized. They also hold the keys that only describe what Gamay does anyway.
@@ -39,6 +42,8 @@ var decoderKeys = map[Encoding]string{
 		multiValueDelimiter multiValueDelimiterEnabled`,
 	Avro:          `schema leading.bytes.to.strip enableLogicalTypes extractRawTimeValues`,
 	ConfluentAvro: `enableLogicalTypes extractRawTimeValues`,
+	Protobuf:      `descriptorFile protoClassName`,
+	Debezium:      `order`,
 }
 
 func (s *Stream) acceptKeys(o *object) {
@@ -57,7 +62,12 @@ func (s *Stream) acceptKeys(o *object) {
 	}
 	prefix += "decoder.prop."
 	accept(decoderKeys[s.Decoder.Encoding], prefix)
-	if s.Decoder.Encoding == ConfluentAvro {
+	if slices.Contains([]Encoding{ConfluentAvro, ConfluentProtobuf, Debezium}, s.Decoder.Encoding) {
 		accept(registryKeys, prefix, prefix+"schema.registry.")
+	}
+	for name := range s.Decoder.Properties {
+		if s.Decoder.Encoding == Debezium && strings.HasPrefix(name, "type.") {
+			o.accept(prefix + name)
+		}
 	}
 }

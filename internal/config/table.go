@@ -95,6 +95,7 @@ func readTable(doc *document) (*Table, error) {
 	t.Dedup = readDedup(root.child("dedupConfig"), t.TimeColumn)
 	if t.Type == Realtime {
 		t.Stream = readStream(root, t)
+		t.completeMirror(root)
 	}
 	root.accept("metadata", "description", "tags")
 	if doc.err != nil {
@@ -224,8 +225,9 @@ func (t *Table) OrderSensitive() bool {
 	return t.Dedup != nil || t.Upsert != nil && (t.Upsert.Partial || t.Upsert.DropOutOfOrder || t.Upsert.OutOfOrderColumn != "")
 }
 
-// Columns returns the columns that the table's rows and segments have, in the order of schema.Fields.
+// Columns returns the columns that the table's rows and segments have, in the order of StoredSchema's fields.
 func (t *Table) Columns(schema *Schema) *format.Schema {
+	schema = t.StoredSchema(schema)
 	columns := &format.Schema{Fields: make([]format.Field, len(schema.Fields))}
 	for i, field := range schema.Fields {
 		columns.Fields[i] = field.Field

@@ -14,7 +14,7 @@ import (
 
 // Validate checks that the table's config fits its schema, and reports every way in which it does not.
 func (t *Table) Validate(schema *Schema) error {
-	v := validator{schema: schema}
+	v := validator{schema: t.StoredSchema(schema)}
 	v.timeColumn(t)
 	v.indexes(t)
 	v.keys(t)

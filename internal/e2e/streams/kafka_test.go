@@ -282,3 +282,5 @@ func TestIntegrationKafkaNewPartitionsAreReadFromTheirStart(t *testing.T) {
 	n.awaitIDs(30)
 	n.expectClean()
 }
+
+func TestIntegrationKafkaChangeEventsGiveTheirTable(t *testing.T) { mirrorOrders(t, testkit.Kafka(t)) }

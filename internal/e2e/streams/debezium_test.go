@@ -1,0 +1,189 @@
+package streams
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/big"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/shopspring/decimal"
+	"github.com/twmb/avro"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/kafkatest"
+)
+
+// The source is a PostgreSQL table: orders (id bigint PRIMARY KEY, total numeric(12, 2), due date, placed timestamp).
+const (
+	ordersSchema = `{"schemaName": "events", "primaryKeyColumns": ["id"],
+		"dimensionFieldSpecs": [{"name": "id", "dataType": "LONG"}, {"name": "due", "dataType": "TIMESTAMP"}],
+		"metricFieldSpecs": [{"name": "total", "dataType": "BIG_DECIMAL"}],
+		"dateTimeFieldSpecs": [{"name": "placed", "dataType": "LONG", "format": "EPOCH|MICROSECONDS", "granularity": "1:SECONDS"}]}`
+	ordersQuery = "SELECT id, CAST(total * 100 AS LONG), toEpochDays(due), CAST(placed AS LONG) FROM events ORDER BY id LIMIT 1000"
+
+	connectRow = `"type": "struct", "optional": true, "fields": [{"field": "id", "type": "int64"},
+		{"field": "total", "type": "bytes", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}},
+		{"field": "due", "type": "int32", "name": "io.debezium.time.Date"},
+		{"field": "placed", "type": "int64", "name": "io.debezium.time.MicroTimestamp"}]`
+	connectEvent = `{"type": "struct", "fields": [{"field": "before", ` + connectRow + `}, {"field": "after", ` + connectRow + `}]}`
+	connectKey   = `{"type": "struct", "fields": [{"field": "id", "type": "int64"}]}`
+
+	avroKey      = `{"type": "record", "name": "Key", "namespace": "db.public.orders", "fields": [{"name": "id", "type": "long"}]}`
+	avroEnvelope = `{"type": "record", "name": "Envelope", "namespace": "db.public.orders", "fields": [
+		{"name": "before", "default": null, "type": ["null", {"type": "record", "name": "Value", "fields": [{"name": "id", "type": "long"},
+			{"name": "total", "type": {"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 2,
+				"connect.name": "org.apache.kafka.connect.data.Decimal", "connect.parameters": {"scale": "2"}}},
+			{"name": "due", "type": {"type": "int", "connect.name": "io.debezium.time.Date"}},
+			{"name": "placed", "type": {"type": "long", "connect.name": "io.debezium.time.MicroTimestamp"}}]}]},
+		{"name": "after", "default": null, "type": ["null", "Value"]},
+		{"name": "source", "type": {"type": "record", "name": "Source", "namespace": "io.debezium.connector.postgresql", "fields": [
+			{"name": "connector", "type": "string"}, {"name": "lsn", "type": ["null", "long"]}]}},
+		{"name": "op", "type": "string"}]}`
+)
+
+type order struct{ cents, due, placed int64 }
+
+// A change is an event of the source table, or a tombstone if it has no op.
+type change struct {
+	id, lsn int64
+	op      string
+	order
+}
+
+// history returns changes to a table, and the rows that they leave. Some are delivered a second time, late.
+func history(steps int) (changes []change, rows string) {
+	r, table := rand.New(rand.NewPCG(21, 4)), map[int64]order{}
+	for step := range int64(steps) {
+		c := change{id: r.Int64N(60), lsn: 1000 + step, op: "c"}
+		c.order = order{r.Int64N(2e11) - 1e11, r.Int64N(40_000) - 10_000, 1_700_000_000_000_000 + r.Int64N(1e12)}
+		_, exists := table[c.id]
+		table[c.id] = c.order
+		switch {
+		case !exists:
+			changes = append(changes, c)
+		case r.IntN(3) > 0:
+			c.op = "u"
+			changes = append(changes, c)
+		default:
+			delete(table, c.id)
+			deleted, tombstone := change{id: c.id, lsn: c.lsn, op: "d"}, change{id: c.id}
+			changes = append(changes, [][]change{{deleted, tombstone}, {deleted}, {tombstone}}[r.IntN(3)]...)
+		}
+		// A tombstone has no position, so only a later change of the same row shows an event to be old.
+		old := changes[r.IntN(len(changes))]
+		if old.op != "" && slices.ContainsFunc(changes, func(c change) bool { return c.id == old.id && c.lsn > old.lsn }) {
+			changes = append(changes, old)
+		}
+	}
+	var list []string
+	for _, id := range slices.Sorted(maps.Keys(table)) {
+		list = append(list, fmt.Sprintf("[%d,%d,%d,%d]", id, table[id].cents, table[id].due, table[id].placed))
+	}
+	return changes, "[" + strings.Join(list, ",") + "]"
+}
+
+func (c change) event(total any) object {
+	event := object{"op": c.op, "before": nil, "after": nil, "source": object{"connector": "postgresql", "lsn": c.lsn}}
+	event[map[bool]string{true: "before", false: "after"}[c.op == "d"]] = object{"id": c.id, "total": total, "due": c.due, "placed": c.placed}
+	return event
+}
+
+// A converter writes a change's key and value as one of Kafka Connect's converters does.
+type converter func(c change) (key, value []byte)
+
+func marshal(v any) []byte {
+	text, _ := json.Marshal(v)
+	return text
+}
+
+func asJSONWithSchemas(c change) (key, value []byte) {
+	unscaled := base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint64(nil, uint64(c.cents)))
+	return marshal(object{"schema": json.RawMessage(connectKey), "payload": object{"id": c.id}}),
+		marshal(object{"schema": json.RawMessage(connectEvent), "payload": c.event(unscaled)})
+}
+
+func asPlainJSON(c change) (key, value []byte) {
+	return marshal(object{"id": c.id}), marshal(c.event(decimal.New(c.cents, -2).StringFixed(2)))
+}
+
+func asAvro(t *testing.T) converter {
+	keys, values := avro.MustParse(avroKey), avro.MustParse(avroEnvelope)
+	frame := func(id byte, schema *avro.Schema, datum object) []byte {
+		encoded, err := schema.Encode(datum)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return append([]byte{0, 0, 0, 0, id}, encoded...)
+	}
+	return func(c change) (key, value []byte) {
+		return frame(1, keys, object{"id": c.id}), frame(2, values, c.event(big.NewRat(c.cents, 100)))
+	}
+}
+
+func sendChanges(topic *kafkatest.Topic, convert converter, changes []change) {
+	var records []*kgo.Record
+	for _, c := range changes {
+		record := &kgo.Record{Partition: int32(c.id % 2), Timestamp: time.Now()}
+		if record.Key, record.Value = convert(c); c.op == "" {
+			record.Value = nil
+		}
+		records = append(records, record)
+	}
+	topic.Send(records...)
+}
+
+func ordersConfig(stream map[string]string) string {
+	stream["stream.kafka.decoder.class.name"] = "debezium"
+	return string(marshal(object{
+		"tableName": "events", "tableType": "REALTIME", "segmentsConfig": object{"timeColumnName": "placed"},
+		"ingestionConfig": object{"streamIngestionConfig": object{"streamConfigMaps": []any{stream}}},
+	}))
+}
+
+func mirrorOrders(t *testing.T, broker string) {
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = w.Write(marshal(object{"schema": map[string]string{"/schemas/ids/1": avroKey, "/schemas/ids/2": avroEnvelope}[r.URL.Path]}))
+	}))
+	t.Cleanup(registry.Close)
+	changes, rows := history(400)
+	for name, convert := range map[string]converter{"JSON with schemas": asJSONWithSchemas, "plain JSON": asPlainJSON, "Avro": asAvro(t)} {
+		t.Run(name, func(t *testing.T) {
+			topic, n := kafkatest.NewTopic(t, broker, 2), node{apitest.Serve(t)}
+			n.CreateTable(ordersSchema, ordersConfig(topic.Settings(flushAt(100), "stream.kafka.decoder.prop.schema.registry.url="+registry.URL)))
+			sendChanges(topic, convert, changes)
+			n.AwaitRows(ordersQuery, rows)
+			n.crash(nil)
+			n.AwaitRows(ordersQuery, rows)
+			n.expectClean()
+			if got := n.Post("/query/sql", `{"sql": "SELECT * FROM events LIMIT 1"}`); strings.Contains(got, "$position") {
+				t.Errorf("SELECT * shows the table's own columns: %s", got)
+			}
+		})
+	}
+}
+
+func TestChangeEventsGiveTheirTable(t *testing.T) {
+	t.Parallel()
+	mirrorOrders(t, kafkatest.Fake(t).ListenAddrs()[0])
+}
+
+func TestChangeOfUnknownScaleWaitsForItsSetting(t *testing.T) {
+	t.Parallel()
+	topic, n := kafkatest.NewTopic(t, kafkatest.Fake(t).ListenAddrs()[0], 1), node{apitest.Serve(t)}
+	n.CreateTable(ordersSchema, ordersConfig(topic.Settings()))
+	topic.Produce(0, string(marshal(change{id: 1, op: "c", order: order{due: 2, placed: eventTime * 1000}}.event("Opg="))))
+	n.awaitProblem("set decoder.prop.type.total to decimal(SCALE)")
+	n.Expect(http.StatusOK, http.MethodPut, "/tables/events", ordersConfig(topic.Settings("stream.kafka.decoder.prop.type.total=decimal(2)")))
+	n.AwaitRows(ordersQuery, "[[1,15000,2,1700000000000000]]")
+	n.expectClean()
+}
