@@ -58,7 +58,8 @@ func (e *Engine) openLookup(ctx context.Context, l *scan.Lookup, d *Dimension, b
 		return reader.Combine(ctx, []*scan.Partial{partial.partial}, memory)
 	}
 	l.Column, err = e.dimensions.Column(ctx, dimension.Source{
-		Copy: dimension.Copy{TableID: d.ID, Broker: broker}, Table: l.Table, Edition: d.Version + " " + d.Edition, Field: &l.Field, Read: read,
+		Copy:  dimension.Copy{TableID: d.ID, Broker: broker, Dialect: l.Dialect},
+		Table: l.Table, Edition: d.Version + " " + d.Edition, Field: &l.Field, Read: read,
 	})
 	return err
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
-// queryOptions are the options of a request that the engine acts on. Others are passed along, or ignored.
+// queryOptions are the options of a request that the engine acts on. Others are passed along.
 type queryOptions struct {
 	scan.Settings
 	timeout time.Duration
@@ -37,6 +37,11 @@ func readOptions(request Request, statement *sql.Statement, defaultDialect strin
 	}
 	if o.Dialect, err = dialect.Parse(cmp.Or(o.Option("dialect"), defaultDialect)); err != nil {
 		return o, fault.From(err, fault.Validation)
+	}
+	for _, option := range o.Options {
+		if err := checkOptionName(option.Name); err != nil && o.Dialect.StandardClauses {
+			return o, err
+		}
 	}
 	o.NullHandling, o.NoStarTree = o.Dialect.Nulls || is("enablenullhandling", "true"), is("usestartree", "false")
 	o.RewriteTypes, o.verbose = is("autorewriteaggregationtype", "true"), is("explainplanverbose", "true")

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/engine/plan"
 	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -77,7 +79,7 @@ func (q *query) run(request Request) (err error) {
 	defer func() { q.stopTimer() }()
 	for {
 		err = q.answer(base, statement)
-		if err == nil && len(q.reply.Exceptions) == 0 || q.execution.Context.Err() != nil || !q.awaitMemory(q.execution.Context) && !q.overtaken() {
+		if err == nil && len(q.reply.Exceptions) == 0 || q.execution.Context.Err() != nil || !q.widen(err) && !q.awaitMemory(q.execution.Context) && !q.overtaken() {
 			return err
 		}
 		q.reply.memory.Rewind(0)
@@ -87,6 +89,25 @@ func (q *query) run(request Request) (err error) {
 			return err
 		}
 	}
+}
+
+// widen reports whether a number outgrew 64 bits, and then has the next attempt use wider ones.
+func (q *query) widen(err error) bool {
+	failures := q.reply.Exceptions
+	if err != nil {
+		failures = append(slices.Clip(failures), fault.From(err, fault.Execution))
+	}
+	overflowed := false
+	for _, failure := range failures {
+		if failure.Code == fault.Overflow {
+			failure.Code, overflowed = fault.Execution, true
+		}
+	}
+	if !overflowed || q.options.Width == expr.WideDecimals {
+		return false
+	}
+	q.options.Width++
+	return true
 }
 
 // answer plans the statement and runs it.

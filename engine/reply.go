@@ -137,6 +137,9 @@ func appendCell(dst []byte, v *vector.Vector, row int) []byte {
 }
 
 func appendValue(dst []byte, v format.Value) []byte {
+	if v.Null {
+		return append(dst, "null"...)
+	}
 	switch v.Type {
 	case format.String, format.JSON:
 		return appendString(dst, v.Text)

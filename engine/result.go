@@ -98,6 +98,9 @@ func cell(v *vector.Vector, row int) any {
 }
 
 func native(v format.Value) any {
+	if v.Null {
+		return nil
+	}
 	switch v.Type {
 	case format.Int, format.Long:
 		return v.Int

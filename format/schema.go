@@ -20,10 +20,11 @@ type Field struct {
 	Name  string
 	Type  Type
 	Role  Role
-	Multi bool // each row holds one or more values
-	// Nullable columns record which rows were null. Others only store the default in their place.
+	Multi bool // each row holds a list of values
+	// Nullable says that Pinot's dialect sees the column's nulls. A segment records them either way.
 	Nullable bool
-	// Default is stored in place of a null. Left zero, it follows from Type and Role: see NullDefault.
+	// Default, if set, fills the column's nulls in. Otherwise what is stored in their place follows from Type and Role:
+	// see NullDefault.
 	Default Value
 }
 

@@ -150,17 +150,17 @@ func TestFirstReadsMayRace(t *testing.T) {
 
 func TestGoValuesSurviveAFile(t *testing.T) {
 	schema := new(format.Schema)
-	for typ := format.Int; typ.Valid(); typ++ {
+	for typ := format.Int; typ <= format.BigDecimal; typ++ {
 		schema.Fields = append(schema.Fields, format.Field{Name: typ.String(), Type: typ, Nullable: true})
 	}
 	schema.Fields = append(schema.Fields, format.Field{Name: "list", Type: format.String, Multi: true, Nullable: true})
 	moment := time.Date(2025, 6, 1, 12, 0, 0, 5e6, time.UTC)
-	good := []any{int8(-3), uint64(1 << 40), float32(0.5), 7, true, moment, []byte("é"), "{}", "\xff", "-12.50", []string{"a", "b"}}
+	good := []any{int8(-3), uint64(1 << 40), float32(0.5), 7, true, moment, []byte("é"), "{}", "\xff", "-12.50", []any{"a", nil}}
 	w := NewWriter(schema, Options{})
 	if err := errors.Join(w.Append(good...), w.Append(make([]any, len(good))...)); err != nil {
 		t.Fatal(err)
 	}
-	for i, bad := range []any{1 << 31, uint64(1 << 63), 1e300, "7", 1, 1.5, 7, true, []int{1}, "twelve", []any{"a", nil}} {
+	for i, bad := range []any{1 << 31, uint64(1 << 63), 1e300, "7", 1, 1.5, 7, true, []int{1}, "twelve", []any{"a", 1}} {
 		row := slices.Clone(good)
 		row[i] = bad
 		if err := w.Append(row...); err == nil || !strings.Contains(err.Error(), fmt.Sprintf("column %q", schema.Fields[i].Name)) {
@@ -179,7 +179,7 @@ func TestGoValuesSurviveAFile(t *testing.T) {
 		}
 	}
 	want := [][]any{
-		{int64(-3), int64(1 << 40), 0.5, 7.0, true, moment, "é", "{}", []byte{0xff}, "-12.5", []any{"a", "b"}}, make([]any, len(good)),
+		{int64(-3), int64(1 << 40), 0.5, 7.0, true, moment, "é", "{}", []byte{0xff}, "-12.5", []any{"a", nil}}, make([]any, len(good)),
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)

@@ -257,7 +257,7 @@ func mendChecksums(data []byte) {
 }
 
 func goldenNames(tb testing.TB) (names []string) {
-	paths, _ := filepath.Glob(goldenPath("*.seg"))
+	paths, _ := filepath.Glob("testdata/v*/*.seg")
 	for _, path := range paths {
 		names = append(names, strings.TrimSuffix(filepath.Base(path), ".seg"))
 	}
@@ -356,7 +356,7 @@ func TestWarmingChecksEverySection(t *testing.T) {
 }
 
 func TestFilesFromNewerReleases(t *testing.T) {
-	sound := readFile(t, goldenPath("example.seg"))
+	sound, _ := exampleTable().build(t)
 	optional := withSection(sectionsOf(t, sound), container.SectionID{Owner: 7, Kind: 999}, []byte("an index of the future"))
 	s := fromBytes(t, optional)
 	if err := errors.Join(s.Verify(), s.HexDump(io.Discard)); err != nil {
@@ -364,13 +364,13 @@ func TestFilesFromNewerReleases(t *testing.T) {
 	}
 
 	required, version := slices.Clone(optional), slices.Clone(sound)
-	required[len(required)-64-24+6], version[8] = 1, 2
+	required[len(required)-64-24+6], version[8] = 1, 3
 	if _, err := FromBytes("test.seg", version); wantDamage(t, err, "test.seg", len(version)) != "header" || errors.Is(err, format.ErrTooNew) {
 		t.Errorf("a damaged version number gives %v", err)
 	}
 	mendChecksums(required)
 	mendChecksums(version)
-	for want, data := range map[string][]byte{"a required section of kind 999": required, "version 2": version} {
+	for want, data := range map[string][]byte{"a required section of kind 999": required, "version 3": version} {
 		_, err := FromBytes("test.seg", data)
 		wantDamage(t, err, "test.seg", len(data))
 		if !errors.Is(err, format.ErrTooNew) || !strings.Contains(err.Error(), want) {

@@ -15,7 +15,7 @@ func goldenTables() map[string]*table {
 	return map[string]*table{
 		"example": exampleTable(), "empty": typesTable(0), "types": typesTable(9), "numbers": numbersTable(), "texts": textsTable(),
 		"indexes": indexesTable(), "blocks": blocksTable(), "startree": starTreeTable(), "large": largeTable(),
-		"words": wordsTable(), "partitions": partitionsTable(),
+		"words": wordsTable(), "partitions": partitionsTable(), "exact": exactTable(),
 	}
 }
 
@@ -51,7 +51,7 @@ func typesTable(n int) *table {
 		},
 	}
 	t := new(table)
-	for typ := format.Int; typ.Valid(); typ++ {
+	for typ := format.Int; typ <= format.BigDecimal; typ++ {
 		for i, name := range []string{"dictionary", "raw", "multi_dictionary", "multi_raw"} {
 			field, next := format.Field{Name: fmt.Sprint(typ, "_", name), Type: typ, Multi: i >= 2, Nullable: true}, 0
 			if i == 3 {
@@ -233,5 +233,22 @@ func partitionsTable() *table {
 			t.add(format.Field{Name: fmt.Sprint(typ, "_", function), Type: typ}, opts, 6, values[typ], nil)
 		}
 	}
+	return t
+}
+
+// exactTable has what version 2 brought: three types, nulls in any column, empty lists and nulls in lists.
+func exactTable() *table {
+	const n = 9
+	t := new(table)
+	t.add(format.Field{Name: "day", Type: format.Date}, ColumnOptions{Inverted: true}, n, ints(cycle[int64](19782, -1, 0)), every(4))
+	t.add(format.Field{Name: "at", Type: format.TimestampMicros}, raw, n, ints(cycle[int64](1_709_210_096_789_012, -1)), nil)
+	t.add(format.Field{Name: "price", Type: format.Decimal(18, 2), Role: format.Metric}, raw, n,
+		ints(cycle[int64](1250, -1, 999_999_999_999_999_999)), nil)
+	t.add(format.Field{Name: "rate", Type: format.Decimal(3, 3)}, ColumnOptions{}, n, ints(cycle[int64](5, 999)), every(5))
+	t.add(format.Field{Name: "tags", Type: format.String, Multi: true}, ColumnOptions{Inverted: true}, n, texts(cycle("a", "b")), every(7))
+	t.makeListsIrregular(len(t.rows)-1, every(3), every(2))
+	t.opts.StarTrees = []StarTreeOptions{{Dimensions: []string{"day"}, Aggregates: []Aggregate{
+		{Function: "SUM", Column: "price"}, {Function: "AVG", Column: "price"}, {Function: "MIN", Column: "price"}, {Function: "MAX", Column: "price"},
+	}}}
 	return t
 }

@@ -24,7 +24,18 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files and the worked example in FORMAT.md")
 
-func goldenPath(name string) string { return filepath.Join("testdata/v1", name) }
+// goldenPath finds a golden file in the folder of the version that brought it.
+func goldenPath(name string) string {
+	if released := filepath.Join("testdata/v1", name); exists(released) {
+		return released
+	}
+	return filepath.Join("testdata/v2", name)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
 
 func readFile(tb testing.TB, path string) []byte {
 	tb.Helper()
@@ -51,9 +62,16 @@ func TestGoldenFilesHoldTheirRows(t *testing.T) {
 	for name, table := range goldenTables() {
 		t.Run(name, func(t *testing.T) {
 			data, built := table.build(t)
-			checkGolden(t, goldenPath(name+".seg"), data)
+			released := filepath.Base(filepath.Dir(goldenPath(name+".seg"))) == "v1" // and so never written again
+			if !released {
+				checkGolden(t, goldenPath(name+".seg"), data)
+			}
 			s := open(t, goldenPath(name+".seg"))
 			checkSegment(t, rand.New(rand.NewPCG(1, 1)), table, s, built.Order)
+			if released {
+				checkSegment(t, rand.New(rand.NewPCG(1, 1)), table, fromBytes(t, data), built.Order)
+				return
+			}
 			guard(t, s.Source(), func() { checkGolden(t, goldenPath(name+".json"), expectations(t, table, built, s.Source())) })
 		})
 	}
@@ -102,7 +120,7 @@ func TestGoldenFilesCoverEveryKindAndEncoding(t *testing.T) {
 	for _, want := range []string{
 		"several checksums", "runs in four containers",
 		"1 segment", "2 schema", "3 column", "4 values", "5 ends", "6 dictionary", "7 nulls", "8 postings", "9 bloom", "10 range",
-		"11 star-tree", "12 arrival", "13 text-terms", "14 text-postings", "15 json-terms", "16 json-postings",
+		"11 star-tree", "12 arrival", "13 text-terms", "14 text-postings", "15 json-terms", "16 json-postings", "17 null-elements",
 		"values constant", "values packed", "values stepped", "values runs", "values decimal packed", "values decimal runs",
 		"values single packed", "values single decimal packed", "values plain", "values fixed", "values pattern", "values symbols",
 		"values lz4", "values zstandard", "values snappy", "postings plain", "postings roaring", "nulls plain", "nulls roaring",
@@ -127,7 +145,7 @@ func TestSpecificationShowsTheExampleAsItIs(t *testing.T) {
 
 type object = map[string]any
 
-// expectations says what a reader should find, in the shape that testdata/v1/README.md gives. Only the answers
+// expectations says what a reader should find, in the shape that testdata/README.md gives. Only the answers
 // of bloom filters, and which columns have a dictionary, come from the file: the rest comes from the rows.
 func expectations(t *testing.T, table *table, built Summary, src segment.Source) []byte {
 	rows := table.inOrder(built.Order)
@@ -182,7 +200,8 @@ func jsonValue(v format.Value) any {
 	}
 }
 
-func elementsOf(v *vector.Vector, row int) (elements []any) {
+func elementsOf(v *vector.Vector, row int) []any {
+	elements := []any{}
 	for i, to := v.Span(row); i < to; i++ {
 		elements = append(elements, jsonValue(v.Value(i)))
 	}
@@ -205,6 +224,9 @@ func expectColumn(field *format.Field, v *vector.Vector, opts ColumnOptions, sto
 	column := object{
 		"name": field.Name, "type": field.Type.String(), "multiValue": field.Multi, "default": jsonValue(field.NullDefault()),
 		"dictionary": stored.Dictionary() != nil, "values": runs, "nulls": rowRanges(v.Len(), v.IsNull),
+	}
+	if stored.Stats().IrregularLists {
+		column["nullElements"] = rowRanges(v.Elements(), v.IsNullElement)
 	}
 	if opts.Inverted {
 		column["postings"] = expectPostings(v)

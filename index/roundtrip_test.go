@@ -168,7 +168,7 @@ func (c *columnCheck) checkStats() {
 		}
 	}
 	if stats.Sorted != (c.coded() && slices.IsSortedFunc(values, format.Value.Compare)) ||
-		stats.HasNulls != (c.Field().Nullable && slices.Contains(c.want.Nulls, true)) {
+		stats.HasNulls != slices.Contains(c.want.Nulls, true) {
 		c.fail("wrong statistics %+v", stats)
 	}
 }
@@ -197,7 +197,7 @@ func (c *columnCheck) checkBlock(block segment.Rows) {
 	c.checkRead(block, all)
 	c.checkRead(masked, mask.AppendRows(nil, block.Block))
 
-	got, want := dirtyMask(), c.maskOf(block, func(row int) bool { return c.Field().Nullable && c.want.IsNull(row) })
+	got, want := dirtyMask(), c.maskOf(block, c.want.IsNull)
 	if c.Nulls(block.Block, got) != (want.Count() > 0) || *got != *want {
 		c.fail("wrong nulls in block %d", block.Block)
 	}

@@ -14,7 +14,7 @@ import (
 
 // Rows yields each row in turn, with the named columns or else with all. It ends after the first error.
 //
-// The values are the caller's to keep: int64, float64, bool, time.Time in UTC, string (also for a BIG_DECIMAL)
+// The values are the caller's to keep: int64, float64, bool, time.Time in UTC, string (also for a decimal)
 // or []byte; []any in a multi-value column; nil for a null.
 func (s *Segment) Rows(columns ...string) iter.Seq2[[]any, error] {
 	return func(yield func([]any, error) bool) {
@@ -93,6 +93,12 @@ func goCell(v *vector.Vector, row int) (cell any, err error) {
 }
 
 func goValue(v format.Value) (any, error) {
+	if v.Null {
+		return nil, nil
+	}
+	if v.Type.IsDecimal() {
+		return string(format.AppendScaled(nil, v.Int, v.Type.Scale())), nil
+	}
 	switch v.Type {
 	case format.Int, format.Long:
 		return v.Int, nil

@@ -58,6 +58,24 @@ func (t *table) add(field format.Field, opts ColumnOptions, n int, value source,
 	t.schema.Fields, t.rows, t.opts.Columns[field.Name] = append(t.schema.Fields, field), append(t.rows, v), opts
 }
 
+// makeListsIrregular empties some lists of a column, and makes some elements null.
+func (t *table) makeListsIrregular(column int, empty, null func(int) bool) {
+	before, standIn := t.rows[column], t.schema.Fields[column].NullDefault()
+	standIn.Null = true
+	after := vector.New(before.Type, true)
+	for row := range before.Len() {
+		for i, to := before.Span(row); i < to && (before.IsNull(row) || !empty(row)); i++ {
+			if null(i) {
+				after.Append(standIn)
+			} else {
+				after.Append(before.Value(i))
+			}
+		}
+		after.EndRow(before.IsNull(row))
+	}
+	t.rows[column] = after
+}
+
 func (t *table) build(tb testing.TB) ([]byte, Summary) {
 	tb.Helper()
 	var file bytes.Buffer
@@ -116,6 +134,9 @@ func randomTable(r *rand.Rand, n int) *table {
 		null := oneOf(r, nil, nil, func(int) bool { return r.IntN(rare) == 0 }, func(row int) bool { return row/run%2 == 0 },
 			func(int) bool { return r.IntN(2) == 0 })
 		t.add(field, opts, n, repeated(r, randomSource(r, field.Type)), null)
+		if field.Multi && r.IntN(2) == 0 {
+			t.makeListsIrregular(i, every(oneOf(r, 2, 50, 1<<30)), every(oneOf(r, 2, 50, 1<<30)))
+		}
 		if !field.Multi && r.IntN(6) == 0 {
 			t.opts.SortedColumn, t.opts.KeepArrivalOrder = field.Name, r.IntN(2) == 0
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
@@ -34,9 +35,9 @@ func NewWriter(schema *format.Schema, opts Options) *Writer {
 //	TIMESTAMP      time.Time, or milliseconds since 1970
 //	STRING, JSON   string or []byte
 //	BYTES          []byte or string
-//	BIG_DECIMAL    a string such as "-12.50"
+//	BIG_DECIMAL    a string such as "-12.50", as does a DECIMAL
 //
-// A multi-value column takes a slice of these. nil, or an empty slice of values, is a null.
+// A multi-value column takes a slice of these. nil is a null, in a slice too.
 func (w *Writer) Append(row ...any) error {
 	if len(row) != len(w.rows) {
 		return fmt.Errorf("the row has %d values, but the schema has %d columns", len(row), len(w.rows))
@@ -68,11 +69,10 @@ func (w *Writer) WriteFile(ctx context.Context, path string) (summary Summary, e
 }
 
 func appendCell(v *vector.Vector, field *format.Field, cell any) error {
-	list := reflect.ValueOf(cell)
+	list, standIn := reflect.ValueOf(cell), field.NullDefault()
+	standIn.Null = true
 	switch {
-	case cell == nil || field.Multi && list.Kind() == reflect.Slice && list.Len() == 0:
-		standIn := field.NullDefault()
-		standIn.Null = true
+	case cell == nil:
 		v.Append(standIn)
 		if field.Multi {
 			v.EndRow(true)
@@ -84,7 +84,9 @@ func appendCell(v *vector.Vector, field *format.Field, cell any) error {
 		return fmt.Errorf("it is multi-value, so it takes a slice, not a %T", cell)
 	}
 	for i := range list.Len() {
-		if err := appendValue(v, list.Index(i).Interface()); err != nil {
+		if element := list.Index(i).Interface(); element == nil {
+			v.Append(standIn)
+		} else if err := appendValue(v, element); err != nil {
 			return err
 		}
 	}
@@ -94,6 +96,11 @@ func appendCell(v *vector.Vector, field *format.Field, cell any) error {
 
 func appendValue(v *vector.Vector, x any) (err error) {
 	var value format.Value
+	if text, isText := x.(string); isText && v.Type.IsDecimal() {
+		value, err = expr.ParseText(text, v.Type)
+		v.Append(value)
+		return err
+	}
 	var ok bool
 	switch v.Type.Kind() {
 	case format.KindInt:
@@ -127,7 +134,7 @@ func toInt(t format.Type, x any) (n int64, ok bool) {
 	case v.CanUint():
 		n, ok = int64(v.Uint()), v.Uint() <= math.MaxInt64
 	}
-	return n, ok && t != format.Boolean && (t != format.Int || n == int64(int32(n)))
+	return n, ok && t != format.Boolean && !t.IsDecimal() && (t != format.Int || n == int64(int32(n)))
 }
 
 func toFloat(t format.Type, v reflect.Value) (f float64, ok bool) {

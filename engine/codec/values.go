@@ -53,7 +53,7 @@ func BatchSize(ctx context.Context, b vector.Batch) (size int) {
 	checkpoint := pool.Checkpoint{Context: ctx}
 	varint := func(n int64) int { return (bits.Len64(uint64(n<<1^n>>63)|1) + 6) / 7 }
 	for _, v := range b {
-		size += 32 + 8*len(v.Floats) + varint(int64(v.Elements()))*len(v.Ends) + len(v.Nulls)
+		size += 32 + 8*len(v.Floats) + varint(int64(v.Elements()))*len(v.Ends) + len(v.Nulls) + len(v.NullElements)
 		for i, n := range v.Ints {
 			checkpoint.CheckAt(i)
 			size += varint(n)
@@ -79,6 +79,8 @@ func column(c *Codec, v *vector.Vector) {
 	}
 	List(c, &v.Ends, Int)
 	List(c, &v.Nulls, Bool)
+	List(c, &v.NullElements, Bool)
+	c.Require(len(v.NullElements) == 0 || v.Multi && len(v.NullElements) == v.Elements())
 	covered := 0
 	if len(v.Ends) > 0 {
 		covered = int(v.Ends[len(v.Ends)-1])

@@ -10,6 +10,7 @@ import (
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/pool"
 )
 
@@ -32,9 +33,11 @@ type Cache struct {
 }
 
 // Copy names a node's copy of a table. Its broker and its server learn of changes apart, so each has its own.
+// So has each dialect, since they differ on what is null.
 type Copy struct {
 	TableID string
 	Broker  bool
+	Dialect dialect.Dialect
 }
 
 // Source says where a column comes from.
@@ -197,8 +200,11 @@ func (c *Cache) forgetter(id Copy) func() {
 func (c *Cache) Forget(tableID string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.drop(Copy{tableID, false})
-	c.drop(Copy{tableID, true})
+	for held := range c.tables {
+		if held.TableID == tableID {
+			c.drop(held)
+		}
+	}
 }
 
 // Size returns the bytes that the cache holds.

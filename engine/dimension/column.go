@@ -62,7 +62,7 @@ func (m *keyMap) appendKey(dst []byte, keys vector.Batch, row int, nullHandling 
 		v.Null = false
 		if want := m.types[k]; v.Type != want {
 			converted, err := expr.Convert(v, want)
-			if err != nil || want.Kind() == format.KindInt && differs(v, converted.Int) {
+			if err != nil || want.Kind() == format.KindInt && differs(v, converted) {
 				return dst, false
 			}
 			v = converted
@@ -73,14 +73,15 @@ func (m *keyMap) appendKey(dst []byte, keys vector.Batch, row int, nullHandling 
 	return dst, true
 }
 
-// differs reports whether v is a number other than whole, which it was converted to. CAST cuts 1.5 to 1, but they are
-// not the same key.
-func differs(v format.Value, whole int64) bool {
-	if v.Type.Kind() == format.KindInt {
-		return v.Int != whole
+// differs reports whether v is another number than the one that it was converted to. CAST makes 1 of 1.5, but they
+// are not the same key.
+func differs(v, converted format.Value) bool {
+	if !v.Type.Numeric() {
+		before, err := expr.Convert(v, format.Double)
+		return err == nil && before.Float != format.ScaledToFloat(converted.Int, converted.Type.Scale())
 	}
-	number, err := expr.Convert(v, format.Double)
-	return err == nil && number.Float != float64(whole)
+	back, err := expr.Convert(converted, v.Type)
+	return err != nil || back.Compare(v) != 0
 }
 
 // Column is one column of a dimension table, by primary key. It never changes.

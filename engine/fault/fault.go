@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -32,6 +33,9 @@ const (
 	Cancelled           Code = 503
 	Validation          Code = 700
 	UnknownColumn       Code = 710
+
+	// Overflow is not Pinot's, and no client sees it. It has the query run again with wider numbers.
+	Overflow Code = 1000
 )
 
 var codes = map[Code]struct {
@@ -106,6 +110,8 @@ func From(err error, code Code) *Error {
 	switch {
 	case errors.As(err, new(*pool.PanicError)):
 		code = Internal
+	case errors.Is(err, expr.ErrOverflow):
+		code = Overflow
 	case errors.Is(err, context.DeadlineExceeded):
 		return New(Timeout, "the query ran out of time: raise the option timeoutMs")
 	case errors.Is(err, context.Canceled):

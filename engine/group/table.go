@@ -28,9 +28,11 @@ type Table struct {
 	aggregates   []*agg.Func
 	numbered     *numbered
 	nullHandling bool
+	nullKeys     bool // whether any key has been null
 	words        hashtab.Words
-	tuples       hashtab.Tuples // a word for each key and, with null handling, one of null flags
+	tuples       hashtab.Tuples // a word for each key and, with nullKeys, one of null flags
 
+	checkpoint       pool.Checkpoint
 	columns, scratch [][]int64
 	heads            []int64
 	ends             []int
@@ -51,7 +53,7 @@ func NewTable(keys []format.Type, aggregates []*agg.Func, nullHandling bool) *Ta
 // Watch makes the table's long operations unwind once ctx ends, as pool.Checkpoint describes.
 func (t *Table) Watch(ctx context.Context) {
 	c := pool.Checkpoint{Context: ctx}
-	t.tuples.Checkpoint = c
+	t.checkpoint, t.tuples.Checkpoint = c, c
 	t.words.Watch(c)
 	for _, a := range t.Accumulators {
 		a.Watch(c)
@@ -73,7 +75,7 @@ func (t *Table) Len() int {
 
 // wordsAreGroups reports whether the one key is text, whose words already count from 0 in order of arrival.
 func (t *Table) wordsAreGroups() bool {
-	return len(t.types) == 1 && t.types[0].Kind() == format.KindText && !t.nullHandling
+	return len(t.types) == 1 && t.types[0].Kind() == format.KindText && !t.nullKeys
 }
 
 func (t *Table) grow() {
@@ -88,11 +90,14 @@ func (t *Table) Assign(dst []uint32, keys vector.Batch) {
 		clear(dst)
 		return
 	}
+	if t.nullHandling && !t.nullKeys && slices.ContainsFunc(keys, func(key *vector.Vector) bool { return slices.Contains(key.Nulls, true) }) {
+		t.addNullFlags()
+	}
 	t.columns = t.columns[:0]
 	for k, key := range keys {
 		t.columns = append(t.columns, t.words.Encode(key, &t.scratch[k]))
 	}
-	if t.nullHandling {
+	if t.nullKeys {
 		t.flagNulls(keys, len(dst))
 	}
 	if t.wordsAreGroups() {
@@ -133,6 +138,22 @@ func (t *Table) assignRuns(dst []uint32, words []int64) bool {
 	return true
 }
 
+// addNullFlags gives each group a word of null flags, which a table goes without until its first null key.
+func (t *Table) addNullFlags() {
+	n, columns := t.Len(), slices.Clone(t.tuples.Columns)
+	if t.wordsAreGroups() {
+		columns = [][]int64{make([]int64, n)}
+		for g := range n {
+			columns[0][g] = int64(g)
+		}
+	}
+	t.nullKeys, t.tuples = true, hashtab.Tuples{}
+	t.tuples.Checkpoint = t.checkpoint
+	if n > 0 {
+		t.tuples.Assign(make([]uint32, n), append(columns, make([]int64, n)))
+	}
+}
+
 // flagNulls adds the column of null flags, and hides whatever values the null rows hold.
 func (t *Table) flagNulls(keys vector.Batch, n int) {
 	flags := vector.Sized(t.scratch[len(keys)], n)
@@ -168,7 +189,7 @@ func (t *Table) keys(from, to int) vector.Batch {
 			continue
 		}
 		t.words.Decode(keys[k], t.tuples.Columns[k][from:to])
-		if !t.nullHandling {
+		if !t.nullKeys {
 			continue
 		}
 		for row, flags := range t.tuples.Columns[len(t.types)][from:to] {

@@ -82,7 +82,7 @@ func (p *Planner) addLookup(names []string, at sql.Pos) error {
 	if len(added.order) != len(d.Key) || len(names[2:]) != len(d.Key) {
 		return fault.New(fault.Validation, "lookUp needs the primary key of %s: %s", names[0], strings.Join(d.Key, ", "))
 	}
-	named := &scan.Lookup{Table: table.Name, TableID: d.ID, Version: d.Version, Field: *field}
+	named := &scan.Lookup{Table: table.Name, TableID: d.ID, Version: d.Version, Field: *field, Dialect: p.Settings.Dialect}
 	for _, key := range d.Key {
 		named.Keys = append(named.Keys, table.Schema.Fields[table.Schema.Index(key)])
 	}

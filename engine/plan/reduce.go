@@ -209,7 +209,10 @@ func (x *Execution) compute(e *expr.Expr, input vector.Batch) (*vector.Vector, e
 // name, by ordinal, or as items, the select list that made them.
 func (p *Planner) finish(q *sql.Query, input Operator, items []sql.Item) (Operator, error) {
 	out := newReduce(q)
-	out.input, out.columns, out.order = input, input.Columns(), q.OrderBy
+	out.input, out.columns = input, input.Columns()
+	for _, o := range q.OrderBy {
+		out.order = append(out.order, p.placeNulls(o))
+	}
 	from := &relation{fields: out.columns}
 	for i, field := range out.columns {
 		out.outputs = append(out.outputs, expr.Input(i, field.Type, field.Multi))

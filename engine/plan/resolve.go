@@ -76,7 +76,7 @@ func (r *resolver) resolveKey(e *sql.Expr, clause string, nested aliases) (*sql.
 	} else if ok {
 		return r.item(i)
 	}
-	if e.Kind == sql.Column {
+	if e.Kind == sql.Column && !r.Settings.Dialect.StandardClauses {
 		nested = aliasesFirst
 	}
 	return r.resolve(e, nested)
@@ -173,7 +173,7 @@ func (r *resolver) call(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 		return r.lookUp(node, mode)
 	case node.Name == "gapfill":
 		return nil, fault.New(fault.Validation, "GAPFILL must be a whole entry of the select list")
-	case node.Name == "round" && len(node.Args) == 2 && looksLikePlaces(node.Args[1]) && !slices.Contains(r.Warnings, roundWarning):
+	case node.Name == "round" && !r.Settings.Dialect.StandardNames && len(node.Args) == 2 && looksLikePlaces(node.Args[1]) && !slices.Contains(r.Warnings, roundWarning):
 		r.Warnings = append(r.Warnings, roundWarning)
 	}
 	return nil, nil
@@ -210,7 +210,7 @@ func (r *resolver) aggregate(node *sql.Expr, mode aliases) (call *sql.Expr, err 
 		if arg := call.Args[0]; !r.Settings.NullHandling || arg.Kind == sql.Literal && !arg.Value.Null {
 			call.Args[0] = &sql.Expr{Kind: sql.Star}
 		}
-	case r.Settings.RewriteTypes && len(call.Args) == 1 && call.Args[0].Kind == sql.Column:
+	case r.Settings.RewriteTypes && !r.Settings.Dialect.ExactNumbers && len(call.Args) == 1 && call.Args[0].Kind == sql.Column:
 		field, _ := r.from.find(call.Args[0])
 		call.Name = typedForm(call.Name, field)
 	}

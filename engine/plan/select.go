@@ -93,12 +93,18 @@ func (r *resolver) resolveClauses(q *sql.Query) (c clauses, err error) {
 		if o.Expr, err = r.resolveKey(o.Expr, "ORDER BY", aliasesFirst); err != nil {
 			return c, err
 		}
-		c.order, c.aggregates = append(c.order, o), appendAggregates(c.aggregates, o.Expr)
+		c.order, c.aggregates = append(c.order, r.placeNulls(o)), appendAggregates(c.aggregates, o.Expr)
 	}
 	if len(c.aggregates) > maxEntries {
 		return c, errTooManyEntries()
 	}
 	return c, nil
+}
+
+// placeNulls settles where nulls go if a key does not say: last, or as in Pinot above every value.
+func (p *Planner) placeNulls(o sql.Order) sql.Order {
+	o.NullsFirst = o.NullsFirst && (o.NullsStated || !p.Settings.Dialect.StandardClauses)
+	return o
 }
 
 func appendAggregates(calls []*sql.Expr, exprs ...*sql.Expr) []*sql.Expr {

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/gamaydb/gamay/engine/budget"
@@ -9,6 +10,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/agg"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/simd"
 )
@@ -23,6 +25,7 @@ type aggregator struct {
 	keyOrdinals             []uint32
 	inputOrdinals           [][]uint32 // by aggregate
 	probe                   *cursor    // reads a few of the cursor's rows
+	known                   knownRows
 
 	memo    memo
 	repeats []repeats // by aggregate
@@ -136,6 +139,7 @@ func (a *aggregator) noteEnough() {
 
 func (a *aggregator) feedAll(groups assignment) error {
 	a.noteEnough()
+	a.known.slot = -1
 	for i := range a.plan.aggregates {
 		if err := a.feed(i, groups); err != nil {
 			return err
@@ -146,43 +150,56 @@ func (a *aggregator) feedAll(groups assignment) error {
 
 // feed gives the cursor's rows to one aggregate, by the shortest way that is open.
 func (a *aggregator) feed(i int, groups assignment) error {
-	f, acc, rows := &a.plan.aggregates[i], a.table.Accumulators[i], a.cursor.rows
+	f, acc, source := &a.plan.aggregates[i], a.table.Accumulators[i], a.cursor
 	if a.view.partials != nil {
-		return acc.AddPartials(a.spell(groups), a.readPartials(i))
+		return acc.AddPartials(a.spell(source, groups), a.readPartials(i))
 	}
-	if want, ok := acc.Wants(); ok && groups.each == nil && rows.List == nil {
-		if col := a.view.totalled(f); col != nil && col.dict == nil {
-			acc.AddTotals(groups.only, rows.N, col.stored.Totals(rows.Block, rows.Mask, want))
-			return nil
-		}
+	slot, col := a.view.soleInput(f)
+	if col != nil && col.stats.HasNulls && a.plan.NullHandling {
+		source, groups = a.dropNulls(slot, groups)
+	}
+	want, totals := acc.Wants()
+	switch rows := source.rows; {
+	case rows.N == 0:
+		return nil
+	case col == nil:
+	case f.CountsRows:
+		return addRows(acc, rows.N, groups, nil, nil)
+	case totals && groups.each == nil && rows.List == nil && col.dict == nil && col.hasTotalsFor(f, segment.BlockRows):
+		acc.AddTotals(groups.only, rows.N, col.stored.Totals(rows.Block, rows.Mask, want))
+		return nil
 	}
 	if ordinals := a.inputOrdinals[i]; ordinals != nil {
 		values := a.run.inputNumberings[i].Values
-		if acc.AddOrdinals(a.spell(groups), a.cursor.readOrdinals(&a.codes, f.inputs[0], ordinals), values) {
+		if acc.AddOrdinals(a.spell(source, groups), source.readOrdinals(&a.codes, f.inputs[0], ordinals), values) {
 			return nil
 		}
 	}
-	source := a.cursor
 	if a.repeats[i].applies(a.table.Len()) {
-		if source, groups = a.dropRepeats(&a.repeats[i], groups); len(groups.each) == 0 {
+		source, groups = a.dropRepeats(&a.repeats[i], source, groups)
+		if len(groups.each) == 0 {
 			return nil
 		}
 	}
 	if f.guarded() {
-		filter, err := a.cursor.eval(f.filter)
+		filter, err := source.eval(f.filter)
 		if err != nil {
 			return err
 		}
-		return a.feedPassing(i, a.cursor.rowNumbers(), a.spell(groups), filter)
+		return a.feedPassing(i, source.rowNumbers(), a.spell(source, groups), filter)
 	}
 	filter, err := a.evalInputs(source, f)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case groups.each == nil:
-		return acc.AddToGroup(groups.only, rows.N, a.inputs, filter)
 	}
-	return acc.Add(groups.each, a.inputs, filter)
+	return addRows(acc, source.rows.N, groups, a.inputs, filter)
+}
+
+func addRows(acc *agg.Accumulator, n int, groups assignment, inputs vector.Batch, filter *vector.Vector) error {
+	if groups.each == nil {
+		return acc.AddToGroup(groups.only, n, inputs, filter)
+	}
+	return acc.Add(groups.each, inputs, filter)
 }
 
 // guarded reports whether f's inputs may fail for rows that its FILTER leaves out.
@@ -216,12 +233,12 @@ func (a *aggregator) evalInputs(c *cursor, f *aggregate) (filter *vector.Vector,
 	return filter, err
 }
 
-// spell returns the group of each row.
-func (a *aggregator) spell(groups assignment) []uint32 {
+// spell returns the group of each row of a cursor.
+func (a *aggregator) spell(c *cursor, groups assignment) []uint32 {
 	if groups.each != nil {
 		return groups.each
 	}
-	each := a.groups[:a.cursor.rows.N]
+	each := a.groups[:c.rows.N]
 	for i := range each {
 		each[i] = groups.only
 	}
@@ -238,20 +255,27 @@ func (a *aggregator) readPartials(i int) vector.Batch {
 	return a.inputs
 }
 
-// totalled returns the column of numbers whose every value f takes, as it is stored; or nil.
-func (v *view) totalled(f *aggregate) *column {
+// soleInput returns the stored, single-value column whose every value f takes as it is; or nil.
+func (v *view) soleInput(f *aggregate) (slot int, col *column) {
 	if f.filter != nil || len(f.inputs) != 1 {
-		return nil
+		return 0, nil
 	}
 	slot, bare := f.inputs[0].Slot()
-	if !bare {
-		return nil
+	if !bare || v.columns[slot].stored == nil || v.columns[slot].field.Multi {
+		return 0, nil
 	}
-	col := &v.columns[slot]
-	if !col.coded() || col.field.Type.Kind() == format.KindText || col.stats.HasNulls && v.plan.NullHandling {
-		return nil
-	}
-	return col
+	return slot, &v.columns[slot]
+}
+
+// hasTotalsFor reports whether the totals of up to n of the column's values can stand in for them.
+func (c *column) hasTotalsFor(f *aggregate, n int) bool {
+	return c.field.Type.Kind() != format.KindText && f.TakesTotals(c.stats.Min, c.stats.Max, n)
+}
+
+// countsAllRows reports whether f is the number of rows in this view.
+func (v *view) countsAllRows(f *aggregate) bool {
+	_, col := v.soleInput(f)
+	return f.CountsRows && f.filter == nil && (f.Inputs == 0 || col != nil && !col.stats.HasNulls)
 }
 
 // answeredByMetadata reports whether the aggregates follow from the number of rows and the extremes of columns.
@@ -264,12 +288,13 @@ func (v *view) answeredByMetadata() bool {
 		return false
 	}
 	return !slices.ContainsFunc(v.plan.aggregates, func(f aggregate) bool {
-		want, ok := f.NewAccumulator(false).Wants()
-		if ok && f.Inputs == 0 {
-			return f.filter != nil
+		if f.CountsRows {
+			return !v.countsAllRows(&f)
 		}
-		col := v.totalled(&f)
-		return !ok || listed || want&segment.WantSum != 0 || col == nil || !col.bounded() || col.stats.Max.Float != col.stats.Max.Float
+		want, ok := f.NewAccumulator(false).Wants()
+		_, col := v.soleInput(&f)
+		return !ok || listed || want&segment.WantSum != 0 || col == nil || col.stats.HasNulls && v.plan.NullHandling ||
+			!col.bounded() || !col.hasTotalsFor(&f, 1) || math.IsNaN(col.stats.Max.Float)
 	})
 }
 
@@ -280,7 +305,7 @@ func (a *aggregator) addMetadata(v *view) {
 	}
 	for i, acc := range a.table.Accumulators {
 		var totals segment.Totals
-		if col := v.totalled(&a.plan.aggregates[i]); col != nil {
+		if _, col := v.soleInput(&a.plan.aggregates[i]); col != nil {
 			totals.Min, totals.Max = float64(col.stats.Min.Int)+col.stats.Min.Float, float64(col.stats.Max.Int)+col.stats.Max.Float
 		}
 		acc.AddTotals(0, rows, totals)

@@ -16,13 +16,21 @@ type column struct {
 	stats  *segment.Stats
 	dict   segment.Dictionary
 	fill   func(rows []uint32, dst *vector.Vector)
+	// showsNulls is false if the query takes the nulls of a stored column for the values in their place.
+	showsNulls bool
 }
 
 // unknownStats describes a computed column.
 var unknownStats = segment.Stats{Min: format.Value{Null: true}, Max: format.Value{Null: true}, HasNulls: true}
 
-func storedColumn(field *format.Field, stored segment.Column) column {
-	return column{field: field, stored: stored, stats: stored.Stats(), dict: stored.Dictionary()}
+func (v *view) storedColumn(field *format.Field, stored segment.Column) column {
+	c := column{field: field, stored: stored, stats: stored.Stats(), dict: stored.Dictionary()}
+	c.showsNulls = v.plan.showsNulls(field, stored.Field())
+	if c.stats.HasNulls && !c.showsNulls {
+		c.stats = new(*c.stats)
+		c.stats.HasNulls = false
+	}
+	return c
 }
 
 // coded reports whether the column has codes that filters compare in place.
@@ -77,14 +85,24 @@ func (v *view) open(slot int) error {
 	}
 	if has := stored.Field(); has.Type != field.Type || has.Multi != field.Multi {
 		return fault.New(fault.Execution, "segment %s holds column %s as %s, but the schema says %s: reload or replace the segment",
-			v.snapshot.Name, field.Name, TypeName(has.Type, has.Multi), TypeName(field.Type, field.Multi))
+			v.snapshot.Name, field.Name, fullTypeName(has), fullTypeName(field))
 	}
-	*c = storedColumn(field, stored)
+	*c = v.storedColumn(field, stored)
 	return nil
+}
+
+func fullTypeName(f *format.Field) string {
+	if f.Multi {
+		return f.Type.String() + "_ARRAY"
+	}
+	return f.Type.String()
 }
 
 // TypeName returns the name that replies give a type.
 func TypeName(t format.Type, multi bool) string {
+	if t.IsDecimal() { // which Pinot's clients do not know
+		t = format.BigDecimal
+	}
 	if multi {
 		return t.String() + "_ARRAY"
 	}
@@ -123,7 +141,7 @@ func (v *view) describe(dst *vector.Vector, field *format.Field) {
 		values = v.snapshot.Describe(field.Name)
 	}
 	if len(values) == 0 {
-		appendDefault(dst, field, field.Nullable)
+		appendDefault(dst, field, v.plan.showsNulls(field, field))
 		return
 	}
 	for _, value := range values {

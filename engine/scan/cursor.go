@@ -107,28 +107,14 @@ func (c *cursor) read(slot int) *vector.Vector {
 		col.fill(c.rowNumbers(), dst)
 		return dst
 	}
-	if col.stored.Read(c.rows, dst); col.stats.HasNulls {
-		c.eachNull(col.stored, dst.SetNull)
+	col.stored.Read(c.rows, dst)
+	if col.stats.HasNulls {
+		c.markNulls(col.stored, dst)
+	}
+	if col.stats.IrregularLists {
+		c.showLists(col, dst)
 	}
 	return dst
-}
-
-// eachNull calls visit with the position of each row that is null in a column.
-func (c *cursor) eachNull(col segment.Column, visit func(position int)) {
-	nulls, block, some := &c.nulls, -1, false
-	if c.rows.List == nil {
-		if block, some = c.rows.Block, col.Nulls(c.rows.Block, nulls); !some {
-			return
-		}
-	}
-	for i, row := range c.rowNumbers() {
-		if b := int(row / segment.BlockRows); b != block {
-			block, some = b, col.Nulls(b, nulls)
-		}
-		if some && nulls.Has(row) {
-			visit(i)
-		}
-	}
 }
 
 // eval returns the values of an expression. Without null handling none is null.
@@ -144,7 +130,7 @@ func (c *cursor) eval(e *expr.Expr) (*vector.Vector, error) {
 		}
 	}
 	if ev.table != nil {
-		ev.result.Take(ev.table, c.readIDs(ev.slots[0]))
+		ev.result.Take(ev.table, c.readIDsOrNull(ev.slots[0]))
 		return &ev.result, nil
 	}
 	for _, slot := range ev.slots {
@@ -234,6 +220,7 @@ func (c *cursor) tabulate(e *expr.Expr, ev *evaluation) *vector.Vector {
 var errTooLarge = errors.New("too large to keep")
 
 // evalDictionary computes e, which reads one column, for each entry of its dictionary, a block of ids at a time.
+// If the column has nulls, one more entry stands for them.
 func (c *cursor) evalDictionary(e *expr.Expr, visit func(first int, values *vector.Vector) error) error {
 	slot := e.Inputs()[0]
 	dict, ev := c.view.columns[slot].dict, c.evaluation(e)
@@ -253,5 +240,15 @@ func (c *cursor) evalDictionary(e *expr.Expr, visit func(first int, values *vect
 			return err
 		}
 	}
-	return nil
+	col := &c.view.columns[slot]
+	if !col.stats.HasNulls {
+		return nil
+	}
+	c.entries.Reset(col.field.Type, false)
+	appendDefault(&c.entries, col.stored.Field(), true)
+	values, err := c.compute(ev, inputs, 1)
+	if err != nil {
+		return err
+	}
+	return visit(dict.Len(), values)
 }

@@ -70,7 +70,7 @@ func (a *aggregator) addCombinations() error {
 	}
 	x.keys = withVectors(x.keys, len(a.keys))
 	for k, key := range a.keys {
-		x.flat = vector.Vector{Type: key.Type, Ints: key.Ints, Floats: key.Floats, Texts: key.Texts}
+		x.flat = key.Flat()
 		x.keys[k].Take(&x.flat, x.elements[k])
 		x.elements[k] = x.elements[k][:0]
 		for i, row := range x.rows {

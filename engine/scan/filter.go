@@ -230,9 +230,8 @@ func (n *isNull) cost() int { return costPacked }
 
 func (n *isNull) narrow(l *lane, s *selection) error {
 	if col := l.view.columns[n.slot].stored; s.of.List != nil {
-		clear(l.mask[:])
 		l.cursor.move(l.view, s.of)
-		l.cursor.eachNull(col, func(i int) { l.mask.Set(uint32(i)) })
+		l.cursor.findNulls(col, &l.mask)
 	} else if !col.Nulls(s.of.Block, &l.mask) {
 		s.decide(n.negated)
 		return nil
@@ -297,11 +296,7 @@ func markKnown(m *segment.Mask, booleans *vector.Vector, truth bool) {
 		want = 1
 	}
 	simd.FilterInts(m[:], booleans.Ints, want, want)
-	for i, null := range booleans.Nulls {
-		if null {
-			m[i/64] &^= 1 << (i % 64)
-		}
-	}
+	simd.ClearFlagged(m[:], booleans.Nulls)
 }
 
 // spread moves bit i of packed to where the i-th set bit of places is.

@@ -102,6 +102,8 @@ func (f *fitter) fitLeaf(c *condition, rows int) (filter, error) {
 	var direct filter
 	switch col := &f.columns[c.slot]; {
 	case col.stored == nil:
+	case col.stats.IrregularLists && (c.kind != columnTest || c.test.Passes(col.stored.Field().NullDefault())):
+		// Indexes and statistics know neither the default that is only a stand-in, nor the one that Pinot would add.
 	case c.kind == nullTest && !col.stats.HasNulls:
 		return verdict(c.negated), nil
 	case c.kind == nullTest:
@@ -120,14 +122,11 @@ func (f *fitter) fitLeaf(c *condition, rows int) (filter, error) {
 	if direct == nil {
 		return f.fitDictionary(c, rows), nil
 	}
-	if !f.plan.NullHandling || !f.columns[c.slot].stats.HasNulls || direct == verdict(false) {
+	standIn := f.columns[c.slot].stored.Field().NullDefault()
+	if !f.plan.NullHandling || c.kind == columnTest && c.test.Passes(standIn) == c.test.Negated { // nulls fail it anyway
 		return direct, nil
 	}
-	known := &isNull{slot: c.slot, negated: true}
-	if direct == verdict(true) {
-		return known, nil
-	}
-	return and{known, direct}, nil
+	return f.withNulls(c.slot, direct, false), nil
 }
 
 // fitted is the filter that a condition comes to for one dictionary.
@@ -180,7 +179,7 @@ func (v *view) fitValues(slot int, t *expr.Test) filter {
 	if col.bounded() && !overlaps(t, col.stats.Min, col.stats.Max) {
 		return verdict(t.Negated)
 	}
-	if col.bounded() && covers(t, col.stats.Min, col.stats.Max) { // a multi-value row is never empty
+	if col.bounded() && !col.field.Multi && covers(t, col.stats.Min, col.stats.Max) {
 		return verdict(!t.Negated)
 	}
 	var lo, hi int64
@@ -278,15 +277,22 @@ func (f *fitter) fitDictionary(c *condition, rows int) filter {
 	if col == nil {
 		return computed{c}
 	}
+	if col.stats.HasNulls {
+		return f.testEntries(c, col)
+	}
 	return f.fitOnce(c, col, func() filter { return f.testEntries(c, col) })
 }
 
 func (f *fitter) testEntries(c *condition, col *column) filter {
 	members := make([]uint64, (col.dict.Len()+63)/64)
 	f.cursor.view = f.view
+	nullsPass := false
 	err := f.cursor.evalDictionary(c.expr, func(first int, values *vector.Vector) error {
 		for i, v := range values.Ints {
-			if id := first + i; (v != 0) != c.negated && (!values.IsNull(i) || !f.plan.NullHandling) {
+			passes := (v != 0) != c.negated && (!values.IsNull(i) || !f.plan.NullHandling)
+			if id := first + i; id == col.dict.Len() {
+				nullsPass = passes
+			} else if passes {
 				members[id/64] |= 1 << (id % 64)
 			}
 		}
@@ -295,17 +301,18 @@ func (f *fitter) testEntries(c *condition, col *column) filter {
 	if err != nil { // the entry at fault may be in no row that the other conditions pass
 		return computed{c}
 	}
-	return newIDFilter(c.expr.Inputs()[0], members, col.dict.Len())
+	slot := c.expr.Inputs()[0]
+	return f.withNulls(slot, newIDFilter(slot, members, col.dict.Len()), nullsPass)
 }
 
-// soleDictionary returns the column that e reads, if its dictionary id alone decides e's value and the dictionary
+// soleDictionary returns the column that e reads, if it has a dictionary that
 // is small beside the number of rows.
 func (v *view) soleDictionary(e *expr.Expr, rows int) *column {
 	if len(e.Inputs()) != 1 {
 		return nil
 	}
 	col := &v.columns[e.Inputs()[0]]
-	if !col.numbered() || col.stats.HasNulls || col.dict.Len() > max(rows/2, 64) {
+	if !col.numbered() || col.dict.Len() > max(rows/2, 64) {
 		return nil
 	}
 	return col

@@ -84,6 +84,9 @@ func (r *run) newLane() *lane {
 func (l *lane) release() {
 	if a, ok := l.sink.(*aggregator); ok {
 		a.probe.release()
+		if a.known.cursor != nil {
+			a.known.cursor.release()
+		}
 	}
 	l.cursor.release()
 	l.depth, l.pending = 0, l.pending[:0]

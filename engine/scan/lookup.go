@@ -9,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -22,6 +23,8 @@ type Lookup struct {
 	Table, TableID, Version string
 	Field                   format.Field
 	Keys                    []format.Field
+	// Dialect decides which of the table's nulls count.
+	Dialect dialect.Dialect
 
 	// Column does not travel. Each node sets it from its own copy of the table, before it runs what uses it.
 	Column *dimension.Column
@@ -31,6 +34,7 @@ func codeLookup(c *codec.Codec, l *Lookup) {
 	codec.Text(c, &l.Table)
 	codec.Text(c, &l.TableID)
 	codec.Text(c, &l.Version)
+	codeDialect(c, &l.Dialect)
 	codec.Field(c, &l.Field)
 	codec.List(c, &l.Keys, codec.Field)
 }
@@ -38,7 +42,7 @@ func codeLookup(c *codec.Codec, l *Lookup) {
 // Reader returns the plan that reads the column and then the keys, for every row of the table in order.
 func (l *Lookup) Reader() (*Plan, error) {
 	spec := Spec{Table: l.Table, Fields: slices.Concat([]format.Field{l.Field}, l.Keys), Limit: math.MaxUint32}
-	spec.NullHandling = true
+	spec.Dialect, spec.NullHandling = l.Dialect, true
 	for _, field := range spec.Fields {
 		spec.Select = append(spec.Select, &sql.Expr{Kind: sql.Column, Name: field.Name})
 	}

@@ -31,6 +31,7 @@ type digit struct {
 	radix      uint32
 	base       int64
 	numbered   bool
+	nullable   bool // the last value of the digit stands for null
 	dictionary segment.Fingerprint
 }
 
@@ -72,11 +73,10 @@ func (m *memo) reset(v *view) {
 
 // addDigits makes digits of the columns that decide key, and returns the memo's new size, or 0 if it cannot.
 func (m *memo) addDigits(v *view, key *expr.Expr, size, limit int) int {
-	_, bare := key.Slot()
 	for _, slot := range key.Inputs() {
 		col, d := &v.columns[slot], digit{slot: slot}
 		switch {
-		case !col.coded() || col.stats.HasNulls && (v.plan.NullHandling || !bare):
+		case !col.coded():
 			return 0
 		case slices.ContainsFunc(m.digits, func(other digit) bool { return other.slot == slot }):
 			continue
@@ -87,7 +87,11 @@ func (m *memo) addDigits(v *view, key *expr.Expr, size, limit int) int {
 		default:
 			return 0
 		}
-		if size *= int(d.radix); size > limit {
+		if col.stats.HasNulls {
+			d.nullable, d.radix = true, d.radix+1
+		}
+		size *= int(d.radix)
+		if size > limit {
 			return 0
 		}
 		m.digits = append(m.digits, d)
@@ -133,6 +137,9 @@ func (a *aggregator) combineDigits(n int) []uint32 {
 			for row, v := range a.cursor.read(d.slot).Ints {
 				ids[row] = uint32(v - d.base)
 			}
+		}
+		if d.nullable {
+			a.cursor.eachNull(a.view.columns[d.slot].stored, func(row int) { ids[row] = d.radix - 1 })
 		}
 		if i > 0 {
 			simd.CombineKeys(codes, d.radix, ids[:n])

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/gamaydb/gamay/engine/ordinal"
@@ -100,10 +101,11 @@ func (r *run) prepareAll() error {
 	})
 }
 
-// numberable reports whether a column's ids can be turned into ordinals.
+// numberable reports whether a column's ids can be turned into ordinals. A null key has none.
 func (v *view) numberable(slot int) bool {
 	col := &v.columns[slot]
-	return col.numbered() && col.dict.Sorted() && !v.snapshot.Consuming && (!col.stats.HasNulls || !v.plan.NullHandling)
+	key := slices.ContainsFunc(v.plan.keys, func(e *expr.Expr) bool { own, bare := e.Slot(); return bare && own == slot })
+	return col.numbered() && col.dict.Sorted() && !v.snapshot.Consuming && (!key || !col.stats.HasNulls || !v.plan.NullHandling)
 }
 
 // ordinalsOf returns the ordinal of each id of the column that e is, or nil if m does not apply to this view.

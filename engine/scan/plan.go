@@ -156,6 +156,9 @@ func asCondition(e *expr.Expr, scope expr.Scope) (*expr.Expr, error) {
 	if e.Type == format.Boolean && !e.Multi {
 		return e, nil
 	}
+	if scope.Dialect.StrictTypes && !e.Multi {
+		return expr.Cast(e, format.Boolean, scope)
+	}
 	// As in Pinot, anything else is compared with true.
 	return expr.Apply(sql.Equal, []*expr.Expr{e, expr.Constant(trueValue)}, scope)
 }
@@ -222,7 +225,7 @@ func (p *Plan) bindAggregate(call *sql.Expr) (a aggregate, err error) {
 			return a, err
 		}
 	}
-	if a.Func, err = agg.Bind(call.Name, args); err != nil {
+	if a.Func, err = agg.Bind(call.Name, args, p.scope()); err != nil {
 		return a, err
 	}
 	if a.inputs = a.inputs[:a.Inputs]; call.Filter != nil {

@@ -21,7 +21,8 @@ func (r *repeats) reset(v *view, f *aggregate) {
 	clear(r.seen)
 	r.ids, r.seen = 0, r.seen[:0]
 	if f.IgnoresRepeats && f.filter == nil && len(f.inputs) == 1 && v.partials == nil {
-		if col := v.soleDictionary(f.inputs[0], v.estimate/2); col != nil {
+		_, bare := f.inputs[0].Slot() // then the null rows have been dropped, or are plain values
+		if col := v.soleDictionary(f.inputs[0], v.estimate/2); col != nil && (bare || !col.stats.HasNulls) {
 			r.slot, r.ids = f.inputs[0].Inputs()[0], col.dict.Len()
 		}
 	}
@@ -30,11 +31,11 @@ func (r *repeats) reset(v *view, f *aggregate) {
 func (r *repeats) applies(groups int) bool { return r.ids > 0 && groups*r.ids <= maxSeenBits }
 
 // dropRepeats returns a cursor on the rows that are new to their groups, and those groups.
-func (a *aggregator) dropRepeats(r *repeats, groups assignment) (*cursor, assignment) {
+func (a *aggregator) dropRepeats(r *repeats, source *cursor, groups assignment) (*cursor, assignment) {
 	r.seen = hashtab.Extend(r.seen, a.table.Len()*r.ids/64+1)
-	r.rows, r.groups = vector.Sized(r.rows, a.cursor.rows.N), r.groups[:0]
-	each, seen, n := a.spell(groups), r.seen, 0
-	for i, id := range a.cursor.readIDs(r.slot) {
+	r.rows, r.groups = vector.Sized(r.rows, source.rows.N), r.groups[:0]
+	each, seen, n := a.spell(source, groups), r.seen, 0
+	for i, id := range source.readIDs(r.slot) {
 		bit := each[i]*uint32(r.ids) + id
 		word := seen[bit/64]
 		if word>>(bit%64)&1 == 0 {
@@ -44,7 +45,7 @@ func (a *aggregator) dropRepeats(r *repeats, groups assignment) (*cursor, assign
 		}
 	}
 	if r.rows = r.rows[:n]; n > 0 {
-		numbers := a.cursor.rowNumbers()
+		numbers := source.rowNumbers()
 		for i, position := range r.rows {
 			r.rows[i], r.groups = numbers[position], append(r.groups, each[position])
 		}

@@ -20,7 +20,7 @@ func (p *Plan) Restrict(column, comparison string, boundary format.Value) (*Plan
 	switch {
 	case p.Where == nil:
 		spec.Where = side
-	case p.whereCompared: // AND would cast it instead
+	case p.whereCompared && !p.Dialect.StrictTypes: // AND would cast it instead
 		spec.Where = callOf(sql.And, side, callOf(sql.Equal, p.Where, &sql.Expr{Kind: sql.Literal, Value: trueValue}))
 	default:
 		spec.Where = callOf(sql.And, side, p.Where)

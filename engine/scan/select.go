@@ -138,7 +138,7 @@ func (s *selector) fitCutoff(v *view, ties bool) (filter, error) {
 		return nil, err
 	}
 	last, col := s.best[0].Value(s.plan.Limit-1), &v.columns[slot]
-	if col.stored == nil || last.Null || col.stats.HasNulls && s.plan.NullHandling {
+	if col.stored == nil || last.Null {
 		return nil, nil
 	}
 	t := expr.Test{Range: true, Low: format.Value{Null: true}, High: last, HighInclusive: ties}
@@ -147,6 +147,9 @@ func (s *selector) fitCutoff(v *view, ties bool) (filter, error) {
 	}
 	if !ties && last.Type.Kind() == format.KindInt && (last.Int == math.MinInt64 || last.Int == math.MaxInt64) {
 		t.LowInclusive, t.HighInclusive = true, true // there may be no code beyond it
+	}
+	if s.plan.NullHandling {
+		return v.withNulls(slot, v.fitValues(slot, &t), s.by[0].NullsFirst), nil
 	}
 	return v.fitValues(slot, &t), nil
 }

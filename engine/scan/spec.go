@@ -39,6 +39,7 @@ type Settings struct {
 	Options      []Option
 	Dialect      dialect.Dialect
 	NullHandling bool // by the dialect, or else by an option
+	Width        expr.Width
 	NoStarTree   bool
 	RewriteTypes bool // choose sumLong, minString and their like by the column's type; only planning reads it
 	Explain      bool // plan each segment, but read none
@@ -63,7 +64,7 @@ func (s *Settings) Option(name string) (value string) {
 
 // Scope returns the scope in which the query's expressions are bound, without the means to resolve names.
 func (s *Settings) Scope() expr.Scope {
-	return expr.Scope{Dialect: s.Dialect, NullHandling: s.NullHandling, Now: s.Now}
+	return expr.Scope{Dialect: s.Dialect, Width: s.Width, NullHandling: s.NullHandling, Now: s.Now}
 }
 
 // Code describes s to a codec.
@@ -94,18 +95,23 @@ func (s *Settings) code(c *codec.Codec) {
 		codec.Text(c, &o.Name)
 		codec.Text(c, &o.Value)
 	})
-	standard := s.Dialect == dialect.Standard
-	codec.Bool(c, &standard)
-	if standard && s.Dialect != dialect.Standard {
-		s.Dialect = dialect.Standard
-	}
+	codeDialect(c, &s.Dialect)
 	for _, flag := range []*bool{&s.NullHandling, &s.NoStarTree, &s.Explain, &s.Trace} {
 		codec.Bool(c, flag)
 	}
+	codec.Int(c, &s.Width)
 	codec.Int(c, &s.Lanes)
 	codec.Int(c, &s.Now)
 	codec.List(c, &s.Lookups, func(c *codec.Codec, l **Lookup) {
 		codec.Optional(c, l, codeLookup)
 		c.Require(*l != nil)
 	})
+}
+
+func codeDialect(c *codec.Codec, d *dialect.Dialect) {
+	standard := *d == dialect.Standard
+	codec.Bool(c, &standard)
+	if standard && *d != dialect.Standard { // only on reading: what is written may be shared
+		*d = dialect.Standard
+	}
 }

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"math"
 	"slices"
 
 	"github.com/gamaydb/gamay/format/segment"
@@ -42,27 +43,42 @@ func (v *view) useStarTree() bool {
 // storedPartials returns the tree's columns for each aggregate, if it has them all.
 func (v *view) storedPartials(tree segment.StarTree) ([][]segment.Column, bool) {
 	partials := make([][]segment.Column, len(v.plan.aggregates))
-	for i, a := range v.plan.aggregates {
-		name := "*"
-		if a.Stored == "" || a.filter != nil || len(a.inputs) > 1 {
+	for i := range v.plan.aggregates {
+		f, name, ok := v.storedForm(&v.plan.aggregates[i])
+		if !ok {
 			return nil, false
 		}
-		if len(a.inputs) == 1 {
-			slot, bare := a.inputs[0].Slot()
-			if !bare || v.plan.NullHandling && v.columns[slot].stats.HasNulls {
-				return nil, false
-			}
-			name = v.columns[slot].field.Name
-		}
-		partials[i] = tree.Partials(agg.Key(a.Func, name))
+		partials[i] = tree.Partials(agg.Key(f, name))
 		fits := func(c segment.Column, want agg.Shape) bool {
 			return c.Field().Type == want.Type && c.Field().Multi == want.Multi
 		}
-		if !slices.EqualFunc(partials[i], a.Partials, fits) {
+		if !slices.EqualFunc(partials[i], f.Partials, fits) {
 			return nil, false
 		}
 	}
 	return partials, true
+}
+
+// storedForm returns the function and the column whose partials in a star-tree give an aggregate's answer.
+func (v *view) storedForm(a *aggregate) (f *agg.Func, column string, ok bool) {
+	switch {
+	case v.countsAllRows(a):
+		return a.Func, "*", true
+	case a.Stored == "" || a.filter != nil || len(a.inputs) != 1:
+		return nil, "", false
+	}
+	slot, bare := a.inputs[0].Slot()
+	if !bare {
+		return nil, "", false
+	}
+	col := &v.columns[slot]
+	switch {
+	case col.stats.IrregularLists || col.stats.HasNulls && v.plan.NullHandling:
+		return nil, "", false
+	case a.InFloats == nil:
+		return a.Func, col.field.Name, !math.IsNaN(col.stats.Max.Float) || !v.plan.Dialect.ExactNumbers
+	}
+	return a.InFloats, col.field.Name, !col.field.Multi && col.hasTotalsFor(a, v.rows)
 }
 
 // treeWalk works out what a query does with each dimension of a tree.

@@ -10,7 +10,7 @@ import (
 )
 
 // Version is the newest version of the file that this package reads, and the one that it writes.
-const Version = 1
+const Version = 2
 
 const (
 	magic       = "GAMAYSEG"
@@ -54,7 +54,8 @@ func chunks(size int) int { return (size + chunkSize - 1) / chunkSize }
 // SectionKind says what a section holds. The numbers are stored in files.
 type SectionKind uint16
 
-// The kinds of section. Those up to SectionNulls are required: rows cannot be read without understanding them.
+// The kinds of section. Those up to SectionNulls, and SectionNullElements, are required: rows cannot be read without
+// understanding them.
 const (
 	SectionSegment      SectionKind = 1
 	SectionSchema       SectionKind = 2
@@ -72,6 +73,7 @@ const (
 	SectionTextPostings SectionKind = 14
 	SectionJSONTerms    SectionKind = 15
 	SectionJSONPostings SectionKind = 16
+	SectionNullElements SectionKind = 17
 )
 
 var sectionNames = [...]string{
@@ -79,11 +81,11 @@ var sectionNames = [...]string{
 	SectionEnds: "ends", SectionDictionary: "dictionary", SectionNulls: "nulls", SectionPostings: "postings",
 	SectionBloom: "bloom", SectionRange: "range", SectionStarTree: "star-tree", SectionArrival: "arrival",
 	SectionTextTerms: "text-terms", SectionTextPostings: "text-postings",
-	SectionJSONTerms: "json-terms", SectionJSONPostings: "json-postings",
+	SectionJSONTerms: "json-terms", SectionJSONPostings: "json-postings", SectionNullElements: "null-elements",
 }
 
 func (k SectionKind) known() bool    { return k >= SectionSegment && int(k) < len(sectionNames) }
-func (k SectionKind) required() bool { return k <= SectionNulls }
+func (k SectionKind) required() bool { return k <= SectionNulls || k == SectionNullElements }
 
 // OfColumn reports whether sections of this kind belong to a column.
 func (k SectionKind) OfColumn() bool {

@@ -50,14 +50,14 @@ type Snapshot struct {
 // The code is the dictionary id if there is a dictionary, else the value of an integer, else the
 // format.FloatCode of a float. Only multi-value columns and text without a dictionary have no codes.
 //
-// A null row holds the field's default, in every statistic and index too.
+// A null row or element holds the field's default, in every statistic and index too.
 type Column interface {
 	Field() *format.Field
 	Stats() *Stats
 	// Dictionary returns nil if values are stored in place.
 	Dictionary() Dictionary
 
-	// Read fills dst with the values of rows, leaving dst.Nulls empty. Texts are borrowed.
+	// Read fills dst with the values of rows, leaving dst.Nulls empty but marking null elements. Texts are borrowed.
 	Read(rows Rows, dst *vector.Vector)
 	// IDs writes the dictionary ids of rows of a single-value column to dst, which has room for BlockRows.
 	IDs(rows Rows, dst []uint32)
@@ -89,6 +89,8 @@ type Stats struct {
 	// Min and Max are the smallest and largest value or element. Either is Null if it is not known.
 	Min, Max format.Value
 	HasNulls bool
+	// IrregularLists says that a list is empty, or has a null among its elements.
+	IrregularLists bool
 	// Sorted says that the column is coded, and that its codes and values both never fall from row to row.
 	Sorted bool
 }

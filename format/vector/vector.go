@@ -21,7 +21,9 @@ type Vector struct {
 	Ends []uint32
 	// Nulls is empty if no row is null, and otherwise has an entry per row. A null row still holds a value.
 	Nulls []bool
-	Arena Arena
+	// NullElements is the same for the elements of a multi-value vector.
+	NullElements []bool
+	Arena        Arena
 }
 
 // New returns an empty vector.
@@ -31,6 +33,7 @@ func New(t format.Type, multi bool) *Vector { return &Vector{Type: t, Multi: mul
 func (v *Vector) Reset(t format.Type, multi bool) {
 	v.Type, v.Multi = t, multi
 	v.Ints, v.Floats, v.Texts, v.Ends, v.Nulls = v.Ints[:0], v.Floats[:0], v.Texts[:0], v.Ends[:0], v.Nulls[:0]
+	v.NullElements = v.NullElements[:0]
 	v.Arena.Reset()
 }
 
@@ -76,6 +79,9 @@ func (v *Vector) Span(row int) (from, to int) {
 // IsNull reports whether a row is null.
 func (v *Vector) IsNull(row int) bool { return len(v.Nulls) > 0 && v.Nulls[row] }
 
+// IsNullElement reports whether element i of a multi-value vector is null.
+func (v *Vector) IsNullElement(i int) bool { return len(v.NullElements) > 0 && v.NullElements[i] }
+
 // SetNull marks an existing row as null.
 func (v *Vector) SetNull(row int) {
 	v.Nulls = append(v.Nulls, make([]bool, v.Len()-len(v.Nulls))...)
@@ -84,7 +90,7 @@ func (v *Vector) SetNull(row int) {
 
 // Value returns element i, which in a single-value vector is row i. Its text is borrowed.
 func (v *Vector) Value(i int) format.Value {
-	value := format.Value{Type: v.Type, Null: !v.Multi && v.IsNull(i)}
+	value := format.Value{Type: v.Type, Null: !v.Multi && v.IsNull(i) || v.IsNullElement(i)}
 	switch v.Type.Kind() {
 	case format.KindInt:
 		value.Int = v.Ints[i]
@@ -98,22 +104,36 @@ func (v *Vector) Value(i int) format.Value {
 
 // Append adds a copy of value: a row of a single-value vector, or an element of the row that EndRow will close.
 func (v *Vector) Append(value format.Value) {
+	if v.Type.Kind() == format.KindText {
+		value.Text = v.Arena.Copy(value.Text)
+	}
+	v.AppendBorrowed(value)
+}
+
+// AppendBorrowed is Append for a value whose text lasts as long as v's rows are used.
+func (v *Vector) AppendBorrowed(value format.Value) {
 	switch v.Type.Kind() {
 	case format.KindInt:
 		v.Ints = append(v.Ints, value.Int)
 	case format.KindFloat:
 		v.Floats = append(v.Floats, value.Float)
 	default:
-		v.Texts = append(v.Texts, v.Arena.Copy(value.Text))
+		v.Texts = append(v.Texts, value.Text)
 	}
 	if !v.Multi {
 		v.noteNull(value.Null)
+	} else if value.Null || len(v.NullElements) > 0 {
+		v.NullElements = append(v.NullElements, make([]bool, v.Elements()-len(v.NullElements))...)
+		v.NullElements[v.Elements()-1] = value.Null
 	}
 }
 
-// EndRow closes a row of a multi-value vector.
+// EndRow closes a row of a multi-value vector. The elements of a null row only stand in for it, and are not null.
 func (v *Vector) EndRow(null bool) {
 	v.Ends = append(v.Ends, uint32(v.Elements()))
+	if from, to := v.Span(len(v.Ends) - 1); null && len(v.NullElements) > 0 {
+		clear(v.NullElements[from:to])
+	}
 	v.noteNull(null)
 }
 
@@ -142,7 +162,7 @@ func (v *Vector) Truncate(n int) {
 		_, elements = v.Span(n - 1)
 	}
 	v.Ints, v.Floats, v.Texts = head(v.Ints, elements), head(v.Floats, elements), head(v.Texts, elements)
-	v.Ends, v.Nulls = head(v.Ends, n), head(v.Nulls, n)
+	v.Ends, v.Nulls, v.NullElements = head(v.Ends, n), head(v.Nulls, n), head(v.NullElements, elements)
 }
 
 func head[T any](s []T, n int) []T { return s[:min(n, len(s))] }
@@ -165,8 +185,16 @@ func (v *Vector) Take(src *Vector, rows []uint32) {
 		default:
 			v.Texts = append(v.Texts, src.Texts[from:to]...)
 		}
+		if len(src.NullElements) > 0 {
+			v.NullElements = append(v.NullElements, src.NullElements[from:to]...)
+		}
 		v.Ends = append(v.Ends, uint32(v.Elements()))
 	}
+}
+
+// Flat returns the elements of a multi-value vector as the rows of a single-value one, without copying.
+func (v *Vector) Flat() Vector {
+	return Vector{Type: v.Type, Ints: v.Ints, Floats: v.Floats, Texts: v.Texts, Nulls: v.NullElements}
 }
 
 func gather[T any](dst, src []T, rows []uint32) []T {
@@ -189,5 +217,5 @@ func (v *Vector) Own() {
 
 // Size returns the bytes of memory that v holds.
 func (v *Vector) Size() int {
-	return 8*(cap(v.Ints)+cap(v.Floats)) + 16*cap(v.Texts) + 4*cap(v.Ends) + cap(v.Nulls) + v.Arena.Size()
+	return 8*(cap(v.Ints)+cap(v.Floats)) + 16*cap(v.Texts) + 4*cap(v.Ends) + cap(v.Nulls) + cap(v.NullElements) + v.Arena.Size()
 }

@@ -13,15 +13,16 @@ import (
 // column is the writer's side of one column. Its elements are in texts if they are text without a dictionary,
 // and otherwise in codes.
 type column struct {
-	field      *format.Field
-	codes      numbers
-	texts      *texts
-	tags       *numbers // a short hash of each text, which stands in for a bloom filter until the segment is sealed
-	dictionary *dictionary
-	postings   *postings
-	ends       numbers // for a multi-value column, where each row's elements end
-	nulls      numbers // for a nullable column, 1 for each null row and 0 for any other
-	elements   int
+	field        *format.Field
+	codes        numbers
+	texts        *texts
+	tags         *numbers // a short hash of each text, which stands in for a bloom filter until the segment is sealed
+	dictionary   *dictionary
+	postings     *postings
+	ends         numbers // for a multi-value column, where each row's elements end
+	nulls        flags
+	nullElements flags // kept from the first list that is empty or holds a null
+	elements     int
 }
 
 // newColumn gives numbers a dictionary only if an inverted index needs one: packed, they are as small as ids,
@@ -87,16 +88,19 @@ func (c *column) append(v *vector.Vector, firstRow int) {
 	}
 	if v.Multi {
 		c.ends.appendEach(rows, func(row int) int64 { return int64(c.elements) + int64(v.Ends[row]) })
+		c.nullElements.add(c.elements, elements, v.NullElements, hasEmptyList(v))
 	}
-	if c.field.Nullable {
-		c.nulls.appendEach(rows, func(row int) int64 {
-			if v.IsNull(row) {
-				return 1
-			}
-			return 0
-		})
-	}
+	c.nulls.add(firstRow, rows, v.Nulls, false)
 	c.elements += elements
+}
+
+func hasEmptyList(v *vector.Vector) bool {
+	for row := range v.Ends {
+		if from, to := v.Span(row); from == to {
+			return true
+		}
+	}
+	return false
 }
 
 var tagSeed = maphash.MakeSeed()
@@ -129,7 +133,7 @@ func (c *column) appendIDs(v *vector.Vector, elements, firstRow int) {
 }
 
 func (c *column) size() int {
-	size := int(unsafe.Sizeof(*c)) + c.codes.size() + c.ends.size() + c.nulls.size()
+	size := int(unsafe.Sizeof(*c)) + c.codes.size() + c.ends.size() + c.nulls.size() + c.nullElements.size()
 	if c.texts != nil {
 		size += c.texts.size()
 	}

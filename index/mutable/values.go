@@ -11,10 +11,12 @@ import (
 
 // values reads the first rows of a column. It knows no statistics, which makes it cheap to set up.
 type values struct {
-	column             *column // of which only the parts set by newColumn may be looked at
-	codes, ends, nulls numbersView
-	texts              textsView
-	dictionary         dictionaryView
+	column              *column // of which only the parts set by newColumn may be looked at
+	codes, ends, nulls  numbersView
+	nullElements        numbersView
+	hasNulls, irregular bool // whether those two are kept
+	texts               textsView
+	dictionary          dictionaryView
 }
 
 func (c *column) values(rows int) values {
@@ -24,8 +26,12 @@ func (c *column) values(rows int) values {
 		v.ends = c.ends.view(rows)
 		elements = int(v.ends.at(uint32(rows - 1)))
 	}
-	if c.field.Nullable {
+	v.hasNulls, v.irregular = c.nulls.kept.Load(), c.nullElements.kept.Load()
+	if v.hasNulls {
 		v.nulls = c.nulls.view(rows)
+	}
+	if v.irregular {
+		v.nullElements = c.nullElements.view(elements)
 	}
 	if c.texts != nil {
 		v.texts = c.texts.view()
@@ -86,21 +92,23 @@ func (v *values) element(i uint32) format.Value {
 	}
 }
 
+func (v *values) listElement(i uint32) format.Value {
+	value := v.element(i)
+	value.Null = v.irregular && v.nullElements.at(i) != 0
+	return value
+}
+
 // borrowElements appends a row of a multi-value column to dst, without copying its texts.
 func (v *values) borrowElements(dst *vector.Vector, row uint32) {
 	for i, to := v.span(row); i < to; i++ {
-		if value := v.element(i); dst.Type.Kind() == format.KindText {
-			dst.Texts = append(dst.Texts, value.Text)
-		} else {
-			dst.Append(value)
-		}
+		dst.AppendBorrowed(v.listElement(i))
 	}
 	dst.EndRow(false)
 }
 
 // copyRow appends a row and its null mark to dst.
 func (v *values) copyRow(dst *vector.Vector, row uint32) {
-	null := v.column.field.Nullable && v.nulls.at(row) != 0
+	null := v.hasNulls && v.nulls.at(row) != 0
 	if !dst.Multi {
 		value := v.element(row)
 		value.Null = null
@@ -108,7 +116,7 @@ func (v *values) copyRow(dst *vector.Vector, row uint32) {
 		return
 	}
 	for i, to := v.span(row); i < to; i++ {
-		dst.Append(v.element(i))
+		dst.Append(v.listElement(i))
 	}
 	dst.EndRow(null)
 }

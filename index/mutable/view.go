@@ -26,7 +26,7 @@ func (c *column) view(rows int) *columnView {
 		v.tags.summarise()
 	}
 	unknown := format.Value{Type: c.field.Type, Null: true}
-	v.stats = segment.Stats{Min: unknown, Max: unknown, HasNulls: v.nulls.summarise().hi > 0}
+	v.stats = segment.Stats{Min: unknown, Max: unknown, HasNulls: v.nulls.summarise().hi > 0, IrregularLists: v.irregular}
 	switch codes := v.codes.summarise(); {
 	case codes.lo > codes.hi: // there are no codes
 	case c.dictionary != nil:

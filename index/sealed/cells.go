@@ -9,15 +9,17 @@ import (
 	"github.com/gamaydb/gamay/format/sequence"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/index/dictionary"
+	"github.com/gamaydb/gamay/internal/hashtab"
 )
 
 // cells is a column in memory, on its way into a file. Only ids belong to it: the rest may be the caller's.
 type cells struct {
 	// values has the elements in order or, if there are ids, the distinct elements. It is a single-value vector.
-	values *vector.Vector
-	ids    []uint32
-	ends   []uint32 // nil unless the column is multi-value
-	nulls  []bool   // empty if no row is null
+	values       *vector.Vector
+	ids          []uint32
+	ends         []uint32 // nil unless the column is multi-value
+	nulls        []bool   // empty if no row is null
+	nullElements []bool   // empty if no element of a list is null
 }
 
 // Input is the rows of a build.
@@ -46,9 +48,9 @@ func FromBatch(schema *format.Schema, batch vector.Batch) (Input, error) {
 func cellsOf(v *vector.Vector, field *format.Field) *cells {
 	c := &cells{values: &vector.Vector{Type: field.Type, Ints: v.Ints, Floats: v.Floats, Texts: v.Texts}}
 	if field.Multi {
-		c.ends = append([]uint32{}, v.Ends...)
+		c.ends, c.nullElements = append([]uint32{}, v.Ends...), v.NullElements
 	}
-	if field.Nullable && slices.Contains(v.Nulls, true) {
+	if slices.Contains(v.Nulls, true) {
 		c.nulls = v.Nulls
 	}
 	return c
@@ -68,7 +70,7 @@ func FromSource(src segment.Source) Input {
 
 func readCells(column segment.Column, field *format.Field, rows int) (*cells, error) {
 	c := &cells{values: vector.New(field.Type, false)}
-	if field.Nullable && column.Stats().HasNulls {
+	if column.Stats().HasNulls {
 		c.nulls = readNulls(column, rows)
 	}
 	if d := column.Dictionary(); d != nil && !field.Multi {
@@ -92,8 +94,14 @@ func readCells(column segment.Column, field *format.Field, rows int) (*cells, er
 		for _, end := range part.Ends {
 			c.ends = append(c.ends, uint32(before)+end)
 		}
+		if len(part.NullElements) > 0 {
+			c.nullElements = append(hashtab.Extend(c.nullElements, before), part.NullElements...)
+		}
 		v := c.values
 		v.Ints, v.Floats, v.Texts = append(v.Ints, part.Ints...), append(v.Floats, part.Floats...), append(v.Texts, part.Texts...)
+	}
+	if len(c.nullElements) > 0 {
+		c.nullElements = hashtab.Extend(c.nullElements, c.values.Len())
 	}
 	return c, nil
 }
@@ -131,6 +139,18 @@ func (c *cells) elements() int {
 	return c.values.Len()
 }
 
+// irregularLists reports whether a list is empty, or has a null among its elements.
+func (c *cells) irregularLists() bool {
+	start := uint32(0)
+	for _, end := range c.ends {
+		if end == start {
+			return true
+		}
+		start = end
+	}
+	return slices.Contains(c.nullElements, true)
+}
+
 // number gives the cells ids, into a sorted dictionary of just the values in use.
 func (c *cells) number() {
 	if c.ids == nil {
@@ -157,6 +177,7 @@ func (c *cells) reorder(order []uint32) {
 	c.nulls = pick(c.nulls, order)
 	if c.ends != nil {
 		order, c.ends = reorderElements(c.ends, order, c.elements())
+		c.nullElements = pick(c.nullElements, order)
 	}
 	if c.ids != nil {
 		c.ids = pick(c.ids, order)

@@ -18,11 +18,12 @@ import (
 // column is a segment.Column over the sections of one column. A part that the file lacks is nil.
 type column struct {
 	// Of numbers and texts, one holds the elements: dictionary ids, or values.
-	numbers    *sequence.Numbers
-	texts      *sequence.Texts
-	dictionary *dictionary.Dictionary
-	ends       *sequence.Numbers
-	nulls      *postings.Lists
+	numbers      *sequence.Numbers
+	texts        *sequence.Texts
+	dictionary   *dictionary.Dictionary
+	ends         *sequence.Numbers
+	nulls        *postings.Lists
+	nullElements *sequence.Numbers
 
 	postings  *postings.Lists
 	bloom     *bloom.Filter
@@ -54,6 +55,9 @@ func (s *Segment) openColumn(number int) *column {
 	}
 	if c.field.Multi {
 		c.ends = sequence.OpenNumbers(s.file.Require(number, container.SectionEnds), c.rows, sequence.Below(elements+1))
+		if section := c.find(container.SectionNullElements); section != nil {
+			c.nullElements, c.stats.IrregularLists = sequence.OpenNumbers(section, elements, sequence.Below(2)), true
+		}
 	}
 	if section := c.find(container.SectionNulls); section != nil {
 		c.nulls, c.stats.HasNulls = postings.Open(section, 1, c.rows), true

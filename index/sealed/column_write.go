@@ -156,6 +156,9 @@ func (w *columnWriter) encodeRows() error {
 	if w.field.Multi {
 		w.add(container.SectionEnds, sequence.EncodeIDs(w.ends))
 	}
+	if w.irregularLists() {
+		w.add(container.SectionNullElements, encodeFlags(w.nullElements, w.elements()))
+	}
 	if len(w.nulls) > 0 {
 		w.add(container.SectionNulls, encodeNulls(w.nulls))
 	}
@@ -171,6 +174,17 @@ func encodeValues(v *vector.Vector, opts sequence.TextOptions) ([]byte, error) {
 	default:
 		return sequence.EncodeTexts(v.Texts, opts)
 	}
+}
+
+// encodeFlags writes n numbers: 1 where a flag is set, and 0 elsewhere.
+func encodeFlags(flags []bool, n int) []byte {
+	numbers := make([]uint32, n)
+	for i, set := range flags {
+		if set {
+			numbers[i] = 1
+		}
+	}
+	return sequence.EncodeIDs(numbers)
 }
 
 func encodeNulls(nulls []bool) []byte {

@@ -1,6 +1,7 @@
 package sealed
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/gamaydb/gamay/format/container"
@@ -12,7 +13,7 @@ import (
 // multiScratch is the working memory of one read of a multi-value column.
 type multiScratch struct {
 	rows, starts, ends [segment.BlockRows]uint32
-	elements           []uint32
+	elements, nulls    []uint32
 }
 
 var multiScratches = sync.Pool{New: func() any { return new(multiScratch) }}
@@ -21,6 +22,11 @@ func (c *column) readMulti(rows segment.Rows, dst *vector.Vector) {
 	s := multiScratches.Get().(*multiScratch)
 	defer multiScratches.Put(s)
 	c.listElements(rows, s)
+	s.nulls = s.nulls[:0]
+	if c.nullElements != nil {
+		s.nulls = vector.Sized(s.nulls, len(s.elements))
+		c.nullElements.IDs(segment.Listed(s.elements), s.nulls)
+	}
 	if c.dictionary != nil {
 		c.numbers.IDs(segment.Listed(s.elements), s.elements)
 		c.dictionary.Read(s.elements, dst)
@@ -28,6 +34,11 @@ func (c *column) readMulti(rows segment.Rows, dst *vector.Vector) {
 		c.readElements(s.elements, dst)
 	}
 	dst.Multi, dst.Ends = true, append(dst.Ends, s.ends[:rows.N]...)
+	if slices.Contains(s.nulls, 1) {
+		for _, null := range s.nulls {
+			dst.NullElements = append(dst.NullElements, null != 0)
+		}
+	}
 }
 
 // listElements fills s.elements with the positions of the rows' elements, and s.ends with where each row ends in it.

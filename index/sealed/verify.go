@@ -81,6 +81,9 @@ func (c *column) verifyRest(r report) {
 	if c.nulls != nil {
 		r.note(c, container.SectionNulls, c.nulls.Verify())
 	}
+	if c.nullElements != nil {
+		r.note(c, container.SectionNullElements, c.nullElements.Verify())
+	}
 	if c.postings != nil {
 		r.note(c, container.SectionPostings, c.postings.Verify())
 	}

@@ -159,12 +159,12 @@ func (r *Rows) missingTime(c *column) (format.Value, error) {
 	return c.TimeValue(r.now)
 }
 
-// appendList appends a row of a multi-value column. Nulls among its values are left out.
+// appendList appends a row of a multi-value column. An array is kept as it is, even if it is empty or holds nulls.
 func (r *Rows) appendList(c *column, dst *vector.Vector, v *decode.Value) error {
-	rows, before := dst.Len(), dst.Elements()
+	rows, before, array := dst.Len(), dst.Elements(), isArray(v)
 	err := r.eachElement(v, func(element decode.Value) error {
 		value, err := r.convert(c, &element)
-		if err == nil && !value.Null {
+		if err == nil && (array || !value.Null) {
 			dst.Append(value)
 		}
 		return err
@@ -176,18 +176,22 @@ func (r *Rows) appendList(c *column, dst *vector.Vector, v *decode.Value) error 
 		r.counts.Nulled++
 		dst.Truncate(rows)
 	}
-	empty := dst.Elements() == before
-	if empty {
+	null := err != nil || !array && dst.Elements() == before
+	if null {
 		dst.Append(c.null)
 	}
-	dst.EndRow(empty)
+	dst.EndRow(null)
 	return nil
+}
+
+func isArray(v *decode.Value) bool {
+	return v.IsArray() || v.Kind == decode.Cell && v.Text[0] == '[' && decode.IsJSON(v.Text)
 }
 
 // eachElement visits the elements of an array, the parts of a cell, or else v itself.
 func (r *Rows) eachElement(v *decode.Value, visit func(decode.Value) error) error {
 	switch {
-	case v.IsArray() || v.Kind == decode.Cell && v.Text[0] == '[' && decode.IsJSON(v.Text):
+	case isArray(v):
 		var element decode.Value
 		for elements := r.Record.Elements(v.Text); elements.Next(&element); {
 			if err := visit(element); err != nil {

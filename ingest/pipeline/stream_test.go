@@ -139,7 +139,7 @@ func TestValuesAreConvertedWithoutLoss(t *testing.T) {
 		"JSON": {`{"a" : 1}`, `{"a":1}`, `"{\"a\": 1}"`, `{"a":1}`, `"plain \"text\""`, `"plain \"text\""`, `7`, `7`,
 			`null`, `NULL(null)`},
 		"BYTES": {`"00ff"`, `00ff`, `""`, ``, `"xy"`, `error: hexadecimal`, `12`, `error: is a number`},
-		"INT[]": {`[1, "2", null]`, `1,2`, `3`, `3`, `[]`, `NULL(-2147483648)`, `[1, "x"]`, `error: "x"`, `[4]`, `4`},
+		"INT[]": {`[1, "2", null]`, `1,2,-2147483648`, `3`, `3`, `[]`, ``, `null`, `NULL(-2147483648)`, `[1, "x"]`, `error: "x"`, `[4]`, `4`},
 	} {
 		s := newTestStream(t, "first STRING, v "+kind, "")
 		for i := 0; i < len(pairs); i += 2 {

@@ -106,13 +106,13 @@ func untyped(v format.Value, arena *vector.Arena) decode.Value {
 		return decode.Value{Kind: decode.Bool, Int: v.Int}
 	case v.Type == format.Timestamp:
 		return decode.Value{Kind: decode.Instant, Unit: timefmt.Milliseconds, Int: v.Int}
-	case v.Type.Kind() == format.KindInt:
+	case v.Type.Kind() == format.KindInt && !v.Type.IsDecimal():
 		return decode.Value{Kind: decode.Int, Int: v.Int}
 	case v.Type == format.Float:
 		return decode.FloatValue(decode.Float32, v.Float)
 	case v.Type == format.Double:
 		return decode.FloatValue(decode.Float64, v.Float)
-	case v.Type == format.BigDecimal:
+	case v.Type == format.BigDecimal || v.Type.IsDecimal():
 		return decode.Value{Kind: decode.Number, Text: string(expr.AppendText(nil, v))}
 	case v.Type == format.Bytes:
 		return decode.Value{Kind: decode.Bytes, Text: arena.Copy(v.Text)}

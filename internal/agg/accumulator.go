@@ -3,6 +3,7 @@ package agg
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +27,9 @@ type Accumulator struct {
 	// fed says which groups have had a value. It is kept only where the others answer null.
 	fed        []bool
 	nullIfNone bool
+	allFed     int // how many of the first groups have
 
+	mask                     []uint64
 	rows, kept, spread, same []uint32
 	inputs                   vector.Batch
 	taken, converted         []vector.Vector
@@ -65,17 +68,29 @@ func (a *Accumulator) Add(groups []uint32, inputs vector.Batch, filter *vector.V
 	}
 	if len(inputs) > 0 && inputs[0].Multi {
 		groups = a.flatten(groups)
+		if hasNulls(a.inputs[0]) {
+			groups = a.dropRows(groups, nil)
+		}
 	}
 	if err := a.convert(); err != nil || len(groups) == 0 {
 		return err
 	}
-	if a.nullIfNone {
-		for _, g := range groups {
-			a.fed[g] = true
-		}
-	}
+	a.markFed(groups)
 	state, groups := a.stripe(groups)
 	return state.Add(groups, a.inputs)
+}
+
+// markFed costs nothing once every group has had a value, which among few groups is soon.
+func (a *Accumulator) markFed(groups []uint32) {
+	if a.allFed == len(a.fed) {
+		return
+	}
+	for _, g := range groups {
+		a.fed[g] = true
+	}
+	for a.allFed < len(a.fed) && a.fed[a.allFed] {
+		a.allFed++
+	}
 }
 
 // AddToGroup is Add for n rows that all belong to one group.
@@ -85,7 +100,7 @@ func (a *Accumulator) AddToGroup(group uint32, n int, inputs vector.Batch, filte
 			a.AddTotals(group, n, segment.Totals{})
 			return nil
 		}
-		if v := inputs[0]; !hasNulls(v) && v.Type.Kind() != format.KindText {
+		if v := inputs[0]; a.canTotal(v) {
 			a.AddTotals(group, v.Elements(), totalsOf(v, a.totaler.want()))
 			return nil
 		}
@@ -97,6 +112,17 @@ func (a *Accumulator) AddToGroup(group uint32, n int, inputs vector.Batch, filte
 		}
 	}
 	return a.Add(a.same[:n], inputs, filter)
+}
+
+func (a *Accumulator) canTotal(v *vector.Vector) bool {
+	if hasNulls(v) || len(v.NullElements) > 0 || v.Type.Kind() == format.KindText {
+		return false
+	}
+	least, greatest := format.Value{Type: v.Type}, format.Value{Type: v.Type}
+	if a.fn.exact {
+		least.Int, greatest.Int = simd.MinMaxInts(v.Ints, nil)
+	}
+	return a.fn.TakesTotals(least, greatest, v.Elements())
 }
 
 // Wants returns the totals that can stand in for values, if any can.
@@ -142,19 +168,19 @@ func hasNulls(v *vector.Vector) bool { return len(v.Nulls) > 0 }
 
 // dropRows narrows a.inputs to the rows that count, and returns their groups.
 func (a *Accumulator) dropRows(groups []uint32, filter *vector.Vector) []uint32 {
-	a.rows, a.kept = a.rows[:0], a.kept[:0]
-rows:
-	for row, group := range groups {
-		if filter != nil && (filter.Ints[row] == 0 || filter.IsNull(row)) {
-			continue
-		}
-		for _, v := range a.inputs {
-			if v.IsNull(row) {
-				continue rows
-			}
-		}
-		a.rows, a.kept = append(a.rows, uint32(row)), append(a.kept, group)
+	a.mask = vector.Sized(a.mask, (len(groups)+63)/64)
+	if filter == nil {
+		simd.FilterIDs(a.mask, groups, 0, math.MaxUint32) // all
+	} else {
+		simd.FilterInts(a.mask, filter.Ints[:len(groups)], 1, 1)
+		simd.ClearFlagged(a.mask, filter.Nulls)
 	}
+	for _, v := range a.inputs {
+		simd.ClearFlagged(a.mask, v.Nulls)
+	}
+	a.rows, a.kept = vector.Sized(a.rows, 64*len(a.mask)), vector.Sized(a.kept, 64*len(a.mask))
+	a.rows = a.rows[:simd.Rows(a.rows, a.mask, 0)]
+	a.kept = a.kept[:simd.Compress(a.kept, groups, a.mask)]
 	a.taken = hashtab.Extend(a.taken, len(a.inputs))
 	for i, v := range a.inputs {
 		a.inputs[i] = &a.taken[i]
@@ -168,7 +194,10 @@ rows:
 func (a *Accumulator) flatten(groups []uint32) []uint32 {
 	v := a.inputs[0]
 	a.spread = spreadGroups(a.spread[:0], groups, v)
-	a.flat = vector.Vector{Type: v.Type, Ints: v.Ints, Floats: v.Floats, Texts: v.Texts}
+	a.flat = v.Flat()
+	if hasNulls(&a.flat) {
+		a.taken = nil // the elements may lie in it, and dropping the null ones writes to it
+	}
 	a.inputs[0] = &a.flat
 	return a.spread
 }
@@ -186,7 +215,7 @@ func spreadGroups(dst, groups []uint32, v *vector.Vector) []uint32 {
 
 func (a *Accumulator) convert() error {
 	for i, v := range a.inputs {
-		if a.fn.Numeric && v.Type.Kind() == format.KindText {
+		if a.fn.Numeric && (v.Type.Kind() == format.KindText || v.Type.IsDecimal()) {
 			a.converted = hashtab.Extend(a.converted, len(a.inputs))
 			a.inputs[i] = &a.converted[i]
 			if err := toFloats(a.inputs[i], v); err != nil {
@@ -201,9 +230,16 @@ func (a *Accumulator) convert() error {
 func toFloats(dst, src *vector.Vector) (err error) {
 	dst.Resize(format.Double, src.Elements())
 	simd.ToFloats(dst.Floats[:len(src.Ints)], src.Ints)
+	if scale := src.Type.Scale(); scale > 0 {
+		simd.ArithScalar(dst.Floats, dst.Floats, simd.Div, float64(format.Pow10(scale)))
+	}
 	copy(dst.Floats, src.Floats)
 	for i, text := range src.Texts {
 		if src.Type == format.BigDecimal {
+			if n, scale, short := format.ScaledOf(text); short {
+				dst.Floats[i] = format.ScaledToFloat(n, scale)
+				continue
+			}
 			if text, err = format.DecodeDecimal(text); err != nil {
 				return err
 			}

@@ -33,6 +33,13 @@ type Func struct {
 	// empty, they cannot be stored.
 	Stored   string
 	NewState func() State
+	// CountsRows marks a function that needs to know only which rows have a value.
+	CountsRows bool
+	// InFloats is Pinot's form of an exact function. Its partials, which star-trees store, serve this one too if
+	// TakesTotals says so.
+	InFloats *Func
+
+	exact bool // its totals have to be whole numbers that a float holds exactly
 }
 
 // Shape is the type of a vector.

@@ -1,7 +1,6 @@
 package agg
 
 import (
-	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/hashtab"
@@ -11,11 +10,10 @@ import (
 func init() {
 	register(Definition{
 		Names: []string{"count"}, Signature: "* or x", MaxArgs: 1, Example: Example{"count(*)", "4"},
-		Doc: "The number of rows. With null handling, `count(x)` leaves out nulls. `countMV(x)` counts elements.",
+		Doc: "The number of rows. `count(x)` leaves out nulls. `countMV(x)` counts elements.",
 		Bind: func(args []Arg) (*Func, error) {
-			long := Shape{Type: format.Long}
 			return &Func{
-				Result: long, Partials: []Shape{long}, Inputs: len(args), Counts: true, Stored: "count",
+				Result: long, Partials: []Shape{long}, Inputs: len(args), Counts: true, CountsRows: true, Stored: "count",
 				NewState: func() State { return new(count) },
 			}, nil
 		},

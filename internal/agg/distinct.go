@@ -1,10 +1,12 @@
 package agg
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/pool"
 )
@@ -13,18 +15,21 @@ func init() {
 	register(Definition{
 		Names: []string{"distinctCount", "distinctCountBitmap", "distinctCountSmartHLL"}, Example: Example{"distinctCount(s)", "3"},
 		Signature: "x", MinArgs: 1, MaxArgs: 2, // the smart form's settings do not matter to an exact count
-		Doc:  "The exact number of distinct values, as an INT. Also written `COUNT(DISTINCT x)`.",
-		Bind: ofDistinct(format.Int, (*distinct).count),
+		Doc:       "The exact number of distinct values. Also written `COUNT(DISTINCT x)`.",
+		BindExact: func(args []Arg, _ expr.Width) (*Func, error) { return ofDistinct(format.Long, (*distinct).count)(args) },
+		Bind:      ofDistinct(format.Int, (*distinct).count),
 	})
 	register(Definition{
-		Names: []string{"distinctSum"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"distinctSum(n)", "8.0"},
-		Doc:  "The sum of the distinct values. Also written `SUM(DISTINCT x)`.",
-		Bind: ofDistinct(format.Double, func(d *distinct, dst *vector.Vector) error { return d.sum(dst, false) }),
+		Names: []string{"distinctSum"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"distinctSum(n)", "8"},
+		BindExact: overDistinct(bindExactSum),
+		Doc:       "The sum of the distinct values. Also written `SUM(DISTINCT x)`.",
+		Bind:      ofDistinct(format.Double, func(d *distinct, dst *vector.Vector) error { return d.sum(dst, false) }),
 	})
 	register(Definition{
 		Names: []string{"distinctAvg"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"distinctAvg(n)", "2.6666666666666665"},
-		Doc:  "The mean of the distinct values. NaN for no rows. Also written `AVG(DISTINCT x)`.",
-		Bind: ofDistinct(format.Double, func(d *distinct, dst *vector.Vector) error { return d.sum(dst, true) }),
+		BindExact: overDistinct(bindExactMean),
+		Doc:       "The mean of the distinct values. Also written `AVG(DISTINCT x)`.",
+		Bind:      ofDistinct(format.Double, func(d *distinct, dst *vector.Vector) error { return d.sum(dst, true) }),
 	})
 }
 
@@ -32,14 +37,36 @@ func ofDistinct(result format.Type, finish func(*distinct, *vector.Vector) error
 	return func(args []Arg) (*Func, error) {
 		t := args[0].Type
 		f := &Func{
-			Result: Shape{Type: result}, Partials: []Shape{{t, true}}, Inputs: 1, Counts: result == format.Int,
-			IgnoresRepeats: true, TakesOrdinals: result == format.Int,
+			Result: Shape{Type: result}, Partials: []Shape{{t, true}}, Inputs: 1, Counts: result != format.Double,
+			IgnoresRepeats: true, TakesOrdinals: result != format.Double,
 			NewState: func() State { return &distinct{valueType: t, finish: finish} },
 		}
 		if f.Counts {
 			return f, nil
 		}
 		return f, args[0].checkNumeric()
+	}
+}
+
+// overDistinct binds a function that gives another one each distinct value of a group, if that has an exact form.
+func overDistinct(bind func([]Arg, expr.Width) (*Func, error)) func([]Arg, expr.Width) (*Func, error) {
+	return func(args []Arg, width expr.Width) (*Func, error) {
+		inner, err := bind(args, width)
+		if inner == nil {
+			return nil, err
+		}
+		f, err := ofDistinct(format.Double, func(d *distinct, dst *vector.Vector) error {
+			lists, state := vector.New(d.valueType, true), inner.NewState()
+			d.Partials(vector.Batch{lists})
+			state.Grow(d.groups, d.pairs.Checkpoint)
+			groups := make([]uint32, d.groups)
+			for g := range groups {
+				groups[g] = uint32(g)
+			}
+			return cmp.Or(state.Add(spreadGroups(nil, groups, lists), vector.Batch{new(lists.Flat())}), state.Result(dst))
+		})(args)
+		f.Result = inner.Result
+		return f, err
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -19,12 +20,12 @@ func exampleColumns() vector.Batch {
 }
 
 // bindCall binds a call over the columns n and s, and evaluates its inputs.
-func bindCall(text string, columns vector.Batch) (*Func, vector.Batch, error) {
+func bindCall(text string, columns vector.Batch, d dialect.Dialect) (*Func, vector.Batch, error) {
 	node, err := sql.ParseExpr(text)
 	if err != nil {
 		return nil, nil, err
 	}
-	scope := expr.Scope{NullHandling: true, Resolve: func(node *sql.Expr) (*expr.Expr, error) {
+	scope := expr.Scope{Dialect: d, NullHandling: true, Resolve: func(node *sql.Expr) (*expr.Expr, error) {
 		if slot := strings.Index("ns", node.Name); node.Kind == sql.Column {
 			return expr.Input(slot, columns[slot].Type, false), nil
 		}
@@ -46,7 +47,7 @@ func bindCall(text string, columns vector.Batch) (*Func, vector.Batch, error) {
 			args[len(args)-1].Constant, _ = expr.NewEvaluator(e).Eval(nil, 1)
 		}
 	}
-	f, err := Bind(node.Name, args)
+	f, err := Bind(node.Name, args, scope)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -94,8 +95,8 @@ func printAnswer(v *vector.Vector, row int) string {
 }
 
 // answers returns a call's answer over the example rows, and then that of a group without rows.
-func answers(text string) (some, none string) {
-	f, inputs, err := bindCall(text, exampleColumns())
+func answers(text string, d dialect.Dialect) (some, none string) {
+	f, inputs, err := bindCall(text, exampleColumns(), d)
 	if err != nil {
 		return err.Error(), ""
 	}
@@ -115,7 +116,7 @@ func near(a, b string) bool {
 
 func TestDocumentedExamples(t *testing.T) {
 	for _, d := range Definitions() {
-		if got, _ := answers(d.Example.SQL); !near(got, d.Example.Result) {
+		if got, _ := answers(d.Example.SQL, dialect.Standard); !near(got, d.Example.Result) {
 			t.Errorf("%s: %s gave %s, want %s", d.Names[0], d.Example.SQL, got, d.Example.Result)
 		}
 	}
@@ -128,7 +129,7 @@ func TestAnswersForNoRows(t *testing.T) {
 		"lastWithTime(n, n, 'INT')": "-2147483648", "firstWithTime(s, n, 'STRING')": "", "histogram(n, 0, 4, 2)": "[0.0, 0.0]",
 		"arrayAgg(n, 'LONG')": "[]", "listAgg(s, ',', true)": "", "distinctCountHLL(n)": "0", "percentileKLL(n, 5)": "NaN",
 	} {
-		if _, got := answers(text); got != want {
+		if _, got := answers(text, dialect.Pinot); got != want {
 			t.Errorf("%s gave %s, want %s", text, got, want)
 		}
 	}
@@ -151,13 +152,18 @@ func TestSettingsAndMistakes(t *testing.T) {
 		"arrayAgg(s, 'INT')":                 `"c" is not a number`,
 		"lastWithTime(n, n, s)":              "the type must be a constant",
 	} {
-		if got, _ := answers(text); !strings.Contains(got, want) && !near(got, want) {
+		if got, _ := answers(text, dialect.Pinot); !strings.Contains(got, want) && !near(got, want) {
 			t.Errorf("%s gave %s, want %s", text, got, want)
 		}
 	}
 }
 
 func TestAnswersDoNotDependOnHowRowsAreSplit(t *testing.T) {
+	checkSplitting(t, dialect.Standard)
+	checkSplitting(t, dialect.Pinot)
+}
+
+func checkSplitting(t *testing.T, rules dialect.Dialect) {
 	const rows, groupCount = 3000, 40
 	random := rand.New(rand.NewPCG(1, 2))
 	columns, groups := vector.Batch{vector.New(format.Int, false), vector.New(format.String, false)}, make([]uint32, rows)
@@ -170,7 +176,7 @@ func TestAnswersDoNotDependOnHowRowsAreSplit(t *testing.T) {
 		return strings.Join(slices.Sorted(strings.FieldsFuncSeq(answer, func(r rune) bool { return strings.ContainsRune("[], -", r) })), " ")
 	}
 	for _, d := range Definitions() {
-		f, inputs, err := bindCall(d.Example.SQL, columns)
+		f, inputs, err := bindCall(d.Example.SQL, columns, rules)
 		if err != nil {
 			t.Fatal(err)
 		}

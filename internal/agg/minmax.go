@@ -14,18 +14,20 @@ import (
 
 func init() {
 	register(Definition{
-		Names: []string{"min"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"min(n)", "1.0"},
-		Doc:  "The smallest number, as a DOUBLE. Infinity for no rows.",
-		Bind: ofNumbers("min", func() State { return new(extreme) }, format.Double),
+		Names: []string{"min"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"min(n)", "1"},
+		Doc:       "The smallest value, of any type.",
+		BindExact: exactExtreme("min", -1),
+		Bind:      ofNumbers("min", func() State { return new(extreme) }, format.Double),
 	})
 	register(Definition{
-		Names: []string{"max"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"max(n)", "5.0"},
-		Doc:  "The largest number, as a DOUBLE. -Infinity for no rows.",
-		Bind: ofNumbers("max", func() State { return &extreme{largest: true} }, format.Double),
+		Names: []string{"max"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"max(n)", "5"},
+		Doc:       "The largest value, of any type.",
+		BindExact: exactExtreme("max", +1),
+		Bind:      ofNumbers("max", func() State { return &extreme{largest: true} }, format.Double),
 	})
 	register(Definition{
 		Names: []string{"minMaxRange"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"minMaxRange(n)", "4.0"},
-		Doc: "The largest number less the smallest. -Infinity for no rows.",
+		Doc: "The largest number less the smallest.",
 		Bind: ofNumbers("minmaxrange", func() State { return &span{high: extreme{largest: true}} },
 			format.Double, format.Double),
 	})
@@ -33,8 +35,9 @@ func init() {
 
 // extreme is MIN or MAX. As in sorting, NaN is above every number.
 type extreme struct {
-	largest bool
-	values  []float64
+	largest  bool
+	keepsNaN bool // the least of nothing but NaNs is NaN, not infinity
+	values   []float64
 
 	mask      segment.Mask
 	few       vector.Vector
@@ -45,6 +48,8 @@ func (e *extreme) Grow(n int, check pool.Checkpoint) {
 	none, from := math.Inf(1), len(e.values)
 	if e.largest {
 		none = -none
+	} else if e.keepsNaN {
+		none = math.NaN()
 	}
 	e.values = hashtab.Grow(e.values, n, check)
 	for g := from; g < n; g++ {
@@ -112,7 +117,7 @@ func raise[V number](highs []float64, groups []uint32, values []V) {
 func lower[V number](lows []float64, groups []uint32, values []V) {
 	groups = groups[:len(values)]
 	for i, v := range values {
-		if low := &lows[groups[i]]; float64(v) < *low {
+		if low := &lows[groups[i]]; float64(v) < *low || *low != *low {
 			*low = float64(v)
 		}
 	}

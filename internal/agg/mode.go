@@ -8,49 +8,58 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/pool"
 )
 
 func init() {
 	register(Definition{
-		Names: []string{"mode"}, Signature: "x[, ties]", MinArgs: 1, MaxArgs: 2, Bind: bindMode, Example: Example{"mode(n)", "2.0"},
-		Doc: "The most frequent number, as a DOUBLE. Of several, the 'MIN' (by default), 'MAX' or 'AVG'. -Infinity for no rows.",
+		Names: []string{"mode"}, Signature: "x[, ties]", MinArgs: 1, MaxArgs: 2, Example: Example{"mode(n)", "2"},
+		Doc:       "The most frequent value. Of several, the 'MIN' (by default), the 'MAX' or, as a DOUBLE, the 'AVG'.",
+		Bind:      func(args []Arg) (*Func, error) { return bindMode(args, false) },
+		BindExact: func(args []Arg, _ expr.Width) (*Func, error) { return bindMode(args, true) },
 	})
 }
 
-var tieBreakers = map[string]func(sorted []float64) float64{
-	"MIN": slices.Min[[]float64],
-	"MAX": slices.Max[[]float64],
-	"AVG": func(sorted []float64) (sum float64) {
-		for _, f := range sorted {
-			sum += f
+var tieBreakers = map[string]func(sorted []format.Value) format.Value{
+	"MIN": func(sorted []format.Value) format.Value { return sorted[0] },
+	"MAX": func(sorted []format.Value) format.Value { return sorted[len(sorted)-1] },
+	"AVG": func(sorted []format.Value) format.Value {
+		mean := format.Value{Type: format.Double}
+		for _, v := range sorted {
+			mean.Float += v.Float + float64(v.Int)
 		}
-		return sum / float64(len(sorted))
+		mean.Float /= float64(len(sorted))
+		return mean
 	},
 }
 
-func bindMode(args []Arg) (*Func, error) {
-	breakTie, valueType := tieBreakers["MIN"], format.Double
+func bindMode(args []Arg, keepsType bool) (f *Func, err error) {
+	rule := "MIN"
 	if len(args) > 1 {
 		name, err := args[1].constant("rule for ties", format.String)
-		breakTie = tieBreakers[strings.ToUpper(name.Text)]
-		if err != nil || breakTie == nil {
+		rule = strings.ToUpper(name.Text)
+		if err != nil || tieBreakers[rule] == nil {
 			return nil, errors.New("the rule for ties must be 'MIN', 'MAX' or 'AVG'")
 		}
 	}
-	if args[0].Type.Kind() == format.KindInt {
-		valueType = format.Long
+	valueType := args[0].Type
+	f = &Func{Result: Shape{Type: valueType}, Inputs: 1}
+	if !keepsType || rule == "AVG" {
+		f.Result.Type, f.Numeric, err = format.Double, true, args[0].checkNumeric()
+		if valueType.Kind() != format.KindInt || valueType.IsDecimal() {
+			valueType = format.Double
+		}
 	}
-	return &Func{
-		Result: Shape{Type: format.Double}, Partials: []Shape{{valueType, true}, {format.Long, true}}, Inputs: 1, Numeric: true,
-		NewState: func() State { return &mode{valueType: valueType, breakTie: breakTie} },
-	}, args[0].checkNumeric()
+	f.Partials = []Shape{{valueType, true}, {format.Long, true}}
+	f.NewState = func() State { return &mode{valueType: valueType, breakTie: tieBreakers[rule]} }
+	return f, err
 }
 
 type mode struct {
 	valueType format.Type
-	breakTie  func([]float64) float64
+	breakTie  func([]format.Value) format.Value
 	groups    int
 	tally     tally
 	counts    []int64 // by the number of a pair
@@ -87,22 +96,26 @@ func (m *mode) AddPartials(groups []uint32, partials vector.Batch) error {
 
 func (m *mode) Result(dst *vector.Vector) error {
 	var values, counts vector.Vector
-	var tied []float64
+	var tied []format.Value
 	m.Partials(vector.Batch{&values, &counts})
 	for g := range m.groups {
 		from, to := values.Span(g)
 		if from == to {
-			dst.Floats = append(dst.Floats, math.Inf(-1))
+			dst.Append(format.Value{Float: math.Inf(-1)})
 			continue
 		}
 		limit := slices.Max(counts.Ints[from:to])
 		for tied = tied[:0]; from < to; from++ {
 			if counts.Ints[from] == limit {
-				tied = append(tied, floatAt(&values, from))
+				tied = append(tied, values.Value(from))
 			}
 		}
-		slices.Sort(tied)
-		dst.Floats = append(dst.Floats, m.breakTie(tied))
+		slices.SortFunc(tied, format.Value.Compare)
+		answer, err := expr.Convert(m.breakTie(tied), dst.Type)
+		if err != nil {
+			return err
+		}
+		dst.Append(answer)
 	}
 	return nil
 }

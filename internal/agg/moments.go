@@ -3,44 +3,35 @@ package agg
 import (
 	"errors"
 	"math"
+	"strings"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/pool"
 )
 
 func init() {
-	spread := func(name, doc, want string, finish func(moments) float64) {
+	spread, shape := (*moments).mergeSpread, (*moments).mergeShape
+	define := func(name, signature, doc string, example Example, fewest int, merge func(*moments, moments), finish func(moments) float64) {
+		inputs := len(strings.Fields(signature))
 		register(Definition{
-			Names: []string{name}, Signature: "x", MinArgs: 1, MaxArgs: 1, Doc: doc, Example: Example{name + "(n)", want},
-			Bind: ofMoments(1, (*moments).mergeSpread, finish),
+			Names: strings.Fields(name), Signature: signature, MinArgs: inputs, MaxArgs: inputs, Doc: doc, Example: example,
+			Bind:      ofMoments(inputs, 0, merge, finish),
+			BindExact: func(args []Arg, _ expr.Width) (*Func, error) { return ofMoments(inputs, fewest, merge, finish)(args) },
 		})
 	}
-	spread("varPop", "The variance of a population. -Infinity for no rows.", "2.25", moments.population)
-	spread("varSamp", "The variance of a sample. -Infinity for fewer than two rows.", "3.0", moments.sample)
-	spread("stdDevPop", "The root of varPop.", "1.5", func(m moments) float64 { return root(m.population()) })
-	spread("stdDevSamp", "The root of varSamp.", "1.7320508075688772", func(m moments) float64 { return root(m.sample()) })
-	register(Definition{
-		Names: []string{"covarPop"}, Signature: "x, y", MinArgs: 2, MaxArgs: 2, Example: Example{"covarPop(n, -n)", "-2.25"},
-		Doc:  "The covariance of a population. -Infinity for no rows.",
-		Bind: ofMoments(2, (*moments).mergeSpread, moments.population),
-	})
-	register(Definition{
-		Names: []string{"covarSamp"}, Signature: "x, y", MinArgs: 2, MaxArgs: 2, Example: Example{"covarSamp(n, -n)", "-3.0"},
-		Doc:  "The covariance of a sample. -Infinity for fewer than two rows.",
-		Bind: ofMoments(2, (*moments).mergeSpread, moments.sample),
-	})
-	register(Definition{
-		Names: []string{"skewness"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"skewness(n)", "1.539600717839002"},
-		Doc:  "The skewness of a sample. NaN for fewer than three rows.",
-		Bind: ofMoments(1, (*moments).mergeShape, moments.skewness),
-	})
-	register(Definition{
-		Names: []string{"kurtosis"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"kurtosis(n)", "2.888888888888889"},
-		Doc:  "The excess kurtosis of a sample. NaN for fewer than four rows.",
-		Bind: ofMoments(1, (*moments).mergeShape, moments.kurtosis),
-	})
+	define("varPop", "x", "The variance of a population.", Example{"varPop(n)", "2.25"}, 0, spread, moments.population)
+	define("varSamp variance", "x", "The variance of a sample of at least two rows.", Example{"varSamp(n)", "3.0"}, 2, spread, moments.sample)
+	define("stdDevPop", "x", "The root of varPop.", Example{"stdDevPop(n)", "1.5"}, 0, spread,
+		func(m moments) float64 { return root(m.population()) })
+	define("stdDevSamp stdDev", "x", "The root of varSamp.", Example{"stdDevSamp(n)", "1.7320508075688772"}, 2, spread,
+		func(m moments) float64 { return root(m.sample()) })
+	define("covarPop", "x, y", "The covariance of a population.", Example{"covarPop(n, -n)", "-2.25"}, 0, spread, moments.population)
+	define("covarSamp", "x, y", "The covariance of a sample of at least two rows.", Example{"covarSamp(n, -n)", "-3.0"}, 2, spread, moments.sample)
+	define("skewness", "x", "The skewness of a sample of at least three rows.", Example{"skewness(n)", "1.539600717839002"}, 3, shape, moments.skewness)
+	define("kurtosis", "x", "The excess kurtosis of a sample of at least four rows.", Example{"kurtosis(n)", "2.888888888888889"}, 4, shape, moments.kurtosis)
 }
 
 // moments holds sums of powers of the distance from the mean. Sums of plain powers would be simpler, but they
@@ -111,11 +102,12 @@ func (m moments) kurtosis() float64 {
 	}
 }
 
-func ofMoments(inputs int, merge func(*moments, moments), finish func(moments) float64) func([]Arg) (*Func, error) {
+// ofMoments binds a statistic that is null for fewer rows than fewest.
+func ofMoments(inputs, fewest int, merge func(*moments, moments), finish func(moments) float64) func([]Arg) (*Func, error) {
 	return func(args []Arg) (*Func, error) {
 		f := &Func{
 			Result: Shape{Type: format.Double}, Inputs: inputs, Numeric: true,
-			NewState: func() State { return &statistic{combine: merge, finish: finish} },
+			NewState: func() State { return &statistic{fewest: float64(fewest), combine: merge, finish: finish} },
 		}
 		for range new(moments).fields() {
 			f.Partials = append(f.Partials, f.Result)
@@ -126,6 +118,7 @@ func ofMoments(inputs int, merge func(*moments, moments), finish func(moments) f
 
 type statistic struct {
 	groups  []moments
+	fewest  float64
 	combine func(*moments, moments)
 	finish  func(moments) float64
 }
@@ -172,7 +165,7 @@ func (s *statistic) AddPartials(groups []uint32, partials vector.Batch) error {
 
 func (s *statistic) Result(dst *vector.Vector) error {
 	for _, m := range s.groups {
-		dst.Floats = append(dst.Floats, s.finish(m))
+		dst.Append(format.Value{Float: s.finish(m), Null: m.n < s.fewest})
 	}
 	return nil
 }

@@ -7,24 +7,43 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/pool"
 )
 
 func init() {
 	register(Definition{
-		Names: []string{"percentile"}, Signature: "x, percent", MinArgs: 2, MaxArgs: 2, Percent: true, Example: Example{"percentile(n, 50)", "2.0"},
-		Doc: "The exact value at position floor(n × percent / 100) of the sorted values, counted from 0. " +
-			"-Infinity for no rows. Also written `percentile95(x)`.",
-		Bind: func(args []Arg) (*Func, error) {
-			percent, err := args[1].percent()
-			whole, longs := args[0].Type.Kind() == format.KindInt, Shape{format.Long, true}
-			return &Func{
-				Result: Shape{Type: format.Double}, Partials: []Shape{longs, longs}, Inputs: 1, Numeric: true,
-				NewState: func() State { return &percentile{percent: percent, whole: whole} },
-			}, errors.Join(err, args[0].checkNumeric())
+		Names: []string{"percentile"}, Signature: "x, percent", MinArgs: 2, MaxArgs: 2, Percent: true, Example: Example{"percentile(n, 75)", "2"},
+		Doc: "The exact value by nearest rank: the least that at least percent of the values do not exceed. " +
+			"Also written `percentile95(x)`.",
+		Bind: func(args []Arg) (*Func, error) { return bindPercentile(args, format.Double, pinotRank) },
+		BindExact: func(args []Arg, _ expr.Width) (*Func, error) {
+			if args[0].Type.Kind() == format.KindText {
+				return bindPercentile(args, format.Double, nearestRank)
+			}
+			return bindPercentile(args, args[0].Type, nearestRank)
 		},
 	})
+}
+
+// A ranking returns the position, from 0, of a percentile among n sorted values.
+type ranking func(percent float64, n int64) int64
+
+func pinotRank(percent float64, n int64) int64 { return min(int64(float64(n)*percent/100), n-1) }
+
+func nearestRank(percent float64, n int64) int64 {
+	const slack = 1 - 1e-15 // 99.9% of 1,000 comes out a little above 999
+	return max(int64(math.Ceil(float64(n)*percent/100*slack))-1, 0)
+}
+
+func bindPercentile(args []Arg, result format.Type, rank ranking) (*Func, error) {
+	percent, err := args[1].percent()
+	whole, longs := args[0].Type.Kind() == format.KindInt, Shape{format.Long, true}
+	return &Func{
+		Result: Shape{Type: result}, Partials: []Shape{longs, longs}, Inputs: 1, Numeric: !whole,
+		NewState: func() State { return &percentile{rank: func(n int64) int64 { return rank(percent, n) }, whole: whole} },
+	}, errors.Join(err, args[0].checkNumeric())
 }
 
 func (a Arg) percent() (float64, error) {
@@ -37,7 +56,7 @@ func (a Arg) percent() (float64, error) {
 
 // percentile keeps every value.
 type percentile struct {
-	percent    float64
+	rank       func(n int64) int64
 	whole      bool // values are integers, not float codes
 	groups     []sample
 	size       int // of the samples
@@ -137,17 +156,16 @@ func (p *percentile) AddPartials(groups []uint32, partials vector.Batch) error {
 }
 
 func (p *percentile) Result(dst *vector.Vector) error {
-	dst.Resize(format.Double, len(p.groups))
-	for g, s := range p.groups {
+	for _, s := range p.groups {
 		p.lists = s.appendLists(p.lists[:0])
-		switch v, ok := s.at(p.percent, p.lists, p.checkpoint); {
-		case !ok:
-			dst.Floats[g] = math.Inf(-1)
-		case p.whole:
-			dst.Floats[g] = float64(v)
-		default:
-			dst.Floats[g] = format.FloatFromCode(v)
+		v, ok := s.at(p.rank, p.lists, p.checkpoint)
+		answer := format.Value{Int: v, Float: format.FloatFromCode(v)}
+		if !ok {
+			answer.Float = math.Inf(-1)
+		} else if p.whole {
+			answer.Float = float64(v)
 		}
+		dst.Append(answer)
 	}
 	return nil
 }

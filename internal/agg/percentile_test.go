@@ -28,14 +28,14 @@ func TestExactPercentilesOfLargeGroups(t *testing.T) {
 		for _, percent := range []float64{0, 7, 50, 99.9, 100} {
 			var parts []*percentile
 			for part := range slices.Chunk(values, len(values)/3) {
-				p := &percentile{percent: percent, whole: true, groups: make([]sample, 1)}
+				p := &percentile{rank: func(n int64) int64 { return pinotRank(percent, n) }, whole: true, groups: make([]sample, 1)}
 				if err := p.Add(make([]uint32, len(part)), vector.Batch{{Type: format.Long, Ints: part}}); err != nil {
 					t.Fatal(err)
 				}
 				parts = append(parts, p)
 			}
 			parts[0].merge([]uint32{0}, parts[1])
-			partials, got := vector.Batch{vector.New(format.Long, true), vector.New(format.Long, true)}, new(vector.Vector)
+			partials, got := vector.Batch{vector.New(format.Long, true), vector.New(format.Long, true)}, vector.New(format.Double, false)
 			parts[2].Partials(partials)
 			err := errors.Join(parts[0].AddPartials([]uint32{0}, partials), parts[0].Result(got))
 			if want := float64(sorted[min(int(float64(len(sorted))*percent/100), len(sorted)-1)]); err != nil || got.Floats[0] != want {

@@ -27,11 +27,11 @@ func init() {
 	})
 	register(Definition{
 		Names: []string{"minString"}, Signature: "s", MinArgs: 1, MaxArgs: 1, Bind: pickText(-1),
-		Doc: "The first text in order. Null for no rows.", Example: Example{"minString(s)", "a"},
+		Doc: "The first text in order.", Example: Example{"minString(s)", "a"},
 	})
 	register(Definition{
 		Names: []string{"maxString"}, Signature: "s", MinArgs: 1, MaxArgs: 1, Bind: pickText(+1),
-		Doc: "The last text in order. Null for no rows.", Example: Example{"maxString(s)", "c"},
+		Doc: "The last text in order.", Example: Example{"maxString(s)", "c"},
 	})
 }
 

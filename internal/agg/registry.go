@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
 )
 
 // Definition describes an aggregate function.
@@ -22,7 +23,10 @@ type Definition struct {
 	MinArgs, MaxArgs int
 	// Percent marks a function whose second argument may stand in its name instead: percentile95(x).
 	Percent bool
-	Bind    func(args []Arg) (*Func, error)
+	// Bind gives Pinot's form of the function. BindExact, if set, gives the form with exact numbers, or nil if that
+	// is the same for these arguments.
+	Bind      func(args []Arg) (*Func, error)
+	BindExact func(args []Arg, width expr.Width) (*Func, error)
 }
 
 // Example is a call with its answer as text, over the rows of ExampleRows. The examples are run as tests.
@@ -95,7 +99,7 @@ func Exists(name string) bool {
 }
 
 // Bind checks a call. COUNT(*) has no arguments.
-func Bind(name string, args []Arg) (*Func, error) {
+func Bind(name string, args []Arg, scope expr.Scope) (*Func, error) {
 	d, percent := lookUp(name)
 	if d == nil {
 		return nil, fmt.Errorf("unknown aggregate function %s", name)
@@ -106,7 +110,7 @@ func Bind(name string, args []Arg) (*Func, error) {
 	if len(args) < d.MinArgs || len(args) > d.MaxArgs {
 		return nil, fmt.Errorf("wrong number of arguments: write %s(%s)", d.Names[0], d.Signature)
 	}
-	f, err := d.Bind(args)
+	f, err := d.bind(args, scope)
 	if err != nil {
 		return nil, fmt.Errorf("%s(%s): %w", d.Names[0], d.Signature, err)
 	}
@@ -114,6 +118,21 @@ func Bind(name string, args []Arg) (*Func, error) {
 		return nil, fmt.Errorf("%s takes no multi-value argument", d.Names[0])
 	}
 	return f, nil
+}
+
+// bind takes the exact form for a DECIMAL in any dialect, since Pinot has no such type.
+func (d *Definition) bind(args []Arg, scope expr.Scope) (*Func, error) {
+	if d.BindExact == nil || !scope.Dialect.ExactNumbers && !args[0].Type.IsDecimal() {
+		return d.Bind(args)
+	}
+	f, err := d.BindExact(args, scope.Width)
+	if f == nil && err == nil {
+		return d.Bind(args)
+	}
+	if err == nil && f.exact && args[0].Type.Kind() == format.KindInt && !args[0].Type.IsDecimal() {
+		f.InFloats, err = d.Bind(args)
+	}
+	return f, err
 }
 
 // ForStarTree binds a function as a table config names it, such as SUM or DISTINCT_COUNT_HLL, to a column,
@@ -127,7 +146,7 @@ func ForStarTree(function string, column *format.Field) (*Func, error) {
 	if d, percent := lookUp(name); d != nil && d.Percent && percent == "" {
 		args = append(args, Constant(format.Value{Type: format.Int, Int: 50})) // partials are the same for any
 	}
-	f, err := Bind(name, args)
+	f, err := Bind(name, args, expr.Scope{})
 	if err == nil && f.Stored == "" {
 		return nil, fmt.Errorf("a star-tree cannot store %s", function)
 	}

@@ -128,8 +128,8 @@ func (s *sample) appendLists(dst [][]int64) [][]int64 {
 	return append(dst, s.listed)
 }
 
-// at returns the value at a percentile, if there are any. lists is what appendLists gave, and is used up.
-func (s *sample) at(percent float64, lists [][]int64, checkpoint pool.Checkpoint) (int64, bool) {
+// at returns the value at a rank, if there are any. lists is what appendLists gave, and is used up.
+func (s *sample) at(rankOf func(n int64) int64, lists [][]int64, checkpoint pool.Checkpoint) (int64, bool) {
 	var total, negative int64
 	for _, n := range s.counts {
 		total += int64(n)
@@ -149,7 +149,7 @@ func (s *sample) at(percent float64, lists [][]int64, checkpoint pool.Checkpoint
 	if total <= 0 {
 		return 0, false
 	}
-	rank := min(int64(float64(total)*percent/100), total-1)
+	rank := rankOf(total)
 	if rank >= negative {
 		for v := range s.counts {
 			rank -= s.count(v)

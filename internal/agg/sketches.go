@@ -33,12 +33,12 @@ func init() {
 		Names: []string{"percentileTDigest", "percentileKLL"}, Signature: "x, percent[, size]", MinArgs: 2, MaxArgs: 3, Percent: true,
 		Bind: ofQuantiles(format.Double),
 		Doc: "Estimates percentile in bounded memory. Exact up to 1,024 distinct values, or ten times size if that is more; " +
-			"beyond, within 1.6% for values from 1 to 65,000. NaN for no rows.",
+			"beyond, within 1.6% for values from 1 to 65,000.",
 		Example: Example{"percentileTDigest(n, 75)", "5.0"},
 	})
 	register(Definition{
 		Names: []string{"percentileEst"}, Signature: "x, percent", MinArgs: 2, MaxArgs: 2, Percent: true, Bind: ofQuantiles(format.Long),
-		Doc:     "The same, as a LONG. The least LONG for no rows.",
+		Doc:     "The same, as a LONG.",
 		Example: Example{"percentileEst50(n)", "2"},
 	})
 }

@@ -14,14 +14,16 @@ import (
 
 func init() {
 	register(Definition{
-		Names: []string{"sum"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"sum(n)", "10.0"},
-		Doc:  "The sum, as a DOUBLE. 0 for no rows.",
-		Bind: ofNumbers("sum", func() State { return new(sum) }, format.Double),
+		Names: []string{"sum"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"sum(n)", "10"},
+		Doc:       "The sum. That of whole numbers is a LONG, and that of decimals a decimal; past 64 bits it is a BIG_DECIMAL.",
+		BindExact: bindExactSum,
+		Bind:      ofNumbers("sum", func() State { return new(sum) }, format.Double),
 	})
 	register(Definition{
 		Names: []string{"avg"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"avg(n)", "2.5"},
-		Doc:  "The mean, as a DOUBLE. -Infinity for no rows.",
-		Bind: ofNumbers("avg", func() State { return new(average) }, format.Double, format.Long),
+		Doc:       "The mean, as a DOUBLE.",
+		BindExact: bindExactMean,
+		Bind:      ofNumbers("avg", func() State { return new(average) }, format.Double, format.Long),
 	})
 }
 

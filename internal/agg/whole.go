@@ -29,7 +29,7 @@ func init() {
 	whole("sumLong", "The exact sum, as a LONG. Overflow is an error.", Example{"sumLong(n)", "10"}, format.Long, 0, addLongs)
 	whole("minLong", "The smallest, as a LONG.", Example{"minLong(n)", "1"}, format.Long, math.MaxInt64, least)
 	whole("maxLong", "The largest, as a LONG.", Example{"maxLong(n)", "5"}, format.Long, math.MinInt64, greatest)
-	whole("boolAnd", "Whether all are true. True for no rows.", Example{"boolAnd(n > 1)", "false"}, format.Boolean, 1, least)
+	whole("boolAnd", "Whether all are true.", Example{"boolAnd(n > 1)", "false"}, format.Boolean, 1, least)
 	whole("boolOr", "Whether any is true.", Example{"boolOr(n > 1)", "true"}, format.Boolean, 0, greatest)
 }
 
@@ -61,7 +61,7 @@ func (f *fold) Size() int { return 8 * cap(f.values) }
 
 func (f *fold) Add(groups []uint32, inputs vector.Batch) (err error) {
 	v := inputs[0]
-	if v.Type != f.valueType && (v.Type.Kind() != format.KindInt || f.valueType == format.Boolean) {
+	if v.Type != f.valueType && (v.Type.Kind() != format.KindInt || v.Type.IsDecimal() || f.valueType == format.Boolean) {
 		if err := convertAll(&f.converted, v, f.valueType); err != nil {
 			return err
 		}

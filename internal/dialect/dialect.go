@@ -23,7 +23,7 @@ type Dialect struct {
 	// StandardNames gives a function that has two meanings the standard one.
 	StandardNames bool
 	// StandardClauses makes * keep the order of the columns, sorts nulls last, lets a column win over an alias in
-	// GROUP BY, and labels the columns of GAPFILL truly.
+	// GROUP BY, labels the columns of GAPFILL truly, and refuses an unknown option.
 	StandardClauses bool
 }
 

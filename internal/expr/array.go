@@ -4,13 +4,14 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 func init() {
 	register("Arrays", Function{
 		Signature: "arrayValueConstructor([x, ...])", Aliases: []string{"array"}, Returns: "array", bind: bindArray,
-		Doc:      "`ARRAY[x, ...]`. Null if any element is.",
-		Examples: []Example{{"ARRAY[1, 2.5]", "[1.0, 2.5]"}},
+		Doc:      "`ARRAY[x, ...]`.",
+		Examples: []Example{{"ARRAY[1, NULL, 2.5]", "[1.0, null, 2.5]"}},
 	}, Function{
 		Signature: "arrayLength(array)", Aliases: []string{"cardinality"}, Returns: "INT", bind: bindArrayLength,
 		Doc:      "The number of elements.",
@@ -29,8 +30,8 @@ func init() {
 		Examples: []Example{{"arrayIndexOfInt(ARRAY[5, 6], 6)", "1"}},
 	}, Function{
 		Signature: "arrayElementAt(array, position)", Aliases: typed("arrayElementAt"), Returns: "element", bind: bindElementAt,
-		Doc:      "An element, **from 1**. Past either end, 0 or empty text.",
-		Examples: []Example{{"arrayElementAtInt(ARRAY[5, 6], 1)", "5"}, {"arrayElementAtInt(ARRAY[5, 6], 3)", "0"}},
+		Doc:      "An element, **from 1**. Null past either end.",
+		Examples: []Example{{"arrayElementAtInt(ARRAY[5, 6], 1)", "5"}, {"arrayElementAtInt(ARRAY[5, 6], 3)", "null"}},
 	}, Function{
 		Signature: "arraySlice(array, begin, end)", Aliases: typed("arraySlice"), Returns: "array", bind: bindArraySlice,
 		Doc:      "The elements from begin, counted from 0, up to but not including end.",
@@ -40,12 +41,12 @@ func init() {
 		Doc:      "The elements, joined.",
 		Examples: []Example{{"arrayToString(ARRAY[1, 2], '+')", "1+2"}},
 	}, Function{
-		Signature: "arraySum(array)", Returns: "DOUBLE", bind: ofNumbers(sumOf),
+		Signature: "arraySum(array)", Returns: "as sum", bind: bindArraySum,
 		Doc:      "The sum of the elements.",
-		Examples: []Example{{"arraySum(ARRAY[1, 2])", "3.0"}},
+		Examples: []Example{{"arraySum(ARRAY[1, 2])", "3"}},
 	}, Function{
 		Signature: "arrayAverage(array)", Returns: "DOUBLE",
-		bind:     ofNumbers(func(numbers []float64) float64 { return sumOf(numbers) / float64(len(numbers)) }),
+		bind:     ofNumbers(func(sum, count float64) float64 { return sum / count }),
 		Doc:      "The mean of the elements.",
 		Examples: []Example{{"arrayAverage(ARRAY[1, 2])", "1.5"}},
 	}, Function{
@@ -64,11 +65,27 @@ func typed(name string) []string { return []string{name + "Int", name + "Long", 
 
 func bindArray(c *call) *Expr {
 	t, elements := c.unify(c.allSingle())
-	return arrayPerRow(t, func(r *row) {
+	keepsPlaces := c.scope.Dialect.ExactLists
+	e := arrayPerRow(t, func(r *row) {
 		for _, arg := range r.args {
-			r.add(arg.Value(r.at))
+			element := arg.Value(r.at)
+			element.Null = element.Null && keepsPlaces
+			r.add(element)
 		}
 	}, elements...)
+	if keepsPlaces {
+		return withOwnNulls(e)
+	}
+	return e
+}
+
+// elements yields those of the first operand's row that are not null.
+func (r *row) elements(yield func(format.Value) bool) {
+	for i, to := r.span(); i < to; i++ {
+		if element := r.args[0].Value(i); !element.Null && !yield(element) {
+			return
+		}
+	}
 }
 
 func bindArrayLength(c *call) *Expr {
@@ -86,8 +103,8 @@ func bindValueIn(c *call) *Expr {
 	}
 	wanted := c.setTest(array, c.args[1:])
 	return arrayPerRow(array.Type, func(r *row) {
-		for i, to := r.span(); i < to; i++ {
-			if element := r.args[0].Value(i); wanted.Passes(element) {
+		for element := range r.elements {
+			if wanted.Passes(element) {
 				r.add(element)
 			}
 		}
@@ -106,7 +123,7 @@ func bindArrayIndexOf(c *call) *Expr {
 	return perRow(format.Int, func(r *row) int64 {
 		from, to := r.span()
 		for i := from; i < to; i++ {
-			if r.args[0].Value(i).Compare(r.args[1].Value(r.at)) == 0 {
+			if !r.args[0].IsNullElement(i) && r.args[0].Value(i).Compare(r.args[1].Value(r.at)) == 0 {
 				return int64(i - from)
 			}
 		}
@@ -116,11 +133,17 @@ func bindArrayIndexOf(c *call) *Expr {
 
 func bindElementAt(c *call) *Expr {
 	array := c.multi(0)
+	absent := zero(array.Type)
+	absent.Null = c.scope.Dialect.ExactLists
 	return valuePerRow(array.Type, func(r *row) format.Value {
+		element := absent
 		if from, to := r.span(); r.int(1) >= 1 && r.int(1) <= int64(to-from) {
-			return r.args[0].Value(from + int(r.int(1)) - 1)
+			element = r.args[0].Value(from + int(r.int(1)) - 1)
 		}
-		return zero(array.Type)
+		if element.Null {
+			r.setNull()
+		}
+		return element
 	}, array, c.long(1))
 }
 
@@ -136,32 +159,52 @@ func bindArraySlice(c *call) *Expr {
 
 func bindArrayToString(c *call) *Expr {
 	return perRow(format.String, func(r *row) string {
-		out := r.buffer()
-		from, to := r.span()
-		for i := from; i < to && len(out) <= r.frame.owner.room; i++ {
-			if i > from {
-				out = append(out, r.text(1)...)
+		out, separator := r.buffer(), ""
+		for element := range r.elements {
+			if len(out) > r.frame.owner.room {
+				break
 			}
-			out = AppendText(out, r.args[0].Value(i))
+			out, separator = AppendText(append(out, separator...), element), r.text(1)
 		}
 		return r.keep(out)
 	}, c.multi(0), c.text(1))
 }
 
-func ofNumbers(fn func([]float64) float64) func(*call) *Expr {
+// ofNumbers binds a function of the sum and the count of an array's numbers.
+func ofNumbers(fn func(sum, count float64) float64) func(*call) *Expr {
 	return func(c *call) *Expr {
+		nullIfNone := c.scope.Dialect.ExactLists
 		return perRow(format.Double, func(r *row) float64 {
-			from, to := r.span()
-			return fn(r.args[0].Floats[from:to])
+			var sum, count float64
+			for element := range r.elements {
+				sum, count = sum+element.Float, count+1
+			}
+			if count == 0 && nullIfNone {
+				r.setNull()
+			}
+			return fn(sum, count)
 		}, c.convert(c.multi(0), format.Double))
 	}
 }
 
-func sumOf(numbers []float64) (sum float64) {
-	for _, n := range numbers {
-		sum += n
+func bindArraySum(c *call) *Expr {
+	array := c.multi(0)
+	if !c.scope.Dialect.ExactNumbers || !isScaled(array.Type) {
+		return ofNumbers(func(sum, _ float64) float64 { return sum })(c)
 	}
-	return sum
+	return tryPerRow(scaledType(array, array, format.MaxPrecision, array.Type.Scale()), func(r *row) int64 {
+		sum, none := int64(0), true
+		for element := range r.elements {
+			if !fitsLong(simd.Add, sum, element.Int) {
+				r.check(errLongRange(sum, element.Int))
+			}
+			sum, none = sum+element.Int, false
+		}
+		if none {
+			r.setNull()
+		}
+		return sum
+	}, array)
 }
 
 func extremeElement(direction int) func(*call) *Expr {
@@ -169,8 +212,8 @@ func extremeElement(direction int) func(*call) *Expr {
 		array := c.multi(0)
 		return valuePerRow(array.Type, func(r *row) format.Value {
 			best := null(array.Type)
-			for i, to := r.span(); i < to; i++ {
-				if element := r.args[0].Value(i); best.Null || element.Compare(best) == direction {
+			for element := range r.elements {
+				if best.Null || element.Compare(best) == direction {
 					best = element
 				}
 			}

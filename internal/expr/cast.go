@@ -119,7 +119,7 @@ func sameRepresentation(from, to format.Type) bool {
 // relabel gives the operand's values another type without copying them.
 func relabel(f *frame) error {
 	src, dst := f.args[0], &f.dst
-	dst.Type, dst.Multi, dst.Ends = f.expr.Type, src.Multi, src.Ends
+	dst.Type, dst.Multi, dst.Ends, dst.NullElements = f.expr.Type, src.Multi, src.Ends, src.NullElements
 	dst.Ints, dst.Floats, dst.Texts = src.Ints, src.Floats, src.Texts
 	return nil
 }
@@ -128,6 +128,7 @@ func relabel(f *frame) error {
 func resizeLike(dst, src *vector.Vector, t format.Type) {
 	dst.Resize(t, src.Elements())
 	dst.Multi, dst.Ends = src.Multi, append(dst.Ends, src.Ends...)
+	dst.NullElements = append(dst.NullElements, src.NullElements...)
 }
 
 func widenToDouble(f *frame) error {
@@ -150,7 +151,7 @@ func convertEach(convert func(format.Value, format.Type) (format.Value, error)) 
 				v := src.Value(i)
 				v.Null = false
 				switch {
-				case f.skips(r.at):
+				case f.skips(r.at) || src.IsNullElement(i):
 					v = zero(to)
 				case isText(to):
 					v.Text = r.keep(AppendText(r.buffer(), v))

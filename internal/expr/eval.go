@@ -142,7 +142,7 @@ func (f *frame) broadcast(rows int) {
 	dst.Reset(e.Type, true)
 	for range rows {
 		for _, element := range e.elements {
-			appendBorrowed(dst, element)
+			dst.AppendBorrowed(element)
 		}
 		dst.EndRow(e.value.Null)
 	}
@@ -194,18 +194,6 @@ func values[T scalar](v *vector.Vector) *[]T {
 func result[T scalar](f *frame) []T {
 	f.dst.Resize(f.expr.Type, f.rows)
 	return *values[T](&f.dst)
-}
-
-// appendBorrowed adds an element to dst without copying its text.
-func appendBorrowed(dst *vector.Vector, v format.Value) {
-	switch dst.Type.Kind() {
-	case format.KindInt:
-		dst.Ints = append(dst.Ints, v.Int)
-	case format.KindFloat:
-		dst.Floats = append(dst.Floats, v.Float)
-	default:
-		dst.Texts = append(dst.Texts, v.Text)
-	}
 }
 
 func fill[T any](s []T, v T) {

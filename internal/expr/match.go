@@ -28,6 +28,9 @@ func anyMatches(operand *Expr, negated bool, match func(*frame, []int64, *vector
 			if err := match(f, f.scratch.Ints, src); err != nil {
 				return err
 			}
+			for i, null := range src.NullElements {
+				f.scratch.Ints[i] &= bit(!null)
+			}
 			for i := range out {
 				from, to := src.Span(i)
 				out[i] = bit(slices.Contains(f.scratch.Ints[from:to], 1))

@@ -95,7 +95,7 @@ var counterparts = map[string]string{
 	"sumif": "SUM(x) FILTER (WHERE c)", "approxcountdistinct": "distinctCountHLLPlus(x)", "uniq": "distinctCountHLLPlus(x)",
 	"date": "dateTrunc('day', x)", "timebucket": "dateTimeConvert or dateTrunc", "tochar": "toDateTime(x, 'yyyy-MM-dd')",
 	"strftime": "toDateTime(x, 'yyyy-MM-dd')", "dateformat": "toDateTime(x, 'yyyy-MM-dd')", "stringagg": "listAgg(x, ',')",
-	"groupconcat": "listAgg(x, ',')", "stddev": "stdDevSamp(x) or stdDevPop(x)", "variance": "varSamp(x) or varPop(x)",
+	"groupconcat": "listAgg(x, ',')",
 }
 
 func (e *UnknownFunctionError) Error() string {

@@ -162,7 +162,7 @@ func arrayPerRow(t format.Type, fn func(r *row), operands ...*Expr) *Expr {
 // add appends an element to the row's result. Its text must last as long as that does.
 func (r *row) add(element format.Value) {
 	if r.spend(elementSize) {
-		appendBorrowed(&r.frame.dst, element)
+		r.frame.dst.AppendBorrowed(element)
 	}
 }
 

@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"encoding/binary"
 	"iter"
 	"math"
 	"math/bits"
@@ -106,4 +107,17 @@ func CountBits(mask []uint64) (count int) {
 		count += bits.OnesCount64(word)
 	}
 	return count
+}
+
+// ClearFlagged clears bit i of mask for each flags[i] that is set.
+func ClearFlagged(mask []uint64, flags []bool) {
+	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags))
+	whole := len(bytes) &^ 7
+	for i := 0; i < whole; i += 8 {
+		const gather = 0x0102040810204080 // moves the low bit of each byte into the top byte
+		mask[i/64] &^= binary.LittleEndian.Uint64(bytes[i:]) * gather >> 56 << (i % 64)
+	}
+	for i := whole; i < len(bytes); i++ {
+		mask[i/64] &^= uint64(bytes[i]) << (i % 64)
+	}
 }

@@ -8,10 +8,10 @@ import sys
 from decimal import Decimal
 
 from . import Segment, SegmentError
-from .column import Row
+from .column import Cell
 
 
-def to_json(value: Row | None) -> object:
+def to_json(value: Cell) -> object:
     """Spells what JSON lacks as the test vectors do."""
     match value:
         case list():

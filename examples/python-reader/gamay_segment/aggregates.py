@@ -37,6 +37,10 @@ PARTIALS_BY_NAME = {
     "max": [MAX],
     "avg": [SUM, COUNT],
     "minmaxrange": [MIN, MAX],
+    "scaledsum": [COUNT, COUNT],  # Python's integers do not wrap around, so nothing is carried
+    "scaledavg": [COUNT, COUNT, COUNT],
+    "scaledmin": [Partial(Type.LONG, min)],
+    "scaledmax": [Partial(Type.LONG, max)],
     "sumprecision": [Partial(Type.STRING, _add_decimals)],
     r"hll\d+": [Partial(Type.BYTES, lambda a, b: DistinctSketch.parse(a).merge(DistinctSketch.parse(b)).to_bytes())],
     r"quantiles\d+": [Partial(Type.BYTES, lambda a, b: PercentileSketch.parse(a).merge(PercentileSketch.parse(b)).to_bytes())],

@@ -1,6 +1,7 @@
 """A column's values and indexes, each decoded when it is first asked for."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
 
@@ -14,6 +15,7 @@ from .texts import read_texts
 from .values import Stored, Type, Value, read_optional
 
 Row = Value | list[Value]
+Cell = Value | Sequence[Value | None] | None
 
 
 def read_values(cursor: Cursor, of: Type, count: int, dictionary: list[Value] | None = None) -> list[Value]:
@@ -62,16 +64,38 @@ class Column:
         """A value for each row, or a list in a multi-value column. A null row has the default."""
         if not self.field.multi_value:
             return self.elements
+        return [self.elements[start:end] for start, end in self._spans]
+
+    @cached_property
+    def cells(self) -> Sequence[Cell]:
+        """The rows as they were written: with None for each null, and a DECIMAL with its point."""
+        scaled, null_elements, nulls = self.field.type is Type.DECIMAL, set(self.null_elements or ()), set(self.nulls)
+        values = [Decimal(f"{n!s}e-{self.field.scale}") for n in self.elements] if scaled else self.elements
+        elements = [None if i in null_elements else value for i, value in enumerate(values)]
+        rows: Sequence[Cell] = [elements[start:end] for start, end in self._spans] if self.field.multi_value else elements
+        return [None if row in nulls else cell for row, cell in enumerate(rows)]
+
+    @cached_property
+    def _spans(self) -> list[tuple[int, int]]:
         cursor = self._section(Kind.ENDS)
         bounds = [0, *read_numbers(cursor)]
         cursor.require(len(bounds) == self._rows + 1, "there is not an end for each row")
         cursor.require(bounds == sorted(bounds) and bounds[-1] == self.element_count, "ends do not ascend to the last element")
-        return [self.elements[start:end] for start, end in pairwise(bounds)]
+        return list(pairwise(bounds))
 
     @cached_property
     def nulls(self) -> list[int]:
         cursor = self._find(Kind.NULLS)
         return [] if cursor is None else read_row_lists(cursor, 1, self._rows)[0]
+
+    @cached_property
+    def null_elements(self) -> list[int] | None:
+        """The positions of the elements that are null, if any list is empty or holds a null."""
+        if (cursor := self._find(Kind.NULL_ELEMENTS)) is None:
+            return None
+        flags = read_numbers(cursor)
+        cursor.require(len(flags) == self.element_count and set(flags) <= {0, 1}, "there is not a flag for each element")
+        return [position for position, flag in enumerate(flags) if flag]
 
     @cached_property
     def blocks(self) -> list[NumberBlock] | None:

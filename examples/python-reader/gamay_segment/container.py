@@ -9,7 +9,7 @@ from .cursor import Cursor, ceil_div
 from .errors import DamagedError, UnsupportedError
 
 MAGIC = b"GAMAYSEG"
-VERSION = 1
+VERSION = 2
 HEADER_SIZE = TRAILER_SIZE = ALIGNMENT = 64
 ENTRY_SIZE = 24
 CHUNK_SIZE = 16384
@@ -33,6 +33,7 @@ class Kind(IntEnum):
     TEXT_POSTINGS = 14
     JSON_TERMS = 15
     JSON_POSTINGS = 16
+    NULL_ELEMENTS = 17
 
 
 KNOWN_KINDS = frozenset(Kind)
@@ -71,8 +72,8 @@ def _check_frame(data: bytes) -> None:
     if not data.startswith(MAGIC):
         raise DamagedError("not a segment file: it does not start with GAMAYSEG")
     version = Cursor(data, "header", len(MAGIC)).u32()
-    if version != VERSION:
-        raise UnsupportedError(f"the file is of version {version}, and this reader knows only version {VERSION}")
+    if not 1 <= version <= VERSION:
+        raise UnsupportedError(f"the file is of version {version}, and this reader knows only versions up to {VERSION}")
     if len(data) < HEADER_SIZE + TRAILER_SIZE or not data.endswith(MAGIC):
         raise DamagedError("the file is cut short: it does not end with a trailer")
     trailer = Cursor(data[-TRAILER_SIZE:], "header and trailer")

@@ -27,6 +27,9 @@ IMPLIED_DEFAULTS: dict[Type, tuple[Value, Value]] = {
     Type.JSON: ("null", "null"),
     Type.BYTES: (b"", b""),
     Type.BIG_DECIMAL: (Decimal(0), Decimal(0)),
+    Type.DATE: (0, 0),
+    Type.TIMESTAMP_MICROS: (0, 0),
+    Type.DECIMAL: (0, 0),
 }
 
 
@@ -38,6 +41,13 @@ class Field:
     multi_value: bool
     nullable: bool
     default: Value
+    precision: int = 0
+    scale: int = 0  # a DECIMAL is read as its value times ten to this power
+
+    @property
+    def type_name(self) -> str:
+        names = {Type.DECIMAL: f"DECIMAL({self.precision},{self.scale})", Type.TIMESTAMP_MICROS: "TIMESTAMP(6)"}
+        return names.get(self.type, self.type.name)
 
 
 def read_schema(cursor: Cursor) -> list[Field]:
@@ -48,10 +58,13 @@ def read_schema(cursor: Cursor) -> list[Field]:
 
 
 def _read_field(cursor: Cursor) -> Field:
-    name, of, role = cursor.text(), read_type(cursor), cursor.u8()
+    name, of = cursor.text(), read_type(cursor)
+    precision, scale = (cursor.u8(), cursor.u8()) if of is Type.DECIMAL else (0, 0)
+    cursor.require(scale <= precision <= 18, f"there is no DECIMAL({precision},{scale})")
+    role = cursor.u8()
     cursor.require(role <= Role.TIME, f"unknown role {role}")
     multi_value, nullable, default = cursor.flag(), cursor.flag(), read_optional(cursor, of)
     if default is None:
         in_metric, elsewhere = IMPLIED_DEFAULTS[of]
         default = in_metric if role == Role.METRIC else elsewhere
-    return Field(name, of, Role(role), multi_value, nullable, default)
+    return Field(name, of, Role(role), multi_value, nullable, default, precision, scale)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from .column import Column, Row, read_permutation
+from .column import Cell, Column, read_permutation
 from .container import Container, Kind
 from .cursor import Cursor
 from .partitions import Partitioning
@@ -39,11 +39,10 @@ class Segment:
     def open(cls, path: Path | str) -> "Segment":
         return cls(Path(path).read_bytes())
 
-    def rows(self) -> Iterator[dict[str, Row | None]]:
+    def rows(self) -> Iterator[dict[str, Cell]]:
         """Yields each row by column name, with None for a null."""
-        columns = [(name, column.values, set(column.nulls)) for name, column in self.columns.items()]
         for row in range(self.row_count):
-            yield {name: None if row in nulls else values[row] for name, values, nulls in columns}
+            yield {name: column.cells[row] for name, column in self.columns.items()}
 
     @cached_property
     def arrival(self) -> list[int] | None:

@@ -28,6 +28,9 @@ class Type(IntEnum):
     JSON = 8
     BYTES = 9
     BIG_DECIMAL = 10
+    DATE = 11
+    TIMESTAMP_MICROS = 12
+    DECIMAL = 13
 
     @property
     def is_float(self) -> bool:
@@ -35,7 +38,7 @@ class Type(IntEnum):
 
     @property
     def is_text(self) -> bool:
-        return self >= Type.STRING
+        return Type.STRING <= self <= Type.BIG_DECIMAL
 
     def value_of(self, stored: Stored) -> Value:
         if isinstance(stored, int):
@@ -61,7 +64,7 @@ class Type(IntEnum):
 
 def read_type(cursor: Cursor) -> Type:
     number = cursor.u8()
-    cursor.require(Type.INT <= number <= Type.BIG_DECIMAL, f"unknown type {number}")
+    cursor.require(Type.INT <= number <= Type.DECIMAL, f"unknown type {number}")
     return Type(number)
 
 

@@ -21,7 +21,7 @@ class Copy:
     """The bytes of a vector, to change."""
 
     def __init__(self, name):
-        self.data = bytearray((vectors.FOLDER / f"{name}.seg").read_bytes())
+        self.data = bytearray(vectors.PATHS[f"{name}.seg"].read_bytes())
         self.trailer = len(self.data) - TRAILER_SIZE
         (self.directory,) = struct.unpack_from("<Q", self.data, self.trailer)
         self.entries, self.sections = {}, {}
@@ -70,8 +70,8 @@ class DamageTest(unittest.TestCase):
 
     def test_newer_version_is_told_before_any_checksum(self):
         copy = Copy("example")
-        copy.data[8] = 2
-        with self.assertRaisesRegex(UnsupportedError, "version 2"):
+        copy.data[8] = 3
+        with self.assertRaisesRegex(UnsupportedError, "version 3"):
             Segment(bytes(copy.data))
 
     def test_unknown_section_is_skipped_unless_required(self):

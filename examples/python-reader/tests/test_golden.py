@@ -29,13 +29,15 @@ def describe_column(segment, column, probes):
     field = column.field
     found = {
         "name": field.name,
-        "type": field.type.name,
+        "type": field.type_name,
         "multiValue": field.multi_value,
         "default": to_json(field.default),
         "dictionary": column.dictionary is not None,
         "values": [[len(list(run)), value] for value, run in groupby(map(to_json, column.values))],
         "nulls": ranges(column.nulls),
     }
+    if column.null_elements is not None:
+        found["nullElements"] = ranges(column.null_elements)
     if column.postings is not None:
         pairs = zip(column.dictionary, column.postings, strict=True)
         found["postings"] = [{"value": to_json(value), "rows": ranges(rows)} for value, rows in pairs]
@@ -97,23 +99,28 @@ class GoldenTest(unittest.TestCase):
     def test_every_file_belongs_to_a_vector(self):
         self.assertIn("example", vectors.NAMES)
         paired = {f"{name}.{extension}" for name in vectors.NAMES for extension in ("seg", "json")}
-        self.assertEqual({path.name for path in vectors.FOLDER.iterdir()}, paired | {"README.md"})
+        self.assertEqual({path.name for path in vectors.PATHS.values()}, paired)
 
     def test_segments_hold_what_the_golden_files_say(self):
         for name in vectors.NAMES:
             with self.subTest(name):
-                golden = json.loads((vectors.FOLDER / f"{name}.json").read_bytes())
+                golden = json.loads(vectors.PATHS[f"{name}.json"].read_bytes())
                 self.assert_same(in_order(describe(vectors.segment(name), golden)), in_order(golden), name)
 
 
 class CommandLineTest(unittest.TestCase):
     def run_on(self, name):
-        command = [sys.executable, "-m", "gamay_segment", vectors.FOLDER / name]
+        command = [sys.executable, "-m", "gamay_segment", vectors.PATHS[name]]
         return subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True, check=False)
 
     def test_prints_rows_with_nulls(self):
         rows = [json.loads(line) for line in self.run_on("example.seg").stdout.splitlines()]
         self.assertEqual(rows, [{"city": "Oslo", "price": 1.25}, {"city": "Lima", "price": None}, {"city": "Oslo", "price": 2.5}])
+
+    def test_prints_decimals_and_lists_as_they_were_written(self):
+        rows = [json.loads(line) for line in self.run_on("exact.seg").stdout.splitlines()]
+        self.assertEqual([row["price"] for row in rows[:2]], ["12.50", "-0.01"])
+        self.assertEqual([row["tags"] for row in rows[1:5]], [None, ["a"], [None, "b"], []])
 
     def test_refuses_another_kind_of_file(self):
         result = self.run_on("example.json")

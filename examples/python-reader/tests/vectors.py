@@ -5,13 +5,13 @@ from pathlib import Path
 
 from gamay_segment import Segment
 
-FOLDER = Path(__file__).resolve().parents[3] / "index" / "testdata" / "v1"
-NAMES = sorted({path.stem for path in FOLDER.iterdir() if path.name != "README.md"})
+PATHS = {path.name: path for path in (Path(__file__).resolve().parents[3] / "index" / "testdata").glob("v*/*")}
+NAMES = sorted({path.stem for path in PATHS.values()})
 
 
 @cache
 def segment(name):
-    return Segment.open(FOLDER / f"{name}.seg")
+    return Segment.open(PATHS[f"{name}.seg"])
 
 
 def columns():
