@@ -59,6 +59,9 @@ func (s *Server) Scan(ctx context.Context, scan *engine.Scan, request ScanReques
 		return nil, Gaps{}, err
 	}
 	defer snapshot.Release()
+	if snapshot.Outdated != nil && time.Since(snapshot.Outdated.Since) > limit {
+		stale = append(stale, Stale{WholeServer, snapshot.Outdated.Cause})
+	}
 	partial, err := s.config.Engine.Execute(ctx, scan, snapshot.Segments)
 	return partial, Gaps{snapshot.Missing, stale}, err
 }

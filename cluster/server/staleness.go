@@ -18,7 +18,7 @@ type Stale struct {
 	Cause     string
 }
 
-// WholeServer stands in for a partition when it is the server's metadata that may be out of date.
+// WholeServer stands in for a partition when the server's metadata, or an uploaded segment, is out of date.
 const WholeServer = -1
 
 // StalenessLimit returns how far behind a scan may be without an exception. The option maxStalenessMs raises it.

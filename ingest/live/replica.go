@@ -42,6 +42,7 @@ type replica struct {
 	partition *partition // nil for an uploaded segment
 	sequence  int
 	segment   Segment
+	heard     time.Time // when the record first named its present file
 	state     replicaState
 	worker    worker
 

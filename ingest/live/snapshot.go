@@ -39,6 +39,8 @@ type Snapshot struct {
 	Missing  []Missing
 	// Transient says that all that is missing is on its way.
 	Transient bool
+	// Outdated is the segment that has been so for longest, if any is.
+	Outdated *Outdated
 
 	held  []*content
 	picks []pick
@@ -132,6 +134,10 @@ func (s *Snapshot) hold(r *replica, c *content, rows int) *segment.Snapshot {
 	held := segment.Snapshot{Name: r.name, Source: c.first(rows), Consuming: c.file == nil, Describe: r.describe, Damaged: c.damaged}
 	if !r.segment.Closed {
 		held.Freshness = r.partition.progress.freshness.Load()
+	}
+	outdated := r.outdated(c)
+	if outdated != nil && (s.Outdated == nil || outdated.Since.Before(s.Outdated.Since)) {
+		s.Outdated = outdated
 	}
 	s.held, s.Segments = append(s.held, c.acquire()), append(s.Segments, held)
 	return &s.Segments[len(s.Segments)-1]

@@ -139,6 +139,9 @@ func (t *Table) record(s Segment) *replica {
 		r.partition, r.sequence = t.partition(s.Stream.Partition), s.Stream.Sequence
 		r.partition.replicas = slices.Insert(r.partition.replicas, r.partition.from(r.sequence), r)
 	}
+	if r.segment.Hash != s.Hash {
+		r.heard = time.Now()
+	}
 	r.segment = s
 	r.note(recorded)
 	return r

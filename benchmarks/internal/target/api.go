@@ -107,8 +107,8 @@ func (o object) encode() []byte {
 	return encoded
 }
 
-// queryOptions leave time for the largest scan, and keep Pinot from dropping groups.
-const queryOptions = "timeoutMs=300000;numGroupsLimit=2000000000"
+// queryOptions leave time for the largest scan, keep Pinot from dropping groups, and let a backlog be watched.
+const queryOptions = "timeoutMs=300000;numGroupsLimit=2000000000;maxStalenessMs=3600000"
 
 func (a *API) Query(ctx context.Context, sql string) (Reply, error) {
 	body := object{"sql": sql, "queryOptions": queryOptions}.encode()
