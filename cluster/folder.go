@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -59,6 +60,12 @@ func openFolder(fsys vfs.FS, root string) (*folder, error) {
 		return nil, errors.Join(err, f.close())
 	}
 	return f, nil
+}
+
+// makePrivate closes to other users what an earlier release left open to them.
+func (f *folder) makePrivate() error {
+	own := []string{lockFile, identityFile, metadataFile, deepStoreFolder, serverFolder, tempFolder}
+	return vfs.MakePrivate(f.root, func(entry fs.DirEntry) bool { return slices.Contains(own, entry.Name()) })
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.root, name) }

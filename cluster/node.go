@@ -27,6 +27,7 @@ import (
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/internal/metrics"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/secret"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
@@ -52,7 +53,7 @@ type Node struct {
 // Start opens the data folder and joins the cluster. It returns before the node's segments are loaded: see Ready.
 // ctx bounds only the start.
 func Start(ctx context.Context, options Options) (*Node, error) {
-	options.Logger, options.FS = cmp.Or(options.Logger, slog.Default()), cmp.Or(options.FS, vfs.OS)
+	options.Logger, options.FS = secret.InLog(cmp.Or(options.Logger, slog.Default())), cmp.Or(options.FS, vfs.OS)
 	self, err := options.instance()
 	if err != nil {
 		return nil, err
@@ -70,10 +71,15 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 func (n *Node) onClose(closer func() error) { n.closers = append(n.closers, closer) }
 
 func (n *Node) openFolder(context.Context) (err error) {
-	if n.folder, err = openFolder(n.options.FS, n.options.DataDir); err == nil {
-		n.onClose(n.folder.close)
+	if n.folder, err = openFolder(n.options.FS, n.options.DataDir); err != nil {
+		return err
 	}
-	return err
+	n.onClose(n.folder.close)
+	// Only its owner can change a folder's mode, and a mounted volume often belongs to another user.
+	if err := errors.Join(n.folder.makePrivate(), deepstore.MakePrivate(n.options.DeepStore)); err != nil {
+		n.options.Logger.Warn("other users may be able to read stored data", "cause", err)
+	}
+	return nil
 }
 
 func (n *Node) openStore(ctx context.Context) (store.Store, error) {

@@ -25,6 +25,7 @@ import (
 	"github.com/gamaydb/gamay/httpapi/sources"
 	"github.com/gamaydb/gamay/httpapi/spool"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // The limits that docs/security.md states. Sizes count bytes after decompression.
@@ -83,7 +84,7 @@ type Server struct {
 // New returns the server of a node, which does not listen yet. Call it once for each node.
 func New(node *cluster.Node, options Options) (*Server, error) {
 	options.MaxUpload = cmp.Or(options.MaxUpload, DefaultMaxUpload)
-	s := &Server{node: node, parts: node.Parts(), options: options, log: cmp.Or(options.Logger, slog.Default())}
+	s := &Server{node: node, parts: node.Parts(), options: options, log: secret.InLog(cmp.Or(options.Logger, slog.Default()))}
 	if s.parts.Unguarded && options.UsersFile != "" { // the protocol between nodes would be a way around the users' roles
 		return nil, errors.New("a cluster with users also needs a cluster secret")
 	}
@@ -200,7 +201,7 @@ func (s *Server) fail(r *request, err error) {
 	}
 	r.held.release() // since discarding the body waits for the client
 	r.overflow.buffer.Close()
-	writeError(r.http, int(kind), err.Error())
+	writeError(r.http, int(kind), secret.InText(err.Error()))
 	r.discardBody()
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // Alert is something that the leader cannot mend by itself.
@@ -42,7 +43,7 @@ func (l *Leader) Alert(name string, t *meta.Table, problem error) {
 	if l.alerts.raised[key] == "" {
 		l.Log.Warn(problem.Error(), "alert", name, "table", table)
 	}
-	l.alerts.raised[key] = problem.Error()
+	l.alerts.raised[key] = secret.InText(problem.Error())
 }
 
 // Raised returns the alerts that tasks have raised, in no order.

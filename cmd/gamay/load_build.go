@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 func newSegmentBuildCommand() *cobra.Command {
@@ -40,7 +42,7 @@ func buildSegments(command *cobra.Command, load *fileLoad, out string) error {
 	if inferred {
 		load.describe(command.ErrOrStderr())
 	}
-	if err := os.MkdirAll(out, 0o755); err != nil {
+	if err := os.MkdirAll(out, vfs.FolderMode); err != nil {
 		return err
 	}
 	if err := load.read(command.Context(), out, nil); err != nil {

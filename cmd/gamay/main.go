@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // commands holds a constructor for each subcommand. Every run builds a fresh tree, so tests share no flag values.
@@ -21,7 +23,7 @@ func main() {
 	// The first signal asks for an orderly end. A second one kills the process.
 	context.AfterFunc(ctx, stop)
 	if err := newRootCommand().ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "gamay:", err)
+		fmt.Fprintln(os.Stderr, "gamay:", secret.InError(err))
 		os.Exit(exitCode(err))
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/gamaydb/gamay/ingest/javatls"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // registry is a client of Confluent's schema registry.
@@ -137,7 +138,7 @@ func (r *registry) get(ctx context.Context, query url.Values, path ...string) (r
 		if err == nil {
 			return reply, nil
 		}
-		failures = errors.Join(failures, err)
+		failures = errors.Join(failures, secret.InError(err))
 		if i == 0 {
 			code = reply.ErrorCode
 		} else if reply.ErrorCode != code {

@@ -12,6 +12,7 @@ import (
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/keys"
 	"github.com/gamaydb/gamay/ingest/stream"
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // Messages are decoded in chunks, which stay in the cache and become visible together.
@@ -118,7 +119,7 @@ func (c *consumer) consume(ctx context.Context, order completion.Consume) comple
 		c.replica.edit(func() { c.replica.note(caughtUp) })
 	}
 	position := completion.Position{Offset: c.offset.String(), Rows: c.rows.rows(), Losses: c.losses}
-	return completion.Stopped{Position: position, Reason: reason, Err: err}
+	return completion.Stopped{Position: position, Reason: reason, Err: secret.InError(err)}
 }
 
 func (c *consumer) run(ctx context.Context, until string) (completion.Reason, error) {

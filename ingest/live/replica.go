@@ -5,6 +5,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/ingest/live/filestore"
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // warnEvery paces the log lines about a problem that lasts.
@@ -137,6 +138,6 @@ func (r *replica) setProblem(err error) {
 			r.warned = time.Now()
 			r.table.log.Warn("segment is held back, and will be tried again", "segment", r.name, "cause", err)
 		}
-		r.problem = err
+		r.problem = secret.InError(err)
 	})
 }

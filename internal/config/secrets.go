@@ -5,20 +5,24 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // Mask stands in for a secret in replies and logs.
-const Mask = "*****"
+const Mask = secret.Mask
 
 var (
 	secretKey = regexp.MustCompile(`(?i)password|passwd|secret|token$|` +
-		`jaas\.config|user\.info|access\.?key|keystore\.key$|api\.?key|authparams`)
+		`jaas\.config|user\.info|keystore\.key$|(access|account|api|private|subscription).?key|authparams|` +
+		`authorization$|passphrase|credentials?$|connection.?string|cookie$`)
 	// hostKey matches the keys that decide who is sent a secret, and whether in the clear.
 	hostKey = regexp.MustCompile(`(?i)broker\.list|bootstrap\.servers|endpoint|url$|uri$|region$|host|` +
 		`security\.protocol|truststore|trustcerts`)
-	urlPassword = regexp.MustCompile(`(://[^/:@\s]*:)[^/\s,]*@`)
-	variable    = regexp.MustCompile(`\$\{([A-Za-z_]\w*)(?::([^}]*))?\}`)
-	bareName    = regexp.MustCompile(`^\$\{\w+\}$`)
+	// addressKey matches the keys whose whole value is one address or several.
+	addressKey = regexp.MustCompile(`(?i)broker\.list|bootstrap\.servers|endpoint$|ur[li]s?$`)
+	variable   = regexp.MustCompile(`\$\{([A-Za-z_]\w*)(?::([^}]*))?\}`)
+	bareName   = regexp.MustCompile(`^\$\{\w+\}$`)
 )
 
 // mapTexts copies a JSON value, replacing each scalar with what change makes of it.
@@ -60,7 +64,10 @@ func maskSecret(path, key, text string) string {
 	if secretKey.MatchString(key) && text != "" && !bareName.MatchString(text) && !byColumn.MatchString(path) {
 		return Mask
 	}
-	return urlPassword.ReplaceAllString(text, "${1}"+Mask+"@")
+	if addressKey.MatchString(key) {
+		return secret.InAddress(text)
+	}
+	return secret.InText(text)
 }
 
 func redact(key string, value any) any { return mapTexts("", key, value, maskSecret) }
@@ -78,14 +85,14 @@ func (t *Table) KeepSecrets(stored *Table) (*Table, error) {
 	}
 	var masked, unknown string
 	fields := t.rewrite(func(path, key, text string) string {
-		if !strings.Contains(text, Mask) || maskSecret(path, key, text) != text || text == before[path] {
+		if !strings.Contains(text, Mask) || text == before[path] {
 			return text
 		}
 		if maskSecret(path, key, before[path]) == text {
 			masked = key
 			return before[path]
 		}
-		if secretKey.MatchString(key) || urlPassword.MatchString(text) {
+		if standsForSecret(path, key, text) {
 			unknown = key
 		}
 		return text
@@ -104,6 +111,15 @@ func (t *Table) KeepSecrets(stored *Table) (*Table, error) {
 		return nil, fmt.Errorf("table config: %s has changed, so %s must be sent again", host, masked)
 	}
 	return merged, nil
+}
+
+// standsForSecret reports whether text has a mask in a place where a secret belongs.
+func standsForSecret(path, key, text string) bool {
+	if secretKey.MatchString(key) {
+		return text == Mask
+	}
+	const probe = "\x00probe"
+	return strings.Count(maskSecret(path, key, strings.ReplaceAll(text, Mask, probe)), probe) < strings.Count(text, Mask)
 }
 
 // changedHost returns a key that names a host and differs between two configs, if there is one.

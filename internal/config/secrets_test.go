@@ -6,7 +6,8 @@ import (
 	"testing"
 )
 
-var secretConfig = realtime(`"task": {"taskTypeConfigsMap": {"Push": {"input.fs.prop.secretKey": "hush1"}}},
+var secretConfig = realtime(`"task": {"taskTypeConfigsMap": {"Push": {"input.fs.prop.secretKey": "hush1",
+		"inputDirURI": "https://hush5@files/daily?version=2&sig=hush6", "note": "see http://wiki?key=hush7 first", "header.Authorization": "hush8"}}},
 	"upsertConfig": {"mode": "PARTIAL", "partialUpsertStrategies": {"token": "IGNORE"}},`, "",
 	`"stream.kafka.broker.list": "a:9092", "sasl.jaas.config": "Plain required password=\"hush2\";", "ssl.key.password": "${KEY}",
 	"stream.kafka.decoder.prop.schema.registry.rest.url": "https://me:hush3@registry",
@@ -46,6 +47,8 @@ func TestMaskedSecretIsKeptUnlessAHostChanges(t *testing.T) {
 		{`"streamType"`, `"bootstrap.servers":"b:9092","streamType"`, "bootstrap.servers has changed"},
 		{`"streamType"`, `"security.protocol":"SASL_PLAINTEXT","streamType"`, "security.protocol has changed"},
 		{`"streamType"`, `"ssl.truststore.certificates":"mine","streamType"`, "truststore.certificates has changed"},
+		{`/daily`, `/weekly`, "send the real value"},
+		{`sig=*****`, `sig=new`, "send the real value"},
 		{`@registry`, `@elsewhere`, "send the real value"},
 	} {
 		_, err := mustTable(t, edited(t, shown(t, stored), c[0], c[1])).KeepSecrets(stored)

@@ -9,7 +9,6 @@ package vfs
 import (
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 )
 
@@ -47,7 +46,7 @@ type osFS struct{}
 
 func (osFS) Create(path string) (File, error) { return openFile(path, os.O_CREATE|os.O_TRUNC) }
 func (osFS) Append(path string) (File, error) { return openFile(path, 0) }
-func (osFS) Mkdir(path string) error          { return os.Mkdir(path, fs.ModePerm) }
+func (osFS) Mkdir(path string) error          { return os.Mkdir(path, FolderMode) }
 func (osFS) Rename(from, to string) error     { return os.Rename(from, to) }
 func (osFS) Link(from, to string) error       { return os.Link(from, to) }
 func (osFS) Remove(path string) error         { return os.RemoveAll(path) }
@@ -63,7 +62,7 @@ func (osFS) SyncDir(path string) error {
 }
 
 func openFile(path string, flags int) (File, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|flags, 0o666)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|flags, FileMode)
 	if err != nil {
 		return nil, err
 	}

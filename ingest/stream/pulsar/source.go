@@ -17,6 +17,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar/crypto"
 
 	"github.com/gamaydb/gamay/ingest/stream"
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // origin is the start of a topic that had no message to name.
@@ -89,7 +90,7 @@ func (s *source) topics() (client pulsar.Client, names []string, err error) {
 	if s.closed {
 		err = errors.New("the source is closed")
 	} else if s.client == nil {
-		s.client, err = s.config.newClient(clientLog{next: slog.Default().Handler(), subscriptions: &s.subscriptions})
+		s.client, err = s.config.newClient(clientLog{next: secret.InLog(slog.Default()).Handler(), subscriptions: &s.subscriptions})
 	}
 	client = s.client
 	s.mu.Unlock()
