@@ -25,7 +25,9 @@ var bareSourceKeys = map[string]string{
 // The properties of Kafka's client may be bare, or follow "stream.kafka." or "stream.kafka.consumer.prop.".
 const (
 	kafkaClientKeys = `bootstrap.servers client.id isolation.level max.partition.fetch.bytes max.request.size security.protocol
-		sasl.mechanism sasl.jaas.config ` + tlsKeys
+		sasl.mechanism sasl.jaas.config sasl.login.callback.handler.class sasl.client.callback.handler.class region
+		sasl.oauthbearer.token.endpoint.url sasl.oauthbearer.scope sasl.oauthbearer.client.credentials.client.id
+		sasl.oauthbearer.client.credentials.client.secret ` + tlsKeys
 
 	tlsKeys = `ssl.truststore.location ssl.truststore.password ssl.truststore.certificates ssl.truststore.type
 		ssl.keystore.location ssl.keystore.password ssl.keystore.key ssl.keystore.certificate.chain ssl.keystore.type

@@ -25,7 +25,7 @@ func TestStreamKeysThatNothingReadsAreListed(t *testing.T) {
 		"kafka": {
 			"stream.kafka.topic.name stream.kafka.broker.list stream.kafka.consumer.type sasl.jaas.config " +
 				"stream.kafka.consumer.prop.isolation.level stream.kafka.ssl.truststore.type",
-			"auto.offset.reset realtime.segment.flush.treshold.rows region stream.kafka.consumer.prop.auto.ofset.reset " +
+			"accessKey auto.offset.reset realtime.segment.flush.treshold.rows stream.kafka.consumer.prop.auto.ofset.reset " +
 				"stream.kafka.decoder.prop.header stream.kinesis.topic.name",
 		},
 		"kinesis": {"region accessKey stream.kinesis.fetch.timeout.millis", "security.protocol stream.kinesis.region"},

@@ -41,7 +41,7 @@ func dial(ctx context.Context, config *config, address string) (*conn, error) {
 	}
 	c := &conn{Conn: protocol.NewConn(socket, config.clientID), config: config, newest: map[protocol.ApiKey]int16{}}
 	if err = c.agreeVersions(ctx); err == nil && config.sasl != nil {
-		err = c.authenticate(ctx, config.sasl)
+		err = c.authenticate(withBroker(ctx, address), config.sasl)
 	}
 	if err != nil {
 		c.Close()

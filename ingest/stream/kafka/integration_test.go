@@ -104,6 +104,9 @@ func TestIntegrationSecurity(t *testing.T) {
 		return append([]string{"stream.kafka.broker.list=" + testkit.KafkaMutualTLS(t), "security.protocol=SSL",
 			"ssl.truststore.location=" + file("ca.pem"), "ssl.keystore.password=" + testkit.SecretKey}, settings...)
 	}
+	oauth := func(options string) []string {
+		return sasl("sasl.mechanism=OAUTHBEARER", `sasl.jaas.config=Module required unsecuredLoginStringClaim_sub="reader" `+options+";")
+	}
 	trustPassword := "ssl.truststore.password=" + testkit.SecretKey
 	for name, c := range map[string]struct {
 		settings []string
@@ -112,6 +115,8 @@ func TestIntegrationSecurity(t *testing.T) {
 		"PLAIN":            {sasl(), ""},
 		"SCRAM-SHA-256":    {sasl("sasl.mechanism=SCRAM-SHA-256"), ""},
 		"SCRAM-SHA-512":    {sasl("sasl.mechanism=SCRAM-SHA-512"), ""},
+		"OAUTHBEARER":      {oauth(`unsecuredLoginExtension_trace="1" unsecuredLoginListClaim_scope="|a|b"`), ""},
+		"expired token":    {oauth(`unsecuredLoginLifetimeSeconds="-60"`), "invalid_token"},
 		"JKS trust":        {sasl("ssl.truststore.location="+file("truststore.jks"), trustPassword), ""},
 		"JKS, no password": {sasl("ssl.truststore.location=" + file("truststore.jks")), ""},
 		"PKCS12 trust":     {sasl("ssl.truststore.location="+file("truststore.p12"), trustPassword), ""},
@@ -151,6 +156,23 @@ func TestIntegrationSecurity(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The broker ends each session of this mechanism after a second.
+func TestIntegrationReadingOutlastsItsOAuthSession(t *testing.T) {
+	topic := kafkatest.NewTopic(t, testkit.Kafka(t), 1)
+	topic.Produce(0, "a")
+	tape := playAll(t, topic, "stream.kafka.broker.list="+testkit.KafkaSASL(t), "security.protocol=SASL_SSL", "sasl.mechanism=OAUTHBEARER",
+		`sasl.jaas.config=Module required unsecuredLoginStringClaim_sub="reader";`, "stream.kafka.fetch.timeout.millis=100",
+		"ssl.truststore.location="+filepath.Join(testkit.Certificates(t), "ca.pem")).Expect("a")
+	r, ctx := tape.Reader.(*reader), sourcetest.Context(t)
+	for first := r.conn; r.conn == first; {
+		if _, err := tape.Read(ctx); err != nil {
+			t.Fatal(err)
+		}
+	}
+	topic.Produce(0, "b")
+	tape.Expect("b")
 }
 
 // BenchmarkIntegrationRead reports this process's CPU time for a message of 270 bytes, the socket included.

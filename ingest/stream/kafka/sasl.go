@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"regexp"
 	"strings"
 
@@ -15,12 +16,21 @@ import (
 )
 
 func parseSASL(client map[string]string) (sasl.Mechanism, error) {
-	name := strings.ToUpper(client["sasl.mechanism"])
-	algorithm, isSCRAM := map[string]scram.Algorithm{"SCRAM-SHA-256": scram.SHA256, "SCRAM-SHA-512": scram.SHA512}[name]
-	if name != "PLAIN" && !isSCRAM {
-		return nil, fmt.Errorf("sasl.mechanism is %q: want PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512", name)
-	}
 	options := jaasOptions(client["sasl.jaas.config"])
+	switch name := strings.ToUpper(client["sasl.mechanism"]); name {
+	case "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512":
+		return newPasswordMechanism(name, options)
+	case "OAUTHBEARER":
+		return newOAuthBearer(client, options)
+	case "AWS_MSK_IAM":
+		return newMSKSigner(client, options), nil
+	default:
+		return nil, fmt.Errorf("sasl.mechanism is %q: want PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM", name)
+	}
+}
+
+func newPasswordMechanism(name string, options map[string]string) (sasl.Mechanism, error) {
+	algorithm, isSCRAM := map[string]scram.Algorithm{"SCRAM-SHA-256": scram.SHA256, "SCRAM-SHA-512": scram.SHA512}[name]
 	user, password := options["username"], options["password"]
 	if user == "" || password == "" {
 		return nil, errors.New(`sasl.jaas.config needs the form: LoginModule required username="…" password="…";`)
@@ -47,6 +57,12 @@ func jaasOptions(entry string) map[string]string {
 		options[match[1]] = jaasEscape.ReplaceAllString(match[2]+match[3], "$1") + match[4]
 	}
 	return options
+}
+
+// withBroker tells a mechanism which broker it logs in to, since MSK's signs that name.
+func withBroker(ctx context.Context, address string) context.Context {
+	host, _, _ := net.SplitHostPort(address)
+	return sasl.WithMetadata(ctx, &sasl.Metadata{Host: host})
 }
 
 func (c *conn) authenticate(ctx context.Context, mechanism sasl.Mechanism) error {
