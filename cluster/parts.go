@@ -30,12 +30,14 @@ type Parts struct {
 	// Locate returns the origin of a node that has a role, or nothing if this node has it.
 	// For the controller role only the leader counts.
 	Locate func(ctx context.Context, role string) (string, error)
+	// LocateLog does the same for the server that takes a table's pushed rows.
+	LocateLog func(ctx context.Context, table string) (string, error)
 }
 
 // Parts returns the node's machinery.
 func (n *Node) Parts() Parts {
 	return Parts{
-		Node: n.roles, Broker: n.broker, Uploader: n.uploader, Metrics: n.metrics, Locate: n.locate,
+		Node: n.roles, Broker: n.broker, Uploader: n.uploader, Metrics: n.metrics, Locate: n.locate, LocateLog: n.locateLog,
 		TempDir:   n.folder.path(tempFolder),
 		Unguarded: n.options.ZooKeeper != "" && n.options.Secret == "",
 		View:      n.cache.View,

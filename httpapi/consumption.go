@@ -49,6 +49,13 @@ func (s *Server) partitions(r *request) error {
 	return r.reply(s.report(r).Partitions(r.table.String()))
 }
 
+func (s *Server) acceptLosses(r *request) error {
+	if err := s.parts.Controller.Consumption.AcceptLosses(r.ctx, r.table.String()); err != nil {
+		return err
+	}
+	return s.partitions(r)
+}
+
 func (s *Server) rejectedMessages(r *request) error {
 	return r.reply(s.report(r).Rejected(r.ctx, r.table.String()))
 }

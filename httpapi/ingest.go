@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/internal/config"
@@ -16,6 +17,10 @@ import (
 var pushBuffers = sync.Pool{New: func() any { return new([smallBytes]byte) }}
 
 func (s *Server) push(r *request) error {
+	maxErrors := r.integer("maxErrors", 0)
+	if r.faulty != nil {
+		return r.faulty
+	}
 	content, err := r.body(maxPushBytes)
 	if err != nil {
 		return err
@@ -27,7 +32,7 @@ func (s *Server) push(r *request) error {
 		return err
 	}
 	key := cmp.Or(string(r.header("Idempotency-Key")), r.arg("idempotencyKey"))
-	pushed, err := s.parts.Server.Push(r.ctx, r.table.String(), key, lines)
+	pushed, err := s.parts.Server.Push(r.ctx, r.table.String(), server.PushRequest{Key: key, Body: lines, MaxErrors: maxErrors})
 	return r.reply(pushed, err)
 }
 

@@ -47,7 +47,7 @@ func (s *Server) forward(r *request) (forwarded bool, err error) {
 	if r.route.at == anyNode {
 		return false, nil
 	}
-	origin, err := s.parts.Locate(r.ctx, string(r.route.at))
+	origin, err := s.locate(r)
 	if origin == "" {
 		return false, err
 	}
@@ -76,6 +76,13 @@ func (s *Server) forward(r *request) (forwarded bool, err error) {
 	}
 	r.http.SetBodyStream(response.Body, int(response.ContentLength))
 	return true, nil
+}
+
+func (s *Server) locate(r *request) (origin string, err error) {
+	if r.route.at == theLog {
+		return s.parts.LocateLog(r.ctx, r.table.String())
+	}
+	return s.parts.Locate(r.ctx, string(r.route.at))
 }
 
 func (r *request) copyFor(origin string, body io.ReadCloser) (*http.Request, error) {

@@ -90,6 +90,9 @@ components:
     idempotencyKey: &idempotencyKey
       {name: idempotencyKey, in: query, schema: {type: string},
        description: The same as the header Idempotency-Key}
+    maxErrors: &maxErrors
+      {name: maxErrors, in: query, schema: {type: integer, default: 0},
+       description: "How many bad rows are left out before the request is refused, or -1 for any number"}
     tableNameWithType: &tableNameWithType
       {name: tableNameWithType, in: query, required: true, schema: {type: string},
        description: A name such as orders_OFFLINE}
@@ -260,6 +263,18 @@ components:
               properties:
                 rows: {type: integer}
                 duplicate: {type: boolean}
+                rejectedRows: {type: integer}
+                rejected:
+                  type: array
+                  description: The first 1,000 rows that were left out
+                  items:
+                    type: object
+                    properties:
+                      line: {type: integer}
+                      row: {type: integer}
+                      column: {type: string}
+                      value: {type: string}
+                      reason: {type: string}
       default: *error
     - &Answer
       "200":
@@ -587,9 +602,9 @@ paths:
     parameters: [*table]
     post:
       tags: [Ingestion]
-      summary: Append JSON lines, or an array of objects, to a push table. The reply comes once they are on disk
+      summary: Check JSON lines, or an array of objects, and append them to a push table. The reply comes once they are on disk
       x-access: ingest on the table
-      parameters: [*Idempotency-Key, *idempotencyKey]
+      parameters: [*Idempotency-Key, *idempotencyKey, *maxErrors]
       requestBody: *sendLines
       responses: *Pushed
   /ingestFromFile:
@@ -798,6 +813,13 @@ paths:
       tags: [Consumption]
       summary: "Each partition's committed offset, commits under way and lost ranges"
       x-access: read on the table
+      responses: *Object
+  /tables/{table}/losses:
+    parameters: [*table]
+    delete:
+      tags: [Consumption]
+      summary: "Accept the losses so far, so that answers no longer carry an exception for them"
+      x-access: admin on the table
       responses: *Object
   /tables/{table}/rejectedMessages:
     parameters: [*table]

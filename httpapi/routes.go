@@ -37,7 +37,7 @@ const (
 	anyNode   place = ""
 	theLeader place = "controller"
 	aBroker   place = "broker"
-	aServer   place = "server"
+	theLog    place = "server" // the one that has the push log of the table in the path
 )
 
 var (
@@ -104,7 +104,7 @@ func routes() []route {
 		{"PUT /tableConfigs/{table}", adminTable, theLeader, (*Server).updateBundle},
 		{"DELETE /tableConfigs/{table}", adminTable, theLeader, (*Server).deleteBundle},
 
-		{"POST /ingest/{table}", ingestTable, aServer, (*Server).push},
+		{"POST /ingest/{table}", ingestTable, theLog, (*Server).push},
 		{"POST /ingestFromFile", ingestSome, theLeader, (*Server).ingestFromFile},
 		{"POST /ingestFromURI", adminAll, theLeader, (*Server).ingestFromURI},
 		{"POST /segments", ingestSome, theLeader, (*Server).uploadSegment},
@@ -134,6 +134,7 @@ func routes() []route {
 		{"GET /tables/forceCommitStatus/{job}", readSome, anyNode, (*Server).forceCommitStatus},
 		{"GET /tables/{table}/consumingSegmentsInfo", readTable, anyNode, (*Server).consumingSegments},
 		{"GET /tables/{table}/partitions", readTable, anyNode, (*Server).partitions},
+		{"DELETE /tables/{table}/losses", adminTable, theLeader, (*Server).acceptLosses},
 		{"GET /tables/{table}/rejectedMessages", readTable, anyNode, (*Server).rejectedMessages},
 		{"POST /reingestSegment/{segment}", adminAll, anyNode, (*Server).reingest},
 

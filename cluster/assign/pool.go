@@ -60,6 +60,9 @@ func Replicas(v *meta.View, t *meta.Table, lost func(server string) bool) int {
 	if t.Config.IsDimTable {
 		return servers
 	}
+	if t.Config.Pushed() {
+		return min(1, servers)
+	}
 	return min(t.Config.Replication, servers)
 }
 

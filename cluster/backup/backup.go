@@ -70,6 +70,9 @@ func tableOf(t *meta.Table) *Table {
 		if cut := cuts[p.ID]; cut != nil {
 			kept.Opened, kept.Offset, kept.Fingerprint, kept.Ended = cut.Sequence, cut.Start, cut.Fingerprint, false
 		}
+		if kept.Offset == p.Offset {
+			kept.Bookmark = p.Bookmark
+		}
 		table.Partitions = append(table.Partitions, kept)
 	}
 	for s := range t.Segments() {

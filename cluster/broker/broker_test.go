@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/gamaydb/gamay/cluster/meta"
@@ -82,16 +81,6 @@ func TestUpsertPartitionNeverMixesReplicas(t *testing.T) {
 	f.expectRoutes("a:0-0,0-1+,1-0+", "b:0-0,0-1+,1-0+")
 	f.report("a", "0-0", meta.Replica{State: meta.Failed})
 	f.expectRoutes("a:1-0+ b:0-0,0-1+", "b:0-0,0-1+,1-0+")
-}
-
-func TestLostRowsAreShownInReplies(t *testing.T) {
-	f := newFixture(t, config.Realtime, 1, "", "a")
-	short := consumed(0, 0, meta.Done, "a")
-	short.Stream.LostRows = 7
-	f.add(short)
-	if warnings := f.query(countAll).Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "lacks 7 rows") {
-		t.Errorf("warnings are %q", warnings)
-	}
 }
 
 func TestFailedServerIsRetriedElsewhereAndThenPassedOver(t *testing.T) {

@@ -2,7 +2,6 @@ package broker
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -29,13 +28,10 @@ type route struct {
 	empty       int      // the number of closed segments without rows
 	partitioned []string // the columns whose partitions some segment lists
 	replicated  bool     // some segment has, or lately had, a choice of servers
-	// losses warns of rows that the table is known to lack.
-	losses []string
 
 	// These let the next route be made from this one.
 	affinities []*affinity
 	newest     map[int]*meta.Segment // by partition
-	lossy      []*meta.Segment       // those that lack rows
 
 	times  func() *closedTimes
 	remote remoteTimes
@@ -68,11 +64,6 @@ func newRoute(view *meta.View, t *meta.Table, peers []peer, old *route) *route {
 		p = newPlacer(view, r, nil)
 		r.segments = r.addAll(t.Segments(), t.NumSegments(), p)
 	}
-	slices.SortFunc(r.lossy, func(a, b *meta.Segment) int { return strings.Compare(a.Name, b.Name) })
-	for _, s := range r.lossy {
-		r.losses = append(r.losses, fmt.Sprintf(
-			"segment %s lacks %d rows that the stream no longer had when it was rebuilt", s.Name, s.Stream.LostRows))
-	}
 	for _, partition := range t.Partitions() {
 		r.addTail(partition, p)
 	}
@@ -84,7 +75,6 @@ func newRoute(view *meta.View, t *meta.Table, peers []peer, old *route) *route {
 		}
 		r.runs = append(r.runs, all)
 	}
-	r.losses = r.losses[:min(len(r.losses), maxWarnings)]
 	return r
 }
 
@@ -119,9 +109,6 @@ func (r *route) addAll(segments iter.Seq[*meta.Segment], n int, p *placer) []seg
 		if !closed(r.table, s) {
 			continue
 		}
-		if s.Stream != nil && s.Stream.LostRows > 0 {
-			r.lossy = append(r.lossy, s)
-		}
 		if s.Rows == 0 {
 			r.empty++
 			continue
@@ -140,12 +127,6 @@ func (r *route) addAll(segments iter.Seq[*meta.Segment], n int, p *placer) []seg
 // addTail covers what a partition holds past its closed segments. Even a paused one gets a tail: it may have
 // been resumed since this view.
 func (r *route) addTail(p *meta.Partition, placer *placer) {
-	for _, loss := range p.Losses {
-		if !loss.Chosen {
-			r.losses = append(r.losses, fmt.Sprintf(
-				"table %s lacks offsets %s to %s of partition %d: %s", r.table.Name(), loss.From, loss.To, p.ID, loss.Cause))
-		}
-	}
 	newest := r.newest[p.ID]
 	if newest == nil || p.Ended {
 		return

@@ -33,7 +33,6 @@ func (r *route) changesIn(t *meta.Table, peers []peer) (names map[string]bool, f
 // patch fills r with the segments of old, after taking out those that have changed and adding them as they are now.
 func (r *route) patch(old *route, changed map[string]bool, p *placer) {
 	r.empty, r.replicated, r.partitioned, r.newest = old.empty, old.replicated, slices.Clip(old.partitioned), maps.Clone(old.newest)
-	r.lossy = slices.DeleteFunc(slices.Clone(old.lossy), func(s *meta.Segment) bool { return changed[s.Name] })
 	for _, tail := range old.tails {
 		p.count(old.table, tail.newest, -1)
 	}

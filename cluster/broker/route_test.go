@@ -23,7 +23,7 @@ func describe(r *route) string {
 	for _, tail := range r.tails {
 		fmt.Fprintln(&text, tail.Tail, tail.replicas.candidates)
 	}
-	fmt.Fprintln(&text, r.runs, r.empty, r.losses)
+	fmt.Fprintln(&text, r.runs, r.empty)
 	return text.String()
 }
 

@@ -76,7 +76,6 @@ func (s *scatter) plan(r *route, scan *engine.Scan) {
 	calls := s.openCalls(r, scan)
 	s.pruner.reset(r, scan)
 	s.pruned += r.empty + len(r.segments)
-	s.warnings = append(s.warnings, r.losses...)
 	chosen := 0
 	for n, run := range r.runs {
 		if len(r.runs) > 1 && !s.pruner.wantsTimes(run) {

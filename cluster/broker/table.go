@@ -55,6 +55,12 @@ func (t *table) Info() engine.TableInfo {
 
 // Scan implements engine.Table.
 func (t *table) Scan(ctx context.Context, scan *engine.Scan) (engine.Gathered, error) {
+	return t.withLosses(t.scanWithRetry(ctx, scan))
+}
+
+// scanWithRetry starts over instead of fetching only what was missed. The failure may mean that the route is stale,
+// and halves of an answer from before and after a replacement of segments must never be mixed.
+func (t *table) scanWithRetry(ctx context.Context, scan *engine.Scan) (engine.Gathered, error) {
 	s := newScatter(t.broker)
 	defer s.release()
 	if err := t.plan(ctx, scan, s); err != nil {

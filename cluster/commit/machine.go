@@ -46,6 +46,9 @@ func (m *Machine) Step(v *meta.View, req completion.Request, now time.Time, chan
 	if t == nil {
 		return failed("table %s has been dropped", req.Table)
 	}
+	if req.Kind == completion.Bookmarked {
+		return storeBookmark(t, req, change)
+	}
 	s := t.Segment(req.Segment)
 	switch {
 	case s == nil:

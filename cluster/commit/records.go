@@ -46,6 +46,9 @@ func (c *call) close() {
 	s.Stream.End, s.Stream.Committer, s.Stream.Closed = c.Offset, c.Server, c.now.UnixMilli()
 
 	p := new(*c.table.Partition(s.Stream.Partition))
+	if c.Offset != p.Offset {
+		p.Bookmark = c.Bookmark
+	}
 	p.Consuming, p.Offset, p.Ended = "", c.Offset, c.Reason == completion.EndOfPartition
 	p.Committing = append(slices.Clone(p.Committing), s.Name)
 	for _, loss := range c.Losses {

@@ -14,6 +14,7 @@ import (
 const (
 	streamUnreachable    = "streamUnreachable"
 	streamDataLoss       = "streamDataLoss"
+	partitionUnhealthy   = "partitionUnhealthy"
 	pausedAutomatically  = "pausedAutomatically"
 	segmentUnrecoverable = "segmentUnrecoverable"
 )
@@ -32,9 +33,6 @@ func (c *Controller) Alerts() []leader.Alert {
 	return all
 }
 
-// lossAlertTTL is how long a loss stays an alert. The record of it stays longer.
-const lossAlertTTL = 7 * 24 * time.Hour
-
 func tableAlerts(v *meta.View, t *meta.Table, now time.Time) (alerts []leader.Alert) {
 	raise := func(name, format string, args ...any) {
 		alerts = append(alerts, leader.Alert{Name: name, Table: t.Name(), Message: fmt.Sprintf(format, args...)})
@@ -42,10 +40,14 @@ func tableAlerts(v *meta.View, t *meta.Table, now time.Time) (alerts []leader.Al
 	if t.Pause != nil && t.Pause.Automatic {
 		raise(pausedAutomatically, "%s", t.Pause.Comment)
 	}
+	for partition, loss := range t.OpenLosses(now) {
+		raise(streamDataLoss, "partition %d, offsets %s to %s: %s", partition, loss.From, loss.To, loss.Cause)
+	}
 	for _, p := range t.Partitions() {
-		for _, loss := range p.Losses {
-			if !loss.Chosen && now.Sub(time.UnixMilli(loss.At)) < lossAlertTTL {
-				raise(streamDataLoss, "partition %d, offsets %s to %s: %s", p.ID, loss.From, loss.To, loss.Cause)
+		for _, r := range t.Replicas(p.Consuming) {
+			if r.Warning != "" {
+				raise(partitionUnhealthy, "partition %d: %s", p.ID, r.Warning)
+				break
 			}
 		}
 	}

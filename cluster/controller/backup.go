@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -13,8 +12,6 @@ import (
 	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/upkeep"
-	"github.com/gamaydb/gamay/ingest/stream"
-	"github.com/gamaydb/gamay/ingest/stream/push"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -80,29 +77,7 @@ func (b *Backups) sealRows(ctx context.Context, t *meta.Table, logEnd LogEnd) er
 		_, err := b.seal(ctx, t)
 		return err
 	}
-	// Pushed rows are acknowledged before they are consumed, so one commit may not hold them all.
-	servers := t.Partition(0).Servers
-	if len(servers) == 0 || b.leader.View().Instance(servers[0]) == nil {
-		return errors.New("the server that has its push log is not running")
-	}
-	end, err := logEnd(ctx, b.leader.View().Instance(servers[0]), t.ID)
-	for sealed := false; err == nil && !sealed; {
-		var reached map[int]string
-		if reached, err = b.seal(ctx, t); err == nil && len(reached) == 0 {
-			return b.checkDrained(t, end)
-		}
-		sealed = stream.CompareOffsets(reached[0], end) >= 0
-	}
-	return err
-}
-
-// checkDrained refuses a push table that consumes nothing, unless its segments hold all of its log.
-func (b *Backups) checkDrained(t *meta.Table, logEnd string) error {
-	t = b.leader.View().TableByID(t.ID)
-	if t == nil || push.Drained(t.Partition(0).Offset, logEnd) {
-		return nil
-	}
-	return errors.New("it is paused, and rows that were pushed lie only in its log: resume it first")
+	return b.sealLog(ctx, t, logEnd)
 }
 
 // seal commits a table's consuming segments, and waits until the deep store has them and those before them.

@@ -114,7 +114,7 @@ func restart(old, to *meta.Partition, now time.Time) *meta.Partition {
 		return to
 	}
 	p := new(*old)
-	p.Offset, p.Fingerprint, p.Ended, p.Absent = to.Offset, to.Fingerprint, false, false
+	p.Offset, p.Fingerprint, p.Bookmark, p.Ended, p.Absent = to.Offset, to.Fingerprint, to.Bookmark, false, false
 	if stream.CompareOffsets(to.Offset, old.Offset) > 0 && to.Fingerprint == old.Fingerprint && !old.Absent {
 		return p.Lose(meta.Loss{From: old.Offset, To: to.Offset, Cause: "skipped on resuming", At: now.UnixMilli(), Chosen: true})
 	}

@@ -96,7 +96,6 @@ func assemble(opts Options) *Controller {
 	l := &leader.Leader{Cache: opts.Cache, Self: meta.Leader{ID: opts.Self.ID, Run: opts.Self.Run}, Log: opts.Log, Now: opts.Now}
 	purger := upkeep.NewPurger(l, opts.Deep)
 	c := &Controller{
-		Schemas:      &Schemas{l},
 		Replacements: lineage.New(l),
 		Commits:      &Commits{leader: l, machine: commit.New(stream.CompareOffsets)},
 		leader:       l,
@@ -105,6 +104,7 @@ func assemble(opts Options) *Controller {
 	}
 	c.supervisor = &supervisor{leader: l, commits: c.Commits, replaceAfter: opts.ReplaceAfter}
 	c.retention = upkeep.NewRetention(l, c.Replacements, purger)
+	c.Schemas = &Schemas{l, c.supervisor}
 	c.Tables = &Tables{l, c.streams, c.supervisor, purger}
 	c.Segments = &Segments{l, opts.Deep, opts.Staging, c.supervisor, c.Replacements, purger}
 	c.Consumption = &Consumption{l, c.streams, c.supervisor}

@@ -115,7 +115,7 @@ func (r *restoration) partitions(ctx context.Context, t *backup.Table) (partitio
 	}
 	for _, p := range t.Partitions {
 		if origin := partitions[p.ID]; origin != nil {
-			p.Offset, p.Fingerprint = origin.Offset, origin.Fingerprint
+			p.Offset, p.Fingerprint, p.Bookmark = origin.Offset, origin.Fingerprint, origin.Bookmark
 		}
 		partitions[p.ID] = p
 	}
@@ -156,7 +156,7 @@ func (r *restoration) publish(v *meta.View, change *meta.Change) error {
 		}
 		err := t.Config.Validate(r.reader.Schema(t))
 		if err == nil && t.Config.Stream != nil {
-			err = r.streams.check(v, r.reader.Schema(t), t.Config, true)
+			err = r.streams.check(v, r.reader.Schema(t), t.Config, false)
 		}
 		if err != nil {
 			return refusal.Invalid.Errorf("table %s: %w", t.Config.NameWithType(), err)

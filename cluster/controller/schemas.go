@@ -12,7 +12,10 @@ import (
 )
 
 // Schemas stores schemas, and keeps the tables that use them in step.
-type Schemas struct{ leader *leader.Leader }
+type Schemas struct {
+	leader     *leader.Leader
+	supervisor *supervisor
+}
 
 // Add stores a schema. It replaces one of the same name only with override, and then as Update does.
 func (ss *Schemas) Add(ctx context.Context, schema *config.Schema, override, force bool) error {
@@ -22,7 +25,7 @@ func (ss *Schemas) Add(ctx context.Context, schema *config.Schema, override, for
 		}
 		return putSchema(v, schema, force, change)
 	})
-	return ss.leader.Settle(ctx, err)
+	return ss.settle(ctx, schema.Name, err)
 }
 
 // Update replaces a schema, also in the tables that use it, whose consuming segments then commit.
@@ -34,6 +37,16 @@ func (ss *Schemas) Update(ctx context.Context, schema *config.Schema, force bool
 		}
 		return putSchema(v, schema, force, change)
 	})
+	return ss.settle(ctx, schema.Name, err)
+}
+
+// settle waits until a schema's realtime table consumes with it, so that a message written afterwards keeps the
+// values of new columns.
+func (ss *Schemas) settle(ctx context.Context, name string, err error) error {
+	_, realtime := ss.leader.View().Halves(name)
+	if err == nil && realtime != nil {
+		ss.supervisor.awaitConsuming(ctx, realtime.ID)
+	}
 	return ss.leader.Settle(ctx, err)
 }
 

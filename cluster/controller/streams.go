@@ -24,9 +24,10 @@ type streams struct {
 
 // check says why a table could not read its stream, without reaching it.
 func (s *streams) check(v *meta.View, schema *config.Schema, table *config.Table, isNew bool) error {
-	if servers := max(len(v.Members()), len(v.Instances(meta.RoleServer))); isNew && table.Pushed() && servers > 1 {
-		return refusal.Invalid.Errorf("streamType push keeps its log on the disk of one server, and this cluster has %d: "+
-			"use a stream that all of them can read, such as Kafka", servers)
+	servers := max(len(v.Members()), len(v.Instances(meta.RoleServer)))
+	if isNew && table.Pushed() && min(table.Replication, servers) > 1 {
+		return refusal.Invalid.Errorf("streamType push keeps its log on the disk of one server, so it cannot have %d replicas: "+
+			"set replication to 1, or use a stream that all servers can read, such as Kafka", table.Replication)
 	}
 	expanded, err := table.Expand(s.lookup)
 	if err != nil {
@@ -95,7 +96,7 @@ func locate(ctx context.Context, source stream.Source, start stream.Start, wante
 		if !wanted(p.ID) {
 			continue
 		}
-		record := &meta.Partition{ID: p.ID, Fingerprint: p.Fingerprint, Parents: p.Parents}
+		record := &meta.Partition{ID: p.ID, Fingerprint: p.Fingerprint, Bookmark: p.Bookmark, Parents: p.Parents}
 		partitions[p.ID] = record
 		asking.Go(func() error {
 			offset, err := source.Locate(ctx, p.ID, start)

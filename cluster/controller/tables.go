@@ -167,6 +167,9 @@ func (ts *Tables) spec(v *meta.View, req tablesRequest, table *config.Table) (*m
 	if err == nil {
 		err = cmp.Or(table.CheckSubmitted(), table.Validate(schema))
 	}
+	if err == nil && table.Stream != nil && old == nil {
+		err = table.Stream.CheckStart()
+	}
 	if err == nil && table.Stream != nil {
 		err = ts.streams.check(v, schema, table, old == nil)
 	}

@@ -27,7 +27,10 @@ func TestRequestsThatDoNotFitAreRefusedAndChangeNothing(t *testing.T) {
 	r.refused(add(config.Offline), refusal.Conflict, "already exists")
 	r.refused(add(config.Offline, "tableName=other"), refusal.Invalid, "needs a schema of the same name")
 	r.refused(add(config.Realtime, "segmentsConfig/timeColumnName=id"), refusal.Invalid, "timeColumnName")
-	r.refused(add(config.Realtime, metatest.Stream+"streamType=push"), refusal.Invalid, "this cluster has 2")
+	r.refused(add(config.Realtime, metatest.Stream+"streamType=push", "segmentsConfig/replication=2"), refusal.Invalid, "cannot have 2 replicas")
+	const pinotFactory = metatest.Stream + "stream.kinesis.consumer.factory.class.name=KinesisConsumerFactory"
+	r.refused(add(config.Realtime, metatest.Stream+"streamType=kinesis", metatest.Stream+"shardIteratorType=LATEST", pinotFactory),
+		refusal.Invalid, "oldest record")
 	r.stream.Fail(errors.New("no such topic"))
 	r.refused(add(config.Realtime), refusal.Invalid, "no such topic")
 	r.refused(r.Tables.Update(r.ctx, metatest.Config(t, config.Realtime, 1)), refusal.NotFound, realtime)

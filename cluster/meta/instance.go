@@ -78,6 +78,8 @@ type Replica struct {
 	Reload int `json:"reload,omitempty"`
 	// Problem says what holds the replica back, if anything. One that still serves can have a problem too.
 	Problem string `json:"problem,omitempty"`
+	// Warning says what keeps rows out of a consuming segment that is not held back. Another replica would do no better.
+	Warning string `json:"warning,omitempty"`
 }
 
 // Serving reports whether the replica answers queries.

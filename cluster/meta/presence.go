@@ -81,6 +81,7 @@ func (p *Presence) Report(tableID string, replicas map[string]Replica) {
 	news := map[string]Replica{}
 	for segment, r := range replicas {
 		r.Server, r.Problem = "", strings.ToValidUTF8(r.Problem[:min(len(r.Problem), maxProblem)], "")
+		r.Warning = strings.ToValidUTF8(r.Warning[:min(len(r.Warning), maxProblem)], "")
 		if p.note(replicaKey{tableID, segment}, r) {
 			news[segment] = r
 		}

@@ -146,6 +146,8 @@ type Partition struct {
 	Opened int `json:"opened"`
 	// Offset is where the closed segments end, and so where the consuming one starts.
 	Offset string `json:"offset"`
+	// Bookmark is what the stream needs besides Offset to notice a loss: see stream.Bookmarker.
+	Bookmark string `json:"bookmark,omitempty"`
 	// Fingerprint tells the partition from a namesake in a recreated stream.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// Committing lists the segments that are Committing, oldest first.
@@ -185,6 +187,6 @@ type Loss struct {
 	To    string `json:"to"`
 	Cause string `json:"cause"`
 	At    int64  `json:"at"`
-	// Chosen says that an operator asked to skip them.
+	// Chosen says that an operator asked to skip them, or has accepted their loss.
 	Chosen bool `json:"chosen,omitempty"`
 }

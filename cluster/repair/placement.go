@@ -71,7 +71,7 @@ func (p *planner) placePartitions() {
 	}
 	place := p.placer()
 	for _, partition := range p.table.Partitions() {
-		if p.full() || p.table.Config.Pushed() && len(partition.Servers) > 0 {
+		if p.full() || p.holdsPushLog(partition) {
 			continue
 		}
 		if servers := place(assign.OfPartition(p.table, partition)); servers != nil {
@@ -80,6 +80,12 @@ func (p *planner) placePartitions() {
 			p.change.Partitions[placed.ID] = &placed
 		}
 	}
+}
+
+// holdsPushLog reports whether a partition must stay on its server, even while that is down. Removing the server
+// gives its log up for lost.
+func (p *planner) holdsPushLog(partition *meta.Partition) bool {
+	return p.table.Config.Pushed() && len(partition.Servers) > 0 && p.view.Member(partition.Servers[0]) != nil
 }
 
 // movePartitions sends the segments of each moving partition to its servers.

@@ -145,6 +145,9 @@ func (s *Server) assignment(table *meta.Table, segment *meta.Segment) live.Segme
 		}
 		if partition := table.Partition(from.Partition); partition != nil {
 			assigned.Stream.Fingerprint = partition.Fingerprint
+			if partition.Consuming == segment.Name {
+				assigned.Stream.Bookmark = partition.Bookmark
+			}
 		}
 	}
 	return assigned

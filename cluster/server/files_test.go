@@ -317,8 +317,8 @@ func TestPushIsRefusedWithAReason(t *testing.T) {
 	want("t", refusal.Invalid, "streamType")
 	r.ok(r.ctl.Tables.DeleteWithSchema(background, "t"))
 	r.create(layout{push: true})
-	r.add("b")
-	want("t_REALTIME", refusal.Invalid, "several servers")
+	a = r.add("b")
+	want("t_REALTIME", refusal.Unavailable, "not on server b")
 }
 
 // newRigOnDisk returns a rig whose metadata lies in dir too. Its nodes share the store's one session.

@@ -205,6 +205,11 @@ func (n *node) restart() {
 	n.rig.eventually(n.Ready)
 }
 
+// Push pushes lines, all or none.
+func (n *node) Push(ctx context.Context, table, key string, lines []byte) (Pushed, error) {
+	return n.Server.Push(ctx, table, PushRequest{Key: key, Body: lines})
+}
+
 func (n *node) intercept(i interceptor) { n.messages.Store(&i) }
 
 // refuse fails the server's messages of one kind before they reach the controller.

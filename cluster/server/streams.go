@@ -7,47 +7,10 @@ import (
 
 	"github.com/gamaydb/gamay/ingest/live"
 	"github.com/gamaydb/gamay/ingest/stream"
-	"github.com/gamaydb/gamay/internal/refusal"
 )
 
 // locateTimeout bounds the questions that one call of Consuming puts to a stream.
 const locateTimeout = 2 * time.Second
-
-// Pushed says what Push did.
-type Pushed struct {
-	Rows      int  `json:"rows"`
-	Duplicate bool `json:"duplicate,omitempty"`
-}
-
-// Push appends JSON lines to the log of a push table, named with or without its type. It returns once they are on disk.
-func (s *Server) Push(ctx context.Context, name, idempotencyKey string, lines []byte) (pushed Pushed, err error) {
-	view := s.config.Cache.View()
-	offline, realtime := view.Halves(name)
-	switch {
-	case realtime == nil && offline != nil:
-		return pushed, refusal.Invalid.Errorf("table %s takes no pushed rows: it is not a REALTIME table", name)
-	case realtime == nil:
-		return pushed, refusal.NotFound.Errorf("table %s does not exist", name)
-	case realtime.Config.Pushed() && len(view.Members()) > 1:
-		return pushed, refusal.Invalid.Errorf("a cluster of several servers takes no pushed rows, since the push log " +
-			"lies on one server's disk and would be lost with it: use a stream such as Kafka")
-	}
-	table, err := s.table(realtime.ID)
-	if err == nil {
-		pushed.Rows, pushed.Duplicate, err = table.Push(ctx, idempotencyKey, lines)
-	}
-	return pushed, err
-}
-
-// LogEnd returns the offset at which a push table's log ends.
-func (s *Server) LogEnd(ctx context.Context, tableID string) (string, error) {
-	table, err := s.table(tableID)
-	if err != nil {
-		return "", err
-	}
-	end, err := table.StreamEnd(ctx, 0)
-	return end.String(), refusal.Unavailable.Wrap(err)
-}
 
 // ConsumingInfo describes a consuming segment, in the shape of an entry of Pinot's consumingSegmentsInfo.
 type ConsumingInfo struct {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -126,7 +127,7 @@ func (r Report) Partitions(name string) (any, error) {
 	return object{"tableName": t.Name(), "partitions": partitions}, nil
 }
 
-// Problems lists the replicas of a table that cannot serve or are held back, with their causes.
+// Problems lists the replicas of a table that cannot serve, are held back or keep rows out, with their causes.
 func (r Report) Problems(name string) (any, error) {
 	halves, err := r.view.Named(name)
 	problems := []object{}
@@ -137,6 +138,7 @@ func (r Report) Problems(name string) (any, error) {
 				if r.view.Instance(server) == nil {
 					replica.Problem = "the server is not running"
 				}
+				replica.Problem = cmp.Or(replica.Problem, replica.Warning)
 				if replica.Problem != "" {
 					problems = append(problems, object{
 						"tableName": t.Name(), "segment": s.Name, "server": server, "serving": replica.Serving(), "cause": replica.Problem,

@@ -27,6 +27,8 @@ const (
 	ExtendLease Kind = "extendBuildTime"
 	// StoppedConsuming says that the replica is stuck and should not be waited for. It keeps trying by itself.
 	StoppedConsuming Kind = "segmentStoppedConsuming"
+	// Bookmarked asks for a Bookmark to be stored with the partition's offset, if that is still Offset.
+	Bookmarked Kind = "offsetBookmarked"
 )
 
 // Reason says why a replica stopped consuming.
@@ -66,6 +68,8 @@ type Position struct {
 	Rows int `json:"rowCount"`
 	// Losses lists the ranges before Offset that the stream no longer had.
 	Losses []Loss `json:"losses,omitempty"`
+	// Bookmark is what the stream needs besides Offset to notice a loss.
+	Bookmark string `json:"bookmark,omitempty"`
 }
 
 // Loss is a range of offsets, From included and To excluded, that expired before it was read.

@@ -37,6 +37,10 @@ type consumer struct {
 	account account
 	flush   flushRules
 
+	bookmark   string // that of offset
+	sawMessage bool
+	pushedEnd  *stream.Offset // where a push log ended when a commit was forced
+
 	permitted bool
 	decoder   *decoder
 	batch     vector.Batch
@@ -68,6 +72,7 @@ func (c *consumer) empty() {
 	mutable := index.NewMutable(columns, c.spec.Config.IndexOptions())
 	c.rows = &content{mutable: mutable, limit: math.MaxInt, rowsID: newRowsID()}
 	c.batch, c.offset, c.losses = vector.NewBatch(columns), c.start, nil
+	c.bookmark = c.stream.Bookmark
 	c.account.update(0, false)
 }
 
@@ -105,6 +110,7 @@ func (c *consumer) consume(ctx context.Context, order completion.Consume) comple
 	}
 	reason, err := c.run(ctx, order.Until)
 	c.partition.progress.stopped()
+	c.table.saveRejects()
 	c.account.update(int64(c.rows.mutable.Size()), false)
 	if cause := context.Cause(ctx); err != nil && cause != nil {
 		err = cause
@@ -116,9 +122,10 @@ func (c *consumer) consume(ctx context.Context, order completion.Consume) comple
 		c.table.counters.failures.Inc()
 		c.replica.setProblem(err)
 	default:
-		c.replica.edit(func() { c.replica.note(caughtUp) })
+		outdated := order.Until == "" && c.outdated()
+		c.replica.edit(func() { c.noteStopped(outdated) })
 	}
-	position := completion.Position{Offset: c.offset.String(), Rows: c.rows.rows(), Losses: c.losses}
+	position := completion.Position{Offset: c.offset.String(), Rows: c.rows.rows(), Losses: c.losses, Bookmark: c.bookmark}
 	return completion.Stopped{Position: position, Reason: reason, Err: secret.InError(err)}
 }
 
@@ -142,6 +149,7 @@ func (c *consumer) run(ctx context.Context, until string) (completion.Reason, er
 	}
 	fetcher := c.partition.idle.take(c)
 	defer c.partition.idle.put(fetcher)
+	defer func() { c.bookmark = fetcher.bookmarkAt(c.offset) }()
 	for h := (health{}); ; {
 		reason, err := c.shouldStop(fetcher, end)
 		if reason != "" || err != nil || end != nil && !c.offset.Before(*end) {
@@ -153,7 +161,7 @@ func (c *consumer) run(ctx context.Context, until string) (completion.Reason, er
 		if fetcher.drained() {
 			if fetched, err := c.fetch(ctx, fetcher, end != nil); err != nil {
 				return "", fmt.Errorf("reading partition %d at offset %v: %w", c.stream.Partition, c.offset, err)
-			} else if !fetched {
+			} else if !fetched || end == nil && c.outdated() {
 				continue
 			}
 		}
@@ -227,16 +235,6 @@ func (r *replica) isDone() bool {
 	return s.Done
 }
 
-// isForced holds a forced commit back while rows are being read again after a restart, so that it covers them.
-func (c *consumer) isForced() bool {
-	if c.forced.Err() == nil {
-		return false
-	}
-	c.table.mu.RLock()
-	defer c.table.mu.RUnlock()
-	return !c.replica.catchingUp() || c.replica.problem != nil
-}
-
 // fetch reads the next batch. It returns false if a flush rule needs another look first.
 func (c *consumer) fetch(ctx context.Context, fetcher *fetcher, catchingUp bool) (bool, error) {
 	if catchingUp || c.forced.Err() != nil {
@@ -267,6 +265,10 @@ func (c *consumer) consumeChunk(ctx context.Context, fetcher *fetcher, end *stre
 	if err := c.store(ctx); err != nil {
 		return err
 	}
+	if used > 0 {
+		c.noteRejections(batch.Messages[:used])
+		c.storeFirstBookmark(fetcher)
+	}
 	// A segment that is full ends right after a message, wherever the replica's fetches happened to end.
 	next := batch.Next
 	if used < len(batch.Messages) || end == nil && used > 0 && c.rows.rows() >= c.flush.rows {
@@ -284,6 +286,13 @@ func (c *consumer) consumeChunk(ctx context.Context, fetcher *fetcher, end *stre
 		c.account.update(int64(c.rows.mutable.Size()), true)
 	}
 	return nil
+}
+
+func (c *consumer) noteRejections(messages []stream.Message) {
+	c.table.counters.rejected.Add(float64(len(c.decoder.rejections)))
+	if c.table.rejected.note(c.stream.Partition, messages, c.decoder.rejections) {
+		c.table.publishWarnings()
+	}
 }
 
 func (c *consumer) noteLoss(lost stream.Range, cause string) {

@@ -15,7 +15,10 @@ type decoder struct {
 	table       *Table
 	partition   int
 	pipeline    *pipeline.Stream
+	checks      *pipeline.Checks
 	stopOnError bool
+
+	rejections []rejection // of the last chunk
 }
 
 func newDecoder(t *Table, spec Spec, partition int) (*decoder, error) {
@@ -27,13 +30,19 @@ func newDecoder(t *Table, spec Spec, partition int) (*decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &decoder{table: t, partition: partition, pipeline: rows, stopOnError: table.Stream.StopOnDecodeError}, nil
+	d := &decoder{table: t, partition: partition, pipeline: rows, stopOnError: table.Stream.StopOnDecodeError}
+	d.checks = pipeline.NewChecks(spec.Schema, table)
+	if table.Pushed() { // whatever is in its log has been acknowledged
+		d.checks = new(pipeline.Checks)
+	}
+	return d, nil
 }
 
 // decode fills a batch from messages, and returns how many it used. An error is about the next one, which is to be
 // offered again.
 func (d *decoder) decode(ctx context.Context, batch vector.Batch, messages []stream.Message, room int) (used int, err error) {
 	batch.Reset()
+	d.rejections = d.rejections[:0]
 	counters := &d.table.counters
 	defer func() { counters.addPipeline(d.pipeline.TakeCounts()) }()
 	for bytes := 0; used < len(messages) && batch.Len() < room && bytes < chunkBytes; used++ {
@@ -43,15 +52,19 @@ func (d *decoder) decode(ctx context.Context, batch vector.Batch, messages []str
 			counters.tombstones.Inc()
 			continue
 		}
-		switch err := d.pipeline.Append(ctx, batch, m); {
+		first := batch.Len()
+		err := d.pipeline.Append(ctx, batch, m)
+		if err == nil {
+			err = d.checks.Apply(batch, first)
+		}
+		switch {
 		case err == nil:
 		case errors.Is(err, pipeline.ErrUnavailable) || ctx.Err() != nil:
 			return used, err
 		case d.stopOnError:
 			return used, fmt.Errorf("stopOnDecodeError: message at offset %v of partition %d: %w", m.Offset, d.partition, err)
 		default:
-			counters.rejected.Inc()
-			d.table.rejected.add(d.partition, m, err)
+			d.rejections = append(d.rejections, rejection{used, err})
 		}
 	}
 	return used, nil

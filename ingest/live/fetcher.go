@@ -17,6 +17,7 @@ type fetcher struct {
 
 	reader   stream.Reader // opened by the first read
 	position stream.Offset
+	bookmark string // that of position, while there is no reader
 	pending  stream.Batch
 	backlog  backlog
 }
@@ -33,6 +34,9 @@ func (c *fetcher) read(ctx context.Context) error {
 		if c.reader, err = source.Open(ctx, c.stream.Partition, c.position, c.stream.Fingerprint); err != nil {
 			c.reader = nil
 			return err
+		}
+		if reader, ok := c.reader.(stream.Bookmarker); ok {
+			reader.Restore(c.bookmark)
 		}
 	}
 	began := c.backlog.reading()
@@ -63,6 +67,7 @@ func (c *fetcher) lag() int64 {
 
 func (c *fetcher) close() {
 	if c != nil && c.reader != nil {
+		c.bookmark = c.bookmarkAt(c.position)
 		if err := c.reader.Close(); err != nil {
 			c.table.log.Debug("closing a stream reader", "cause", err)
 		}
@@ -84,7 +89,7 @@ func (s *idleFetcher) take(c *consumer) *fetcher {
 		return idle
 	}
 	idle.close()
-	return &fetcher{table: c.table, spec: c.spec, stream: c.stream, position: c.offset}
+	return &fetcher{table: c.table, spec: c.spec, stream: c.stream, position: c.offset, bookmark: c.bookmark}
 }
 
 func (s *idleFetcher) put(c *fetcher) { s.swap(c).close() }

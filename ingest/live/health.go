@@ -31,3 +31,14 @@ func (h *health) note(c *consumer, atEnd bool) {
 func (r *replica) healthyElsewhere() bool {
 	return r.table.host.options.Cluster.HealthyElsewhere(r.table.id, r.name)
 }
+
+// publishWarnings has the open segments report their partitions' warnings.
+func (t *Table) publishWarnings() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, p := range t.partitions {
+		if r := p.consuming(); r != nil {
+			r.publish()
+		}
+	}
+}

@@ -81,7 +81,7 @@ func (h *Host) registerGauges() {
 		})
 	}
 	ofPartition("llcPartitionConsuming", "1 while messages are being read.", func(p *Progress) int64 { return oneIf(p.Running) })
-	ofPartition("realtimePartitionUnhealthy", "1 while a failure holds the partition back.",
+	ofPartition("realtimePartitionUnhealthy", "1 while a failure holds the partition back, or it rejects nearly all messages.",
 		func(p *Progress) int64 { return oneIf(p.Problem != nil) })
 	ofPartition("realtimePartitionUnrecoverable", "1 while a lost segment waits for an operator.",
 		func(p *Progress) int64 { return oneIf(errors.Is(p.Problem, errUnrecoverable)) })

@@ -14,6 +14,8 @@ type partition struct {
 	idle        idleFetcher
 	progress    progress
 	watermark   watermark
+
+	unfinishedCatchUp bool // the next segment is to finish it; guarded by Table.mu
 }
 
 func (t *Table) partition(id int) *partition {
@@ -53,6 +55,9 @@ func (p *partition) consuming() *replica {
 	}
 	return nil
 }
+
+// warning says what is wrong with a partition, other than what holds it back. The caller holds Table.mu.
+func (t *Table) warning(p *partition) string { return t.rejected.warning(p.id) }
 
 // problem returns that of the earliest segment that has one. The caller holds Table.mu.
 func (p *partition) problem() error {

@@ -2,6 +2,7 @@ package live
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,7 +26,7 @@ type Progress struct {
 	Consumed time.Time
 	// Losses lists the latest ranges that expired before they were read.
 	Losses []stream.Range
-	// Problem says what holds back this segment, or an earlier one of the partition.
+	// Problem says what holds back this segment, or an earlier one of the partition, or else what it is warned of.
 	Problem error
 
 	earlierWait, permitWait time.Duration
@@ -107,6 +108,10 @@ func (t *Table) Progress() (all []Progress) {
 		}
 		known := p.progress.describe(r.segment.Stream.Start)
 		known.Segment, known.Partition, known.Problem = r.name, p.id, p.problem()
+		warning := t.warning(p)
+		if known.Problem == nil && warning != "" {
+			known.Problem = errors.New(warning)
+		}
 		if r.content != nil {
 			known.Rows = r.content.rows()
 		}

@@ -25,7 +25,7 @@ func (t *Table) Ready() error {
 				return r.awaiting(gap)
 			}
 		}
-		waits := t.spec.Config.Stream.Type == pushType || time.Since(t.opened) < backlogTimeout
+		waits := t.spec.Config.Pushed() || time.Since(t.opened) < backlogTimeout
 		if waits && p.consuming() != nil && p.problem() == nil && !p.progress.hasCaughtUp() {
 			return fmt.Errorf("partition %d of %s is catching up with its stream", p.id, t.name)
 		}

@@ -51,6 +51,7 @@ func (s *Segment) sequence() int {
 type StreamRange struct {
 	Partition, Sequence int
 	Start, Fingerprint  string
+	Bookmark            string // that of Start, while the segment is open
 	FlushRows           int
 	ForceCommit         bool
 }

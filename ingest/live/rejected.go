@@ -1,12 +1,17 @@
 package live
 
 import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/gamaydb/gamay/ingest/stream"
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 const (
@@ -23,28 +28,105 @@ type Rejected struct {
 	At        time.Time `json:"at"`
 }
 
-type rejectedList struct {
-	mu     sync.Mutex
-	latest []Rejected
+// rejects is what a table remembers of the messages that gave no row. It is saved before each commit, and a restart
+// reads the later messages again.
+type rejects struct {
+	saving sync.Mutex // keeps the writes in order
+
+	mu      sync.Mutex // taken after Table.mu, if both are
+	unsaved bool
+	Latest  []Rejected            `json:"latest"`
+	Windows map[int]*rejectWindow `json:"windows"` // by partition
 }
 
-func (l *rejectedList) add(partition int, m *stream.Message, reason error) {
-	entry := Rejected{partition, m.Offset.String(), excerpt(reason.Error()), excerpt(m.Value), time.Now().UTC()}
+// A rejection is why the message at an index of a chunk gave no row.
+type rejection struct {
+	index int
+	cause error
+}
+
+// note takes in what became of a partition's next messages. The rejections are in order. It reports whether the
+// partition's warning has changed.
+func (l *rejects) note(partition int, messages []stream.Message, rejections []rejection) (changed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.latest) == maxRejected {
-		l.latest = l.latest[1:]
+	window := l.Windows[partition]
+	if window == nil {
+		window = new(rejectWindow)
+		l.Windows[partition] = window
 	}
-	l.latest = append(l.latest, entry)
+	l.unsaved = l.unsaved || len(rejections) > 0 || window.Rejected != 0
+	for _, r := range rejections[max(0, len(rejections)-maxRejected):] {
+		m := &messages[r.index]
+		l.add(Rejected{partition, m.Offset.String(), excerpt(r.cause.Error()), excerpt(m.Value), time.Now().UTC()})
+	}
+	return window.slide(len(messages), rejections)
+}
+
+// add lists a message, unless it has been read before.
+func (l *rejects) add(entry Rejected) {
+	known := slices.ContainsFunc(l.Latest, func(old Rejected) bool {
+		return old.Offset == entry.Offset && old.Partition == entry.Partition && old.Message == entry.Message
+	})
+	if !known {
+		l.Latest = append(l.Latest[max(0, len(l.Latest)+1-maxRejected):], entry)
+	}
 }
 
 func excerpt[T string | []byte](text T) string {
 	return strings.Clone(strings.ToValidUTF8(string(text[:min(len(text), maxRejectedText)]), "\uFFFD"))
 }
 
+// warning says that a partition rejects nearly all that it reads, or is empty.
+func (l *rejects) warning(partition int) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if window := l.Windows[partition]; window != nil {
+		return window.Warning
+	}
+	return ""
+}
+
 // Rejected lists the latest messages that the table's consumers dropped, oldest first.
 func (t *Table) Rejected() []Rejected {
 	t.rejected.mu.Lock()
 	defer t.rejected.mu.Unlock()
-	return slices.Clone(t.rejected.latest)
+	return slices.Clone(t.rejected.Latest)
+}
+
+func (t *Table) loadRejects() {
+	data, err := os.ReadFile(t.folder.RejectsPath())
+	if err == nil {
+		err = json.Unmarshal(data, &t.rejected)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		t.log.Warn("cannot read the list of rejected messages", "cause", err)
+	}
+	if t.rejected.Windows == nil {
+		t.rejected.Windows = map[int]*rejectWindow{}
+	}
+}
+
+// saveRejects holds no commit back if it fails, and tries again at the next.
+func (t *Table) saveRejects() {
+	l := &t.rejected
+	l.saving.Lock()
+	defer l.saving.Unlock()
+	l.mu.Lock()
+	if !l.unsaved {
+		l.mu.Unlock()
+		return
+	}
+	data, err := json.Marshal(l)
+	l.unsaved = false
+	l.mu.Unlock()
+	if err == nil {
+		err = vfs.WriteFile(t.host.options.FS, t.folder.RejectsPath(), data)
+	}
+	if err != nil {
+		t.log.Warn("cannot save the list of rejected messages", "cause", err)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.unsaved = true
+	}
 }

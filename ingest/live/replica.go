@@ -29,6 +29,7 @@ type Status struct {
 	Bytes   int64
 	Reload  int
 	Problem string
+	Warning string // what is wrong with the partition of an open segment, although nothing holds it back
 }
 
 // replica is this server's copy of one segment. A worker goroutine runs while the copy is not as its record asks,
@@ -127,6 +128,9 @@ func (r *replica) status() (s Status) {
 	}
 	if r.problem != nil {
 		s.Problem = r.problem.Error()
+	}
+	if r.partition != nil && !r.segment.Closed {
+		s.Warning = r.table.warning(r.partition)
 	}
 	return s
 }

@@ -37,7 +37,7 @@ func (s *streams) start(t *Table) {
 var errClosed = refusal.Unavailable.Errorf("the table is closed")
 
 func (s *streams) source(spec Spec) (stream.Source, error) {
-	if spec.Config.Stream.Type == pushType {
+	if spec.Config.Pushed() {
 		return s.pushLog()
 	}
 	options := &s.table.host.options

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gamaydb/gamay/ingest/live/filestore"
@@ -21,7 +22,8 @@ type Table struct {
 	log      *slog.Logger
 	counters counters
 	streams  streams
-	rejected rejectedList
+	rejected rejects
+	checkers atomic.Pointer[checkerPool]
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -48,6 +50,7 @@ func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, erro
 	if err != nil {
 		return nil, fmt.Errorf("table %s: %w", name, err)
 	}
+	t.loadRejects()
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.streams.start(t)
 	slices.SortFunc(segments, func(a, b Segment) int { return a.sequence() - b.sequence() }) // so that each joins at the end
@@ -138,6 +141,10 @@ func (t *Table) record(s Segment) *replica {
 	if !r.listed() && s.Stream != nil {
 		r.partition, r.sequence = t.partition(s.Stream.Partition), s.Stream.Sequence
 		r.partition.replicas = slices.Insert(r.partition.replicas, r.partition.from(r.sequence), r)
+		if r.partition.unfinishedCatchUp && !s.Closed {
+			r.partition.unfinishedCatchUp = false
+			r.note(joinedLate)
+		}
 	}
 	if r.segment.Hash != s.Hash {
 		r.heard = time.Now()

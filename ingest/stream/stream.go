@@ -44,6 +44,9 @@ type Partition struct {
 	// Fingerprint tells this partition from an earlier or later one of the same name. Store it with
 	// the partition's first offset, and replace it only when someone chooses a new start.
 	Fingerprint string
+
+	// Bookmark goes with an offset that is located now. See [Bookmarker].
+	Bookmark string
 }
 
 // A Reader reads one partition in order, for one goroutine.
@@ -56,4 +59,15 @@ type Reader interface {
 	Read(ctx context.Context) (Batch, error)
 
 	Close() error
+}
+
+// A Bookmarker is a Reader that needs more than an offset to notice what happened to the stream while nobody read it.
+// A bookmark is a short text that is stored with an offset. It never changes which messages are read.
+type Bookmarker interface {
+	// Bookmark returns the text for an offset of the last batch, or for the one at which the reader was opened.
+	// It is empty if there is nothing to remember.
+	Bookmark(at Offset) string
+
+	// Restore takes the bookmark of the offset at which the reader was opened, before the first Read.
+	Restore(bookmark string)
 }

@@ -54,6 +54,17 @@ func parseStart(text string) (Start, error) {
 	return Start{}, fmt.Errorf("%q is not smallest, largest, a period such as 2d or an instant such as 2024-01-31T00:00:00Z", text)
 }
 
+// CheckStart refuses a start that has two meanings. Pinot reads a Kinesis stream from its oldest record whatever the
+// config says, and a config for Pinot is known by its consumer factory.
+func (s *Stream) CheckStart() error {
+	const factory = "stream.kinesis.consumer.factory.class.name"
+	if s.Type != "kinesis" || s.Start.Smallest || s.Properties[factory] == "" {
+		return nil
+	}
+	return fmt.Errorf("table config: shardIteratorType or auto.offset.reset asks for a later start, but Pinot ignores both "+
+		"and reads Kinesis from its oldest record: remove them to do as Pinot does, or remove %s to start where they say", factory)
+}
+
 // Flush holds the thresholds that end a consuming segment. Exactly one of Rows, SegmentRows and SegmentBytes is set.
 type Flush struct {
 	Rows         int   // to be divided by the partitions that a server consumes
@@ -96,7 +107,7 @@ func readStream(root *object, t *Table) *Stream {
 	s := &Stream{Type: strings.ToLower(o.required("streamType")), Properties: o.peekTexts(), Flush: readFlush(o)}
 	prefix := "stream." + s.Type + "."
 	s.Topic = o.text(prefix + "topic.name")
-	s.Start = parsed(o, "shardIteratorType", Start{Smallest: s.Type == "push"}, parseStart)
+	s.Start = parsed(o, "shardIteratorType", Start{Smallest: s.Type == "push" || s.Type == "kinesis"}, parseStart)
 	s.Start = parsed(o, prefix+"consumer.prop.auto.offset.reset", s.Start, parseStart)
 	s.PushLogBytes = o.size("stream.push.log.max.size")
 	s.StopOnDecodeError = o.flag("stopOnDecodeError", false)

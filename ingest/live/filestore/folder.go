@@ -36,6 +36,9 @@ func (f Folder) Path(segment string, v Version) string {
 	return filepath.Join(f.Dir, segment+"."+version+extension)
 }
 
+// RejectsPath returns the file that lists the latest messages that gave no row.
+func (f Folder) RejectsPath() string { return filepath.Join(f.Dir, "rejected.json") }
+
 // PushLogDir returns the folder of the table's push log.
 func (f Folder) PushLogDir() string { return filepath.Join(f.Dir, "push") }
 

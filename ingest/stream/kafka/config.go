@@ -44,8 +44,8 @@ func parseConfig(settings map[string]string) (c config, err error) {
 		return c, err
 	}
 	switch level := strings.ToLower(client["isolation.level"]); level {
-	case "", "read_uncommitted":
-	case "read_committed":
+	case "read_uncommitted":
+	case "", "read_committed":
 		c.readCommitted = true
 	default:
 		return c, fmt.Errorf("isolation.level is %q: want read_committed or read_uncommitted", level)

@@ -22,7 +22,7 @@ var brokerErrors = map[brokerError]struct {
 	text   string
 	passes bool // typical of a leader move or a new topic, and so worth another try
 }{
-	errOffsetOutOfRange: {"the offset is out of range", false},
+	errOffsetOutOfRange: {"the offset is out of range", true},
 	errUnknownTopic:     {"the topic or partition does not exist", true},
 	errNoLeader:         {"the partition has no leader", true},
 	2:                   {"the broker's log is corrupt", false},

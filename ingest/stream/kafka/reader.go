@@ -15,6 +15,7 @@ import (
 // progress is what a reader knows of the log.
 type progress struct {
 	position position
+	witness  witness
 	replaced error // kept, because a log that grows back would look whole again
 }
 
@@ -26,12 +27,15 @@ type reader struct {
 	fingerprint string // the key's, or else the first seen
 	lag         int64
 	unpacker    unpacker
+	// earlierWitness is that of the position at which the last fetch began.
+	earlierWitness witness
 
 	conn        *conn // nil when disconnected, and the fields below mean nothing
 	topicID     topicID
 	leaderEpoch int32
 	version     int16
-	inFlight    bool      // a fetch from position has been sent
+	unchecked   bool      // the witness has yet to be read again
+	inFlight    bool      // a fetch has been sent: for the witness if that is unchecked, or else from position
 	mutedUntil  time.Time // the broker reads no fetch before this
 }
 
@@ -55,7 +59,10 @@ func (r *reader) Read(ctx context.Context) (batch stream.Batch, err error) {
 }
 
 func (r *reader) fetch(ctx context.Context) (stream.Batch, error) {
-	f, err := r.roundTrip(ctx)
+	if err := r.prepare(ctx); err != nil {
+		return stream.Batch{}, err
+	}
+	f, err := r.roundTrip(ctx, r.position)
 	if errors.Is(err, errOffsetOutOfRange) {
 		return r.skipExpired(ctx)
 	}
@@ -69,6 +76,8 @@ func (r *reader) fetch(ctx context.Context) (stream.Batch, error) {
 	if r.position, err = r.unpacker.unpack(f, r.position); err != nil {
 		return stream.Batch{}, err
 	}
+	r.earlierWitness = r.witness
+	r.witness = r.witnessBefore(r.next())
 	if !f.throttled {
 		end := f.highWatermark
 		if r.source.config.readCommitted {
@@ -77,7 +86,7 @@ func (r *reader) fetch(ctx context.Context) (stream.Batch, error) {
 		r.lag = max(end-r.position.offset, 0)
 	}
 	// With a backlog, let the broker prepare the next batch while the caller indexes this one.
-	if r.lag > 0 && r.sendFetch(ctx) != nil {
+	if r.lag > 0 && r.sendFetch(ctx, r.position) != nil {
 		r.disconnect()
 	}
 	return stream.Batch{Messages: r.unpacker.messages, Next: r.next(), Lag: r.lag}, nil
@@ -85,14 +94,26 @@ func (r *reader) fetch(ctx context.Context) (stream.Batch, error) {
 
 func (r *reader) next() stream.Offset { return stream.Offset1(uint64(r.position.offset)) }
 
-func (r *reader) roundTrip(ctx context.Context) (fetched, error) {
+// prepare leaves the reader connected to the log that it was reading.
+func (r *reader) prepare(ctx context.Context) error {
 	if r.conn == nil {
 		if err := r.connect(ctx); err != nil {
-			return fetched{}, err
+			return err
 		}
+		r.unchecked = r.witness != witness{}
 	}
+	if r.unchecked {
+		if err := r.checkWitness(ctx); err != nil {
+			return err
+		}
+		r.unchecked = false
+	}
+	return nil
+}
+
+func (r *reader) roundTrip(ctx context.Context, from position) (fetched, error) {
 	if !r.inFlight {
-		if err := r.sendFetch(ctx); err != nil {
+		if err := r.sendFetch(ctx, from); err != nil {
 			return fetched{}, err
 		}
 	}
@@ -133,7 +154,7 @@ func (r *reader) connect(ctx context.Context) error {
 	return nil
 }
 
-func (r *reader) sendFetch(ctx context.Context) error {
+func (r *reader) sendFetch(ctx context.Context, from position) error {
 	config := &r.source.config
 	wait := config.FetchTimeout
 	if r.lag == stream.UnknownLag { // the caller is waiting to hear whether it has caught up
@@ -152,8 +173,8 @@ func (r *reader) sendFetch(ctx context.Context) error {
 			Partitions: []fetchPartition{{
 				Partition:        int32(r.key.partition),
 				LeaderEpoch:      r.leaderEpoch,
-				Offset:           r.position.offset,
-				LastFetchedEpoch: r.position.epoch,
+				Offset:           from.offset,
+				LastFetchedEpoch: from.epoch,
 				LogStartOffset:   -1,
 				MaxBytes:         config.fetchBytes,
 			}},
@@ -161,21 +182,26 @@ func (r *reader) sendFetch(ctx context.Context) error {
 	})
 }
 
-// skipExpired deals with a position outside the log. Below it, retention has won; above it, the log
-// is not the one that we were reading.
+// skipExpired deals with a position that the broker calls out of range. Below the log, retention has won; above it,
+// the log is not the one that we were reading. Inside it, the broker was changing its role or its files, and the
+// next connection finds out whether the log is still the same.
 func (r *reader) skipExpired(ctx context.Context) (stream.Batch, error) {
-	first, err := r.conn.listOffset(ctx, r.key.partition, earliest)
+	first, err := r.conn.listOffset(ctx, r.key.partition, earliest, uncommitted)
 	if err != nil {
 		return stream.Batch{}, err
 	}
-	end, err := r.conn.listOffset(ctx, r.key.partition, latest)
+	end, err := r.conn.listOffset(ctx, r.key.partition, latest, uncommitted)
 	if err != nil {
 		return stream.Batch{}, err
 	}
-	if r.position.offset >= first {
+	if r.position.offset > end {
 		return stream.Batch{}, fmt.Errorf("%w: the next offset to read is %d, and the log holds [%d, %d)",
 			stream.ErrReplaced, r.position.offset, first, end)
 	}
+	if r.position.offset >= first {
+		return stream.Batch{}, fmt.Errorf("%w, although the log holds [%d, %d)", errOffsetOutOfRange, first, end)
+	}
+	r.unpacker.epochs, r.unpacker.messages, r.witness, r.earlierWitness = nil, nil, witness{}, witness{}
 	from := r.next()
 	r.position, r.lag = position{first, noEpoch}, max(end-first, 0)
 	return stream.Batch{Lost: stream.Range{From: from, To: r.next()}, Next: r.next(), Lag: r.lag}, nil

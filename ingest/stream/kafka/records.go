@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"slices"
 
 	"github.com/segmentio/kafka-go/compress"
 	"github.com/segmentio/kafka-go/protocol"
@@ -72,12 +73,14 @@ type unpacker struct {
 	messages []stream.Message
 	headers  []stream.Header
 	inflated bytes.Buffer
+	epochs   []position     // the first position in each leader epoch that the last unpack passed
 	aborting map[int64]bool // producers inside a transaction that will abort
 }
 
 // unpack sets u.messages to those at or after from, and returns the position after the last batch read.
 func (u *unpacker) unpack(f fetched, from position) (position, error) {
 	u.messages, u.headers = u.messages[:0], u.headers[:0]
+	u.epochs = append(u.epochs[:0], from)
 	u.inflated.Reset()
 	clear(u.aborting)
 	at, log := from, decoder{data: f.records}
@@ -95,11 +98,25 @@ func (u *unpacker) unpack(f fetched, from position) (position, error) {
 		if err != nil || !ok { // hand over the good batches first: the next fetch begins at the bad one
 			break
 		}
-		if b.last >= at.offset {
-			at = position{b.last + 1, b.epoch}
+		if b.last < at.offset {
+			continue
 		}
+		if b.epoch != at.epoch {
+			u.epochs = append(u.epochs, position{max(b.first, at.offset) + 1, b.epoch})
+		}
+		at = position{b.last + 1, b.epoch}
 	}
 	return at, nil
+}
+
+// epochBefore returns the leader epoch of the records before an offset that the last unpack passed.
+func (u *unpacker) epochBefore(offset int64) int32 {
+	for _, first := range slices.Backward(u.epochs) {
+		if first.offset <= offset {
+			return first.epoch
+		}
+	}
+	return noEpoch
 }
 
 func (u *unpacker) unpackBatch(b *recordBatch, from int64) error {

@@ -56,6 +56,8 @@ func runScenarios(t *testing.T, broker string) {
 		"MarkersAreNeverMessages":           markersAreNeverMessages,
 		"AbortedRecordsAreHidden":           abortedRecordsAreHidden,
 		"AbortedRunLongerThanAFetch":        abortedRunLongerThanAFetch,
+		"AbortedRecordsAreHiddenByDefault":  abortedRecordsAreHiddenByDefault,
+		"BookmarksHoldOnTheSameLog":         bookmarksHoldOnTheSameLog,
 		"OpenTransactionIsNoLag":            openTransactionIsNoLag,
 		"ExpiredRangeIsExact":               expiredRangeIsExact,
 		"OffsetPastTheEndIsReplaced":        offsetPastTheEndIsReplaced,
@@ -73,7 +75,7 @@ func markersAreNeverMessages(t *testing.T, broker string) {
 	topic := kafkatest.NewTopic(t, broker, 1)
 	topic.Begin(0, "a", "b")(true)
 	topic.Begin(0, "c")(false)
-	tape := playAll(t, topic)
+	tape := playAll(t, topic, "stream.kafka.isolation.level=read_uncommitted")
 	reach(tape, 5)
 	if !slices.Equal(tape.Values, []string{"a", "b", "c"}) || tape.Last.Lag != 0 {
 		t.Fatalf("read %v with lag %d", tape.Values, tape.Last.Lag)
@@ -110,11 +112,34 @@ func abortedRecordsAreHidden(t *testing.T, broker string) {
 	}
 }
 
+func abortedRecordsAreHiddenByDefault(t *testing.T, broker string) {
+	topic := kafkatest.NewTopic(t, broker, 1)
+	topic.Begin(0, "aborted")(false)
+	topic.Produce(0, "a")
+	playAll(t, topic).Expect("a")
+}
+
+func bookmarksHoldOnTheSameLog(t *testing.T, broker string) {
+	topic := kafkatest.NewTopic(t, broker, 1)
+	topic.Produce(0, "a", "b")
+	topic.Begin(0, "aborted")(false)
+	topic.Produce(0, "c")
+	for offset, want := range [][]string{{"a", "b", "c"}, {"b", "c"}, {"c"}, {"c"}, {"c"}, nil} {
+		at, first := stream.Offset1(uint64(offset)), playAll(t, topic)
+		reach(first, uint64(offset))
+		bookmark := first.Bookmark(at)
+		if (bookmark == "") != (offset == 0) {
+			t.Fatalf("offset %d has the bookmark %q", offset, bookmark)
+		}
+		sourcetest.Play(t, open(t, topic), 0, at).Restore(bookmark).Expect(want...)
+	}
+}
+
 func abortedRunLongerThanAFetch(t *testing.T, broker string) {
 	topic := kafkatest.NewTopic(t, broker, 1)
 	topic.Begin(0, sourcetest.Numbers(0, 5000)...)(false)
 	topic.Produce(0, "after")
-	playAll(t, topic, readCommitted, "max.partition.fetch.bytes=5000").Expect("after")
+	playAll(t, topic, "max.partition.fetch.bytes=5000").Expect("after")
 }
 
 func openTransactionIsNoLag(t *testing.T, broker string) {

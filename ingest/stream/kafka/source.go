@@ -23,6 +23,9 @@ const (
 	earliest = -2
 )
 
+// uncommitted is the isolation level at which the log ends at its high watermark, open transactions included.
+const uncommitted = 0
+
 type source struct {
 	config config
 
@@ -93,22 +96,23 @@ func (s *source) Locate(ctx context.Context, partition int, start stream.Start) 
 
 func (c *conn) locate(ctx context.Context, partition int, start stream.Start) (int64, error) {
 	if start.IsSmallest() {
-		return c.listOffset(ctx, partition, earliest)
+		return c.listOffset(ctx, partition, earliest, c.config.isolationLevel())
 	}
 	// Ask for the end first, or a message that came between the two answers would be skipped.
-	end, err := c.listOffset(ctx, partition, latest)
+	end, err := c.listOffset(ctx, partition, latest, c.config.isolationLevel())
 	if instant, ok := start.Instant(); ok && err == nil {
-		if found, err := c.listOffset(ctx, partition, max(instant.UnixMilli(), 0)); found >= 0 || err != nil {
+		found, err := c.listOffset(ctx, partition, max(instant.UnixMilli(), 0), c.config.isolationLevel())
+		if found >= 0 || err != nil {
 			return found, err
 		}
 	}
 	return end, err
 }
 
-func (c *conn) listOffset(ctx context.Context, partition int, timestamp int64) (int64, error) {
+func (c *conn) listOffset(ctx context.Context, partition int, timestamp int64, isolationLevel int8) (int64, error) {
 	reply, err := call[*listoffsets.Response](ctx, c, &listoffsets.Request{
 		ReplicaID:      -1,
-		IsolationLevel: c.config.isolationLevel(),
+		IsolationLevel: isolationLevel,
 		Topics: []listoffsets.RequestTopic{{
 			Topic:      c.config.Topic,
 			Partitions: []listoffsets.RequestPartition{{Partition: int32(partition), CurrentLeaderEpoch: noEpoch, Timestamp: timestamp}},

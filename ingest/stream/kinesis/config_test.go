@@ -52,7 +52,10 @@ func TestAssumesTheRoleAndListsEveryPage(t *testing.T) {
 	t.Setenv("AWS_ENDPOINT_URL_STS", server.URL)
 	settings := valid + "iamRoleBasedAccessEnabled=true roleArn=the-role externalId=the-id endpoint=" + server.URL
 	partitions, err := sourcetest.MustOpen(t, Open, testkit.Settings(strings.Fields(settings)...)).Partitions(t.Context())
-	if got := fmt.Sprint(partitions); err != nil || got != "[{8 [] 12000} {10 [8] 12000}]" {
+	for i := range partitions {
+		partitions[i].Bookmark = ""
+	}
+	if got := fmt.Sprint(partitions); err != nil || got != "[{8 [] 12000 } {10 [8] 12000 }]" {
 		t.Fatalf("got %s, %v", got, err)
 	}
 }

@@ -207,3 +207,42 @@ func TestIntegrationThrottlingThatOutlastsTheRetriesIsWaitedOut(t *testing.T) {
 	}
 	sourcetest.Play(t, open(t, s, p.endpoint), 0, stream.Offset2(0, 0)).Expect("a")
 }
+
+func TestIntegrationLossBeforeTheFirstCommitIsNoticed(t *testing.T) {
+	s, p := kinesistest.New(t), newProxy(t)
+	s.Produce("a", "b")
+	source, oldest := open(t, s, p.endpoint), stream.Offset2(0, 0)
+	first := sourcetest.Play(t, source, 0, oldest).Expect("a", "b")
+	bookmark := first.Bookmark(oldest)
+	if again := sourcetest.Play(t, source, 0, oldest).Restore(bookmark).Expect("a", "b"); again.Lost != nil {
+		t.Fatalf("with nothing expired, lost %v", again.Lost)
+	}
+	p.expired.Store(&first.Spans[0].To)
+	if late := sourcetest.Play(t, source, 0, oldest).Restore(bookmark).Expect("b"); len(late.Lost) != 1 {
+		t.Fatalf("with one record expired, lost %v", late.Lost)
+	}
+	p.expired.Store(&first.Spans[1].To)
+	if late := sourcetest.Play(t, source, 0, oldest).Restore(bookmark).Expect(); len(late.Lost) != 1 {
+		t.Fatalf("with both records expired, lost %v", late.Lost)
+	}
+}
+
+func TestIntegrationShardThatWentUnreadForADayReportsALoss(t *testing.T) {
+	s := kinesistest.New(t)
+	source, oldest := open(t, s), stream.Offset2(0, 0)
+	partitions, err := source.Partitions(sourcetest.Context(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, values := range [][]string{nil, {"a"}} {
+		if values != nil {
+			s.Produce(values...)
+		}
+		for bookmark, losses := range map[string]int{partitions[0].Bookmark: 0, startAt(time.Now().Add(-24 * time.Hour)).String(): 1} {
+			tape := sourcetest.Play(t, source, 0, oldest).Restore(bookmark).Expect(values...)
+			if len(tape.Lost) != losses || tape.Bookmark(tape.Last.Next) == bookmark && losses > 0 {
+				t.Fatalf("unread since %s, with %q: lost %v, and came to %v", bookmark, values, tape.Lost, tape.Last.Next)
+			}
+		}
+	}
+}

@@ -19,6 +19,7 @@ import (
 //   - A mark: a record and a time in milliseconds, before which no other followed it. It outlasts the record,
 //     and so tells a quiet shard from one whose messages expired.
 //   - A start: 0 and a time, as Kinesis cannot name the end of a shard by sequence number. 0:0 is the oldest.
+//     It moves like a mark while the shard is quiet.
 const (
 	noRecord     = "0"
 	smallestMark = 1 << 32
@@ -32,6 +33,10 @@ const (
 func offsetOf(sequence string, second int64) (stream.Offset, error) {
 	return stream.ParseOffset(sequence + ":" + strconv.FormatInt(second, 10))
 }
+
+func startAt(t time.Time) stream.Offset { return stream.Offset2(0, uint64(max(t.UnixMilli(), 0))) }
+
+func isStart(offset stream.Offset) bool { return anchorOf(offset) == noRecord }
 
 // anchorOf returns the record that an offset is beside, or noRecord.
 func anchorOf(offset stream.Offset) string {

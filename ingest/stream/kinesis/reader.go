@@ -29,11 +29,12 @@ type reader struct {
 	lag         int64
 	ended       bool
 	lastCall    time.Time
-	since       time.Time // nothing after position arrived before this; zero if not known
-	throttled   time.Time // when calls began to be refused; zero if the last was not
+	since       time.Time     // nothing after position arrived before this; zero if not known
+	first       stream.Offset // the first record after a start, once any reader has seen it
+	throttled   time.Time     // when calls began to be refused; zero if the last was not
 
 	iterator *string // nil if one must be made from position
-	anchored bool    // the iterator's first record should be the one that position is beside
+	anchored bool    // the iterator's first record is to show that nothing has expired
 	vouched  bool    // the last call succeeded, so the stream is still the same
 }
 
@@ -70,7 +71,7 @@ func (r *reader) poll(ctx context.Context) (stream.Batch, error) {
 	}
 	if _, missing := errors.AsType[*types.ResourceNotFoundException](err); missing && r.shardExpired(ctx) {
 		reply, err = &kinesis.GetRecordsOutput{}, nil
-		r.anchored = anchorOf(r.position) != noRecord
+		r.anchored = r.canNoticeLoss()
 	}
 	if r.waitsOut(err) {
 		r.lag = stream.UnknownLag
@@ -158,7 +159,7 @@ func (r *reader) seek(ctx context.Context, client *kinesis.Client) error {
 	if err != nil {
 		return err
 	}
-	r.iterator, r.anchored = reply.ShardIterator, anchorOf(r.position) != noRecord
+	r.iterator, r.anchored = reply.ShardIterator, r.canNoticeLoss()
 	return nil
 }
 
@@ -176,13 +177,19 @@ func (r *reader) shardExpired(ctx context.Context) bool {
 // convert returns the batch, and the time before which nothing arrived that lies after it.
 func (r *reader) convert(records []types.Record, caughtUp bool) (batch stream.Batch, since time.Time, err error) {
 	batch.Next, since = r.position, r.since
-	anchorGone := r.anchored && (len(records) == 0 && caughtUp ||
-		len(records) > 0 && aws.ToString(records[0].SequenceNumber) != anchorOf(r.position))
-	lost := anchorGone && time.Since(since) >= nearExpiry
-	if lost && len(records) > 0 {
-		if batch.Next, err = offsetOf(aws.ToString(records[0].SequenceNumber), 0); err != nil {
+	anchorGone, oldest := r.anchored && caughtUp, r.position
+	if len(records) > 0 {
+		if oldest, err = offsetOf(aws.ToString(records[0].SequenceNumber), 0); err != nil {
 			return batch, since, err
 		}
+		anchorGone = r.anchored && r.anchor().Before(oldest)
+	}
+	lost := anchorGone && time.Since(since) >= nearExpiry
+	if lost {
+		batch.Next = oldest
+	}
+	if isStart(r.position) && (lost || isStart(r.first)) {
+		r.first = oldest
 	}
 	resumed := batch.Next
 	for _, record := range records {
@@ -193,9 +200,10 @@ func (r *reader) convert(records []types.Record, caughtUp bool) (batch stream.Ba
 			since = arrived
 		}
 	}
-	if mark := time.Now().Add(-markMargin).Truncate(markStep); caughtUp && mark.After(since) && anchorOf(batch.Next) != noRecord {
-		since = mark
-		batch.Next, err = offsetOf(anchorOf(batch.Next), mark.UnixMilli())
+	mark := time.Now().Add(-markMargin).Truncate(markStep)
+	marked := batch.Next.WithSecond(uint64(mark.UnixMilli()))
+	if caughtUp && mark.After(since) && batch.Next.Before(marked) {
+		batch.Next, since = marked, mark
 	}
 	if lost && len(records) == 0 {
 		resumed = batch.Next

@@ -78,8 +78,9 @@ func (s *source) Partitions(ctx context.Context) ([]stream.Partition, error) {
 	if err != nil {
 		return nil, fmt.Errorf("kinesis stream %s: %w", s.config.Topic, err)
 	}
+	now := startAt(time.Now()).String()
 	for i := range partitions {
-		partitions[i].Fingerprint = fingerprint
+		partitions[i].Fingerprint, partitions[i].Bookmark = fingerprint, now
 	}
 	return partitions, nil
 }
@@ -139,7 +140,7 @@ func (s *source) Locate(ctx context.Context, partition int, start stream.Start) 
 		time.Sleep(time.Millisecond) // so that no record which is already there has this millisecond
 		instant = time.Now()
 	}
-	return stream.Offset2(0, uint64(max(instant.UnixMilli(), 0))), nil
+	return startAt(instant), nil
 }
 
 func (s *source) Open(_ context.Context, partition int, from stream.Offset, fingerprint string) (stream.Reader, error) {

@@ -3,7 +3,6 @@ package pulsar
 import (
 	"cmp"
 	"fmt"
-	"log/slog"
 	"net/url"
 	"strconv"
 	"strings"
@@ -84,14 +83,14 @@ func parseConfig(settings map[string]string) (c config, err error) {
 	return c, nil
 }
 
-func (c *config) newClient(handler slog.Handler) (client pulsar.Client, err error) {
+func (c *config) newClient(logger log.Logger) (client pulsar.Client, err error) {
 	options := pulsar.ClientOptions{
 		URL:                   c.url,
 		ConnectionTimeout:     c.ConnectTimeout,
 		OperationTimeout:      c.ConnectTimeout,
 		TLSTrustCertsFilePath: c.trustFile,
 		TLSValidateHostname:   true,
-		Logger:                log.NewLoggerWithSlog(slog.New(handler)),
+		Logger:                logger,
 		MetricsRegisterer:     prometheus.NewRegistry(), // or the client would add to the global one
 	}
 	switch {

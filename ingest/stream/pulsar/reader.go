@@ -41,8 +41,10 @@ type reader struct {
 	batchSize int64         // of the last entry read, to estimate the lag
 	started   bool
 
-	rewind     rewind
-	gapChecked time.Time // when a gap last proved to hold no message
+	rewind   rewind
+	gaps     map[stream.Offset]stream.Offset // from a position to the next arrival, as an earlier subscription saw them
+	reached  time.Time                       // all that lies beyond the position was written after this
+	entryEnd stream.Offset                   // the latest position that is known to be the end of its entry
 
 	subscription *subscription // nil when disconnected
 	anchored     bool          // it has delivered from the position's ledger, or an earlier one
@@ -86,12 +88,16 @@ func (r *reader) fill(ctx context.Context) (err error) {
 	if err != nil || r.subscription == nil {
 		return err
 	}
+	asked := time.Now()
 	if err := r.askForEnd(ctx); err != nil {
 		return err
 	}
 	err = r.receive(ctx, func() bool {
 		return r.position.Before(r.end) && len(r.batch.Messages) < batchMessages && r.bytes < batchBytes
 	})
+	if !r.position.Before(r.end) {
+		r.reached = asked
+	}
 	return cmp.Or(err, ctx.Err())
 }
 
@@ -103,6 +109,8 @@ func (r *reader) askForEnd(ctx context.Context) error {
 	switch r.end = offsetAfter(last); {
 	case r.end == r.position, r.end == origin && r.assured(): // retention has emptied a topic that we had read
 		r.caughtUp = time.Now()
+	case r.end == origin && r.position != origin && len(r.batch.Messages) == 0:
+		return r.checkEmptyTopic(ctx)
 	case r.end != origin && r.end.Before(r.position):
 		return fmt.Errorf("%w: the next offset to read is %v, and the topic ends at %v", stream.ErrReplaced, r.position, r.end)
 	}
@@ -134,27 +142,13 @@ func (r *reader) receive(ctx context.Context, wantsMore func() bool) error {
 				continue
 			}
 			return nil
+		default:
+			r.scout(ctx)
 		}
 		r.disconnect()
 		return nil
 	}
 	return nil
-}
-
-// doubts reports a jump to a that only a new subscription can judge. It shows whether our entry is still there, and
-// it gets back what a time to live or a backlog quota made the broker skip. Transactions and chunks leave many gaps,
-// so one that is harmless vouches for the others for a while.
-func (r *reader) doubts(a arrival) bool {
-	ledger, entry, _ := a.offset.Parts()
-	current, last, _ := r.position.Parts()
-	gap := ledger == current && entry > last+1 || ledger > current && entry > 0
-	if r.position == r.subscription.wanted {
-		if gap {
-			r.gapChecked = time.Now()
-		}
-		return false
-	}
-	return gap && time.Since(r.gapChecked) >= assurance || ledger > current && !r.assured()
 }
 
 // accept moves past a. It returns false if a is a loss that must wait for the next batch, since a loss comes first.
@@ -177,6 +171,9 @@ func (r *reader) accept(a arrival) bool {
 		r.batchSize, r.bytes = int64(a.message.ID().BatchSize()), r.bytes+len(a.message.Payload())
 	}
 	r.position = next
+	if a.message == nil || int32(index)+1 >= a.message.ID().BatchSize() {
+		r.entryEnd = next
+	}
 	if r.rewind.chunk.Before(next) {
 		r.rewind = rewind{}
 	}

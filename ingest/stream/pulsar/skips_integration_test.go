@@ -168,3 +168,53 @@ func TestIntegrationExpiryOfWhatWasReadIsNoLoss(t *testing.T) {
 		t.Fatalf("lost %v", second.Lost)
 	}
 }
+
+// The first chunks leave a harmless gap, which must not vouch for the skip that follows it.
+func TestIntegrationSkipOnATopicWithGapsIsRead(t *testing.T) {
+	topic, values := pulsartest.NewTopic(t, 0), sourcetest.Numbers(0, 9000)
+	topic.Produce(0, "a")
+	topic.SendAlone(inChunksOfOneByte, "chunks")
+	for batch := range slices.Chunk(values, 100) {
+		topic.Produce(0, batch...)
+	}
+	tape := sourcetest.Play(t, open(t, topic), 0, origin)
+	for len(tape.Values) < 3 {
+		tape.Step()
+	}
+	r := tape.Reader.(*reader)
+	r.caughtUp = time.Now()
+	topic.Admin(http.MethodPost, "/subscription/"+r.subscription.name+"/skip_all", "")
+	topic.SendAlone(inChunksOfOneByte, "more")
+	topic.Produce(0, "last")
+	tape.Expect(append(values[len(tape.Values)-2:], "more", "last")...)
+	if tape.Lost != nil {
+		t.Fatalf("lost %v", tape.Lost)
+	}
+}
+
+func TestIntegrationLossOnATopicThatWasEmptyIsNoticed(t *testing.T) {
+	topic := pulsartest.NewTopic(t, 0)
+	start := sourcetest.Locate(t, open(t, topic), 0, stream.Smallest())
+	expect := func(losses int, values ...string) *sourcetest.Tape {
+		t.Helper()
+		tape := sourcetest.Play(t, open(t, topic), 0, start).Expect(values...)
+		tape.Close()
+		if len(tape.Lost) != losses {
+			t.Fatalf("from %v, with %q: lost %v", start, values, tape.Lost)
+		}
+		return tape
+	}
+	expect(0)
+	topic.Produce(0, "a")
+	read := expect(0, "a")
+	topic.Admin(http.MethodPut, "/unload", "")
+	topic.Admin(http.MethodDelete, "/truncate", "")
+	end := expect(1).Last.Next
+	for from, bookmark := range map[stream.Offset]string{end: "", read.Last.Next: read.Bookmark(read.Last.Next)} {
+		if quiet := sourcetest.Play(t, open(t, topic), 0, from).Restore(bookmark).Expect(); quiet.Lost != nil {
+			t.Fatalf("from %v, which is the end, lost %v", from, quiet.Lost)
+		}
+	}
+	topic.Produce(0, "b")
+	expect(1, "b")
+}

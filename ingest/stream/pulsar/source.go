@@ -15,12 +15,13 @@ import (
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/crypto"
+	"github.com/apache/pulsar-client-go/pulsar/log"
 
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/internal/secret"
 )
 
-// origin is the start of a topic that had no message to name.
+// origin lies before every message. It is also what a broker gives as the end of a topic that holds none.
 var origin = stream.Offset3(0, 0, 0)
 
 func offsetOf(id pulsar.MessageID) stream.Offset {
@@ -90,7 +91,8 @@ func (s *source) topics() (client pulsar.Client, names []string, err error) {
 	if s.closed {
 		err = errors.New("the source is closed")
 	} else if s.client == nil {
-		s.client, err = s.config.newClient(clientLog{next: secret.InLog(slog.Default()).Handler(), subscriptions: &s.subscriptions})
+		handler := clientLog{next: secret.InLog(slog.Default()).Handler(), subscriptions: &s.subscriptions}
+		s.client, err = s.config.newClient(log.NewLoggerWithSlog(slog.New(handler)))
 	}
 	client = s.client
 	s.mu.Unlock()
@@ -114,21 +116,30 @@ func (s *source) Partitions(ctx context.Context) ([]stream.Partition, error) {
 	}, nil)
 }
 
-// openReader opens the client's reader at the first message of the entry that from lies in.
-func (s *source) openReader(partition int, from stream.Offset, name string) (pulsar.Reader, error) {
+// topic returns the client, and the name of a partition.
+func (s *source) topic(partition int) (pulsar.Client, string, error) {
 	client, names, err := s.topics()
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if partition < 0 || partition >= len(names) {
-		return nil, fmt.Errorf("the topic has %d partitions", len(names))
+		return nil, "", fmt.Errorf("the topic has %d partitions", len(names))
+	}
+	return client, names[partition], nil
+}
+
+// openReader opens the client's reader at the first message of the entry that from lies in.
+func (s *source) openReader(partition int, from stream.Offset, name string) (pulsar.Reader, error) {
+	client, topic, err := s.topic(partition)
+	if err != nil {
+		return nil, err
 	}
 	start := pulsar.EarliestMessageID()
 	if ledger, entry, _ := from.Parts(); from != origin {
 		start = pulsar.NewMessageID(int64(ledger), int64(entry), 0, int32(partition))
 	}
 	return client.CreateReader(pulsar.ReaderOptions{
-		Topic: names[partition], StartMessageID: start, SubscriptionName: name,
+		Topic: topic, StartMessageID: start, SubscriptionName: name,
 		StartMessageIDInclusive: from != origin, // if set, HasNext is true even after a seek past the end
 		// Or the client would skip an encrypted message.
 		Decryption: &pulsar.MessageDecryptionInfo{ConsumerCryptoFailureAction: crypto.ConsumerCryptoFailureActionConsume},
@@ -144,7 +155,11 @@ func (s *source) Locate(ctx context.Context, partition int, start stream.Start) 
 		defer subscription.Close()
 		ctx, cancel := context.WithTimeout(ctx, s.config.ConnectTimeout)
 		defer cancel()
-		return locate(ctx, subscription, start)
+		offset, err := locate(ctx, subscription, start)
+		if err == nil && offset == origin {
+			return s.endOfEmptyTopic(partition)
+		}
+		return offset, err
 	}, nil)
 	return offset, s.errorAt(partition, err)
 }
@@ -190,7 +205,7 @@ func (s *source) Open(_ context.Context, partition int, from stream.Offset, _ st
 	if from != stream.Offset3(from.Parts()) {
 		return nil, s.errorAt(partition, fmt.Errorf("%w: %v is not a Pulsar offset", stream.ErrReplaced, from))
 	}
-	r := &reader{source: s, partition: partition, progress: progress{position: from}}
+	r := &reader{source: s, partition: partition, progress: progress{position: from}, gaps: map[stream.Offset]stream.Offset{}}
 	if left, ok := s.left.Load(partition); ok && left.(progress).position == from {
 		r.progress = left.(progress)
 	}

@@ -95,6 +95,13 @@ func (l *Log) size() (total int64) {
 	return total
 }
 
+// End returns the offset that the next message will have.
+func (l *Log) End() stream.Offset {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.offset(l.last().end)
+}
+
 // Crowded reports that the log is over half full. Its consumer should then commit without waiting for
 // a threshold, since only a commit lets the log be trimmed.
 func (l *Log) Crowded() bool {

@@ -23,6 +23,7 @@ type reader struct {
 	log      *Log
 	position stream.Offset
 	started  bool
+	firstLog uint64 // the id of the log that the origin stands for
 
 	file    *os.File
 	scanner *scanner
@@ -61,7 +62,7 @@ func (r *reader) poll() (batch stream.Batch, grown <-chan struct{}, err error) {
 	l := r.log
 	from := r.position
 	if from == origin {
-		from = l.offset(0)
+		from = stream.Offset2(r.firstLog, 0)
 	}
 	l.mu.Lock()
 	holder, end, grown, closed := *l.last(), l.last().end, l.grown, l.closed
@@ -79,6 +80,9 @@ func (r *reader) poll() (batch stream.Batch, grown <-chan struct{}, err error) {
 			stream.ErrReplaced, from, l.dir, l.offset(end))
 	case from.Before(l.offset(holder.first)):
 		batch.Lost, next = stream.Range{From: r.position, To: l.offset(holder.first)}, holder.first
+		if from.Before(l.offset(0)) {
+			batch.LostCause = "the push log was lost, with any rows that were not yet committed"
+		}
 	case next < end:
 		if err := r.fill(holder, next); err != nil {
 			return r.failed(holder, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/gamaydb/gamay/ingest/stream"
 )
@@ -36,6 +37,28 @@ func checkPartition(partition int) error {
 		return fmt.Errorf("a push log has no partition %d", partition)
 	}
 	return nil
+}
+
+// IsOrigin reports whether an offset is the one at which a table begins. It names no log, so a log that is lost goes
+// unnoticed unless its Bookmark is stored.
+func IsOrigin(offset string) bool { return offset == origin.String() }
+
+// Bookmark returns what tells a reader at the origin whether this log is still there.
+func (l *Log) Bookmark() string { return strconv.FormatUint(l.id, 10) }
+
+// Bookmark implements stream.Bookmarker.
+func (r *reader) Bookmark(at stream.Offset) string {
+	if at != origin {
+		return ""
+	}
+	return strconv.FormatUint(r.firstLog, 10)
+}
+
+// Restore implements stream.Bookmarker.
+func (r *reader) Restore(bookmark string) {
+	if id, err := strconv.ParseUint(bookmark, 10, 64); err == nil {
+		r.firstLog = id
+	}
 }
 
 // Drained reports whether a log that ends at one offset holds nothing from the other on.
@@ -84,5 +107,5 @@ func (l *Log) Open(_ context.Context, partition int, from stream.Offset, _ strin
 	if err := checkPartition(partition); err != nil {
 		return nil, err
 	}
-	return &reader{log: l, position: from}, nil
+	return &reader{log: l, position: from, firstLog: l.id}, nil
 }

@@ -4,6 +4,7 @@ package streams
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"slices"
@@ -186,17 +187,19 @@ func TestIntegrationKafkaExpiredOffsetsAreRecordedExactly(t *testing.T) {
 		topic.Produce(0, events(3, 10)...)
 		topic.Expire(0, 8)
 	})
-	n.awaitList(0, 1, 2, 8, 9)
 	n.AwaitBody("/tables/events/consumingSegmentsInfo", `"lostOffsets":[{"from":"3","to":"8"}]`)
 	n.awaitMetric("streamDataLoss", 1)
 	n.AwaitBody("/alerts", "streamDataLoss")
 	topic.Produce(0, events(10, 11)...)
 	n.crash(nil)
-	n.awaitList(0, 1, 2, 8, 9, 10)
+	n.AwaitHealthy()
 	n.AwaitBody("/tables/events/partitions", `"from":"3","to":"8"`)
-	if warnings := n.Query("SELECT COUNT(*) FROM events").Warnings; len(warnings) != 1 || !strings.Contains(warnings[0], "3 to 8") {
-		t.Fatalf("the reply warns %q", warnings)
+	if answer, err := n.Ask("SELECT COUNT(*) FROM events"); err != nil || !strings.Contains(fmt.Sprint(answer.Exceptions), "3 to 8") {
+		t.Fatalf("the reply has the exceptions %v: %v", answer.Exceptions, err)
 	}
+	n.Delete("/tables/events/losses")
+	n.awaitList(0, 1, 2, 8, 9, 10)
+	n.expectClean()
 }
 
 func TestIntegrationKafkaRecreatedTopicStopsUntilReset(t *testing.T) {

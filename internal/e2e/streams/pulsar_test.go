@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gamaydb/gamay/internal/testkit/pulsartest"
 )
@@ -42,7 +43,7 @@ func TestIntegrationPulsarCommittingSegmentLostByBothReplicasIsReplayed(t *testi
 	}
 	front, servers := newCluster(t)
 	for _, server := range servers {
-		server.Env = []string{"GAMAY_BUILD_DELAY=1h"}
+		server.BuildDelay = time.Hour
 	}
 	startAll(servers)
 	config := tableConfig{stream: topic.Settings(flushAt(130)), replicas: 2}
@@ -50,7 +51,7 @@ func TestIntegrationPulsarCommittingSegmentLostByBothReplicasIsReplayed(t *testi
 	front.AwaitBody("/segments/events/metadata", "COMMITTING")
 	for _, server := range servers {
 		server.Kill()
-		server.Env = nil
+		server.BuildDelay = 0
 		tables := filepath.Join(server.Dir, "server", "tables")
 		if _, err := os.Stat(tables); errors.Join(err, os.RemoveAll(tables)) != nil {
 			t.Fatalf("could not wipe %s", tables)

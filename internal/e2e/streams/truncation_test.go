@@ -1,38 +1,48 @@
 package streams
 
 import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
-	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/gamaydb/gamay/internal/testkit/kafkatest"
 )
 
-// The broker says once that the offset is past the end. From then on the log looks whole, as one that has grown back does.
-func TestTruncatedTopicStaysStoppedThoughItGrowsBack(t *testing.T) {
+// The broker comes back from an older copy of its disk, and its log grows past the committed offset.
+func TestLogThatWasTruncatedAndRegrewWhileNobodyReadStopsItsPartition(t *testing.T) {
 	t.Parallel()
-	cluster := kafkatest.Fake(t)
+	disk, older := t.TempDir(), filepath.Join(t.TempDir(), "older")
+	cluster := kafkatest.Fake(t, kfake.DataDir(disk), kfake.SyncWrites())
+	t.Cleanup(func() { cluster.Close() }) // the second one, once the topic has been deleted
 	topic := kafkatest.NewTopic(t, cluster.ListenAddrs()[0], 1)
-	n := serveEvents(t, topic.Settings("stream.kafka.fetch.timeout.millis=50"))
-	topic.Produce(0, events(0, 5)...)
-	n.awaitIDs(5)
-	cluster.ControlKey(kmsg.Fetch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		reply := request.ResponseKind().(*kmsg.FetchResponse)
-		partition := kmsg.NewFetchResponseTopicPartition()
-		partition.ErrorCode = kerr.OffsetOutOfRange.Code
-		reply.Topics = []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{partition}}}
-		return reply, nil, true
+	n := serveEvents(t, topic.Settings(flushAt(5), "stream.kafka.fetch.timeout.millis=50"))
+	topic.Produce(0, events(0, 3)...)
+	if err := os.CopyFS(older, os.DirFS(disk)); err != nil {
+		t.Fatal(err)
+	}
+	topic.Produce(0, events(3, 5)...)
+	n.awaitSealed("events", 1)
+	n.crash(func() {
+		cluster.Close()
+		port, _ := strconv.Atoi(topic.Broker[strings.LastIndexByte(topic.Broker, ':')+1:])
+		var err error
+		if cluster, err = kfake.NewCluster(kfake.DataDir(older), kfake.Ports(port)); err != nil {
+			t.Fatal(err)
+		}
+		records := kafkatest.Records(0, events(100, 110)...)
+		if err := topic.Producer(kgo.DisableIdempotentWrite()).ProduceSync(t.Context(), records...).FirstErr(); err != nil {
+			t.Fatal(err)
+		}
 	})
-	n.awaitProblem("truncated")
-	topic.Produce(0, events(5, 10)...)
-	time.Sleep(time.Second) // several retries
-	n.awaitIDs(5)
+	n.awaitProblem("offset 4 now holds another message")
 
-	n.Post("/tables/events/pauseConsumption", "")
-	n.AwaitBody("/tables/events/pauseStatus", `"consumingSegments":[]`)
 	n.Post("/tables/events/resumeConsumption?consumeFrom=largest", "")
-	topic.Produce(0, events(10, 11)...)
-	n.awaitList(0, 1, 2, 3, 4, 10)
+	n.AwaitBody("/tables/events/partitions", `"from":"5","to":"13"`)
+	n.awaitIDs(5)
+	n.expectClean()
 }

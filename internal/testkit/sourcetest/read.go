@@ -73,6 +73,17 @@ func Play(t testing.TB, source stream.Source, partition int, from stream.Offset)
 	return &Tape{Reader: reader, Last: stream.Batch{Next: from}, t: t, context: ctx}
 }
 
+// Bookmark returns what the reader would have stored with an offset.
+func (p *Tape) Bookmark(at stream.Offset) string {
+	return p.Reader.(stream.Bookmarker).Bookmark(at)
+}
+
+// Restore gives a reader that has not read yet the bookmark of its offset.
+func (p *Tape) Restore(bookmark string) *Tape {
+	p.Reader.(stream.Bookmarker).Restore(bookmark)
+	return p
+}
+
 // Step reads one batch.
 func (p *Tape) Step() stream.Batch {
 	p.t.Helper()

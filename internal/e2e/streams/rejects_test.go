@@ -1,0 +1,67 @@
+package streams
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/kafkatest"
+)
+
+func fakeTopic(t testing.TB, partitions int) *kafkatest.Topic {
+	t.Helper()
+	return kafkatest.NewTopic(t, kafkatest.Fake(t).ListenAddrs()[0], partitions)
+}
+
+func (n node) rejectedOffsets() (offsets []string) {
+	n.T.Helper()
+	for _, m := range apitest.Decode[struct{ Rejected []struct{ Offset string } }](n.T, n.Get("/tables/events/rejectedMessages")).Rejected {
+		offsets = append(offsets, m.Offset)
+	}
+	return offsets
+}
+
+func TestRejectsAndTheirAlertOutlastARestart(t *testing.T) {
+	t.Parallel()
+	topic := fakeTopic(t, 1)
+	n := serveEvents(t, topic.Settings())
+	topic.Produce(0, events(0, 1)...)
+	topic.Produce(0, slices.Repeat([]string{`{"id":7,"ts":1700000000}`}, 20)...)
+	n.awaitProblem("nearly all")
+	n.Post("/tables/events/forceCommit", "")
+	n.awaitSealed("events", 1)
+	topic.Produce(0, `{"id":"x"}`)
+	for range 2 {
+		n.AwaitBody("/tables/events/rejectedMessages", `"offset":"21"`)
+		if offsets := n.rejectedOffsets(); len(offsets) != 21 || offsets[0] != "1" {
+			t.Fatalf("the rejected messages are at %v", offsets)
+		}
+		n.AwaitBody("/alerts", "check its unit")
+		n.AwaitBody("/tables/events/health", `"healthy":false`)
+		n.AwaitBody("/tables/events/consumingSegmentsInfo", `"healthy":false`)
+		n.awaitIDs(1)
+		n.crash(nil)
+	}
+	topic.Produce(0, events(1, 20)...)
+	n.AwaitBody("/tables/events/health", `"healthy":true`)
+	if alerts := n.Get("/alerts"); strings.Contains(alerts, "partitionUnhealthy") {
+		t.Errorf("the alerts are %s", alerts)
+	}
+}
+
+func TestMessageWrittenAfterASchemaChangeKeepsItsNewColumn(t *testing.T) {
+	t.Parallel()
+	topic := fakeTopic(t, 1)
+	n := serveEvents(t, topic.Settings())
+	schema := eventsSchema
+	for id := range 8 {
+		schema = strings.Replace(schema, `{"name":"part"`, fmt.Sprintf(`{"name":"c%d","dataType":"LONG"},{"name":"part"`, id), 1)
+		n.Expect(http.StatusOK, http.MethodPut, "/schemas/events", schema)
+		topic.Produce(0, fmt.Sprintf(`{"id":%d,"ts":%d,"c%d":7}`, id, eventTime+id, id))
+		n.awaitIDs(id + 1)
+		n.ExpectRows(fmt.Sprintf("SELECT COUNT(*) FROM events WHERE c%d = 7", id), "[[1]]")
+	}
+}
