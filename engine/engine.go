@@ -61,7 +61,7 @@ func New(o Options) *Engine {
 	o.Memory = cmp.Or(o.Memory, max(o.Budget.Share(budget.Queries), o.QueryMemory))
 	o.Budget.SetShare(budget.Queries, o.Memory)
 	o.QueryMemory = cmp.Or(o.QueryMemory, o.Memory/2)
-	o.Dialect = cmp.Or(o.Dialect, "pinot")
+	o.Dialect = cmp.Or(o.Dialect, "standard")
 	o.MaxQueries = cmp.Or(o.MaxQueries, 1024)
 	o.Timeout = cmp.Or(o.Timeout, 10*time.Second)
 	o.SlowQuery = cmp.Or(o.SlowQuery, time.Second)

@@ -29,7 +29,7 @@ func TestSegmentsMayDifferInTheirColumns(t *testing.T) {
 	first, older := segmentOf(t, []format.Field{id, tip}, 1, 5), segmentOf(t, []format.Field{id}, 2)
 	queries := engine.New(engine.Options{})
 	result, err := queries.Query(t.Context(), "SELECT id, tip FROM t ORDER BY id", first, older)
-	if err != nil || fmt.Sprint(result.Rows) != "[[1 5] [2 0]]" {
+	if err != nil || fmt.Sprint(result.Rows) != "[[1 5] [2 <nil>]]" {
 		t.Errorf("got %v, %v", result, err)
 	}
 	clashing := segmentOf(t, []format.Field{{Name: "id", Type: format.String}}, "x")

@@ -43,7 +43,7 @@ func TestIntegrationLookUpInAClusterThatGrowsWhileTheTableChanges(t *testing.T) 
 	}
 	const price = "lookUp('plans', 'price', 'id', plan)"
 	broker.ExpectRows("SELECT COUNT(*) FROM plans", "[[3]]")
-	broker.ExpectRows("SELECT SUM("+price+") FROM calls", "[[48.0]]")
+	broker.ExpectRows("SELECT SUM("+price+") FROM calls", "[[48]]")
 
 	// The servers, and the broker after them, must all see one price for the plan that changes.
 	const agreed = "SELECT COUNT(*), MIN(" + price + ") = MAX(" + price + "), MIN(" + price + ") = lookUp('plans', 'price', 'id', MAX(plan)) " +
@@ -67,7 +67,7 @@ func TestIntegrationLookUpInAClusterThatGrowsWhileTheTableChanges(t *testing.T) 
 	broker.ExpectRows("SELECT "+price+", COUNT(*) FROM calls GROUP BY plan ORDER BY plan", "[[10,6],[7,6]]")
 	broker.ExpectRows("SELECT COUNT(*) FROM plans", "[[3]]")
 	apitest.Eventually(t, func() error {
-		if answer := broker.ExpectRows("SELECT SUM("+price+") FROM calls", "[[102.0]]"); answer.NumServersQueried != 3 {
+		if answer := broker.ExpectRows("SELECT SUM("+price+") FROM calls", "[[102]]"); answer.NumServersQueried != 3 {
 			return fmt.Errorf("%d servers were asked", answer.NumServersQueried)
 		}
 		return nil
@@ -77,7 +77,7 @@ func TestIntegrationLookUpInAClusterThatGrowsWhileTheTableChanges(t *testing.T) 
 	}
 
 	broker.Expect(http.StatusOK, http.MethodDelete, "/segments/plans_OFFLINE/one", "")
-	broker.ExpectRows("SELECT SUM("+price+") FROM calls", "[[6042.0]]")
+	broker.ExpectRows("SELECT SUM("+price+") FROM calls", "[[6042]]")
 	servers[0].Stop()
-	broker.ExpectRows("SELECT lookUp('plans', 'id', 'id', 2), SUM(price) FROM plans", "[[2,1007.0]]")
+	broker.ExpectRows("SELECT lookUp('plans', 'id', 'id', 2), SUM(price) FROM plans", "[[2,1007]]")
 }

@@ -24,7 +24,7 @@ func TestQueryRoutes(t *testing.T) {
 	holds(t, c.Post("/query/sql", `{"sql":"SELECT COUNT(*) FROM t"}`), `"rows":[[0]]`, `"numServersQueried":0`)
 	c.Upload("t", twoRows)
 	for _, path := range []string{"/query/sql", "/sql"} {
-		holds(t, c.Get(path+"?sql="+url.QueryEscape("SELECT MAX(id) FROM T")), `"rows":[[1.0]]`, `"numServersResponded":1`)
+		holds(t, c.Get(path+"?sql="+url.QueryEscape("SELECT MAX(id) FROM T")), `"rows":[[1]]`, `"numServersResponded":1`)
 		holds(t, c.Post(path, `{"sql":"SELECT\n'\u00e9\"'","trace":"true","queryOptions":null}`), `"rows":[["é\""]]`)
 		holds(t, c.Post(path, `{"sql":"SELECT MAX(id) FROM t WHERE id < 0","queryOptions":";enableNullHandling=true"}`), `[[null]]`)
 	}

@@ -149,7 +149,7 @@ func TestPushTakesAnArrayAndRefusesWhatIsNotJSON(t *testing.T) {
 	c.CreateTable(schema("t", millisColumn), pushed("t"))
 	holds(t, c.Expect(400, "POST", "/ingest/t", "id,ts\n1,1672531200000"), "nothing was stored", "line 1")
 	holds(t, c.Post("/ingest/t", "[{\"id\": 1},\n {\"id\": 2}]"), `{"rows":2}`)
-	c.AwaitRows("SELECT SUM(id) FROM t", "[[3.0]]")
+	c.AwaitRows("SELECT SUM(id) FROM t", "[[3]]")
 }
 
 func TestConsumptionControls(t *testing.T) {

@@ -98,7 +98,7 @@ func TestIntegrationAnswersAreWholeOrFlaggedAsServersGo(t *testing.T) {
 	for i := range 6 {
 		front.Upload("t", idRows(100*i, 100*(i+1)))
 	}
-	const sql, all = "SELECT COUNT(*), DISTINCTCOUNT(id), SUM(version) FROM t", "[[600,600,179700.0]]"
+	const sql, all = "SELECT COUNT(*), DISTINCTCOUNT(id), SUM(version) FROM t", "[[600,600,179700]]"
 	stop := apitest.Meanwhile(t, func() error {
 		answer, err := front.Ask(patiently + sql)
 		if err == nil && (answer.Rows() != all || answer.PartialResult) {

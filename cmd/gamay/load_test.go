@@ -91,7 +91,7 @@ func loadFromEverywhere(s loadSession) {
 	s.expectOutput("Loaded 2 rows into sales as 2 segments", "--table", "sales", "--segment-rows", "1", "sales/*.csv", "sales/a.csv")
 	s.stdin = salesOn(100, 4)
 	s.expectOutput("Loaded 1 row into sales", "--table", "sales", "-")
-	s.ExpectRows("SELECT COUNT(*), SUM(amount) FROM sales", "[[6,114.0]]")
+	s.ExpectRows("SELECT COUNT(*), SUM(amount) FROM sales", "[[6,114]]")
 	s.expectOutput("Loaded 1 row into piped", "--table", "piped")
 	s.expectError("no file matches", "--table", "sales", "*.parquet")
 	s.expectError(`starts with "."`, "--table", "../sales", "sales")

@@ -13,7 +13,7 @@ func TestQuickstartHoldsEachRowOnceAcrossHistoryFeedAndRestart(t *testing.T) {
 	dir := t.TempDir()
 	for range 2 {
 		c, stop := apitest.Quickstart(t, apitest.Binary(t), "--data-dir", dir, "--history", "2h")
-		const summary = "SELECT COUNT(*), MIN(ts), MAX(ts) FROM inferences"
+		const summary = "SELECT COUNT(*), MIN(ts)::BIGINT, MAX(ts)::BIGINT FROM inferences"
 		before := c.Query(summary).Rows()
 		var now apitest.Answer
 		apitest.Eventually(t, func() error {

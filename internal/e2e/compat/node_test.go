@@ -30,10 +30,11 @@ var (
 	}
 )
 
+// expectAnswers asks in the dialect of release 1.
 func expectAnswers(c apitest.Client, answers map[string]string) {
 	c.T.Helper()
 	for sql, rows := range answers {
-		c.AwaitRows(sql, rows)
+		c.AwaitRows("SET dialect = pinot; "+sql, rows)
 	}
 }
 

@@ -166,7 +166,7 @@ func mutable(schema *format.Schema, rows vector.Batch, options index.Options) se
 }
 
 func newLayout(name string, store store, options index.Options) *layout {
-	e := engine.New(engine.Options{Timeout: time.Minute, Memory: 512 << 20, Logger: slog.New(panicOnError{})})
+	e := engine.New(engine.Options{Dialect: "pinot", Timeout: time.Minute, Memory: 512 << 20, Logger: slog.New(panicOnError{})})
 	l := &layout{name: name, engine: e, remote: name == "remote", info: engine.TableInfo{Name: "t", Schema: schema}}
 	next := uint32(0)
 	for i, size := range segments {
