@@ -85,7 +85,16 @@ func (s *Scan) AppendBinary(dst []byte) ([]byte, error) {
 
 // DecodeScan undoes AppendBinary. Release the scan once its partials are encoded.
 func (e *Engine) DecodeScan(data []byte) (_ *Scan, err error) {
+	memory := e.memory.Open()
+	defer func() {
+		if err != nil {
+			memory.Close()
+		}
+	}()
 	defer pool.Recover(&err)
+	if err := memory.Add(e.scanMemory(data), "decoding its scan"); err != nil {
+		return nil, err
+	}
 	var spec scan.Spec
 	if err := codec.Read(data, spec.Code); err != nil {
 		return nil, err
@@ -100,7 +109,7 @@ func (e *Engine) DecodeScan(data []byte) (_ *Scan, err error) {
 		return nil, err
 	}
 	e.scans++
-	return &Scan{plan: compiled, resources: e.resources(spec.Table, e.memory.Open()), decodedBy: e}, nil
+	return &Scan{plan: compiled, resources: e.resources(spec.Table, memory), decodedBy: e}, nil
 }
 
 // Release returns the memory of a decoded scan to the engine's budget.

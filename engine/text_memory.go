@@ -71,3 +71,10 @@ func (q *query) parse() (*sql.Statement, error) {
 	}
 	return statement, nil
 }
+
+// scanMemory estimates what a scan from another node takes once it is decoded. That node has already held its terms
+// to the limit of one query, so the estimate only has to keep too many large scans from running at once.
+func (e *Engine) scanMemory(encoded []byte) int {
+	const expansion = 32
+	return min(expansion*len(encoded), int(e.options.QueryMemory/4))
+}

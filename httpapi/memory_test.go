@@ -114,6 +114,9 @@ func TestWhatCanNeverFitIsRefusedAtOnce(t *testing.T) {
 	const wideWindow = "\x28\xb5\x2f\xfd\x00\x88"
 	holds(t, c.With("Content-Encoding", "zstd").Expect(413, "POST", "/ingest/t", wideWindow+strings.Repeat("\x00", 30)), "window", "128 MiB")
 	holds(t, c.Post("/query/sql", `{"sql": "SELECT 1 FROM t WHERE id IN (`+strings.Repeat("1,", 50_000)+`1)"}`), "245", "parsing its text")
+	holds(t, c.Expect(413, "POST", ingestJSON, wideWindow+strings.Repeat("\x00", 30)), "window", "--memory-limit")
+	openQuote := "id,city,ts\n1,a,1672531200000\n2,\"" + strings.Repeat("b,1672531200000\n", 600_000)
+	holds(t, c.Expect(413, "POST", apitest.IngestPath("t", `{"inputFormat":"csv"}`), openQuote), "a quote", "--memory-limit")
 
 	c.Post("/ingest/t", rows) // as lines, the same rows take no room
 	c.AwaitRows("SELECT COUNT(*) FROM t_REALTIME", "[[15000]]")

@@ -145,7 +145,7 @@ func (o *Options) forFiles() (datafile.Options, error) {
 	_, badDialect := decode.ParseDialect(o.CSV)
 	return datafile.Options{
 		Format: o.Format, Encoding: o.Encoding, Style: style, CSV: o.CSV, SkipLines: o.SkipLines, Ragged: o.Ragged,
-		PadShortLines: o.PadShortLines, KeepTotals: o.KeepTotals, MaxBytes: o.MaxBytes, Note: o.Note,
+		PadShortLines: o.PadShortLines, KeepTotals: o.KeepTotals, MaxBytes: o.MaxBytes, Memory: o.Memory, Note: o.Note,
 	}, cmp.Or(err, badDialect, datafile.CheckFormat(o.Format))
 }
 

@@ -3,6 +3,7 @@ package datafile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/bzip2"
 	"encoding/binary"
 	"errors"
@@ -37,6 +38,7 @@ type avroFile struct {
 	rows   int64
 
 	limit    int64
+	maxPiece maxPiece
 	inflated atomic.Int64
 }
 
@@ -47,8 +49,8 @@ type avroBlock struct {
 
 var errAvroDamaged = errors.New("the Avro file is damaged or cut short")
 
-func openAvro(r *bufio.Reader, limit int64) (*avroFile, error) {
-	f := &avroFile{r: r, limit: limit}
+func openAvro(r *bufio.Reader, options *Options) (*avroFile, error) {
+	f := &avroFile{r: r, limit: options.MaxBytes, maxPiece: options.maxPiece()}
 	metadata, err := f.readHeader()
 	if err != nil {
 		return nil, err
@@ -114,6 +116,9 @@ func (f *avroFile) appendBytes(dst []byte) ([]byte, error) {
 	}
 	if size < 0 || size > maxRecordSize {
 		return dst, fmt.Errorf("%w, or has a block of more than %d MB", errAvroDamaged, maxRecordSize>>20)
+	}
+	if err := f.checkBlock(size); err != nil {
+		return dst, err
 	}
 	dst = append(dst, make([]byte, size)...)
 	_, err = io.ReadFull(f.r, dst[len(dst)-int(size):])
@@ -198,7 +203,18 @@ func (s *avroScanner) scan() (err error) {
 	return nil
 }
 
-var errBlockTooLarge = fmt.Errorf("it holds more than %d MB", maxRecordSize>>20)
+// maxBlock returns the most bytes that a block may hold.
+func (f *avroFile) maxBlock() int64 { return min(maxRecordSize, int64(f.maxPiece)) }
+
+func (f *avroFile) checkBlock(size int64) error {
+	if size > maxRecordSize {
+		return fmt.Errorf("it holds more than %d MB", maxRecordSize>>20)
+	}
+	if err := f.maxPiece.check(size); err != nil {
+		return fmt.Errorf("a block %w", err)
+	}
+	return nil
+}
 
 func (s *avroScanner) inflate(block []byte) (_ []byte, err error) {
 	switch s.file.codec {
@@ -216,7 +232,7 @@ func (s *avroScanner) inflate(block []byte) (_ []byte, err error) {
 		return s.unsnappy(block)
 	case "zstandard":
 		if s.zstd == nil {
-			if s.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxRecordSize)); err != nil {
+			if s.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(uint64(s.file.maxBlock()))); err != nil {
 				return nil, err
 			}
 		}
@@ -229,12 +245,9 @@ func (s *avroScanner) inflate(block []byte) (_ []byte, err error) {
 
 func (s *avroScanner) readAll(r io.Reader) ([]byte, error) {
 	buffer := bytes.NewBuffer(s.buffer[:0])
-	n, err := buffer.ReadFrom(io.LimitReader(r, maxRecordSize+1))
+	n, err := buffer.ReadFrom(io.LimitReader(r, s.file.maxBlock()+1))
 	s.buffer = buffer.Bytes()
-	if n > maxRecordSize {
-		return nil, errBlockTooLarge
-	}
-	return s.buffer, err
+	return s.buffer, cmp.Or(s.file.checkBlock(n), err)
 }
 
 func (s *avroScanner) unsnappy(block []byte) (_ []byte, err error) {
@@ -242,8 +255,9 @@ func (s *avroScanner) unsnappy(block []byte) (_ []byte, err error) {
 	if end < 0 {
 		return nil, errAvroDamaged
 	}
-	if size, _ := snappy.DecodedLen(block[:end]); size > maxRecordSize {
-		return nil, errBlockTooLarge
+	size, _ := snappy.DecodedLen(block[:end])
+	if err := s.file.checkBlock(int64(size)); err != nil {
+		return nil, err
 	}
 	if s.buffer, err = snappy.Decode(s.buffer[:cap(s.buffer)], block[:end]); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package datafile
 
 import (
 	"bufio"
+	"cmp"
 	"compress/bzip2"
 	"errors"
 	"fmt"
@@ -24,8 +25,16 @@ func (f *File) decompress(r *bufio.Reader) (content *bufio.Reader, compressed bo
 	case startsWith(r, "\x1f\x8b"):
 		inner, err = gzip.NewReader(r)
 	case startsWith(r, "\x28\xb5\x2f\xfd"):
+		var frame zstd.Header
+		head, _ := r.Peek(zstd.HeaderMaxSize)
+		_ = frame.Decode(head) // The decoder will say what is wrong with it.
+		window := cmp.Or(frame.WindowSize, frame.FrameContentSize)
+		if err := f.options.maxPiece().check(int64(min(window, maxWindow))); err != nil {
+			return nil, true, fmt.Errorf("its zstd window %w: compress it without --long", err)
+		}
+		limit := uint64(min(maxWindow, f.options.maxPiece()))
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow)); err == nil {
+		if decoder, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(limit)); err == nil {
 			inner, f.closers = decoder, append(f.closers, decoder.Close)
 		}
 	case isBzip2(r):

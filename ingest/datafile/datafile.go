@@ -39,6 +39,8 @@ type Options struct {
 	Fields, Texts []string
 	// MaxBytes, if above zero, limits the size of a file once it is decompressed.
 	MaxBytes int64
+	// Memory, if above zero, is the bytes that the whole load has. A record, block or page may take a third.
+	Memory int64
 	// TempDir is where a Parquet file is copied to if it cannot be read in any order.
 	TempDir string
 	// Note hears of each guess that the user should know about. It may be nil.
@@ -145,7 +147,7 @@ func (f *File) open(raw io.Reader) error {
 	format := formats[strings.ToLower(f.options.Format)]
 	switch {
 	case startsWith(r, avroMagic):
-		f.source, err = openAvro(r, f.options.MaxBytes)
+		f.source, err = openAvro(r, &f.options)
 	case startsWith(r, parquetMagic):
 		if compressed {
 			raw = nil

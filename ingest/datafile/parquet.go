@@ -35,6 +35,8 @@ type parquetFile struct {
 	groups []format.RowGroup // those not yet opened
 	left   int64             // rows of the open one
 	rows   int64
+
+	maxPiece maxPiece
 }
 
 var (
@@ -58,7 +60,7 @@ func (f *File) openParquet(r *bufio.Reader, raw io.Reader) (_ *parquetFile, err 
 		}
 	}
 	defer catchDamage(&err)
-	p := &parquetFile{raw: io.NewSectionReader(file, 0, size)}
+	p := &parquetFile{raw: io.NewSectionReader(file, 0, size), maxPiece: f.options.maxPiece()}
 	p.file, err = parquet.OpenFile(file, size, parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true))
 	if err != nil && strings.Contains(err.Error(), "DecryptionConfig") { // The library has no error value for this.
 		return nil, errParquetEncrypted
@@ -145,7 +147,7 @@ func (p *parquetFile) openColumn(i int) (err error) {
 		return nil
 	}
 	defer catchDamage(&err)
-	pages, err := newPlainPages(p.raw, &p.groups[0].Columns[i], p.leaves[i].node)
+	pages, err := newPlainPages(p.raw, &p.groups[0].Columns[i], p.leaves[i].node, p.maxPiece)
 	if err != nil {
 		return fmt.Errorf("column %s: %w", p.leaves[i].node.name, err)
 	}

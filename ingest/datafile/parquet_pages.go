@@ -47,11 +47,12 @@ func plainColumns(file *parquet.File, columns int) ([]parquet.ColumnChunk, error
 // plainPages stands between a column chunk and the library, which allocates whatever a page claims and misreads some
 // valid pages. It hands on one page after another: checked, decompressed, and in a form that the library reads right.
 type plainPages struct {
-	file    *io.SectionReader
-	at, end int64 // the pages that are left
-	unpack  unpacker
-	node    *parquetNode
-	isInt32 bool
+	file     *io.SectionReader
+	at, end  int64 // the pages that are left
+	unpack   unpacker
+	node     *parquetNode
+	isInt32  bool
+	maxPiece maxPiece
 
 	stored, content []byte // the current page, before and after
 	ready           io.Reader
@@ -59,7 +60,7 @@ type plainPages struct {
 	err             error // It stays, so that no page is passed over if the library reads on.
 }
 
-func newPlainPages(file *io.SectionReader, chunk *format.ColumnChunk, node *parquetNode) (*plainPages, error) {
+func newPlainPages(file *io.SectionReader, chunk *format.ColumnChunk, node *parquetNode, limit maxPiece) (*plainPages, error) {
 	meta := &chunk.MetaData
 	start := cmp.Or(meta.DictionaryPageOffset, meta.DataPageOffset)
 	switch {
@@ -73,6 +74,7 @@ func newPlainPages(file *io.SectionReader, chunk *format.ColumnChunk, node *parq
 	return &plainPages{
 		file: file, at: start, end: start + min(meta.TotalCompressedSize, file.Size()-start),
 		unpack: unpackers[meta.Codec], node: node, isInt32: meta.Type == format.Int32, ready: bytes.NewReader(nil),
+		maxPiece: limit,
 	}, nil
 }
 
@@ -123,6 +125,9 @@ func (p *plainPages) readPage() (*format.PageHeader, error) {
 	claim := max(int64(header.UncompressedPageSize), 4*int64(valueCount(header)))
 	if claim > pageAllowance+pageRatio*stored {
 		return nil, fmt.Errorf("claims to unpack to %s from %d bytes: write the file with smaller pages", humanize.IBytes(uint64(claim)), stored)
+	}
+	if err := p.maxPiece.check(max(claim, stored)); err != nil {
+		return nil, fmt.Errorf("%w: write the file with smaller pages", err)
 	}
 	p.stored = slices.Grow(p.stored[:0], int(stored))[:stored]
 	if _, err := io.ReadFull(io.NewSectionReader(p.file, p.at+size, stored), p.stored); err != nil {

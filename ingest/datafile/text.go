@@ -19,11 +19,12 @@ const textChunkSize = chunkSize / 8
 
 // text cuts a text file into chunks.
 type text struct {
-	r       io.Reader
-	pending []byte // read, but not yet part of a chunk
-	ended   bool
-	line    int64  // the number of the line that pending starts in
-	newline string // what lines are counted by
+	r        io.Reader
+	pending  []byte // read, but not yet part of a chunk
+	ended    bool
+	line     int64  // the number of the line that pending starts in
+	newline  string // what lines are counted by
+	maxPiece maxPiece
 	// whole returns the length of the whole records that some text starts with.
 	whole func(string) int
 }
@@ -33,7 +34,7 @@ func (f *File) openText(raw *bufio.Reader, format string) error {
 	if err != nil {
 		return err
 	}
-	t := &text{r: r, line: 1, newline: "\n"}
+	t := &text{r: r, line: 1, newline: "\n", maxPiece: f.options.maxPiece()}
 	if t.pending, err = t.readInto(nil, chunkSize); err != nil {
 		return err
 	}
@@ -135,6 +136,9 @@ func (t *text) next(c *chunk) (err error) {
 		if size > 2*maxRecordSize {
 			return fmt.Errorf("line %d: the record that starts here is longer than %d MB: is a quote or a bracket left open?",
 				t.line, maxRecordSize>>20)
+		}
+		if err := t.maxPiece.check(int64(size)); err != nil {
+			return fmt.Errorf("line %d: the record that starts here %w: is a quote or a bracket left open?", t.line, err)
 		}
 		if c.buffer, err = t.readInto(c.buffer, size-len(c.buffer)); err != nil {
 			return err
