@@ -97,10 +97,16 @@ func queryCost(body *spool.Buffer) (int64, error) { return 2 * body.Len(), nil }
 // documentCost covers a schema or a config as a tree of maps.
 func documentCost(body *spool.Buffer) (int64, error) { return 24 * body.Len(), nil }
 
+// lenientPushCost also covers a copy of the body without its bad rows.
+func lenientPushCost(body *spool.Buffer) (int64, error) {
+	cost, err := pushCost(body)
+	return cost + body.Len(), err
+}
+
 // pushCost covers decoding the longest line, and laying JSON out in lines if it is not so already.
 func pushCost(body *spool.Buffer) (int64, error) {
 	defer body.Rewind()
-	const lineCopies, layoutCopies = 4, 3
+	const lineCopies, layoutCopies = 4, 2
 	var longest, length int64
 	var first, opening, closing byte // of the body, and of the present line
 	inLines := true

@@ -27,7 +27,11 @@ func (s *Server) push(r *request) error {
 	}
 	buffer := pushBuffers.Get().(*[smallBytes]byte)
 	defer pushBuffers.Put(buffer)
-	lines, err := r.wholeBody(buffer, content, budget.Requests, pushCost)
+	cost := pushCost
+	if maxErrors != 0 {
+		cost = lenientPushCost
+	}
+	lines, err := r.wholeBody(buffer, content, budget.Requests, cost)
 	if err != nil {
 		return err
 	}

@@ -101,10 +101,11 @@ func TestLargeRequestsWaitForMemoryWhileSmallOnesPass(t *testing.T) {
 
 func TestWhatCanNeverFitIsRefusedAtOnce(t *testing.T) {
 	c, pool := startWithin(t, 8<<20)
-	rows := distinctRows(15_000, 40)
+	rows := distinctRows(20_000, 40)
 	array := "[" + strings.ReplaceAll(strings.TrimSpace(rows), "\n", ",\n") + "]"
 	for _, request := range [][2]string{
 		{"/ingest/t", array},
+		{"/ingest/t?maxErrors=-1", rows + rows},
 		{"/ingest/t", distinctRows(1, 900_000)},
 		{"/query/sql", `{"sql": "SELECT 1` + strings.Repeat(" ", 1<<20) + `"}`},
 		{"/schemas", schema("u", millisColumn) + strings.Repeat(" ", 1<<20)},
@@ -119,7 +120,7 @@ func TestWhatCanNeverFitIsRefusedAtOnce(t *testing.T) {
 	holds(t, c.Expect(413, "POST", apitest.IngestPath("t", `{"inputFormat":"csv"}`), openQuote), "a quote", "--memory-limit")
 
 	c.Post("/ingest/t", rows) // as lines, the same rows take no room
-	c.AwaitRows("SELECT COUNT(*) FROM t_REALTIME", "[[15000]]")
+	c.AwaitRows("SELECT COUNT(*) FROM t_REALTIME", "[[20000]]")
 	awaitNothingHeld(c, pool)
 }
 

@@ -170,6 +170,9 @@ func (r *request) checkRow(message []byte) error {
 
 // remove leaves a part of the body out of the result.
 func (r *request) remove(from, to int) {
+	if r.edited == nil { // growing by steps would take twice the memory
+		r.edited = make([]byte, 0, len(r.body)+1)
+	}
 	r.edited, r.copied = append(r.edited, r.body[r.copied:from]...), to
 }
 
