@@ -24,7 +24,7 @@ func TestAPieceThatOutgrowsTheLoadsMemoryIsRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := errors.Join(w.Encode(&large), w.Close(), parquet.Write(&asParquet, []row{large}, parquet.SkipPageBounds("text"), parquet.DataPageStatistics(false))); err != nil {
+	if err := errors.Join(w.Encode(&large), w.Close(), parquet.Write(&asParquet, []row{large}, parquet.SkipPageStatistics("text"))); err != nil {
 		t.Fatal(err)
 	}
 	for name, content := range map[string][]byte{
