@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -63,6 +64,9 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, n.Close())
 		}
+	}
+	if n.roles.Controller != nil {
+		n.background(n.roles.Controller.Summarizer.Run)
 	}
 	n.broker = broker.New(n.self.ID, n.cache, n.roles)
 	return n, nil
@@ -138,7 +142,7 @@ func (n *Node) startController(context.Context) (err error) {
 		return err
 	}
 	n.roles.Controller = controller.Start(controller.Options{
-		Cache: n.cache, Self: n.presence.Instance(), Deep: n.roles.Deep, Staging: staging, Lookup: n.variable,
+		Cache: n.cache, Self: n.presence.Instance(), Deep: n.roles.Deep, Staging: staging, Servers: n.roles, Lookup: n.variable,
 		ReplaceAfter: n.options.ReplaceAfter, Metrics: n.metrics, Log: n.options.Logger,
 	})
 	n.onClose(func() error { n.roles.Controller.Close(); return nil })
@@ -168,6 +172,18 @@ func (n *Node) startServer(context.Context) (err error) {
 		n.onClose(n.roles.Server.Close)
 	}
 	return err
+}
+
+// background runs a task until the node closes.
+func (n *Node) background(task func(context.Context)) {
+	ctx, stop := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { task(ctx) })
+	n.onClose(func() error {
+		stop()
+		running.Wait()
+		return nil
+	})
 }
 
 func (n *Node) variable(name string) (string, bool) {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/internal/timefmt"
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 func TestLookUpFindsOnlyEqualKeys(t *testing.T) {
@@ -53,18 +55,17 @@ func TestANullDecimalCountsAsZeroWithoutNullHandling(t *testing.T) {
 // splitTable scans its rows in two halves, as a hybrid table does.
 type splitTable struct {
 	*testTable
-	boundary format.Value
+	field *format.Field
+	times timespan.Set // of one half
 }
 
 func (s splitTable) Table(string) (Table, error) { return s, nil }
 func (s splitTable) TableNames() []string        { return nil }
 
 func (s splitTable) Scan(ctx context.Context, scan *Scan) (all Gathered, err error) {
-	for _, restrict := range []func(string, format.Value) (*Scan, error){scan.Through, scan.After} {
-		half, err := restrict("time", s.boundary)
-		if err != nil {
-			return all, err
-		}
+	column := &timespan.Column{Field: s.field, Format: timefmt.EpochMillis, Millis: func(v format.Value) (int64, error) { return v.Int, nil }}
+	for _, times := range []timespan.Set{s.times, s.times.Complement()} {
+		half := scan.Restrict(Restriction{Column: column, Times: times})
 		some, err := s.testTable.Scan(ctx, half)
 		if err != nil {
 			return all, err
@@ -80,8 +81,7 @@ func TestABoundaryChangesNoAnswer(t *testing.T) {
 		schema := parseSchema(t, "time LONG, n INT, text STRING, flags BOOLEAN[]")
 		schema.Fields[0].Default = nullTime
 		rows := parseRows(t, schema, "1,1,true,true; 2,2,x,false|true; 3,0,1,false; ,1,false,")
-		split := splitTable{c.add("t", schema, sealed(t, schema, rows, index.Options{})), format.Value{Type: format.Long, Int: 2}}
-		split.remote = true
+		split := splitTable{c.add("t", schema, sealed(t, schema, rows, index.Options{})), &schema.Fields[0], timespan.Set{timespan.Through(2)}}
 		for _, options := range []string{"", "SET enableNullHandling=true; "} {
 			for _, where := range []string{"", "WHERE n", "WHERE text", "WHERE flags", "WHERE n > 0", `WHERE "time" IS NULL`} {
 				query := options + "SELECT COUNT(*) FROM t " + where

@@ -10,7 +10,6 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/internal/pool"
-	"github.com/gamaydb/gamay/internal/sql"
 )
 
 // Scan is the part of a query that runs beside the segments.
@@ -50,23 +49,14 @@ func (s *Scan) MemoryUsed() int { return s.resources.Memory.Used() }
 // RewindMemory gives back what the query has taken since MemoryUsed gave used, as the results since then are discarded.
 func (s *Scan) RewindMemory(used int) { s.resources.Memory.Rewind(used) }
 
-// Through returns a scan of only the rows whose column is at most value, which has the column's type.
-// A null counts as the column's default, so every row belongs to either this scan or that of After.
-func (s *Scan) Through(column string, value format.Value) (*Scan, error) {
-	return s.restrict(column, sql.LessEqual, value)
-}
+// Restriction keeps a scan to the rows at some times.
+type Restriction = scan.Restriction
 
-// After returns a scan of only the rows whose column is above value.
-func (s *Scan) After(column string, value format.Value) (*Scan, error) {
-	return s.restrict(column, sql.Greater, value)
-}
-
-func (s *Scan) restrict(column, comparison string, value format.Value) (*Scan, error) {
-	restricted, err := s.plan.Restrict(column, comparison, value)
-	if err != nil {
-		return nil, err
-	}
-	return &Scan{plan: restricted, resources: s.resources}, nil
+// Restrict returns a scan of only the rows that pass a restriction, to be executed on this node. Its partials are those of s.
+func (s *Scan) Restrict(r Restriction) *Scan {
+	restricted := *s
+	restricted.plan = s.plan.Restrict(r)
+	return &restricted
 }
 
 // MayMatch returns false if the scan wants no row whose column lies in [lo, hi].

@@ -27,6 +27,13 @@ func (h *hybrid) push(lines string) {
 	h.AwaitRows("SELECT COUNT(*) FROM h_REALTIME", fmt.Sprintf("[[%d]]", h.pushed))
 }
 
+func (h *hybrid) commit() {
+	job := field(h.T, h.Post("/tables/h/forceCommit", ""), "forceCommitJobId")
+	h.AwaitBody("/tables/forceCommitStatus/"+job, `"numberOfSegmentsYetToBeCommitted":0`)
+}
+
+func (h *hybrid) useFormula() { h.Post("/tables/h/timeBoundary?mode=formula", "") }
+
 // expect checks the boundary, the count of rows, and that the only warning, if parts are given, holds them.
 func (h *hybrid) expect(boundary string, count int, parts ...string) {
 	h.T.Helper()
@@ -53,11 +60,12 @@ func adjoining(t *testing.T) *hybrid {
 	return h
 }
 
-func TestBoundaryWarnsOfTheHiddenHourUntilItIsPinned(t *testing.T) {
+func TestTheFormulaWarnsOfTheHiddenHourUntilItIsPinned(t *testing.T) {
 	t.Parallel()
 	h := adjoining(t)
-	h.expect("2023-01-09T17:41:17", 4, "hides offline rows from 2023-01-09T17:41:17.001Z to 2023-01-09T18:41:17Z",
-		"POST /tables/h/timeBoundary")
+	h.useFormula()
+	h.expect("2023-01-09T17:41:17", 4, "hides offline rows from 2023-01-09T18:00:00Z to 2023-01-09T18:41:17Z",
+		"DELETE /tables/h/timeBoundary")
 	elsewhere := h.Query(fmt.Sprint("SELECT COUNT(*) FROM h WHERE ts > ", at("2023-01-09T19:00:00").UnixMilli()))
 	if len(elsewhere.Warnings) > 0 {
 		t.Errorf("a query outside the hidden hour is warned: %q", elsewhere.Warnings)
@@ -69,13 +77,13 @@ func TestBoundaryWarnsOfTheHiddenHourUntilItIsPinned(t *testing.T) {
 	h.expect("2023-01-09T18:41:17", 5)
 
 	h.Delete("/tables/h/timeBoundary")
+	holds(t, h.Get("/debug/timeBoundary/h"), `"mode":"gapless"`)
 	h.expect("2023-01-09T20:00:00", 5)
 }
 
-func TestGaplessBoundaryCountsEveryRowOnceThroughout(t *testing.T) {
+func TestTheDefaultCountsEveryRowOnceThroughout(t *testing.T) {
 	t.Parallel()
 	h := adjoining(t)
-	h.Post("/tables/h/timeBoundary?mode=gapless", "")
 	h.expect("2023-01-09T18:41:17", 5)
 
 	// Offline catches up with part of what realtime has. Of its last hour, realtime lacks all before 18:41:18.
@@ -97,6 +105,8 @@ func TestEmptyRealtimeHalfHidesNoOfflineRowSilently(t *testing.T) {
 	h.Expect(404, "GET", "/debug/timeBoundary/h", "")
 	h.Expect(503, "POST", "/tables/h/timeBoundary", "")
 	h.Upload("h", twoRows)
+	h.expect("2023-01-01T12:00:00", 2)
+	h.useFormula()
 	h.expect("2022-12-31T12:00:00", 0, "hides offline rows from 2023-01-01T00:00:00Z to 2023-01-01T12:00:00Z")
 	for _, mode := range []string{"pinned", "gapless"} {
 		h.Post("/tables/h/timeBoundary?mode="+mode, "")
@@ -109,7 +119,7 @@ func wholeDay(day int) string {
 		fmt.Sprintf("2023-01-%02dT23:59:50", day))
 }
 
-func TestDayMissingFromTheOfflineHalfRaisesTheWarning(t *testing.T) {
+func TestDayMissingFromTheOfflineHalfCountsByDefaultAndRaisesTheFormulasWarning(t *testing.T) {
 	t.Parallel()
 	h := newHybrid(t, millisColumn, "DAILY")
 	for day := 1; day <= 5; day++ {
@@ -118,9 +128,89 @@ func TestDayMissingFromTheOfflineHalfRaisesTheWarning(t *testing.T) {
 			h.Upload("h", wholeDay(day))
 		}
 	}
-	h.expect("2023-01-04T23:59:50", 12, "hides realtime rows from 2023-01-01T23:59:50.001Z to 2023-01-03T00:00:04.999Z", "h_OFFLINE")
+	h.expect("2023-01-04T23:59:50", 15)
+	h.useFormula()
+	h.expect("2023-01-04T23:59:50", 12, "hides realtime rows from 2023-01-01T23:59:50.001Z to 2023-01-03T00:00:04.999Z")
 	h.Upload("h", wholeDay(2))
 	h.expect("2023-01-04T23:59:50", 15)
+}
+
+func TestADayMissingInsideASegmentCountsAndOutlastsRetention(t *testing.T) {
+	t.Parallel()
+	h := &hybrid{Client: start(t)}
+	h.CreateTable(schema("h", millisColumn), offline("h", "DAILY"), keptFor("7", pushed("h")))
+	h.Upload("h", wholeDay(1)+wholeDay(3)+wholeDay(4)+wholeDay(5))
+	for day := 1; day <= 3; day++ {
+		h.push(wholeDay(day))
+		h.commit()
+	}
+	h.expectCount(15)
+	for _, mode := range []string{"formula", "pinned", "gapless"} {
+		h.Post("/tables/h/timeBoundary?mode="+mode, "")
+		runRetention(h.Client)
+		h.ExpectRows("SELECT COUNT(*) FROM h_REALTIME", "[[3]]")
+	}
+	h.expectCount(15)
+	holds(t, h.Get("/alerts"), "retentionHeldBack")
+
+	h.Upload("h", wholeDay(2))
+	runRetention(h.Client)
+	h.ExpectRows("SELECT COUNT(*) FROM h_REALTIME", "[[0]]")
+	h.expectCount(15)
+}
+
+func TestRowsBetweenTwoSegmentsCountAndOutlastRetention(t *testing.T) {
+	t.Parallel()
+	h := &hybrid{Client: start(t)}
+	h.CreateTable(schema("h", millisColumn), offline("h", "HOURLY"), keptFor("7", pushed("h")))
+	h.Upload("h", rowsAt("2023-01-01T10:00:00", "2023-01-01T10:59:00"))
+	h.Upload("h", rowsAt("2023-01-01T11:00:00", "2023-01-01T11:30:00", "2023-01-02T00:00:00"))
+	h.push(rowsAt("2023-01-01T10:00:00", "2023-01-01T11:30:00"))
+	h.commit()
+	h.push(rowsAt("2023-01-01T10:59:00", "2023-01-01T10:59:30", "2023-01-01T11:00:00"))
+	h.commit()
+	h.expectCount(6)
+	runRetention(h.Client)
+	h.ExpectRows("SELECT COUNT(*) FROM h_REALTIME", "[[3]]")
+	h.expectCount(6)
+}
+
+func TestTheNewestPeriodGoesToTheHalfWithMoreRowsAndOlderOnesToTheFiles(t *testing.T) {
+	t.Parallel()
+	h := newHybrid(t, `"dataType":"INT","format":"1:DAYS:EPOCH"`, "DAILY")
+	rows := func(city string, day, n int) string {
+		return strings.Repeat(fmt.Sprintf(`{"city":%q,"ts":%d}`+"\n", city, 19000+day), n)
+	}
+	const query = "SELECT ts - 19000 = 2, city, COUNT(*) FROM h WHERE ts < 19003 GROUP BY 1, 2 ORDER BY 1"
+	h.Upload("h", rows("file", 1, 2)+rows("file", 2, 4))
+	h.push(rows("stream", 1, 3) + rows("stream", 2, 3))
+	h.ExpectRows(query, `[[false,"file",2],[true,"file",4]]`)
+	h.push(rows("stream", 2, 5))
+	h.ExpectRows(query, `[[false,"file",2],[true,"stream",8]]`)
+	h.commit()
+	h.ExpectRows(query, `[[false,"file",2],[true,"stream",8]]`)
+	h.Upload("h", rows("file", 2, 3)+rows("file", 3, 1))
+	h.ExpectRows(query, `[[false,"file",2],[true,"file",7]]`)
+}
+
+func TestOverwritingASegmentNeverChangesTheCount(t *testing.T) {
+	t.Parallel()
+	h := newHybrid(t, millisColumn, "DAILY")
+	h.push(wholeDay(1) + wholeDay(2) + wholeDay(3) + wholeDay(4) + wholeDay(5))
+	uploadAs(h.Client, "h", "s", wholeDay(1))
+	stop := apitest.Meanwhile(t, func() error {
+		answer, err := h.Ask("SELECT COUNT(*) FROM h")
+		if err == nil && answer.Rows() != "[[15]]" {
+			err = fmt.Errorf("the count is %s, with %v", answer.Rows(), answer.Exceptions)
+		}
+		return err
+	})
+	lines := wholeDay(1)
+	for day := 2; day <= 5; day++ {
+		lines += wholeDay(day)
+		uploadAs(h.Client, "h", "s", lines)
+	}
+	stop()
 }
 
 func TestBoundaryFollowsAHalfPushedDayAndItsReplacement(t *testing.T) {
@@ -140,9 +230,10 @@ func TestBoundaryFollowsAHalfPushedDayAndItsReplacement(t *testing.T) {
 func TestTimeFarInTheFutureMovesNoBoundary(t *testing.T) {
 	t.Parallel()
 	h := adjoining(t)
-	h.Post("/tables/h/timeBoundary?mode=gapless", "")
 	future := time.Now().UTC().AddDate(3, 0, 0)
 	h.Upload("h", fmt.Sprintf(`{"id":9,"ts":%d}`, future.UnixMilli()))
+	h.expect("2023-01-09T18:41:17", 6)
+	h.Post("/tables/h/timeBoundary", "")
 	h.expect("2023-01-09T18:41:17", 5, "hides offline rows from "+future.Format("2006"))
 }
 
@@ -182,7 +273,7 @@ func TestEveryTimeFormatCountsEachRowOnce(t *testing.T) {
 			if got := field(t, h.Get("/debug/timeBoundary/h"), "timeValue"); got != c.boundary {
 				t.Errorf("the boundary is %s, want %s", got, c.boundary)
 			}
-			for _, mode := range []string{"", "pinned", "gapless"} {
+			for _, mode := range []string{"", "pinned", "formula", "gapless"} {
 				if mode != "" {
 					h.Post("/tables/h/timeBoundary?mode="+mode, "")
 				}
@@ -200,5 +291,5 @@ func TestBoundaryNeedsBothHalves(t *testing.T) {
 	c.CreateTable(schema("t", millisColumn), offline("t", "DAILY"))
 	c.Upload("t", twoRows)
 	holds(t, c.Expect(404, "POST", "/tables/t/timeBoundary", ""), "not hybrid")
-	holds(t, c.Expect(400, "POST", "/tables/t/timeBoundary?mode=late", ""), "pinned or gapless")
+	holds(t, c.Expect(400, "POST", "/tables/t/timeBoundary?mode=late", ""), "pinned, formula or gapless")
 }

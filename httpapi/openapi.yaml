@@ -154,7 +154,7 @@ components:
       {name: partitions, in: query, schema: {type: string},
        description: "Numbers, joined by commas"}
     mode: &mode
-      {name: mode, in: query, schema: {type: string, enum: [pinned, gapless], default: pinned},
+      {name: mode, in: query, schema: {type: string, enum: [pinned, formula, gapless], default: pinned},
        description: How the boundary moves}
     tables: &tables
       {name: tables, in: query, schema: {type: string},
@@ -839,13 +839,13 @@ paths:
     parameters: [*table]
     post:
       tags: [Hybrid tables]
-      summary: "Pin the boundary to the latest offline time, or make it gapless"
+      summary: "Pin the boundary to the latest offline time, or have it follow Pinot's formula"
       x-access: admin on the table
       parameters: [*mode]
       responses: *Status
     delete:
       tags: [Hybrid tables]
-      summary: Return the boundary to the formula
+      summary: "Return to the default, which counts every row once"
       x-access: admin on the table
       responses: *Status
   /debug/timeBoundary/{table}:

@@ -18,7 +18,6 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/engine"
-	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/internal/config"
 )
 
@@ -32,7 +31,7 @@ type Metadata interface {
 // Servers reaches the server role of any node, this one included.
 type Servers interface {
 	Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan, request server.ScanRequest) (*engine.Partial, server.Gaps, error)
-	TimeRanges(ctx context.Context, at *meta.Instance, tableID string, tails []server.Tail) ([]completion.TimeRange, error)
+	CountRows(ctx context.Context, at *meta.Instance, request server.TimesRequest) ([]server.Tally, error)
 }
 
 // Broker routes the queries of one node. It is an engine.Catalog.
@@ -93,11 +92,11 @@ func (b *Broker) newDirectory(view *meta.View, old *directory) *directory {
 		d.peers = append(d.peers, peer{instance, groupOf(view, instance.ID)})
 	}
 	d.built = map[string]*atomic.Pointer[route]{}
-	peers, tables, steady := d.peers, view.Tables(), samePeers(d.peers, old.peers)
+	peers, tables, peersUnchanged := d.peers, view.Tables(), samePeers(d.peers, old.peers)
 	for _, t := range tables {
 		built := cmp.Or(old.built[t.ID], new(atomic.Pointer[route]))
 		d.built[t.ID], d.routes[t] = built, old.routes[t]
-		if d.routes[t] == nil || !steady {
+		if d.routes[t] == nil || !peersUnchanged {
 			d.routes[t] = sync.OnceValue(func() *route {
 				r := newRoute(view, t, peers, built.Load())
 				built.Store(r)

@@ -212,29 +212,6 @@ func TestBoundaryIsPinnedOnlyOnceEveryReplicaIsLoaded(t *testing.T) {
 	}
 }
 
-func TestUncoveredAgreesWithTestingEachInstant(t *testing.T) {
-	random := rand.New(rand.NewPCG(2, 2))
-	draw := func() (spans []span) {
-		for range random.IntN(6) {
-			start := random.Int64N(60)
-			spans = append(spans, span{start, start + random.Int64N(12)})
-		}
-		return spans
-	}
-	holds := func(spans []span, at int64) bool {
-		return slices.ContainsFunc(spans, func(s span) bool { return s.start <= at && at <= s.end })
-	}
-	for range 2000 {
-		rows, cover, window := draw(), draw(), span{random.Int64N(40), 20 + random.Int64N(60)}
-		rest := uncovered(merged(slices.Clone(rows), 0), window, merged(slices.Clone(cover), 0))
-		for at := range int64(80) {
-			if holds(rest, at) != (holds(rows, at) && holds([]span{window}, at) && !holds(cover, at)) {
-				t.Fatalf("%v within %v less %v gives %v", rows, window, cover, rest)
-			}
-		}
-	}
-}
-
 // BenchmarkRouting measures a query whose time filter leaves one of many segments, apart from its scan.
 func BenchmarkRouting(b *testing.B) {
 	for _, count := range []int{100, 100_000} {

@@ -126,7 +126,7 @@ func (f *fixture) Sync(context.Context) error {
 	return nil
 }
 
-func (f *fixture) TimeRanges(context.Context, *meta.Instance, string, []server.Tail) ([]completion.TimeRange, error) {
+func (f *fixture) CountRows(context.Context, *meta.Instance, server.TimesRequest) ([]server.Tally, error) {
 	return nil, nil
 }
 

@@ -7,12 +7,14 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index/partition"
 	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 // pruner rules out the segments that a scan cannot want, by what the metadata says of them.
 type pruner struct {
 	scan   *engine.Scan
-	time   *timeColumn // nil if time rules nothing out
+	time   *timeColumn  // nil if time rules nothing out
+	times  timespan.Set // that the half answers for, or empty for all
 	wanted []wantedValues
 }
 
@@ -26,8 +28,8 @@ type wantedValues struct {
 	ids      []int
 }
 
-func (p *pruner) reset(r *route, scan *engine.Scan) {
-	p.scan, p.time, p.wanted = scan, nil, p.wanted[:0]
+func (p *pruner) reset(r *route, scan *engine.Scan, times timespan.Set) {
+	p.scan, p.times, p.time, p.wanted = scan, times, nil, p.wanted[:0]
 	if r.time != nil && r.time.exact {
 		p.time = r.time
 	}
@@ -38,7 +40,9 @@ func (p *pruner) reset(r *route, scan *engine.Scan) {
 	}
 }
 
-func (p *pruner) wantsTimes(s span) bool { return p.time == nil || p.time.mayMatch(p.scan, s) }
+func (p *pruner) wantsTimes(s timespan.Span) bool {
+	return (len(p.times) == 0 || p.times.Overlaps(s)) && (p.time == nil || p.time.mayMatch(p.scan, s))
+}
 
 func (p *pruner) wants(s *segmentRoute) bool {
 	for i := range p.wanted {

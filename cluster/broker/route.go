@@ -3,14 +3,16 @@ package broker
 import (
 	"cmp"
 	"iter"
-	"math"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"github.com/gamaydb/gamay/cluster/hybrid"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 // route says where the rows of one half of a table can be scanned. It never changes.
@@ -23,7 +25,7 @@ type route struct {
 	// segments are the closed ones that hold rows, in order of time.
 	segments []segmentRoute
 	// runs holds the time span of each runLength segments, so that a narrow query skips most of them unseen.
-	runs        []span
+	runs        []timespan.Span
 	tails       []tailRoute
 	empty       int      // the number of closed segments without rows
 	partitioned []string // the columns whose partitions some segment lists
@@ -33,15 +35,16 @@ type route struct {
 	affinities []*affinity
 	newest     map[int]*meta.Segment // by partition
 
-	times  func() *closedTimes
-	remote remoteTimes
+	// These are for the halves of a hybrid table. All routes of a realtime half share its latest split.
+	coverage func() *hybrid.Coverage
+	split    *atomic.Pointer[split]
 }
 
 const runLength = 64
 
 type segmentRoute struct {
 	*meta.Segment
-	span     span // of all time, if the segment's is not known
+	span     timespan.Span // of all time, if the segment's is not known
 	replicas *replicaSet
 }
 
@@ -55,7 +58,10 @@ type tailRoute struct {
 // and the others are copied: a table of many segments changes with every commit.
 func newRoute(view *meta.View, t *meta.Table, peers []peer, old *route) *route {
 	r := &route{table: t, columns: t.Config.Columns(t.Schema), time: newTimeColumn(t), peers: peers, newest: map[int]*meta.Segment{}}
-	r.times = sync.OnceValue(r.findClosedTimes)
+	r.coverage, r.split = sync.OnceValue(func() *hybrid.Coverage { return hybrid.CoverageOf(t) }), new(atomic.Pointer[split])
+	if old != nil {
+		r.split = old.split
+	}
 	var p *placer
 	if changed, few := old.changesIn(t, peers); few {
 		p = newPlacer(view, r, old.affinities)
@@ -71,7 +77,7 @@ func newRoute(view *meta.View, t *meta.Table, peers []peer, old *route) *route {
 	for run := range slices.Chunk(r.segments, runLength) {
 		all := run[0].span
 		for i := range run {
-			all.end = max(all.end, run[i].span.end)
+			all.Last = max(all.Last, run[i].span.Last)
 		}
 		r.runs = append(r.runs, all)
 	}
@@ -79,8 +85,8 @@ func newRoute(view *meta.View, t *meta.Table, peers []peer, old *route) *route {
 }
 
 func byTime(a, b segmentRoute) int {
-	if a.span.start != b.span.start {
-		return cmp.Compare(a.span.start, b.span.start)
+	if a.span.First != b.span.First {
+		return cmp.Compare(a.span.First, b.span.First)
 	}
 	return strings.Compare(a.Name, b.Name)
 }
@@ -90,11 +96,12 @@ func closed(t *meta.Table, s *meta.Segment) bool {
 	return s.Status != meta.InProgress && !t.Hidden(s.Name)
 }
 
-func spanOf(s *meta.Segment) span {
-	if s.Times == nil {
-		return span{math.MinInt64, math.MaxInt64}
+// spanOf returns the times by which a segment is pruned: all of time, unless its values are known to follow them.
+func spanOf(t *meta.Table, s *meta.Segment) timespan.Span {
+	if s.Periods != nil && s.Periods.Irregular {
+		return timespan.Always
 	}
-	return span{s.Times.Min, s.Times.Max}
+	return t.SpanOf(s)
 }
 
 // addAll takes note of n segments, and returns those that queries are to ask for, in order of time.
@@ -113,7 +120,7 @@ func (r *route) addAll(segments iter.Seq[*meta.Segment], n int, p *placer) []seg
 			r.empty++
 			continue
 		}
-		added = append(added, segmentRoute{Segment: s, span: spanOf(s), replicas: p.place(s)})
+		added = append(added, segmentRoute{Segment: s, span: spanOf(r.table, s), replicas: p.place(s)})
 		for column := range s.Partitions {
 			if !slices.Contains(r.partitioned, column) {
 				r.partitioned = append(r.partitioned, column)

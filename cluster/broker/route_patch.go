@@ -45,7 +45,7 @@ func (r *route) patch(old *route, changed map[string]bool, p *placer) {
 			r.empty--
 		default:
 			p.count(old.table, s, -1)
-			gone = append(gone, segmentRoute{Segment: s, span: spanOf(s)})
+			gone = append(gone, segmentRoute{Segment: s, span: spanOf(old.table, s)})
 		}
 		if s := r.table.Segment(name); s != nil {
 			fresh = append(fresh, s)

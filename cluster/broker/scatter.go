@@ -11,6 +11,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 // scatter is the work of one scan: which server is asked for what, and what they said.
@@ -71,10 +72,10 @@ func (s *scatter) begin() {
 	s.calls, s.unassigned, s.pruned, s.warnings, s.incurred = s.calls[:0], nil, 0, nil, 0
 }
 
-// plan adds the calls that scan one half of a table.
-func (s *scatter) plan(r *route, scan *engine.Scan) {
-	calls := s.openCalls(r, scan)
-	s.pruner.reset(r, scan)
+// plan adds the calls that scan one half of a table, at the given times if there are any.
+func (s *scatter) plan(r *route, scan *engine.Scan, times timespan.Set) {
+	calls := s.openCalls(r, scan, times)
+	s.pruner.reset(r, scan, times)
 	s.pruned += r.empty + len(r.segments)
 	chosen := 0
 	for n, run := range r.runs {
@@ -124,12 +125,12 @@ func (s *scatter) futile() bool {
 }
 
 // openCalls adds and returns an empty call for each of a route's peers.
-func (s *scatter) openCalls(r *route, scan *engine.Scan) []call {
+func (s *scatter) openCalls(r *route, scan *engine.Scan, times timespan.Set) []call {
 	first := len(s.calls)
 	s.calls, s.penalties = slices.Grow(s.calls, len(r.peers))[:first+len(r.peers)], s.penalties[:0]
 	for i, peer := range r.peers {
 		c := &s.calls[first+i]
-		c.at, c.scan, c.request.TableID = peer.Instance, scan, r.table.ID
+		c.at, c.scan, c.request.TableID, c.request.Times = peer.Instance, scan, r.table.ID, times
 		s.penalties = append(s.penalties, s.excluded[peer.ID]|s.broker.suspicionOf(peer.Run))
 	}
 	s.penalizeStale(r)
@@ -162,8 +163,8 @@ func (s *scatter) run(ctx context.Context) (attempt, error) {
 		}
 	}
 	if remote != nil {
-		if doom := remote.wait(); doom != nil && ctx.Err() == nil {
-			return attempt{}, doom
+		if fatal := remote.wait(); fatal != nil && ctx.Err() == nil {
+			return attempt{}, fatal
 		}
 	}
 	return s.gather(ctx)

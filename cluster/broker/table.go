@@ -83,7 +83,7 @@ func (t *table) plan(ctx context.Context, scan *engine.Scan, s *scatter) error {
 	if t.hybrid() {
 		return t.planHybrid(ctx, scan, s)
 	}
-	s.plan(t.either().route(), scan)
+	s.plan(t.either().route(), scan, nil)
 	return nil
 }
 

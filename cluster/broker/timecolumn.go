@@ -9,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/timefmt"
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 // timeColumn turns the milliseconds of the metadata into values of a table's time column.
@@ -16,7 +17,7 @@ type timeColumn struct {
 	name   string
 	kind   format.Type
 	format timefmt.Format
-	// exact says that a time has only one spelling, so that a range of times gives sure limits on the values.
+	// exact says that the values are whole numbers, on which the span of a segment gives sure limits: see spanOf.
 	exact bool
 }
 
@@ -80,17 +81,17 @@ func (c *timeColumn) value(ms int64) (format.Value, error) {
 }
 
 // mayMatch returns false if a scan wants no row of a span.
-func (c *timeColumn) mayMatch(scan *engine.Scan, s span) bool {
-	if s.start <= 0 || s.end >= math.MaxInt64/1_000_000 {
+func (c *timeColumn) mayMatch(scan *engine.Scan, s timespan.Span) bool {
+	if s.First <= 0 || s.Last >= math.MaxInt64/1_000_000 {
 		return true // conversions cut toward zero and stop at the ends of the range
 	}
 	if c.fine() {
-		s = span{s.start - 1, s.end + 1}
+		s = timespan.Span{First: s.First - 1, Last: s.Last + 1}
 	}
-	lo, err := c.value(s.start)
+	lo, err := c.value(s.First)
 	if err != nil {
 		return true
 	}
-	hi, err := c.value(s.end)
+	hi, err := c.value(s.Last)
 	return err != nil || scan.MayMatch(c.name, lo, hi)
 }

@@ -32,6 +32,8 @@ type arrival struct {
 	replacement string
 	// overwritten holds the records that it took the place of.
 	overwritten map[string]*meta.Segment
+	// joined lists the names that it added to the replacement.
+	joined []string
 }
 
 func (u *arrival) names() (names []string) {
@@ -45,7 +47,7 @@ func (u *arrival) names() (names []string) {
 // If it fails, it puts the table back as it was.
 func (sg *Segments) Add(ctx context.Context, t *meta.Table, segments []*meta.Segment, paths []string, overwrite bool,
 	replacement string) error {
-	u := arrival{table: t, segments: segments, paths: paths, overwrite: overwrite, replacement: replacement}
+	u := &arrival{table: t, segments: segments, paths: paths, overwrite: overwrite, replacement: replacement}
 	// What is going to be refused is refused before its bytes are stored.
 	u.overwritten = map[string]*meta.Segment{}
 	if err := sg.record(sg.leader.View(), u, &meta.Change{}); err != nil {
@@ -98,9 +100,10 @@ func (u *arrival) withdraw(t *meta.Table, now time.Time, change *meta.TableChang
 			change.Segments[old.Name], change.Trash[t.Deleted(old.Name, old.Hash).Key()] = old, nil
 		}
 	}
+	lineage.Leave(t, u.replacement, u.joined, change)
 }
 
-func (sg *Segments) storeAndRecord(ctx context.Context, u arrival) error {
+func (sg *Segments) storeAndRecord(ctx context.Context, u *arrival) error {
 	defer sg.purger.Suspend()()
 	if sg.leader.View().TableByID(u.table.ID) == nil { // and perhaps purged already
 		return meta.NoSuchTable(u.table.Name())
@@ -115,15 +118,17 @@ func (sg *Segments) storeAndRecord(ctx context.Context, u arrival) error {
 	return err
 }
 
-func (sg *Segments) record(v *meta.View, u arrival, into *meta.Change) error {
+func (sg *Segments) record(v *meta.View, u *arrival, into *meta.Change) error {
 	t := v.TableByID(u.table.ID)
 	if t == nil {
 		return meta.NoSuchTable(u.table.Name())
 	}
 	change := into.Table(t.ID)
-	if err := errors.Join(checkQuota(t, u), lineage.Join(t, u.replacement, u.names(), change)); err != nil {
+	joined, err := lineage.Join(t, u.replacement, u.names(), change)
+	if err := errors.Join(checkQuota(t, u), err); err != nil {
 		return err
 	}
+	u.joined = joined
 	seen := sg.supervisor.observe(v)
 	pool := assign.NewPool(v, t, seen.Lost)
 	for _, s := range u.segments {

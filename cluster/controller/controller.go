@@ -21,12 +21,13 @@ import (
 	"github.com/gamaydb/gamay/internal/metrics"
 )
 
-// Options are a controller's parts and settings. Cache, Self, Deep and Staging are required.
+// Options are a controller's parts and settings. Cache, Self, Deep, Staging and Servers are required.
 type Options struct {
 	Cache   *meta.Cache
 	Self    meta.Instance
 	Deep    deepstore.Store
 	Staging *deepstore.Staging
+	Servers upkeep.Servers
 	// Lookup resolves ${NAME} in stream settings.
 	Lookup func(name string) (string, bool)
 	// ReplaceAfter is how long a server may be down before its replicas are made again elsewhere. Zero means 5 minutes.
@@ -67,6 +68,8 @@ type Controller struct {
 	Commits      *Commits
 	Servers      *Servers
 	Backups      *Backups
+	// Summarizer calls servers, so it is for the node to run once all its roles have started.
+	Summarizer *upkeep.Summarizer
 
 	leader     *leader.Leader
 	streams    *streams
@@ -98,13 +101,14 @@ func assemble(opts Options) *Controller {
 	c := &Controller{
 		Replacements: lineage.New(l),
 		Commits:      &Commits{leader: l, machine: commit.New(stream.CompareOffsets)},
+		Summarizer:   upkeep.NewSummarizer(l, opts.Servers),
 		leader:       l,
 		streams:      &streams{opts.Lookup, opts.OpenSource, opts.Now},
 		auditor:      upkeep.NewAuditor(l, opts.Staging, purger),
 	}
 	c.supervisor = &supervisor{leader: l, commits: c.Commits, replaceAfter: opts.ReplaceAfter}
-	c.retention = upkeep.NewRetention(l, c.Replacements, purger)
 	c.Schemas = &Schemas{l, c.supervisor}
+	c.retention = upkeep.NewRetention(l, c.Replacements, purger, opts.Servers)
 	c.Tables = &Tables{l, c.streams, c.supervisor, purger}
 	c.Segments = &Segments{l, opts.Deep, opts.Staging, c.supervisor, c.Replacements, purger}
 	c.Consumption = &Consumption{l, c.streams, c.supervisor}

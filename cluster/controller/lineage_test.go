@@ -2,10 +2,12 @@ package controller
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -85,5 +87,121 @@ func TestATableThatIsRefreshedAgainAndAgainKeepsTwoGenerations(t *testing.T) {
 	r.expectVisible(offline, "v4")
 	if r.table(offline).NumSegments() != 2 {
 		t.Errorf("%d segments are kept", r.table(offline).NumSegments())
+	}
+}
+
+func (r *rig) replace(from, to string) string {
+	r.Helper()
+	id := r.startReplace(from, to)
+	r.ingest(to, daysAgo(1))
+	r.ok(r.Replacements.End(r.ctx, "events", id))
+	return id
+}
+
+func (r *rig) tryIngest(name, replacement string) error {
+	return second(r.uploader().IngestFile(r.ctx, offline, fixedName(name), "f", rows(daysAgo(1), daysAgo(2)), replacement))
+}
+
+func TestASegmentThatIsBeingReplacedTakesNoOverwrite(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("a", daysAgo(1))
+	id := r.startReplace("a", "b")
+	r.refused(r.tryIngest("a", ""), refusal.Conflict, "is being replaced")
+	r.ok(r.Replacements.Revert(r.ctx, "events", id))
+	r.ok(r.tryIngest("a", ""))
+}
+
+func TestAReplacementDoesNotUndoADeletion(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("a", daysAgo(1))
+	id := r.startReplace("a", "b")
+	r.ingest("b", daysAgo(1))
+	must(r.Segments.Delete(r.ctx, offline, []string{"a"}, nil))(t)
+	r.refused(r.tryIngest("a", ""), refusal.Conflict, "is being replaced")
+	r.refused(second(r.Replacements.Start(r.ctx, "events", nil, []string{"a"}, false)), refusal.Conflict, "in progress")
+	r.refused(r.Replacements.End(r.ctx, "events", id), refusal.Conflict, "a has been deleted")
+	r.ok(r.Segments.Restore(r.ctx, offline, "a"))
+	r.ok(r.Replacements.End(r.ctx, "events", id))
+	r.expectVisible(offline, "b")
+}
+
+func TestRetentionLetsAReplacementOfExpiredSegmentsEnd(t *testing.T) {
+	r := offlineRig(t, keepFor("5")...)
+	r.ingest("a", daysAgo(9))
+	id := r.startReplace("a", "b")
+	r.ingest("b", daysAgo(1))
+	r.ok(r.retention.Run(r.ctx))
+	r.ok(r.Replacements.End(r.ctx, "events", id))
+	r.expectVisible(offline, "b")
+}
+
+func TestARevertDoesNotUndoAnOverwrite(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("a", daysAgo(1))
+	id := r.replace("a", "b")
+	r.elapsed.Add(int64(time.Second))
+	r.ok(r.tryIngest("b", ""))
+	r.refused(r.Replacements.Revert(r.ctx, "events", id), refusal.Conflict, "b has been overwritten")
+	r.expectVisible(offline, "b")
+}
+
+func TestTheFirstOfAChainCannotBeRevertedOnceItsSuccessorIsCleared(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("a", daysAgo(1))
+	first := r.replace("a", "b")
+	r.replace("b", "c")
+	r.elapsed.Add(int64(time.Hour))
+	r.replace("c", "d")
+	r.refused(r.Replacements.Revert(r.ctx, "events", first), refusal.Conflict, "b has been deleted or replaced")
+	r.expectVisible(offline, "d")
+}
+
+func TestARefusedStartChangesNothing(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("a", daysAgo(1))
+	r.ingest("x", daysAgo(1))
+	r.replace("a", "b")
+	r.startReplace("x", "y")
+	r.ingest("y", daysAgo(1))
+	r.elapsed.Add(int64(time.Hour))
+	before := r.table(offline)
+	for _, names := range [][2]string{{"b missing", "c"}, {"b", "a ../bad"}, {"x", "y b"}, {"y", "z"}} {
+		r.refused(second(r.Replacements.Start(r.ctx, "events", strings.Fields(names[0]), strings.Fields(names[1]), true)), refusal.Invalid, "")
+		after := r.table(offline)
+		if after.NumSegments() != before.NumSegments() || !slices.Equal(after.Lineages(), before.Lineages()) {
+			t.Fatalf("starting %v has left %d of %d segments", names, after.NumSegments(), before.NumSegments())
+		}
+	}
+}
+
+func TestAFailedUploadDoesNotKeepItsReplacementFromEnding(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("a", daysAgo(1))
+	id := r.startReplace("a", "")
+	r.a.reportInstead(&meta.Replica{State: meta.Failed, Problem: "disk full"})
+	r.refused(r.tryIngest("first-try", id), refusal.Unavailable, "disk full")
+	r.a.reportInstead(nil)
+	r.ok(r.tryIngest("second-try", id))
+	r.ok(r.Replacements.End(r.ctx, "events", id))
+	r.expectVisible(offline, "second-try")
+}
+
+func TestADeletedSegmentIsNotRestoredIntoAReplacement(t *testing.T) {
+	r := offlineRig(t)
+	r.ingest("a", daysAgo(1))
+	r.replace("a", "b")
+	id := r.startReplace("b", "a")
+	r.refused(r.Segments.Restore(r.ctx, offline, "a"), refusal.Conflict, "would hide")
+	r.refused(r.Replacements.End(r.ctx, "events", id), refusal.Invalid, "a has not been uploaded")
+}
+
+func TestAReplacementFreesMoreNamesThanOneWriteHolds(t *testing.T) {
+	r := offlineRig(t)
+	r.fill(offline, 500)
+	old := visible(r.table(offline))
+	r.replace(old, "merged")
+	r.startReplace("merged", old)
+	if table := r.table(offline); table.NumSegments() != 1 || len(table.Lineages()) != 1 {
+		t.Errorf("%d segments and %d replacements are left", table.NumSegments(), len(table.Lineages()))
 	}
 }

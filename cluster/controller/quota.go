@@ -10,7 +10,7 @@ import (
 )
 
 // checkQuota refuses an upload that would take an offline table over its storage quota.
-func checkQuota(t *meta.Table, u arrival) error {
+func checkQuota(t *meta.Table, u *arrival) error {
 	if t.Config.StorageQuota == 0 {
 		return nil
 	}

@@ -89,7 +89,7 @@ func (r *restoration) stage(ctx context.Context, t *backup.Table) (err error) {
 	}); err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(t.Segments, meta.BatchSize(len(t.Segments))) {
+	for batch := range slices.Chunk(t.Segments, meta.BatchSizeOf(t.Segments)) {
 		if err := r.stageSegments(ctx, record, batch); err != nil {
 			return err
 		}

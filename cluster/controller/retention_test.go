@@ -46,31 +46,6 @@ func TestRetentionDuringACommitKeepsTheNewSegmentsAndThePosition(t *testing.T) {
 	}
 }
 
-func TestRealtimeRetentionKeepsWhatTheOfflineHalfLacks(t *testing.T) {
-	r := offlineRig(t)
-	r.addTable(config.Realtime, 1, keepFor("2")...)
-	for i, ago := range []float64{9, 8, 7, 6, 5} {
-		r.commit(0, 10+i, daysAgo(ago+0.4), daysAgo(ago-0.4))
-	}
-	r.ok(r.retention.Run(r.ctx))
-	r.expectVisible(realtime, "0__0 0__1 0__2 0__3 0__4")
-	r.expectAlerts(upkeep.RetentionHeldBack)
-
-	// One day is missing, the latest lies past the boundary, and an orphan time must not pass for coverage.
-	r.ingest("nine", daysAgo(9.3), daysAgo(8.7))
-	r.ingest("seven-to-six", daysAgo(7.3), daysAgo(5.6))
-	r.ingest("orphan", daysAgo(9), daysAgo(-3650))
-	r.ok(r.retention.Run(r.ctx))
-	r.expectVisible(realtime, "0__1 0__3 0__4")
-
-	r.ingest("eight", daysAgo(8))
-	r.ingest("five", daysAgo(5.4), daysAgo(4.6))
-	r.ok(r.Tables.SetBoundary(r.ctx, "events", meta.Boundary{Pinned: new(daysAgo(4.6))}))
-	r.ok(r.retention.Run(r.ctx))
-	r.expectVisible(realtime, "")
-	r.expectAlerts()
-}
-
 func TestRetentionHaltsWhenTheClockJumpsAndWhatItDeletesCanBeRestored(t *testing.T) {
 	r := offlineRig(t, keepFor("30")...)
 	r.ingest("s", daysAgo(1))
@@ -97,4 +72,27 @@ func TestRetentionHaltsWhenTheClockJumpsAndWhatItDeletesCanBeRestored(t *testing
 	r.ok(r.Segments.Restore(r.ctx, offline, "s"))
 	r.pass(1)
 	r.expectVisible(offline, "s")
+}
+
+func TestRealtimeRetentionKeepsWhatTheOfflineHalfLacks(t *testing.T) {
+	r := offlineRig(t)
+	r.addTable(config.Realtime, 1, keepFor("2")...)
+	for i, ago := range []float64{9, 8, 7, 6, 5} {
+		r.commit(0, 10+i, daysAgo(ago+0.02), daysAgo(ago-0.02))
+	}
+	r.ok(r.retention.Run(r.ctx))
+	r.expectVisible(realtime, "0__0 0__1 0__2 0__3 0__4")
+	r.expectAlerts(upkeep.RetentionHeldBack)
+
+	// One day is missing, one is the newest, and a time far ahead must not pass for coverage.
+	r.ingest("nine-seven-six", daysAgo(9.02), daysAgo(8.98), daysAgo(7.02), daysAgo(6.98), daysAgo(6.02), daysAgo(5.98), daysAgo(5.95))
+	r.ingest("ahead", daysAgo(9), daysAgo(-3650))
+	r.ok(r.retention.Run(r.ctx))
+	r.expectVisible(realtime, "0__1 0__3 0__4")
+
+	r.ingest("eight-five", daysAgo(8.02), daysAgo(7.98), daysAgo(5.02), daysAgo(4.98))
+	r.ok(r.Tables.SetBoundary(r.ctx, "events", meta.Boundary{Pinned: new(daysAgo(4.98))}))
+	r.ok(r.retention.Run(r.ctx))
+	r.expectVisible(realtime, "")
+	r.expectAlerts()
 }

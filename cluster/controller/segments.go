@@ -47,7 +47,7 @@ func (sg *Segments) Download(ctx context.Context, table, segment string) (io.Rea
 // A partition whose consuming segment is deleted reads those messages again.
 func (sg *Segments) Delete(ctx context.Context, table string, names []string, keep *time.Duration) (int, error) {
 	chosen := meta.NameSet(names)
-	return sg.deleteWhere(ctx, table, keep, func(s *meta.Segment) bool { return len(names) == 0 || chosen[s.Name] })
+	return sg.deleteWhere(ctx, table, keep, func(_ *meta.Table, s *meta.Segment) bool { return len(names) == 0 || chosen[s.Name] })
 }
 
 // DeleteByTime deletes the complete segments with rows from start up to, and not including, end. With
@@ -57,16 +57,42 @@ func (sg *Segments) DeleteByTime(ctx context.Context, table string, start, end i
 	if start >= end {
 		return 0, refusal.Invalid.Errorf("startTimestamp %d must come before endTimestamp %d", start, end)
 	}
-	return sg.deleteWhere(ctx, table, keep, func(s *meta.Segment) bool { return s.InRange(start, end, onlyWithin) })
+	if err := sg.awaitTimes(ctx, table); err != nil {
+		return 0, err
+	}
+	return sg.deleteWhere(ctx, table, keep, func(t *meta.Table, s *meta.Segment) bool { return t.InRange(s, start, end, onlyWithin) })
+}
+
+// awaitTimes waits a little for the time ranges of a table's segments to be mended, if any may be wrong.
+func (sg *Segments) awaitTimes(ctx context.Context, table string) error {
+	ctx, cancel := context.WithTimeout(ctx, leader.BarrierTimeout)
+	defer cancel()
+	var doubtful string
+	_, err := sg.leader.Cache.Await(ctx, func(v *meta.View) bool {
+		tables, _ := v.Named(table)
+		for _, t := range tables {
+			for s := range t.Segments() {
+				if s.Times != nil && t.TimesOf(s) == nil {
+					doubtful = s.Name
+					return false
+				}
+			}
+		}
+		return true
+	})
+	if err != nil {
+		return refusal.NotReady.Errorf("the times of segment %s are still being read: try again", doubtful)
+	}
+	return nil
 }
 
 func (sg *Segments) deleteWhere(ctx context.Context, table string, keep *time.Duration,
-	chosen func(*meta.Segment) bool) (n int, err error) {
+	chosen func(*meta.Table, *meta.Segment) bool) (n int, err error) {
 	tables, err := sg.leader.View().Named(table)
 	for _, t := range tables {
 		var names []string
 		for s := range t.Segments() {
-			if chosen(s) {
+			if chosen(t, s) {
 				names = append(names, s.Name)
 			}
 		}
@@ -134,6 +160,9 @@ func (sg *Segments) restore(ctx context.Context, t *meta.Table, name string) err
 		}
 		if latest.Segment(name) != nil {
 			return refusal.Conflict.Errorf("table %s has another segment %s by now: delete that first", t.Name(), name)
+		}
+		if err := lineage.CheckRestore(latest, name); err != nil {
+			return err
 		}
 		deleted := latestDeleted(latest, name)
 		s := deleted.Segment.Edit()

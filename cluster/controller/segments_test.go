@@ -16,6 +16,7 @@ import (
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/testkit/metatest"
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 func offlineRig(t *testing.T, settings ...string) *rig {
@@ -165,7 +166,7 @@ func (r *rig) fill(table string, n int) {
 		r.a = r.addServer("a")
 		r.await("all are served", func(v *meta.View) bool { return v.Instance("a") != nil && onTheMove(v, v.Table(table)) == 0 })
 	}()
-	for from, batch := 0, meta.BatchSize(n); from < n; from += batch {
+	for from, batch := 0, meta.BatchSizeOf(make([]*meta.Segment, n)); from < n; from += batch {
 		r.ok(r.leader.UpdateTable(r.ctx, t, func(_ *meta.Table, change *meta.TableChange) error {
 			for i := from; i < min(n, from+batch); i++ {
 				s := &meta.Segment{Name: fmt.Sprintf("events__0__%d__20250101T0000Z", i), Status: meta.Uploaded, File: completion.File{
@@ -256,4 +257,19 @@ func TestAnOverwriteThatNoServerCanLoadIsUndone(t *testing.T) {
 	if !bytes.Equal(r.download("s"), first) {
 		t.Error("the segment is not as it was")
 	}
+}
+
+func TestSegmentsWithManyGapsAreDeletedInWritesThatFit(t *testing.T) {
+	r := offlineRig(t)
+	var times []int64
+	for i := range timespan.MaxSpans {
+		times = append(times, daysAgo(float64(i)*3), daysAgo(float64(i)*3-0.04))
+	}
+	r.ingest("sparse", times...)
+	file := r.download("sparse")
+	for i := range 60 {
+		r.ok(r.uploader().UploadSegment(r.ctx, offline, fmt.Sprint("copy", i), bytes.NewReader(file), false, ""))
+	}
+	must(r.Segments.Delete(r.ctx, offline, nil, nil))(t)
+	r.expectVisible(offline, "")
 }

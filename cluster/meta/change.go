@@ -145,6 +145,7 @@ func (t *Table) with(c *TableChange) *Table {
 	}
 	for name, s := range c.Segments {
 		putOrRemove(&t.segments, name, s)
+		t.periodBytes = max(t.periodBytes, s.periodBytes())
 		if s != nil && s.settled() {
 			s = nil
 		}
@@ -152,6 +153,9 @@ func (t *Table) with(c *TableChange) *Table {
 	}
 	for key, deleted := range c.Trash {
 		putOrRemove(&t.trash, key, deleted)
+		if deleted != nil {
+			t.periodBytes = max(t.periodBytes, deleted.Segment.periodBytes())
+		}
 	}
 	t.partitions = patched(t.partitions, c.Partitions)
 	t.jobs = patched(t.jobs, c.Jobs)

@@ -66,18 +66,6 @@ type StreamRange struct {
 // Complete reports whether the segment's file is settled.
 func (s *Segment) Complete() bool { return s.Status == Done || s.Status == Uploaded }
 
-// InRange reports whether the segment is known to have rows from start up to, and not including, end.
-// With wholly, it must have no others.
-func (s *Segment) InRange(start, end int64, wholly bool) bool {
-	switch {
-	case s.Times == nil:
-		return false
-	case wholly:
-		return start <= s.Times.Min && s.Times.Max < end
-	}
-	return start <= s.Times.Max && s.Times.Min < end
-}
-
 // AssignedTo reports whether a server should hold the segment.
 func (s *Segment) AssignedTo(server string) bool { return slices.Contains(s.Servers, server) }
 

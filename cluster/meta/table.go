@@ -49,13 +49,19 @@ type Pause struct {
 	OverQuota bool `json:"overQuota,omitempty"`
 }
 
-// Boundary says how a hybrid table is split between its halves. The zero value follows the formula.
+// Boundary says how a hybrid table is split between its halves. The zero value has each half answer for the
+// times that the other lacks.
 type Boundary struct {
 	// Pinned, if set, is the boundary.
 	Pinned *int64 `json:"pinned,omitempty"`
-	// Gapless moves the formula's boundary on until it hides no offline row.
+	// Formula puts the boundary one push period before the latest offline time.
+	Formula bool `json:"formula,omitempty"`
+	// Gapless says that an operator has asked for what the zero value does.
 	Gapless bool `json:"gapless,omitempty"`
 }
+
+// IsSet reports whether a boundary cuts the table's time in two.
+func (b Boundary) IsSet() bool { return b.Pinned != nil || b.Formula }
 
 // Spec is a schema and a table config that were in force together.
 type Spec struct {
@@ -123,6 +129,8 @@ type Table struct {
 	hidden     func() map[string]bool
 	jobs       map[string]*Job
 	replicas   bucketMap[[]Replica]
+	// periodBytes is the most that the periods of any of its segments have taken.
+	periodBytes int
 }
 
 // SpecAt returns the Spec with the given number. It is kept for every segment that is not Complete.
@@ -139,16 +147,15 @@ func (t *Table) NumSegments() int { return t.segments.size }
 
 // BatchSize returns how many segments one Change can safely edit or delete, given that it rewrites their buckets.
 func (t *Table) BatchSize() int {
-	size := BatchSize(t.segments.size + t.trash.size)
+	size := batchSize(t.segments.size+t.trash.size, t.periodBytes)
 	if t.Spec != nil && t.Config.IsDimTable {
 		return max(1, size/16) // its records name every server
 	}
 	return size
 }
 
-// BatchSize is Table.BatchSize for a table with the given number of segments.
-func BatchSize(segments int) int {
-	const recordBytes = 800
+func batchSize(segments, periodBytes int) int {
+	recordBytes := 800 + periodBytes
 	perBucket := segments/(fanout*fanout) + 3
 	return max(1, store.MaxWrite/2/(perBucket*recordBytes))
 }

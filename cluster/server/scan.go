@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/engine"
-	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/live"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 // A scan waits this long for segments that are on their way, before it leaves them to another replica or to a warning.
@@ -29,6 +29,8 @@ type ScanRequest struct {
 	TableID  string
 	Segments []SegmentRef
 	Tails    []Tail
+	// Times, unless it is empty, keeps the scan to the rows at those times.
+	Times timespan.Set
 	// Version, in place of those, asks for all of a dimension table as it is at that meta.Table.Version.
 	Version string
 }
@@ -62,6 +64,9 @@ func (s *Server) Scan(ctx context.Context, scan *engine.Scan, request ScanReques
 	if snapshot.Outdated != nil && time.Since(snapshot.Outdated.Since) > limit {
 		stale = append(stale, Stale{WholeServer, snapshot.Outdated.Cause})
 	}
+	if scan, err = s.restrict(scan, request, snapshot); err != nil {
+		return nil, Gaps{}, err
+	}
 	partial, err := s.config.Engine.Execute(ctx, scan, snapshot.Segments)
 	return partial, Gaps{snapshot.Missing, stale}, err
 }
@@ -94,12 +99,4 @@ func (s *Server) Snapshot(ctx context.Context, request ScanRequest, allVersions 
 		}
 		time.Sleep(scanRetry)
 	}
-}
-
-// TimeRanges returns the range of the time column, in milliseconds, of each segment of the tails that has rows.
-func (s *Server) TimeRanges(tableID string, tails []Tail) []completion.TimeRange {
-	if table := s.host.Table(tableID); table != nil {
-		return table.TimeRanges(tails)
-	}
-	return nil
 }

@@ -17,11 +17,6 @@ func newUploaded(t *meta.Table, name string, file completion.File) *meta.Segment
 	return &meta.Segment{Name: name, Status: meta.Uploaded, File: file}
 }
 
-// describe returns the record of a file that was built with spec.
-func describe(spec *meta.Spec, summary index.Summary) completion.File {
-	return live.Spec{Schema: spec.Schema, Config: spec.Config}.Describe(summary)
-}
-
 // describeForeign checks a file that was built elsewhere, perhaps with another config, and returns its record.
 // Its partitions are left out, as they may come from another function; servers still prune by them.
 func describeForeign(spec *meta.Spec, path string) (file completion.File, err error) {
@@ -33,17 +28,22 @@ func describeForeign(spec *meta.Spec, path string) (file completion.File, err er
 	if err := segment.Verify(); err != nil {
 		return file, err
 	}
-	source, summary := segment.Source(), segment.Summary()
-	if err := checkColumns(source.Schema(), spec.Config.Columns(spec.Schema)); err != nil {
+	if err := checkColumns(segment.Source().Schema(), spec.Config.Columns(spec.Schema)); err != nil {
 		return file, err
 	}
-	summary = index.Summary{Hash: summary.Hash, Bytes: summary.Bytes, Rows: summary.Rows, MinTime: format.Value{Null: true}}
-	err = source.Guard(func() {
-		if column := source.Column(spec.Config.TimeColumn); column != nil && summary.Rows > 0 {
-			summary.MinTime, summary.MaxTime = column.Stats().Min, column.Stats().Max
-		}
-	})
-	return describe(spec, summary), err
+	file = live.Spec{Schema: spec.Schema, Config: spec.Config}.Describe(segment)
+	file.Partitions = nil
+	return file, nil
+}
+
+// describe returns the record of a file that was built with spec.
+func describe(spec *meta.Spec, path string) (completion.File, error) {
+	segment, err := index.Open(path)
+	if err != nil {
+		return completion.File{}, err
+	}
+	defer segment.Release()
+	return live.Spec{Schema: spec.Schema, Config: spec.Config}.Describe(segment), nil
 }
 
 // checkColumns refuses a file whose columns would be misread. Those that it lacks read as their defaults.

@@ -63,7 +63,11 @@ func (u *Uploader) IngestFile(ctx context.Context, table, batchConfig, fileName 
 	var segments []*meta.Segment
 	var names, paths []string
 	for _, file := range files {
-		s := newUploaded(t, file.Name, describe(t.Spec, file.Summary))
+		record, err := describe(t.Spec, file.Path)
+		if err != nil {
+			return nil, err
+		}
+		s := newUploaded(t, file.Name, record)
 		s.Spec = t.CurrentSpec
 		segments, names, paths = append(segments, s), append(names, s.Name), append(paths, file.Path)
 	}

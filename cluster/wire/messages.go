@@ -30,19 +30,24 @@ func (n *Node) Complete(ctx context.Context, request completion.Request) (comple
 	return complete.call(ctx, n, leader, request)
 }
 
-type tailsOf struct {
-	TableID string        `json:"tableId"`
-	Tails   []server.Tail `json:"tails"`
-}
-
-var timeRanges = operation[tailsOf, []completion.TimeRange]{"times", meta.RoleServer,
-	func(_ context.Context, n *Node, of tailsOf) ([]completion.TimeRange, error) {
-		return n.Server.TimeRanges(of.TableID, of.Tails), nil
+var countRows = operation[server.TimesRequest, []server.Tally]{"countRows", meta.RoleServer,
+	func(_ context.Context, n *Node, request server.TimesRequest) ([]server.Tally, error) {
+		return n.Server.CountRows(request)
 	}}
 
-// TimeRanges asks a server for the times of the segments in some tails.
-func (n *Node) TimeRanges(ctx context.Context, at *meta.Instance, tableID string, tails []server.Tail) ([]completion.TimeRange, error) {
-	return timeRanges.call(ctx, n, at, tailsOf{tableID, tails})
+// CountRows asks a server how many rows some segments have in some spans of time.
+func (n *Node) CountRows(ctx context.Context, at *meta.Instance, request server.TimesRequest) ([]server.Tally, error) {
+	return countRows.call(ctx, n, at, request)
+}
+
+var describe = operation[server.TimesRequest, map[string]completion.File]{"describe", meta.RoleServer,
+	func(_ context.Context, n *Node, request server.TimesRequest) (map[string]completion.File, error) {
+		return n.Server.Describe(request)
+	}}
+
+// Describe asks a server what the records of some segments should say of their files.
+func (n *Node) Describe(ctx context.Context, at *meta.Instance, request server.TimesRequest) (map[string]completion.File, error) {
+	return describe.call(ctx, n, at, request)
 }
 
 var consuming = operation[string, map[string]server.ConsumingInfo]{"consuming", meta.RoleServer,

@@ -8,6 +8,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/engine/codec"
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 // The message of a scan, and its answer, are each a header followed by what the engine has encoded.
@@ -29,6 +30,10 @@ func (call *scanCall) code(c *codec.Codec) {
 	codec.List(c, &call.request.Tails, func(c *codec.Codec, tail *server.Tail) {
 		codec.Int(c, &tail.Partition)
 		codec.Int(c, &tail.From)
+	})
+	codec.List(c, (*[]timespan.Span)(&call.request.Times), func(c *codec.Codec, span *timespan.Span) {
+		codec.Int(c, &span.First)
+		codec.Int(c, &span.Last)
 	})
 }
 

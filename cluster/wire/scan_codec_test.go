@@ -8,6 +8,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/engine/codec"
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 var (
@@ -16,6 +17,7 @@ var (
 		Version:  "1f",
 		Segments: []server.SegmentRef{{Name: "größe", Rows: 1 << 30}, {Name: "b"}},
 		Tails:    []server.Tail{{Partition: 3, From: 70}},
+		Times:    timespan.Set{{First: 5, Last: 9}}.Complement(),
 	}}
 	someAnswer = scanAnswer{gaps: server.Gaps{
 		Missing: []server.Missing{{Segment: "a", Partition: -1, Sequence: -1, Cause: "gone"}, {Segment: "b", InTail: true}},

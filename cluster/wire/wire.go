@@ -107,17 +107,18 @@ type Reply struct {
 type handler func(ctx context.Context, n *Node, call incoming) (Reply, error)
 
 var handlers = map[string]handler{
-	scanOperation:   serveScan,
-	peerOperation:   servePeerFile,
-	fetchOperation:  serveStoredFile,
-	storeOperation:  serveStore,
-	complete.name:   complete.serve,
-	timeRanges.name: timeRanges.serve,
-	consuming.name:  consuming.serve,
-	logEnd.name:     logEnd.serve,
-	sizes.name:      sizes.serve,
-	shapes.name:     shapes.serve,
-	rejected.name:   rejected.serve,
+	scanOperation:  serveScan,
+	peerOperation:  servePeerFile,
+	fetchOperation: serveStoredFile,
+	storeOperation: serveStore,
+	complete.name:  complete.serve,
+	countRows.name: countRows.serve,
+	describe.name:  describe.serve,
+	consuming.name: consuming.serve,
+	logEnd.name:    logEnd.serve,
+	sizes.name:     sizes.serve,
+	shapes.name:    shapes.serve,
+	rejected.name:  rejected.serve,
 }
 
 // Serve answers a call that Admit has let through. size is the length of its body.

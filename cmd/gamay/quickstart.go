@@ -96,7 +96,6 @@ func (q quickstart) createTable(ctx context.Context) error {
 		body []byte
 	}{
 		{"/schemas?override=false", demo.Schema}, {"/tables", demo.Offline}, {"/tables", demo.Realtime},
-		{"/tables/" + demo.Table + "/timeBoundary?mode=gapless", nil},
 	} {
 		err := q.call(ctx, http.MethodPost, step.path, "application/json", bytes.NewReader(step.body), nil)
 		if refused, ok := errors.AsType[*apiError](err); err != nil && (!ok || refused.Status != http.StatusConflict) {

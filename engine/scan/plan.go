@@ -29,7 +29,7 @@ type Plan struct {
 	selected   []*expr.Expr
 	order      order.By
 
-	whereCompared bool // Where is no BOOLEAN, and stands for its comparison with true
+	restriction restriction // if it has a Column
 }
 
 type aggregate struct {
@@ -54,7 +54,6 @@ func Compile(spec Spec) (*Plan, error) {
 		if err != nil {
 			return nil, Invalid(err)
 		}
-		p.whereCompared = where != bound
 		p.where = p.analyse(where, spec.Where, false)
 	}
 	if err := bindOutput(); err != nil {

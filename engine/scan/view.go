@@ -62,7 +62,7 @@ func (v *view) prepare(f *fitter) error {
 	if v.to = v.rows; v.rows == 0 {
 		return nil
 	}
-	where, err := f.fit(v.plan.where, v.rows)
+	where, err := f.fitWhere()
 	if err != nil || where == verdict(false) {
 		return err
 	}

@@ -19,7 +19,7 @@ func (r Report) Segments(name string, start, end int64, inside, withReplaced boo
 	for _, t := range halves {
 		names := []string{}
 		for s := range t.Segments() {
-			if s.Arriving == "" && (withReplaced || !t.Hidden(s.Name)) && inRange(s, start, end, inside) {
+			if s.Arriving == "" && (withReplaced || !t.Hidden(s.Name)) && inRange(t, s, start, end, inside) {
 				names = append(names, s.Name)
 			}
 		}
@@ -29,11 +29,11 @@ func (r Report) Segments(name string, start, end int64, inside, withReplaced boo
 	return lists, err
 }
 
-func inRange(s *meta.Segment, start, end int64, inside bool) bool {
-	if s.Times == nil {
+func inRange(t *meta.Table, s *meta.Segment, start, end int64, inside bool) bool {
+	if t.TimesOf(s) == nil {
 		return !inside || start == math.MinInt64 && end == math.MaxInt64
 	}
-	return s.InRange(start, end, inside)
+	return t.InRange(s, start, end, inside)
 }
 
 func (r Report) segment(table, name string) (*meta.Table, *meta.Segment, error) {

@@ -7,6 +7,8 @@ package completion
 import (
 	"cmp"
 	"time"
+
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 // Compare orders two serialised offsets of one partition.
@@ -89,6 +91,8 @@ type File struct {
 	Location string `json:"location,omitempty"`
 	// Times is the range of the time column in milliseconds since 1970, or nil if there is none.
 	Times *TimeRange `json:"times,omitempty"`
+	// Periods says at which times it has rows. It is nil if that was never read: see meta.Table.TimesOf.
+	Periods *timespan.Summary `json:"periods,omitempty"`
 	// Partitions lists, for each partitioned column, the partitions that its rows fall in.
 	Partitions map[string]Partitions `json:"partitions,omitempty"`
 }

@@ -16,6 +16,7 @@ type content struct {
 
 	mutable *index.Mutable
 	limit   int // the rows of mutable that count
+	times   growingTimes
 
 	// rowsID is shared by contents that are known to have the same rows in the same order of arrival.
 	rowsID uint64

@@ -96,7 +96,7 @@ func newDriver(ctx context.Context, r *replica) (d *driver, err error) {
 		}
 	}
 	if d.built != nil {
-		d.file = d.spec.Describe(d.built.file.Summary())
+		d.file = d.spec.Describe(d.built.file)
 		config.Found = new(d.file)
 	}
 	d.machine = completion.NewReplica(config)
@@ -198,7 +198,7 @@ func (d *driver) perform(ctx context.Context, activity completion.Effect) comple
 		built, err := d.replica.build(ctx, d.consumer.rows, d.spec)
 		if err == nil {
 			d.built.release()
-			d.built, d.file = built, d.spec.Describe(built.file.Summary())
+			d.built, d.file = built, d.spec.Describe(built.file)
 		}
 		return completion.Built{File: d.file, Err: d.show(ctx, err)}
 	case completion.Upload:

@@ -4,9 +4,11 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/timespan"
 )
 
 // Spec is a schema and a table config that were in force together.
@@ -57,9 +59,10 @@ type StreamRange struct {
 }
 
 // Describe returns what the controller records of a file.
-func (s Spec) Describe(summary index.Summary) completion.File {
+func (s Spec) Describe(built *index.Segment) completion.File {
+	summary := built.Summary()
 	file := completion.File{Hash: summary.Hash, Bytes: summary.Bytes, Rows: summary.Rows}
-	file.Times = s.timeRange(summary.MinTime, summary.MaxTime)
+	file.Times, file.Periods = s.describeTimes(built.Source())
 	for column, seen := range summary.Partitions {
 		if file.Partitions == nil {
 			file.Partitions = map[string]completion.Partitions{}
@@ -70,18 +73,21 @@ func (s Spec) Describe(summary index.Summary) completion.File {
 	return file
 }
 
-// timeRange converts two values of the time column, or returns nil if either is no time.
-func (s Spec) timeRange(lo, hi format.Value) *completion.TimeRange {
-	toMillis := s.clock(s.Config.TimeColumn)
-	if toMillis == nil || lo.Null || hi.Null {
-		return nil
+// describeTimes reads the time column. If that is damaged the times stay unknown, and whoever uses the file reports it.
+func (s Spec) describeTimes(source segment.Source) (*completion.TimeRange, *timespan.Summary) {
+	column := s.Config.Times(s.Schema)
+	if column == nil {
+		return nil, nil
 	}
-	first, errFirst := toMillis(lo)
-	last, errLast := toMillis(hi)
-	if errFirst != nil || errLast != nil {
-		return nil
+	periods, err := column.Summarize(source)
+	if err != nil {
+		return nil, nil
 	}
-	return &completion.TimeRange{Min: first, Max: last}
+	span, known := periods.Range()
+	if !known {
+		return nil, periods
+	}
+	return &completion.TimeRange{Min: span.First, Max: span.Last}, periods
 }
 
 // clock returns how to read a column's values as milliseconds since 1970, or nil if it does not hold times.

@@ -198,7 +198,7 @@ func (r *replica) store(ctx context.Context) error {
 		}
 		return err
 	}
-	file := r.table.currentSpec().Describe(original.file.Summary())
+	file := r.table.currentSpec().Describe(original.file)
 	if file.Location, err = cluster.Upload(ctx, r.fileID(s.Hash), r.path(original.Version)); err != nil {
 		return fmt.Errorf("upload: %w", err)
 	}

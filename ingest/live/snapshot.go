@@ -10,7 +10,6 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
-	"github.com/gamaydb/gamay/ingest/completion"
 )
 
 // SegmentRef names a segment whose end is fixed. A replica that has consumed more than Rows leaves the rest out.
@@ -238,20 +237,4 @@ func (s *Snapshot) Release() {
 	clear(s.picks)
 	*s = Snapshot{Segments: s.Segments[:0], held: s.held[:0], picks: s.picks[:0]}
 	snapshots.Put(s)
-}
-
-// TimeRanges returns the range of the time column in each segment of the tails that has one.
-func (t *Table) TimeRanges(tails []Tail) (ranges []completion.TimeRange) {
-	spec, s := t.currentSpec(), t.Snapshot(nil, tails, true)
-	defer s.Release()
-	for _, source := range s.Segments {
-		_ = source.Guard(func() { // damage is for the scan to report
-			if column := source.Column(spec.Config.TimeColumn); column != nil && source.Len() > 0 {
-				if times := spec.timeRange(column.Stats().Min, column.Stats().Max); times != nil {
-					ranges = append(ranges, *times)
-				}
-			}
-		})
-	}
-	return ranges
 }

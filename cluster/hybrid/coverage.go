@@ -1,0 +1,120 @@
+// Package hybrid says for which times the offline half of a hybrid table answers. Brokers split queries by it, and
+// retention drops realtime segments by it, so retention never deletes a row that a query would show.
+package hybrid
+
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/internal/timefmt"
+	"github.com/gamaydb/gamay/internal/timespan"
+)
+
+// clockSlack is how far past its segment's creation a row's time may lie and still count as the latest. It allows for
+// time zones and date-only columns, and keeps one mistyped year from moving the boundary.
+const clockSlack = 2 * timefmt.Day
+
+// Coverage is what the metadata says of the times of an offline half. It never changes.
+type Coverage struct {
+	// Held is the times at which it has rows.
+	Held timespan.Set
+	// Incoming is the times that an overwrite adds to Held once a server has loaded it.
+	Incoming timespan.Set
+	// Latest is the latest time of Held that is plausible, if HasLatest.
+	Latest    int64
+	HasLatest bool
+	// Unsummarized lists the segments whose periods are not known yet. Held has their whole ranges.
+	Unsummarized []*meta.Segment
+	// Rows says that it has any.
+	Rows bool
+
+	boundary meta.Boundary
+	period   int64
+	// certain is Held without the segments that may have gaps which their records do not show.
+	certain timespan.Set
+}
+
+// CoverageOf returns the coverage of the segments that queries see in an offline table.
+func CoverageOf(t *meta.Table) *Coverage {
+	c := &Coverage{boundary: t.Boundary, period: t.Config.PushPeriod(t.Schema)}
+	column := t.Config.Times(t.Schema)
+	if column == nil {
+		return c
+	}
+	var held, certain, incoming []timespan.Span
+	for s := range t.Segments() {
+		if s.Rows == 0 || t.Hidden(s.Name) {
+			continue
+		}
+		c.Rows = true
+		served := servedVersion(t, s)
+		spans := spansOf(t, served)
+		held = append(held, spans...)
+		c.noteLatest(spans, served.Created+clockSlack)
+		switch {
+		case served != s:
+			incoming = append(incoming, spansOf(t, s)...)
+		case s.Periods == nil:
+			c.Unsummarized = append(c.Unsummarized, s)
+		case !s.Periods.Coarse:
+			certain = append(certain, spans...)
+		}
+	}
+	resolution := column.Resolution()
+	c.Held, c.certain = timespan.Merge(held, resolution), timespan.Merge(certain, resolution)
+	c.Incoming = timespan.Merge(incoming, resolution).Without(c.Held)
+	return c
+}
+
+// servedVersion returns the record of the file that servers answer from: after an overwrite, the old one at first.
+func servedVersion(t *meta.Table, s *meta.Segment) *meta.Segment {
+	replicas := t.Replicas(s.Name)
+	if slices.ContainsFunc(replicas, func(r meta.Replica) bool { return r.Serving() && r.Hash == s.Hash }) {
+		return s
+	}
+	for _, r := range replicas {
+		old := t.Deleted(s.Name, r.Hash)
+		if r.Serving() && old != nil {
+			return old.Segment
+		}
+	}
+	return s
+}
+
+func spansOf(t *meta.Table, s *meta.Segment) timespan.Set {
+	switch {
+	case s.Periods != nil:
+		return s.Periods.Held
+	case t.TimesOf(s) != nil:
+		return timespan.Set{t.SpanOf(s)}
+	}
+	return nil
+}
+
+func (c *Coverage) noteLatest(spans timespan.Set, limit int64) {
+	for _, span := range spans {
+		for _, end := range [...]int64{span.First, span.Last} {
+			if 0 < end && end <= limit {
+				c.Latest, c.HasLatest = max(c.Latest, end), true
+			}
+		}
+	}
+}
+
+// Boundary returns the time up to which the offline half is taken to be complete. Unless it is pinned, that leaves
+// out the newest push period, which may be half pushed.
+func (c *Coverage) Boundary() (ms int64, ok bool) {
+	if c.boundary.Pinned != nil {
+		return *c.boundary.Pinned, true
+	}
+	return c.Latest - c.period, c.HasLatest
+}
+
+// Superseded returns the times for which the offline half has rows, and answers whatever the realtime half has.
+func (c *Coverage) Superseded() timespan.Set {
+	boundary, ok := c.Boundary()
+	if !ok {
+		return nil
+	}
+	return c.certain.Within(timespan.Through(boundary))
+}
