@@ -17,6 +17,7 @@ type queryOptions struct {
 	scan.Settings
 	timeout time.Duration
 	verbose bool
+	zone    *time.Location
 }
 
 const longestTimeout = 24 * time.Hour
@@ -46,6 +47,9 @@ func readOptions(request Request, statement *sql.Statement, defaultDialect strin
 	o.NullHandling, o.NoStarTree = o.Dialect.Nulls || is("enablenullhandling", "true"), is("usestartree", "false")
 	o.RewriteTypes, o.verbose = is("autorewriteaggregationtype", "true"), is("explainplanverbose", "true")
 	o.Explain, o.Trace = statement.Explain, request.Trace || is("trace", "true")
+	if o.zone, err = o.Zone(); err != nil {
+		return o, fault.From(err, fault.Validation)
+	}
 	if o.Lanes, err = o.positive("maxExecutionThreads"); err != nil {
 		return o, err
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gamaydb/gamay/internal/dialect"
+
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/engine/plan"
 	"github.com/gamaydb/gamay/engine/scan"
@@ -69,6 +71,11 @@ func (q *query) run(request Request) (err error) {
 	if q.options, err = readOptions(request, statement, q.engine.options.Dialect); err != nil {
 		return err
 	}
+	if statement.DependsOnDialect && q.options.Dialect != dialect.Standard { // which the statement itself may have set
+		if statement, err = sql.ParseIn(q.info.SQL, q.options.Dialect); err != nil {
+			return fault.From(err, fault.SQLParsing)
+		}
+	}
 	q.info.ClientID = q.options.Option("clientqueryid")
 	if err := q.engine.admit(q); err != nil {
 		return err
@@ -126,7 +133,7 @@ func (q *query) answer(base context.Context, statement *sql.Statement) error {
 	if r.rows, err = q.execution.Run(op); err != nil {
 		return err
 	}
-	r.columns = op.Columns()
+	r.columns, r.zone = op.Columns(), q.options.zone
 	if statement.Explain {
 		r.explanation = plan.Explain(op, q.options.verbose)
 		r.columns, r.rows = r.explanation.Columns, r.explanation.Rows

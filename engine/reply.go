@@ -119,8 +119,9 @@ func (r *Reply) appendTable(dst []byte) []byte {
 	dst = appendList(append(dst, `,"columnDataTypes":`...), len(r.columns), func(dst []byte, i int) []byte {
 		return appendString(dst, scan.TypeName(labels[i].Type, labels[i].Multi))
 	})
+	rows := r.shownRows()
 	dst = appendList(append(dst, `},"rows":`...), r.rows.Len(), func(dst []byte, row int) []byte {
-		return appendList(r.stream.drain(dst), len(r.rows), func(dst []byte, i int) []byte { return appendCell(dst, r.rows[i], row) })
+		return appendList(r.stream.drain(dst), len(r.rows), func(dst []byte, i int) []byte { return appendCell(dst, rows[i], row) })
 	})
 	return append(dst, `},`...)
 }

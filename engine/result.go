@@ -24,6 +24,7 @@ type Reply struct {
 	columns []format.Field
 	labels  []format.Field // the types that the JSON gives, if not those of columns
 	rows    vector.Batch
+	zone    *time.Location // in which the JSON shows instants
 	memory  *budget.Query
 	stream  replyStream
 
@@ -108,8 +109,8 @@ func native(v format.Value) any {
 		return v.Float
 	case format.Boolean:
 		return v.Int != 0
-	case format.Timestamp:
-		return time.UnixMilli(v.Int).UTC()
+	case format.Timestamp, format.TimestampMicros, format.Date:
+		return v.Time()
 	case format.Bytes:
 		return []byte(v.Text)
 	}

@@ -26,6 +26,8 @@ type Field struct {
 	// Default, if set, fills the column's nulls in. Otherwise what is stored in their place follows from Type and Role:
 	// see NullDefault.
 	Default Value
+	// TimeFormat says how the values stand for times, as in 1:SECONDS:EPOCH. It is not stored in files.
+	TimeFormat string
 }
 
 // NullDefault returns the value that is stored in place of a null.

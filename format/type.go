@@ -26,11 +26,13 @@ const (
 	Date            Type = 11 // days since 1970
 	TimestampMicros Type = 12 // microseconds since 1970, UTC
 	decimal         Type = 13
+	Interval        Type = 14 // microseconds; a query can compute one, but no column has this type
 )
 
 var typeNames = [...]string{
 	Int: "INT", Long: "LONG", Float: "FLOAT", Double: "DOUBLE", Boolean: "BOOLEAN", Timestamp: "TIMESTAMP",
 	String: "STRING", JSON: "JSON", Bytes: "BYTES", BigDecimal: "BIG_DECIMAL", Date: "DATE", TimestampMicros: "TIMESTAMP(6)",
+	Interval: "INTERVAL",
 }
 
 // MaxPrecision is the most digits of a DECIMAL, which fill 64 bits.
@@ -64,7 +66,7 @@ func ParseType(name string) (Type, error) {
 	}
 	var precision, scale int
 	if _, err := fmt.Sscanf(compact+"\n", "DECIMAL(%d,%d)\n", &precision, &scale); err != nil {
-		return 0, fmt.Errorf("unknown data type %q: use one of %s or DECIMAL(p, s)", name, strings.Join(typeNames[Int:], ", "))
+		return 0, fmt.Errorf("unknown data type %q: use one of %s or DECIMAL(p, s)", name, strings.Join(typeNames[Int:decimal], ", "))
 	}
 	if precision < 1 || scale < 0 || scale > precision {
 		return 0, fmt.Errorf("%s needs a precision of at least 1, and a scale from 0 to that", name)
@@ -77,7 +79,7 @@ func (t Type) Valid() bool {
 	if t.IsDecimal() {
 		return t.Precision() >= 1 && t.Precision() <= MaxPrecision && t.Scale() <= t.Precision()
 	}
-	return t >= Int && t < decimal
+	return t >= Int && t < decimal || t == Interval
 }
 
 func (t Type) String() string {

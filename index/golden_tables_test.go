@@ -15,7 +15,7 @@ func goldenTables() map[string]*table {
 	return map[string]*table{
 		"example": exampleTable(), "empty": typesTable(0), "types": typesTable(9), "numbers": numbersTable(), "texts": textsTable(),
 		"indexes": indexesTable(), "blocks": blocksTable(), "startree": starTreeTable(), "large": largeTable(),
-		"words": wordsTable(), "partitions": partitionsTable(), "exact": exactTable(),
+		"words": wordsTable(), "partitions": partitionsTable(), "exact": exactTable(), "stopwords": wordsTable(),
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"iter"
 	"strings"
-	"time"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
@@ -106,8 +105,8 @@ func goValue(v format.Value) (any, error) {
 		return v.Float, nil
 	case format.Boolean:
 		return v.Int != 0, nil
-	case format.Timestamp:
-		return time.UnixMilli(v.Int).UTC(), nil
+	case format.Timestamp, format.TimestampMicros, format.Date:
+		return v.Time(), nil
 	case format.Bytes:
 		return []byte(v.Text), nil
 	case format.BigDecimal:

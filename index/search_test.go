@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gamaydb/gamay/internal/dialect"
+
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/gamaydb/gamay/format"
@@ -18,7 +20,7 @@ import (
 )
 
 func randomWord(r *rand.Rand) string {
-	return oneOf(r, "disk", "Disk", "full", "the", "fail", "failed", "zürich", fmt.Sprint("w", r.IntN(400)))
+	return oneOf(r, "disk", "Disk", "full", "the", "not", "fail", "failed", "zürich", fmt.Sprint("w", r.IntN(400)))
 }
 
 func randomSentence(r *rand.Rand) (text string) {
@@ -34,12 +36,12 @@ func randomTextQuery(r *rand.Rand, depth int) string {
 		return "(" + oneOf(r, "", "", "-") + randomTextQuery(r, depth-1) + joint + randomTextQuery(r, depth-1) + ")"
 	}
 	phrase := `"` + randomWord(r) + " " + randomWord(r) + `"`
-	return oneOf(r, randomWord(r), phrase, phrase+"~2", "fail*", "w1*", "zz*", "*ed", "/w.0/", "dsk~1", "[w2 TO w35}")
+	return oneOf(r, randomWord(r), phrase, phrase+"~2", "fail*", "w1*", "zz*", "t*", "*ed", "/w.0/", "dsk~1", "[w2 TO w35}")
 }
 
 func randomDocument(r *rand.Rand, depth int) any {
 	if depth == 0 || r.IntN(6) == 0 {
-		return oneOf[any](r, 1, 2, 2.5, "1", "x", true, nil, r.IntN(300))
+		return oneOf[any](r, 1, 2, 2.5, json.Number("1.0"), "1", "x", true, nil, r.IntN(300))
 	}
 	if r.IntN(2) == 0 {
 		return map[string]any{"a": randomDocument(r, depth-1), oneOf(r, "b", "a.b"): randomDocument(r, depth-1)}
@@ -59,7 +61,7 @@ func randomJSONCondition(r *rand.Rand, depth int) string {
 // checkSearch builds an indexed column of values, and returns a check that a search finds the rows that match.
 func checkSearch(t *testing.T, r *rand.Rand, values *vector.Vector, kind segment.SearchKind) func(string, func([]string) bool) {
 	options := ColumnOptions{
-		Text: kind == segment.SearchText, JSON: kind == segment.SearchJSON, Raw: r.IntN(2) == 0, Codec: oneOf(r, CodecNone, CodecLZ4),
+		Text: values.Type == format.String, JSON: values.Type == format.JSON, Raw: r.IntN(2) == 0, Codec: oneOf(r, CodecNone, CodecLZ4),
 	}
 	table := &table{
 		schema: format.Schema{Fields: []format.Field{{Name: "c", Type: values.Type, Multi: values.Multi}}},
@@ -96,10 +98,14 @@ func TestTextIndexFindsWhatAScanFinds(t *testing.T) {
 				values.EndRow(false)
 			}
 		}
-		check, scratch := checkSearch(t, r, values, segment.SearchText), new(textmatch.Scratch)
+		d, kind := dialect.Standard, segment.SearchText
+		if seed%3 == 0 {
+			d, kind = dialect.Pinot, segment.SearchPinotText
+		}
+		check, scratch := checkSearch(t, r, values, kind), new(textmatch.Scratch)
 		for range 40 {
 			text := randomTextQuery(r, 2)
-			query, err := textmatch.Parse(text, "")
+			query, err := textmatch.Parse(text, "", d)
 			if err != nil {
 				t.Fatal(text, err)
 			}
@@ -116,15 +122,33 @@ func TestJSONIndexFindsWhatAScanFinds(t *testing.T) {
 			document, _ := json.Marshal(randomDocument(r, 3))
 			values.Append(format.Value{Text: string(document)})
 		}
-		check, scratch := checkSearch(t, r, values, segment.SearchJSON), new(jsonmatch.Scratch)
+		d, kind := dialect.Standard, segment.SearchJSON
+		if seed%3 == 0 {
+			d, kind = dialect.Pinot, segment.SearchPinotJSON
+		}
+		check, scratch := checkSearch(t, r, values, kind), new(jsonmatch.Scratch)
 		for range 40 {
 			text := randomJSONCondition(r, 2)
-			query, err := jsonmatch.Parse(text)
+			query, err := jsonmatch.Parse(text, d)
 			if err != nil {
 				t.Fatal(text, err)
 			}
 			check(text, func(values []string) bool { return query.Match(values[0], scratch) })
 		}
+	}
+}
+
+func TestTextIndexOfRelease1IsNotAskedForStopWords(t *testing.T) {
+	for name, hasStopWords := range map[string]bool{"indexes": false, "stopwords": true} {
+		source := open(t, goldenPath(name+".seg")).Source()
+		guard(t, source, func() {
+			for query, answered := range map[string]bool{"time*": true, `"out of"`: hasStopWords, "o*": hasStopWords, "NOT the": hasStopWords} {
+				rows, err := source.Column("text").Search(segment.SearchText, query)
+				if err != nil || (rows != nil) != answered {
+					t.Errorf("%s: %s gave %v, %v", name, query, rows, err)
+				}
+			}
+		})
 	}
 }
 
@@ -166,12 +190,12 @@ func BenchmarkSearch(b *testing.B) {
 		})
 	}
 	for name, text := range map[string]string{"term": "s7", "prefix": "s7*", "phrase": `"shard s7"`} {
-		query, _ := textmatch.Parse(text, "")
+		query, _ := textmatch.Parse(text, "", dialect.Standard)
 		var scratch textmatch.Scratch
 		compare(name, "note", segment.SearchText, text, func(row int) bool { return query.Match(notes.Texts[row:row+1], &scratch) })
 	}
 	for name, text := range map[string]string{"value": `"items[*].sku" = 's7'`, "element": `"items[*].sku" = 's7' AND "items[*].n" = 1`} {
-		query, _ := jsonmatch.Parse(text)
+		query, _ := jsonmatch.Parse(text, dialect.Standard)
 		var scratch jsonmatch.Scratch
 		compare(name, "doc", segment.SearchJSON, text, func(row int) bool { return query.Match(documents.Texts[row], &scratch) })
 	}

@@ -33,6 +33,8 @@ func NewWriter(schema *format.Schema, opts Options) *Writer {
 //	FLOAT, DOUBLE  float32, float64 or any integer type
 //	BOOLEAN        bool
 //	TIMESTAMP      time.Time, or milliseconds since 1970
+//	TIMESTAMP(6)   a time.Time, or microseconds since 1970
+//	DATE           a time.Time, whose day in its own location counts, or days since 1970
 //	STRING, JSON   string or []byte
 //	BYTES          []byte or string
 //	BIG_DECIMAL    a string such as "-12.50", as does a DECIMAL
@@ -121,7 +123,7 @@ func appendValue(v *vector.Vector, x any) (err error) {
 
 func toInt(t format.Type, x any) (n int64, ok bool) {
 	if moment, isTime := x.(time.Time); isTime {
-		return moment.UnixMilli(), t == format.Timestamp
+		return format.TimeValue(t, moment).Int, t.IsTime()
 	}
 	switch v := reflect.ValueOf(x); {
 	case v.Kind() == reflect.Bool:

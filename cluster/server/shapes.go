@@ -47,6 +47,7 @@ func (s *Server) Shapes(ctx context.Context, request ShapeRequest) (shapes []Sha
 
 var numberBytes = map[format.Type]int{
 	format.Int: 4, format.Float: 4, format.Boolean: 4, format.Long: 8, format.Double: 8, format.Timestamp: 8,
+	format.Date: 4, format.TimestampMicros: 8,
 }
 
 func measure(column segment.Column, rows int) Shape {

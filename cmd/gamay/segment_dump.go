@@ -12,12 +12,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gamaydb/gamay/internal/expr"
+
 	"github.com/spf13/cobra"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/internal/sql"
-	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
 func newSegmentDumpCommand() *cobra.Command {
@@ -114,7 +115,7 @@ func dumpedText(t format.Type, cell any) string {
 	case []byte:
 		return hex.EncodeToString(cell)
 	case time.Time:
-		return string(timefmt.AppendTimestamp(nil, cell.UnixMilli()))
+		return string(expr.AppendText(nil, format.TimeValue(t, cell)))
 	case float64:
 		if t == format.Float {
 			return string(sql.AppendFloat(nil, cell, 32))

@@ -34,6 +34,7 @@ func Field(c *Codec, f *format.Field) {
 	Bool(c, &f.Multi)
 	Bool(c, &f.Nullable)
 	Value(c, &f.Default)
+	Text(c, &f.TimeFormat)
 	c.Require(f.Type.Valid())
 }
 

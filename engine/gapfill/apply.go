@@ -6,7 +6,6 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
-	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/pool"
 )
 
@@ -88,12 +87,4 @@ func (f *Fill) appendRow(dst, src vector.Batch, time format.Value, source func(r
 			column.Append(format.Value{})
 		}
 	}
-}
-
-// timeValue returns a time as the time column holds it.
-func (f *Fill) timeValue(ms int64, t format.Type) (format.Value, error) {
-	if t == format.Timestamp {
-		return format.Value{Type: t, Int: ms}, nil
-	}
-	return expr.ParseText(string(f.format.Append(nil, ms)), t)
 }

@@ -27,7 +27,7 @@ func fill(t *testing.T, timeType format.Type, arguments, rows string) string {
 		v.Null = cell == "null"
 		batch[i%3].Append(v)
 	}
-	plan, err := Plan(statement.Query.Select, types, 1e12)
+	plan, err := Plan(statement.Query.Select, columnsOf(types...), expr.Scope{Now: 1e12})
 	if err == nil {
 		batch, err = plan.Apply(batch, 100, pool.Checkpoint{})
 	}
@@ -103,13 +103,20 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 }
 
+func columnsOf(types ...format.Type) (columns []format.Field) {
+	for _, t := range types {
+		columns = append(columns, format.Field{Type: t})
+	}
+	return columns
+}
+
 // manySeries returns a fill over two steps, and a row at the second for each of more series than a block has rows.
 func manySeries(t *testing.T) (*Fill, vector.Batch) {
 	statement, err := sql.Parse("SELECT GAPFILL(t, '1:SECONDS:EPOCH', '0', '2', '1:SECONDS', TIMESERIESON(host, disk)) AS t, host, disk")
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan, err := Plan(statement.Query.Select, []format.Type{format.Long, format.String, format.Int}, 1e12)
+	plan, err := Plan(statement.Query.Select, columnsOf(format.Long, format.String, format.Int), expr.Scope{Now: 1e12})
 	if err != nil {
 		t.Fatal(err)
 	}

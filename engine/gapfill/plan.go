@@ -23,7 +23,10 @@ const usage = "GAPFILL(time, format, start, end, bucket[, outerBucket], FILL(col
 // Fill is a checked call of GAPFILL. Columns are known by their place in the select list.
 type Fill struct {
 	timeColumn int
+	column     format.Field // of the times
 	format     timefmt.Format
+	// days is the zone on whose clocks steps of whole days are counted. The range and the samples are on those clocks.
+	days       *time.Location
 	start, end int64 // milliseconds; the end is left out
 	step       int64
 	// outerStep is a multiple of step. Times are floored to it, so that an outer query can aggregate steps.
@@ -43,28 +46,28 @@ const (
 
 var ruleNames = map[string]rule{"FILL_DEFAULT_VALUE": fillDefault, "FILL_PREVIOUS_VALUE": fillPrevious}
 
-// Plan checks the call of GAPFILL in a select list. types are those of the items, with the call standing for
-// its first argument. now is what now() returns in the range.
-func Plan(items []sql.Item, types []format.Type, now int64) (*Fill, error) {
+// Plan checks the call of GAPFILL in a select list. columns are those of the items, with the call standing for
+// its first argument.
+func Plan(items []sql.Item, columns []format.Field, scope expr.Scope) (*Fill, error) {
 	isCall := func(item sql.Item) bool { return item.Expr.IsCall(Name) }
 	at := slices.IndexFunc(items, isCall)
 	if at < 0 || slices.ContainsFunc(items[at+1:], isCall) {
 		return nil, errors.New("GAPFILL must be one whole item of the select list, once")
 	}
-	f := &Fill{timeColumn: at, rules: make([]rule, len(items))}
-	if err := f.read(items, types[at], expr.Scope{Now: now}); err != nil {
+	f := &Fill{timeColumn: at, column: columns[at], days: time.UTC, rules: make([]rule, len(items))}
+	if err := f.read(items, scope); err != nil {
 		return nil, fmt.Errorf("GAPFILL: %w", err)
 	}
 	return f, nil
 }
 
-func (f *Fill) read(items []sql.Item, timeType format.Type, scope expr.Scope) error {
+func (f *Fill) read(items []sql.Item, scope expr.Scope) error {
 	args := items[f.timeColumn].Expr.Args
 	clauses := slices.IndexFunc(args, func(e *sql.Expr) bool { return e.IsCall("fill") || e.IsCall("timeserieson") })
 	if clauses != 5 && clauses != 6 {
 		return errors.New("write " + usage)
 	}
-	var settings []format.Value
+	var settings []*expr.Expr
 	for _, arg := range args[1:clauses] {
 		v, err := constant(arg, scope)
 		if err != nil {
@@ -72,11 +75,11 @@ func (f *Fill) read(items []sql.Item, timeType format.Type, scope expr.Scope) er
 		}
 		settings = append(settings, v)
 	}
-	if err := f.readRange(settings); err != nil {
+	if err := f.readRange(settings, cmp.Or(scope.Zone, time.UTC)); err != nil {
 		return err
 	}
-	if f.format.Pattern != nil && timeType == format.Timestamp {
-		return errors.New("a TIMESTAMP has the format 1:MILLISECONDS:TIMESTAMP, not a pattern")
+	if err := f.checkColumn(); err != nil {
+		return err
 	}
 	for _, clause := range args[clauses:] {
 		if err := f.readClause(clause, items); err != nil {
@@ -92,32 +95,40 @@ func (f *Fill) read(items []sql.Item, timeType format.Type, scope expr.Scope) er
 	return nil
 }
 
-func constant(node *sql.Expr, scope expr.Scope) (format.Value, error) {
+func constant(node *sql.Expr, scope expr.Scope) (*expr.Expr, error) {
 	e, err := expr.Bind(node, scope)
 	if err != nil {
-		return format.Value{}, err
+		return nil, err
 	}
 	v, ok := e.Constant()
 	if !ok || v.Null {
-		return v, fmt.Errorf("%s must be a constant", node)
+		return nil, fmt.Errorf("%s must be a constant", node)
 	}
-	return v, nil
+	return e, nil
+}
+
+func textOf(constant *expr.Expr) string {
+	v, _ := constant.Constant()
+	return v.Text
 }
 
 // readRange reads the format, start, end, bucket and perhaps outer bucket.
-func (f *Fill) readRange(settings []format.Value) (err error) {
-	if f.format, err = timefmt.ParseFormat(settings[0].Text); err != nil {
+func (f *Fill) readRange(settings []*expr.Expr, zone *time.Location) (err error) {
+	if f.format, err = timefmt.ParseFormat(textOf(settings[0])); err != nil {
 		return err
 	}
 	var errs [4]error
-	f.step, errs[0] = bucketLength(settings[3].Text)
-	f.outerStep, errs[1] = bucketLength(settings[len(settings)-1].Text)
+	f.step, errs[0] = bucketLength(textOf(settings[3]))
+	f.outerStep, errs[1] = bucketLength(textOf(settings[len(settings)-1]))
 	daily := f.format.Pattern != nil && f.step%millisPerDay == 0
 	if daily {
 		f.followWallClock(settings[1:3])
 	}
-	f.start, errs[2] = f.millis(settings[1])
-	f.end, errs[3] = f.millis(settings[2])
+	if f.step%millisPerDay == 0 && f.holdsInstants() {
+		f.days = zone
+	}
+	f.start, errs[2] = f.bound(settings[1], zone)
+	f.end, errs[3] = f.bound(settings[2], zone)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return err
 	}
@@ -127,7 +138,7 @@ func (f *Fill) readRange(settings []format.Value) (err error) {
 	case daily && f.clocksChange():
 		return errors.New("the clocks change within the range, so its days differ in length: use a pattern without Z or z")
 	case span%f.step != 0:
-		return fmt.Errorf("the range must be a whole number of buckets of %s", settings[3].Text)
+		return fmt.Errorf("the range must be a whole number of buckets of %s", textOf(settings[3]))
 	case f.outerStep%f.step != 0:
 		return errors.New("the outer bucket must be a whole number of buckets")
 	}
@@ -138,15 +149,15 @@ const millisPerDay = 24 * 60 * 60 * 1000
 
 // followWallClock makes all times those that the zone's clocks show, if the pattern allows it. Steps of 24 hours
 // would miss midnight once the clocks have changed. Instants among the bounds are converted.
-func (f *Fill) followWallClock(bounds []format.Value) {
+func (f *Fill) followWallClock(bounds []*expr.Expr) {
 	wall := f.format.Pattern.WallClock()
 	if wall == nil {
 		return
 	}
 	for i, bound := range bounds {
-		if bound.Type == format.Timestamp {
-			_, offset := time.UnixMilli(bound.Int).In(f.format.Pattern.Zone()).Zone()
-			bounds[i].Int += int64(offset) * 1000
+		if v, _ := bound.Constant(); expr.IsInstant(v.Type, bound.TimeFormat()) {
+			shown := timefmt.ToWall(v.Time().UnixMilli(), f.format.Pattern.Zone())
+			bounds[i] = expr.Constant(format.Value{Type: format.Timestamp, Int: shown})
 		}
 	}
 	f.format.Pattern = wall
@@ -165,26 +176,11 @@ func bucketLength(spec string) (int64, error) {
 	return size.Millis(), err
 }
 
-// millis returns the time that a value stands for.
-func (f *Fill) millis(v format.Value) (int64, error) {
-	switch v.Type {
-	case format.Timestamp:
-		return v.Int, nil
-	case format.String:
-		return f.format.Parse(v.Text)
-	}
-	n, err := expr.Convert(v, format.Long)
-	if err != nil {
-		return 0, err
-	}
-	return f.format.ToMillis(n.Int)
-}
-
 func (f *Fill) readClause(clause *sql.Expr, items []sql.Item) error {
 	switch {
 	case clause.IsCall("timeserieson"):
 		for _, arg := range clause.Args {
-			column, err := f.column(arg, items)
+			column, err := f.item(arg, items)
 			if err != nil {
 				return err
 			}
@@ -194,7 +190,7 @@ func (f *Fill) readClause(clause *sql.Expr, items []sql.Item) error {
 	case !clause.IsCall("fill") || len(clause.Args) != 2:
 		return errors.New("write " + usage)
 	}
-	column, err := f.column(clause.Args[0], items)
+	column, err := f.item(clause.Args[0], items)
 	if err != nil {
 		return err
 	}
@@ -206,8 +202,8 @@ func (f *Fill) readClause(clause *sql.Expr, items []sql.Item) error {
 	return nil
 }
 
-// column finds the selected item that e names, by its alias or by being the same.
-func (f *Fill) column(e *sql.Expr, items []sql.Item) (int, error) {
+// item finds the selected item that e names, by its alias or by being the same.
+func (f *Fill) item(e *sql.Expr, items []sql.Item) (int, error) {
 	at := slices.IndexFunc(items, func(item sql.Item) bool { return e.Kind == sql.Column && item.Alias == e.Name })
 	if at < 0 {
 		at = slices.IndexFunc(items, func(item sql.Item) bool {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gamaydb/gamay/internal/timefmt"
+
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/hashtab"
@@ -35,6 +37,7 @@ func (f *Fill) samples(rows vector.Batch, checkpoint pool.Checkpoint) ([]sample,
 		if err != nil {
 			return nil, nil, fmt.Errorf("GAPFILL: %w", err)
 		}
+		ms = timefmt.ToWall(ms, f.days)
 		if ms < f.end {
 			samples = append(samples, sample{time: ms, row: row})
 		}

@@ -30,14 +30,10 @@ func (p *Planner) gapfill(q *sql.Query, visible *names) (Operator, error) {
 	if err != nil {
 		return nil, err
 	}
-	var types []format.Type
-	for _, field := range input.Columns() {
-		types = append(types, field.Type)
-	}
-	if len(types) != len(q.Select) || slices.ContainsFunc(q.Select, func(item sql.Item) bool { return item.Expr.Kind == sql.Star }) {
+	if len(input.Columns()) != len(q.Select) || slices.ContainsFunc(q.Select, func(item sql.Item) bool { return item.Expr.Kind == sql.Star }) {
 		return nil, fault.New(fault.Validation, "GAPFILL needs its columns listed, not *")
 	}
-	fill, err := gapfill.Plan(q.Select, types, p.Settings.Now)
+	fill, err := gapfill.Plan(q.Select, input.Columns(), p.Settings.Scope())
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +44,7 @@ func (p *Planner) gapfill(q *sql.Query, visible *names) (Operator, error) {
 // GAPFILL over a subquery is outermost, it labels every column with the type of the time.
 func PinotLabels(q *sql.Query, columns []format.Field) []format.Field {
 	time := slices.IndexFunc(q.Select, isGapfill)
-	if time < 0 || q.From == nil || q.From.Query == nil || columns[time].Type == format.Timestamp { // which Pinot cannot fill
+	if time < 0 || q.From == nil || q.From.Query == nil || columns[time].Type.IsTime() { // which Pinot cannot fill
 		return nil
 	}
 	return slices.Repeat(columns[time:time+1], len(columns))

@@ -215,7 +215,7 @@ func (p *Planner) finish(q *sql.Query, input Operator, items []sql.Item) (Operat
 	}
 	from := &relation{fields: out.columns}
 	for i, field := range out.columns {
-		out.outputs = append(out.outputs, expr.Input(i, field.Type, field.Multi))
+		out.outputs = append(out.outputs, p.Settings.Input(i, &field))
 	}
 	scope := p.Settings.Scope()
 	scope.PostAggregate = true

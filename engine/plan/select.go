@@ -50,7 +50,7 @@ func (p *Planner) selectFrom(q *sql.Query, visible *names) (Operator, error) {
 		err = r.planSelection(out, c)
 	}
 	for i, e := range out.outputs {
-		out.columns = append(out.columns, format.Field{Name: r.nameOf(i, q.From != nil), Type: e.Type, Multi: e.Multi})
+		out.columns = append(out.columns, format.Field{Name: r.nameOf(i, q.From != nil), Type: e.Type, Multi: e.Multi, TimeFormat: e.TimeFormat()})
 		if item := r.items[i]; item.Kind == sql.Literal && item.Value.Type == 0 {
 			out.untyped = append(out.untyped, i)
 		}
@@ -141,8 +141,8 @@ func (r *resolver) planSelection(out *reduce, c clauses) error {
 		return err
 	}
 	out.input, out.by = source, source.plan.Directions()
-	for i, shape := range source.plan.Output {
-		if input := expr.Input(i, shape.Type, shape.Multi); i < len(c.order) {
+	for i := range source.plan.Output {
+		if input := source.plan.Result(i); i < len(c.order) {
 			out.keys = append(out.keys, input)
 		} else {
 			out.outputs = append(out.outputs, input)
@@ -202,7 +202,7 @@ func (r *resolver) groupScope(groups *scan.Plan) (scope expr.Scope) {
 		case r.Context.Err() != nil:
 			return nil, r.Context.Err()
 		case i >= 0:
-			return expr.Input(i, groups.Output[i].Type, groups.Output[i].Multi), nil
+			return groups.Result(i), nil
 		case node.Kind == sql.Column:
 			return nil, fault.New(fault.SQLParsing, "%s must be among the keys of GROUP BY or DISTINCT, or inside an aggregate", node)
 		case node.IsCall(scan.LookupCall):

@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	"github.com/gamaydb/gamay/internal/expr"
+
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
@@ -22,15 +24,24 @@ func (r *resolver) rowsOf(q *sql.Query, visible *names) (vector.Batch, []format.
 	return rows, op.Columns(), err
 }
 
-func (r *resolver) columnOf(q *sql.Query) (*vector.Vector, error) {
-	rows, _, err := r.rowsOf(q, r.visible)
+func (r *resolver) columnOf(q *sql.Query) (_ *vector.Vector, timeFormat string, err error) {
+	rows, fields, err := r.rowsOf(q, r.visible)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if len(rows) != 1 || rows[0].Multi {
-		return nil, fault.New(fault.Validation, "a subquery in an expression must select one single-value column")
+		return nil, "", fault.New(fault.Validation, "a subquery in an expression must select one single-value column")
 	}
-	return rows[0], nil
+	return rows[0], fields[0].TimeFormat, nil
+}
+
+// literalIn returns a literal for a value that keeps its time format, if it has one.
+func literalIn(v format.Value, timeFormat string) *sql.Expr {
+	if timeFormat == "" {
+		return literal(v)
+	}
+	spec := literal(format.Value{Type: format.String, Text: timeFormat})
+	return &sql.Expr{Kind: sql.Call, Name: expr.AsTime, Args: []*sql.Expr{literal(v), spec}}
 }
 
 // singleValue replaces a subquery by its one value, or by null if it has no row.
@@ -39,7 +50,7 @@ func (r *resolver) singleValue(node *sql.Expr) (*sql.Expr, error) {
 	if q.Limit < 0 {
 		q.Limit = 2
 	}
-	values, err := r.columnOf(&q)
+	values, timeFormat, err := r.columnOf(&q)
 	switch {
 	case err != nil:
 		return nil, err
@@ -49,7 +60,7 @@ func (r *resolver) singleValue(node *sql.Expr) (*sql.Expr, error) {
 		return nil, fault.New(fault.Execution, "the subquery at line %d, column %d stands for one value, but gives several rows",
 			node.Pos.Line, node.Pos.Column)
 	}
-	return literal(values.Value(0)), nil
+	return literalIn(values.Value(0), timeFormat), nil
 }
 
 // inSubquery replaces IN (SELECT …) by IN with a list, which indexes can answer like any other.
@@ -65,7 +76,7 @@ func (r *resolver) inSubquery(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 	} else {
 		q = sql.Query{Distinct: true, Select: everything, From: &sql.From{Query: node.Args[1].Query}, Limit: -1}
 	}
-	members, err := r.columnOf(&q)
+	members, timeFormat, err := r.columnOf(&q)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +88,7 @@ func (r *resolver) inSubquery(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 		return nil, err
 	}
 	for i := range members.Len() {
-		in.Args = append(in.Args, literal(members.Value(i)))
+		in.Args = append(in.Args, literalIn(members.Value(i), timeFormat))
 	}
 	return in, nil
 }

@@ -42,32 +42,46 @@ func (p *Planner) union(q *sql.Query, visible *names) (Operator, error) {
 
 func (u *union) agreeOnTypes(scope expr.Scope) error {
 	u.columns = slices.Clone(u.branches[0].Columns())
-	typed := make([]bool, len(u.columns))
 	for _, branch := range u.branches {
 		if !slices.EqualFunc(branch.Columns(), u.columns, func(a, b format.Field) bool { return a.Multi == b.Multi }) {
 			return fault.New(fault.Validation, "the branches of UNION ALL must have as many columns, and multi-value ones in the same places")
 		}
-		for i, field := range branch.Columns() {
-			switch {
-			case alwaysNull(branch, i):
-			case typed[i]:
-				u.columns[i].Type = scope.CommonType(u.columns[i].Type, field.Type)
-			default:
-				u.columns[i].Type, typed[i] = field.Type, true
-			}
+		u.casts = append(u.casts, make([]*expr.Expr, len(u.columns)))
+	}
+	for i := range u.columns {
+		if err := u.agreeOnType(i, scope); err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+func (u *union) agreeOnType(i int, scope expr.Scope) (err error) {
+	var inputs []*expr.Expr
 	for _, branch := range u.branches {
-		casts := make([]*expr.Expr, len(u.columns))
-		for i, field := range branch.Columns() {
-			var err error
-			if alwaysNull(branch, i) {
-				casts[i] = expr.Constant(nullOf(u.columns[i].Type))
-			} else if casts[i], err = expr.Cast(expr.Input(i, field.Type, field.Multi), u.columns[i].Type, scope); err != nil {
-				return err
-			}
+		if field := branch.Columns()[i]; !alwaysNull(branch, i) {
+			inputs = append(inputs, expr.Input(i, field.Type, field.Multi).WithTimeFormat(field.TimeFormat))
 		}
-		u.casts = append(u.casts, casts)
+	}
+	column := &u.columns[i]
+	if inputs, column.TimeFormat, err = expr.CommonTimes(inputs, scope); err != nil {
+		return err
+	}
+	if len(inputs) > 0 {
+		column.Type = inputs[0].Type
+	}
+	for _, input := range inputs {
+		column.Type = scope.CommonType(column.Type, input.Type)
+	}
+	for b, branch := range u.branches {
+		if alwaysNull(branch, i) {
+			u.casts[b][i] = expr.Constant(nullOf(column.Type))
+			continue
+		}
+		if u.casts[b][i], err = expr.Cast(inputs[0], column.Type, scope); err != nil {
+			return err
+		}
+		inputs = inputs[1:]
 	}
 	return nil
 }

@@ -100,8 +100,13 @@ func fullTypeName(f *format.Field) string {
 
 // TypeName returns the name that replies give a type.
 func TypeName(t format.Type, multi bool) string {
-	if t.IsDecimal() { // which Pinot's clients do not know
+	switch { // Pinot's clients know none of these
+	case t.IsDecimal():
 		t = format.BigDecimal
+	case t == format.TimestampMicros:
+		t = format.Timestamp
+	case t == format.Date || t == format.Interval:
+		t = format.String
 	}
 	if multi {
 		return t.String() + "_ARRAY"

@@ -39,7 +39,11 @@ const (
 	opaque // anything else
 )
 
-var searchKinds = map[string]segment.SearchKind{"textmatch": segment.SearchText, "jsonmatch": segment.SearchJSON}
+// searchKinds holds the search that answers each function, by whether names have their standard meaning.
+var searchKinds = map[bool]map[string]segment.SearchKind{
+	true:  {"textmatch": segment.SearchText, "jsonmatch": segment.SearchJSON},
+	false: {"textmatch": segment.SearchPinotText, "jsonmatch": segment.SearchPinotJSON},
+}
 
 // analyse turns e, which was bound from source, into a condition.
 func (p *Plan) analyse(e *expr.Expr, source *sql.Expr, negated bool) *condition {
@@ -86,7 +90,7 @@ func (p *Plan) leaf(e *expr.Expr, source *sql.Expr, negated bool) *condition {
 		c.kind, c.test = columnTest, expr.Test{Operand: e, Negated: negated, Values: []format.Value{trueValue}}
 	} else if len(args) > 0 {
 		c.slot, bare = args[0].Slot()
-		if c.search = searchKinds[e.Name()]; bare && c.search != 0 && len(args) == 2 {
+		if c.search = searchKinds[p.Dialect.StandardNames][e.Name()]; bare && c.search != 0 && len(args) == 2 {
 			if query, constant := args[1].Constant(); constant && !query.Null {
 				c.kind, c.query = searchTest, query.Text
 			}
@@ -123,7 +127,7 @@ func (p *Plan) join(a, b *condition) *condition {
 	}
 	args := []*expr.Expr{a.test.Operand}
 	for _, v := range slices.Concat(a.test.Values, b.test.Values) {
-		args = append(args, expr.Constant(v))
+		args = append(args, expr.Constant(v).WithTimeFormat(a.test.Operand.TimeFormat()))
 	}
 	in, err := expr.Apply(sql.In, args, p.scope())
 	if err != nil {

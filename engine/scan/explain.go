@@ -28,7 +28,10 @@ const (
 	StepMatchAll = "FILTER_MATCH_ENTIRE_SEGMENT"
 )
 
-var searchOrigins = map[segment.SearchKind]string{segment.SearchText: "TEXT_INDEX", segment.SearchJSON: "JSON_INDEX"}
+var searchOrigins = map[segment.SearchKind]string{
+	segment.SearchText: "TEXT_INDEX", segment.SearchPinotText: "TEXT_INDEX",
+	segment.SearchJSON: "JSON_INDEX", segment.SearchPinotJSON: "JSON_INDEX",
+}
 
 func codeSegmentPlan(c *codec.Codec, p *SegmentPlan) {
 	codec.Int(c, &p.Segments)

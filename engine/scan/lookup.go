@@ -99,11 +99,12 @@ func (s *Settings) BindLookup(call *sql.Expr, scope expr.Scope) (*expr.Expr, err
 		keys[k] = key
 	}
 	nullHandling := s.NullHandling
-	return expr.Custom(l.Field.Type, l.Field.Multi, keys, func(dst *vector.Vector, keys []*vector.Vector, rows int) error {
+	found := expr.Custom(l.Field.Type, l.Field.Multi, keys, func(dst *vector.Vector, keys []*vector.Vector, rows int) error {
 		if l.Column == nil {
 			return fault.New(fault.Internal, "dimension table %s was not opened for a lookUp", l.Table)
 		}
 		l.Column.Find(dst, keys, rows, nullHandling)
 		return nil
-	}), nil
+	})
+	return found.WithTimeFormat(s.Input(0, &l.Field).TimeFormat()), nil
 }

@@ -118,7 +118,7 @@ func (p *Plan) input(name string) (*expr.Expr, error) {
 		}
 		slot, p.slots = len(p.slots), append(p.slots, field)
 	}
-	return expr.Input(slot, p.slots[slot].Type, p.slots[slot].Multi), nil
+	return p.Input(slot, p.slots[slot]), nil
 }
 
 func (p *Plan) slot(name string) int {

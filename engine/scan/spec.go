@@ -64,7 +64,8 @@ func (s *Settings) Option(name string) (value string) {
 
 // Scope returns the scope in which the query's expressions are bound, without the means to resolve names.
 func (s *Settings) Scope() expr.Scope {
-	return expr.Scope{Dialect: s.Dialect, Width: s.Width, NullHandling: s.NullHandling, Now: s.Now}
+	zone, _ := s.Zone() // it was checked with the other options
+	return expr.Scope{Zone: zone, Dialect: s.Dialect, Width: s.Width, NullHandling: s.NullHandling, Now: s.Now}
 }
 
 // Code describes s to a codec.

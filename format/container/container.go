@@ -74,6 +74,7 @@ const (
 	SectionJSONTerms    SectionKind = 15
 	SectionJSONPostings SectionKind = 16
 	SectionNullElements SectionKind = 17
+	SectionStopWords    SectionKind = 18
 )
 
 var sectionNames = [...]string{
@@ -82,6 +83,7 @@ var sectionNames = [...]string{
 	SectionBloom: "bloom", SectionRange: "range", SectionStarTree: "star-tree", SectionArrival: "arrival",
 	SectionTextTerms: "text-terms", SectionTextPostings: "text-postings",
 	SectionJSONTerms: "json-terms", SectionJSONPostings: "json-postings", SectionNullElements: "null-elements",
+	SectionStopWords: "stop-words",
 }
 
 func (k SectionKind) known() bool    { return k >= SectionSegment && int(k) < len(sectionNames) }

@@ -149,7 +149,7 @@ func (r *Reader) Type() format.Type {
 		digits := r.take(2)
 		t, size = t|format.Type(digits[0])<<8|format.Type(digits[1])<<16, 3
 	}
-	if !t.Valid() {
+	if !t.Valid() || t == format.Interval {
 		r.Section.Fail(r.At-size, "there is no value type %d", uint32(t))
 	}
 	return explained(r, "type", size, t)

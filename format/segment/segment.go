@@ -110,10 +110,12 @@ type Totals struct{ Sum, Min, Max float64 }
 // SearchKind names an index that takes a query of its own.
 type SearchKind uint8
 
-// The kinds of search.
+// The kinds of search, in the standard dialect and in Pinot's.
 const (
 	SearchText SearchKind = iota + 1
 	SearchJSON
+	SearchPinotText
+	SearchPinotJSON
 )
 
 // Dictionary numbers a column's distinct values from 0.

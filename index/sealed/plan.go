@@ -55,7 +55,7 @@ func (b *builder) checkSchema() error {
 		switch {
 		case names[field.Name]:
 			return fmt.Errorf("the schema has two columns named %q", field.Name)
-		case !field.Type.Valid() || field.Role > format.DateTime:
+		case !field.Type.Valid() || field.Type == format.Interval || field.Role > format.DateTime:
 			return fmt.Errorf("column %q has no valid type or role", field.Name)
 		case field.Default.Type != 0 && field.Default.Type.Kind() != field.Type.Kind():
 			return fmt.Errorf("column %q is %v, but its default is %v", field.Name, field.Type, field.Default.Type)

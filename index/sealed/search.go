@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gamaydb/gamay/internal/dialect"
+
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/gamaydb/gamay/format"
@@ -34,25 +36,35 @@ func (x searchIndex) suits(field *format.Field) bool {
 // encodeSearch writes the sections of the text and JSON indexes.
 func (w *columnWriter) encodeSearch() (err error) {
 	if w.opts.Text {
-		err = w.encodeTerms(textIndex, new(textmatch.Scratch).Terms)
+		var words terms.TextBuilder
+		err = w.encodeTerms(textIndex, &words, new(textmatch.Scratch).Terms)
+		if !words.Empty() {
+			w.add(container.SectionStopWords, words.StopWordSection())
+		}
 	}
 	if w.opts.JSON && err == nil {
-		err = w.encodeTerms(jsonIndex, new(jsonmatch.Scratch).Terms)
+		err = w.encodeTerms(jsonIndex, new(terms.Builder), new(jsonmatch.Scratch).Terms)
 	}
 	return err
 }
 
-func (w *columnWriter) encodeTerms(x searchIndex, split func(values []string, visit func(term string))) error {
+type termBuilder interface {
+	Add(term string)
+	EndRow()
+	Sections() (terms, rows []byte, err error)
+}
+
+func (w *columnWriter) encodeTerms(x searchIndex, builder termBuilder, split func(values []string, visit func(term string))) error {
 	if !x.suits(w.field) {
 		return errors.New(x.needs)
 	}
-	var builder terms.Builder
+	add := builder.Add
 	var values vector.Vector
 	for first := 0; first < w.rows; first += segment.BlockRows {
 		w.read(first, min(first+segment.BlockRows, w.rows), &values)
 		for row := range values.Len() {
 			from, to := values.Span(row)
-			split(values.Texts[from:to], builder.Add)
+			split(values.Texts[from:to], add)
 			builder.EndRow()
 		}
 	}
@@ -80,22 +92,42 @@ func (c *column) openTerms(x searchIndex) *terms.Index {
 func (c *column) Search(kind segment.SearchKind, query string) (*roaring.Bitmap, error) {
 	switch kind {
 	case segment.SearchText:
-		return search(c.openTerms(textIndex), query, func(query string) (*textmatch.Query, error) { return textmatch.Parse(query, "") })
+		return c.searchText(query, dialect.Standard)
+	case segment.SearchPinotText:
+		return c.searchText(query, dialect.Pinot)
 	case segment.SearchJSON:
-		return search(c.openTerms(jsonIndex), query, jsonmatch.Parse)
+		return c.searchJSON(query, dialect.Standard)
+	case segment.SearchPinotJSON:
+		return c.searchJSON(query, dialect.Pinot)
 	}
 	return nil, fmt.Errorf("there is no search of kind %d", kind)
 }
 
-type searcher interface {
-	Search(segment.TermIndex) *roaring.Bitmap
-}
-
-func search[Q searcher](index *terms.Index, query string, parse func(string) (Q, error)) (*roaring.Bitmap, error) {
+func (c *column) searchText(query string, d dialect.Dialect) (*roaring.Bitmap, error) {
+	index := c.openTerms(textIndex)
 	if index == nil {
 		return nil, nil
 	}
-	parsed, err := parse(query)
+	parsed, err := textmatch.Parse(query, "", d)
+	if err != nil {
+		return nil, err
+	}
+	if !parsed.NeedsStopWords() {
+		return parsed.Search(index), nil
+	}
+	section := c.find(container.SectionStopWords)
+	if section == nil { // release 1 did not write it, so the values are scanned
+		return nil, nil
+	}
+	return parsed.Search(index.WithStopWords(section)), nil
+}
+
+func (c *column) searchJSON(query string, d dialect.Dialect) (*roaring.Bitmap, error) {
+	index := c.openTerms(jsonIndex)
+	if index == nil {
+		return nil, nil
+	}
+	parsed, err := jsonmatch.Parse(query, d)
 	if err != nil {
 		return nil, err
 	}
@@ -108,6 +140,9 @@ func (c *column) verifySearch(r report) {
 		if index := c.openTerms(x); index != nil {
 			r.note(c, x.terms, index.Terms.Verify())
 			r.note(c, x.postings, index.Lists.Verify())
+			if section := c.find(container.SectionStopWords); section != nil && x == textIndex {
+				r.note(c, container.SectionStopWords, index.WithStopWords(section).StopWords.Verify())
+			}
 		}
 	}
 }

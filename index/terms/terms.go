@@ -44,10 +44,13 @@ func (b *Builder) Add(term string) {
 // EndRow moves on to the next row.
 func (b *Builder) EndRow() { b.ends = append(b.ends, uint32(len(b.ids))) }
 
+// Empty reports whether no row has a term.
+func (b *Builder) Empty() bool { return len(b.ids) == 0 }
+
 // Sections returns the section of terms and that of their rows, or nil if there are no terms.
 func (b *Builder) Sections() (terms, rows []byte, err error) {
 	switch {
-	case len(b.ids) == 0:
+	case b.Empty():
 		return nil, nil, nil
 	case len(b.ids) > sequence.MaxLen:
 		return nil, nil, fmt.Errorf("an index holds at most %d terms of rows", sequence.MaxLen)

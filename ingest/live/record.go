@@ -94,8 +94,8 @@ func (s Spec) describeTimes(source segment.Source) (*completion.TimeRange, *time
 func (s Spec) clock(column string) func(format.Value) (int64, error) {
 	switch field := s.Schema.Field(column); {
 	case field == nil:
-	case field.Type == format.Timestamp:
-		return func(v format.Value) (int64, error) { return v.Int, nil }
+	case field.Type.IsTime():
+		return func(v format.Value) (int64, error) { return v.Time().UnixMilli(), nil }
 	case field.Role == format.DateTime:
 		return field.Millis
 	}

@@ -22,6 +22,8 @@ func (r *Rows) convertType(c *column, v *decode.Value) (format.Value, error) {
 		return c.null, nil
 	case v.IsObject() && c.HoldsTimes():
 		return r.fromTimestampMessage(c, v)
+	case c.Type == format.Date || c.Type == format.TimestampMicros:
+		return r.toDateOrMicros(c, v)
 	case c.Role == format.DateTime && v.Kind == decode.Instant:
 		return c.fromInstant(v)
 	case c.Role == format.DateTime && (v.Kind == decode.Text || v.Kind == decode.Cell):

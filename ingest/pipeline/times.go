@@ -23,7 +23,7 @@ var (
 
 	timeFunctions = strings.Fields(`extract year yearofweek yow quarter month monthofyear week weekofyear dayofyear doy dayofmonth day
 		dayofweek dow hour minute second millisecond timestampadd dateadd timestampdiff datediff totimestamp fromtimestamp
-		todatetime toiso8601`)
+		todatetime toiso8601 datepart timebucket datebin attimezone`)
 )
 
 // findTimeUses adds the columns under node that are used as times. isTime says whether node itself is.

@@ -69,3 +69,11 @@ func TestLogicalTypesCanBeTurnedOnAndOff(t *testing.T) {
 	expectOfTimes(t, columns, divided, counts, "decoder.prop.enableLogicalTypes", "false")
 	expectOfTimes(t, columns, divided, counts, "decoder.prop.extractRawTimeValues", "true")
 }
+
+func TestDatesAndMicrosecondsAreStoredAsSuch(t *testing.T) {
+	expectOfTimes(t, "us TIMESTAMP(6), d DATE, day DATE", transforms("day", "us"), "2024-02-29 12:34:56.123456|2024-02-29|2024-02-29")
+	s := newTestStream(t, "us TIMESTAMP(6), d DATE", "")
+	s.expect(t, `{"us": "2024-02-29T13:34:56.123456+01:00", "d": "2024-02-29"}`, "2024-02-29 12:34:56.123456|2024-02-29")
+	s.expect(t, `{"us": 1709210096123.5, "d": 19782}`, "2024-02-29 12:34:56.1235|2024-02-29")
+	s.expect(t, `{"us": "", "d": 20240229}`, "NULL(1970-01-01 00:00:00.0)|2024-02-29")
+}

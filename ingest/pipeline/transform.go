@@ -9,7 +9,6 @@ import (
 	"github.com/gamaydb/gamay/ingest/decode"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
-	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
 // transform fills a slot that a record leaves null.
@@ -104,8 +103,10 @@ func untyped(v format.Value, arena *vector.Arena) decode.Value {
 		return decode.Value{}
 	case v.Type == format.Boolean:
 		return decode.Value{Kind: decode.Bool, Int: v.Int}
-	case v.Type == format.Timestamp:
-		return decode.Value{Kind: decode.Instant, Unit: timefmt.Milliseconds, Int: v.Int}
+	case v.Type.IsTime():
+		return decode.Value{Kind: decode.Instant, Unit: instantUnits[v.Type], Int: v.Int}
+	case v.Type == format.Interval:
+		return decode.Value{Kind: decode.Int, Int: v.Int / 1000}
 	case v.Type.Kind() == format.KindInt && !v.Type.IsDecimal():
 		return decode.Value{Kind: decode.Int, Int: v.Int}
 	case v.Type == format.Float:

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/gamaydb/gamay/internal/dialect"
+
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
@@ -37,7 +39,7 @@ func readExpression(o *object, key string) *Expression {
 	if text == "" || o.doc.err != nil {
 		return nil
 	}
-	tree, err := sql.ParseExpr(text)
+	tree, err := sql.ParseExprIn(text, dialect.Pinot)
 	if err != nil {
 		o.fail(key, "%v", err)
 		return nil

@@ -2,10 +2,12 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
@@ -33,9 +35,8 @@ type Field struct {
 	// MaxLength, if above zero, is the most characters of text, or bytes of BYTES, before TooLong applies.
 	MaxLength int
 	TooLong   LengthStrategy
-	// TimeFormat says how a date-time column spells its instants, in a form that timefmt parses. Time is the result.
-	TimeFormat string
-	Time       timefmt.Format
+	// Time is the parsed TimeFormat of a date-time column.
+	Time timefmt.Format
 
 	transform *Expression // the older place for the column's entry in transformConfigs
 }
@@ -177,12 +178,14 @@ func (f *Field) readLength(o *object) {
 	}
 }
 
+// ownFormats holds the format of each type of time, which no schema can change.
+var ownFormats = map[format.Type]string{
+	format.Timestamp: "TIMESTAMP", format.TimestampMicros: "1:MICROSECONDS:EPOCH", format.Date: "1:DAYS:EPOCH",
+}
+
 func (f *Field) readTimeFormat(o *object) {
 	o.accept("sampleValue")
-	f.TimeFormat = o.text("format")
-	if f.Type == format.Timestamp {
-		f.TimeFormat = "TIMESTAMP"
-	}
+	f.TimeFormat = cmp.Or(ownFormats[f.Type], o.text("format"))
 	parsed(o, "granularity", timefmt.Granularity{}, timefmt.ParseGranularity)
 	var err error
 	switch f.Time, err = timefmt.ParseFormat(f.TimeFormat); {
@@ -199,12 +202,15 @@ func (f *Field) readTimeFormat(o *object) {
 
 // HoldsTimes reports whether the column's values are times, by its role or by its type.
 func (f *Field) HoldsTimes() bool {
-	return f.Role == format.DateTime || f.Type == format.Timestamp || f.Type == format.TimestampMicros || f.Type == format.Date
+	return f.Role == format.DateTime || f.Type.IsTime()
 }
 
 // Millis returns the instant that a value of a date-time column stands for.
 func (f *Field) Millis(v format.Value) (int64, error) {
-	if f.Type == format.String {
+	switch {
+	case v.Type.IsTime():
+		return v.Time().UnixMilli(), nil
+	case f.Type == format.String:
 		return f.Time.Parse(v.Text)
 	}
 	count, err := expr.Convert(v, format.Long)
@@ -216,6 +222,9 @@ func (f *Field) Millis(v format.Value) (int64, error) {
 
 // TimeValue returns the value that stands for an instant in a date-time column.
 func (f *Field) TimeValue(ms int64) (format.Value, error) {
+	if f.Type.IsTime() {
+		return format.TimeValue(f.Type, time.UnixMilli(ms).UTC()), nil
+	}
 	if f.Time.Pattern == nil && f.Type != format.String {
 		return expr.Convert(format.Value{Type: format.Long, Int: f.Time.FromMillis(ms)}, f.Type)
 	}

@@ -91,7 +91,7 @@ var (
 	isDateTime = need{"one of the dateTimeFieldSpecs", func(f *Field) bool { return f.Role == format.DateTime }}
 	isBoolean  = need{"a single-value BOOLEAN", func(f *Field) bool { return !f.Multi && f.Type == format.Boolean }}
 	isText     = need{"a STRING or JSON", func(f *Field) bool { return f.Type == format.String || f.Type == format.JSON }}
-	isNumber   = need{"a single-value number", func(f *Field) bool { return !f.Multi && (f.Type.Numeric() || f.Type == format.Timestamp) }}
+	isNumber   = need{"a single-value number", func(f *Field) bool { return !f.Multi && (f.Type.Numeric() || f.Type.IsTime()) }}
 )
 
 // column checks that the column which a setting names exists and meets its needs.

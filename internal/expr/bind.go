@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
@@ -26,6 +27,8 @@ type Scope struct {
 	Width Width
 	// Now is what now() returns, in epoch milliseconds.
 	Now int64
+	// Zone is the zone in which times are read, shown and cut into days. Nil is UTC.
+	Zone *time.Location
 	// PostAggregate is for expressions over finished groups. There, sums and products of whole numbers stay
 	// LONG, and nulls are kept even without NullHandling, so that SUM(a) / NULLIF(SUM(b), 0) can be null.
 	PostAggregate bool
@@ -110,10 +113,14 @@ type call struct {
 
 func (fn *Function) call(args []*Expr, scope Scope) (*Expr, error) {
 	if len(args) < fn.minArgs || len(args) > fn.maxArgs {
-		return nil, fmt.Errorf("wrong number of arguments (%d): use %s", len(args), fn.Signature)
+		err := fmt.Errorf("wrong number of arguments (%d): use %s", len(args), fn.Signature)
+		if other := pinotMeanings[fn.key]; other != nil && len(args) >= other.minArgs && len(args) <= other.maxArgs {
+			err = fmt.Errorf("%w; %s", err, dialect.Switch)
+		}
+		return nil, err
 	}
 	c := &call{name: fn.key, args: args, scope: scope}
-	e := fn.bind(c)
+	e := c.bindWithTimes(fn.bind)
 	if c.err == nil && e.form == computed && e.name == "" {
 		e.name, e.args = fn.key, c.args
 		e = c.finish(e)
@@ -135,7 +142,7 @@ func (c *call) finish(e *Expr) *Expr {
 	}
 	e.keepsNulls = c.keepsNulls()
 	if e.nulls == strict && slices.ContainsFunc(e.operands, (*Expr).isNull) {
-		return &Expr{Type: e.Type, Multi: e.Multi, form: constant, value: null(e.Type)}
+		return &Expr{Type: e.Type, Multi: e.Multi, form: constant, value: null(e.Type), timeFormat: e.timeFormat}
 	}
 	if !allConstant(e.operands) {
 		return e
@@ -164,7 +171,7 @@ func folded(e *Expr) *Expr {
 		elements[i] = v.Value(i)
 	}
 	if !e.Multi {
-		return Constant(elements[0])
+		return Constant(elements[0]).withFormat(e.timeFormat)
 	}
 	array := constantArray(e.Type, elements)
 	array.value.Null = v.IsNull(0)
@@ -240,7 +247,8 @@ func (c *call) multi(i int) *Expr {
 // as returns argument i as a single value that is held as one of type t is.
 func (c *call) as(i int, t format.Type) *Expr {
 	e := c.single(i)
-	if t == format.Long && e.Type.Kind() == format.KindInt && !e.Type.IsDecimal() || t == format.Double && e.Type == format.Float ||
+	if t == format.Long && e.Type.Kind() == format.KindInt && !e.Type.IsDecimal() && !pinotLacks(e.Type) ||
+		t == format.Double && e.Type == format.Float ||
 		t == format.String && e.Type == format.JSON {
 		return e
 	}

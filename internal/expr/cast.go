@@ -65,6 +65,9 @@ func (c *call) typeArgument(i int) (t format.Type, multi bool) {
 
 // convert returns e with another type.
 func (c *call) convert(e *Expr, to format.Type) *Expr {
+	if converted := c.convertTimes(e, to); converted != nil {
+		return converted
+	}
 	from := e.Type
 	switch {
 	case e.untyped:
@@ -86,7 +89,7 @@ func (c *call) convert(e *Expr, to format.Type) *Expr {
 	case sameRepresentation(from, to):
 		cast.kernel = relabel
 		cast.rising()
-	case from.Kind() == format.KindInt && to == format.Double:
+	case from.Kind() == format.KindInt && to == format.Double && !pinotLacks(from):
 		cast.kernel = widenToDouble
 		cast.rising()
 	default:
@@ -107,7 +110,7 @@ func sameRepresentation(from, to format.Type) bool {
 	}
 	switch to {
 	case format.Long, format.Timestamp:
-		return from.Kind() == format.KindInt && from.Scale() == 0
+		return from.Kind() == format.KindInt && from.Scale() == 0 && !pinotLacks(from)
 	case format.Int:
 		return from == format.Boolean
 	case format.Double:
@@ -155,7 +158,7 @@ func convertEach(convert func(format.Value, format.Type) (format.Value, error)) 
 					v = zero(to)
 				case isText(to):
 					v.Text = r.keep(AppendText(r.buffer(), v))
-				case to == format.BigDecimal && v.Type.Kind() == format.KindInt:
+				case to == format.BigDecimal && v.Type.Kind() == format.KindInt && !pinotLacks(v.Type):
 					v.Text = r.keep(format.AppendBigDecimal(r.buffer(), v.Int, v.Type.Scale()))
 				default:
 					v, r.err = convert(v, to)
@@ -188,6 +191,8 @@ func (s *Scope) CommonType(a, b format.Type) format.Type {
 	switch {
 	case a == b:
 		return a
+	case a.IsTime() && b.IsTime():
+		return finerTime(a, b)
 	case b.IsDecimal() && isScaled(a) && s.Width != WideDecimals:
 		return format.Decimal(format.MaxPrecision, max(a.Scale(), b.Scale()))
 	case b.IsDecimal() && (isScaled(a) || a == format.BigDecimal):

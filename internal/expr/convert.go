@@ -26,6 +26,8 @@ func Convert(v format.Value, to format.Type) (format.Value, error) {
 		return convertText(v.Text, to)
 	case isText(to):
 		return format.Value{Type: to, Text: string(AppendText(nil, v))}, nil
+	case pinotLacks(from) || pinotLacks(to):
+		return convertTime(v, to)
 	case from == format.Bytes || to == format.Bytes:
 		return zero(to), fmt.Errorf("%s cannot be converted to %s", from, to)
 	case to == format.Boolean && from == format.BigDecimal:
@@ -61,7 +63,7 @@ func Convert(v format.Value, to format.Type) (format.Value, error) {
 func convertStrictly(v format.Value, to format.Type) (format.Value, error) {
 	from := v.Type
 	switch {
-	case v.Null || from == to:
+	case v.Null || from == to || pinotLacks(from):
 	case to == format.Boolean && isText(from):
 		return parseBoolean(v.Text)
 	case to == format.Float && from == format.Double && math.IsInf(float64(float32(v.Float)), 0) != math.IsInf(v.Float, 0):
@@ -187,6 +189,8 @@ func ParseText(text string, t format.Type) (v format.Value, err error) {
 			return v, err
 		}
 		v.Int, err = parseInt(text, t)
+	case format.Date, format.TimestampMicros, format.Interval:
+		return parseTime(text, t)
 	case format.Float, format.Double:
 		v.Float, err = parseFloat(text, t)
 	case format.BigDecimal:

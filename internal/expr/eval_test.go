@@ -175,7 +175,7 @@ func TestMonotonicFunctionsNeverDecrease(t *testing.T) {
 	for range 2000 {
 		times = append(times, times[len(times)-1]+random.Int64N(1<<random.IntN(33)))
 	}
-	rows := table{[]string{"t"}, vector.Batch{{Type: format.Long, Ints: append(times, 1<<62, math.MaxInt64)}}}
+	rows := table{names: []string{"t"}, columns: vector.Batch{{Type: format.Long, Ints: append(times, 1<<62, math.MaxInt64)}}}
 	for text, want := range map[string]bool{
 		"dateTrunc('week', t)": true, "dateTrunc('year', t, 'DAYS', '-08:00')": true, "toEpochHoursRounded(t, 5)": true,
 		"CAST(round(dateTrunc('minute', CAST(t AS TIMESTAMP)), 300000) AS TIMESTAMP)": true, "fromEpochDays(t)": true,
@@ -237,7 +237,7 @@ func TestClockArithmeticAgreesWithTheCalendar(t *testing.T) {
 	for range 500 {
 		times.Ints = append(times.Ints, random.Int64N(8e12)-4e12, times.Ints[times.Len()-1]+random.Int64N(1e5))
 	}
-	rows := table{[]string{"t"}, vector.Batch{times}}
+	rows := table{names: []string{"t"}, columns: vector.Batch{times}}
 	for _, name := range []string{"UTC", "+05:45", "-11:00"} {
 		zone := must(timefmt.Zone(name))
 		for text, want := range map[string]func(ms int64) int64{

@@ -37,6 +37,11 @@ type Expr struct {
 	keepsNulls bool
 	monotonic  bool
 	test       *Test
+
+	timeFormat *timeFormat
+	showsUTC   bool   // it is an instant AT TIME ZONE 'UTC'
+	span       *span  // of an INTERVAL that the query spelled
+	place      *point // where a constant time lies among the values that it is compared with
 }
 
 type form uint8

@@ -15,8 +15,8 @@ import (
 func init() {
 	register("JSON", Function{
 		Signature: "jsonExtractScalar(json, path, type[, default])", Returns: "type", bind: bindJSONExtractScalar,
-		Doc: "The value at a path, as a type such as 'INT' or 'STRING_ARRAY'. Without a default, a missing single value is an " +
-			"error. Paths may hold `.name`, `['name']`, `[0]`, `[-1]`, `[1:3]`, `*`, `..` and `[?(@.name == value)]`.",
+		Doc: "The value at a path, as a type such as 'INT' or 'STRING_ARRAY'. What is missing gives the default, or else null. " +
+			"With `dialect=pinot`, a missing single value needs a default. Paths may hold `.name`, `['name']`, `[0]`, `[-1]`, `[1:3]`, `*`, `..` and `[?(@.name == value)]`.",
 		Examples: []Example{
 			{`jsonExtractScalar('{"a": {"b": 7}}', '$.a.b', 'INT')`, "7"},
 			{`jsonExtractScalar('[{"n": 1}, {"n": 2}]', '$[*].n', 'LONG_ARRAY')`, "[1, 2]"},
@@ -28,17 +28,22 @@ func init() {
 		Examples: []Example{{`jsonPathString('{"a": {"b": 7}}', '$.a')`, `{"b":7}`}},
 	}, Function{
 		Signature: "jsonPathLong(json, path[, default])", Returns: "LONG", bind: jsonPathOr(longValue(math.MinInt64)),
-		Doc:      "The number at a path. If there is none, the default or the least LONG.",
+		Doc:      "The number at a path. If there is none, the default or null. With `dialect=pinot`, the default or the least LONG.",
 		Examples: []Example{{`jsonPathLong('[9007199254740993]', '$[0]')`, "9007199254740993"}},
 	}, Function{
 		Signature: "jsonPathDouble(json, path[, default])", Returns: "DOUBLE", bind: jsonPathOr(doubleValue(math.NaN())),
-		Doc:      "The number at a path. If there is none, the default or NaN.",
-		Examples: []Example{{`jsonPathDouble('{}', '$.a')`, "NaN"}},
+		Doc:      "The number at a path. If there is none, the default or null. With `dialect=pinot`, the default or NaN.",
+		Examples: []Example{{`jsonPathDouble('{}', '$.a')`, "null"}},
 	}, Function{
-		Signature: "jsonPathArray(json, path)", Aliases: []string{"jsonPathArrayDefaultEmpty"}, Returns: "STRING array",
-		bind:     func(c *call) *Expr { return extractArray(c, format.String, nil) },
-		Doc:      "The elements or matches at a path.",
+		Signature: "jsonPathArray(json, path)", Returns: "STRING array",
+		bind:     func(c *call) *Expr { return extractArray(c, format.String, nil, c.scope.Dialect.Nulls) },
+		Doc:      "The elements or matches at a path. Null if the path is missing, or empty with `dialect=pinot`.",
 		Examples: []Example{{`jsonPathArray('[{"k": "x", "n": 1}, {"k": "y", "n": 2}]', '$[?(@.n > 1)].k')`, "[y]"}},
+	}, Function{
+		Signature: "jsonPathArrayDefaultEmpty(json, path)", Returns: "STRING array",
+		bind:     func(c *call) *Expr { return extractArray(c, format.String, nil, false) },
+		Doc:      "The same, but empty if the path is missing.",
+		Examples: []Example{{`jsonPathArrayDefaultEmpty('{}', '$.a')`, "[]"}},
 	}, Function{
 		Signature: "jsonPathExists(json, path)", Returns: "BOOLEAN", bind: bindJSONPathExists,
 		Doc:      "Whether the path leads to anything but null.",
@@ -115,7 +120,10 @@ func bindJSONExtractScalar(c *call) *Expr {
 		}
 	}
 	if multi {
-		return extractArray(c, t, fallback)
+		return extractArray(c, t, fallback, c.scope.Dialect.Nulls && (fallback == nil || fallback.Null))
+	}
+	if fallback == nil && c.scope.Dialect.Nulls {
+		fallback = new(null(t))
 	}
 	path, spelling := c.jsonPath(), c.option(1, "")
 	e := valuePerRow(t, func(r *row) format.Value {
@@ -137,12 +145,15 @@ func bindJSONExtractScalar(c *call) *Expr {
 }
 
 // extractArray returns a call for the matches of a path, or for the elements of its only match.
-func extractArray(c *call, t format.Type, fallback *format.Value) *Expr {
+func extractArray(c *call, t format.Type, fallback *format.Value, nullIfMissing bool) *Expr {
 	path := c.jsonPath()
 	e := arrayPerRow(t, func(r *row) {
 		j := r.readJSON(path)
 		items := j.found
 		if !path.several && j.missing() {
+			if nullIfMissing {
+				r.setNull()
+			}
 			return
 		} else if !path.several && items[0].Type() == fastjson.TypeArray {
 			items = items[0].GetArray()
@@ -164,7 +175,10 @@ func extractArray(c *call, t format.Type, fallback *format.Value) *Expr {
 // jsonPathOr binds a function that never fails, and has a default of its own.
 func jsonPathOr(absent format.Value) func(*call) *Expr {
 	return func(c *call) *Expr {
-		path, t := c.jsonPath(), absent.Type
+		path, t, absent := c.jsonPath(), absent.Type, absent
+		if c.scope.Dialect.Nulls {
+			absent = null(t)
+		}
 		return withOwnNulls(valuePerRow(t, func(r *row) format.Value {
 			if j := r.readJSON(path); !j.missing() && !r.args[0].IsNull(r.at) {
 				if v, err := r.jsonResult(j, path, t); err == nil {
@@ -233,7 +247,7 @@ func appendJSON(dst []byte, v format.Value) []byte {
 	switch {
 	case v.Type == format.Timestamp:
 		return strconv.AppendInt(dst, v.Int, 10)
-	case v.Type == format.Bytes || math.IsNaN(v.Float) || math.IsInf(v.Float, 0):
+	case v.Type == format.Bytes || !v.Null && pinotLacks(v.Type) || math.IsNaN(v.Float) || math.IsInf(v.Float, 0):
 		return append(AppendText(append(dst, '"'), v), '"')
 	case v.Type != format.String || v.Null:
 		return AppendText(dst, v)

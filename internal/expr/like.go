@@ -18,24 +18,32 @@ type likePattern struct {
 }
 
 type likePiece struct {
-	runes []rune // folded, or anyRune
-	// For a piece of plain ASCII, which is compared byte by byte, lower holds it in lower case and caseBits
-	// has the bit that tells the cases apart wherever it has a letter.
+	runes   []rune // folded if anyCase, or anyRune
+	anyCase bool
+	// For a piece of plain ASCII, which is compared byte by byte, lower holds its bytes. If case is ignored
+	// they are in lower case, and caseBits has the bit that tells the cases apart wherever there is a letter.
 	lower, caseBits []byte
 	ascii           bool
 	// The first eight bytes of those as words. Past the piece's end, headBits is all ones and matches anything.
 	head, headBits uint64
 }
 
-const anyRune = -1
+const (
+	anyRune  = -1
+	noEscape = -2
+)
 
-func compileLike(pattern string, escape rune) *likePattern {
+func compileLike(pattern string, escape rune, anyCase bool) *likePattern {
 	p, escaped := &likePattern{pieces: make([]likePiece, 1)}, false
 	for i, r := range pattern {
 		piece := &p.pieces[len(p.pieces)-1]
+		literal := r
+		if anyCase {
+			literal = fold(r)
+		}
 		switch {
 		case escaped:
-			piece.runes, escaped = append(piece.runes, fold(r)), false
+			piece.runes, escaped = append(piece.runes, literal), false
 		case r == escape && i+utf8.RuneLen(r) < len(pattern):
 			escaped = true
 		case r == '%':
@@ -43,10 +51,11 @@ func compileLike(pattern string, escape rune) *likePattern {
 		case r == '_':
 			piece.runes = append(piece.runes, anyRune)
 		default:
-			piece.runes = append(piece.runes, fold(r))
+			piece.runes = append(piece.runes, literal)
 		}
 	}
 	for i := range p.pieces {
+		p.pieces[i].anyCase = anyCase
 		p.pieces[i].prepare()
 		p.least += len(p.pieces[i].runes)
 	}
@@ -59,7 +68,7 @@ func (p *likePiece) prepare() {
 		return
 	}
 	for _, r := range p.runes {
-		p.lower, p.caseBits = append(p.lower, byte(r)), append(p.caseBits, byte(0x20*bit(unicode.IsLetter(r))))
+		p.lower, p.caseBits = append(p.lower, byte(r)), append(p.caseBits, byte(0x20*bit(p.anyCase && unicode.IsLetter(r))))
 	}
 	const anything = "\xff\xff\xff\xff\xff\xff\xff\xff"
 	p.head, p.headBits = word(string(p.lower)+anything, 0), word(string(p.caseBits)+anything, 0)
@@ -131,7 +140,7 @@ func (p *likePiece) prefixLength(text string) int {
 	n := 0
 	for _, want := range p.runes {
 		r, size := utf8.DecodeRuneInString(text[n:])
-		if size == 0 || want != anyRune && r != want && fold(r) != want {
+		if size == 0 || want != anyRune && r != want && (!p.anyCase || fold(r) != want) {
 			return -1
 		}
 		n += size

@@ -24,7 +24,10 @@ func TestLikeAgreesWithRegularExpressions(t *testing.T) {
 		if random.IntN(2) == 0 {
 			pieces = append(append([]string{"%"}, pieces...), "%")
 		}
-		source := "(?is)^"
+		anyCase, source := random.IntN(2) == 0, "(?s)^"
+		if anyCase {
+			source = "(?is)^"
+		}
 		for _, piece := range pieces {
 			if meaning, special := meanings[piece]; special {
 				piece = meaning
@@ -36,7 +39,7 @@ func TestLikeAgreesWithRegularExpressions(t *testing.T) {
 			letters := draw([]string{"a", "a", "A", "b", "B", "{", "[", "`", "é", "%", "\n"}, 1<<random.IntN(6))
 			texts.Texts = append(texts.Texts, strings.Join(letters, ""))
 		}
-		compileLike(strings.Join(pieces, ""), '\\').matcher()(got, texts)
+		compileLike(strings.Join(pieces, ""), '\\', anyCase).matcher()(got, texts)
 		oracle := regexp.MustCompile(source + "$")
 		for i, text := range texts.Texts {
 			if got[i] != bit(oracle.MatchString(text)) {

@@ -3,32 +3,36 @@ package expr
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/gamaydb/gamay/internal/sql"
 
 	"github.com/gamaydb/gamay/format"
 )
 
 func init() {
-	register("Patterns", Function{
-		Signature: "like(s, pattern[, escape])", Returns: "BOOLEAN", bind: bindLike,
+	register("Patterns", slices.Concat(standardPatterns, []Function{{
+		Signature: "like(s, pattern[, escape])", PinotOnly: true, Returns: "BOOLEAN", bind: bindLike,
 		Doc: "`s [NOT] LIKE pattern [ESCAPE e]`, on the whole text and **in any case**. " +
 			"`%` is any run of characters, `_` is one, and a backslash escapes either.",
 		Examples: []Example{{"'Zürich' LIKE 'z_r%'", "true"}, {`'1000' LIKE '100\%'`, "false"}},
-	}, Function{
-		Signature: "regexpLike(s, regexp[, flag])", Returns: "BOOLEAN", bind: bindRegexpLike,
+	}, {
+		Signature: "regexpLike(s, regexp[, flag])", Aliases: []string{"regexp_matches"}, Returns: "BOOLEAN", bind: bindRegexpLike,
 		Doc: "Whether any part of s matches. The flag 'i' ignores case. " +
 			"The syntax is RE2: Java's, without lookaround, backreferences and possessive repeats.",
 		Examples: []Example{{"regexpLike('Oslo', '^os', 'i')", "true"}},
-	}, Function{
-		Signature: "regexpExtract(s, regexp[, group[, default]])", Returns: "STRING", bind: bindRegexpExtract,
+	}, {
+		Signature: "regexpExtract(s, regexp[, group[, default]])", PinotOnly: true, Returns: "STRING", bind: bindRegexpExtract,
+		agrees:   func(args []*sql.Expr) bool { return len(args) < 4 },
 		Doc:      "The first match, or one of its groups. Without a match, the default or empty text.",
 		Examples: []Example{{`regexpExtract('/item/42', 'item/(\d+)', 1)`, "42"}},
-	}, Function{
-		Signature: "regexpReplace(s, regexp, with[, start[, occurrence[, flag]]])", Returns: "STRING", bind: bindRegexpReplace,
+	}, {
+		Signature: "regexpReplace(s, regexp, with[, start[, occurrence[, flag]]])", PinotOnly: true, Returns: "STRING", bind: bindRegexpReplace,
 		Doc:      "Replaces every match after start, or just one, counted from 0. `$1` and `${name}` stand for groups.",
 		Examples: []Example{{`regexpReplace('v1 v2', 'v(\d)', '$1x')`, "1x 2x"}, {"regexpReplace('aAa', 'a', '-', 0, 1, 'i')", "a-a"}},
-	})
+	}})...)
 }
 
 func bindLike(c *call) *Expr {
@@ -37,8 +41,12 @@ func bindLike(c *call) *Expr {
 		c.failf("ESCAPE takes one character")
 		return c.args[0]
 	}
+	return c.like(escape[0], true)
+}
+
+func (c *call) like(escape rune, anyCase bool) *Expr {
 	if pattern := c.text(1); isPlainConstant(pattern) {
-		like := compileLike(pattern.value.Text, escape[0])
+		like := compileLike(pattern.value.Text, escape, anyCase)
 		return anyMatches(c.convert(c.args[0], format.String), false, paced(like.matcher(), like.matches)).weighing(like.weight())
 	}
 	type latest struct {
@@ -48,7 +56,7 @@ func bindLike(c *call) *Expr {
 	return perRow(format.Boolean, func(r *row) int64 {
 		pattern := stateOf[latest](r)
 		if pattern.compiled == nil || pattern.text != r.text(1) {
-			*pattern = latest{strings.Clone(r.text(1)), compileLike(r.text(1), escape[0])}
+			*pattern = latest{strings.Clone(r.text(1)), compileLike(r.text(1), escape, anyCase)}
 		}
 		return bit(pattern.compiled.matches(r.text(0), r.frame.owner))
 	}, c.text(0), c.text(1)).weighing(quickPiece)
@@ -64,6 +72,10 @@ func (c *call) regexp(i int, flag string) *pattern {
 	default:
 		c.failf("the flag must be 'i' or 'c', not %.20q", flag)
 	}
+	return c.compileRegexp(source)
+}
+
+func (c *call) compileRegexp(source string) *pattern {
 	re, err := compilePattern(source)
 	if err != nil {
 		c.failf("%w (the syntax is RE2, which has no lookaround, backreferences or possessive repeats)", err)
@@ -86,7 +98,12 @@ func (c *call) count(i, absent int) int {
 }
 
 func bindRegexpExtract(c *call) *Expr {
-	re, group := c.regexp(1, ""), c.count(2, 0)
+	return c.extractGroup(c.regexp(1, ""), c.optional(3, textValue("")))
+}
+
+// extractGroup returns a call for the group that the third argument numbers.
+func (c *call) extractGroup(re *pattern, otherwise *Expr) *Expr {
+	group := c.count(2, 0)
 	if group < 0 {
 		c.failf("the group cannot be negative")
 	}
@@ -95,7 +112,7 @@ func bindRegexpExtract(c *call) *Expr {
 			return r.text(0)[match[2*group]:match[2*group+1]]
 		}
 		return r.text(1)
-	}, c.text(0), c.optional(3, textValue(""))).weighing(re.states)
+	}, c.text(0), otherwise).weighing(re.states)
 }
 
 // repeatedSearches allows for a search after each match that reads the rest of the text again.
@@ -104,6 +121,11 @@ const repeatedSearches = 128
 func bindRegexpReplace(c *call) *Expr {
 	re, start, only := c.regexp(1, c.option(5, "")), c.count(3, 0), c.count(4, -1)
 	pieces := parsed(c, 2, "", func(with string) ([]replacementPiece, error) { return parseReplacement(with, re.Regexp) })
+	return c.replaceMatches(re, pieces, start, only)
+}
+
+// replaceMatches returns a call that replaces the matches after start: all, if only is negative.
+func (c *call) replaceMatches(re *pattern, pieces []replacementPiece, start, only int) *Expr {
 	return tryPerRow(format.String, func(r *row) string {
 		whole := r.text(0)
 		head := whole[:byteOffset(whole, int64(start))]
@@ -113,15 +135,24 @@ func bindRegexpReplace(c *call) *Expr {
 				continue
 			}
 			out, copied = append(out, text[copied:match[0]]...), match[1]
-			for _, piece := range pieces {
-				out = piece.appendTo(out, text, match)
-				if !r.fits(whole, int64(len(out))) {
-					return ""
-				}
+			out = r.appendReplacement(out, pieces, text, match)
+			if r.err != nil {
+				return ""
 			}
 		}
 		return r.keep(append(out, text[copied:]...))
 	}, c.text(0)).weighing(re.states * repeatedSearches)
+}
+
+// appendReplacement fails the row if the first operand grows too much.
+func (r *row) appendReplacement(out []byte, pieces []replacementPiece, text string, match []int) []byte {
+	for _, piece := range pieces {
+		out = piece.appendTo(out, text, match)
+		if !r.fits(r.text(0), int64(len(out))) {
+			break
+		}
+	}
+	return out
 }
 
 // replacementPiece is a group of the match, or literal text if group is negative.

@@ -30,6 +30,8 @@ func AppendText(dst []byte, v format.Value) []byte {
 		return strconv.AppendBool(dst, v.Int != 0)
 	case format.Timestamp:
 		return timefmt.AppendTimestamp(dst, v.Int)
+	case format.Date, format.TimestampMicros, format.Interval:
+		return appendTime(dst, v)
 	case format.Bytes:
 		return hex.AppendEncode(dst, vector.UnsafeBytes(v.Text))
 	case format.BigDecimal:

@@ -22,8 +22,8 @@ const introduction = `# Functions
 Names ignore case and underscores, so ~DATE_TRUNC~ is ~dateTrunc~. Every example here runs as a test.
 
 Scalar functions serve queries and ingestion transforms alike. Arguments are converted as ~CAST~ would. Units,
-zones, types, paths, time patterns and regular expressions must be constants. ~ms~ is a TIMESTAMP or epoch
-milliseconds, and zones default to UTC. With null handling, a null argument gives null unless the entry says otherwise.
+zones, types, paths, time patterns and regular expressions must be constants. ~time~ and ~ms~ are any
+[time](times.md), and zones default to the query's. With null handling, a null argument gives null unless the entry says otherwise.
 
 Padding, repeating and replacing grow a value to %d MiB at most. One expression yields at most %d MiB for a batch of
 rows, and holds at most %d operations.
@@ -40,7 +40,7 @@ The examples read the rows %s.
 
 // familyOrder puts the families that are looked up most at the top. Others follow.
 var familyOrder = []string{
-	"Time buckets", "Epoch times", "Calendar fields", "Times as text", "Conversion", "Choice", "Arithmetic", "Mathematics",
+	"Times", "Time buckets", "Epoch times", "Calendar fields", "Times as text", "Conversion", "Choice", "Arithmetic", "Mathematics",
 	"Parts of text", "Building text", "Patterns", "Search", "JSON", "Arrays", "Bytes", "Points",
 }
 

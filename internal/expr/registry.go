@@ -23,6 +23,8 @@ type Function struct {
 	// PinotOnly marks the meaning that a name has only in Pinot's dialect. Another entry gives its standard one.
 	PinotOnly bool
 
+	// agrees tells, of a PinotOnly entry, the calls that mean the same in both dialects. It may be nil.
+	agrees           func(args []*sql.Expr) bool
 	bind             func(*call) *Expr
 	key              string
 	minArgs, maxArgs int
@@ -93,7 +95,7 @@ var counterparts = map[string]string{
 	"median": "percentile(x, 50)", "quantile": "percentile(x, 95)", "ifnull": "coalesce(x, y)", "nvl": "coalesce(x, y)",
 	"if": "CASE WHEN c THEN x ELSE y END", "iif": "CASE WHEN c THEN x ELSE y END", "countif": "COUNT(*) FILTER (WHERE c)",
 	"sumif": "SUM(x) FILTER (WHERE c)", "approxcountdistinct": "distinctCountHLLPlus(x)", "uniq": "distinctCountHLLPlus(x)",
-	"date": "dateTrunc('day', x)", "timebucket": "dateTimeConvert or dateTrunc", "tochar": "toDateTime(x, 'yyyy-MM-dd')",
+	"date": "CAST(x AS DATE)", "tochar": "toDateTime(x, 'yyyy-MM-dd')",
 	"strftime": "toDateTime(x, 'yyyy-MM-dd')", "dateformat": "toDateTime(x, 'yyyy-MM-dd')", "stringagg": "listAgg(x, ',')",
 	"groupconcat": "listAgg(x, ',')",
 }
@@ -111,6 +113,12 @@ func (e *UnknownFunctionError) Error() string {
 // Meanings returns the standard and the Pinot entry of a name, spelled as in package sql, if it has two.
 func Meanings(name string) (standard, pinot *Function, differ bool) {
 	return byName[name], pinotMeanings[name], pinotMeanings[name] != nil
+}
+
+// Ambiguous reports whether a call has two meanings.
+func Ambiguous(call *sql.Expr) bool {
+	fn := pinotMeanings[call.Name]
+	return call.Kind == sql.Call && fn != nil && (fn.agrees == nil || !fn.agrees(call.Args))
 }
 
 func lookUp(name string, d dialect.Dialect) (*Function, error) {

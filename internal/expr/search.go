@@ -25,7 +25,7 @@ func init() {
 }
 
 func bindTextMatch(c *call) *Expr {
-	query, err := textmatch.Parse(c.option(1, ""), c.option(2, ""))
+	query, err := textmatch.Parse(c.option(1, ""), c.option(2, ""), c.scope.Dialect)
 	c.check(err)
 	text := c.args[0]
 	if !isText(text.Type) {
@@ -38,7 +38,7 @@ func bindTextMatch(c *call) *Expr {
 }
 
 func bindJSONMatch(c *call) *Expr {
-	query := parsed(c, 1, "", jsonmatch.Parse)
+	query := parsed(c, 1, "", func(text string) (*jsonmatch.Query, error) { return jsonmatch.Parse(text, c.scope.Dialect) })
 	return perRow(format.Boolean, func(r *row) int64 {
 		return bit(query.Match(r.text(0), stateOf[jsonmatch.Scratch](r)))
 	}, c.text(0)).weighing(len(c.option(1, "")))

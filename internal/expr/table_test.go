@@ -12,14 +12,18 @@ import (
 // table is named columns for expressions to read.
 type table struct {
 	names   []string
+	formats map[string]string
 	columns vector.Batch
 }
 
-// newTable reads lines such as "n INT: 1|NULL|3" and "tags STRING[]: a b|c".
+// newTable reads lines such as "n INT: 1|NULL|3" "tags STRING[]: a b|c" and "s LONG EPOCH|SECONDS: 1|2".
 func newTable(lines ...string) (t table) {
+	t.formats = map[string]string{}
 	for _, line := range lines {
 		heading, cells, _ := strings.Cut(line, ": ")
 		name, typeName, _ := strings.Cut(heading, " ")
+		typeName, timeFormat, _ := strings.Cut(typeName, " ")
+		t.formats[name] = timeFormat
 		typeName, multi := strings.CutSuffix(typeName, "[]")
 		field := format.Field{Type: must(format.ParseType(typeName))}
 		column := vector.New(field.Type, multi)
@@ -53,13 +57,13 @@ func must[T any](v T, err error) T {
 }
 
 func (t table) bind(text string, scope Scope) (*Expr, error) {
-	node, err := sql.ParseExpr(text)
+	node, err := sql.ParseExprIn(text, scope.Dialect)
 	if err != nil {
 		return nil, err
 	}
 	scope.Resolve = func(node *sql.Expr) (*Expr, error) {
 		if slot := slices.Index(t.names, node.Name); node.Kind == sql.Column && slot >= 0 {
-			return Input(slot, t.columns[slot].Type, t.columns[slot].Multi), nil
+			return Input(slot, t.columns[slot].Type, t.columns[slot].Multi).WithTimeFormat(t.formats[node.Name]), nil
 		}
 		return nil, nil
 	}

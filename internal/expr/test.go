@@ -51,6 +51,9 @@ type point struct {
 
 // locate finds a constant among the values of type t. As in Pinot, it is read from its text.
 func (c *call) locate(e *Expr, t format.Type) point {
+	if e.place != nil {
+		return *e.place
+	}
 	v := e.value
 	if v.Type == t {
 		return point{value: v}

@@ -23,7 +23,7 @@ func TestWholeNumbersCompareExactlyWithAnyLiteral(t *testing.T) {
 		{Type: format.Int, Ints: []int64{math.MinInt32, -6, -5, -1, 0, 1, 5, 6, math.MaxInt32}},
 		{Type: format.Long, Ints: []int64{math.MinInt64, -5, 0, 5, 1 << 31, 1 << 53, 1<<53 + 1, math.MaxInt64}},
 	} {
-		rows := table{[]string{"x"}, vector.Batch{column}}
+		rows := table{names: []string{"x"}, columns: vector.Batch{column}}
 		for _, literal := range literals {
 			exact, _ := new(big.Rat).SetString(literal)
 			for operator, outcomes := range operators {

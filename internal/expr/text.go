@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -9,52 +10,52 @@ import (
 )
 
 func init() {
-	register("Building text", Function{
-		Signature: "concat(a, b[, separator])", Returns: "STRING", bind: bindConcat,
+	register("Building text", slices.Concat(standardTextBuilders, []Function{{
+		Signature: "concat(a, b[, separator])", PinotOnly: true, Returns: "STRING", bind: bindConcat,
 		Doc:      "`a || b`. **The third argument goes between the other two.**",
 		Examples: []Example{{"concat('a', 'b', '-')", "a-b"}, {"'v' || 2", "v2"}},
-	}, Function{
+	}, {
 		Signature: "lower(s)", Returns: "STRING", bind: changeCase(unicode.ToLower),
 		Doc:      "In lower case.",
 		Examples: []Example{{"lower('ZÜRICH')", "zürich"}},
-	}, Function{
+	}, {
 		Signature: "upper(s)", Returns: "STRING", bind: changeCase(unicode.ToUpper),
 		Doc:      "In upper case.",
 		Examples: []Example{{"upper('São')", "SÃO"}},
-	}, Function{
+	}, {
 		Signature: "reverse(s)", Returns: "STRING", bind: rewriteText(appendReversed),
 		Doc:      "The characters backward.",
 		Examples: []Example{{"reverse('東京a')", "a京東"}},
-	}, Function{
+	}, {
 		Signature: "replace(s, find, with)", Returns: "STRING", bind: bindReplace,
 		Doc:      "Replaces every occurrence.",
 		Examples: []Example{{"replace('a-b-c', '-', '')", "abc"}},
-	}, Function{
-		Signature: "lpad(s, length, pad)", Returns: "STRING", bind: padding(true),
+	}, {
+		Signature: "lpad(s, length, pad)", PinotOnly: true, Returns: "STRING", bind: padding(true),
 		Doc:      "Fills s up to a length, on the left. Never cuts.",
 		Examples: []Example{{"lpad('7', 4, 'ab')", "aba7"}},
-	}, Function{
-		Signature: "rpad(s, length, pad)", Returns: "STRING", bind: padding(false),
+	}, {
+		Signature: "rpad(s, length, pad)", PinotOnly: true, Returns: "STRING", bind: padding(false),
 		Doc:      "The same, on the right.",
 		Examples: []Example{{"rpad('long', 2, '*')", "long"}},
-	}, Function{
+	}, {
 		Signature: "repeat(s, times)", Returns: "STRING", bind: bindRepeat,
 		Doc:      "s, several times over.",
 		Examples: []Example{{"repeat('ab', 2)", "abab"}},
-	}, Function{
+	}, {
 		Signature: "chr(code)", Returns: "STRING", bind: bindChr,
 		Doc:      "The character with a code point.",
 		Examples: []Example{{"chr(252)", "ü"}},
-	}, Function{
+	}, {
 		Signature: "encodeUrl(s)", Returns: "STRING",
 		bind:     rewriteText(appendQueryEscaped),
 		Doc:      "Escapes s for a URL's query.",
 		Examples: []Example{{"encodeUrl('a b&c')", "a+b%26c"}},
-	}, Function{
+	}, {
 		Signature: "decodeUrl(s)", Returns: "STRING", bind: bindDecodeURL,
 		Doc:      "Undoes encodeUrl.",
 		Examples: []Example{{"decodeUrl('a+b%26c')", "a b&c"}},
-	})
+	}})...)
 }
 
 // rewriteText binds a function of one text whose result fn appends.

@@ -3,6 +3,7 @@ package expr
 import (
 	"iter"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -10,73 +11,73 @@ import (
 )
 
 func init() {
-	register("Parts of text", Function{
-		Signature: "length(s)", Aliases: []string{"charLength"}, Returns: "INT", bind: bindLength,
+	register("Parts of text", slices.Concat(standardTextParts, []Function{{
+		Signature: "length(s)", PinotOnly: true, Aliases: []string{"charLength"}, Returns: "INT", bind: bindLength,
 		Doc:      "The number of UTF-16 units, which is what all positions count.",
 		Examples: []Example{{"length('Zürich')", "6"}, {"length('🍇')", "2"}},
-	}, Function{
-		Signature: "substr(s, begin[, end])", Returns: "STRING", bind: bindSubstr,
+	}, {
+		Signature: "substr(s, begin[, end])", PinotOnly: true, Returns: "STRING", bind: bindSubstr,
 		Doc:      "From begin, **counted from 0**, up to but not including end. Negatives count back, but an end of -1 is the end.",
 		Examples: []Example{{"substr('gamay', 1, 3)", "am"}, {"substr('gamay', -3, -1)", "may"}},
-	}, Function{
-		Signature: "substring(s, begin[, length])", Returns: "STRING", bind: bindSubstring,
+	}, {
+		Signature: "substring(s, begin[, length])", PinotOnly: true, Returns: "STRING", bind: bindSubstring,
 		Doc:      "From begin, **counted from 1**.",
 		Examples: []Example{{"substring('gamay', 1, 3)", "gam"}, {"SUBSTRING('gamay' FROM 0 FOR 2)", "g"}},
-	}, Function{
-		Signature: "left(s, length)", Aliases: []string{"leftSubStr"}, Returns: "STRING",
+	}, {
+		Signature: "left(s, length)", PinotOnly: true, Aliases: []string{"leftSubStr"}, Returns: "STRING",
 		bind:     cutText(func(s string, n int64) string { return s[:byteOffset(s, n)] }),
 		Doc:      "The first characters.",
 		Examples: []Example{{"left('São', 2)", "Sã"}},
-	}, Function{
-		Signature: "right(s, length)", Aliases: []string{"rightSubStr"}, Returns: "STRING",
+	}, {
+		Signature: "right(s, length)", PinotOnly: true, Aliases: []string{"rightSubStr"}, Returns: "STRING",
 		bind:     cutText(func(s string, n int64) string { return s[byteOffset(s, textLength(s)-max(n, 0)):] }),
 		Doc:      "The last characters.",
 		Examples: []Example{{"right('São', 2)", "ão"}},
-	}, Function{
+	}, {
 		Signature: "trim(side, characters, s)", Returns: "STRING", bind: bindTrim,
-		Doc:      "`TRIM([[BOTH | LEADING | TRAILING] [characters] FROM] s)`. By default, spaces from both ends.",
+		Doc:      "`TRIM([[BOTH | LEADING | TRAILING] [characters] FROM] s)` or `TRIM(s, characters)`. By default, spaces from both ends.",
 		Examples: []Example{{"trim(' a ')", "a"}, {"TRIM(LEADING '0' FROM '0100')", "100"}},
-	}, Function{
-		Signature: "ltrim(s)", Returns: "STRING", bind: trimBlanks(strings.TrimLeft),
+	}, {
+		Signature: "ltrim(s)", PinotOnly: true, Returns: "STRING", bind: trimBlanks(strings.TrimLeft),
 		Doc:      "Without white space at the start.",
 		Examples: []Example{{"ltrim('  a')", "a"}},
-	}, Function{
-		Signature: "rtrim(s)", Returns: "STRING", bind: trimBlanks(strings.TrimRight),
+	}, {
+		Signature: "rtrim(s)", PinotOnly: true, Returns: "STRING", bind: trimBlanks(strings.TrimRight),
 		Doc:      "Without white space at the end.",
 		Examples: []Example{{"rtrim('a  ')", "a"}},
-	}, Function{
-		Signature: "strpos(s, find[, nth])", Returns: "INT", bind: bindStrpos,
+	}, {
+		Signature: "strpos(s, find[, nth])", PinotOnly: true, Returns: "INT", bind: bindStrpos,
 		Doc:      "Where find occurs for the nth time, **from 0**, or -1.",
 		Examples: []Example{{"strpos('a/b/c', '/', 2)", "3"}},
-	}, Function{
-		Signature: "position(find, s)", Returns: "INT", bind: bindPosition,
+	}, {
+		Signature: "position(find, s)", PinotOnly: true, Returns: "INT", bind: bindPosition,
 		Doc:      "`POSITION(find IN s)`: where find first occurs, **from 1**, or 0.",
 		Examples: []Example{{"POSITION('b' IN 'abc')", "2"}},
-	}, Function{
+	}, {
 		Signature: "startsWith(s, prefix)", Returns: "BOOLEAN", bind: testTexts(strings.HasPrefix),
 		Doc:      "Whether s starts so. Case matters.",
 		Examples: []Example{{"startsWith('Oslo', 'os')", "false"}},
-	}, Function{
+	}, {
 		Signature: "endsWith(s, suffix)", Returns: "BOOLEAN", bind: testTexts(strings.HasSuffix),
 		Doc:      "Whether s ends so.",
 		Examples: []Example{{"endsWith('Oslo', 'lo')", "true"}},
-	}, Function{
+	}, {
 		Signature: "contains(s, find)", Returns: "BOOLEAN", bind: testTexts(strings.Contains),
 		Doc:      "Whether find occurs in s.",
 		Examples: []Example{{"contains('Oslo', 'sl')", "true"}},
-	}, Function{
-		Signature: "split(s, separator)", Aliases: []string{"stringToArray"}, Returns: "STRING array", bind: bindSplit,
+	}, {
+		Signature: "split(s, separator)", PinotOnly: true, Aliases: []string{"stringToArray"}, Returns: "STRING array", bind: splitBy(parts),
 		Doc:      "The parts between separators. Empty parts are dropped, except at the end.",
 		Examples: []Example{{"split('/a//b/', '/')", "[a, b, ]"}},
-	}, Function{
-		Signature: "splitPart(s, separator, index)", Returns: "STRING", bind: bindSplitPart,
+	}, {
+		Signature: "splitPart(s, separator, index)", PinotOnly: true, Returns: "STRING", bind: bindSplitPart,
 		Doc:      "One such part, **from 0**; negatives count back. The text `null` if there is none.",
 		Examples: []Example{{"splitPart('http://host/a', '/', 1)", "host"}, {"splitPart('a.b.c', '.', -1)", "c"}},
-	}, Function{
-		Signature: "codepoint(s)", Returns: "INT", bind: bindCodepoint,
+	}, {
+		Signature: "codepoint(s)", Aliases: []string{"ascii"}, Returns: "INT", bind: bindCodepoint,
 		Doc:      "The code point of the first character, or 0.",
 		Examples: []Example{{"codepoint('A')", "65"}},
-	})
+	}})...)
 }
 
 func bindLength(c *call) *Expr {
@@ -183,12 +184,14 @@ func parts(s, separator string) iter.Seq[string] {
 	}
 }
 
-func bindSplit(c *call) *Expr {
-	return arrayPerRow(format.String, func(r *row) {
-		for part := range parts(r.text(0), r.text(1)) {
-			r.add(textValue(part))
-		}
-	}, c.text(0), c.text(1))
+func splitBy(parts func(s, separator string) iter.Seq[string]) func(*call) *Expr {
+	return func(c *call) *Expr {
+		return arrayPerRow(format.String, func(r *row) {
+			for part := range parts(r.text(0), r.text(1)) {
+				r.add(textValue(part))
+			}
+		}, c.text(0), c.text(1))
+	}
 }
 
 func bindSplitPart(c *call) *Expr {

@@ -2,38 +2,61 @@ package expr
 
 import (
 	"math"
+	"slices"
 	"time"
+
+	"github.com/gamaydb/gamay/internal/sql"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
 func init() {
-	register("Time buckets", Function{
-		Signature: "dateTrunc(unit, x[, inUnit[, zone[, outUnit]]])", Returns: "LONG", bind: bindDateTrunc,
-		Doc: "The start of the millisecond, second, minute, hour, day, week (Monday), month, quarter or year. " +
-			"x counts inUnit, by default MILLISECONDS; the result counts outUnit, by default the same.",
+	register("Time buckets", append(slices.Clone(standardBuckets), Function{
+		Signature: "dateTrunc(unit, time[, inUnit[, zone[, outUnit]]])", Returns: "as time", bind: bindDateTrunc,
+		Doc: "The start of the millisecond, second, minute, hour, day, week (Monday), month, quarter or year. A zone may also " +
+			"come third. A bare number counts inUnit, by default MILLISECONDS. With outUnit, or with `dialect=pinot`, the result is a LONG.",
 		Examples: []Example{
+			{"DATE_TRUNC('month', DATE '2024-02-29')", "2024-02-01"},
 			{"dateTrunc('month', 19782, 'DAYS')", "19754"},
-			{"toIso8601(dateTrunc('day', 1710054000000, 'MILLISECONDS', 'America/New_York'))", "2024-03-10T05:00:00Z"},
+			{"toIso8601(DATE_TRUNC('day', 1710054000000, 'America/New_York'))", "2024-03-10T05:00:00Z"},
 		},
 	}, Function{
 		Signature: "dateTimeConvert(x, inFormat, outFormat, granularity[, zone])", Returns: "LONG; STRING for a pattern",
 		bind: bindDateTimeConvert,
-		Doc: "Reads x, floors it and writes it anew, with formats as in a schema. Buckets count from 1970, " +
-			"but with a zone or a pattern as output they follow the calendar: minutes within the hour, days within the month.",
+		Doc: "Reads x, floors it and writes it anew, with formats as in a schema. " +
+			"Buckets count from 1970, on the clocks of the zone or else of the output's pattern.",
 		Examples: []Example{
 			{"dateTimeConvert(1709210096789, '1:MILLISECONDS:EPOCH', '1:SECONDS:EPOCH', '15:MINUTES')", "1709209800"},
-			{"dateTimeConvert(19782, 'EPOCH|DAYS', 'SIMPLE_DATE_FORMAT|yyyy/MM/dd', 'DAYS|10')", "2024/02/21"},
+			{"dateTimeConvert(1709213400, 'EPOCH|SECONDS', 'SIMPLE_DATE_FORMAT|HH:mm', '120:MINUTES')", "12:00"},
 		},
-	})
+	}, Function{
+		Signature: "dateTimeConvert(x, inFormat, outFormat, granularity[, zone])", PinotOnly: true, Returns: "LONG; STRING for a pattern",
+		bind: bindDateTimeConvert, agrees: bucketsAgree,
+		Doc:      "The same, but with a zone or a pattern as output, minutes count within the hour and days within the month.",
+		Examples: []Example{{"dateTimeConvert(19782, 'EPOCH|DAYS', 'SIMPLE_DATE_FORMAT|yyyy/MM/dd', 'DAYS|10')", "2024/02/21"}},
+	})...)
+}
+
+// bucketsAgree reports whether a call of dateTimeConvert has the same buckets in both dialects.
+func bucketsAgree(args []*sql.Expr) bool {
+	if len(args) < 4 {
+		return true
+	}
+	out, _ := timefmt.ParseFormat(args[2].Value.Text) // binding reports mistakes
+	size, _ := timefmt.ParseGranularity(args[3].Value.Text)
+	return size.Divides() || len(args) == 4 && out.Pattern == nil
 }
 
 func (c *call) unit(i int, absent string) timefmt.Unit {
 	return parsed(c, i, absent, timefmt.ParseUnit)
 }
 
+// zone returns the zone that argument i names, or the query's if it is left out.
 func (c *call) zone(i int) *time.Location {
+	if !c.has(i) {
+		return c.sessionZone()
+	}
 	if zone := parsed(c, i, "UTC", timefmt.Zone); zone != nil {
 		return zone
 	}
@@ -64,8 +87,10 @@ func gridOf(unit timefmt.Unit, zone *time.Location) grid {
 }
 
 // floor returns a call for the start of each time's bucket.
-func (g grid) floor(ms *Expr) *Expr {
-	return newCall(format.Long, func(f *frame) error {
+func (g grid) floor(ms *Expr) *Expr { return g.floorAs(format.Long, ms) }
+
+func (g grid) floorAs(t format.Type, ms *Expr) *Expr {
+	return newCall(t, func(f *frame) error {
 		out, in := result[int64](f), f.args[0].Ints
 		var start, width int64
 		for i, ms := range in[:len(out)] {
@@ -117,9 +142,22 @@ func (e *Expr) risingIn(zone *time.Location) *Expr {
 }
 
 func bindDateTrunc(c *call) *Expr {
-	size, ms := timefmt.Granularity{Size: 1, Unit: c.unit(0, "")}, c.long(1)
-	in, zone := c.unit(2, "MILLISECONDS"), c.zone(3)
+	unit := c.unit(0, "")
+	_, notUnit := timefmt.ParseUnit(c.option(2, ""))
+	switch {
+	case c.readsTimes(1) && notUnit != nil && len(c.args) <= 3:
+		return c.flooring(2).truncate(unit)
+	case c.readsTimes(1) && c.args[1].Type.IsTime() && notUnit == nil && !c.has(4):
+		return c.flooring(3).truncate(unit)
+	}
+	in := c.unit(2, "MILLISECONDS")
 	out := c.unit(4, in.String())
+	return c.counting(c.truncateCount(timefmt.Granularity{Size: 1, Unit: unit}, in, out, c.zone(3)), epochFormat(out))
+}
+
+// truncateCount is dateTrunc for a count of one unit, giving a count of another.
+func (c *call) truncateCount(size timefmt.Granularity, in, out timefmt.Unit, zone *time.Location) *Expr {
+	ms := c.counted(1, timefmt.Granularity{Size: 1, Unit: in})
 	if in != timefmt.Milliseconds {
 		ms = c.part(recount(ms, in, timefmt.Milliseconds))
 	}
@@ -136,14 +174,16 @@ func bindDateTrunc(c *call) *Expr {
 // millis returns the times that argument i holds in a format.
 func (c *call) millis(i int, in timefmt.Format) *Expr {
 	switch {
+	case c.readsTimes(i) && c.args[i].Type.IsTime():
+		return c.time(i)
 	case in.Pattern != nil:
 		return c.part(parseTimes(c.text(i), in.Pattern.Parse))
 	case in.Timestamp && isText(c.args[i].Type):
 		return c.as(i, format.Timestamp)
 	case in.Step == timefmt.EpochMillis.Step:
-		return c.long(i)
+		return c.counted(i, in.Step)
 	}
-	return c.part(mapLongs(format.Long, c.long(i), func(n int64) int64 {
+	return c.part(mapLongs(format.Long, c.counted(i, in.Step), func(n int64) int64 {
 		ms, _ := in.ToMillis(n) // only a pattern can fail
 		return ms
 	}).rising())
@@ -152,22 +192,30 @@ func (c *call) millis(i int, in timefmt.Format) *Expr {
 func bindDateTimeConvert(c *call) *Expr {
 	in, out := parsed(c, 1, "", timefmt.ParseFormat), parsed(c, 2, "", timefmt.ParseFormat)
 	size, zone := parsed(c, 3, "", timefmt.ParseGranularity), c.zone(4)
+	if !c.has(4) {
+		zone = time.UTC
+	}
 	if out.Pattern != nil && !c.has(4) {
 		zone = out.Pattern.Zone()
 	}
+	written := &timeFormat{c.option(2, ""), out}
 	ms, floor := c.millis(0, in), size.FloorFromEpoch
 	if c.has(4) || out.Pattern != nil {
-		floor = func(ms int64) timefmt.Bucket { return size.Floor(ms, zone) }
+		inZone := size.Floor
+		if c.scope.Dialect.TypedTimes && !size.Divides() {
+			inZone = size.Ruler().Floor
+		}
+		floor = func(ms int64) timefmt.Bucket { return inZone(ms, zone) }
 	}
 	if length := size.Millis(); length > 0 && !c.has(4) && out.Pattern == nil && out.Step == timefmt.EpochMillis.Step {
-		return grid{length: length}.floor(ms)
+		return c.counting(grid{length: length}.floor(ms), written)
 	}
 	if out.Pattern != nil {
 		return printTimes(c.part(stepwise(format.Long, ms, floor)), out.Pattern.Append)
 	}
-	return stepwise(format.Long, ms, func(ms int64) timefmt.Bucket {
+	return c.counting(stepwise(format.Long, ms, func(ms int64) timefmt.Bucket {
 		b := floor(ms)
 		b.Start = out.FromMillis(b.Start)
 		return b
-	}).risingIn(zone)
+	}).risingIn(zone), written)
 }

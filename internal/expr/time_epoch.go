@@ -13,28 +13,24 @@ import (
 
 func init() {
 	functions := []Function{{
-		Signature: "now()", Returns: "LONG", bind: func(c *call) *Expr { return Constant(longValue(c.scope.Now)) },
-		Doc:      "When the query began. In a stream's transforms, the message's timestamp.",
-		Examples: []Example{{"now() - now()", "0"}},
+		Signature: "timestampAdd(unit, n, ms)", Aliases: []string{"dateAdd"}, Returns: "TIMESTAMP", bind: bindTimestampAdd,
+		Doc:      "The time n units later. A LONG of milliseconds for a bare number, and with `dialect=pinot`.",
+		Examples: []Example{{"toIso8601(timestampAdd(MONTH, 1, TIMESTAMP '2024-01-31'))", "2024-02-29T00:00:00Z"}},
 	}, {
-		Signature: "ago(duration)", Returns: "LONG", bind: bindAgo,
-		Doc:      "An ISO 8601 duration before now, in days at most.",
-		Examples: []Example{{"now() - ago('P1DT1M')", "86460000"}},
-	}, {
-		Signature: "timestampAdd(unit, n, ms)", Aliases: []string{"dateAdd"}, Returns: "LONG", bind: bindTimestampAdd,
-		Doc:      "The time n units later, in UTC.",
-		Examples: []Example{{"toIso8601(timestampAdd(MONTH, 1, DATE '2024-01-31'))", "2024-02-29T00:00:00Z"}},
-	}, {
-		Signature: "timestampDiff(unit, a, b)", Aliases: []string{"dateDiff"}, Returns: "LONG", bind: bindTimestampDiff,
+		Signature: "timestampDiff(unit, a, b)", Returns: "LONG", bind: bindTimestampDiff,
 		Doc:      "The number of whole units from a to b.",
-		Examples: []Example{{"dateDiff('MONTH', DATE '2024-01-15', DATE '2024-03-14')", "1"}},
+		Examples: []Example{{"timestampDiff(MONTH, DATE '2024-01-15', DATE '2024-03-14')", "1"}},
+	}, {
+		Signature: "dateDiff(unit, a, b)", PinotOnly: true, Returns: "LONG", bind: bindTimestampDiff,
+		Doc:      "The same.",
+		Examples: []Example{{"dateDiff('MONTH', TIMESTAMP '2024-01-15', TIMESTAMP '2024-03-14')", "1"}},
 	}, {
 		Signature: "timeConvert(x, from, to)", Returns: "LONG",
-		bind:     func(c *call) *Expr { return recount(c.long(0), c.unit(1, ""), c.unit(2, "")) },
+		bind:     bindTimeConvert,
 		Doc:      "A count since 1970 in another unit, cut toward zero.",
 		Examples: []Example{{"timeConvert(49, 'HOURS', 'DAYS')", "2"}},
 	}, {
-		Signature: "toTimestamp(ms)", Returns: "TIMESTAMP", bind: castTo(format.Timestamp),
+		Signature: "toTimestamp(ms)", PinotOnly: true, Returns: "TIMESTAMP", bind: castTo(format.Timestamp),
 		Doc:      "Epoch milliseconds as a TIMESTAMP.",
 		Examples: []Example{{"toTimestamp(1500)", "1970-01-01 00:00:01.5"}},
 	}, {
@@ -49,6 +45,19 @@ func init() {
 	register("Epoch times", functions...)
 }
 
+func bindTimeConvert(c *call) *Expr {
+	from, to := c.unit(1, ""), c.unit(2, "")
+	return c.counting(recount(c.counted(0, timefmt.Granularity{Size: 1, Unit: from}), from, to), epochFormat(to))
+}
+
+// epochMillis is time for the functions to which Pinot gives text only as a number.
+func (c *call) epochMillis(i int) *Expr {
+	if c.readsTimes(i) {
+		return c.time(i)
+	}
+	return c.long(i)
+}
+
 func castTo(t format.Type) func(*call) *Expr {
 	return func(c *call) *Expr { return c.convert(c.single(0), t) }
 }
@@ -57,34 +66,39 @@ func castTo(t format.Type) func(*call) *Expr {
 func epochFunctions(unit timefmt.Unit) []Function {
 	plural, length := strings.ToLower(unit.String()), unit.Millis()
 	name := "Epoch" + unit.String()[:1] + plural[1:]
-	sized := func(fn func(x, size int64) int64) func(*call) *Expr {
+	sized := func(argument func(*call, int) *Expr, fn func(x, size int64) int64) func(*call) *Expr {
 		return func(c *call) *Expr {
 			size := c.fixed(1, format.Long).Int
 			if size <= 0 {
 				c.failf("the size must be positive")
 			}
-			return mapLongs(format.Long, c.long(0), func(x int64) int64 { return fn(x, size) }).rising()
+			return mapLongs(format.Long, argument(c, 0), func(x int64) int64 { return fn(x, size) }).rising()
 		}
 	}
 	return []Function{{
 		Signature: "to" + name + "(ms)", Returns: "LONG", Doc: "Whole " + plural + " since 1970.",
-		bind:     func(c *call) *Expr { return recount(c.long(0), timefmt.Milliseconds, unit) },
+		bind: func(c *call) *Expr {
+			return c.counting(recount(c.epochMillis(0), timefmt.Milliseconds, unit), epochFormat(unit))
+		},
 		Examples: []Example{{fmt.Sprintf("to%s(%d)", name, 25*length), "25"}},
 	}, {
 		Signature: "to" + name + "Rounded(ms, size)", Returns: "LONG", Doc: "The same, cut to a multiple of size.",
-		bind:     sized(func(ms, size int64) int64 { return ms / length / size * size }),
+		bind:     sized((*call).epochMillis, func(ms, size int64) int64 { return ms / length / size * size }),
 		Examples: []Example{{fmt.Sprintf("to%sRounded(%d, 10)", name, 25*length), "20"}},
 	}, {
 		Signature: "to" + name + "Bucket(ms, size)", Returns: "LONG", Doc: "The same, divided by size.",
-		bind:     sized(func(ms, size int64) int64 { return ms / length / size }),
+		bind:     sized((*call).epochMillis, func(ms, size int64) int64 { return ms / length / size }),
 		Examples: []Example{{fmt.Sprintf("to%sBucket(%d, 10)", name, 25*length), "2"}},
 	}, {
 		Signature: "from" + name + "(n)", Returns: "LONG", Doc: "A count of " + plural + " as milliseconds.",
-		bind:     func(c *call) *Expr { return recount(c.long(0), unit, timefmt.Milliseconds) },
+		bind: func(c *call) *Expr {
+			n := c.counted(0, timefmt.Granularity{Size: 1, Unit: unit})
+			return c.counting(recount(n, unit, timefmt.Milliseconds), epochFormat(timefmt.Milliseconds))
+		},
 		Examples: []Example{{"from" + name + "(2)", fmt.Sprint(2 * length)}},
 	}, {
 		Signature: "from" + name + "Bucket(n, size)", Returns: "LONG", Doc: "The same, times size.",
-		bind:     sized(func(n, size int64) int64 { return timefmt.Scale(timefmt.Scale(n, size), length) }),
+		bind:     sized((*call).long, func(n, size int64) int64 { return timefmt.Scale(timefmt.Scale(n, size), length) }),
 		Examples: []Example{{"from" + name + "Bucket(2, 10)", fmt.Sprint(20 * length)}},
 	}}
 }
@@ -109,19 +123,15 @@ func parseDuration(text string) (ms int64, err error) {
 }
 
 func bindAgo(c *call) *Expr {
-	return Constant(longValue(timefmt.Milliseconds.Add(c.scope.Now, -parsed(c, 0, "", parseDuration))))
-}
-
-// time returns argument i as epoch milliseconds. Text may spell a date and time.
-func (c *call) time(i int) *Expr {
-	if isText(c.args[i].Type) {
-		return c.as(i, format.Timestamp)
-	}
-	return c.long(i)
+	return c.instant(timefmt.Milliseconds.Add(c.scope.Now, -parsed(c, 0, "", parseDuration)))
 }
 
 func bindTimestampAdd(c *call) *Expr {
-	unit, n, ms := c.unit(0, ""), c.long(1), c.time(2)
+	unit, n := c.unit(0, ""), c.long(1)
+	if x := c.single(2); c.readsTimes(2) && (x.isTime() || isText(x.Type)) && unit > timefmt.Nanoseconds {
+		return c.shift(c.typedTime(x), c.multiple(unit.Interval(), n), 1)
+	}
+	ms := c.time(2)
 	if isPlainConstant(n) && unit < timefmt.Months { // the last days of a long month all land on one day
 		return mapLongs(format.Long, ms, func(ms int64) int64 { return unit.Add(ms, n.value.Int) }).rising()
 	}
@@ -130,5 +140,8 @@ func bindTimestampAdd(c *call) *Expr {
 
 func bindTimestampDiff(c *call) *Expr {
 	unit := c.unit(0, "")
+	if c.readsTimes(1) || c.readsTimes(2) {
+		return c.wholeUnitsBetween(unit)
+	}
 	return perRow(format.Long, func(r *row) int64 { return unit.Between(r.int(0), r.int(1)) }, c.time(1), c.time(2))
 }

@@ -37,16 +37,16 @@ var calendarFields = []calendarField{
 }
 
 func init() {
-	functions := []Function{{
-		Signature: "extract(field, ms)", Returns: "INT", bind: bindExtract,
+	functions := append(slices.Clone(standardTimeParts), Function{
+		Signature: "extract(field, ms)", PinotOnly: true, Returns: "INT", bind: bindExtract, agrees: extractAgrees,
 		Doc:      "`EXTRACT(field FROM ms)`, for any field below, in UTC.",
 		Examples: []Example{{"EXTRACT(DOW FROM 0)", "4"}},
-	}}
+	})
 	for _, field := range calendarFields {
 		names := strings.Fields(field.names)
 		functions = append(functions, Function{
 			Signature: names[0] + "(ms[, zone])", Aliases: names[1:], Returns: "INT", Doc: field.doc,
-			bind:     func(c *call) *Expr { return field.call(c.time(0), c.zone(1)) },
+			bind:     func(c *call) *Expr { return field.call(c.timeInZone(0, 1)) },
 			Examples: []Example{{names[0] + "(" + exampleTime + ")", field.example}},
 		})
 	}
@@ -66,11 +66,12 @@ func (field calendarField) call(ms *Expr, zone *time.Location) *Expr {
 	})
 }
 
-func bindExtract(c *call) *Expr {
-	name := c.option(0, "")
-	for _, field := range calendarFields {
+func bindExtract(c *call) *Expr { return c.extractField(c.option(0, ""), calendarFields) }
+
+func (c *call) extractField(name string, fields []calendarField) *Expr {
+	for _, field := range fields {
 		if slices.Contains(strings.Fields(strings.ToLower(field.names)), sql.FunctionName(name)) {
-			return field.call(c.time(1), time.UTC)
+			return field.call(c.timeInZone(1, 2))
 		}
 	}
 	c.failf("unknown field %.40s: use one such as YEAR, MONTH, WEEK, DAY, DOW, HOUR or SECOND", name)

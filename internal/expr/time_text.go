@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"time"
+
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
@@ -8,7 +10,7 @@ import (
 func init() {
 	register("Times as text", Function{
 		Signature: "toDateTime(ms, pattern[, zone])", Returns: "STRING",
-		bind:     func(c *call) *Expr { return printTimes(c.time(0), c.pattern().Append) },
+		bind:     bindToDateTime,
 		Doc:      "Prints a time by a Joda-Time pattern, in English.",
 		Examples: []Example{{"toDateTime(0, 'EEE d MMM yyyy, h:mm a', 'Asia/Kolkata')", "Thu 1 Jan 1970, 5:30 AM"}},
 	}, Function{
@@ -22,15 +24,22 @@ func init() {
 		Examples: []Example{{"toIso8601(500)", "1970-01-01T00:00:00.500Z"}},
 	}, Function{
 		Signature: "fromIso8601(s)", Returns: "LONG",
-		bind:     func(c *call) *Expr { return parseTimes(c.text(0), timefmt.ParseISO) },
+		bind: func(c *call) *Expr {
+			return c.counting(parseTimes(c.text(0), timefmt.ParseISO), epochFormat(timefmt.Milliseconds))
+		},
 		Doc:      "Reads a time, in UTC unless it has an offset.",
 		Examples: []Example{{"fromIso8601('1970-01-01T01:00:01+01:00')", "1000"}},
 	})
 }
 
-// pattern compiles the second argument with the zone in the third.
-func (c *call) pattern() *timefmt.Pattern {
-	pattern, err := timefmt.Compile(c.option(1, ""), c.zone(2))
+func bindToDateTime(c *call) *Expr {
+	ms, zone := c.timeInZone(0, 2)
+	return printTimes(ms, c.pattern(zone).Append)
+}
+
+// pattern compiles the second argument.
+func (c *call) pattern(zone *time.Location) *timefmt.Pattern {
+	pattern, err := timefmt.Compile(c.option(1, ""), zone)
 	c.check(err)
 	return pattern
 }
@@ -45,8 +54,12 @@ func printTimes(ms *Expr, appendTime func([]byte, int64) []byte) *Expr {
 	}, ms)
 }
 
+// parseTimes returns a call that reads each time, once for a run of equal ones.
 func parseTimes(text *Expr, parse func(string) (int64, error)) *Expr {
 	return tryPerRow(format.Long, func(r *row) int64 {
+		if before := r.at - 1; before >= 0 && r.args[0].Texts[before] == r.text(0) && !r.frame.skips(before) {
+			return r.frame.dst.Ints[before]
+		}
 		ms, err := parse(r.text(0))
 		r.check(err)
 		return ms
@@ -54,9 +67,9 @@ func parseTimes(text *Expr, parse func(string) (int64, error)) *Expr {
 }
 
 func bindFromDateTime(c *call) *Expr {
-	pattern := c.pattern()
+	pattern := c.pattern(c.zone(2))
 	if !c.has(3) {
-		return parseTimes(c.text(0), pattern.Parse)
+		return c.counting(parseTimes(c.text(0), pattern.Parse), epochFormat(timefmt.Milliseconds))
 	}
 	return perRow(format.Long, func(r *row) int64 {
 		if ms, err := pattern.Parse(r.text(0)); err == nil {

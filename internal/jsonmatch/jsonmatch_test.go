@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gamaydb/gamay/internal/dialect"
+
 	"github.com/gamaydb/gamay/internal/testkit/segmenttest"
 )
 
@@ -74,7 +76,7 @@ func search(t *testing.T, q *Query, documents []string) string {
 
 func TestConditionsFindTheirRows(t *testing.T) {
 	for text, want := range queries {
-		if q, err := Parse(text); err != nil {
+		if q, err := Parse(text, dialect.Pinot); err != nil {
 			t.Errorf("%s: %v", text, err)
 		} else if got := search(t, q, documents); got != want {
 			t.Errorf("%s finds %s, want %s", text, got, want)
@@ -97,7 +99,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		tangle + " AND " + tangle:    "more than two separate arrays",
 		strings.Repeat("a = 1 OR ", 300) + "a = 1": "the limit is 256 conditions",
 	} {
-		if _, err := Parse(text); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := Parse(text, dialect.Pinot); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.40s: got %v, want %s", text, err, want)
 		}
 	}
@@ -108,7 +110,7 @@ func FuzzCondition(f *testing.F) {
 		f.Add(text, documents[len(text)%len(documents)])
 	}
 	f.Fuzz(func(t *testing.T, text, document string) {
-		if q, err := Parse(text); err == nil {
+		if q, err := Parse(text, dialect.Pinot); err == nil {
 			search(t, q, append([]string{document}, documents...))
 		}
 	})

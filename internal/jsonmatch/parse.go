@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gamaydb/gamay/internal/dialect"
+
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -19,12 +21,12 @@ const (
 )
 
 // Parse reads a condition such as "$.user.name" = 'Ann' AND "$.tags[*]" IN ('a', 'b').
-func Parse(text string) (*Query, error) {
-	tree, err := sql.ParseExpr(text)
+func Parse(text string, d dialect.Dialect) (*Query, error) {
+	tree, err := sql.ParseExprIn(text, d)
 	if err != nil {
 		return nil, fmt.Errorf("in the JSON condition: %w", err)
 	}
-	var c compiler
+	c := compiler{byValue: d.StandardNames}
 	root := c.node(tree)
 	if c.err == nil {
 		root, c.err = scope{bound: []path{nil}}.tie(root)
@@ -37,6 +39,7 @@ func Parse(text string) (*Query, error) {
 
 // compiler remembers its first error and carries on.
 type compiler struct {
+	byValue    bool // a number equals its other spellings, as 10 does 10.0
 	conditions int
 	err        error
 }
@@ -87,13 +90,13 @@ func (c *compiler) condition(e *sql.Expr) *condition {
 		result.passes = func(string) bool { return true }
 	case e.Name == sql.Equal && n == 1, e.Name == sql.In && n > 0:
 		for _, constant := range constants {
-			result.only = append(result.only, c.text(constant))
+			result.only = append(result.only, c.spellings(constant)...)
 		}
 		slices.Sort(result.only)
 		result.passes = func(text string) bool { _, found := slices.BinarySearch(result.only, text); return found }
 	case e.Name == sql.NotEqual && n == 1:
-		other := c.text(constants[0])
-		result.passes = func(text string) bool { return text != other }
+		others := c.spellings(constants[0])
+		result.passes = func(text string) bool { return !slices.Contains(others, text) }
 	case outcomes[e.Name] != nil && n == 1:
 		result.passes = c.comparison(e.Name, constants[0])
 	case e.Name == sql.Between && n == 2:
@@ -138,6 +141,24 @@ func (c *compiler) text(e *sql.Expr) string {
 	}
 	c.failf("expected a number, a text or a boolean, but found %v", e)
 	return ""
+}
+
+// spellings returns what appendScalar prints for each value that equals a constant. A number can be in a document as
+// a whole number, which is exact, and with a fraction or an exponent, which is read as a DOUBLE.
+func (c *compiler) spellings(e *sql.Expr) []string {
+	encoded, err := format.EncodeDecimal(e.Digits)
+	if !c.byValue || err != nil {
+		return []string{c.text(e)}
+	}
+	exact, _ := format.DecodeDecimal(encoded)
+	if exact == "0" {
+		return []string{"0", "-0", "0.0", "-0.0"}
+	}
+	rounded, _ := strconv.ParseFloat(exact, 64)
+	if e.Value.Type == format.Long && strconv.FormatFloat(rounded, 'f', 0, 64) != exact { // no DOUBLE is this number
+		return []string{exact}
+	}
+	return []string{exact, string(sql.AppendFloat(nil, rounded, 64))}
 }
 
 // comparison compares as numbers if the bound is one, and then passes no text that is not a number.

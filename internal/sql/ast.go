@@ -9,6 +9,8 @@ type Statement struct {
 	Explain bool
 	// Options holds those of SET and OPTION, by lower-case key. SET wins.
 	Options map[string]string
+	// DependsOnDialect says that the other dialect would give another tree, as it does for || and DATE '2026-03-01'.
+	DependsOnDialect bool
 }
 
 // Query is a SELECT or a UNION ALL, with the clauses that may surround either.
@@ -103,9 +105,11 @@ const (
 	LessEqual    = "lessthanorequal"
 	Greater      = "greaterthan"
 	GreaterEqual = "greaterthanorequal"
-	Between      = "between" // x, low, high
-	In           = "in"      // x, members...
-	Like         = "like"    // x, pattern[, escape]
+	Between      = "between"     // x, low, high
+	In           = "in"          // x, members...
+	Like         = "like"        // x, pattern[, escape]
+	ILike        = "ilike"       // likewise
+	Concatenate  = "concatenate" // a || b, which Pinot's dialect reads as concat(a, b)
 	IsNull       = "isnull"
 	IsDistinct   = "isdistinctfrom"
 	Plus         = "plus"

@@ -58,6 +58,8 @@ func (n *namer) call(e *Expr) {
 	switch {
 	case operatorNames[name] != "":
 		name = operatorNames[name]
+	case name == Concatenate:
+		name = "concat"
 	case name == Not && len(args) == 1 && args[0].Kind == Call && negatedNames[args[0].Name] != "":
 		name, args = negatedNames[args[0].Name], args[0].Args
 	case name == Cast && len(args) > 2:
@@ -101,7 +103,7 @@ func (n *namer) filter(e *Expr) {
 		join(&n.printer, " BETWEEN ", " AND ", e.Args[1:], n.expr)
 	case operator && (e.Name == Equal || operatorNames[e.Name] != ""):
 		join(&n.printer, "", " "+symbols[e.Name]+" ", e.Args, n.expr)
-	case e.IsCall(Like) || e.IsCall("regexplike") || e.IsCall("textmatch") || e.IsCall("jsonmatch"):
+	case e.IsCall(Like) || e.IsCall(ILike) || e.IsCall("regexplike") || e.IsCall("textmatch") || e.IsCall("jsonmatch"):
 		n.expr(e)
 	default:
 		n.expr(e)

@@ -88,6 +88,9 @@ func (p *parser) castBody(pos Pos) *Expr {
 func (p *parser) castTo(x *Expr, pos Pos) *Expr {
 	typePos, name := p.token.pos, strings.ToUpper(p.name())
 	name, array := strings.CutSuffix(name, "_ARRAY")
+	if !array && (name == "TIMESTAMP" || name == TimestampTZ) && !p.at("ARRAY") {
+		return p.call(Cast, pos, x, p.text(typePos, p.timestampType(name)))
+	}
 	t, err := ParseType(name)
 	if err != nil {
 		fail(typePos, "%v", err)
@@ -103,7 +106,7 @@ func (p *parser) castTo(x *Expr, pos Pos) *Expr {
 		name += "_ARRAY"
 	}
 	e := p.call(Cast, pos, x, p.text(typePos, name))
-	if t == format.BigDecimal || t == format.Timestamp { // the length of a text is ignored
+	if t == format.BigDecimal { // the length of a text is ignored
 		for _, size := range sizes {
 			e.Args = append(e.Args, p.number(typePos, strconv.Itoa(size)))
 		}
@@ -129,6 +132,9 @@ func (p *parser) function(name token) *Expr {
 		e.Args = list(p, p.argument)
 	}
 	p.expect(")")
+	if name.is("INTERVAL") && len(e.Args) == 1 {
+		p.withUnit(e)
+	}
 	if p.at("FILTER") && p.peek().is("(") {
 		p.next()
 		p.next()
@@ -181,7 +187,7 @@ func (p *parser) unitArguments(e *Expr) {
 	e.Args = append([]*Expr{unit}, list(p, p.expr)...)
 }
 
-// trimArguments reads TRIM([[BOTH | LEADING | TRAILING] [characters] FROM] x) as three arguments.
+// trimArguments reads TRIM([[BOTH | LEADING | TRAILING] [characters] FROM] x) and TRIM(x, characters) as three arguments.
 func (p *parser) trimArguments(e *Expr) {
 	side, characters := p.text(e.Pos, "BOTH"), p.text(e.Pos, " ")
 	if p.at("BOTH") || p.at("LEADING") || p.at("TRAILING") {
@@ -191,7 +197,9 @@ func (p *parser) trimArguments(e *Expr) {
 		e.Args = list(p, p.expr)
 	}
 	switch {
-	case len(e.Args) > 1:
+	case len(e.Args) == 2:
+		e.Args = []*Expr{side, e.Args[1], e.Args[0]}
+	case len(e.Args) > 2:
 	case !p.take("FROM"):
 		e.Args = []*Expr{side, characters, e.Args[0]}
 	case len(e.Args) == 1:

@@ -15,13 +15,11 @@ const (
 	andLevel
 	notLevel
 	comparisonLevel
+	concatLevel
 	sumLevel
 	productLevel
 	signLevel
 )
-
-// Concat is the call that || becomes.
-const Concat = "concat"
 
 // infix returns the call that the next token makes of the operands around it, and how tightly it binds. Forms
 // that take more than one token, such as NOT IN, have no name.
@@ -45,7 +43,10 @@ func (p *parser) infix() (string, precedence) {
 		case "-":
 			return Minus, sumLevel
 		case "||":
-			return Concat, sumLevel
+			if p.standard() {
+				return Concatenate, concatLevel
+			}
+			return "concat", sumLevel
 		case "*":
 			return Times, productLevel
 		case "/":
@@ -60,7 +61,7 @@ func (p *parser) infix() (string, precedence) {
 		return And, andLevel
 	case p.at("OR"):
 		return Or, orLevel
-	case p.at("IS"), p.at("NOT"), p.at("IN"), p.at("BETWEEN"), p.at("LIKE"):
+	case p.at("IS"), p.at("NOT"), p.at("IN"), p.at("BETWEEN"), p.at("LIKE"), p.at("ILIKE"):
 		return "", comparisonLevel
 	}
 	return "", loosest
@@ -122,7 +123,7 @@ func (p *parser) prefixed() *Expr {
 	case p.take("+"):
 		return p.above(signLevel)
 	case !p.take("-"):
-		return p.withCasts(p.primary())
+		return p.withZones(p.withCasts(p.primary()))
 	case p.token.kind == numberToken:
 		return p.withCasts(p.number(pos, "-"+p.next().text))
 	}
@@ -133,6 +134,14 @@ func (p *parser) prefixed() *Expr {
 func (p *parser) withCasts(x *Expr) *Expr {
 	for p.at("::") {
 		x = p.castTo(x, p.next().pos)
+	}
+	return x
+}
+
+// withZones reads any AT TIME ZONE that follows x.
+func (p *parser) withZones(x *Expr) *Expr {
+	for pos := p.token.pos; p.takeTimeZone("AT"); pos = p.token.pos {
+		x = p.withCasts(p.call(AtTimeZone, pos, x, p.primary()))
 	}
 	return x
 }
@@ -151,8 +160,8 @@ func (p *parser) predicate(x *Expr) *Expr {
 		low := p.above(comparisonLevel)
 		p.expect("AND")
 		e = p.call(Between, pos, x, low, p.above(comparisonLevel))
-	case p.take("LIKE"):
-		e = p.call(Like, pos, x, p.above(comparisonLevel))
+	case p.at("LIKE"), p.at("ILIKE"):
+		e = p.call(FunctionName(p.next().text), pos, x, p.above(comparisonLevel))
 		if p.take("ESCAPE") {
 			e.Args = append(e.Args, p.above(comparisonLevel))
 		}
@@ -240,10 +249,9 @@ func (p *parser) primary() *Expr {
 		}
 		p.expect("]")
 		return e
-	case p.token.kind == stringToken && (t.is("TIMESTAMP") || t.is("DATE")):
-		return p.call(Cast, t.pos, p.text(p.token.pos, p.next().text), p.text(t.pos, "TIMESTAMP"))
-	case p.token.kind == stringToken && t.is("INTERVAL"):
-		fail(t.pos, "INTERVAL is not supported: use ago('PT1H'), timestampAdd() or a number of milliseconds")
+	}
+	if e := p.timeSyntax(t); e != nil {
+		return e
 	}
 	return p.column(t)
 }

@@ -3,6 +3,8 @@ package sql
 import (
 	"fmt"
 	"strings"
+
+	"github.com/gamaydb/gamay/internal/dialect"
 )
 
 // Limits on what is parsed, set well above real use.
@@ -26,13 +28,27 @@ func (e *Error) Error() string {
 // fail abandons the parse. It unwinds to parse, which returns the error.
 func fail(pos Pos, message string, args ...any) { panic(&Error{pos, fmt.Sprintf(message, args...)}) }
 
-// Parse reads one query, with any SET statements before or after it. Its error is an *Error.
-func Parse(text string) (*Statement, error) { return parse(text, (*parser).statement) }
+// Parse reads one query of the standard dialect, with any SET statements before or after it. Its error is an *Error.
+func Parse(text string) (*Statement, error) { return ParseIn(text, dialect.Standard) }
 
-// ParseExpr reads one expression. Its error is an *Error.
-func ParseExpr(text string) (*Expr, error) { return parse(text, (*parser).wholeExpr) }
+// ParseIn is Parse for any dialect.
+func ParseIn(text string, d dialect.Dialect) (*Statement, error) {
+	return parse(text, d, func(p *parser) *Statement {
+		s := p.statement()
+		s.DependsOnDialect = p.dependsOnDialect
+		return s
+	})
+}
 
-func parse[T any](text string, rule func(*parser) *T) (tree *T, err error) {
+// ParseExpr reads one expression of the standard dialect. Its error is an *Error.
+func ParseExpr(text string) (*Expr, error) { return ParseExprIn(text, dialect.Standard) }
+
+// ParseExprIn is ParseExpr for any dialect.
+func ParseExprIn(text string, d dialect.Dialect) (*Expr, error) {
+	return parse(text, d, (*parser).wholeExpr)
+}
+
+func parse[T any](text string, d dialect.Dialect, rule func(*parser) *T) (tree *T, err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -42,7 +58,7 @@ func parse[T any](text string, rule func(*parser) *T) (tree *T, err error) {
 			panic(cause)
 		}
 	}()
-	p := &parser{lexer: lexer{text: text, pos: Pos{1, 1}}}
+	p := &parser{lexer: lexer{text: text, pos: Pos{1, 1}}, dialect: d}
 	if len(text) > MaxLength {
 		fail(p.lexer.pos, "the text has %d bytes, over the limit on SQL length of %d", len(text), MaxLength)
 	}
@@ -60,6 +76,15 @@ type parser struct {
 	depth int
 	terms int
 	spare []Expr // nodes are allocated a few at a time
+
+	dialect          dialect.Dialect
+	dependsOnDialect bool
+}
+
+// standard reports whether syntax that the dialects read differently has its standard meaning.
+func (p *parser) standard() bool {
+	p.dependsOnDialect = true
+	return p.dialect.StandardNames
 }
 
 // next consumes a token and returns it.
@@ -113,7 +138,7 @@ const onlyQueries = "SQL only reads; tables and their rows are changed through t
 
 // foreignSyntax holds advice on what other dialects have.
 var foreignSyntax = map[string]string{
-	"ILIKE": "use LIKE, which ignores case", "SHOW": "GET /tables lists the tables", "DESCRIBE": "GET /tables/NAME/schema lists the columns",
+	"SHOW": "GET /tables lists the tables", "DESCRIBE": "GET /tables/NAME/schema lists the columns",
 	"CREATE": onlyQueries, "ALTER": onlyQueries, "DROP": onlyQueries, "INSERT": onlyQueries, "UPDATE": onlyQueries, "DELETE": onlyQueries,
 }
 

@@ -3,6 +3,7 @@ package sql
 import (
 	"encoding/hex"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,9 +37,12 @@ func (p *printer) quoted(quote, text string) {
 	p.write(quote, strings.ReplaceAll(text, quote, quote+quote), quote)
 }
 
+// specialWords are no keywords, but mean something else than a name in some places.
+var specialWords = []string{"recursive", "exists", "ilike", "current_date", "current_timestamp"}
+
 func (p *printer) name(name string) {
 	if name == "" || isDigit(name[0]) || wordLength(name) < len(name) || among(reservedWords, name) ||
-		among(clauseWords, name) || strings.EqualFold(name, "recursive") || strings.EqualFold(name, "exists") {
+		among(clauseWords, name) || slices.Contains(specialWords, strings.ToLower(name)) {
 		p.quoted(`"`, name)
 	} else {
 		p.write(name)
@@ -75,7 +79,7 @@ func (p *printer) expr(e *Expr) {
 
 var symbols = map[string]string{
 	Equal: "=", NotEqual: "!=", Less: "<", LessEqual: "<=", Greater: ">", GreaterEqual: ">=",
-	Plus: "+", Minus: "-", Times: "*", Divide: "/", Modulo: "%",
+	Plus: "+", Minus: "-", Times: "*", Divide: "/", Modulo: "%", Concatenate: "||",
 }
 
 // hasOperator reports whether e can be printed with its operator. Any call can be printed by its quoted name.
@@ -97,7 +101,7 @@ func hasOperator(e *Expr) bool {
 		return n == 1
 	case Between:
 		return n == 3
-	case Like:
+	case Like, ILike:
 		return n == 2
 	default:
 		return n == 2 && symbols[e.Name] != ""
@@ -124,7 +128,7 @@ func (p *printer) call(e *Expr) {
 	}
 	p.operand(e.Args[0])
 	switch rest := e.Args[1:]; e.Name {
-	case And, Or, Like:
+	case And, Or, Like, ILike:
 		word := " " + strings.ToUpper(e.Name) + " "
 		join(p, word, word, rest, p.operand)
 	case Between:

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/gamaydb/gamay/internal/dialect"
 )
 
 // Limits on a query.
@@ -16,24 +18,25 @@ const (
 )
 
 // Parse reads a query. Options are empty, or pairs such as "defaultOperator=AND" between commas.
-func Parse(query, options string) (*Query, error) {
-	p := &parser{query: query, rest: query}
+func Parse(query, options string, d dialect.Dialect) (*Query, error) {
+	p := &parser{query: query, rest: query, standard: d.StandardNames}
 	if err := p.setOptions(options); err != nil {
 		return nil, err
 	}
-	root := p.clauses(0)
+	root := p.group(0)
 	if p.rest != "" {
 		p.failf("this ) closes nothing")
 	}
 	if root == nil {
 		root = boolean{}
 	}
-	return &Query{root}, p.err
+	return &Query{root, p.standard}, p.err
 }
 
 // parser remembers its first error, and then sees the end of the text.
 type parser struct {
 	query, rest string
+	standard    bool // stop words count, and operators have their usual precedence
 	requireAll  bool // clauses are joined by AND unless OR is written
 	terms       int
 	err         error
@@ -92,8 +95,24 @@ type clause struct {
 	occurs occurrence
 }
 
-// clauses reads up to a closing parenthesis. As in Lucene there is no precedence: AND makes the clauses on both its
-// sides required. It returns nil if every word was a stop word.
+// bareOccurrence returns how a clause counts that no operator says anything of.
+func (p *parser) bareOccurrence() occurrence {
+	if p.requireAll {
+		return required
+	}
+	return optional
+}
+
+// group reads up to a closing parenthesis. It returns nil if there were no words that count.
+func (p *parser) group(depth int) node {
+	if p.standard {
+		return p.alternatives(depth)
+	}
+	return p.clauses(depth)
+}
+
+// clauses is group for Pinot's dialect. As in Lucene there is no precedence: AND makes the clauses on both its
+// sides required.
 func (p *parser) clauses(depth int) node {
 	var clauses []clause
 	for first := true; first || p.more(); first = false {
@@ -145,7 +164,7 @@ func (p *parser) clause(depth int) (n node) {
 	case depth > maxDepth:
 		p.failf("parentheses nest deeper than the limit of %d", maxDepth)
 	case p.take("("):
-		n = p.clauses(depth + 1)
+		n = p.group(depth + 1)
 		if !p.take(")") {
 			p.failf("expected )")
 		}

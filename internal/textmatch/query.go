@@ -13,14 +13,31 @@ import (
 )
 
 // Query is a parsed query. It may be used by many goroutines.
-type Query struct{ root node }
+type Query struct {
+	root          node
+	withStopWords bool
+}
 
 // Match reports whether a row with these values matches.
 func (q *Query) Match(values []string, scratch *Scratch) bool {
-	return q.root.match(scratch.split(values))
+	return q.root.match(scratch.split(values, q.withStopWords))
 }
 
-// Search returns the rows that match, from an index of the terms that Scratch.Terms gives.
+// NeedsStopWords reports whether an index without stop words could give other rows than match.
+func (q *Query) NeedsStopWords() bool { return q.withStopWords && seeksStopWord(q.root) }
+
+func seeksStopWord(n node) bool {
+	switch n := n.(type) {
+	case boolean:
+		return slices.ContainsFunc(slices.Concat(n.required, n.optional, n.prohibited), seeksStopWord)
+	case phrase:
+		return slices.ContainsFunc(n.words, func(w word) bool { return IsStopWord(w.term) })
+	}
+	return slices.ContainsFunc(StopWords[:], func(stop string) bool { return n.match([]word{{term: stop}}) })
+}
+
+// Search returns the rows that match, from an index of the words that Scratch.Terms gives. The index must have stop
+// words if NeedsStopWords says so, and none for a query of Pinot's dialect.
 func (q *Query) Search(index segment.TermIndex) *roaring.Bitmap { return q.root.search(index) }
 
 type node interface {
@@ -56,8 +73,9 @@ const maxPhraseSpan = 1 << 20
 
 // phrase matches a row in which all its words stand equally far from their own positions, give or take slop.
 type phrase struct {
-	words []word
-	slop  int
+	words         []word
+	slop          int
+	withStopWords bool
 }
 
 func (p phrase) match(words []word) bool {
@@ -99,7 +117,7 @@ func (p phrase) search(index segment.TermIndex) *roaring.Bitmap {
 		candidates.And(index.Rows(w.term))
 	}
 	var scratch Scratch
-	return index.Confirm(candidates, func(values []string) bool { return p.match(scratch.split(values)) })
+	return index.Confirm(candidates, func(values []string) bool { return p.match(scratch.split(values, p.withStopWords)) })
 }
 
 // boolean matches a row that matches all of required and none of prohibited. Only if nothing is required must it

@@ -28,18 +28,14 @@ func (p *parser) bareTerm() node {
 	}
 	// A term such as "time-out" is several words, joined as clauses are.
 	var clauses []clause
-	occurs := optional
-	if p.requireAll {
-		occurs = required
-	}
 	for _, w := range p.words(unescape(raw)) {
-		clauses = append(clauses, clause{term(w.term), occurs})
+		clauses = append(clauses, clause{term(w.term), p.bareOccurrence()})
 	}
 	return combine(clauses)
 }
 
 func (p *parser) words(text string) []word {
-	words := new(Scratch).split([]string{text})
+	words := new(Scratch).split([]string{text}, p.standard)
 	p.countTerms(max(len(words)-1, 0))
 	return words
 }
@@ -57,7 +53,7 @@ func (p *parser) phrase(text string) node {
 	case len(words) > 1 && words[len(words)-1].position >= maxPhraseSpan-maxSlop:
 		p.failf("the phrase is too long")
 	case len(words) > 1:
-		return phrase{words, int(slop)}
+		return phrase{words, int(slop), p.standard}
 	}
 	return nil
 }

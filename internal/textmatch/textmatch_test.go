@@ -2,17 +2,20 @@ package textmatch
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
+
+	"github.com/gamaydb/gamay/internal/dialect"
 
 	"github.com/gamaydb/gamay/internal/testkit/segmenttest"
 )
 
 func TestTextSplitsIntoTerms(t *testing.T) {
 	for text, want := range map[string]string{
-		"The Quick, brown-fox; it JUMPS.":      "quick brown fox jumps",
+		"The Quick, brown-fox; it JUMPS.":      "the quick brown fox it jumps",
 		"don't visit example.com/a_b?x=1":      "don't visit example.com a_b x 1",
-		"v1.2.3 costs 1,000.50 at 10:30, a.1":  "v1.2.3 costs 1,000.50 10 30 1",
+		"v1.2.3 costs 1,000.50 at 10:30, a.1":  "v1.2.3 costs 1,000.50 at 10 30 a 1",
 		"ZÜRICH cafe\u0301s \u0301 __ _x \xff": "zürich cafe\u0301s _x",
 		"東京のタワーtower":                          "東 京 の タワー tower",
 		strings.Repeat("é", 256):               strings.Repeat("é", 255) + " é",
@@ -79,7 +82,11 @@ var queries = map[string]string{
 
 // search returns the rows that a scan finds, having checked that an index finds the same.
 func search(t *testing.T, q *Query, rows [][]string) string {
-	index := segmenttest.TermIndex{Values: rows, Terms: new(Scratch).Terms}
+	index := segmenttest.TermIndex{Values: rows, Terms: func(values []string, visit func(string)) {
+		for _, w := range new(Scratch).split(values, q.NeedsStopWords()) {
+			visit(w.term)
+		}
+	}}
 	scanned := index.Scan(func(values []string) bool { return q.Match(values, new(Scratch)) })
 	if indexed := q.Search(index); !indexed.Equals(scanned) {
 		t.Errorf("the index finds %v, but a scan %v", indexed, scanned)
@@ -89,7 +96,7 @@ func search(t *testing.T, q *Query, rows [][]string) string {
 
 func TestQueriesFindTheirRows(t *testing.T) {
 	for text, want := range queries {
-		if q, err := Parse(text, ""); err != nil {
+		if q, err := Parse(text, "", dialect.Pinot); err != nil {
 			t.Errorf("%s: %v", text, err)
 		} else if got := search(t, q, rows); got != want {
 			t.Errorf("%s finds %s, want %s", text, got, want)
@@ -97,13 +104,34 @@ func TestQueriesFindTheirRows(t *testing.T) {
 	}
 }
 
+func TestStandardQueriesKeepEveryWordAndOperator(t *testing.T) {
+	standard := maps.Clone(queries)
+	maps.Copy(standard, map[string]string{
+		`request AND retry OR disk`: "{0,2}", `disk OR request AND retry`: "{0,2}", `disk request AND retry`: "{0,2}",
+		`memory OR NOT timed`: "{1,2,4,5}", `NOT timed AND retry`: "{5}", `disk OR timed -memory -cache`: "{0,2}",
+		`the AND disk`: "{}", `of`: "{1}", `"out the memory"`: "{}", `"out of memory"`: "{1}", `"full on"`: "{2}",
+		`the*`: "{5}", `NOT of`: "{0,2,3,4,5}", `[shard TO *]`: "{0,1,2,3,5}", `shr~`: "{2}",
+	})
+	for text, want := range standard {
+		if q, err := Parse(text, "", dialect.Standard); err != nil {
+			t.Errorf("%s: %v", text, err)
+		} else if got := search(t, q, rows); got != want {
+			t.Errorf("%s finds %s, want %s", text, got, want)
+		}
+	}
+	q, err := Parse("request retry OR disk full", "defaultOperator=AND", dialect.Standard)
+	if err != nil || search(t, q, rows) != "{0,2}" {
+		t.Errorf("words side by side do not bind tighter than OR: %v", err)
+	}
+}
+
 func TestClausesCanBeJoinedByAndByDefault(t *testing.T) {
 	for text, want := range map[string]string{"request retry": "{0}", "request-retry": "{0}", "disk OR cache": "{2,3}"} {
-		if q, err := Parse(text, "parser=CLASSIC, defaultOperator=AND"); err != nil || search(t, q, rows) != want {
+		if q, err := Parse(text, "parser=CLASSIC, defaultOperator=AND", dialect.Pinot); err != nil || search(t, q, rows) != want {
 			t.Errorf("%s does not find %s: %v", text, want, err)
 		}
 	}
-	if _, err := Parse("a", "parser=COMPLEX"); !strings.Contains(fmt.Sprint(err), `"parser=COMPLEX" is not supported`) {
+	if _, err := Parse("a", "parser=COMPLEX", dialect.Pinot); !strings.Contains(fmt.Sprint(err), `"parser=COMPLEX" is not supported`) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -125,7 +153,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		strings.Repeat("x ", 2000): "limit of 1024",
 		strings.Repeat("x-", 2000): "limit of 1024",
 	} {
-		if _, err := Parse(text, ""); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := Parse(text, "", dialect.Pinot); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.20s: got %v, want %s", text, err, want)
 		}
 	}
@@ -137,8 +165,10 @@ func FuzzQuery(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text, value string, requireAll bool) {
 		options := map[bool]string{true: "defaultOperator=AND"}[requireAll]
-		if q, err := Parse(text, options); err == nil {
-			search(t, q, append([][]string{{value}, {text}}, rows...))
+		for _, d := range []dialect.Dialect{dialect.Pinot, dialect.Standard} {
+			if q, err := Parse(text, options, d); err == nil {
+				search(t, q, append([][]string{{value}, {text}}, rows...))
+			}
 		}
 	})
 }

@@ -26,15 +26,15 @@ type Scratch struct {
 	lowered []byte
 }
 
-// Terms calls visit with each term of values, repeats included. A term is only valid during the call.
+// Terms calls visit with each word of values, repeats and stop words included. A word is only valid during the call.
 func (s *Scratch) Terms(values []string, visit func(term string)) {
-	for _, w := range s.split(values) {
+	for _, w := range s.split(values, true) {
 		visit(w.term)
 	}
 }
 
 // split returns the words of values, which last until the next call.
-func (s *Scratch) split(values []string) []word {
+func (s *Scratch) split(values []string, withStopWords bool) []word {
 	s.words, s.lowered = s.words[:0], s.lowered[:0]
 	position := 0
 	for _, text := range values {
@@ -44,7 +44,7 @@ func (s *Scratch) split(values []string) []word {
 			if strings.TrimLeft(raw, "_") == "" {
 				continue
 			}
-			if term := s.lower(raw); !isStopWord(term) {
+			if term := s.lower(raw); withStopWords || !IsStopWord(term) {
 				s.words = append(s.words, word{term, position})
 			}
 			position++
@@ -152,12 +152,21 @@ func startsWith(text string, c class) bool {
 	return classOf(r) == c
 }
 
-func isStopWord(term string) bool {
-	switch term {
-	case "a", "an", "and", "are", "as", "at", "be", "but", "by", "for", "if", "in", "into", "is", "it", "no", "not", "of",
-		"on", "or", "such", "than", "that", "the", "their", "then", "there", "these", "they", "this", "those", "to", "was",
-		"will", "with":
-		return true
+// StopWords are the words that Pinot's dialect leaves out, in ascending order.
+var StopWords = [...]string{
+	"a", "an", "and", "are", "as", "at", "be", "but", "by", "for", "if", "in", "into", "is", "it", "no", "not", "of",
+	"on", "or", "such", "than", "that", "the", "their", "then", "there", "these", "they", "this", "those", "to", "was",
+	"will", "with",
+}
+
+var stopWordsByInitial = func() (words [256][]string) {
+	for _, w := range StopWords {
+		words[w[0]] = append(words[w[0]], w)
 	}
-	return false
+	return words
+}()
+
+// IsStopWord reports whether a word in lower case is among StopWords.
+func IsStopWord(word string) bool {
+	return word != "" && len(word) <= len("these") && slices.Contains(stopWordsByInitial[word[0]], word)
 }

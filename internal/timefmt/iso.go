@@ -3,7 +3,6 @@
 package timefmt
 
 import (
-	"fmt"
 	"strings"
 	"time"
 )
@@ -65,6 +64,15 @@ func appendNumber(dst []byte, n, width int) []byte {
 func ParseISO(text string) (int64, error) { return parseISO(text, time.UTC) }
 
 func parseISO(text string, zone *time.Location) (int64, error) {
+	f, ok := scanISO(text, zone)
+	ms, valid := f.millis()
+	if !ok || !valid {
+		return 0, errNotISO(text)
+	}
+	return ms, nil
+}
+
+func scanISO(text string, zone *time.Location) (_ fields, ok bool) {
 	s, f := scanner{rest: text}, fields{month: 1, day: 1, zone: zone}
 	f.year = s.signed(4, 9)
 	s.expect("-")
@@ -80,7 +88,8 @@ func parseISO(text string, zone *time.Location) (int64, error) {
 			f.second = s.number(1, 2)
 		}
 		if s.take(".") || s.take(",") {
-			f.milli = s.fraction(9)
+			micros := s.fraction(9)
+			f.milli, f.micro = micros/1000, micros%1000
 		}
 	}
 	s.take(" ")
@@ -90,9 +99,5 @@ func parseISO(text string, zone *time.Location) (int64, error) {
 	if strings.HasPrefix(s.rest, "[") && strings.HasSuffix(s.rest, "]") { // a zone's name, which the offset makes idle
 		s.rest = ""
 	}
-	ms, ok := f.millis()
-	if s.failed || s.rest != "" || !ok {
-		return 0, fmt.Errorf("%.80q is not a time such as 2026-03-01 08:00:00 or 2026-03-01T08:00:00Z", text)
-	}
-	return ms, nil
+	return f, !s.failed && s.rest == ""
 }

@@ -79,6 +79,14 @@ func (p *Pattern) WallClock() *Pattern {
 	return &wall
 }
 
+// Dates returns the pattern in UTC if it shows no time of day, and otherwise nil.
+func (p *Pattern) Dates() *Pattern {
+	if slices.ContainsFunc(p.pieces, func(p piece) bool { return strings.IndexByte("aKhHkmsS", p.letter) >= 0 }) {
+		return nil
+	}
+	return p.WallClock()
+}
+
 // Sortable reports whether times in the pattern sort as text in the order of time: its fields are numbers of
 // fixed width, which run from the year downward without a gap.
 func (p *Pattern) Sortable() bool {

@@ -74,7 +74,7 @@ func (r *reading) read(p piece, crowded bool) {
 	case 's':
 		r.second = within(0, 59, 2)
 	case 'S':
-		r.milli = r.fraction(p.count)
+		r.milli = r.fraction(p.count) / 1000
 	case 'a':
 		r.afternoon = r.take("PM")
 		if !r.afternoon {

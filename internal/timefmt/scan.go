@@ -46,13 +46,13 @@ func (s *scanner) signed(least, greatest int) int {
 	return s.number(least, greatest)
 }
 
-// fraction reads the digits after a second's decimal point and returns whole milliseconds.
-func (s *scanner) fraction(greatest int) (ms int) {
+// fraction reads the digits after a second's decimal point and returns whole microseconds.
+func (s *scanner) fraction(greatest int) (micros int) {
 	s.failed = s.failed || !s.atDigit()
-	for scale := 100; greatest > 0 && s.atDigit(); scale, greatest = scale/10, greatest-1 {
-		ms += scale * s.number(1, 1)
+	for scale := 100_000; greatest > 0 && s.atDigit(); scale, greatest = scale/10, greatest-1 {
+		micros += scale * s.number(1, 1)
 	}
-	return ms
+	return micros
 }
 
 // offset reads Z, UTC, +05, -0530 or +05:30 and returns seconds.
@@ -77,6 +77,7 @@ func (s *scanner) offset() int {
 type fields struct {
 	year, month, day            int
 	hour, minute, second, milli int
+	micro                       int // past the millisecond
 	offset                      int // seconds
 	hasOffset                   bool
 	zone                        *time.Location

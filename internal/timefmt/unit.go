@@ -78,13 +78,13 @@ func (u Unit) Convert(n int64, to Unit) int64 {
 // Add returns the time n units after ms, in UTC. A day that the new month lacks becomes its last.
 func (u Unit) Add(ms, n int64) int64 {
 	if units[u].months == 0 {
-		return saturatingAdd(ms, u.Convert(n, Milliseconds))
+		return SaturatingAdd(ms, u.Convert(n, Milliseconds))
 	}
 	t := time.UnixMilli(ms).UTC()
 	year, month, day := t.Date()
-	months := saturatingAdd(int64(year)*12+int64(month)-1, Scale(n, units[u].months))
-	lastDay := (monthStart(saturatingAdd(months, 1)) - monthStart(months)) / Day
-	return saturatingAdd(monthStart(months), (min(int64(day), lastDay)-1)*Day+ms-FloorDiv(ms, Day)*Day)
+	months := SaturatingAdd(int64(year)*12+int64(month)-1, Scale(n, units[u].months))
+	lastDay := (monthStart(SaturatingAdd(months, 1)) - monthStart(months)) / Day
+	return SaturatingAdd(monthStart(months), (min(int64(day), lastDay)-1)*Day+ms-FloorDiv(ms, Day)*Day)
 }
 
 // Between returns the number of whole units from a to b, in UTC.
@@ -99,20 +99,20 @@ func (u Unit) Between(a, b int64) int64 {
 		}
 		return Milliseconds.Convert(span, u)
 	}
-	months := monthOf(b) - monthOf(a)
+	months := MonthOf(b) - MonthOf(a)
 	if Months.Add(a, months) > b {
 		months--
 	}
 	return months / units[u].months
 }
 
-// monthOf returns the number of months from the start of year 0 to a time.
-func monthOf(ms int64) int64 {
+// MonthOf returns the number of months from the start of year 0 to a time.
+func MonthOf(ms int64) int64 {
 	year, month, _ := time.UnixMilli(ms).UTC().Date()
 	return int64(year)*12 + int64(month) - 1
 }
 
-// monthStart undoes monthOf.
+// monthStart undoes MonthOf.
 func monthStart(months int64) int64 {
 	months = max(-24*maxYear, min(months, 24*maxYear))
 	return Scale(time.Date(0, time.Month(months+1), 1, 0, 0, 0, 0, time.UTC).Unix(), Second)
@@ -141,7 +141,8 @@ func Scale(n, factor int64) int64 {
 	return n * factor
 }
 
-func saturatingAdd(a, b int64) int64 {
+// SaturatingAdd returns a+b, or the end of the range that the sum lies beyond.
+func SaturatingAdd(a, b int64) int64 {
 	switch sum := a + b; {
 	case b > 0 && sum < a:
 		return math.MaxInt64

@@ -57,6 +57,19 @@ func fromLocal(local int64, zone *time.Location) int64 {
 	return local - before
 }
 
+// ToWall returns what a zone's clocks show at a time.
+func ToWall(ms int64, zone *time.Location) int64 { return SaturatingAdd(ms, offsetAt(ms, zone)) }
+
+// FromWall undoes ToWall as PostgreSQL and DuckDB do. It differs from fromLocal in taking the second of two times
+// at which the clocks show the same.
+func FromWall(wall int64, zone *time.Location) int64 {
+	offset := offsetAt(SaturatingAdd(wall, Day), zone)
+	if offsetAt(SaturatingAdd(wall, -offset), zone) != offset {
+		offset = offsetAt(SaturatingAdd(wall, -Day), zone)
+	}
+	return SaturatingAdd(wall, -offset)
+}
+
 func appendOffset(dst []byte, seconds int, colon bool) []byte {
 	sign := byte('+')
 	if seconds < 0 {

@@ -14,6 +14,11 @@ from .schema import Field
 from .texts import read_texts
 from .values import Stored, Type, Value, read_optional
 
+STOP_WORDS = (
+    b"a an and are as at be but by for if in into is it no not of on or such than that the their then there these they "
+    b"this those to was will with"
+)
+
 Row = Value | list[Value]
 Cell = Value | Sequence[Value | None] | None
 
@@ -129,6 +134,13 @@ class Column:
     def text_index(self) -> dict[bytes, list[int]] | None:
         """The rows of each word."""
         return self._term_index(Kind.TEXT_TERMS, Kind.TEXT_POSTINGS)
+
+    @cached_property
+    def stop_word_index(self) -> dict[bytes, list[int]] | None:
+        """The rows of each word that the text index leaves out."""
+        if (cursor := self._find(Kind.STOP_WORDS)) is None:
+            return None
+        return dict(zip(STOP_WORDS.split(), read_row_lists(cursor, len(STOP_WORDS.split()), self._rows), strict=True))
 
     @cached_property
     def json_index(self) -> dict[bytes, list[int]] | None:

@@ -34,6 +34,7 @@ class Kind(IntEnum):
     JSON_TERMS = 15
     JSON_POSTINGS = 16
     NULL_ELEMENTS = 17
+    STOP_WORDS = 18
 
 
 KNOWN_KINDS = frozenset(Kind)

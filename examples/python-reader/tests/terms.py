@@ -10,7 +10,7 @@ from gamay_segment.values import Type
 
 STOP_WORDS = re.compile(
     "a|an|and|are|as|at|be|but|by|for|if|in|into|is|it|no|not|of|on|or|such|than|that|the|their|then|there|these|they"
-    "|this|those|to|was|will|with|_+"
+    "|this|those|to|was|will|with"
 )
 # A word, over a string with one letter for the class of each character. Punctuation stands for itself.
 WORD = re.compile(r"Im*|(?:Km*)+|(?:Lm*[.'’:·](?=L)|Dm*[.'’,;](?=D)|[LD_]m*)+")
@@ -27,13 +27,21 @@ def class_of(character):
 
 
 def text_terms(text):
+    return (word.encode() for word in words(text) if not STOP_WORDS.fullmatch(word))
+
+
+def stop_words(text):
+    return (word.encode() for word in words(text) if STOP_WORDS.fullmatch(word))
+
+
+def words(text):
     classes = "".join(map(class_of, text))
     position = 0
     while word := WORD.search(classes, position):
         position = min(word.end(), word.start() + 255)
         term = "".join(character.lower()[0] for character in text[word.start() : position])
-        if not STOP_WORDS.fullmatch(term):
-            yield term.encode()
+        if term.strip("_"):
+            yield term
 
 
 def json_terms(text):

@@ -83,6 +83,13 @@ class IndexTest(unittest.TestCase):
     def test_text_index(self):
         self.check_columns(lambda c: c.text_index, lambda c: self.assertEqual(c.text_index, invert(c, terms.text_terms)))
 
+    def test_stop_words(self):
+        def check(column):
+            found = {word: rows for word, rows in column.stop_word_index.items() if rows}
+            self.assertEqual(found, invert(column, terms.stop_words))
+
+        self.check_columns(lambda column: column.stop_word_index, check)
+
     def test_json_index(self):
         self.check_columns(lambda c: c.json_index, lambda c: self.assertEqual(c.json_index, invert(c, terms.json_terms)))
 

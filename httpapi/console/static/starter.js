@@ -8,7 +8,7 @@ const grains = { second: 1e3, minute: 6e4, hour: 36e5, day: 864e5, month: 30 * 8
 export const sample = table => `SELECT * FROM ${quote(table)} LIMIT 100`;
 
 function asMillis({ name, dataType, format }) {
-  if (dataType === "TIMESTAMP") return quote(name);
+  if (/^(TIMESTAMP|DATE)/.test(dataType)) return quote(name);
   return `DATETIMECONVERT(${quote(name)}, '${format.replaceAll("'", "''")}', '1:MILLISECONDS:EPOCH', '1:MILLISECONDS')`;
 }
 
