@@ -9,15 +9,18 @@ import (
 // mapFrom is the size from which a region is worth a mapping of its own.
 const mapFrom = 128 << 10
 
+// Word is what a Region holds.
+type Word interface{ byte | uint32 | uint64 }
+
 // Region is a zeroed array that must be freed. A large one lies outside Go's heap, for two reasons: the collector lets
 // garbage grow in proportion to the heap, which would double its cost, and pages never touched cost nothing.
-type Region[T uint32 | uint64] struct {
+type Region[T Word] struct {
 	Words   []T
 	mapping []byte
 }
 
 // NewRegion returns n words, or room times as many where that costs nothing.
-func NewRegion[T uint32 | uint64](n, room int) Region[T] {
+func NewRegion[T Word](n, room int) Region[T] {
 	size := n * int(unsafe.Sizeof(T(0)))
 	if size < mapFrom {
 		return Region[T]{Words: make([]T, n)}

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	version      = 1
+	version      = 2
 	manifestName = "manifest.json"
 	maxManifest  = 1 << 30
 )
@@ -65,7 +65,7 @@ func tableOf(t *meta.Table) *Table {
 	for _, p := range t.Partitions() {
 		kept := &meta.Partition{
 			ID: p.ID, Opened: p.Opened, Offset: p.Offset, Fingerprint: p.Fingerprint, Parents: p.Parents,
-			Tuning: p.Tuning, Ended: p.Ended, Absent: p.Absent, Losses: p.Losses,
+			Tuning: p.Tuning, Ended: p.Ended, Absent: p.Absent, Losses: p.Losses, Keys: p.Keys,
 		}
 		if cut := cuts[p.ID]; cut != nil {
 			kept.Opened, kept.Offset, kept.Fingerprint, kept.Ended = cut.Sequence, cut.Start, cut.Fingerprint, false
@@ -96,7 +96,7 @@ func (m *Manifest) Archive() (*Archive, error) {
 	manifest, err := json.Marshal(m)
 	a := &Archive{manifest: manifest}
 	for _, t := range m.Tables {
-		a.segments = append(a.segments, t.Segments...)
+		a.segments = append(a.segments, t.Files()...)
 	}
 	return a, err
 }
@@ -194,7 +194,7 @@ func (m *Manifest) Schema(t *Table) *config.Schema {
 	return nil
 }
 
-// Next returns the next file. They come in the order of the manifest's tables and their segments.
+// Next returns the next file. They come in the order of the manifest's tables and their Files.
 func (r *Reader) Next() (io.Reader, error) {
 	name := fileName(r.read)
 	if header, err := r.archive.Next(); err != nil || header.Name != name {

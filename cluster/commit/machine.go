@@ -49,6 +49,9 @@ func (m *Machine) Step(v *meta.View, req completion.Request, now time.Time, chan
 	if req.Kind == completion.Bookmarked {
 		return storeBookmark(t, req, change)
 	}
+	if req.Kind == completion.CommitCheckpoint {
+		return commitCheckpoint(t, req, change)
+	}
 	s := t.Segment(req.Segment)
 	switch {
 	case s == nil:

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gamaydb/gamay/cluster/backup"
 	"github.com/gamaydb/gamay/cluster/deepstore"
 	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
@@ -45,7 +44,10 @@ func (b *Backups) Take(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64
 			return nil, 0, refusal.NotReady.Wrap(fmt.Errorf("cannot back up table %s: %w", t.Name(), err))
 		}
 	}
-	manifest := backup.Of(b.leader.View())
+	manifest, err := b.manifest(ctx)
+	if err != nil {
+		return nil, 0, err
+	}
 	for _, t := range manifest.Tables {
 		if i := slices.IndexFunc(t.Segments, func(s *meta.Segment) bool { return s.Location == "" }); i >= 0 {
 			return nil, 0, refusal.NotReady.Errorf("cannot back up segment %s: the deep store lacks its file", t.Segments[i].Name)

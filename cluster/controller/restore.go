@@ -67,7 +67,7 @@ func (r *restoration) wanted(name string) bool { return r.only == "" || name == 
 
 func (r *restoration) stage(ctx context.Context, t *backup.Table) (err error) {
 	if !r.wanted(t.Config.Name) {
-		for i := 0; i < len(t.Segments) && err == nil; i++ {
+		for i := 0; i < len(t.Files()) && err == nil; i++ {
 			_, err = r.reader.Next()
 		}
 		return refusal.Invalid.Wrap(err)
@@ -94,7 +94,7 @@ func (r *restoration) stage(ctx context.Context, t *backup.Table) (err error) {
 			return err
 		}
 	}
-	return nil
+	return r.stageCheckpoints(ctx, record, t)
 }
 
 func (r *restoration) write(ctx context.Context, record *meta.TableRecord, fill func(*meta.TableChange)) error {

@@ -104,6 +104,7 @@ func respecify(t *meta.Table, spec *meta.Spec, change *meta.Change) {
 	if is, _ := json.Marshal(spec); bytes.Equal(was, is) {
 		return
 	}
+	t.KeepTTLs(spec, change.Table(t.ID))
 	record := *t.TableRecord
 	record.CurrentSpec++
 	change.Table(t.ID).Record, change.Table(t.ID).Specs[record.CurrentSpec] = &record, spec

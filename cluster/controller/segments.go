@@ -107,6 +107,10 @@ func (sg *Segments) deleteWhere(ctx context.Context, table string, keep *time.Du
 
 // deleteNamed deletes segments at one stroke. If they are more than one change can hold, a lineage hides them first.
 func (sg *Segments) deleteNamed(ctx context.Context, t *meta.Table, names []string, keep *time.Duration) error {
+	if err := sg.deleteLost(ctx, t, names, keep); err != nil {
+		return err
+	}
+	defer sg.leader.AwaitKeyChanges(ctx, t)
 	const maxHidden = 2000 // names of any length that fit in one change
 	for group := range slices.Chunk(names, maxHidden) {
 		hiding := &meta.Lineage{ID: leader.NewID(), State: meta.Replaced}
@@ -170,7 +174,7 @@ func (sg *Segments) restore(ctx context.Context, t *meta.Table, name string) err
 		if s.Stream != nil {
 			s.Servers = latest.Partition(s.Stream.Partition).Servers
 		}
-		change.Table(t.ID).Segments[name], change.Table(t.ID).Trash[deleted.Key()] = s, nil
+		latest.Undelete(s, change.Table(t.ID))
 		return nil
 	})
 	resume()
@@ -179,12 +183,13 @@ func (sg *Segments) restore(ctx context.Context, t *meta.Table, name string) err
 	}
 	seen := sg.supervisor.observe(view)
 	seen.FullScan = true
-	return errors.Join(sg.supervisor.repair(ctx, t.ID, seen), sg.leader.AwaitLoaded(ctx, t, []string{name}))
+	return errors.Join(sg.supervisor.repair(ctx, t.ID, seen), sg.leader.AwaitLoaded(ctx, t, []string{name}),
+		sg.awaitRestoredKeys(ctx, t, name))
 }
 
 // StoreFile writes a file to the deep store for a server that cannot reach it, after checking it against its hash.
 func (sg *Segments) StoreFile(ctx context.Context, tableID, segment, hash string, r io.Reader) (location string, err error) {
-	if t := sg.leader.View().TableByID(tableID); t == nil || t.Segment(segment) == nil {
+	if t := sg.leader.View().TableByID(tableID); t == nil || t.File(segment) == nil {
 		return "", noSuchSegment(tableID, segment)
 	}
 	return sg.staging.StoreVerified(ctx, sg.deep, tableID, segment, hash, r)

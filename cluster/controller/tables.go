@@ -138,6 +138,9 @@ func (ts *Tables) specs(v *meta.View, req tablesRequest) (map[config.TableType]*
 		specs[t.Type] = &meta.Spec{Schema: schema, Config: t.Config}
 	}
 	if len(specs) == 2 {
+		if err := checkKeyedHalves(v, specs[config.Realtime].Config); err != nil {
+			return nil, err
+		}
 		return specs, refusal.Invalid.Wrap(config.CheckHybrid(specs[config.Offline].Config, specs[config.Realtime].Config))
 	}
 	return specs, nil

@@ -22,7 +22,7 @@ func (l *Leader) PurgeTime(t *meta.Table, keep *time.Duration) time.Time {
 func (l *Leader) DeleteBatch(t *meta.Table, names []string, keep *time.Duration, change *meta.TableChange) {
 	for _, name := range names {
 		if s := t.Segment(name); s != nil && len(change.Segments) < t.BatchSize() {
-			change.Delete(s, l.PurgeTime(t, keep))
+			t.Delete(s, l.PurgeTime(t, keep), change)
 		}
 	}
 }

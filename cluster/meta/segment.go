@@ -41,6 +41,8 @@ type Segment struct {
 	Repairer string `json:"repairer,omitempty"`
 	// Reload is the latest request to reload just this segment: see Table.ReloadOf.
 	Reload Reload `json:"reload,omitzero"`
+	// Pending hides a segment of an upsert or dedup table while it is being deleted or restored: see Table.Delete.
+	Pending *completion.PendingChange `json:"pending,omitempty"`
 }
 
 // StreamRange says which messages a segment holds. Offsets are the text of stream offsets.
@@ -95,7 +97,7 @@ func (s *Segment) Staying() []string {
 }
 
 func (s *Segment) settled() bool {
-	return s.Complete() && s.Location != "" && s.Arriving == "" && len(s.Leaving) == 0
+	return s.Complete() && s.Location != "" && s.Arriving == "" && len(s.Leaving) == 0 && s.Pending == nil
 }
 
 // Edit returns a copy whose fields, and those of its Stream, may be set.
@@ -151,6 +153,8 @@ type Partition struct {
 	Ended bool `json:"ended,omitempty"`
 	// Absent says that it Ended because the stream was recreated without it. It starts again if the stream regains it.
 	Absent bool `json:"absent,omitempty"`
+	// Keys is kept for upsert and dedup.
+	Keys completion.KeyHistory `json:"keys,omitzero"`
 	// Losses lists the latest ranges of messages that the table lacks.
 	Losses []Loss `json:"losses,omitempty"`
 }

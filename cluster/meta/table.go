@@ -175,9 +175,10 @@ func (t *Table) ChangedSince(old *Table) iter.Seq[string] {
 	return t.segments.differences(&old.segments, func(a, b *Segment) bool { return a == b })
 }
 
-// Hidden reports whether a segment is kept from queries, as it is Arriving or by a Lineage. Servers hold it all the same.
+// Hidden reports whether a segment is kept from queries, as it is Arriving or Pending, or by a Lineage.
+// Servers hold it all the same.
 func (t *Table) Hidden(segment string) bool {
-	if s := t.unsettled.get(segment); s != nil && s.Arriving != "" {
+	if s := t.unsettled.get(segment); s != nil && (s.Arriving != "" || s.Pending != nil) {
 		return true
 	}
 	return t.hidden != nil && t.hidden()[segment]

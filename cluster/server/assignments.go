@@ -107,7 +107,7 @@ func (s *Server) applyTable(table *meta.Table) error {
 		}
 	}
 	if old == nil {
-		if _, err := s.host.OpenTable(table.ID, specAt(table, table.CurrentSpec), segments); err != nil {
+		if _, err := s.host.OpenTable(table.ID, specAt(table, table.CurrentSpec), histories(table), segments); err != nil {
 			return err
 		}
 	} else {
@@ -118,10 +118,21 @@ func (s *Server) applyTable(table *meta.Table) error {
 				segments = append(segments, s.assignment(table, segment))
 			}
 		}
-		s.host.Table(table.ID).Update(specAt(table, table.CurrentSpec), segments, gone)
+		s.host.Table(table.ID).Update(specAt(table, table.CurrentSpec), histories(table), segments, gone)
 	}
 	s.tables[table.ID] = table
 	return nil
+}
+
+func histories(table *meta.Table) map[int]live.History {
+	if !table.Config.Keyed() {
+		return nil
+	}
+	all := map[int]live.History{}
+	for _, p := range table.Partitions() {
+		all[p.ID] = live.History{Started: p.Opened > 0 && !p.Absent, Keys: p.Keys}
+	}
+	return all
 }
 
 func specAt(table *meta.Table, number int) live.Spec {
@@ -137,6 +148,7 @@ func (s *Server) assignment(table *meta.Table, segment *meta.Segment) live.Segme
 		Name: segment.Name, Assigned: segment.AssignedTo(s.config.ID), Record: segment.Record(), Stored: segment.Location != "",
 		Created: time.UnixMilli(segment.Created), Times: table.TimesOf(segment),
 		Spec: specAt(table, segment.Spec), Repair: segment.Repairer == s.config.ID, Reload: reload.Number, Refetch: reload.Download,
+		Pending: segment.Pending,
 	}
 	if from := segment.Stream; from != nil {
 		assigned.Stream = &live.StreamRange{

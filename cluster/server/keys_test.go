@@ -7,12 +7,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/gamaydb/gamay/cluster/commit"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/ingest/completion"
 )
@@ -26,38 +24,6 @@ const (
 
 var keyedTables = map[string]string{"full": fullUpsert, "partial": partialUpsert, "dedup": dedup}
 
-// version is what a message says of a key, and what a table shows of it.
-type version struct {
-	time, v int64
-	note    string
-	gone    bool
-}
-
-// model is a keyed table as a plain map. What is put into it also goes into the rig's stream.
-type model struct {
-	*rig
-	kind       string
-	partitions int
-	keys       map[int64]version
-}
-
-func newModel(t *testing.T, kind string, partitions int) *model {
-	return &model{newRig(t, partitions), kind, partitions, map[int64]version{}}
-}
-
-func (m *model) put(key int64, next version) {
-	m.stream.Produce(int(key)%m.partitions,
-		fmt.Sprintf(`{"id": %d, "ts": %d, "v": %d, "note": %q, "gone": %t}`, key, epoch+next.time, next.v, next.note, next.gone))
-	old, known := m.keys[key]
-	switch {
-	case known && (m.kind == dedup || next.time < old.time):
-		return
-	case known && m.kind == partialUpsert && !old.gone && !next.gone:
-		next.v += old.v
-	}
-	m.keys[key] = next
-}
-
 func (n *node) readKeys(request ScanRequest) (shown map[int64]version, err error) {
 	shown = map[int64]version{}
 	scanErr := n.scan(request, []string{"id", "ts", "v", "note", "gone"}, func(row []format.Value) {
@@ -69,25 +35,6 @@ func (n *node) readKeys(request ScanRequest) (shown map[int64]version, err error
 	return shown, scanErr
 }
 
-// agree waits until every running server shows what the model holds.
-func (m *model) agree() {
-	m.Helper()
-	want := maps.Clone(m.keys)
-	maps.DeleteFunc(want, func(_ int64, v version) bool { return v.gone && m.kind != dedup })
-	for _, n := range m.nodes {
-		if n.running.Load() == nil {
-			continue
-		}
-		m.eventually(func() error {
-			got, err := n.readKeys(routeOf(m.table()))
-			if err == nil && !maps.Equal(got, want) {
-				err = fmt.Errorf("%s shows\n%v, want\n%v", n.id, got, want)
-			}
-			return err
-		})
-	}
-}
-
 func forEachKind(t *testing.T, kinds []string, test func(t *testing.T, kind string)) {
 	t.Parallel()
 	for _, name := range kinds {
@@ -96,49 +43,6 @@ func forEachKind(t *testing.T, kinds []string, test func(t *testing.T, kind stri
 			test(t, keyedTables[name])
 		})
 	}
-}
-
-// GAMAY_SEEDS sets how many histories are tried for each kind of table.
-func TestKeyedTablesAgreeWithAMapThroughRandomHistories(t *testing.T) {
-	seeds, _ := strconv.Atoi(os.Getenv("GAMAY_SEEDS"))
-	forEachKind(t, []string{"full", "partial", "dedup"}, func(t *testing.T, kind string) {
-		for seed := range max(seeds, 4) {
-			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { runHistory(t, kind, uint64(seed)) })
-		}
-	})
-}
-
-func runHistory(t *testing.T, kind string, seed uint64) {
-	random := rand.New(rand.NewPCG(seed, 1))
-	m := newModel(t, kind, 2)
-	nodes := []*node{m.add("a"), m.add("b")}
-	m.create(layout{top: kind, replicas: 2, rows: 15,
-		protocol: []string{blocking, pauseless}[seed%2], indexes: []string{"", sortedByNote}[seed/2%2]})
-	keys := int64(40)
-	if kind == dedup {
-		keys = 400
-	}
-	for step := range int64(30) {
-		for range random.IntN(25) {
-			m.put(random.Int64N(keys), version{step + random.Int64N(4), random.Int64N(100), fmt.Sprint(random.IntN(50)), random.IntN(8) == 0})
-		}
-		switch n := nodes[random.IntN(2)]; random.IntN(8) {
-		case 0:
-			m.forceCommit()
-		case 1:
-			n.stop()
-			n.start()
-		case 2:
-			n.stop()
-			m.ok(os.RemoveAll(n.dir()))
-			n.start()
-		case 3, 4:
-			m.agree()
-		}
-		m.skew.Add(int64(commit.Lease)) // no need to sit out the lease of a committer that was stopped
-		_, _ = nodes[0].readKeys(routeOf(m.table()))
-	}
-	m.agree()
 }
 
 func TestThousandKeysAreAlwaysAThousandThroughHundredsOfSeals(t *testing.T) {
@@ -265,29 +169,6 @@ func TestDeletedKeyStaysDeletedAfterARestartFromAnOldSnapshot(t *testing.T) {
 		m.put(int64(10+i), version{time: 9})
 		m.agree()
 	}
-}
-
-func TestRowsThatADeletedSegmentReplacedStayHiddenAfterARestart(t *testing.T) {
-	t.Parallel()
-	m := newModel(t, fullUpsert, 1)
-	a := m.add("a")
-	m.create(layout{top: fullUpsert, rows: 2})
-	for i, keys := range [][2]int64{{1, 2}, {1, 3}} { // a snapshot is skipped while the one before it is unsaved
-		m.put(keys[0], version{time: int64(i)})
-		m.put(keys[1], version{time: int64(i)})
-		m.awaitDone(i + 1)
-		m.until("the snapshot covers the segment", func() bool {
-			saved, _ := os.ReadFile(filepath.Join(a.dir(), "tables", m.table().ID, "partition-0.keys"))
-			return strings.Contains(string(saved), m.segments()[i].Hash)
-		})
-	}
-	newer := m.segments()[1]
-	must(m.ctl.Segments.Delete(background, "t", []string{newer.Name}, nil))(t)
-	maps.DeleteFunc(m.keys, func(key int64, _ version) bool { return key != 2 })
-	m.agree()
-	a.stop()
-	a.start()
-	m.agree()
 }
 
 func TestLostSegmentIsReplayedAgainstTheKeysAsTheyWere(t *testing.T) {

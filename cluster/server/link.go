@@ -118,10 +118,10 @@ func (l link) Download(ctx context.Context, id FileID, path string) error {
 		return nil // nothing was copied, and the checksums are checked as it is loaded
 	}
 	table := l.config.Cache.View().TableByID(id.TableID)
-	if table == nil || table.Segment(id.Segment) == nil || table.Segment(id.Segment).Hash != id.Hash {
+	if table == nil || table.File(id.Segment) == nil || table.File(id.Segment).Hash != id.Hash {
 		return fmt.Errorf("segment %s has been deleted or replaced", id.Segment)
 	}
-	segment := table.Segment(id.Segment)
+	segment := table.File(id.Segment)
 	var failures []error
 	for _, from := range l.origins(table, segment, id) {
 		err := l.copyFrom(ctx, from, segment, path)
@@ -145,6 +145,11 @@ func (l link) origins(table *meta.Table, segment *meta.Segment, id FileID) (orig
 		}})
 	}
 	replicas := table.Replicas(id.Segment)
+	if p := table.CheckpointOwner(id.Segment); p != nil { // nobody reports a checkpoint, but each replica has a copy
+		for _, server := range p.Servers {
+			replicas = append(replicas, meta.Replica{Server: server, State: meta.Online, Hash: id.Hash})
+		}
+	}
 	for _, i := range mathrand.Perm(len(replicas)) {
 		if peer := replicas[i]; peer.Server != l.config.ID && peer.State == meta.Online && peer.Hash == id.Hash {
 			origins = append(origins, origin{peer.Server, func(ctx context.Context) (io.ReadCloser, error) {

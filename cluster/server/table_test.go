@@ -21,6 +21,7 @@ type layout struct {
 	offline, push                  bool
 	replicas, rows                 int
 	top, indexes, protocol, stream string
+	segments                       string
 	fields                         string // each a dimension's JSON object, followed by a comma
 }
 
@@ -49,8 +50,8 @@ func (r *rig) parse(l layout) (*config.Schema, *config.Table) {
 		kind = `"tableType": "OFFLINE"`
 	}
 	return schema, must(config.ParseTable(fmt.Appendf(nil, `{%s "tableName": "t", "tenants": {}, %s,
-		"segmentsConfig": {"timeColumnName": "ts", "replication": %d, "peerSegmentDownloadScheme": "http"},
-		"tableIndexConfig": {%s "loadMode": "MMAP"}}`, l.top, kind, cmp.Or(l.replicas, 1), l.indexes)))(r)
+		"segmentsConfig": {%s "timeColumnName": "ts", "replication": %d, "peerSegmentDownloadScheme": "http"},
+		"tableIndexConfig": {%s "loadMode": "MMAP"}}`, l.top, kind, l.segments, cmp.Or(l.replicas, 1), l.indexes)))(r)
 }
 
 func (r *rig) create(l layout) {
@@ -131,7 +132,7 @@ func routeOf(table *meta.Table) ScanRequest {
 		request.Tails = append(request.Tails, tail)
 	}
 	for s := range table.Segments() {
-		if s.Status != meta.InProgress {
+		if s.Status != meta.InProgress && !table.Hidden(s.Name) {
 			request.Segments = append(request.Segments, SegmentRef{Name: s.Name, Rows: s.Rows})
 		}
 	}

@@ -67,7 +67,11 @@ func (a *Auditor) Run(ctx context.Context) error {
 				missing[s.Location] = true
 			}
 		}
-		return errors.Join(a.forgetCopies(ctx, t, missing), a.purger.purgeOrphans(ctx, t, keys))
+		err = a.leader.UpdateTable(ctx, t, func(latest *meta.Table, change *meta.TableChange) error {
+			repair.ReuploadCheckpoints(latest, t, stored, change)
+			return nil
+		})
+		return errors.Join(err, a.forgetCopies(ctx, t, missing), a.purger.purgeOrphans(ctx, t, keys))
 	})
 }
 

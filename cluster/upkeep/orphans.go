@@ -24,7 +24,10 @@ type orphans struct {
 // isOrphan spares every file of a segment that has none recorded yet, since a replica may be about to commit it.
 func isOrphan(t *meta.Table, key string) bool {
 	name, hash, ok := deepstore.ParseKey(key)
-	if s := t.Segment(name); !ok || s != nil && (s.Location == "" || s.Hash == hash) {
+	if p := t.CheckpointOwner(name); p != nil && p.Keys.Version > p.Keys.Checkpoint.Version {
+		return false
+	}
+	if s := t.File(name); !ok || s != nil && (s.Location == "" || s.Hash == hash) {
 		return false
 	}
 	return t.Deleted(name, hash) == nil

@@ -72,6 +72,9 @@ func (r *Retention) RunNow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = r.leader.EachTable(func(t *meta.Table) error { return errors.Join(r.replacements.Expire(ctx, t), r.expireSegments(ctx, t)) })
+	err = r.leader.EachTable(func(t *meta.Table) error {
+		defer r.leader.AwaitKeyChanges(ctx, t)
+		return errors.Join(r.replacements.Expire(ctx, t), r.expireSegments(ctx, t))
+	})
 	return errors.Join(err, r.purger.Purge(ctx))
 }

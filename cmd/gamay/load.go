@@ -111,6 +111,9 @@ func (c *loadCommand) fetchConfigs(ctx context.Context, server tableServer) (sto
 	switch {
 	case err != nil:
 		return stored, err
+	case stored.keyed:
+		return stored, fmt.Errorf("%s has upsert or dedup, and rows from files would bypass its primary keys: "+
+			"send them through its stream, or choose another name", c.name)
 	case stored.realtime && stored.table == nil && c.table == nil:
 		return stored, fmt.Errorf("%s is a realtime table, and files go into offline ones: "+
 			"give --table-config to add an offline half, or choose another name", c.name)

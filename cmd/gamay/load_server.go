@@ -25,12 +25,13 @@ type tableServer struct {
 type storedConfigs struct {
 	configs
 	realtime bool // the table has a realtime half
+	keyed    bool // which has upsert or dedup
 }
 
 func (s tableServer) configs(ctx context.Context) (stored storedConfigs, err error) {
 	var halves struct {
 		Offline  *config.Table
-		Realtime *struct{}
+		Realtime *config.Table
 	}
 	for path, reply := range map[string]any{"/schemas/": &stored.schema, "/tables/": &halves} {
 		err := s.callJSON(ctx, http.MethodGet, path+url.PathEscape(s.table), nil, reply)
@@ -39,6 +40,7 @@ func (s tableServer) configs(ctx context.Context) (stored storedConfigs, err err
 		}
 	}
 	stored.table, stored.realtime = halves.Offline, halves.Realtime != nil
+	stored.keyed = stored.realtime && halves.Realtime.Keyed()
 	return stored, nil
 }
 

@@ -19,7 +19,7 @@ func (r Report) Segments(name string, start, end int64, inside, withReplaced boo
 	for _, t := range halves {
 		names := []string{}
 		for s := range t.Segments() {
-			if s.Arriving == "" && (withReplaced || !t.Hidden(s.Name)) && inRange(t, s, start, end, inside) {
+			if s.Arriving == "" && s.Pending == nil && (withReplaced || !t.Hidden(s.Name)) && inRange(t, s, start, end, inside) {
 				names = append(names, s.Name)
 			}
 		}

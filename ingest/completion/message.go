@@ -60,6 +60,10 @@ type Request struct {
 	Reason   Reason `json:"reason,omitempty"`
 	File     *File  `json:"file,omitempty"`  // with CommitEnd
 	Cause    string `json:"cause,omitempty"` // with StoppedConsuming
+
+	// With CommitCheckpoint, these take the place of Segment and Position.
+	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+	Inputs     string      `json:"inputs,omitempty"`
 }
 
 // Position is how far a replica has read a segment's messages.

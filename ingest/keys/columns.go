@@ -3,7 +3,6 @@ package keys
 import (
 	"encoding/binary"
 	"hash/maphash"
-	"math"
 
 	"github.com/zeebo/xxh3"
 
@@ -96,32 +95,12 @@ func (c *columns) digest(row int, place uint32) uint64 {
 	return (sum ^ sum>>32) * odd
 }
 
-// lowest is the word of a comparison column that no row of the key has set.
-const lowest = uint64(-math.MinInt64)
-
-// texts holds the comparison values that do not fit a word. The word then says where the text lies.
-type texts struct {
-	bytes []byte
-	waste int
-}
-
-func (t *texts) get(word uint64) []byte {
-	if word == lowest {
-		return nil
+// older reports whether a row has a lower value than another in a comparison column that both set.
+func (c *columns) older(row, other int) bool {
+	for i, v := range c.compared {
+		if c.sets(i, row) && c.sets(i, other) && v.Value(row).Compare(v.Value(other)) < 0 {
+			return true
+		}
 	}
-	size, n := binary.Uvarint(t.bytes[word:])
-	return t.bytes[word+uint64(n):][:size]
-}
-
-// put stores text in place of what word stands for, and returns the new word.
-func (t *texts) put(word uint64, text string) uint64 {
-	old := t.get(word)
-	if word != lowest && len(old) == len(text) {
-		copy(old, text)
-		return word
-	}
-	t.waste += len(old)
-	word = uint64(len(t.bytes))
-	t.bytes = append(binary.AppendUvarint(t.bytes, uint64(len(text))), text...)
-	return word
+	return false
 }

@@ -2,7 +2,6 @@ package keys
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
@@ -24,10 +24,11 @@ import (
 type partition struct {
 	*testing.T
 	rules   Rules
+	memory  Memory
 	index   *Index
 	sealed  []*index.Segment
 	mutable *index.Mutable
-	saved   *Snapshot
+	saved   []byte
 }
 
 // columnsOf reads fields such as "k:STRING tags:INT[]".
@@ -47,7 +48,9 @@ func newPartition(t *testing.T, columns string, rules Rules) *partition {
 	if rules.Key == nil {
 		rules.Key = []string{"k"}
 	}
-	p := &partition{T: t, rules: rules, index: New(rules)}
+	p := &partition{T: t, rules: rules, memory: Memory{budget.NewPool(0), t.TempDir()}}
+	p.index = New(rules, p.memory)
+	t.Cleanup(func() { p.index.Close() })
 	p.begin()
 	return p
 }
@@ -61,17 +64,21 @@ func (p *partition) check(err error) {
 
 func (p *partition) begin() {
 	p.mutable = index.NewMutable(p.rules.Schema, index.Options{})
-	p.index.Begin(len(p.sealed), p.mutable, nil)
+	p.check(p.index.Begin(p.segment(len(p.sealed))))
 }
 
-func (p *partition) add(rows ...string) Outcome {
+func (p *partition) batch(rows ...string) vector.Batch {
 	batch := vector.NewBatch(p.rules.Schema)
 	for _, row := range rows {
 		for i, cell := range strings.Fields(row) {
 			appendCell(batch[i], &p.rules.Schema.Fields[i], cell)
 		}
 	}
-	admitted, outcome, err := p.index.Admit(&p.rules, batch)
+	return batch
+}
+
+func (p *partition) add(rows ...string) Outcome {
+	admitted, outcome, err := p.index.Admit(&p.rules, p.batch(rows...))
 	p.check(err)
 	p.check(p.mutable.Append(admitted))
 	return outcome
@@ -105,40 +112,50 @@ func (p *partition) seal() {
 	p.check(err)
 	sequence := len(p.sealed)
 	p.sealed = append(p.sealed, sealed)
-	p.begin()
-	p.saved = cmp.Or(p.index.Capture(), p.saved)
-	if same, err := p.index.Matches(sequence, sealed.Source(), p.order(sealed)); err != nil || !same {
+	if same, err := p.index.Matches(p.segment(sequence)); err != nil || !same {
 		p.Fatalf("a segment does not match its own file: %v", err)
 	}
-	p.index.Rebind(sequence, sealed, p.order(sealed))
+	p.check(p.index.Rebind(p.segment(sequence)))
+	p.save()
+	p.begin()
 }
 
-func (p *partition) order(s *index.Segment) []uint32 {
-	order, err := s.ArrivalOrder()
+func (p *partition) save() {
+	captured := p.index.Capture()
+	captured.Detach()
+	captured.Before = len(p.sealed)
+	var err error
+	p.saved, _, err = captured.Encode(p.Context())
 	p.check(err)
-	return order
+}
+
+func (p *partition) segment(sequence int) Segment {
+	if sequence == len(p.sealed) {
+		return Segment{Sequence: sequence, Rows: p.mutable, Expiry: p.rules.Expiry()}
+	}
+	order, err := p.sealed[sequence].ArrivalOrder()
+	p.check(err)
+	return Segment{sequence, p.sealed[sequence], order, p.rules.Expiry()}
 }
 
 // restart makes the index again from the stored rows.
 func (p *partition) restart(fromSnapshot bool) {
-	p.index = New(p.rules)
+	p.index.Close()
+	p.index = New(p.rules, p.memory)
 	saved := &Snapshot{}
 	if fromSnapshot && p.saved != nil {
-		data, err := p.saved.Encode()
+		var err error
+		saved, _, err = DecodeSnapshot(p.saved)
 		p.check(err)
-		saved, err = DecodeSnapshot(data)
-		p.check(err)
+		p.check(p.index.Resume(saved))
 	}
-	for i, s := range p.sealed {
-		if i < len(saved.Segments) {
-			p.check(p.index.Restore(saved, &saved.Segments[i], s, p.order(s)))
-		} else {
-			p.index.Begin(i, s, p.order(s))
-			p.check(p.index.Load())
-		}
+	for _, state := range saved.Segments {
+		p.check(p.index.Restore(p.segment(state.Sequence), state))
 	}
-	p.index.Begin(len(p.sealed), p.mutable, nil)
-	p.check(p.index.Load())
+	for i := saved.Before; i <= len(p.sealed); i++ {
+		p.check(p.index.Begin(p.segment(i)))
+		p.check(p.index.Load())
+	}
 }
 
 // visible returns the rows that a query sees, sorted.
@@ -148,6 +165,9 @@ func (p *partition) visible() (rows []string) {
 		sources = append(sources, s.Source())
 	}
 	for sequence, source := range append(sources, p.mutable.Source()) {
+		if p.index.part(sequence) == nil {
+			continue
+		}
 		for row := range uint32(source.Len()) {
 			if valid := p.index.Valid(sequence); valid == nil || valid.Contains(row) {
 				rows = append(rows, spell(source, row))
@@ -339,6 +359,9 @@ func TestRestartsChangeNothing(t *testing.T) {
 				if random.IntN(5) == 0 {
 					steady.seal()
 					restarted.seal()
+					if !bytes.Equal(steady.saved, restarted.saved) {
+						t.Fatalf("step %d: the snapshots differ", step)
+					}
 				}
 				if random.IntN(3) == 0 {
 					restarted.restart(random.IntN(2) == 0)
@@ -363,32 +386,37 @@ func TestOtherRowsDoNotMatch(t *testing.T) {
 	} {
 		other := newPartition(t, "k:INT t:LONG d:BOOLEAN", rules)
 		other.add(strings.Split(rows, "|")...)
-		if same, err := p.index.Matches(0, other.mutable.Source(), nil); err != nil || same != want {
+		if same, err := p.index.Matches(other.segment(0)); err != nil || same != want {
 			t.Errorf("%s: matches is %t, %v", rows, same, err)
 		}
 	}
 }
 
-func TestDamagedOrNewerSnapshotIsRefused(t *testing.T) {
+func TestDamagedSnapshotIsRefusedOrUnharmed(t *testing.T) {
 	p := newPartition(t, "k:INT t:LONG", byTime(config.Upsert{}))
-	p.add("1 1")
+	p.add("1 1", "1 2")
 	p.seal()
-	data, err := p.saved.Encode()
-	p.check(err)
-	for i := range data {
-		data[i]++
-		if _, err := DecodeSnapshot(data); err == nil || i == len(snapshotMagic) && !strings.Contains(err.Error(), "version 2") {
-			t.Fatalf("with byte %d changed: %v", i, err)
+	for i := range p.saved {
+		p.saved[i]++
+		s, _, err := DecodeSnapshot(p.saved)
+		if err == nil && (s.Before != 1 || s.DeadRows() != 1) {
+			t.Fatalf("with byte %d changed it reads as %+v", i, s)
 		}
-		data[i]--
+		p.saved[i]--
+	}
+	if err := new(Snapshot).decodeHeader(`{"format": 3}`); err == nil || !strings.Contains(err.Error(), "version 3") {
+		t.Errorf("a newer snapshot gives %v", err)
 	}
 }
 
 func TestTableHoldsAKeyInAtMost48Bytes(t *testing.T) {
-	table := newTable(1)
+	table := newTable(1, Memory{Budget: budget.NewPool(0)})
 	defer table.free()
 	hash := func(n int) xxh3.Uint128 { return xxh3.HashString128(strconv.Itoa(n)) }
 	for n := range 400_000 {
+		if err := table.reserve([]xxh3.Uint128{hash(n)}); err != nil {
+			t.Fatal(err)
+		}
 		e, known := table.find(hash(n))
 		e[wordValues] = uint64(n)
 		if known || n > 150_000 && n%1000 == 0 && table.size() > 48*n {
@@ -397,8 +425,9 @@ func TestTableHoldsAKeyInAtMost48Bytes(t *testing.T) {
 	}
 	table.retain(func(e entry) bool { return e[wordValues]%3 == 0 })
 	for n := range 400_000 {
-		if e, known := table.find(hash(n)); known != (n%3 == 0) || known && e[wordValues] != uint64(n) {
-			t.Fatalf("key %d: known %t, %v", n, known, e)
+		e := table.lookup(hash(n))
+		if (e != nil) != (n%3 == 0) || e != nil && e[wordValues] != uint64(n) {
+			t.Fatalf("key %d: %v", n, e)
 		}
 	}
 }
@@ -407,9 +436,11 @@ func TestTableHoldsAKeyInAtMost48Bytes(t *testing.T) {
 func BenchmarkAdmit(b *testing.B) {
 	rules := byTime(config.Upsert{})
 	rules.Schema, rules.Key = columnsOf("k:LONG t:LONG"), []string{"k"}
-	x, batch := New(rules), vector.NewBatch(rules.Schema)
+	x, batch := New(rules, Memory{Budget: budget.NewPool(0)}), vector.NewBatch(rules.Schema)
 	defer x.Close()
-	x.Begin(0, nil, nil)
+	if err := x.Begin(Segment{}); err != nil {
+		b.Fatal(err)
+	}
 	for row := range int64(b.N) {
 		key := row
 		if row%5 == 4 {

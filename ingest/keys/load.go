@@ -1,6 +1,7 @@
 package keys
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
@@ -11,51 +12,79 @@ import (
 )
 
 // Load applies the stored rows of the last segment that the index has not seen.
+// Under dedup a row that was stored counts, whatever the index makes of its key now.
 func (x *Index) Load() error {
 	p := x.last()
-	source := p.rows.Source()
-	return x.scan(source, p.position, span(p.len, source.Len()), func(rows []uint32) {
-		var ignored Outcome
-		for i, row := range rows {
-			x.apply(i, p, row, &ignored)
-			p.digest += x.columns.digest(i, row)
+	p.changed = true
+	return x.applyRows(p, span(p.len, p.rows.Source().Len()), func(row int, at uint32) {
+		e, known := x.entry(row)
+		if !known || x.rules.Dedup != nil || x.beats(row, e) {
+			x.claim(row, e, known, p, at)
+			x.raiseWatermark(row, e)
 		}
-		p.len, p.changed = p.len+len(rows), true
+		p.digest += x.columns.digest(row, at)
+		p.len++
 	})
 }
 
-// Matches reports whether source begins with rows that do to the keys what a segment's applied rows did.
+// applyRows calls apply for each listed row of p, with its number in the picked columns and in the order of arrival.
+func (x *Index) applyRows(p *part, list lister, apply func(row int, at uint32)) error {
+	return x.scan(p.rows.Source(), p.position.Words, list, func(rows []uint32) error {
+		if err := x.reserve(); err != nil {
+			return err
+		}
+		for row, at := range rows {
+			apply(row, at)
+		}
+		return nil
+	})
+}
+
+// Matches reports whether s begins with rows that do to the keys what the applied rows of its namesake did.
 // It changes nothing that Valid reads. A restored segment matches nothing.
-func (x *Index) Matches(sequence int, source segment.Source, order []uint32) (bool, error) {
-	p := x.part(sequence)
+func (x *Index) Matches(s Segment) (bool, error) {
+	p, source := x.part(s.Sequence), s.Rows.Source()
 	if source.Len() < p.len {
 		return false, nil
 	}
+	position, err := x.invert(s.Order)
+	if err != nil {
+		return false, err
+	}
+	defer position.free(x.memory)
 	var digest uint64
-	err := x.scan(source, invert(order), span(0, p.len), func(rows []uint32) {
+	err = x.scan(source, position.Words, span(0, p.len), func(rows []uint32) error {
 		for i, row := range rows {
 			digest += x.columns.digest(i, row)
 		}
+		return nil
 	})
 	return digest == p.digest, err
 }
 
-// Rebind has a segment read from other storage, which begins with the same rows. order is its ArrivalOrder.
-func (x *Index) Rebind(sequence int, rows Rows, order []uint32) {
-	p := x.part(sequence)
-	old := *p
-	p.rows, p.position = rows, invert(order)
-	if old.position == nil && order == nil {
-		return
+// Rebind has a segment read from other storage, which begins with the same rows.
+func (x *Index) Rebind(s Segment) error {
+	position, err := x.invert(s.Order)
+	if err != nil {
+		return err
 	}
-	p.visible, p.tombstones, p.changed = bitset.BitSet{}, bitset.BitSet{}, true
+	p := x.part(s.Sequence)
+	old := *p
+	defer old.position.free(x.memory)
+	p.rows, p.position = s.Rows, position
+	if old.position.Words == nil && position.Words == nil {
+		return nil
+	}
+	p.visible, p.tracked, p.changed = bitset.BitSet{}, bitset.BitSet{}, true
 	for row := range uint32(p.len) {
 		if old.visible.Test(old.place(row)) {
 			p.visible.Set(p.place(row))
-		} else if old.tombstones.Test(old.place(row)) {
-			p.tombstones.Set(p.place(row))
+		}
+		if old.tracked.Test(old.place(row)) {
+			p.tracked.Set(p.place(row))
 		}
 	}
+	return nil
 }
 
 // A lister fills buffer with the next rows to read, by order of arrival. It returns none at the end.
@@ -73,7 +102,7 @@ func span(from, to int) lister {
 }
 
 // scan picks the deciding columns of the listed rows, a block at a time, and calls visit for each block.
-func (x *Index) scan(source segment.Source, position []uint32, list lister, visit func(rows []uint32)) error {
+func (x *Index) scan(source segment.Source, position []uint32, list lister, visit func(rows []uint32) error) error {
 	schema := &format.Schema{}
 	for _, name := range slices.Concat(x.rules.Key, x.rules.compared(), []string{x.rules.deleteColumn()}) {
 		if name != "" {
@@ -82,16 +111,18 @@ func (x *Index) scan(source segment.Source, position []uint32, list lister, visi
 	}
 	batch := vector.NewBatch(schema)
 	buffer, places := make([]uint32, segment.BlockRows), make([]uint32, segment.BlockRows)
-	return source.Guard(func() {
-		for rows := list(buffer); len(rows) > 0; rows = list(buffer) {
+	var failure error
+	damage := source.Guard(func() {
+		for rows := list(buffer); len(rows) > 0 && failure == nil; rows = list(buffer) {
 			chosen := choose(rows, position, places, source.Len())
 			for i := range schema.Fields {
 				read(source, &schema.Fields[i], chosen, batch[i])
 			}
 			x.columns.pick(&x.rules, schema, batch)
-			visit(rows)
+			failure = visit(rows)
 		}
 	})
+	return cmp.Or(damage, failure)
 }
 
 // choose says where the ascending rows lie. places is scratch space.

@@ -1,50 +1,62 @@
 package keys
 
 import (
-	"bytes"
+	"cmp"
 	"encoding/binary"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
-	"github.com/bits-and-blooms/bitset"
-	"github.com/cespare/xxhash/v2"
 )
 
-const (
-	snapshotMagic   = "gamaykey"
-	snapshotVersion = 1
-	// A snapshot costs in proportion to all rows, so it waits until one in this many is new.
-	snapshotSpacing = 64
-)
+// A snapshot costs in proportion to all rows, so one for a faster restart waits until one row in this many is new.
+const snapshotSpacing = 64
 
-// Snapshot says which rows were their keys' newest at the end of a segment. It is one moment for all segments, so
-// restoring it and loading the later ones gives the same state as loading them all, from far fewer rows.
+// Snapshot is the state of an Index between two segments. Restoring it and loading the later segments gives the same
+// state as loading them all, from far fewer rows, and without the segments that were deleted.
 type Snapshot struct {
-	Shape     string
-	Watermark uint64 // the bits of a float, which may be infinite
-	Keys      int
-	Segments  []SnapshotSegment
+	Header
+	Segments []*SegmentState // by sequence
+	deleted  []*SegmentState
+
+	captured []*part // until Detach
 }
 
-// SnapshotSegment is one segment's share of a Snapshot.
-type SnapshotSegment struct {
+// Header describes a Snapshot.
+type Header struct {
+	Watermark uint64 `json:"watermark"` // the bits of a float, which may be infinite
+	Keys      int    `json:"keys"`
+
+	// The rest is set by whoever saves the snapshot, to tell later whether it fits.
+	Before  int    `json:"before"`
+	Version int    `json:"version"`
+	Shape   string `json:"shape,omitempty"`
+	Base    string `json:"base,omitempty"`
+	Inputs  string `json:"inputs,omitempty"`
+}
+
+// SegmentState is one segment's share of a Snapshot. Its bitmaps number rows by order of arrival.
+type SegmentState struct {
 	Sequence int
-	// Hash is that of the segment's committed file. Whoever saves the snapshot sets it.
-	Hash string
-	// Newest is a serialised roaring bitmap of rows by order of arrival.
-	Newest []byte
-
-	marks    *bitset.BitSet
-	position []uint32
+	rows     int
+	deleted  bool
+	// dead rows never count again. Queries see forgotten ones, but their keys have expired. All others hold a key.
+	dead, forgotten *roaring.Bitmap
+	// compared has the comparison values of each row that holds a key, if there are several: earlier rows set some.
+	compared []byte
+	// newest takes the place of all that in a snapshot of release 1.
+	newest *roaring.Bitmap
 }
 
-// Capture returns the state before the last segment, which has only just begun, to be encoded later.
-// It returns nil if little has happened since the last time, or if the newest rows alone
-// do not tell the state, as when several columns are compared.
-func (x *Index) Capture() *Snapshot {
+func (p *part) state() *SegmentState {
+	dead := p.byArrival(p.visible.Union(&p.tracked))
+	dead.Flip(0, uint64(p.len))
+	return &SegmentState{Sequence: p.sequence, rows: p.len, dead: dead, forgotten: p.byArrival(p.visible.Difference(&p.tracked))}
+}
+
+// WorthSaving reports whether a snapshot would now speed up a restart by enough to pay for itself.
+func (x *Index) WorthSaving() bool {
 	var all, unsaved int
 	for _, p := range x.parts {
 		all += p.len
@@ -52,78 +64,123 @@ func (x *Index) Capture() *Snapshot {
 			unsaved += p.len
 		}
 	}
-	if len(x.rules.compared()) > 1 || unsaved <= all/snapshotSpacing {
-		return nil
+	return len(x.isText) <= 1 && unsaved > all/snapshotSpacing
+}
+
+// Capture returns the present state. It is quick because it leaves most of the work to Detach.
+func (x *Index) Capture() *Snapshot {
+	s := &Snapshot{Header: Header{Watermark: math.Float64bits(x.watermark), Keys: x.Len()}, deleted: slices.Clone(x.deleted)}
+	for _, p := range x.parts {
+		x.saved = p.sequence
+		s.captured = append(s.captured, &part{
+			sequence: p.sequence, len: p.len, position: p.position, visible: *p.visible.Clone(), tracked: *p.tracked.Clone(),
+		})
 	}
-	x.saved = x.parts[len(x.parts)-2].sequence
-	s := &Snapshot{Shape: x.rules.Shape(), Watermark: math.Float64bits(x.watermark), Keys: x.Len()}
-	for _, p := range x.parts[:len(x.parts)-1] {
-		s.Segments = append(s.Segments, SnapshotSegment{Sequence: p.sequence, marks: p.visible.Union(&p.tombstones), position: p.position})
+	if len(x.isText) > 1 {
+		s.Detach()
+		x.captureCompared(s)
 	}
 	return s
 }
 
-// Encode returns a captured snapshot as a file: magic, version, JSON, and the xxhash of all three.
-func (s *Snapshot) Encode() (data []byte, err error) {
-	for i := range s.Segments {
-		segment := &s.Segments[i]
-		marks := segment.marks
-		if segment.position != nil {
-			marks = bitset.New(uint(len(segment.position)))
-			for row, place := range segment.position {
-				marks.SetTo(uint(row), segment.marks.Test(uint(place)))
+// Detach finishes a captured snapshot, which until then borrows from its index. It may run while the index admits rows,
+// and must run before the index rebinds or deletes a segment, or closes.
+func (s *Snapshot) Detach() {
+	for _, p := range s.captured {
+		s.Segments = append(s.Segments, p.state())
+	}
+	s.captured = nil
+}
+
+func (x *Index) captureCompared(s *Snapshot) {
+	byLocation := func(a, b entry) int { return cmp.Compare(a.location(), b.location()) }
+	for _, e := range slices.SortedFunc(x.table.entries(), byLocation) {
+		state := s.Segment(e.location().sequence())
+		for i, word := range e[wordValues:] {
+			var text []byte
+			if x.isText[i] && word != lowest {
+				text = x.texts.get(word)
+				word = uint64(len(text))
 			}
+			state.compared = append(binary.LittleEndian.AppendUint64(state.compared, word), text...)
 		}
-		newest := roaring.FromDense(marks.Words(), true)
-		newest.RunOptimize()
-		if segment.Newest, err = newest.ToBytes(); err != nil {
-			return nil, err
-		}
-	}
-	body, err := json.Marshal(s)
-	data = append(append([]byte(snapshotMagic), snapshotVersion), body...)
-	return binary.LittleEndian.AppendUint64(data, xxhash.Sum64(data)), err
-}
-
-// DecodeSnapshot undoes Encode.
-func DecodeSnapshot(data []byte) (*Snapshot, error) {
-	const head, tail = len(snapshotMagic) + 1, 8
-	switch end := len(data) - tail; {
-	case end < head || !bytes.HasPrefix(data, []byte(snapshotMagic)):
-		return nil, errors.New("not a key snapshot")
-	case data[head-1] != snapshotVersion:
-		return nil, fmt.Errorf("key snapshot has version %d, and this release reads version %d", data[head-1], snapshotVersion)
-	case xxhash.Sum64(data[:end]) != binary.LittleEndian.Uint64(data[end:]):
-		return nil, errors.New("key snapshot fails its checksum")
-	default:
-		s := &Snapshot{}
-		return s, json.Unmarshal(data[head:end], s)
 	}
 }
 
-// Restore adds a segment of a decoded snapshot, reading only its newest rows. The snapshot's segments come first in
-// an index, in their order.
-func (x *Index) Restore(s *Snapshot, segment *SnapshotSegment, rows Rows, order []uint32) error {
-	source, newest := rows.Source(), roaring.New()
-	if err := newest.UnmarshalBinary(segment.Newest); err != nil {
+// restoreCompared sets an entry's comparison values from the start of compared, and returns the rest.
+func (x *Index) restoreCompared(e entry, compared []byte) []byte {
+	for i, isText := range x.isText {
+		word := binary.LittleEndian.Uint64(compared)
+		compared = compared[8:]
+		if isText && word != lowest {
+			text := compared[:word]
+			compared, word = compared[word:], x.texts.put(e[wordValues+i], string(text))
+		}
+		e[wordValues+i] = word
+	}
+	return compared
+}
+
+// Segment returns the state of a segment that the snapshot covers, or nil.
+func (s *Snapshot) Segment(sequence int) *SegmentState {
+	i, found := slices.BinarySearchFunc(s.Segments, sequence, func(x *SegmentState, sequence int) int { return x.Sequence - sequence })
+	if !found {
+		return nil
+	}
+	return s.Segments[i]
+}
+
+// DeadRows counts the dead rows of the snapshot's segments.
+func (s *Snapshot) DeadRows() (n int) {
+	for _, state := range s.Segments {
+		n += int(state.dead.GetCardinality())
+	}
+	return n
+}
+
+// Resume makes a new index ready to Restore the segments of a snapshot.
+func (x *Index) Resume(s *Snapshot) error {
+	x.watermark, x.deleted, x.saved = math.Float64frombits(s.Watermark), slices.Clone(s.deleted), s.Before-1
+	return x.table.presize(s.Keys)
+}
+
+// Restore adds a segment of the snapshot that the index resumed from, and reads only its rows that hold a key.
+func (x *Index) Restore(s Segment, state *SegmentState) error {
+	if state.newest != nil {
+		return x.restoreFirstFormat(s, state)
+	}
+	compared := state.compared
+	if err := x.texts.reserve(x.memory, 0, len(compared)); err != nil {
 		return err
 	}
-	if !newest.IsEmpty() && int(newest.Maximum()) >= source.Len() {
-		return fmt.Errorf("key snapshot names row %d of a segment of %d rows", newest.Maximum(), source.Len())
-	}
-	p := &part{sequence: segment.Sequence, rows: rows, position: invert(order), len: source.Len(), changed: true}
-	x.parts, x.saved, x.watermark = append(x.parts, p), p.sequence, math.Float64frombits(s.Watermark)
-	x.table.reserve(s.Keys)
-	marked := newest.ManyIterator()
-	list := func(buffer []uint32) []uint32 { return buffer[:marked.NextMany(buffer)] }
-	return x.scan(source, p.position, list, func(rows []uint32) {
-		var ignored Outcome
-		for i, row := range rows {
-			if x.expires && x.watermark-x.number(uint64(code(x.columns.compared[0], i))) > x.ttl {
-				p.visible.Set(p.place(row)) // its key is forgotten
-			} else {
-				x.apply(i, p, row, &ignored)
-			}
+	return x.insert(s, state, func(row int, p *part, at uint32) {
+		e, known := x.entry(row)
+		if len(compared) == 0 {
+			x.claim(row, e, known, p, at)
+			return
 		}
+		x.mark(row, e, p, at)
+		compared = x.restoreCompared(e, compared)
 	})
+}
+
+// insert adds a complete segment whose state is known, and calls apply for each row that held a key.
+func (x *Index) insert(s Segment, state *SegmentState, apply func(row int, p *part, at uint32)) error {
+	source := s.Rows.Source()
+	if source.Len() != state.rows {
+		return fmt.Errorf("the key snapshot describes %d rows, and segment number %d has %d", state.rows, s.Sequence, source.Len())
+	}
+	p, err := x.newPart(s)
+	if err != nil {
+		return err
+	}
+	p.len = state.rows
+	i, _ := x.search(s.Sequence)
+	x.parts = slices.Insert(x.parts, i, p)
+	for row := range roaring.Values(state.forgotten) {
+		p.visible.Set(p.place(row))
+	}
+	holding := roaring.Flip(roaring.Or(state.dead, state.forgotten), 0, uint64(p.len)).ManyIterator()
+	list := func(buffer []uint32) []uint32 { return buffer[:holding.NextMany(buffer)] }
+	return x.applyRows(p, list, func(row int, at uint32) { apply(row, p, at) })
 }

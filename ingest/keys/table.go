@@ -1,17 +1,15 @@
 package keys
 
 import (
-	"github.com/zeebo/xxh3"
+	"iter"
 
-	"github.com/gamaydb/gamay/mmap"
+	"github.com/zeebo/xxh3"
 )
 
 const (
 	// Shards grow one at a time, so that no insert stalls queries for long.
 	shardBits = 4
 	minSlots  = 16
-	// entryRoom lets entries stay in place through most doublings of their slots.
-	entryRoom = 8
 )
 
 // The words of an entry. One word for each comparison column follows.
@@ -40,6 +38,7 @@ func (l location) row() uint32                 { return uint32(l) }
 // sparse: with one comparison column a key takes 32 bytes, and 5 to 11 more.
 type table struct {
 	shards [1 << shardBits]shard
+	memory Memory
 	width  int // words in an entry
 	len    int
 }
@@ -47,15 +46,16 @@ type table struct {
 type shard struct {
 	// A slot is zero, or holds an entry's number plus one. The bits that the number cannot reach are
 	// filled from the hash, which spares nearly every visit to a wrong entry.
-	slots   mmap.Region[uint32]
-	entries mmap.Region[uint64]
+	slots   array[uint32]
+	entries array[uint64]
 	len     int
 }
 
-func newTable(values int) *table {
-	t := &table{width: wordValues + values}
+// newTable returns a table that has room for nothing: see reserve.
+func newTable(values int, memory Memory) *table {
+	t := &table{memory: memory, width: wordValues + values}
 	for i := range t.shards {
-		t.shards[i].resize(minSlots, t.width)
+		t.shards[i].slots, _ = allocate[uint32](memory, minSlots, 1) // so small an array needs no file
 	}
 	return t
 }
@@ -83,57 +83,102 @@ func (t *table) warm(hashes []xxh3.Uint128) (sum uint64) {
 	return sum
 }
 
-// find returns the entry for hash. If there was none it adds one, whose location and values the caller must set.
-func (t *table) find(hash xxh3.Uint128) (e entry, known bool) {
-	s := t.shard(hash)
-	if s.len == capacity(len(s.slots.Words)) {
-		s.resize(2*len(s.slots.Words), t.width)
-	}
-	mask := uint32(len(s.slots.Words) - 1)
+// probe returns the entry for hash, or else nil and the free slot that would lead to it.
+func (s *shard) probe(hash xxh3.Uint128, width int) (entry, *uint32) {
+	slots := s.slots.Words
+	mask := uint32(len(slots) - 1)
 	tag, at := uint32(hash.Hi)&^mask, uint32(hash.Lo)&mask
-	for ; s.slots.Words[at] != 0; at = (at + 1) & mask {
-		if slot := s.slots.Words[at]; slot&^mask == tag {
-			e = s.entry(int(slot&mask)-1, t.width)
+	for ; slots[at] != 0; at = (at + 1) & mask {
+		if slots[at]&^mask == tag {
+			e := s.entry(int(slots[at]&mask)-1, width)
 			if e[wordHi] == hash.Hi && e[wordLo] == hash.Lo {
-				return e, true
+				return e, nil
 			}
 		}
+	}
+	return nil, &slots[at]
+}
+
+// lookup returns the entry for hash, or nil.
+func (t *table) lookup(hash xxh3.Uint128) entry {
+	e, _ := t.shard(hash).probe(hash, t.width)
+	return e
+}
+
+// find returns the entry for a hash that was reserved. If there was none it adds one, whose location and values the
+// caller must set.
+func (t *table) find(hash xxh3.Uint128) (e entry, known bool) {
+	s := t.shard(hash)
+	e, slot := s.probe(hash, t.width)
+	if e != nil {
+		return e, true
 	}
 	e = s.entry(s.len, t.width)
 	e[wordHi], e[wordLo] = hash.Hi, hash.Lo
 	s.len++
 	t.len++
-	s.slots.Words[at] = tag | uint32(s.len)
+	*slot = uint32(hash.Hi)&^uint32(len(s.slots.Words)-1) | uint32(s.len)
 	return e, false
 }
 
-func (s *shard) resize(slots, width int) {
-	if words := capacity(slots) * width; words > len(s.entries.Words) || slots < len(s.slots.Words) {
-		entries := mmap.NewRegion[uint64](words, entryRoom)
-		copy(entries.Words, s.entries.Words[:s.len*width])
-		s.entries.Free()
-		s.entries = entries
+// reserve makes room for the hashes. It is apart from find because it can fail, and then nothing has changed.
+func (t *table) reserve(hashes []xxh3.Uint128) error {
+	var counts [1 << shardBits]int
+	for _, hash := range hashes {
+		counts[hash.Lo>>(64-shardBits)]++
 	}
-	s.slots.Free()
-	s.slots = mmap.NewRegion[uint32](slots, 1)
-	mask := uint32(slots - 1)
+	for i, count := range counts {
+		if err := t.grow(&t.shards[i], t.shards[i].len+count); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// presize makes room for about n entries at one stroke.
+func (t *table) presize(n int) error {
+	for i := range t.shards {
+		if err := t.grow(&t.shards[i], n/len(t.shards)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *table) grow(s *shard, entries int) error {
+	slots := max(slotsFor(entries), len(s.slots.Words))
+	if err := s.entries.grow(t.memory, s.len*t.width, capacity(slots)*t.width); err != nil || slots == len(s.slots.Words) {
+		return err
+	}
+	if err := s.slots.move(t.memory, 0, slots, 1); err != nil {
+		return err
+	}
+	s.rehash(t.width)
+	return nil
+}
+
+// rehash fills slots that are empty.
+func (s *shard) rehash(width int) {
+	slots := s.slots.Words
+	mask := uint32(len(slots) - 1)
 	for n := range s.len {
 		e := s.entry(n, width)
 		at := uint32(e[wordLo]) & mask
-		for s.slots.Words[at] != 0 {
+		for slots[at] != 0 {
 			at = (at + 1) & mask
 		}
-		s.slots.Words[at] = uint32(e[wordHi])&^mask | uint32(n+1)
+		slots[at] = uint32(e[wordHi])&^mask | uint32(n+1)
 	}
 }
 
-// retain removes the entries that keep rejects, and gives memory back if few are left.
+// retain removes the entries that keep rejects.
 func (t *table) retain(keep func(entry) bool) {
 	for i := range t.shards {
 		s := &t.shards[i]
 		kept := 0
 		for n := range s.len {
-			if e := s.entry(n, t.width); keep(e) {
+			e := s.entry(n, t.width)
+			if keep(e) {
 				copy(s.entry(kept, t.width), e)
 				kept++
 			}
@@ -143,26 +188,39 @@ func (t *table) retain(keep func(entry) bool) {
 		}
 		t.len -= s.len - kept
 		s.len = kept
-		s.resize(slotsFor(kept), t.width)
+		t.shrink(s)
+		clear(s.slots.Words)
+		s.rehash(t.width)
+	}
+}
+
+// shrink gives memory back if few entries are left. If smaller arrays cannot be had, the large ones serve.
+func (t *table) shrink(s *shard) {
+	slots := slotsFor(s.len)
+	if slots < len(s.slots.Words) && s.slots.move(t.memory, 0, slots, 1) == nil {
+		_ = s.entries.move(t.memory, s.len*t.width, capacity(slots)*t.width, 1)
+	}
+}
+
+// entries yields every entry, in an order that differs from run to run.
+func (t *table) entries() iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		for i := range t.shards {
+			for n := range t.shards[i].len {
+				if !yield(t.shards[i].entry(n, t.width)) {
+					return
+				}
+			}
+		}
 	}
 }
 
 func slotsFor(entries int) int {
 	slots := minSlots
-	for entries >= capacity(slots) {
+	for entries > capacity(slots) {
 		slots *= 2
 	}
 	return slots
-}
-
-// reserve makes room for about n entries at one stroke.
-func (t *table) reserve(n int) {
-	slots := slotsFor(n / len(t.shards))
-	for i := range t.shards {
-		if s := &t.shards[i]; slots > len(s.slots.Words) {
-			s.resize(slots, t.width)
-		}
-	}
 }
 
 // size returns the bytes that the table has written to.
@@ -175,7 +233,7 @@ func (t *table) size() (bytes int) {
 
 func (t *table) free() {
 	for i := range t.shards {
-		t.shards[i].slots.Free()
-		t.shards[i].entries.Free()
+		t.shards[i].slots.free(t.memory)
+		t.shards[i].entries.free(t.memory)
 	}
 }

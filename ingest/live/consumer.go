@@ -28,7 +28,8 @@ type consumer struct {
 	partition *partition
 	spec      Spec
 	stream    StreamRange
-	rules     *keys.Rules // nil if rows go in as they are
+	rules     *keyRules // nil if rows go in as they are
+	renewAt   time.Time // see stallsTTL
 
 	rows    *content
 	start   stream.Offset
@@ -56,12 +57,12 @@ func newConsumer(r *replica, s *Segment) (*consumer, error) {
 	}
 	c := &consumer{replica: r, table: r.table, spec: s.Spec, stream: *s.Stream, start: start}
 	r.table.mu.RLock()
-	c.partition = r.partition
+	c.partition, c.renewAt = r.partition, r.renewalTime()
 	r.table.mu.RUnlock()
 	c.account.memory, c.flush = r.table.host.memory, newFlushRules(s, time.Now())
 	c.forced, c.force = context.WithCancel(context.Background())
 	if c.partition.keys != nil {
-		c.rules = keyRules(s.Spec)
+		c.rules = newKeyRules(s.Spec)
 	}
 	c.empty()
 	return c, nil
@@ -165,6 +166,11 @@ func (c *consumer) run(ctx context.Context, until string) (completion.Reason, er
 				continue
 			}
 		}
+		if end == nil {
+			if reason, err := c.guardKeys(ctx, fetcher); reason != "" || err != nil {
+				return reason, err
+			}
+		}
 		if err := c.consumeChunk(ctx, fetcher, end); err != nil {
 			return "", err
 		}
@@ -262,9 +268,11 @@ func (c *consumer) consumeChunk(ctx context.Context, fetcher *fetcher, end *stre
 	if stalled != nil && used == 0 {
 		return stalled
 	}
-	if err := c.store(ctx); err != nil {
+	refused, err := c.store(ctx)
+	if err != nil {
 		return err
 	}
+	c.decoder.reject(refused)
 	if used > 0 {
 		c.noteRejections(batch.Messages[:used])
 		c.storeFirstBookmark(fetcher)
@@ -303,15 +311,18 @@ func (c *consumer) noteLoss(lost stream.Range, cause string) {
 	c.partition.progress.lost(lost)
 }
 
-func (c *consumer) store(ctx context.Context) (err error) {
+func (c *consumer) store(ctx context.Context) (refused []keys.Refusal, err error) {
 	before := c.rows.rows()
 	switch {
 	case c.batch.Len() == 0:
 	case c.rules != nil:
-		err = c.partition.keys.store(ctx, c.stream.Sequence, c.rows, c.rules, c.batch)
+		refused, err = c.partition.keys.store(ctx, c.stream.Sequence, c.rows, c.rules, c.batch)
+		if errors.Is(err, errCovered) && !c.spec.Config.OrderSensitive() {
+			err = c.rows.mutable.Append(c.batch)
+		}
 	default:
 		err = c.rows.mutable.Append(c.batch)
 	}
 	c.table.counters.rows.Add(float64(c.rows.rows() - before))
-	return err
+	return refused, err
 }

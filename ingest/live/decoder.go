@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/ingest/keys"
 	"github.com/gamaydb/gamay/ingest/pipeline"
 	"github.com/gamaydb/gamay/ingest/stream"
 )
@@ -19,6 +21,7 @@ type decoder struct {
 	stopOnError bool
 
 	rejections []rejection // of the last chunk
+	firstRows  []int       // for each message of the last chunk, the rows before its own
 }
 
 func newDecoder(t *Table, spec Spec, partition int) (*decoder, error) {
@@ -43,10 +46,12 @@ func newDecoder(t *Table, spec Spec, partition int) (*decoder, error) {
 func (d *decoder) decode(ctx context.Context, batch vector.Batch, messages []stream.Message, room int) (used int, err error) {
 	batch.Reset()
 	d.rejections = d.rejections[:0]
+	d.firstRows = d.firstRows[:0]
 	counters := &d.table.counters
 	defer func() { counters.addPipeline(d.pipeline.TakeCounts()) }()
 	for bytes := 0; used < len(messages) && batch.Len() < room && bytes < chunkBytes; used++ {
 		m := &messages[used]
+		d.firstRows = append(d.firstRows, batch.Len())
 		bytes += len(m.Value)
 		if m.Value == nil && !d.pipeline.ReadsTombstones() {
 			counters.tombstones.Inc()
@@ -68,4 +73,14 @@ func (d *decoder) decode(ctx context.Context, batch vector.Batch, messages []str
 		}
 	}
 	return used, nil
+}
+
+// reject adds the messages of the last chunk whose rows the keys refused to its rejections.
+func (d *decoder) reject(refused []keys.Refusal) {
+	for _, refusal := range refused {
+		next, _ := slices.BinarySearch(d.firstRows, refusal.Row+1)
+		d.rejections = append(d.rejections, rejection{next - 1, refusal.Err})
+	}
+	slices.SortStableFunc(d.rejections, func(a, b rejection) int { return a.index - b.index })
+	d.rejections = slices.CompactFunc(d.rejections, func(a, b rejection) bool { return a.index == b.index })
 }

@@ -19,6 +19,7 @@ type fetcher struct {
 	position stream.Offset
 	bookmark string // that of position, while there is no reader
 	pending  stream.Batch
+	checked  bool // the stream has not gained partitions before the pending messages
 	backlog  backlog
 }
 
@@ -43,7 +44,7 @@ func (c *fetcher) read(ctx context.Context) error {
 	batch, err := c.reader.Read(ctx)
 	switch {
 	case err == nil:
-		c.pending = batch
+		c.pending, c.checked = batch, false
 		c.backlog.fetched(batch, began)
 	case ctx.Err() == nil:
 		c.close()

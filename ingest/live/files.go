@@ -3,7 +3,6 @@ package live
 import (
 	"context"
 	"fmt"
-	"io/fs"
 	"os"
 	"slices"
 
@@ -31,7 +30,7 @@ func (t *Table) OpenFile(segment, hash string) (*os.File, error) {
 	held := r != nil && r.content != nil && r.content.file != nil && r.content.Hash == hash
 	t.mu.RUnlock()
 	if !held {
-		return nil, fs.ErrNotExist
+		return t.openCheckpoint(segment, hash)
 	}
 	return os.Open(t.folder.Path(segment, filestore.Version{Hash: hash}))
 }

@@ -4,19 +4,15 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
-	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/keys"
 )
 
-// maxAhead is how far beyond the present a time may lie and still move a TTL. A zone written as UTC stays within it.
-const maxAhead = 24 * time.Hour
-
-// keyFollower keeps a keys.Index in step with the segments of an upsert or dedup partition. The index covers them
-// in order, up to the first that is incomplete. Queries read a segment through the content that the index is bound to,
-// so rows and bitmaps always belong together, whatever is being swapped meanwhile.
+// keyFollower keeps a keys.Index in step with the segments of an upsert or dedup partition. The index starts from the
+// partition's checkpoint, and covers the segments in order, up to the first that is incomplete. Queries read a segment
+// through the content that the index is bound to, so rows and bitmaps always belong together, whatever is being
+// swapped meanwhile.
 type keyFollower struct {
 	table     *Table
 	partition *partition
@@ -24,63 +20,82 @@ type keyFollower struct {
 	changed   signal
 
 	// These belong to the goroutine in follow.
-	shape          string
-	ignoreSnapshot bool
-	restoring      *keys.Snapshot // from disk, while its segments are being loaded
-	unsaved        *keys.Snapshot // captured, until its segments are committed
+	origin    *origin // while its segments are being loaded
+	snapshots snapshotCache
+	offer     *offer // the latest checkpoint that this server has for the cluster
 
-	mu     sync.Mutex // taken after Table.mu, if both are
-	index  *keys.Index
-	bound  map[int]*content // by sequence, each with a reference
-	last   int              // the highest of them
-	broken bool             // the index has seen rows that were not stored
+	mu sync.Mutex // taken after Table.mu, if both are
+	keyState
 }
 
-func keyRules(spec Spec) *keys.Rules {
+// keyState is an index, and how far it has come. Only the goroutine in follow changes it, apart from broken.
+type keyState struct {
+	index *keys.Index
+	shape string
+	bound map[int]*content // by sequence, each with a reference
+	// last is the highest sequence number that has been bound, and full says that it has all of its rows.
+	last   int
+	full   bool
+	broken bool // the index has seen rows that were not stored
+
+	version int // of the partition's key history
+	// base is the hash of the committed checkpoint that the index agrees with, and made has those of later ones that
+	// were taken from it. The segments before covered can be had only as their committed files.
+	base    string
+	made    map[string]bool
+	covered int
+}
+
+// agreesWith reports whether the index has passed through the state of a checkpoint.
+func (s *keyState) agreesWith(checkpoint string) bool {
+	return checkpoint == s.base || s.made[checkpoint]
+}
+
+// keyRules are a spec's rules, with their shape worked out.
+type keyRules struct {
+	keys.Rules
+	shape string
+}
+
+func newKeyRules(spec Spec) *keyRules {
 	table := spec.Config
-	rules := &keys.Rules{Schema: table.Columns(spec.Schema), Key: spec.Schema.PrimaryKey, Upsert: table.Upsert, Dedup: table.Dedup}
-	var toMillis func(format.Value) (int64, error)
-	if table.Upsert != nil {
-		toMillis = spec.clock(table.Upsert.Comparison[0])
-	} else {
-		toMillis = spec.clock(table.Dedup.TimeColumn)
-	}
-	if toMillis != nil {
-		var horizon int64 // spares a look at the clock for each row
-		rules.Plausible = func(v format.Value) bool {
-			millis, err := toMillis(v)
-			if millis > horizon {
-				horizon = time.Now().Add(maxAhead).UnixMilli()
-			}
-			return err == nil && millis <= horizon
-		}
-	}
-	return rules
+	rules := keys.Rules{Schema: table.Columns(spec.Schema), Key: spec.Schema.PrimaryKey, Upsert: table.Upsert, Dedup: table.Dedup}
+	return &keyRules{rules, rules.Shape()}
 }
 
 func newKeyFollower(t *Table, p *partition) *keyFollower {
-	k := &keyFollower{table: t, partition: p, wake: newWakeup(), last: -1}
+	k := &keyFollower{table: t, partition: p, wake: newWakeup()}
 	t.running.Go(k.follow)
 	return k
 }
 
+// errCovered says that a segment cannot be consumed against the keys as they were, since a checkpoint has replaced them.
+var errCovered = errors.New("its rows depend on segments that have been deleted, so only its committed file will do")
+
 // store applies a batch to the keys and appends what is left of it to rows, as one step for queries.
 // It waits until the index has reached that segment.
-func (k *keyFollower) store(ctx context.Context, sequence int, rows *content, rules *keys.Rules, batch vector.Batch) (err error) {
-	stored := false
+func (k *keyFollower) store(ctx context.Context, sequence int, rows *content, rules *keyRules,
+	batch vector.Batch) (refused []keys.Refusal, err error) {
 	waited := k.changed.until(ctx, func() bool {
 		k.mu.Lock()
 		defer k.mu.Unlock()
-		stored = !k.broken && k.last == sequence && k.bound[sequence] == rows
-		if stored {
-			err = k.admit(rows, rules, batch)
+		bound := k.bound[sequence] == rows && !k.broken
+		switch {
+		case bound && (k.last > sequence || k.full):
+			// The segment has all of its agreed rows, so the messages up to its end give none.
+		case bound && k.shape == rules.shape:
+			refused, err = k.admit(rows, rules, batch)
+		case sequence < k.covered:
+			err = errCovered
+		default:
+			return false
 		}
-		return stored
+		return true
 	})
 	if damage, ok := errors.AsType[*damagedRows](err); ok {
 		damage.content.damaged(damage.error)
 	}
-	return errors.Join(waited, err)
+	return refused, errors.Join(waited, err)
 }
 
 // damagedRows carries damage out from under the lock, since a quarantine needs the table's.
@@ -89,73 +104,45 @@ type damagedRows struct {
 	content *content
 }
 
-func (k *keyFollower) admit(rows *content, rules *keys.Rules, batch vector.Batch) error {
-	admitted, outcome, err := k.index.Admit(rules, batch)
+func (k *keyFollower) admit(rows *content, rules *keyRules, batch vector.Batch) ([]keys.Refusal, error) {
+	admitted, outcome, err := k.index.Admit(&rules.Rules, batch)
+	unread, isUnread := errors.AsType[*keys.ReadError](err)
+	if err != nil && !isUnread {
+		return nil, err
+	}
 	if err == nil && admitted.Len() > 0 {
 		err = rows.mutable.Append(admitted)
 	}
 	if err == nil {
 		k.table.counters.addKeys(outcome)
-		return nil
+		return outcome.Refused, nil
 	}
 	k.broken = true
 	k.wake.send()
-	if unread, ok := errors.AsType[*keys.ReadError](err); ok && k.bound[unread.Sequence].file != nil {
-		return &damagedRows{err, k.bound[unread.Sequence]}
+	if isUnread && k.bound[unread.Sequence].file != nil {
+		return nil, &damagedRows{err, k.bound[unread.Sequence]}
 	}
-	return err
+	return nil, err
 }
 
-// addTo adds the picks, all of this partition, to a snapshot. The caller holds Table.mu.
-func (k *keyFollower) addTo(s *Snapshot, picks []pick) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	blocker, gap := k.firstGap()
-	for i := 0; gap == nil && i < len(picks); i++ {
-		blocker, gap = picks[i].replica, k.gapOf(picks[i].replica, picks[i].rows)
-	}
-	if gap != nil {
-		s.miss(picks, blocker, gap)
-		return
-	}
-	for _, p := range picks {
-		if c := k.bound[p.sequence]; c != nil {
-			s.hold(p.replica, c, k.index.Applied(p.sequence)).Valid = k.index.Valid(p.sequence)
-		}
-	}
-}
-
-// gap returns the first segment that keeps the partition from answering, if any. The caller holds Table.mu.
-func (k *keyFollower) gap() (*replica, *gap) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	return k.firstGap()
-}
-
-func (k *keyFollower) firstGap() (*replica, *gap) {
-	for _, r := range k.partition.replicas {
-		if gap := k.gapOf(r, r.segment.size()); gap != nil {
-			return r, gap
-		}
-	}
-	return nil, nil
-}
-
-var keysLoading = &gap{cause: "is having its keys loaded", transient: true}
-
-func (k *keyFollower) gapOf(r *replica, rows int) *gap {
-	if gap := r.gap(rows); gap != nil {
-		return gap
-	}
-	switch bound := k.bound[r.sequence]; {
-	case k.broken:
-		return keysLoading
-	case bound == nil && (r.content == nil || r.content.rows() == 0):
+// refusals returns the rows of a batch that the keys of a push table would refuse as they stand. It sees nothing of the
+// rows that wait in the log, and returns none while the keys are being loaded, so the consumer has the last word.
+func (t *Table) refusals(spec Spec, batch vector.Batch) []keys.Refusal {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	p := t.partitions[0]
+	if p == nil || spec.Config.Upsert == nil || !spec.Config.Upsert.Partial {
 		return nil
-	case bound == nil || rows != unbounded && k.index.Applied(r.sequence) < min(rows, r.content.rows()):
-		return keysLoading
 	}
-	return nil
+	k, rules := p.keys, newKeyRules(spec)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	_, gap := k.firstGap()
+	if gap != nil || k.shape != rules.shape {
+		return nil
+	}
+	refused, _ := k.index.Refusals(&rules.Rules, batch) // damage is for the consumer to report
+	return refused
 }
 
 func (t *Table) sumOverKeys(measure func(*keys.Index) int) (sum int64) {

@@ -11,6 +11,7 @@ type partition struct {
 	replicas    []*replica // by sequence; guarded by Table.mu
 	coordinator consumerCoordinator
 	keys        *keyFollower // nil without upsert or dedup
+	keysProblem error        // why keys cannot be loaded; guarded by Table.mu
 	idle        idleFetcher
 	progress    progress
 	watermark   watermark
@@ -28,6 +29,19 @@ func (t *Table) partition(id int) *partition {
 		}
 	}
 	return p
+}
+
+// setHistories takes the records of a keyed table's partitions. The caller holds Table.mu.
+func (t *Table) setHistories(histories map[int]History) {
+	old := t.histories
+	t.histories, t.hasDeadRows = histories, false
+	for id, history := range histories {
+		t.hasDeadRows = t.hasDeadRows || history.Keys.Checkpoint.DeadRows > 0
+		p := t.partitions[id]
+		if p != nil && history.Keys.Checkpoint != old[id].Keys.Checkpoint {
+			p.keys.wake.send()
+		}
+	}
 }
 
 // from returns the place in replicas of the first segment with at least this sequence number.
@@ -66,5 +80,5 @@ func (p *partition) problem() error {
 			return fmt.Errorf("segment %s: %w", r.name, r.problem)
 		}
 	}
-	return nil
+	return p.keysProblem
 }

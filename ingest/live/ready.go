@@ -20,7 +20,7 @@ func (t *Table) Ready() error {
 		}
 	}
 	for _, p := range t.partitions {
-		if t.spec.Config.Upsert != nil {
+		if t.hidesRows() {
 			if r, gap := p.keys.gap(); gap != nil && r.awaiting(gap) != nil {
 				return r.awaiting(gap)
 			}

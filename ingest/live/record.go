@@ -37,6 +37,8 @@ type Segment struct {
 	// Reload is the number of the latest request to rebuild it with the current Spec; Refetch starts from a fresh copy.
 	Reload  int
 	Refetch bool
+	// Pending is set while it is being deleted from, or restored to, an upsert or dedup table. Queries skip it.
+	Pending *completion.PendingChange
 }
 
 // concerns reports whether a table keeps the record: a tail has to know of the segments that lie elsewhere.
@@ -47,6 +49,13 @@ func (s *Segment) sequence() int {
 		return -1
 	}
 	return s.Stream.Sequence
+}
+
+// History is what the cluster has recorded of a partition of an upsert or dedup table.
+type History struct {
+	// Started says that the table has begun to read the partition.
+	Started bool
+	Keys    completion.KeyHistory
 }
 
 // StreamRange says where a segment's messages begin, and when it is to end.

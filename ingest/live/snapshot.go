@@ -77,17 +77,19 @@ func (t *Table) Snapshot(refs []SegmentRef, tails []Tail, allVersions bool) *Sna
 	s.Transient = true
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	upsert := t.spec.Config.Upsert != nil && !allVersions
+	keyed := t.hidesRows() && !allVersions
 	for _, ref := range refs {
 		r := t.replicas[ref.Name]
-		if r != nil && r.listed() {
+		switch {
+		case r != nil && r.listed() && r.segment.Pending != nil:
+		case r != nil && r.listed():
 			s.picks = append(s.picks, pick{r, ref.Rows, false})
-		} else {
+		default:
 			s.Missing = append(s.Missing, Missing{ref.Name, -1, -1, false, "is not known to the server"})
 			s.Transient = false
 		}
 	}
-	if !upsert {
+	if !keyed {
 		for i := range s.picks {
 			s.add(s.picks[i : i+1])
 		}
@@ -95,11 +97,11 @@ func (t *Table) Snapshot(refs []SegmentRef, tails []Tail, allVersions bool) *Sna
 	for _, tail := range tails {
 		first := len(s.picks)
 		s.pickTail(t.partitions[tail.Partition], tail.From)
-		if !upsert {
+		if !keyed {
 			s.add(s.picks[first:])
 		}
 	}
-	if upsert {
+	if keyed {
 		s.addPartitions()
 	}
 	return s
@@ -110,7 +112,9 @@ func (s *Snapshot) pickTail(p *partition, from int) {
 		return
 	}
 	for _, r := range p.replicas[p.from(from):] {
-		s.picks = append(s.picks, pick{r, r.segment.size(), true})
+		if r.segment.Pending == nil {
+			s.picks = append(s.picks, pick{r, r.segment.size(), true})
+		}
 	}
 }
 

@@ -25,21 +25,25 @@ type Table struct {
 	rejected rejects
 	checkers atomic.Pointer[checkerPool]
 
+	streamPartitions partitionList
+
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 	changed signal // whenever a snapshot might miss less
 
 	// mu also guards the fields of replicas and partitions that say so.
-	mu         sync.RWMutex
-	spec       Spec
-	replicas   map[string]*replica
-	partitions map[int]*partition
+	mu          sync.RWMutex
+	spec        Spec
+	replicas    map[string]*replica
+	partitions  map[int]*partition
+	histories   map[int]History // by partition, with upsert or dedup
+	hasDeadRows bool            // by the checkpoint of any partition
 }
 
 // OpenTable starts to hold a table's segments, beginning with the files that an earlier run left.
 // It reorders segments.
-func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, error) {
+func (h *Host) OpenTable(id string, spec Spec, histories map[int]History, segments []Segment) (*Table, error) {
 	name := spec.Config.NameWithType()
 	t := &Table{
 		host: h, id: id, name: name, folder: h.files.Folder(id), opened: time.Now(),
@@ -53,8 +57,10 @@ func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, erro
 	t.loadRejects()
 	t.ctx, t.cancel = context.WithCancel(context.Background())
 	t.streams.start(t)
+	t.streamPartitions.turn = make(slots, 1)
 	slices.SortFunc(segments, func(a, b Segment) int { return a.sequence() - b.sequence() }) // so that each joins at the end
 	t.mu.Lock()
+	t.setHistories(histories)
 	for _, s := range segments {
 		if s.concerns() || found[s.Name] != nil {
 			r := t.record(s)
@@ -84,14 +90,16 @@ func (h *Host) OpenTable(id string, spec Spec, segments []Segment) (*Table, erro
 	return t, nil
 }
 
-// Update brings news, all of one moment: the current spec, segments that are new or changed, and ones that are gone.
-func (t *Table) Update(spec Spec, segments []Segment, gone []string) {
+// Update brings news, all of one moment: the current spec and histories, segments that are new or changed, and ones
+// that are gone.
+func (t *Table) Update(spec Spec, histories map[int]History, segments []Segment, gone []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if spec.Number != t.spec.Number {
 		t.retryAbandoned()
 	}
 	t.spec = spec
+	t.setHistories(histories)
 	var touched []*replica
 	for _, s := range segments {
 		if s.concerns() {

@@ -3,6 +3,7 @@
 //	tables/ID/SEGMENT.HASH.gamay        a file as it was built or fetched
 //	tables/ID/SEGMENT.HASH-SPEC.gamay   the same rows, rebuilt by a reload
 //	tables/ID/partition-N.keys          a key snapshot
+//	tables/ID/partition-N.HASH.dead     a copy of the checkpoint of its dead rows
 //	tables/ID/push/                     the push log
 //	unknown/, damaged/                  what was set aside, for an operator to look at and delete
 package filestore

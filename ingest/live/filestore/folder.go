@@ -47,6 +47,26 @@ func (f Folder) KeySnapshotPath(partition int) string {
 	return filepath.Join(f.Dir, fmt.Sprintf("partition-%d.keys", partition))
 }
 
+const checkpointExtension = ".dead"
+
+// CheckpointPath returns where a partition's checkpoint with a given hash lies.
+func (f Folder) CheckpointPath(partition int, hash string) string {
+	return filepath.Join(f.Dir, fmt.Sprintf("partition-%d.%s%s", partition, hash, checkpointExtension))
+}
+
+// PruneCheckpoints deletes those of a partition's checkpoints that keep rejects.
+func (f Folder) PruneCheckpoints(partition int, keep func(hash string) bool) error {
+	entries, err := os.ReadDir(f.Dir)
+	for _, entry := range entries {
+		rest, ofPartition := strings.CutPrefix(entry.Name(), fmt.Sprintf("partition-%d.", partition))
+		hash, isCheckpoint := strings.CutSuffix(rest, checkpointExtension)
+		if ofPartition && isCheckpoint && !keep(hash) {
+			err = errors.Join(err, f.store.fs.Remove(f.CheckpointPath(partition, hash)))
+		}
+	}
+	return err
+}
+
 func parseFileName(name string) (segment string, v Version, ok bool) {
 	name, ok = strings.CutSuffix(name, extension)
 	dot := strings.LastIndexByte(name, '.')
