@@ -15,8 +15,14 @@ const (
 	bytesPerByte = 1
 )
 
+// shortText is the length below which a tree is too small to be worth counting.
+const shortText = 512
+
 // textMemory estimates what parsing a statement takes, from its names, numbers and strings.
 func textMemory(text string) int {
+	if len(text) < shortText {
+		return 0
+	}
 	words := 0
 	for rest := text; rest != ""; {
 		n := 1

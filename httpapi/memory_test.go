@@ -147,11 +147,14 @@ func TestSlowClientsHoldNoMemoryThatOthersNeed(t *testing.T) {
 	}
 	sender := dial(c)
 	fmt.Fprint(sender, post("/ingest/t", strings.Repeat(twoRows, 1000), 60<<20))
+	uploader := dial(c)
+	fmt.Fprint(uploader, post(ingestJSON, strings.Repeat(twoRows, 1000), 60<<20))
 	await(c, "the replies lie on disk", func() bool { return spooled(c) > clients/2*rows*250 && pool.Used(budget.Queries) == 0 })
-	if held := pool.Used(budget.Buffers); held > pool.Share(budget.Buffers) || pool.Used(budget.Requests) > 0 {
+	if held := pool.Used(budget.Buffers); held > pool.Share(budget.Buffers) || pool.Used(budget.Requests)+pool.Used(budget.Loads) > 0 {
 		t.Errorf("buffers hold %d bytes, and requests %d", held, pool.Used(budget.Requests))
 	}
 	c.Post("/ingest/t", strings.Repeat(twoRows, 1000))
+	c.Post(ingestJSON, twoRows)
 
 	for _, conn := range readers[:clients/2] {
 		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
@@ -165,7 +168,7 @@ func TestSlowClientsHoldNoMemoryThatOthersNeed(t *testing.T) {
 			t.Errorf("the reply has %d bytes, and starts with %.300s", len(text), text)
 		}
 	}
-	for _, conn := range append(readers[clients/2:], sender) {
+	for _, conn := range append(readers[clients/2:], sender, uploader) {
 		conn.Close()
 	}
 	awaitNothingHeld(c, pool)

@@ -29,7 +29,11 @@ func (r *request) sendResult(result *engine.Reply) error {
 // client takes to read it.
 func (r *request) spoolReply() error {
 	response := &r.http.Response
-	if response.IsBodyStream() || r.overflow.buffer == nil && len(response.Body()) <= smallBytes {
+	if response.IsBodyStream() {
+		r.conn.LimitUnsent()
+		return nil
+	}
+	if r.overflow.buffer == nil && len(response.Body()) <= smallBytes {
 		return nil
 	}
 	_, err := r.overflow.Write(response.Body())

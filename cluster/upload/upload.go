@@ -41,11 +41,12 @@ func (u *Uploader) IngestFile(ctx context.Context, table, batchConfig, fileName 
 	if err != nil {
 		return nil, refusal.Invalid.Wrap(err)
 	}
-	memory, err := u.reserve(ctx, &opts)
+	opts.Memory = u.loadMemory(&opts)
+	r, release, err := u.admit(ctx, opts.Memory, r)
 	if err != nil {
 		return nil, err
 	}
-	defer memory.Release()
+	defer release()
 	opts.FS = u.Staging.FS
 	loader, err := ingest.NewTableLoader(t.Schema, t.Config, u.Staging.Dir, opts)
 	if err != nil {
@@ -59,7 +60,7 @@ func (u *Uploader) IngestFile(ctx context.Context, table, batchConfig, fileName 
 	if err != nil {
 		return nil, err
 	}
-	memory.Release()
+	release()
 	var segments []*meta.Segment
 	var names, paths []string
 	for _, file := range files {
