@@ -65,9 +65,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 			return nil, errors.Join(err, n.Close())
 		}
 	}
-	if n.roles.Controller != nil {
-		n.background(n.roles.Controller.Summarizer.Run)
-	}
+	n.startUpkeep()
 	n.broker = broker.New(n.self.ID, n.cache, n.roles)
 	return n, nil
 }
@@ -142,7 +140,7 @@ func (n *Node) startController(context.Context) (err error) {
 		return err
 	}
 	n.roles.Controller = controller.Start(controller.Options{
-		Cache: n.cache, Self: n.presence.Instance(), Deep: n.roles.Deep, Staging: staging, Servers: n.roles, Lookup: n.variable,
+		Cache: n.cache, Self: n.presence.Instance(), Deep: n.roles.Deep, Staging: staging, Servers: n.roles, Peers: n.roles, Lookup: n.variable,
 		ReplaceAfter: n.options.ReplaceAfter, Metrics: n.metrics, Log: n.options.Logger,
 	})
 	n.onClose(func() error { n.roles.Controller.Close(); return nil })
@@ -172,6 +170,17 @@ func (n *Node) startServer(context.Context) (err error) {
 		n.onClose(n.roles.Server.Close)
 	}
 	return err
+}
+
+// startUpkeep starts those tasks of the controller that may call this node's server.
+func (n *Node) startUpkeep() {
+	if n.roles.Controller == nil {
+		return
+	}
+	n.background(n.roles.Controller.Summarizer.Run)
+	if n.options.ZooKeeper != "" && n.options.DeepStore == "" {
+		n.background(n.roles.Controller.Mirror.Run)
+	}
 }
 
 // background runs a task until the node closes.

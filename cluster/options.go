@@ -35,7 +35,7 @@ type Options struct {
 	SessionTimeout time.Duration
 	// ReplaceAfter is how long a server may be down before its replicas are made again. The default is 5 minutes.
 	ReplaceAfter time.Duration
-	// DeepStore is a folder or s3://bucket/prefix. The default is a folder in the controller's DataDir.
+	// DeepStore is a folder or s3://bucket/prefix. The default is a folder in each controller's DataDir, with a copy of every file.
 	DeepStore string
 	// Secret is shared by all nodes, and goes with every call between them.
 	Secret string

@@ -22,7 +22,6 @@ type event struct {
 // the stream holds any rows at all. The table must always show the union of the two.
 type hybridModel struct {
 	*hybrid
-	t      *testing.T
 	random *rand.Rand
 	slots  [][]event
 
@@ -53,20 +52,23 @@ func TestAHybridTableShowsEveryRowOnceWhateverHappens(t *testing.T) {
 	for seed, format := range modelFormats {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			m := newHybridModel(t, uint64(seed), format)
-			steps := []func(){m.stream, m.stream, m.upload, m.upload, m.deleteFile, m.restoreFile, m.retain, m.deleteOrRestoreStreamed}
-			for range 40 {
-				steps[m.random.IntN(len(steps))]()
-				m.check()
-			}
-			m.catchUp()
-			m.check()
+			newHybridModel(start(t), uint64(seed), format).run()
 		})
 	}
 }
 
-func newHybridModel(t *testing.T, seed uint64, format timeFormat) *hybridModel {
-	m := &hybridModel{t: t, random: rand.New(rand.NewPCG(seed, 17)), hybrid: &hybrid{Client: start(t)},
+func (m *hybridModel) run() {
+	steps := []func(){m.stream, m.stream, m.upload, m.upload, m.deleteFile, m.restoreFile, m.retain, m.deleteOrRestoreStreamed}
+	for range 40 {
+		steps[m.random.IntN(len(steps))]()
+		m.check()
+	}
+	m.catchUp()
+	m.check()
+}
+
+func newHybridModel(c apitest.Client, seed uint64, format timeFormat) *hybridModel {
+	m := &hybridModel{random: rand.New(rand.NewPCG(seed, 17)), hybrid: &hybrid{Client: c},
 		files: map[string][]int{}, deletedFiles: map[string][]int{}, streamed: map[int]bool{}}
 	m.CreateTable(schema("h", format.column), offline("h", "DAILY"), keptFor("1", pushed("h")))
 	const slots = 60
@@ -175,7 +177,7 @@ func (m *hybridModel) deleteOrRestoreStreamed() {
 	}
 	m.commit()
 	rows := m.Query("SELECT DISTINCT $segmentName FROM h_REALTIME LIMIT 1000").Rows()
-	name := m.pick(slices.Concat(apitest.Decode[[][]string](m.t, rows)...))
+	name := m.pick(slices.Concat(apitest.Decode[[][]string](m.T, rows)...))
 	if name != "" {
 		m.Delete("/segments/h_REALTIME/" + name)
 		m.deletedFromStream = append(m.deletedFromStream, name)
@@ -188,7 +190,7 @@ func (m *hybridModel) retain() {
 	runRetention(m.Client)
 	m.expired += streamed - len(m.ids("h_REALTIME"))
 	if after := m.ids("h"); !slices.Equal(before, after) {
-		m.t.Fatalf("retention has changed the rows\nfrom %v\n  to %v", before, after)
+		m.T.Fatalf("retention has changed the rows\nfrom %v\n  to %v", before, after)
 	}
 }
 
@@ -208,16 +210,16 @@ func (m *hybridModel) catchUp() {
 	m.retain()
 	m.Delete("/tables/h/timeBoundary")
 	if left := m.ids("h_REALTIME"); len(left) > 0 || m.expired == 0 {
-		m.t.Errorf("retention has deleted %d rows, and keeps %v", m.expired, left)
+		m.T.Errorf("retention has deleted %d rows, and keeps %v", m.expired, left)
 	}
 }
 
 func (m *hybridModel) ids(table string) []int {
-	return slices.Concat(apitest.Decode[[][]int](m.t, m.Query("SELECT id FROM "+table+" ORDER BY id LIMIT 10000").Rows())...)
+	return slices.Concat(apitest.Decode[[][]int](m.T, m.Query("SELECT id FROM "+table+" ORDER BY id LIMIT 10000").Rows())...)
 }
 
 func (m *hybridModel) check() {
-	m.t.Helper()
+	m.T.Helper()
 	want := m.ids("h_REALTIME")
 	for _, slots := range m.files {
 		for _, slot := range slots {
@@ -229,7 +231,7 @@ func (m *hybridModel) check() {
 	slices.Sort(want)
 	want = slices.Compact(want)
 	if got := m.ids("h"); !slices.Equal(got, want) {
-		m.t.Fatalf("with the files %v\n got %v\nwant %v", m.files, got, want)
+		m.T.Fatalf("with the files %v\n got %v\nwant %v", m.files, got, want)
 	}
 	m.expectCount(len(want))
 	m.Query("EXPLAIN PLAN FOR SELECT COUNT(*) FROM h")

@@ -6,7 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gamaydb/gamay/cluster"
+	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/httpapi"
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/nodetest"
 )
 
 // hybrid is a table h whose halves the test fills.
@@ -292,4 +296,37 @@ func TestBoundaryNeedsBothHalves(t *testing.T) {
 	c.Upload("t", twoRows)
 	holds(t, c.Expect(404, "POST", "/tables/t/timeBoundary", ""), "not hybrid")
 	holds(t, c.Expect(400, "POST", "/tables/t/timeBoundary?mode=late", ""), "pinned, formula or gapless")
+}
+
+// BenchmarkHybridPointQuery measures a lookup among ten days of files, with a stream that has the last few of them.
+func BenchmarkHybridPointQuery(b *testing.B) {
+	day := func(day int) string {
+		var lines strings.Builder
+		for i := range 2000 {
+			fmt.Fprintf(&lines, `{"id":%d,"ts":%d}`+"\n", 2000*day+i, at("2023-01-01T00:00:00").AddDate(0, 0, day).UnixMilli()+int64(i)*43_200)
+		}
+		return lines.String()
+	}
+	for _, overlap := range []int{0, 3} {
+		node := nodetest.Start(b, cluster.Options{}, httpapi.Options{})
+		h := &hybrid{Client: node.Client}
+		h.CreateTable(schema("h", millisColumn), offline("h", "DAILY"), pushed("h"))
+		for i := range 10 {
+			h.Upload("h", day(i))
+		}
+		h.push(day(10))
+		for i := 10 - overlap; i < 10; i++ {
+			h.push(day(i))
+			h.commit()
+		}
+		for name, filter := range map[string]string{"always": "", "lately": " AND ts > 1673222400000"} {
+			b.Run(fmt.Sprint("overlap=", overlap, "/", name), func(b *testing.B) {
+				request := engine.Request{SQL: "SELECT COUNT(*), MAX(ts) FROM h WHERE id = 17000" + filter}
+				b.ReportAllocs()
+				for b.Loop() {
+					node.Node.Run(b.Context(), request, nil).Release()
+				}
+			})
+		}
+	}
 }

@@ -18,6 +18,7 @@ import (
 type Backups struct {
 	leader      *leader.Leader
 	deep        deepstore.Store
+	mirror      *upkeep.Mirror
 	staging     *deepstore.Staging
 	streams     *streams
 	consumption *Consumption
@@ -61,7 +62,7 @@ func (b *Backups) Take(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64
 	go func() {
 		// The reading outlasts the call, and ends when the reader is closed.
 		w.CloseWithError(archive.Write(w, func(s *meta.Segment) (io.ReadCloser, error) {
-			file, _, err := b.deep.Get(context.WithoutCancel(ctx), s.Location)
+			file, _, err := b.mirror.Get(context.WithoutCancel(ctx), s.Location)
 			return file, err
 		}))
 	}()

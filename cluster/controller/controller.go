@@ -21,13 +21,14 @@ import (
 	"github.com/gamaydb/gamay/internal/metrics"
 )
 
-// Options are a controller's parts and settings. Cache, Self, Deep, Staging and Servers are required.
+// Options are a controller's parts and settings. Cache, Self, Deep, Staging, Servers and Peers are required.
 type Options struct {
 	Cache   *meta.Cache
 	Self    meta.Instance
 	Deep    deepstore.Store
 	Staging *deepstore.Staging
 	Servers upkeep.Servers
+	Peers   upkeep.Peers
 	// Lookup resolves ${NAME} in stream settings.
 	Lookup func(name string) (string, bool)
 	// ReplaceAfter is how long a server may be down before its replicas are made again elsewhere. Zero means 5 minutes.
@@ -68,8 +69,9 @@ type Controller struct {
 	Commits      *Commits
 	Servers      *Servers
 	Backups      *Backups
-	// Summarizer calls servers, so it is for the node to run once all its roles have started.
+	// These call servers, so they are for the node to run once all its roles have started.
 	Summarizer *upkeep.Summarizer
+	Mirror     *upkeep.Mirror
 
 	leader     *leader.Leader
 	streams    *streams
@@ -102,6 +104,7 @@ func assemble(opts Options) *Controller {
 		Replacements: lineage.New(l),
 		Commits:      &Commits{leader: l, machine: commit.New(stream.CompareOffsets)},
 		Summarizer:   upkeep.NewSummarizer(l, opts.Servers),
+		Mirror:       upkeep.NewMirror(l, opts.Staging, purger, opts.Peers),
 		leader:       l,
 		streams:      &streams{opts.Lookup, opts.OpenSource, opts.Now},
 		auditor:      upkeep.NewAuditor(l, opts.Staging, purger),
@@ -110,10 +113,10 @@ func assemble(opts Options) *Controller {
 	c.Schemas = &Schemas{l, c.supervisor}
 	c.retention = upkeep.NewRetention(l, c.Replacements, purger, opts.Servers)
 	c.Tables = &Tables{l, c.streams, c.supervisor, purger}
-	c.Segments = &Segments{l, opts.Deep, opts.Staging, c.supervisor, c.Replacements, purger}
+	c.Segments = &Segments{l, opts.Deep, c.Mirror, opts.Staging, c.supervisor, c.Replacements, purger}
 	c.Consumption = &Consumption{l, c.streams, c.supervisor}
 	c.Servers = &Servers{l, c.supervisor}
-	c.Backups = &Backups{l, opts.Deep, opts.Staging, c.streams, c.Consumption, c.supervisor, purger}
+	c.Backups = &Backups{l, opts.Deep, c.Mirror, opts.Staging, c.streams, c.Consumption, c.supervisor, purger}
 	return c
 }
 

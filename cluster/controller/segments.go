@@ -19,6 +19,7 @@ import (
 type Segments struct {
 	leader       *leader.Leader
 	deep         deepstore.Store
+	mirror       *upkeep.Mirror
 	staging      *deepstore.Staging
 	supervisor   *supervisor
 	replacements *lineage.Replacements
@@ -35,7 +36,7 @@ func (sg *Segments) Download(ctx context.Context, table, segment string) (io.Rea
 		if s := t.Segment(segment); s != nil && s.Location == "" {
 			return nil, 0, refusal.NotReady.Errorf("segment %s is %s, and has no file in the deep store yet", segment, s.Status)
 		} else if s != nil {
-			r, size, err := sg.deep.Get(ctx, s.Location)
+			r, size, err := sg.mirror.Get(ctx, s.Location)
 			return r, size, refusal.Unavailable.Wrap(err)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/internal/vfs"
@@ -99,4 +100,10 @@ func Verify(path, hash string) error {
 		return fmt.Errorf("segment file %s has hash %s, not %s", path, found, hash)
 	}
 	return segment.Verify()
+}
+
+// TransferTimeout bounds one attempt to move a file, so that a frozen peer or store is given up for the next.
+func TransferTimeout(bytes int64) time.Duration {
+	const slowestRate = 1 << 20 // bytes a second
+	return 10*time.Second + time.Duration(bytes/slowestRate)*time.Second
 }

@@ -88,23 +88,28 @@ func (l *Leader) Every(ctx context.Context, interval time.Duration, what string,
 // OnChange runs a task now and after the view changes, whether or not this controller leads, until ctx ends.
 // One that fails is tried again after a second.
 func (l *Leader) OnChange(ctx context.Context, what string, task func(context.Context) error) {
-	const pause, retryAfter = 20 * time.Millisecond, time.Second
+	const minPause, maxPause = 20 * time.Millisecond, time.Second
 	for failing := false; ctx.Err() == nil; {
 		_, changed := l.Cache.Watch()
-		var retry <-chan time.Time
+		began := time.Now()
 		err := task(ctx)
-		if err != nil {
-			changed, retry = nil, time.After(retryAfter)
-		}
 		if err != nil && !failing && ctx.Err() == nil {
 			l.Log.Warn("cannot "+what+", and will keep trying", "error", err)
 		}
 		failing = err != nil
+		pause := min(minPause+5*time.Since(began), maxPause) // so that a stream of changes keeps no core busy
+		if failing {
+			pause = maxPause
+		}
 		select {
-		case <-changed:
-			time.Sleep(pause)
-		case <-retry:
+		case <-time.After(pause):
 		case <-ctx.Done():
+		}
+		if !failing {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+			}
 		}
 	}
 }

@@ -46,12 +46,6 @@ func (l link) Refresh(ctx context.Context) {
 	}
 }
 
-// transferTime bounds one attempt to move a file, so that a frozen peer or store is given up for the next.
-func transferTime(bytes int64) time.Duration {
-	const slowestRate = 1 << 20 // bytes a second
-	return 10*time.Second + time.Duration(bytes/slowestRate)*time.Second
-}
-
 // sharedPath returns where a folder that is the deep store keeps a file, if the server may link to it rather than
 // hold a second copy. Only a lone server may: replicas that shared one file would share its damage too.
 func (l link) sharedPath(key string) (string, bool) {
@@ -86,7 +80,7 @@ func (l link) Upload(ctx context.Context, id FileID, path string) (string, error
 // sendFile gives put the time that the file's size allows.
 func sendFile(ctx context.Context, path string, put func(context.Context, io.Reader, int64) error) error {
 	return deepstore.WithFile(path, func(r io.Reader, size int64) error {
-		ctx, cancel := context.WithTimeout(ctx, transferTime(size))
+		ctx, cancel := context.WithTimeout(ctx, deepstore.TransferTimeout(size))
 		defer cancel()
 		return put(ctx, r, size)
 	})
@@ -167,7 +161,7 @@ func (l link) origins(table *meta.Table, segment *meta.Segment, id FileID) (orig
 
 // copyFrom writes a segment's file to path, unless its bytes are wrong.
 func (l link) copyFrom(ctx context.Context, from origin, segment *meta.Segment, path string) error {
-	ctx, cancel := context.WithTimeout(ctx, transferTime(segment.Bytes))
+	ctx, cancel := context.WithTimeout(ctx, deepstore.TransferTimeout(segment.Bytes))
 	defer cancel()
 	r, err := from.open(ctx)
 	if err != nil {

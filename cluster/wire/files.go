@@ -20,6 +20,7 @@ const (
 	peerOperation  = "segment"
 	fetchOperation = "fetch"
 	storeOperation = "store"
+	copyOperation  = "copy"
 )
 
 // FetchFromPeer opens a server's copy of a segment file.
@@ -38,6 +39,11 @@ func (n *Node) FetchThroughLeader(ctx context.Context, file server.FileID) (io.R
 		return nil, err
 	}
 	return n.transfer(ctx, leader, fetchOperation, serveStoredFile, file, http.NoBody, 0)
+}
+
+// FetchFromController opens the copy of a segment file in a controller's own deep store.
+func (n *Node) FetchFromController(ctx context.Context, at *meta.Instance, file server.FileID) (io.ReadCloser, error) {
+	return n.transfer(ctx, at, copyOperation, serveOwnCopy, file, http.NoBody, 0)
 }
 
 // StoreThroughLeader has the lead controller put a segment file in the deep store.
@@ -114,6 +120,16 @@ func (n *Node) storedFile(call incoming) (server.FileID, error) {
 }
 
 func serveStoredFile(ctx context.Context, n *Node, call incoming) (Reply, error) {
+	id, err := n.storedFile(call)
+	if err != nil {
+		return Reply{}, err
+	}
+	content, size, err := n.Controller.Mirror.Get(ctx, deepstore.Key(id.TableID, id.Segment, id.Hash))
+	return Reply{Stream: content, Size: size}, markAbsent(err)
+}
+
+// serveOwnCopy asks no other node, or two controllers that lack a file would ask each other for ever.
+func serveOwnCopy(ctx context.Context, n *Node, call incoming) (Reply, error) {
 	id, err := n.storedFile(call)
 	if err != nil {
 		return Reply{}, err

@@ -111,6 +111,7 @@ var handlers = map[string]handler{
 	peerOperation:  servePeerFile,
 	fetchOperation: serveStoredFile,
 	storeOperation: serveStore,
+	copyOperation:  serveOwnCopy,
 	complete.name:  complete.serve,
 	countRows.name: countRows.serve,
 	describe.name:  describe.serve,
