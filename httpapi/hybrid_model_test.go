@@ -42,6 +42,8 @@ var modelFormats = []timeFormat{
 	{millisColumn, 24 * time.Hour, func(t time.Time) any { return t.UnixMilli() }},
 	{`"dataType":"INT","format":"1:DAYS:EPOCH"`, 24 * time.Hour, func(t time.Time) any { return t.Unix() / 86400 }},
 	{`"dataType":"LONG","format":"1:MICROSECONDS:EPOCH"`, time.Hour, func(t time.Time) any { return t.UnixMicro() }},
+	{`"dataType":"DATE"`, 24 * time.Hour, func(t time.Time) any { return t.Format(`"2006-01-02"`) }},
+	{`"dataType":"TIMESTAMP(6)"`, time.Hour, func(t time.Time) any { return t.Format(`"2006-01-02 15:04:05.000000"`) }},
 	// The times run across September 2001, when a count of seconds gained a digit.
 	{`"dataType":"STRING","format":"1:SECONDS:EPOCH"`, time.Hour, func(t time.Time) any { return fmt.Sprintf(`"%d"`, t.Unix()) }},
 	{`"dataType":"STRING","format":"SIMPLE_DATE_FORMAT|yyyy-MM-dd"`, 24 * time.Hour, func(t time.Time) any { return t.Format(`"2006-1-2"`) }},

@@ -26,7 +26,8 @@ func newTimeColumn(t *meta.Table) *timeColumn {
 	if field == nil {
 		return nil
 	}
-	return &timeColumn{name: field.Name, kind: field.Type, format: field.Time, exact: field.Type.Kind() == format.KindInt}
+	exact := field.Type == format.Int || field.Type == format.Long || field.Type.IsTime()
+	return &timeColumn{name: field.Name, kind: field.Type, format: field.Time, exact: exact}
 }
 
 // fine reports whether the column tells apart times within a millisecond.

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/testkit/metatest"
 )
 
 func (r *rig) startReplace(from, to string) string {
@@ -193,6 +195,27 @@ func TestADeletedSegmentIsNotRestoredIntoAReplacement(t *testing.T) {
 	id := r.startReplace("b", "a")
 	r.refused(r.Segments.Restore(r.ctx, offline, "a"), refusal.Conflict, "would hide")
 	r.refused(r.Replacements.End(r.ctx, "events", id), refusal.Invalid, "a has not been uploaded")
+}
+
+func TestDeletingManySegmentsOfAKeyedTableLeavesNoReplacement(t *testing.T) {
+	r := newRig(t)
+	r.addTable(config.Realtime, 1, metatest.Upsert, metatest.Strict)
+	r.fill(realtime, 500)
+	hiding := &meta.Lineage{ID: "hiding", State: meta.Replaced}
+	for s := range r.table(realtime).Segments() {
+		if s.Complete() {
+			hiding.From = append(hiding.From, s.Name)
+		}
+	}
+	r.ok(r.leader.UpdateTable(r.ctx, r.table(realtime), func(_ *meta.Table, change *meta.TableChange) error {
+		change.Lineages[hiding.ID] = hiding
+		return nil
+	}))
+	r.ok(r.Replacements.Clear(r.ctx, r.table(realtime), hiding, nil))
+	r.expectVisible(realtime, "")
+	if len(r.table(realtime).Lineages()) > 0 {
+		t.Error("the replacement is left, and would hold up backups")
+	}
 }
 
 func TestAReplacementFreesMoreNamesThanOneWriteHolds(t *testing.T) {

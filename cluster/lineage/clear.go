@@ -55,8 +55,11 @@ func (r *Replacements) clear(t *meta.Table, lineages []*meta.Lineage, keep *time
 	for _, l := range lineages {
 		r.leader.DeleteBatch(t, l.Hidden(), keep, change)
 		left := slices.ContainsFunc(l.Hidden(), func(name string) bool {
-			_, deleted := change.Segments[name]
-			return t.Segment(name) != nil && !deleted
+			s, changed := change.Segments[name]
+			if !changed {
+				s = t.Segment(name)
+			}
+			return s != nil && s.Pending == nil // a pending deletion hides the segment by itself
 		})
 		if left {
 			if l.State == meta.Replacing {

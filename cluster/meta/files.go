@@ -15,5 +15,10 @@ func (t *Table) Files() iter.Seq[*Segment] {
 				return
 			}
 		}
+		for _, p := range t.partitions {
+			if p.Keys.Checkpoint.Hash != "" && !yield(p.CheckpointFile()) {
+				return
+			}
+		}
 	}
 }
