@@ -36,6 +36,7 @@ func TestTimesKeepTheirMeaningThroughAQuery(t *testing.T) {
 		"SELECT MIN(us), MAX(d), MAX(s), MAX(us) - MIN(us) FROM t",
 		`["TIMESTAMP","STRING","LONG","STRING"]},"rows":[["2024-03-09 12:00:00.000001","2024-03-12",1710212400,"2 days 14:59:59.999999"]]`,
 		"SELECT day(MAX(s)), day(AVG(s)), AVG(d), SUM(us - d) FROM t", `[[12,10,"2024-03-10 12:00:00.0","15:00:00.000001"]]`,
+		"SELECT minMaxRange(us) FROM t", `[[2.26799999999E8]]`,
 		"SELECT date_trunc('month', s) AS m, year(date_trunc('month', s)) FROM t GROUP BY m HAVING m < now()", `[[1709251200,2024]]`,
 		"SELECT day(latest) FROM (SELECT MAX(s) AS latest FROM t) WHERE latest > '2024-03-11'", `[[12]]`,
 		"SELECT d FROM t WHERE us = (SELECT MAX(s) FROM t)", `[["2024-03-12"]]`,

@@ -28,8 +28,11 @@ func (s *Settings) Input(slot int, field *format.Field) *expr.Expr {
 	return e.WithTimeFormat(field.TimeFormat)
 }
 
-// inUnitOfArgument lists how the names start of the aggregates whose results are measured as their first argument is.
-var inUnitOfArgument = strings.Fields("min max avg median percentile quantile mode anyvalue first last")
+// How the names start of the aggregates that, given times, give a length of time or a time.
+var (
+	lengthsOfTime = strings.Fields("sum minmaxrange stddev")
+	pointsInTime  = strings.Fields("min max avg median percentile quantile mode anyvalue first last")
+)
 
 // Result returns an expression for a column of the plan's result, with the meaning that it has as a time.
 func (p *Plan) Result(column int) *expr.Expr {
@@ -39,16 +42,16 @@ func (p *Plan) Result(column int) *expr.Expr {
 		return result.WithTimeFormat(p.keys[column].TimeFormat())
 	case !p.Grouped:
 		return result.WithTimeFormat(p.selected[at].TimeFormat())
-	case len(p.aggregates[at].inputs) > 0 && keepsUnit(p.Aggregates[at].Name, p.aggregates[at].inputs[0].Type):
-		return expr.InUnitOf(result, p.aggregates[at].inputs[0], p.Scope())
+	case len(p.aggregates[at].inputs) == 0:
+		return result
+	}
+	name, argument := p.Aggregates[column-len(p.keys)].Name, p.aggregates[column-len(p.keys)].inputs[0]
+	startsWith := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	switch {
+	case slices.ContainsFunc(lengthsOfTime, startsWith):
+		return expr.AsLengthOf(result, argument, p.Scope())
+	case slices.ContainsFunc(pointsInTime, startsWith):
+		return expr.InUnitOf(result, argument, p.Scope())
 	}
 	return result
-}
-
-func keepsUnit(aggregate string, argument format.Type) bool {
-	startsWith := func(prefix string) bool { return strings.HasPrefix(aggregate, prefix) }
-	if startsWith("sum") || startsWith("minmaxrange") || startsWith("stddev") { // of instants these are no instants
-		return argument == format.Interval
-	}
-	return slices.ContainsFunc(inUnitOfArgument, startsWith)
 }

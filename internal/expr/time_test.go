@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/gamaydb/gamay/format"
@@ -147,5 +149,41 @@ func TestTimeFiltersTestTheColumnItself(t *testing.T) {
 		if !must(heldTimes.bind(text, inZone("+05:30"))).Monotonic() {
 			t.Errorf("%s is not known to keep the order of times", text)
 		}
+	}
+}
+
+// TestAnyMixOfTimesGivesAValueOrAnError also checks, in evaluate, that each result has the shape that binding promised.
+func TestAnyMixOfTimesGivesAValueOrAnError(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 7))
+	leaves := append(strings.Split("NULL;0;-9223372036854775808;9223372036854775807;1.5;1e300;TRUE;'x';'2024-03-10';'1 day';X'00';now();"+
+		"DATE '2024-03-10';TIMESTAMP '2024-03-10 02:30';INTERVAL '1' MONTH;INTERVAL '-36 hours';ARRAY[DATE '2024-03-10'];ARRAY[1]", ";"),
+		heldTimes.names...)
+	forms := strings.Split("(? + ?);(? - ?);(? * ?);(? / ?);(? % ?);(? < ?);(? BETWEEN ? AND ?);(? IN (?, ?));coalesce(?, ?);ARRAY[?, ?];"+
+		"CAST(? AS DATE);CAST(? AS TIMESTAMP);CAST(? AS TIMESTAMPTZ);CAST(? AS LONG);CAST(? AS VARCHAR);CAST(? AS DECIMAL(18, 3));"+
+		"INTERVAL (?) MONTH;(? AT TIME ZONE 'CET');date_trunc('week', ?);time_bucket(?, ?);time_bucket('1 day', ?, ?);date_bin(?, ?, ?);"+
+		"EXTRACT(EPOCH FROM ?);EXTRACT(HOUR FROM ?);date_diff('month', ?, ?);timestampDiff(DAY, ?, ?);timestampAdd(YEAR, ?, ?);"+
+		"as_time(?, 'EPOCH|MONTHS');as_time(?, 'SIMPLE_DATE_FORMAT|yyyy');to_timestamp(?);toEpochDays(?);fromEpochDays(?);abs(?)", ";")
+	var draw func(depth int) string
+	draw = func(depth int) string {
+		if random.IntN(3) >= depth {
+			return leaves[random.IntN(len(leaves))]
+		}
+		text := forms[random.IntN(len(forms))]
+		for strings.Contains(text, "?") {
+			text = strings.Replace(text, "?", draw(depth-2), 1)
+		}
+		return text
+	}
+	scopes := []Scope{inZone("UTC"), inZone("America/New_York"), {}}
+	for i := range 10_000 {
+		text := draw(3 + i%2)
+		func() {
+			defer func() {
+				if cause := recover(); cause != nil {
+					t.Errorf("%s: %v", text, cause)
+				}
+			}()
+			evaluate(text, scopes[i%3], heldTimes, 2)
+		}()
 	}
 }
