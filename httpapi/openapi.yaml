@@ -602,7 +602,7 @@ paths:
     parameters: [*table]
     post:
       tags: [Ingestion]
-      summary: Check JSON lines, or an array of objects, and append them to a push table. The reply comes once they are on disk
+      summary: Check JSON lines, or an array of objects, and add them to a push or Kafka table. The reply comes once they are durable
       x-access: ingest on the table
       parameters: [*Idempotency-Key, *idempotencyKey, *maxErrors]
       requestBody: *sendLines

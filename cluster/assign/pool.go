@@ -60,7 +60,7 @@ func Replicas(v *meta.View, t *meta.Table, lost func(server string) bool) int {
 	if t.Config.IsDimTable {
 		return servers
 	}
-	if t.Config.Pushed() {
+	if t.Pushed() {
 		return min(1, servers)
 	}
 	return min(t.Config.Replication, servers)

@@ -35,7 +35,8 @@ func Open(t *meta.Table, p *meta.Partition, now time.Time, change *meta.TableCha
 // ShouldOpen reports whether a partition lacks the consuming segment that it should have.
 func ShouldOpen(t *meta.Table, p *meta.Partition) bool {
 	unread := func(id int) bool { return t.Partition(id) != nil && !t.Partition(id).Ended }
-	return p.Consuming == "" && !p.Ended && t.Pause == nil && len(p.Servers) > 0 && !slices.ContainsFunc(p.Parents, unread)
+	return p.Consuming == "" && !p.Ended && t.Pause == nil && t.Switching == nil &&
+		len(p.Servers) > 0 && !slices.ContainsFunc(p.Parents, unread)
 }
 
 // close fixes the segment's end and opens its successor there, in one change.

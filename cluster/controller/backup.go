@@ -77,6 +77,9 @@ func (b *Backups) sealRows(ctx context.Context, t *meta.Table, logEnd LogEnd) er
 	ctx, cancel := context.WithTimeout(ctx, sealTimeout)
 	defer cancel()
 	if !t.Config.Pushed() {
+		if err := b.flushLog(ctx, t, logEnd); err != nil {
+			return err
+		}
 		_, err := b.seal(ctx, t)
 		return err
 	}

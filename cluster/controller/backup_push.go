@@ -11,6 +11,25 @@ import (
 	"github.com/gamaydb/gamay/ingest/stream/push"
 )
 
+var errSwitched = errors.New("a push table began to switch to Kafka during the backup: try again")
+
+// flushLog waits until a table that was fed by push has all of its log in segments or in its stream.
+func (b *Backups) flushLog(ctx context.Context, t *meta.Table, logEnd LogEnd) error {
+	view, err := b.leader.Cache.Await(ctx, func(v *meta.View) bool {
+		t = cmp.Or(v.TableByID(t.ID), t)
+		return v.TableByID(t.ID) == nil || t.Switching == nil
+	})
+	if err != nil || t.SwitchedAt == "" {
+		return err
+	}
+	for _, id := range t.Partition(0).Servers {
+		if server := view.Instance(id); server != nil && err == nil {
+			_, err = logEnd(ctx, server, t.ID)
+		}
+	}
+	return err
+}
+
 // sealLog gets all that a push table's log holds into the deep store. That may take several segments.
 func (b *Backups) sealLog(ctx context.Context, t *meta.Table, logEnd LogEnd) error {
 	servers := t.Partition(0).Servers
@@ -41,6 +60,9 @@ func (b *Backups) sealLog(ctx context.Context, t *meta.Table, logEnd LogEnd) err
 // openDespitePause gives a paused table one more segment if rows wait in its log. It returns where the closed ones end.
 func (b *Backups) openDespitePause(ctx context.Context, t *meta.Table, logEnd string) (closed string, err error) {
 	err = b.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+		if !t.Config.Pushed() {
+			return errSwitched
+		}
 		closed = t.Partition(0).Offset
 		if t.Pause != nil && !push.Drained(closed, logEnd) {
 			resumed := *t

@@ -86,7 +86,7 @@ func (c *Consumption) Resume(ctx context.Context, table, from string) error {
 
 // relocate pauses a table, waits for its segments to close, and returns where its partitions would be from start.
 func (c *Consumption) relocate(ctx context.Context, t *meta.Table, start stream.Start) (map[int]*meta.Partition, error) {
-	if t.Config.Pushed() {
+	if t.Pushed() {
 		return nil, refusal.Invalid.Errorf("table %s is fed by push, so it can only resume from lastConsumed", t.Name())
 	}
 	moved, err := c.streams.locateAll(ctx, t.Config, start)

@@ -30,7 +30,7 @@ func (d *discovery) discoverAll(ctx context.Context) {
 	var looking errgroup.Group
 	looking.SetLimit(streamsAtOnce)
 	for _, t := range d.leader.View().Tables() {
-		if !t.Realtime() {
+		if !t.Realtime() || t.Switching != nil {
 			continue
 		}
 		source, err := d.sources[t.Spec], error(nil)

@@ -66,6 +66,9 @@ func (b *Backups) manifest(ctx context.Context) (*backup.Manifest, error) {
 	if err != nil {
 		return nil, refusal.NotReady.Errorf("cannot back up while segments with primary keys are being deleted or restored: %w", err)
 	}
+	if slices.ContainsFunc(view.Tables(), func(t *meta.Table) bool { return t.Switching != nil }) {
+		return nil, refusal.NotReady.Wrap(errSwitched)
+	}
 	manifest := backup.Of(view)
 	for _, t := range manifest.Tables {
 		for _, p := range t.Partitions {

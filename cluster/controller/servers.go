@@ -75,7 +75,7 @@ func planRebalance(t *meta.Table, pool *assign.Pool) placement {
 	plan := placement{map[int][]string{}, map[string][]string{}}
 	var units []assign.Unit
 	switch {
-	case t.Config.Pushed():
+	case t.Pushed():
 	case t.Realtime():
 		partitions := t.Partitions()
 		for _, p := range partitions {

@@ -196,7 +196,7 @@ func (su *supervisor) awaitConsuming(ctx context.Context, tableID string) {
 	}
 	_, _ = su.leader.Cache.Await(ctx, func(v *meta.View) bool {
 		t := v.TableByID(tableID)
-		return t == nil || !slices.ContainsFunc(t.Partitions(), func(p *meta.Partition) bool {
+		return t == nil || t.Switching == nil && !slices.ContainsFunc(t.Partitions(), func(p *meta.Partition) bool {
 			s := t.Segment(p.Consuming)
 			return s != nil && (s.Spec != t.CurrentSpec || slices.ContainsFunc(s.Servers, func(server string) bool {
 				return v.Instance(server) != nil && t.Replica(s.Name, server).State == meta.Offline

@@ -3,6 +3,8 @@ package controller
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/leader"
@@ -68,6 +70,11 @@ func (ts *Tables) putTables(ctx context.Context, req tablesRequest) error {
 			return err
 		}
 	}
+	if spec := specs[config.Realtime]; spec != nil && switches(view.Table(spec.Config.NameWithType()), spec.Config) {
+		if partitions, err = ts.streams.switchPartitions(ctx, spec.Config); err != nil {
+			return err
+		}
+	}
 	view, err = ts.leader.Update(ctx, func(v *meta.View, change *meta.Change) (err error) {
 		if specs, err = ts.specs(v, req); err == nil {
 			ts.putSpecs(v, specs, partitions, change)
@@ -94,6 +101,9 @@ func (ts *Tables) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spec, 
 	for _, spec := range specs {
 		if t := v.Table(spec.Config.NameWithType()); t != nil {
 			respecify(t, spec, change)
+			if switches(t, spec.Config) {
+				change.Table(t.ID).Record.Switching = slices.Collect(maps.Values(partitions))
+			}
 			continue
 		}
 		record := &meta.TableRecord{

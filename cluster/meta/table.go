@@ -22,6 +22,10 @@ type TableRecord struct {
 	CurrentSpec int `json:"spec"`
 	// Pause is set while a realtime table opens no new segments.
 	Pause *Pause `json:"pause,omitempty"`
+	// Switching holds the partitions with which a push table will read its new stream, until its last pushed segment
+	// is stored. SwitchedAt is the offset in the push log at which that segment ended.
+	Switching  []*Partition `json:"switching,omitempty"`
+	SwitchedAt string       `json:"switchedAt,omitempty"`
 	// Boundary is kept with the offline half of a hybrid table.
 	Boundary Boundary `json:"boundary,omitzero"`
 	// Reload is the latest request to reload every segment. Reloads counts the requests of any kind.
@@ -132,6 +136,9 @@ type Table struct {
 	// periodBytes is the most that the periods of any of its segments have taken.
 	periodBytes int
 }
+
+// Pushed reports whether the table's one partition is that of a push log, which ties it to one server.
+func (t *Table) Pushed() bool { return t.Config.Pushed() || t.Switching != nil }
 
 // SpecAt returns the Spec with the given number. It is kept for every segment that is not Complete.
 func (t *Table) SpecAt(number int) *Spec { return t.specs[number] }

@@ -107,7 +107,7 @@ func (s *Server) applyTable(table *meta.Table) error {
 		}
 	}
 	if old == nil {
-		if _, err := s.host.OpenTable(table.ID, specAt(table, table.CurrentSpec), histories(table), segments); err != nil {
+		if _, err := s.host.OpenTable(table.ID, currentSpec(table), histories(table), segments); err != nil {
 			return err
 		}
 	} else {
@@ -118,7 +118,7 @@ func (s *Server) applyTable(table *meta.Table) error {
 				segments = append(segments, s.assignment(table, segment))
 			}
 		}
-		s.host.Table(table.ID).Update(specAt(table, table.CurrentSpec), histories(table), segments, gone)
+		s.host.Table(table.ID).Update(currentSpec(table), histories(table), segments, gone)
 	}
 	s.tables[table.ID] = table
 	return nil
@@ -133,6 +133,12 @@ func histories(table *meta.Table) map[int]live.History {
 		all[p.ID] = live.History{Started: p.Opened > 0 && !p.Absent, Keys: p.Keys}
 	}
 	return all
+}
+
+func currentSpec(table *meta.Table) live.Spec {
+	spec := specAt(table, table.CurrentSpec)
+	spec.Switching, spec.SwitchedAt = table.Switching != nil, table.SwitchedAt
+	return spec
 }
 
 func specAt(table *meta.Table, number int) live.Spec {

@@ -31,7 +31,7 @@ func (s *Server) watchPartitions(ctx context.Context) {
 		}
 		for _, record := range s.config.Cache.View().Tables() {
 			// Kinesis rations such calls, and closes a shard before its children take rows.
-			if !record.Realtime() || record.Config.Pushed() || record.Config.Stream.Type == "kinesis" {
+			if !record.Realtime() || record.Pushed() || record.Config.Stream.Type == "kinesis" {
 				continue
 			}
 			if _, busy := watching.LoadOrStore(record.ID, true); !busy {

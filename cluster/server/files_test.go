@@ -314,7 +314,7 @@ func TestPushIsRefusedWithAReason(t *testing.T) {
 	}
 	r.create(layout{})
 	want("nothing", refusal.NotFound, "does not exist")
-	want("t", refusal.Invalid, "streamType")
+	want("t", refusal.Invalid, "cannot be written to")
 	r.ok(r.ctl.Tables.DeleteWithSchema(background, "t"))
 	r.create(layout{push: true})
 	a = r.add("b")

@@ -68,12 +68,13 @@ func (s *Server) claimLog(ctx context.Context, record *meta.Table, table *live.T
 	return nil
 }
 
-// LogEnd returns the offset at which a push table's log ends.
+// LogEnd returns the offset at which a push table's log ends. For a table that has switched to a stream it returns
+// nothing, once the stream has all of the log.
 func (s *Server) LogEnd(ctx context.Context, tableID string) (string, error) {
 	table, err := s.table(tableID)
 	if err != nil {
 		return "", err
 	}
-	end, err := table.StreamEnd(ctx, 0)
-	return end.String(), refusal.Unavailable.Wrap(err)
+	end, err := table.FlushLog(ctx)
+	return end, refusal.Unavailable.Wrap(err)
 }

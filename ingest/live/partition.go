@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -71,7 +72,7 @@ func (p *partition) consuming() *replica {
 }
 
 // warning says what is wrong with a partition, other than what holds it back. The caller holds Table.mu.
-func (t *Table) warning(p *partition) string { return t.rejected.warning(p.id) }
+func (t *Table) warning(p *partition) string { return cmp.Or(t.rejected.warning(p.id), t.unsent) }
 
 // problem returns that of the earliest segment that has one. The caller holds Table.mu.
 func (p *partition) problem() error {

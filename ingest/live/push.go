@@ -8,6 +8,7 @@ import (
 
 	"github.com/gamaydb/gamay/ingest/pushcheck"
 	"github.com/gamaydb/gamay/ingest/stream"
+	"github.com/gamaydb/gamay/ingest/stream/push"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -34,31 +35,62 @@ type Pushed struct {
 	Rejected     []pushcheck.BadRow `json:"rejected,omitempty"`
 }
 
-// Push checks rows, appends them to the table's log, and returns once they are on disk.
+// Push checks rows and stores them. It returns once they are on disk in a push table's log, or committed in the stream
+// of any other.
 func (t *Table) Push(ctx context.Context, request PushRequest) (Pushed, error) {
 	spec, err := t.awaitPushable(ctx)
 	if err != nil {
 		return Pushed{}, err
 	}
+	options, store := pushcheck.Options{MaxErrors: request.MaxErrors}, t.appendToLog
 	if !spec.Config.Pushed() {
-		return Pushed{}, refusal.Invalid.Errorf("table %s takes no pushed rows: its streamType is not push", t.name)
+		if _, options.MaxMessageBytes, err = t.writable(spec); err != nil {
+			return Pushed{}, err
+		}
+		store = t.sendThroughLog
 	}
-	checked, err := t.checkRows(ctx, spec, request.Body, pushcheck.Options{MaxErrors: request.MaxErrors})
+	checked, err := t.checkRows(ctx, spec, request.Body, options)
 	if err != nil {
 		return Pushed{}, err
 	}
-	log, err := t.streams.pushLog()
-	if err != nil {
-		return Pushed{}, err
-	}
-	receipt, err := log.Append(ctx, request.Key, checked.Lines)
-	if errors.Is(err, stream.ErrLogFull) {
-		err = refusal.Overloaded.Wrap(err)
-	}
+	receipt, err := store(ctx, request.Key, checked.Lines)
 	if err == nil && !receipt.Duplicate {
 		t.counters.rejected.Add(float64(checked.BadRows))
 	}
 	return Pushed{receipt.Rows, receipt.Duplicate, checked.BadRows, checked.Bad}, err
+}
+
+func (t *Table) appendToLog(ctx context.Context, key string, lines []byte) (push.Receipt, error) {
+	log, err := t.streams.pushLog()
+	if err != nil {
+		return push.Receipt{}, err
+	}
+	receipt, err := log.Append(ctx, key, lines)
+	if errors.Is(err, stream.ErrLogFull) {
+		err = refusal.Overloaded.Wrap(err)
+	}
+	return receipt, err
+}
+
+func (t *Table) sendThroughLog(ctx context.Context, key string, lines []byte) (push.Receipt, error) {
+	sender, err := t.streams.startRelay()
+	if err != nil {
+		return push.Receipt{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, pushWait)
+	defer cancel()
+	if err := sender.AwaitConnected(ctx); err != nil {
+		return push.Receipt{}, refusal.Unavailable.Errorf("nothing was stored, since the stream takes no rows: %w", err)
+	}
+	receipt, err := t.appendToLog(ctx, key, lines)
+	if err != nil {
+		return receipt, err
+	}
+	if err := sender.AwaitSent(ctx, receipt.Range.To); err != nil {
+		return receipt, refusal.Unavailable.Errorf(
+			"the rows wait in this server's log until the stream takes them, so retry only with the same Idempotency-Key: %w", err)
+	}
+	return receipt, nil
 }
 
 // awaitPushable returns the spec with which new rows will be stored. After a change, that is not certain until the
@@ -68,8 +100,8 @@ func (t *Table) awaitPushable(ctx context.Context) (spec Spec, err error) {
 		t.mu.RLock()
 		defer t.mu.RUnlock()
 		spec = t.spec
-		if t.partitions[0] == nil {
-			return true
+		if spec.Switching || t.partitions[0] == nil {
+			return !spec.Switching
 		}
 		open := t.partitions[0].consuming()
 		return open == nil || open.segment.Spec.Number == spec.Number || !open.segment.Spec.Config.Pushed()
@@ -100,16 +132,21 @@ func (t *Table) checkRows(ctx context.Context, spec Spec, body []byte, options p
 	}
 	checker, _ := pool.Get().(*pushcheck.Checker)
 	if checker == nil {
-		table, err := spec.Config.Expand(t.host.options.Lookup)
-		if err == nil {
-			checker, err = pushcheck.New(spec.Schema, table)
-		}
-		if err != nil {
+		var err error
+		if checker, err = t.newChecker(spec); err != nil {
 			return pushcheck.Checked{}, err
 		}
 	}
 	defer pool.Put(checker)
 	return checker.Check(ctx, body, options)
+}
+
+func (t *Table) newChecker(spec Spec) (*pushcheck.Checker, error) {
+	table, err := spec.Config.Expand(t.host.options.Lookup)
+	if err != nil {
+		return nil, err
+	}
+	return pushcheck.New(spec.Schema, table)
 }
 
 // SpecNumber returns the number of the latest spec that the table has been given.

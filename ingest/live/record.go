@@ -16,6 +16,11 @@ type Spec struct {
 	Number int
 	Schema *config.Schema
 	Config *config.Table
+
+	// Switching says that a push table has been given a stream, and has yet to commit its last pushed segment.
+	// SwitchedAt is where that segment ended in the push log. Only a table's current Spec has them.
+	Switching  bool
+	SwitchedAt string
 }
 
 // Segment is what the cluster has recorded of a segment.

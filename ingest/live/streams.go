@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gamaydb/gamay/ingest/relay"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/ingest/stream/push"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -19,6 +20,7 @@ type streams struct {
 	mu      sync.Mutex
 	closed  bool
 	log     *push.Log
+	relay   *relay.Relay // nil until rows are pushed to a table that reads a stream
 	sources []openSource
 }
 
@@ -86,8 +88,9 @@ func (s *streams) cleanUp() {
 			p.idle.put(nil)
 		}
 		s.closeOutdated()
-		if err := s.trimLog(); err != nil {
-			t.log.Warn("cannot trim the push log", "cause", err)
+		_, err := s.resumeRelay()
+		if err := errors.Join(err, s.trimLog()); err != nil && t.ctx.Err() == nil {
+			t.log.Warn("cannot clear the push log", "cause", err)
 			retries.Wait(t.ctx, failures, s.cleanupDue)
 			failures++
 			continue

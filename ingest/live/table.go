@@ -35,6 +35,7 @@ type Table struct {
 	// mu also guards the fields of replicas and partitions that say so.
 	mu          sync.RWMutex
 	spec        Spec
+	unsent      string // why pushed rows are stuck in the log
 	replicas    map[string]*replica
 	partitions  map[int]*partition
 	histories   map[int]History // by partition, with upsert or dedup
@@ -119,6 +120,7 @@ func (t *Table) Update(spec Spec, histories map[int]History, segments []Segment,
 		r.changed()
 	}
 	t.streams.cleanupDue.send()
+	t.changed.fire()
 }
 
 // retryAbandoned starts unrecoverable segments over, since a new config may accept their loss.

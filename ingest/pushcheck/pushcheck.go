@@ -62,6 +62,8 @@ type Checked struct {
 type Options struct {
 	// MaxErrors is how many bad rows are left out before the request is refused. Below zero, there is no limit.
 	MaxErrors int64
+	// MaxMessageBytes is set if the rows go on to a stream, which takes none that is larger.
+	MaxMessageBytes int
 	// Admit, if set, has the last word on a message and its rows, which are those of batch from first on.
 	Admit func(message []byte, batch vector.Batch, first int) error
 }
@@ -71,6 +73,8 @@ type Checker struct {
 	rows   *pipeline.Stream
 	checks *pipeline.Checks
 	batch  vector.Batch
+	key    []int // the columns of the primary key
+	keyed  bool
 	filled int          // the bytes of the messages in batch
 	json   *decode.JSON // finds the ends of objects; nil if the messages are not JSON
 }
@@ -82,7 +86,13 @@ func New(schema *config.Schema, table *config.Table) (*Checker, error) {
 		return nil, err
 	}
 	c := &Checker{rows: rows, checks: pipeline.NewChecks(schema, table), batch: vector.NewBatch(table.Columns(schema))}
-	if table.Stream.Decoder.Encoding == config.JSON {
+	c.keyed = table.Keyed()
+	for _, name := range schema.PrimaryKey {
+		if schema.Field(name) != nil && !schema.Field(name).Multi {
+			c.key = append(c.key, table.Columns(schema).Index(name))
+		}
+	}
+	if encoding := table.Stream.Decoder.Encoding; encoding == config.JSON || encoding == config.Debezium {
 		c.json = decode.NewJSON(new(decode.Record), "")
 	}
 	return c, nil
@@ -114,6 +124,7 @@ type request struct {
 	ctx     context.Context
 	body    []byte
 	message stream.Message
+	lastKey []byte
 
 	seen      int    // rows, good or bad
 	edited    []byte // what has become of body[:copied]
@@ -161,6 +172,9 @@ func (r *request) checkRow(message []byte) error {
 	err := r.rows.Append(r.ctx, r.batch, &r.message)
 	if err == nil {
 		err = r.checks.Apply(r.batch, first)
+	}
+	if err == nil && r.MaxMessageBytes != 0 {
+		err = r.checkSendable(message, first)
 	}
 	if err == nil && r.Admit != nil {
 		err = r.Admit(message, r.batch, first)

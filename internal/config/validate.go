@@ -52,7 +52,7 @@ func (t *Table) CheckUpdate(old *Table) error {
 		key = "dedupEnabled"
 	case old.TimeColumn != "" && t.TimeColumn != old.TimeColumn:
 		key = "timeColumnName"
-	case t.Stream != nil && old.Stream != nil && t.Stream.Type != old.Stream.Type:
+	case t.Stream != nil && old.Stream != nil && t.Stream.Type != old.Stream.Type && (!old.Pushed() || t.Stream.Type != "kafka"):
 		key = "streamType"
 	default:
 		return nil

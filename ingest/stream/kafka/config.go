@@ -22,6 +22,7 @@ type config struct {
 	clientID      string
 	readCommitted bool
 	fetchBytes    int32
+	requestBytes  int32    // the most that a batch of pushed rows takes
 	subset        [][2]int // the ranges of partition.ids, ends included; nil for all partitions
 
 	tls  map[string]string // nil without TLS. Stores are read at each connection, so they can be renewed
@@ -41,6 +42,9 @@ func parseConfig(settings map[string]string) (c config, err error) {
 		return c, err
 	}
 	if c.fetchBytes, err = streamconf.Positive(client, "max.partition.fetch.bytes", 1<<20); err != nil {
+		return c, err
+	}
+	if c.requestBytes, err = streamconf.Positive(client, "max.request.size", 1_000_000); err != nil {
 		return c, err
 	}
 	switch level := strings.ToLower(client["isolation.level"]); level {

@@ -95,6 +95,20 @@ func (l *Log) size() (total int64) {
 	return total
 }
 
+// Start returns the offset of the oldest message that has not been trimmed.
+func (l *Log) Start() stream.Offset {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.offset(l.files[0].first)
+}
+
+// Grown returns a channel that is closed when End may have moved.
+func (l *Log) Grown() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.grown
+}
+
 // End returns the offset that the next message will have.
 func (l *Log) End() stream.Offset {
 	l.mu.Lock()
