@@ -54,12 +54,12 @@ func TestFilesAsPeopleSaveThemGiveTheCleanTable(t *testing.T) {
 
 func TestInferredTypeLosesNothing(t *testing.T) {
 	for _, c := range []struct{ cells, kind, rows, note string }{
-		{"1 -2 n/a", "LONG", "1 -2 NULL", "there are nulls in v;"},
+		{"1 -2 n/a", "LONG", "1 -2 NULL", ""},
 		{"1.0 2.0 1.2E+1", "LONG", "1 2 12", ""},
 		{"1 2.50", "DOUBLE", "1.0 2.5", ""},
 		{"1,5 1.002,25", "DOUBLE", "1.5 1002.25", ""},
 		{"1,200 101,205 1,000,000", "LONG", "1200 101205 1000000", ""},
-		{"1,2 1,2,3 4,5,6", "STRING", "1,2 1,2,3 4,5,6", ""},
+		{"1,2 1,2,3 4,5,6", "STRING", "1,2 1,2,3 4,5,6", `such as "1,2,3"`},
 		{"+12 -3 0", "LONG", "12 -3 0", ""},
 		{"01 10", "STRING", "01 10", ""},
 		{`"3.1" "3.10"`, "STRING", "3.1 3.10", `"3.10" would lose its last digit`},
@@ -71,9 +71,11 @@ func TestInferredTypeLosesNothing(t *testing.T) {
 		{"9007199254740993 0.5", "BIG_DECIMAL", "9007199254740993 0.5", ""},
 		{"123456789012345678901234567890", "BIG_DECIMAL", "123456789012345678901234567890", ""},
 		{"0.1234567890123456789", "BIG_DECIMAL", "0.1234567890123456789", ""},
+		{"2024-02-23T08:52:14.4319 2024-02-23", "TIMESTAMP(6)", "2024-02-23 08:52:14.4319 2024-02-23 00:00:00.0", ""},
+		{"2024-02-23T08:52:14.431000", "TIMESTAMP", "2024-02-23 08:52:14.431", ""},
 		{"TRUE false", "BOOLEAN", "true false", ""},
 		{"NO NA SE", "STRING", "NO NA SE", ""},
-		{"1 2 #DIV/0! #REF!", "LONG", "1 2 NULL NULL", "there are nulls in v;"},
+		{"1 2 #DIV/0! #REF!", "LONG", "1 2 NULL NULL", ""},
 		{"1 2 3 a b", "STRING", "1 2 3 a b", `2 of its 5 values, such as "a"`},
 		{"$1,001.50 -$2 ($3)", "DOUBLE", "1001.5 -2.0 -3.0", ""},
 		{"$1 €2", "STRING", "$1 €2", "several currencies: $€"},
@@ -94,7 +96,7 @@ func TestInferredTypeLosesNothing(t *testing.T) {
 func TestLastRowAndLastFileCount(t *testing.T) {
 	table, _ := inferTable(t, Inference{}, "n,zip\n"+strings.Repeat("123456789,10115\n", 150_000)+"0.5,01067\n",
 		`{"N": 1, "tags": ["a"], "doc": [{}]}`+"\n{}")
-	expectColumns(t, table, "zip STRING, tags STRING[], doc JSON, n DOUBLE")
+	expectColumns(t, table, "n DOUBLE, zip STRING, tags STRING[], doc JSON")
 }
 
 func TestAwkwardNamesBecomeDistinctColumns(t *testing.T) {
@@ -109,7 +111,7 @@ func TestAwkwardNamesBecomeDistinctColumns(t *testing.T) {
 
 func TestWhereTheHeaderIs(t *testing.T) {
 	for content, want := range map[string]string{
-		"1,Oslo\n2,Lima\n":                   "column2 STRING, column1 LONG",
+		"1,Oslo\n2,Lima\n":                   "column1 LONG, column2 STRING",
 		"country,2023,2024\nPeru,1,2\n":      "country STRING, 2023 LONG, 2024 LONG",
 		"price\n-1,5\n2,25\n":                "price DOUBLE",
 		"name,city,,,\nann,Oslo,y,z,w\n":     "name STRING, city STRING, column3 STRING, column4 STRING, column5 STRING",

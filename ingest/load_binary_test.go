@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/big"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -66,9 +67,6 @@ func someShipments(n int) (records []shipment, rows []string) {
 			}
 			marks := strings.ReplaceAll(fmt.Sprintf("%q", p.Marks), " ", ",")
 			s.Parcels, parcels = append(s.Parcels, p), append(parcels, fmt.Sprintf(`{"marks":%s,"counts":{%s}}`, marks, counts))
-		}
-		if len(sizes) == 0 {
-			sizes = []string{"NULL"}
 		}
 		records = append(records, s)
 		rows = append(rows,
@@ -184,7 +182,7 @@ func TestDamagedBinaryFilesAreRefusedWithoutACrash(t *testing.T) {
 	}
 }
 
-func TestParquetLogicalTypesAreInferredAndKept(t *testing.T) {
+func TestParquetsDeclaredTypesAreKeptInTheFilesOrder(t *testing.T) {
 	type record struct {
 		Price    int64    `parquet:"price,decimal(3:18)"`
 		Wide     [9]byte  `parquet:"wide,decimal(2:20)"`
@@ -192,19 +190,82 @@ func TestParquetLogicalTypesAreInferredAndKept(t *testing.T) {
 		Small    uint32   `parquet:"small"`
 		Ratio    float32  `parquet:"ratio"`
 		Day      int32    `parquet:"day,date"`
+		Sent     int64    `parquet:"sent,timestamp(microsecond)"`
+		Clock    int64    `parquet:"clock,time(microsecond)"`
 		Key      [16]byte `parquet:"key,uuid"`
 		Raw      []byte   `parquet:"raw"`
 		OK       bool     `parquet:"ok"`
+		Never    *int32   `parquet:"never,optional"`
+		Sizes    []int32  `parquet:"sizes,list"`
+		Country  string   `parquet:"country"`
 	}
-	content := asParquet(t, []record{{-1500, [9]byte{0: 1}, 1<<64 - 1, 1<<32 - 1, 0.1, 19782, [16]byte{15: 1}, []byte{0xff}, true}})
+	const columns = "price DECIMAL(18,3), wide BIG_DECIMAL, unsigned BIG_DECIMAL, small LONG, ratio FLOAT, day DATE, sent TIMESTAMP(6), " +
+		"clock STRING, key STRING, raw BYTES, ok BOOLEAN, never LONG, sizes LONG[], country STRING"
+	content := asParquet(t, []record{{
+		-1500, [9]byte{0: 1}, 1<<64 - 1, 1<<32 - 1, 0.1, 19782, 1_700_000_000_000_001, 3_723_000_004, [16]byte{15: 1}, []byte{0xff}, true,
+		nil, nil, "NA",
+	}})
 	table, _ := inferTable(t, Inference{}, content)
+	expectColumns(t, table, columns)
 	got, err := table.rows(t, Options{}, "values", content)
-	want := []string{"00000000-0000-0000-0000-000000000001|ff|true|-1.5|184467440737095516.16|18446744073709551615|4294967295|0.1|2024-02-29 00:00:00.0"}
+	want := []string{"-1.500|184467440737095516.16|18446744073709551615|4294967295|0.1|2024-02-29|2023-11-14 22:13:20.000001|" +
+		"01:02:03.000004|00000000-0000-0000-0000-000000000001|ff|true|NULL||NA"}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
-	expectColumns(t, table,
-		"key STRING, raw BYTES, ok BOOLEAN, price BIG_DECIMAL, wide BIG_DECIMAL, unsigned BIG_DECIMAL, small LONG, ratio FLOAT, day TIMESTAMP")
+
+	table, _ = inferTable(t, Inference{}, asParquet[record](t, nil))
+	expectColumns(t, table, strings.Replace(columns, "unsigned BIG_DECIMAL", "unsigned STRING", 1))
+}
+
+func TestAvrosDeclaredTypesAreKeptInTheFilesOrder(t *testing.T) {
+	schema := avro.MustParse(`{"type": "record", "name": "Sale", "fields": [
+		{"name": "price", "type": ["null", {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 2}]},
+		{"name": "day", "type": {"type": "int", "logicalType": "date"}},
+		{"name": "opens", "type": {"type": "int", "logicalType": "time-millis"}},
+		{"name": "scans", "type": {"type": "array", "items": ["null", {"type": "long", "logicalType": "timestamp-micros"}]}}]}`)
+	var file bytes.Buffer
+	w, err := ocf.NewWriter(&file, schema)
+	if err != nil {
+		t.Fatal(err)
+	}
+	day, scan := time.Date(2024, 2, 29, 0, 0, 0, 0, time.UTC), time.UnixMicro(1_700_000_000_000_001)
+	err = errors.Join(
+		w.Encode(map[string]any{"price": big.NewRat(5, 2), "day": day, "opens": 9 * time.Hour, "scans": []any{nil, scan}}),
+		w.Encode(map[string]any{"price": nil, "day": day, "opens": time.Millisecond, "scans": []any{}}), w.Close())
+	if err != nil {
+		t.Fatal(err)
+	}
+	table, _ := inferTable(t, Inference{}, file.String())
+	expectColumns(t, table, "price DECIMAL(9,2), day DATE, opens STRING, scans TIMESTAMP(6)[]")
+	got, err := table.rows(t, Options{}, "sales", file.String())
+	if want := []string{"2.50|2024-02-29|09:00:00|null,2023-11-14 22:13:20.000001", "NULL|2024-02-29|00:00:00.001|"}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+
+	for cells, want := range map[string]string{
+		"$1.5,29 Feb 2024": "1.50|2024-02-29|NULL|NULL", "1.505,2024-02-29": `"1.505"`, "1,2024-02-29 08:00": "a DATE cannot hold",
+	} {
+		if got, err := table.rows(t, Options{}, "sales", "price,day\n"+cells); !strings.Contains(fmt.Sprint(got, err), want) {
+			t.Errorf("%s gave %q, %v", cells, got, err)
+		}
+	}
+}
+
+func TestFilesThatDeclareDifferentTypesGetOneThatHoldsBoth(t *testing.T) {
+	type older struct {
+		Price int32 `parquet:"price,decimal(2:9)"`
+		Sent  int64 `parquet:"sent,timestamp(millisecond)"`
+	}
+	type newer struct {
+		Price int64 `parquet:"price,decimal(4:18)"`
+		Sent  int64 `parquet:"sent,timestamp(nanosecond)"`
+	}
+	table, notes := inferTable(t, Inference{}, asParquet(t, []older{{1, 1.7e12}}), asParquet(t, []newer{{1, 1.7e18 + 1001}}))
+	expectColumns(t, table, "price BIG_DECIMAL, sent TIMESTAMP(6)")
+	if !strings.Contains(notes, "nanoseconds, which are dropped") {
+		t.Errorf("the notes are %q", notes)
+	}
 }
 
 func TestNaNIsAValueOnlyWhereTheFileDeclaresAFloat(t *testing.T) {

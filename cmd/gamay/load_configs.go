@@ -107,7 +107,7 @@ func (c *configs) describe(w io.Writer) {
 		if field.Name == c.table.TimeColumn {
 			role = "time column"
 		}
-		if field.Role == format.DateTime && field.Type != format.Timestamp {
+		if field.Role == format.DateTime && !field.Type.IsTime() {
 			role += " (" + field.TimeFormat + ")"
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", field.Name, kind, role, strings.Join(c.indexesOf(field.Name), ", "))

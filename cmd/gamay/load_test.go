@@ -75,7 +75,8 @@ func TestLoad(t *testing.T) {
 	for name, scenario := range map[string]func(loadSession){
 		"folders, globs and standard input": loadFromEverywhere, "configs among the data": loadWithConfigs, "dry run": loadDry,
 		"bad rows": loadBadRows, "replace": loadReplacing, "upload that fails": loadThroughAFault,
-		"folders that name fields": loadPartitions, "padded folders": loadPaddedFolders, "replication": loadReplicated,
+		"folders that name fields": loadPartitions, "padded folders": loadPaddedFolders, "order, nulls and lists": loadAsWritten,
+		"replication": loadReplicated,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
@@ -87,7 +88,7 @@ func TestLoad(t *testing.T) {
 func loadFromEverywhere(s loadSession) {
 	s.write("sales/a.csv", salesOn(1, 1, 2), "sales/old [2]/b.JSONL", `{"Day": "2026-03-03", "Amount": 10}`, "sales/_SUCCESS", "",
 		"sales/README.md", "# Sales")
-	s.expectOutput("day     TIMESTAMP  time column\n\nLoaded 3 rows into sales as 1 segment\n", "sales")
+	s.expectOutput("day     TIMESTAMP  time column\namount  LONG       metric\n\nLoaded 3 rows into sales as 1 segment\n", "sales")
 	s.expectOutput("Loaded 2 rows into sales as 2 segments", "--table", "sales", "--segment-rows", "1", "sales/*.csv", "sales/a.csv")
 	s.stdin = salesOn(100, 4)
 	s.expectOutput("Loaded 1 row into sales", "--table", "sales", "-")
@@ -100,7 +101,7 @@ func loadFromEverywhere(s loadSession) {
 func loadPartitions(s loadSession) {
 	s.write("parts/year=2025/city=S%C3%A3o Paulo/0.csv", "amount\n1\n", "parts/year=2026/city=Oslo/0.jsonl", `{"amount":2,"city":"Own"}`,
 		"parts/year=__HIVE_DEFAULT_PARTITION__/city=Rome/0.csv", "amount\n3\n")
-	s.expectOutput("there are nulls in year;", "parts")
+	s.expectOutput("Loaded 3 rows", "parts")
 	s.ExpectRows("SET enableNullHandling=true; SELECT year, city FROM parts ORDER BY amount",
 		`[[2025,"São Paulo"],[2026,"Own"],[null,"Rome"]]`)
 }
@@ -109,6 +110,15 @@ func loadPaddedFolders(s loadSession) {
 	s.write("padded/m=01/store_id=07/0.csv", "amount\n1\n", "padded/m=10/store_id=12/0.csv", "amount\n2\n")
 	s.expectOutput("Loaded 2 rows", "padded")
 	s.ExpectRows("SELECT m, store_id FROM padded WHERE m < 9", `[[1,"07"]]`)
+}
+
+func loadAsWritten(s loadSession) {
+	s.write("written.jsonl", `{"ts": "2026-03-01 08:00:00.000001", "n": null, "tags": [], "city": "Oslo"}`+"\n"+
+		`{"ts": "2026-03-01 08:00:00.000002", "n": 3, "tags": [null, "a"]}`)
+	s.expectOutput(`"format": "TIMESTAMP"`, "--dry-run", "written.jsonl")
+	s.expectOutput("Loaded 2 rows", "written.jsonl")
+	s.ExpectRows("SELECT * FROM written ORDER BY ts",
+		`[["2026-03-01 08:00:00.000001",null,[],"Oslo"],["2026-03-01 08:00:00.000002",3,[null,"a"],null]]`)
 }
 
 func loadReplicated(s loadSession) {

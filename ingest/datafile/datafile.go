@@ -166,6 +166,17 @@ func (f *File) open(raw io.Reader) error {
 // Typed reports whether the file declares the types of its values, as Avro and Parquet do.
 func (f *File) Typed() bool { return f.unit == "row" }
 
+// Fields returns the names in the file's schema, if it has one, and the columns that suit them.
+func (f *File) Fields() (names []string, declared []decode.Declared) {
+	switch source := f.source.(type) {
+	case *parquetFile:
+		return source.declaredFields()
+	case *avroFile:
+		return source.schema.Fields()
+	}
+	return nil, nil
+}
+
 // Close releases what the file holds, other than the reader that it was opened with.
 func (f *File) Close() {
 	for _, closer := range slices.Backward(f.closers) {

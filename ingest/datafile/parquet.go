@@ -155,11 +155,15 @@ func (p *parquetFile) openColumn(i int) (err error) {
 	return nil
 }
 
-func (p *parquetFile) newScanner(record *decode.Record) (scanner, error) {
-	names := make([]string, len(p.fields))
-	for i, field := range p.fields {
-		names[i] = field.name
+func (p *parquetFile) declaredFields() (names []string, declared []decode.Declared) {
+	for _, field := range p.fields {
+		names, declared = append(names, field.name), append(declared, field.declared())
 	}
+	return names, declared
+}
+
+func (p *parquetFile) newScanner(record *decode.Record) (scanner, error) {
+	names, _ := p.declaredFields()
 	slots, twice := record.Slots(names)
 	if twice != "" {
 		return nil, fmt.Errorf("it has two columns called %q", twice)

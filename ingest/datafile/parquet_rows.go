@@ -2,7 +2,6 @@ package datafile
 
 import (
 	"io"
-	"strings"
 
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
@@ -110,8 +109,6 @@ func (s *parquetScanner) appendValue(dst []byte, n *parquetNode) []byte {
 		return s.appendVariant(dst, n)
 	case n.isList:
 		return s.appendField(dst, n.children[0], s.appendListElement)
-	case n.isMap && len(n.children[0].children) == 1: // A map without values is a list of its keys.
-		return s.appendField(dst, n.children[0], s.appendListElement)
 	case n.isMap && len(n.children[0].children) == 2:
 		return append(s.appendEach(append(dst, '{'), n.children[0], s.appendMapEntry), '}')
 	}
@@ -122,9 +119,8 @@ func (s *parquetScanner) appendValue(dst []byte, n *parquetNode) []byte {
 	return append(dst, '}')
 }
 
-// appendListElement looks inside the group that wraps each element, which older writers leave out.
 func (s *parquetScanner) appendListElement(dst []byte, n *parquetNode) []byte {
-	if len(n.children) == 1 && n.name != "array" && !strings.HasSuffix(n.name, "_tuple") {
+	if n.wrapsElement() {
 		return s.appendField(dst, n.children[0], s.appendValue)
 	}
 	return s.appendValue(dst, n)

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/deprecated"
 	parquetformat "github.com/parquet-go/parquet-go/format"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
 	"github.com/gamaydb/gamay/internal/timefmt"
@@ -27,8 +29,9 @@ type parquetNode struct {
 	children                 []*parquetNode
 	leaves                   []*parquetNode // the columns below it, or itself
 
-	column  int
-	convert parquetConverter
+	column   int
+	convert  parquetConverter
+	leafType decode.Declared
 }
 
 // parquetConverter turns a value that is not null into one whose text is in arena.
@@ -44,10 +47,9 @@ func newParquetNode(c *parquet.Column) *parquetNode {
 		logical = annotation.Value
 	}
 	if c.Leaf() {
-		n.leaves, n.convert = []*parquetNode{n}, newParquetConverter(logical)
-		if converted := c.Type().ConvertedType(); converted != nil && *converted == deprecated.Interval {
-			n.convert = parquetInterval
-		}
+		n.leaves = []*parquetNode{n}
+		n.convert, n.leafType.Type = parquetLeafType(c.Type(), logical)
+		_, n.leafType.Clock = logical.(*parquetformat.TimeType)
 		return n
 	}
 	for _, column := range c.Columns() {
@@ -59,6 +61,9 @@ func newParquetNode(c *parquet.Column) *parquetNode {
 	if len(n.children) == 1 && n.children[0].repeated {
 		_, n.isList = logical.(*parquetformat.ListType)
 		_, n.isMap = logical.(*parquetformat.MapType)
+		if n.isMap && len(n.children[0].children) == 1 { // A map without values is a list of its keys.
+			n.isList, n.isMap = true, false
+		}
 	}
 	return n
 }
@@ -73,31 +78,78 @@ func (n *parquetNode) child(name string) *parquetNode {
 	return nil
 }
 
-func newParquetConverter(logical parquetformat.LogicalTypeValue) parquetConverter {
+// declared returns the column that suits the field.
+func (n *parquetNode) declared() decode.Declared {
+	if n.repeated {
+		return decode.ListOf(n.declaredOnce())
+	}
+	return n.declaredOnce()
+}
+
+// declaredOnce is declared for one occurrence of the field.
+func (n *parquetNode) declaredOnce() decode.Declared {
+	switch {
+	case n.convert != nil:
+		return n.leafType
+	case n.isList && n.children[0].wrapsElement():
+		return decode.ListOf(n.children[0].children[0].declared())
+	case n.isList:
+		return n.children[0].declared()
+	default:
+		return decode.Declared{Type: format.JSON}
+	}
+}
+
+// wrapsElement reports whether the repeated field of a list is a group around each element. Older writers leave it out.
+func (n *parquetNode) wrapsElement() bool {
+	return len(n.children) == 1 && n.name != "array" && !strings.HasSuffix(n.name, "_tuple")
+}
+
+var (
+	parquetUnits  = map[string]timefmt.Unit{"MILLIS": timefmt.Milliseconds, "MICROS": timefmt.Microseconds, "NANOS": timefmt.Nanoseconds}
+	physicalTypes = map[parquet.Kind]format.Type{
+		parquet.Boolean: format.Boolean, parquet.Int32: format.Long, parquet.Int64: format.Long, parquet.Int96: format.TimestampMicros,
+		parquet.Float: format.Float, parquet.Double: format.Double, parquet.ByteArray: format.Bytes, parquet.FixedLenByteArray: format.Bytes,
+	}
+)
+
+// parquetLeafType returns how to read a column's values, and the type that holds them, or 0 if that depends on them.
+func parquetLeafType(leaf parquet.Type, logical parquetformat.LogicalTypeValue) (parquetConverter, format.Type) {
+	if converted := leaf.ConvertedType(); converted != nil && *converted == deprecated.Interval {
+		return parquetInterval, format.String
+	}
 	switch t := logical.(type) {
 	case *parquetformat.StringType, *parquetformat.EnumType:
-		return parquetText
+		return parquetText, format.String
 	case *parquetformat.JsonType:
-		return parquetJSON
+		return parquetJSON, format.JSON
 	case *parquetformat.DateType:
-		return parquetInstant(timefmt.Days)
+		return parquetInstant(timefmt.Days), format.Date
 	case *parquetformat.TimestampType:
-		units := map[string]timefmt.Unit{"MILLIS": timefmt.Milliseconds, "MICROS": timefmt.Microseconds, "NANOS": timefmt.Nanoseconds}
-		return parquetInstant(units[t.Unit.String()])
+		unit := parquetUnits[t.Unit.String()]
+		return parquetInstant(unit), decode.TimeType(unit)
+	case *parquetformat.TimeType:
+		return parquetClock(parquetUnits[t.Unit.String()]), format.String
 	case *parquetformat.DecimalType:
-		return parquetDecimal(int(t.Scale))
+		return parquetDecimal(int(t.Scale)), format.Decimal(int(max(t.Precision, t.Scale, 1)), int(max(t.Scale, 0)))
 	case *parquetformat.Float16Type:
-		return parquetHalf
+		return parquetHalf, format.Float
 	case *parquetformat.UUIDType:
-		return func(v *parquet.Value, arena *vector.Arena) (decode.Value, error) {
-			return decode.UUIDValue(copied(v, arena), arena), nil
-		}
+		return parquetUUID, format.String
+	case *parquetformat.NullType:
+		return parquetPhysical, 0
 	case *parquetformat.IntType:
-		if !t.IsSigned {
-			return parquetUnsigned
+		if !t.IsSigned && t.BitWidth == 64 {
+			return parquetUnsigned, 0
+		} else if !t.IsSigned {
+			return parquetUnsigned, format.Long
 		}
 	}
-	return parquetPhysical
+	return parquetPhysical, physicalTypes[leaf.Kind()]
+}
+
+func parquetUUID(v *parquet.Value, arena *vector.Arena) (decode.Value, error) {
+	return decode.UUIDValue(copied(v, arena), arena), nil
 }
 
 // copied copies a value's bytes out of their page.
@@ -164,6 +216,12 @@ func parquetInstant(unit timefmt.Unit) parquetConverter {
 			return parquetPhysical(v, arena)
 		}
 		return decode.Value{Kind: decode.Instant, Unit: unit, Int: parquetInt(v)}, nil
+	}
+}
+
+func parquetClock(unit timefmt.Unit) parquetConverter {
+	return func(v *parquet.Value, _ *vector.Arena) (decode.Value, error) {
+		return decode.Value{Kind: decode.Int, Origin: decode.Clock, Unit: unit, Int: parquetInt(v)}, nil
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -50,7 +51,8 @@ func (f *File) openText(raw *bufio.Reader, format string) error {
 	}
 	f.unit = "line"
 	semicolons := false
-	if cmp.Or(format, formats[extension(f.name)], guessFormat(head)) == "json" {
+	format = cmp.Or(format, formats[extension(f.name)])
+	if format == "json" || format == "" && jsonStart.MatchString(head) {
 		if err := f.unwrap(t); err != nil {
 			return err
 		}
@@ -66,16 +68,7 @@ func (f *File) openText(raw *bufio.Reader, format string) error {
 	return nil
 }
 
-func guessFormat(head string) string {
-	head = head[decode.SkipSpace(head, 0):]
-	if strings.HasPrefix(head, "[") {
-		head = head[decode.SkipSpace(head, 1):]
-	}
-	if strings.HasPrefix(head, "{") || strings.TrimSpace(head) == "]" {
-		return "json"
-	}
-	return "csv"
-}
+var jsonStart = regexp.MustCompile(`^\s*((\[\s*)?\{|\[?\s*\]\s*$)`)
 
 // survey looks at the values in the start of the file for the ways that they are spelled.
 func (f *File) survey(sample string) (columns []spelling.Survey) {

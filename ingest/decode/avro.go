@@ -166,7 +166,7 @@ func (d *Avro) value(t *avroType, depth int) (v Value) {
 	case avroBoolean:
 		v = Value{Kind: Bool, Int: int64(min(d.bits(1), 1))}
 	case avroLong:
-		v = Value{Kind: Int, Int: d.long()}
+		v = Value{Kind: Int, Origin: t.origin, Unit: t.unit, Int: d.long()}
 	case avroInstant:
 		v = Value{Kind: Instant, Unit: t.unit, Int: d.long()}
 	case avroFloat:

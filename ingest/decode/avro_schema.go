@@ -48,14 +48,15 @@ var avroTimestamps = map[string]timefmt.Unit{
 
 // avroType is a schema reduced to what reading needs.
 type avroType struct {
-	kind     avroKind
-	fixed    bool // bytes have no length before them, but size
-	size     int
-	scale    int
-	unit     timefmt.Unit
-	names    []string    // an enum's symbols or a record's fields
-	aliases  [][]string  // by field
-	children []*avroType // a record's fields, a union's branches, or the one type of an array's or a map's elements
+	kind             avroKind
+	fixed            bool // bytes have no length before them, but size
+	size             int
+	precision, scale int
+	unit             timefmt.Unit
+	origin           Origin
+	names            []string    // an enum's symbols or a record's fields
+	aliases          [][]string  // by field
+	children         []*avroType // a record's fields, a union's branches, or the one type of an array's or a map's elements
 }
 
 // avroParser reads only what decides how bytes are decoded. Avro's libraries also check defaults, names and
@@ -229,6 +230,10 @@ func (p avroParser) applyLogicalType(t *avroType, node map[string]any) {
 		t.kind, t.unit = avroInstant, unit
 	case name == "date" && node["type"] == "int":
 		t.kind, t.unit = avroInstant, timefmt.Days
+	case name == "time-millis" && node["type"] == "int":
+		t.origin, t.unit = Clock, timefmt.Milliseconds
+	case name == "time-micros" && node["type"] == "long":
+		t.origin, t.unit = Clock, timefmt.Microseconds
 	case name == "decimal" && t.kind == avroBytes:
 		t.applyDecimal(node)
 	case name == "big-decimal" && node["type"] == "bytes":
@@ -243,6 +248,6 @@ func (t *avroType) applyDecimal(node map[string]any) {
 	scale, hasScale := wholeAttribute(node["scale"])
 	fits := !t.fixed || float64(precision) <= float64(8*t.size-1)*math.Log10(2)
 	if hasPrecision && precision > 0 && (hasScale || node["scale"] == nil) && scale <= precision && fits {
-		t.kind, t.scale = avroDecimal, scale
+		t.kind, t.precision, t.scale = avroDecimal, precision, scale
 	}
 }

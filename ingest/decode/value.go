@@ -30,20 +30,21 @@ const (
 	Float64      // Float
 )
 
-// Origin says how a cell was written, which helps to infer its column's type.
+// Origin says how a value was written, where its kind does not.
 type Origin uint8
 
 // The origins.
 const (
 	Bare Origin = iota
 	Quoted
-	Folder // part of the name of a folder above the file
+	Folder // a Cell that is part of the name of a folder above the file
+	Clock  // an Int that counts Unit since midnight
 )
 
 // Value is one field of a record.
 type Value struct {
 	Kind   Kind
-	Origin Origin // of a Cell
+	Origin Origin
 	Unit   timefmt.Unit
 	Int    int64
 	Text   string
@@ -100,6 +101,11 @@ func (v *Value) AppendText(dst []byte) []byte {
 	default:
 		return append(dst, v.Text...)
 	}
+}
+
+// AppendClock appends a count since midnight as a time of day.
+func (v *Value) AppendClock(dst []byte) []byte {
+	return time.Unix(0, v.Unit.Convert(v.Int, timefmt.Nanoseconds)).UTC().AppendFormat(dst, "15:04:05.999999999")
 }
 
 func (v *Value) appendInstant(dst []byte) []byte {

@@ -26,14 +26,31 @@ type Fields struct {
 
 type field struct {
 	source string // its name in the first file that has it
+	// declared is what the schemas of the files say about it, if they agree.
+	declared decode.Declared
 	profile
+}
+
+// merge adds what a later file has of the field. One without values or a type, as pandas writes them, has no say.
+func (f *field) merge(later *field) {
+	switch {
+	case f.values == 0 && f.declared.Type == 0:
+		f.declared = later.declared
+	case later.declared != f.declared && (later.values > 0 || later.declared.Type != 0):
+		f.declared = decode.Declared{}
+	}
+	f.profile.merge(&later.profile)
 }
 
 // Add reads a file. Records that cannot be read are left for loading to report.
 func (f *Fields) Add(ctx context.Context, file *datafile.File) error {
 	own := &Fields{}
+	names, declared := file.Fields()
+	for i, name := range names {
+		own.fields = append(own.fields, &field{source: name, declared: declared[i]})
+	}
 	err := file.Read(ctx, func() (datafile.Worker, error) {
-		w := &worker{file: own, record: decode.Record{Open: true}}
+		w := &worker{file: own, record: decode.Record{Open: true, KeepUnits: true}}
 		w.reader = reader{record: &w.record, style: file.Style, typed: file.Typed(), sampling: true}
 		return w, nil
 	})
@@ -50,7 +67,7 @@ func (f *Fields) Add(ctx context.Context, file *datafile.File) error {
 		if slot == decode.Unwanted || slices.Contains(slots[:i], slot) {
 			f.fields = append(f.fields, own.fields[i])
 		} else {
-			f.fields[slot].merge(&own.fields[i].profile)
+			f.fields[slot].merge(own.fields[i])
 		}
 	}
 	f.records += own.records
@@ -107,7 +124,7 @@ func (w *worker) Commit(rejects []*datafile.Reject) error {
 		w.targets = append(w.targets, w.file.fields[i])
 	}
 	for slot, target := range w.targets {
-		target.merge(&w.profiles[slot])
+		target.profile.merge(&w.profiles[slot])
 	}
 	w.file.records += w.records
 	if w.file.bad == nil && len(rejects) > 0 {

@@ -1,8 +1,8 @@
 package infer
 
 import (
+	"cmp"
 	"errors"
-	"hash/maphash"
 	"math"
 	"regexp"
 	"strconv"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamaydb/gamay/ingest/decode"
 	"github.com/gamaydb/gamay/ingest/spelling"
+	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
 // class is what one value looks like.
@@ -18,8 +19,7 @@ type class uint8
 const (
 	missing class = iota // a word such as n/a, which is text only in a column of text
 	text
-	code    // digits that a number would not keep, such as 007
-	dressed // a number that JSON has in quotes, or one with a unit
+	code // digits that a number would not keep, such as 007
 	boolean
 	padded // a whole number of two digits that starts with 0, such as a month
 	whole
@@ -32,8 +32,6 @@ const (
 	classes
 )
 
-func (c class) isNumber() bool { return c >= padded && c <= decimal }
-
 // profile sums up the values of a field.
 type profile struct {
 	counts   [classes]int64
@@ -41,8 +39,8 @@ type profile struct {
 	values   int64           // records with a value
 	lists    int64           // those whose value is an array of scalars, whose elements are counted in its place
 
-	typed             bool // a file declares the field's type
 	numbers, instants span
+	micros, nanos     bool // an instant has digits that fine
 	spellings         spellings
 
 	sample sample
@@ -53,24 +51,17 @@ type span struct {
 	set             bool
 }
 
-func (s *span) add(least, greatest int64) {
+func (s *span) add(n int64) { s.merge(span{n, n, true}) }
+
+func (s *span) merge(other span) {
 	if !s.set {
-		*s = span{least, greatest, true}
+		*s = other
+	} else if other.set {
+		s.least, s.greatest = min(s.least, other.least), max(s.greatest, other.greatest)
 	}
-	s.least, s.greatest = min(s.least, least), max(s.greatest, greatest)
 }
 
 func (s *span) within(least, greatest int64) bool { return s.least >= least && s.greatest <= greatest }
-
-// sample describes the first values of a field, which is enough to choose indexes.
-type sample struct {
-	size, bytes int
-	distinct    map[uint64]struct{}
-}
-
-const sampleSize = 10_000
-
-var sampleSeed = maphash.MakeSeed()
 
 // reader says how a file's values are to be read.
 type reader struct {
@@ -82,7 +73,7 @@ type reader struct {
 }
 
 func (p *profile) add(v *decode.Value, r *reader) {
-	p.values, p.typed = p.values+1, r.typed
+	p.values++
 	if !v.IsArray() || !isList(v, r) {
 		p.addScalar(v, r)
 		return
@@ -112,55 +103,48 @@ func (p *profile) addScalar(v *decode.Value, r *reader) {
 	if p.counts[c] == 1 {
 		p.examples[c] = v.String()
 	}
-	if s := &p.sample; r.sampling && s.size < sampleSize {
-		if s.distinct == nil {
-			s.distinct = map[uint64]struct{}{}
-		}
-		value := v.String()
-		s.size, s.bytes, s.distinct[maphash.String(sampleSeed, value)] = s.size+1, s.bytes+len(value), struct{}{}
+	if r.sampling {
+		p.sample.add(v)
 	}
 }
 
+var classOfKind = [...]class{
+	decode.Bool: boolean, decode.Int: whole, decode.Float32: single, decode.Float64: double, decode.Number: decimal,
+	decode.Bytes: binary, decode.Nested: document,
+}
+
 func (p *profile) classify(v *decode.Value, r *reader) class {
-	switch v.Kind {
-	case decode.Bool:
-		return boolean
-	case decode.Int:
-		p.numbers.add(v.Int, v.Int)
-		return whole
-	case decode.Float32:
-		return single
-	case decode.Float64:
-		if math.IsNaN(v.Float()) && !r.typed {
-			return missing
-		}
-		return double
-	case decode.Instant:
-		p.instants.add(v.Millis(), v.Millis())
-		return instant
-	case decode.Bytes:
-		return binary
-	case decode.Nested:
-		return document
-	case decode.Number:
-		if r.typed {
-			return decimal
-		}
-		return p.classifyNumber(v.Text)
-	default:
+	switch {
+	case v.Kind == decode.Text || v.Kind == decode.Cell:
 		return p.classifyText(v, r)
+	case v.Kind == decode.Instant:
+		return p.addInstant(v)
+	case v.Kind == decode.Number && !r.typed:
+		return p.classifyNumber(v.Text)
+	case v.Kind == decode.Float64 && !r.typed && math.IsNaN(v.Float()):
+		return missing
+	case v.Kind == decode.Int:
+		p.numbers.add(v.Int)
 	}
+	return classOfKind[v.Kind]
+}
+
+func (p *profile) addInstant(v *decode.Value) class {
+	p.instants.add(v.Millis())
+	p.micros = p.micros || v.Unit < timefmt.Milliseconds && v.Int%timefmt.Milliseconds.Convert(1, v.Unit) != 0
+	p.nanos = p.nanos || v.Unit == timefmt.Nanoseconds && v.Int%1000 != 0
+	return instant
 }
 
 func (p *profile) classifyText(v *decode.Value, r *reader) class {
 	// Once a column is plainly text, looking closer would only cost time.
-	if words := p.counts[text]; words > 16 && words > p.counts[whole]+p.counts[double]+p.counts[instant]+p.counts[dressed] {
+	if words := p.counts[text]; words > 16 && words > p.counts[whole]+p.counts[double]+p.counts[instant] {
 		return text
 	}
 	s := strings.TrimSpace(v.Text)
 	if v.Kind == decode.Cell {
 		c := p.classifyCell(s, r.style)
-		if c.isNumber() {
+		if c >= padded && c <= decimal {
 			p.spellings.add(s, v.Origin, r.style)
 		}
 		if c != text {
@@ -170,22 +154,17 @@ func (p *profile) classifyText(v *decode.Value, r *reader) class {
 	if spelling.IsMissing(s) {
 		return missing
 	}
-	ms, err := r.style.Time(s)
+	micros, err := r.style.Time(s)
 	switch {
 	case r.typed && (err != nil || s[4] != '-'):
 		return text // where a file could have declared a date, only ISO 8601 overrules it
 	case err == nil:
-		p.instants.add(ms, ms)
-		return instant
+		return p.addInstant(&decode.Value{Kind: decode.Instant, Unit: timefmt.Microseconds, Int: micros})
 	case !errors.Is(err, spelling.ErrNotTime):
 		return instant // loading will ask which date is meant
-	case decode.IsNumber(s) || withUnit.MatchString(s):
-		return dressed
 	}
 	return text
 }
-
-var withUnit = regexp.MustCompile(`^-?\pL{0,2}\p{Sc} ?\d[\d.,]*$|^-?\d[\d.,]*(\pZ?[%\p{Sc}]|\pZ[\pL°/]{1,4})$`)
 
 var telephone = regexp.MustCompile(`^(\+\d{7,}|\+?\d+( \d+)+)$`)
 
@@ -221,13 +200,10 @@ func (p *profile) classifyCell(s string, style spelling.Style) class {
 func (p *profile) classifyNumber(digits string) class {
 	const doubleDigits = 17
 	if n, err := strconv.ParseInt(strings.TrimSuffix(digits, ".0"), 10, 64); err == nil {
-		p.numbers.add(n, n)
+		p.numbers.add(n)
 		return whole
 	}
-	mantissa, scientific := digits, false
-	if i := strings.IndexAny(digits, "eE"); i >= 0 {
-		mantissa, scientific = digits[:i], true
-	}
+	mantissa, _, scientific := strings.Cut(strings.ToLower(digits), "e")
 	significant := strings.Trim(mantissa, "-0.")
 	if len(significant)-strings.Count(significant, ".") > doubleDigits || !scientific && !strings.Contains(digits, ".") {
 		return decimal
@@ -239,7 +215,7 @@ func (p *profile) classifyNumber(digits string) class {
 	case err != nil:
 		return text // such as the hash 12e4567
 	case f == math.Trunc(f) && math.Abs(f) < 1e15 && len(significant) <= 15 && (f != 0 || significant == ""):
-		p.numbers.add(int64(f), int64(f))
+		p.numbers.add(int64(f))
 		return whole
 	}
 	return double
@@ -248,19 +224,13 @@ func (p *profile) classifyNumber(digits string) class {
 // merge adds what was seen later in the files.
 func (p *profile) merge(later *profile) {
 	for c := range classes {
-		if p.counts[c] == 0 {
-			p.examples[c] = later.examples[c]
-		}
-		p.counts[c] += later.counts[c]
+		p.counts[c], p.examples[c] = p.counts[c]+later.counts[c], cmp.Or(p.examples[c], later.examples[c])
 	}
-	p.values, p.lists, p.typed = p.values+later.values, p.lists+later.lists, p.typed || later.typed
+	p.values, p.lists = p.values+later.values, p.lists+later.lists
+	p.micros, p.nanos = p.micros || later.micros, p.nanos || later.nanos
 	p.spellings.merge(&later.spellings)
-	if later.numbers.set {
-		p.numbers.add(later.numbers.least, later.numbers.greatest)
-	}
-	if later.instants.set {
-		p.instants.add(later.instants.least, later.instants.greatest)
-	}
+	p.numbers.merge(later.numbers)
+	p.instants.merge(later.instants)
 	if p.sample.size == 0 {
 		p.sample = later.sample
 	}

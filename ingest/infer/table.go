@@ -31,7 +31,7 @@ type object = map[string]any
 
 // Table returns the configs of an offline table for the files.
 func (f *Fields) Table(name string, choices Choices) (*config.Schema, *config.Table, error) {
-	if f.records == 0 {
+	if f.records == 0 && (f.bad != nil || !slices.ContainsFunc(f.fields, func(f *field) bool { return f.declared.Type != 0 })) {
 		return nil, nil, cmp.Or(f.bad, errors.New("there are no rows to infer a table from"))
 	}
 	columns := f.nameColumns()
@@ -42,7 +42,6 @@ func (f *Fields) Table(name string, choices Choices) (*config.Schema, *config.Ta
 	if err != nil {
 		return nil, nil, err
 	}
-	f.noteNulls(columns, choices)
 	document := tableJSON(name, columns, timeColumn, max(choices.Replication, 1))
 	schema, table := new(config.Schema), new(config.Table)
 	if err := cmp.Or(reparse(schemaJSON(name, columns), schema), reparse(document, table)); err != nil {
@@ -72,7 +71,7 @@ func (f *Fields) nameColumns() (columns []*column) {
 	}
 	taken := map[string]bool{}
 	for i, field := range f.fields {
-		if field.values == 0 && numberedColumn.MatchString(field.source) || field.source == "" {
+		if field.values == 0 && field.declared.Type == 0 && numberedColumn.MatchString(field.source) || field.source == "" {
 			continue
 		}
 		base := cmp.Or(sqlName(field.source), fmt.Sprintf("column%d", i+1))
@@ -119,31 +118,20 @@ func decide(columns []*column, choices Choices) error {
 				return fmt.Errorf("column %s: %q could be a number or a list: say which with --decimal point or comma, "+
 					"or with --type %[1]s=STRING", c.name, s.listLike)
 			}
+			if c.kind == format.TimestampMicros && c.nanos {
+				remark = "its times have nanoseconds, which are dropped"
+			}
 			if remark != "" {
 				choices.Note("column %s is a %s, and --type %[1]s=TYPE overrules that: %[3]s", c.name, c.kind, remark)
 			}
 		}
-		c.multi = c.lists > 0 && c.kind != format.JSON
+		c.multi = (c.lists > 0 || c.declared.Multi) && c.kind != format.JSON
 		c.chooseRole(c == timeColumn)
 		if seeming := c.unreadTime(); seeming != "" {
 			choices.Note("column %s is kept as a number, though it seems to be %s", c.name, seeming)
 		}
 	}
 	return nil
-}
-
-// noteNulls names the columns whose averages and extremes a default would distort.
-func (f *Fields) noteNulls(columns []*column, choices Choices) {
-	var names []string
-	for _, c := range columns {
-		if (c.kind.Numeric() || c.kind == format.Timestamp) && (c.values < f.records || c.counts[missing] > 0) {
-			names = append(names, c.name)
-		}
-	}
-	if len(names) > 0 {
-		choices.Note("there are nulls in %.300s; a query counts each as a default value, such as 0, "+
-			"unless it starts with SET enableNullHandling=true;", strings.Join(names, ", "))
-	}
 }
 
 // chooseTimeColumn prefers a time that is named as that of the row itself. Every row must have one.
@@ -176,18 +164,17 @@ func (f *Fields) chooseTimeColumn(columns []*column, asked string) (best *column
 
 func schemaJSON(name string, columns []*column) object {
 	sections := map[format.Role][]object{}
+	var order []string
 	for _, c := range columns {
 		spec := object{"name": c.name, "dataType": c.kind.String(), "singleValueField": !c.multi}
 		if c.role == format.DateTime {
-			size, rest, _ := strings.Cut(c.timeFormat, ":")
-			unit, _, _ := strings.Cut(rest, ":")
-			spec["format"], spec["granularity"] = c.timeFormat, size+":"+unit
+			spec["format"], spec["granularity"] = c.timeFormat, "1:"+c.timeUnit.String()
 		}
-		sections[c.role] = append(sections[c.role], spec)
+		sections[c.role], order = append(sections[c.role], spec), append(order, c.name)
 	}
 	return withoutEmpty(object{
 		"schemaName": name, "dimensionFieldSpecs": sections[format.Dimension], "metricFieldSpecs": sections[format.Metric],
-		"dateTimeFieldSpecs": sections[format.DateTime],
+		"dateTimeFieldSpecs": sections[format.DateTime], "columnOrder": order,
 	})
 }
 

@@ -22,14 +22,17 @@ func (r *Rows) convertType(c *column, v *decode.Value) (format.Value, error) {
 		return c.null, nil
 	case v.IsObject() && c.HoldsTimes():
 		return r.fromTimestampMessage(c, v)
-	case c.Type == format.Date || c.Type == format.TimestampMicros:
-		return r.toDateOrMicros(c, v)
-	case c.Role == format.DateTime && v.Kind == decode.Instant:
-		return c.fromInstant(v)
-	case c.Role == format.DateTime && (v.Kind == decode.Text || v.Kind == decode.Cell):
+	case c.HoldsTimes() && v.Kind == decode.Instant:
+		return r.fromInstant(c, v)
+	case c.HoldsTimes() && (v.Kind == decode.Text || v.Kind == decode.Cell):
 		return r.fromTimeText(c, v.Text)
+	case (c.Type == format.Date || c.Type == format.TimestampMicros) && v.Kind != decode.Nested:
+		return expr.ParseText(r.text(v), c.Type) // A bare number counts days or, as for any timestamp, milliseconds.
 	case c.Type == format.JSON:
 		return format.Value{Type: c.Type, Text: r.jsonText(v)}, nil
+	case c.Type == format.String && r.source.Typed && v.Origin == decode.Clock:
+		r.scratch = v.AppendClock(r.scratch[:0])
+		return format.Value{Type: c.Type, Text: vector.UnsafeText(r.scratch)}, nil
 	case c.Type == format.String:
 		return format.Value{Type: c.Type, Text: r.text(v)}, nil
 	}
@@ -91,10 +94,6 @@ func (r *Rows) fromText(c *column, text string) (format.Value, error) {
 		return c.fromNumber(text)
 	case !r.source.File || c.Type == format.Bytes:
 		return expr.ParseText(text, c.Type)
-	case c.Type == format.Timestamp && !decode.IsNumber(text):
-		if ms, err := r.source.Style.Time(text); !errors.Is(err, spelling.ErrNotTime) {
-			return format.Value{Type: c.Type, Int: ms}, err
-		}
 	case !r.source.Style.PlainPoint() || !decode.IsNumber(text):
 		if plain, err := r.source.Style.Number(text); err == nil {
 			text = plain
@@ -143,7 +142,7 @@ func (r *Rows) fromTyped(c *column, v *decode.Value) (format.Value, error) {
 		return c.fromNumber(r.text(v))
 	case v.Kind == decode.Instant && c.Type.Numeric() && v.Unit < timefmt.Milliseconds && r.source.Times == config.TimesAsMillis:
 		value = format.Value{Type: format.Long, Int: v.Millis()}
-	case v.Kind == decode.Instant && c.Type != format.Timestamp:
+	case v.Kind == decode.Instant:
 		value = format.Value{Type: format.Long, Int: v.Int} // the count that the source holds
 	case math.IsNaN(value.Float) && c.Type.Kind() != format.KindFloat:
 		return c.null, nil
@@ -206,39 +205,4 @@ func typedNumber(digits string) format.Value {
 		}
 	}
 	return exact
-}
-
-func (c *column) fromInstant(v *decode.Value) (format.Value, error) {
-	if step := c.Time.Step; c.Time.Pattern == nil && step.Unit < timefmt.Milliseconds {
-		count := timefmt.FloorDiv(v.Unit.Convert(v.Int, step.Unit), step.Size)
-		return expr.Convert(format.Value{Type: format.Long, Int: count}, c.Type)
-	}
-	return c.TimeValue(v.Millis())
-}
-
-// fromTimeText reads text in a date-time column's own format or, in a file, as any date.
-func (r *Rows) fromTimeText(c *column, text string) (format.Value, error) {
-	trimmed := strings.TrimSpace(text)
-	if r.isMissing(trimmed) {
-		return c.null, nil
-	}
-	if r.source.File && !decode.IsNumber(trimmed) && !c.matchesPattern(text) {
-		if ms, err := r.source.Style.Time(trimmed); err == nil {
-			return c.TimeValue(ms)
-		} else if !errors.Is(err, spelling.ErrNotTime) {
-			return c.null, err
-		}
-	}
-	if c.Type == format.String {
-		return format.Value{Type: c.Type, Text: text}, nil
-	}
-	return r.fromText(c, text)
-}
-
-func (c *column) matchesPattern(text string) bool {
-	if c.Time.Pattern == nil || c.Type != format.String {
-		return false
-	}
-	_, err := c.Time.Pattern.Parse(text)
-	return err == nil
 }

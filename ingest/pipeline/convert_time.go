@@ -2,8 +2,7 @@ package pipeline
 
 import (
 	"errors"
-	"regexp"
-	"strconv"
+	"fmt"
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
@@ -13,42 +12,49 @@ import (
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
-// toDateOrMicros converts a value for a DATE or a TIMESTAMP(6). A bare number counts days for the one and, as for any
-// timestamp, milliseconds for the other.
-func (r *Rows) toDateOrMicros(c *column, v *decode.Value) (format.Value, error) {
-	switch v.Kind {
-	case decode.Nested:
-		return r.fromOnlyElement(c, v)
-	case decode.Instant:
+// fromInstant converts an instant to the unit of a column that holds times. In a file, a DATE refuses to lose a time of day.
+func (r *Rows) fromInstant(c *column, v *decode.Value) (format.Value, error) {
+	switch step := c.Time.Step; {
+	case r.source.File && c.Type == format.Date && v.Millis()%timefmt.Day != 0:
+		return c.null, fmt.Errorf("%s has a time of day, which a DATE cannot hold", v)
+	case c.Type == format.Timestamp:
+		return format.Value{Type: c.Type, Int: v.Millis()}, nil
+	case c.Type.IsTime():
 		return expr.Convert(exactTime(v), c.Type)
+	case c.Time.Pattern == nil && step.Unit < timefmt.Milliseconds:
+		count := timefmt.FloorDiv(v.Unit.Convert(v.Int, step.Unit), step.Size)
+		return expr.Convert(format.Value{Type: format.Long, Int: count}, c.Type)
 	}
-	text := strings.TrimSpace(r.text(v))
-	if r.isMissing(text) {
-		return c.null, nil
-	}
-	value, err := expr.ParseText(text, c.Type)
-	if err == nil || !r.source.File || decode.IsNumber(text) {
-		return value, err
-	}
-	ms, notSpelled := r.source.Style.Time(text)
-	switch {
-	case errors.Is(notSpelled, spelling.ErrNotTime):
-		return value, err
-	case notSpelled != nil:
-		return value, notSpelled
-	}
-	return expr.Convert(format.Value{Type: format.TimestampMicros, Int: ms*1000 + microsPastMilli(text)}, c.Type)
+	return c.TimeValue(v.Millis())
 }
 
-var finerDigits = regexp.MustCompile(`:\d\d[.,]\d{3}(\d{1,3})`)
-
-func microsPastMilli(text string) int64 {
-	match := finerDigits.FindStringSubmatch(text)
-	if match == nil {
-		return 0
+// fromTimeText reads text in the own format of a column that holds times or, in a file, as any date.
+func (r *Rows) fromTimeText(c *column, text string) (format.Value, error) {
+	trimmed := strings.TrimSpace(text)
+	if r.isMissing(trimmed) {
+		return c.null, nil
 	}
-	micros, _ := strconv.ParseInt((match[1] + "00")[:3], 10, 64)
-	return micros
+	if r.source.File && !decode.IsNumber(trimmed) && !c.matchesPattern(text) {
+		micros, err := r.source.Style.Time(trimmed)
+		if err == nil {
+			return r.fromInstant(c, &decode.Value{Kind: decode.Instant, Unit: timefmt.Microseconds, Int: micros})
+		}
+		if !errors.Is(err, spelling.ErrNotTime) {
+			return c.null, err
+		}
+	}
+	if c.Type == format.String {
+		return format.Value{Type: c.Type, Text: text}, nil
+	}
+	return r.fromText(c, text)
+}
+
+func (c *column) matchesPattern(text string) bool {
+	if c.Time.Pattern == nil || c.Type != format.String {
+		return false
+	}
+	_, err := c.Time.Pattern.Parse(text)
+	return err == nil
 }
 
 // exactTime returns an Instant in the type that suits its unit.

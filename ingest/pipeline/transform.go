@@ -93,7 +93,10 @@ func (r *Rows) fromScalar(v format.Value, slot int) (_ decode.Value, err error) 
 			v.Type = format.Long
 		}
 	}
-	return untyped(v, &r.Record.Arena), nil
+	if slot < len(r.columns) && v.Type.IsTime() && r.columns[slot].Type == format.Date { // It cuts the time of day, too.
+		v, err = expr.Convert(v, format.Date)
+	}
+	return untyped(v, &r.Record.Arena), err
 }
 
 // untyped returns a stored or computed value as a source would give it, with its text in arena.

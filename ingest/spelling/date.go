@@ -14,12 +14,12 @@ import (
 // ErrNotTime is the fault of text that no style reads as a time.
 var ErrNotTime = errors.New("not a date")
 
-// Time reads a date, with or without a time of day, as milliseconds since 1970. Without an offset it is in UTC.
+// Time reads a date, with or without a time of day, as microseconds since 1970. Without an offset it is in UTC.
 func (s Style) Time(text string) (int64, error) {
 	const isoDate = len(time.DateOnly)
 	if len(text) >= isoDate && text[4] == '-' && text[7] == '-' {
-		if ms, err := timefmt.ParseISO(text); err == nil {
-			return ms, nil
+		if literal, err := timefmt.ParseLiteral(text); err == nil {
+			return literal.In(time.UTC), nil
 		}
 	}
 	d, ok := splitDate(text)
@@ -43,14 +43,11 @@ func (s Style) Time(text string) (int64, error) {
 		}
 	}
 	clock, ok := isoClock(d.rest)
-	if !ok {
+	literal, err := timefmt.ParseLiteral(fmt.Sprintf("%04d-%02d-%02d%s", d.year, month, day, clock))
+	if !ok || err != nil {
 		return 0, ErrNotTime
 	}
-	ms, err := timefmt.ParseISO(fmt.Sprintf("%04d-%02d-%02d%s", d.year, month, day, clock))
-	if err != nil {
-		return 0, ErrNotTime
-	}
-	return ms, nil
+	return literal.In(time.UTC), nil
 }
 
 // date is a date taken apart. Unless yearLast, first is the month and second the day.
@@ -65,8 +62,7 @@ const weekday = `(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +)?`
 
 var (
 	yearFirst      = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(\D.*)?$`)
-	yearLast       = regexp.MustCompile(`^(\d\d?)([-/.]) ?(\d\d?)[-/.] ?(\d{4})(\D.*)?$`)
-	shortYearLast  = regexp.MustCompile(`^(\d\d?)(/)(\d\d?)/(\d\d)(\D.*)?$`)
+	yearLast       = regexp.MustCompile(`^(\d\d?)([-/.]) ?(\d\d?)([-/.]) ?(\d{4}|\d\d)(\D.*)?$`)
 	dayThenName    = regexp.MustCompile(`(?i)^` + weekday + `(\d\d?)(?:st|nd|rd|th|\.)?[-/ ]([a-z]{3,9})\.?,?[-/ ](\d{4}|\d\d)(\D.*)?$`)
 	nameThenDay    = regexp.MustCompile(`(?i)^` + weekday + `([a-z]{3,9})\.?[- ] ?(\d\d?)(?:st|nd|rd|th)?,?[- ](\d{4})(\D.*)?$`)
 	clockAfterDate = regexp.MustCompile(`(?i)^(?:T|,? +(?:at )?|:)(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)?` +
@@ -82,10 +78,9 @@ func splitDate(text string) (date, bool) {
 	if m := yearFirst.FindStringSubmatch(text); m != nil {
 		return date{year: atoi(m[1]), first: atoi(m[2]), second: atoi(m[3]), rest: m[4]}, true
 	}
-	for _, pattern := range []*regexp.Regexp{yearLast, shortYearLast} {
-		if m := pattern.FindStringSubmatch(text); m != nil {
-			return date{year: year(m[4]), first: atoi(m[1]), second: atoi(m[3]), yearLast: true, dotted: m[2] == ".", rest: m[5]}, true
-		}
+	if m := yearLast.FindStringSubmatch(text); m != nil { // With a short year, 1.2.33 is more likely a version.
+		d := date{year: year(m[5]), first: atoi(m[1]), second: atoi(m[3]), yearLast: true, dotted: m[2] == ".", rest: m[6]}
+		return d, len(m[5]) == 4 || m[2]+m[4] == "//"
 	}
 	if m := dayThenName.FindStringSubmatch(text); m != nil {
 		return date{year: year(m[3]), first: month(m[2]), second: atoi(m[1]), rest: m[4]}, true
@@ -103,16 +98,10 @@ func isoClock(text string) (string, bool) {
 		return "", text == ""
 	}
 	hour := atoi(m[1])
-	if half := strings.ToLower(m[4]); half != "" {
-		if hour > 12 {
-			return "", false
-		}
-		hour %= 12
-		if half == "pm" {
-			hour += 12
-		}
+	if m[4] != "" {
+		hour = hour%12 + 12*strings.Count(strings.ToLower(m[4]), "pm")
 	}
-	return fmt.Sprintf("T%02d:%s%s%s", hour, m[2], strings.Replace(m[3], ",", ".", 1), m[5]), true
+	return fmt.Sprintf("T%02d:%s%s%s", hour, m[2], strings.Replace(m[3], ",", ".", 1), m[5]), m[4] == "" || atoi(m[1]) <= 12
 }
 
 func atoi(digits string) int {
@@ -122,14 +111,10 @@ func atoi(digits string) int {
 
 // year takes two digits for a year from 1950 to 2049.
 func year(digits string) int {
-	switch n := atoi(digits); {
-	case len(digits) > 2:
-		return n
-	case n < 50:
-		return 2000 + n
-	default:
-		return 1900 + n
+	if len(digits) > 2 {
+		return atoi(digits)
 	}
+	return 1950 + (atoi(digits)+50)%100
 }
 
 // month returns the number of the month whose English name starts with prefix, or 0.

@@ -1,9 +1,10 @@
 package spelling
 
 import (
+	"cmp"
 	"errors"
+	"regexp"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -34,15 +35,12 @@ func (s Style) Number(text string) (string, error) {
 	return "", &AmbiguityError{text, withPoint + " or " + withComma, "--decimal point or comma (recordReader.prop.decimalSeparator)"}
 }
 
-// Currency returns the first currency sign in text, or "".
-func Currency(text string) string {
-	for _, r := range text {
-		if r == '$' || r >= utf8.RuneSelf && unicode.Is(unicode.Sc, r) {
-			return string(r)
-		}
-	}
-	return ""
-}
+var (
+	currencySign = regexp.MustCompile(`^([-+(]?)\p{Sc} ?| ?\p{Sc}([-)]?)$`)
+	// thousands has digits in threes or, as in India, in twos before the last three.
+	thousands  = regexp.MustCompile(`^[1-9]\d{0,2}((,\d{3})+|(\.\d{3})+|('\d{3})+|( \d{3})+)$|^[1-9]\d?(,\d\d)+,\d{3}$`)
+	plainSigns = strings.NewReplacer("\u2212", "-", "\u2019", "'")
+)
 
 // number is a number taken apart, before its separators have been given a meaning.
 type number struct {
@@ -50,16 +48,9 @@ type number struct {
 }
 
 func splitNumber(text string) (n number, ok bool) {
-	if !isASCII(text) {
-		// This turns full-width digits and no-break spaces into plain ones.
-		text = strings.NewReplacer("\u2212", "-", "\u2019", "'").Replace(norm.NFKC.String(text))
-	}
-	if sign := Currency(text); sign != "" {
-		before, after, _ := strings.Cut(text, sign)
-		if strings.Trim(before, " -+(") != "" && strings.Trim(after, " -)") != "" {
-			return n, false
-		}
-		text = strings.TrimSpace(before) + strings.TrimSpace(after)
+	if strings.ContainsFunc(text, func(r rune) bool { return r == '$' || r >= utf8.RuneSelf }) {
+		// NFKC turns full-width digits and no-break spaces into plain ones.
+		text = currencySign.ReplaceAllString(plainSigns.Replace(norm.NFKC.String(text)), "$1$2")
 	}
 	switch text = strings.TrimSpace(text); {
 	case len(text) > 2 && text[0] == '(' && text[len(text)-1] == ')':
@@ -87,60 +78,16 @@ func (n number) read(mark Mark) (string, bool) {
 	if !allDigits(fraction) || hasMark && fraction == "" && mark == Comma {
 		return "", false
 	}
-	if i := strings.IndexAny(whole, ".,' "); i >= 0 {
-		groups := strings.Split(whole, whole[i:i+1])
-		if n.exponent != "" || !areThousands(groups, whole[i] == ',') {
+	if !allDigits(whole) {
+		if n.exponent != "" || !thousands.MatchString(whole) {
 			return "", false
 		}
-		whole = strings.Join(groups, "")
-	}
-	if whole == "" {
-		whole = "0"
+		whole = strings.ReplaceAll(whole, strings.TrimLeft(whole, "0123456789")[:1], "")
 	}
 	if fraction != "" {
 		fraction = "." + fraction
 	}
-	return n.sign + whole + fraction + n.exponent, true
+	return n.sign + cmp.Or(whole, "0") + fraction + n.exponent, true
 }
 
-// areThousands reports whether digits are grouped in threes, or with lakhs as in India: 12,34,567.
-func areThousands(groups []string, lakhs bool) bool {
-	last, middle := len(groups)-1, 3
-	if lakhs && last > 1 && len(groups[1]) == 2 {
-		middle = 2
-	}
-	for i, group := range groups {
-		switch {
-		case !allDigits(group):
-			return false
-		case i == 0 && (group == "" || len(group) > middle || group[0] == '0'):
-			return false
-		case i == last && len(group) != 3, i > 0 && i < last && len(group) != middle:
-			return false
-		}
-	}
-	return true
-}
-
-// looksLikeAddress reports whether n could be an IP address, such as 192.168.100.200, and so proves nothing.
-func (n number) looksLikeAddress() bool {
-	return strings.Count(n.digits, ".") == 3 && !strings.Contains(n.digits, ",")
-}
-
-func allDigits(s string) bool {
-	for i := range len(s) {
-		if s[i]-'0' > 9 {
-			return false
-		}
-	}
-	return true
-}
-
-func isASCII(s string) bool {
-	for i := range len(s) {
-		if s[i] >= utf8.RuneSelf {
-			return false
-		}
-	}
-	return true
-}
+func allDigits(s string) bool { return strings.TrimLeft(s, "0123456789") == "" }

@@ -40,14 +40,9 @@ const (
 
 // ParseStyle reads the user's choices, of which either may be empty.
 func ParseStyle(decimal, dates string) (Style, error) {
-	s := Style{Dates: Order(strings.ToLower(dates)), commasSettled: decimal != ""}
-	switch strings.ToLower(decimal) {
-	case "":
-	case ".", "point":
-		s.Decimal = Point
-	case ",", "comma":
-		s.Decimal = Comma
-	default:
+	marks := map[string]Mark{".": Point, "point": Point, ",": Comma, "comma": Comma}
+	s := Style{Decimal: marks[strings.ToLower(decimal)], Dates: Order(strings.ToLower(dates)), commasSettled: decimal != ""}
+	if decimal != "" && s.Decimal == 0 {
 		return s, fmt.Errorf("the decimal separator %q is neither point nor comma", decimal)
 	}
 	if s.Dates != "" && s.Dates != DayFirst && s.Dates != MonthFirst {
@@ -91,13 +86,14 @@ func (s *Survey) Add(text string) {
 		_, point := n.read(Point)
 		_, comma := n.read(Comma)
 		if point || comma {
-			s.point, s.comma, s.Words = s.point || !comma, s.comma || !point, n.looksLikeAddress()
+			s.point, s.comma = s.point || !comma, s.comma || !point
+			s.Words = strings.Count(text, ".") == 3 && !strings.Contains(text, ",") // an IP address, such as 192.168.100.200
 			return
 		}
 	}
 	d, ok := splitDate(text)
 	s.Words = !ok
-	if d.yearLast {
+	if ok && d.yearLast {
 		s.dayFirst, s.monthFirst = s.dayFirst || d.first > 12, s.monthFirst || d.second > 12
 	}
 }

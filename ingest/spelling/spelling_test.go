@@ -57,6 +57,8 @@ func TestDates(t *testing.T) {
 		{"", "1/31/24 12:30 AM", "2024-01-31 00:30:00"},
 		{"", "1/31/2024, 1:05:09\u202fPM", "2024-01-31 13:05:09"},
 		{"", "01.02.2024", "2024-02-01 00:00:00"},
+		{"", "1/31/50 12:30 PM", "1950-01-31 12:30:00"},
+		{"", "1/31/49 13:30 PM", refused},
 		{"", "2/2/2024", "2024-02-02 00:00:00"},
 		{"", "Wed, 31 Jan 2024 08:00:00 GMT", "2024-01-31 08:00:00"},
 		{"", "31/Jan/2024:08:00:00 -0200", "2024-01-31 10:00:00"},
@@ -70,8 +72,8 @@ func TestDates(t *testing.T) {
 		{"", "2024-01-31 10:00 EST", refused},
 		{"", "1.2.33", refused},
 	} {
-		ms, err := Style{Dates: c.order}.Time(c.text)
-		if got := outcome(time.UnixMilli(ms).UTC().Format(time.DateTime), err); got != c.want {
+		micros, err := Style{Dates: c.order}.Time(c.text)
+		if got := outcome(time.UnixMicro(micros).UTC().Format(time.DateTime), err); got != c.want {
 			t.Errorf("%s under %q gave %s, want %s", c.text, c.order, got, c.want)
 		}
 	}

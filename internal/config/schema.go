@@ -17,7 +17,7 @@ import (
 // Schema lists a table's columns. Its JSON form is Pinot's.
 type Schema struct {
 	Name string
-	// Fields holds the dimensions, then the metrics, then the date-time columns.
+	// Fields holds the dimensions, then the metrics, then the date-time columns, unless columnOrder says otherwise.
 	Fields     []Field
 	PrimaryKey []string
 	// ColumnNullHandling records nulls in every column that is not NotNull, whatever the table config says.
@@ -86,6 +86,7 @@ func ParseSchema(data []byte) (*Schema, error) {
 		}
 	}
 	s.checkColumns(root)
+	s.orderColumns(root)
 	if doc.err != nil {
 		return nil, fmt.Errorf("schema: %w", doc.err)
 	}
@@ -248,6 +249,22 @@ func (s *Schema) checkColumns(root *object) {
 			root.fail("primaryKeyColumns", "names %s twice", name)
 		}
 	}
+}
+
+// orderColumns moves the columns that columnOrder names to the front, in that order. Pinot's schemas have no such key.
+func (s *Schema) orderColumns(root *object) {
+	const key = "columnOrder"
+	var first []Field
+	for _, name := range root.texts(key) {
+		i := slices.IndexFunc(s.Fields, func(f Field) bool { return f.Name == name })
+		if i < 0 {
+			root.fail(key, "there is no column %q, or it is named twice", name)
+			break
+		}
+		first = append(first, s.Fields[i])
+		s.Fields = slices.Delete(s.Fields, i, i+1)
+	}
+	s.Fields = append(first, s.Fields...)
 }
 
 // Field returns the column with exactly this name, or nil.
