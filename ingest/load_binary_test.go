@@ -285,3 +285,19 @@ func TestNaNIsAValueOnlyWhereTheFileDeclaresAFloat(t *testing.T) {
 		}
 	}
 }
+
+func TestTimesInsideADocumentKeepTheirMicroseconds(t *testing.T) {
+	type trip struct {
+		Start int64 `parquet:"start,timestamp(microsecond)"`
+		End   int64 `parquet:"end,timestamp(microsecond)"`
+	}
+	type record struct {
+		Trip trip `parquet:"trip"`
+	}
+	content := asParquet(t, []record{{trip{1_700_000_000_000_001, 1_700_000_000_001_000}}})
+	table, _ := inferTable(t, Inference{}, content)
+	got, err := table.rows(t, Options{}, "trips", content)
+	if want := []string{`{"start":1700000000000.001,"end":1700000000001}`}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

@@ -88,6 +88,13 @@ func hadoopLZ4(content []byte) (framed []byte) {
 	return framed
 }
 
+// sparkTime counts microseconds from the first Julian day in 64 bits, and then splits off the days.
+func sparkTime(micros int64) []byte {
+	const day = 86_400_000_000
+	micros += 2_440_588 * day
+	return binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint64(nil, uint64(micros%day*1000)), uint32(micros/day))
+}
+
 func TestParquetPagesOfOtherWriters(t *testing.T) {
 	int32s, seven := format.SchemaElement{Type: thrift.New(format.Int32)}, []byte{7, 0, 0, 0}
 	fixed := func(size int32) format.SchemaElement {
@@ -121,6 +128,9 @@ func TestParquetPagesOfOtherWriters(t *testing.T) {
 			`{"v":1.5} {"v":-2.0} {"v":"NaN"}`},
 		"INTERVAL": {onePage{column: interval, present: []byte{1}, values: []byte{14, 0, 0, 0, 3, 0, 0, 0, 0xed, 3, 0, 0}},
 			`{"v":"P14M3DT1.005S"}`},
+		"INT96 that wrapped around": {onePage{
+			column: format.SchemaElement{Type: thrift.New(format.Int96)}, present: []byte{1}, values: sparkTime(9_100_000_000_000_000_000),
+		}, `{"v":9100000000000000}`},
 		"LZO": {onePage{column: int32s, present: []byte{1}, values: seven, codec: format.LZO},
 			"data: column v: the Parquet codec LZO is not supported: write the file with snappy or zstd"},
 	} {

@@ -164,9 +164,10 @@ func parquetPhysical(v *parquet.Value, arena *vector.Arena) (decode.Value, error
 	case parquet.Int32, parquet.Int64:
 		return decode.Value{Kind: decode.Int, Int: parquetInt(v)}, nil
 	case parquet.Int96: // Spark's and Impala's timestamp: nanoseconds into a Julian day
+		// Both are signed, and wrap around as they did in Spark when it wrote a time in the far future.
 		const julianEpoch, microsPerDay = 2_440_588, 1000 * timefmt.Day
 		words := v.Int96()
-		micros := (int64(words[2])-julianEpoch)*microsPerDay + (int64(words[1])<<32|int64(words[0]))/1000
+		micros := (int64(int32(words[2]))-julianEpoch)*microsPerDay + (int64(words[1])<<32|int64(words[0]))/1000
 		return decode.Value{Kind: decode.Instant, Unit: timefmt.Microseconds, Int: micros}, nil
 	case parquet.Float:
 		return decode.FloatValue(decode.Float32, float64(v.Float())), nil

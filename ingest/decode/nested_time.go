@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
@@ -44,9 +45,18 @@ func (v *Value) unmark() {
 	}
 }
 
-// WithPlainTimes returns a nested value of the record with its times as whole numbers: either counts of their own
-// units, or milliseconds.
-func (r *Record) WithPlainTimes(v *Value, asCounts bool) *Value {
+// TimeForm is a way to write a time as a plain number.
+type TimeForm uint8
+
+// The forms.
+const (
+	WholeMillis TimeForm = iota
+	ExactMillis          // with a fraction, if the time has one
+	Counts               // of the time's own unit
+)
+
+// WithPlainTimes returns a nested value of the record with its times as plain numbers.
+func (r *Record) WithPlainTimes(v *Value, form TimeForm) *Value {
 	if !r.hasMarks || v.Kind != Nested {
 		return v
 	}
@@ -59,8 +69,13 @@ func (r *Record) WithPlainTimes(v *Value, asCounts bool) *Value {
 		}
 		token := Value{Kind: Number, Text: s[i:end]}
 		token.unmark()
-		if token.Kind == Instant && asCounts {
+		switch {
+		case token.Kind != Instant:
+		case form == Counts:
 			token.Kind = Int
+		case form == ExactMillis && token.HasFraction():
+			places := 3 * int(timefmt.Milliseconds-token.Unit)
+			token = Value{Kind: Number, Text: string(format.AppendScaled(nil, token.Int, places))}
 		}
 		plain, i = token.AppendJSON(plain), end
 	}

@@ -81,6 +81,11 @@ func (v *Value) Millis() int64 {
 	return v.Unit.Convert(v.Int, timefmt.Milliseconds)
 }
 
+// HasFraction reports whether an Instant lies between two milliseconds.
+func (v *Value) HasFraction() bool {
+	return v.Unit < timefmt.Milliseconds && v.Int%timefmt.Milliseconds.Convert(1, v.Unit) != 0
+}
+
 // AppendText appends v as a person would write it, without quotes.
 func (v *Value) AppendText(dst []byte) []byte {
 	switch v.Kind {

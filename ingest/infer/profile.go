@@ -131,7 +131,7 @@ func (p *profile) classify(v *decode.Value, r *reader) class {
 
 func (p *profile) addInstant(v *decode.Value) class {
 	p.instants.add(v.Millis())
-	p.micros = p.micros || v.Unit < timefmt.Milliseconds && v.Int%timefmt.Milliseconds.Convert(1, v.Unit) != 0
+	p.micros = p.micros || v.HasFraction()
 	p.nanos = p.nanos || v.Unit == timefmt.Nanoseconds && v.Int%1000 != 0
 	return instant
 }

@@ -64,7 +64,11 @@ func (r *Rows) jsonText(v *decode.Value) string {
 	if (v.Kind == decode.Text || v.Kind == decode.Cell) && decode.IsJSON(v.Text) {
 		r.scratch = decode.AppendCompact(r.scratch[:0], v.Text)
 	} else {
-		r.scratch = r.Record.WithPlainTimes(v, false).AppendJSON(r.scratch[:0])
+		form := decode.WholeMillis
+		if r.source.Typed {
+			form = decode.ExactMillis
+		}
+		r.scratch = r.Record.WithPlainTimes(v, form).AppendJSON(r.scratch[:0])
 	}
 	return vector.UnsafeText(r.scratch)
 }

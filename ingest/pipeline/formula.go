@@ -122,7 +122,11 @@ func (r *Rows) loadInput(f *formula, i int) {
 	slot := f.slots[i]
 	v, c := &r.Record.Values[slot], r.columnAt(slot)
 	if v.Kind == decode.Nested {
-		v = r.Record.WithPlainTimes(v, r.source.Times != config.TimesAsMillis)
+		form := decode.Counts
+		if r.source.Times == config.TimesAsMillis {
+			form = decode.WholeMillis
+		}
+		v = r.Record.WithPlainTimes(v, form)
 	}
 	value := typed(v)
 	if v.Kind == decode.Instant && !f.isTime[i] && v.Unit != timefmt.Milliseconds {
