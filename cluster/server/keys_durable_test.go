@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -355,4 +356,39 @@ func TestSnapshotOfReleaseOneBecomesTheFirstCheckpoint(t *testing.T) {
 	m.expect(a)
 	m.agree()
 	m.survive(a)
+}
+
+func TestDeletingMoreSegmentsThanOneChangeHolds(t *testing.T) {
+	t.Parallel()
+	m := newModel(t, fullUpsert, 1)
+	a := m.add("a")
+	m.create(layout{top: fullUpsert, rows: 2})
+	many := m.table().BatchSize() + 2
+	for i := range int64(2*many + 2) {
+		m.put(min(i, 1), version{time: i})
+	}
+	m.awaitDone(many + 1)
+	m.deleteSegments(m.segments()[1 : many+1]...)
+	a.wipe()
+	m.expect(a)
+}
+
+func TestCheckpointIsCommittedOnlyForTheFilesAndVersionsOnRecord(t *testing.T) {
+	t.Parallel()
+	m := newModel(t, fullUpsert, 1)
+	m.add("a")
+	m.create(layout{top: fullUpsert})
+	m.put(1, version{})
+	segment := m.commit()
+	offer := func(version int, hash, input string) completion.Status {
+		return must(m.ctl.Commits.Complete(background, completion.Request{
+			Kind: completion.CommitCheckpoint, TableID: m.table().ID, Inputs: completion.Inputs(map[int]string{0: input}),
+			Checkpoint: &completion.Checkpoint{Version: version, Before: 1, Hash: hash, Location: "somewhere"},
+		}))(t).Status
+	}
+	got := []completion.Status{offer(0, "a", "other"), offer(1, "b", segment.Hash), offer(0, "c", segment.Hash), offer(0, "d", segment.Hash)}
+	want := []completion.Status{completion.Hold, completion.Failed, completion.CommitSuccess, completion.Discard}
+	if committed := m.table().Partition(0).Keys.Checkpoint.Hash; !slices.Equal(got, want) || committed != "c" {
+		t.Errorf("the answers are %v, want %v; %q is committed", got, want, committed)
+	}
 }

@@ -52,8 +52,9 @@ func (x *Index) Admit(rules *Rules, batch vector.Batch) (vector.Batch, Outcome, 
 				flags.Ints[row] = 1
 			}
 		}
-		if err := x.sums.keep(row, updated); err != nil {
-			outcome.Refused = append(outcome.Refused, Refusal{row, err})
+		refusal := x.sums.keep(row, updated)
+		if refusal != nil {
+			outcome.Refused = append(outcome.Refused, *refusal)
 			continue
 		}
 		if won {

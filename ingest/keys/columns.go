@@ -94,13 +94,3 @@ func (c *columns) digest(row int, place uint32) uint64 {
 	}
 	return (sum ^ sum>>32) * odd
 }
-
-// older reports whether a row has a lower value than another in a comparison column that both set.
-func (c *columns) older(row, other int) bool {
-	for i, v := range c.compared {
-		if c.sets(i, row) && c.sets(i, other) && v.Value(row).Compare(v.Value(other)) < 0 {
-			return true
-		}
-	}
-	return false
-}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/internal/config"
 )
@@ -66,7 +68,7 @@ func TestIncrementThatOverflowsIsRefused(t *testing.T) {
 			p, without := newPartition(t, "k:INT t:LONG n:LONG x:"+column, rules), newPartition(t, "k:INT t:LONG n:LONG x:"+column, rules)
 			p.add("1 1 1 " + rows[0])
 			outcome := p.add("1 9 10 "+rows[1], "1 2 100 "+rows[2])
-			if len(outcome.Refused) != 1 || outcome.Refused[0].Row != 0 || !strings.Contains(outcome.Refused[0].Err.Error(), "column x") {
+			if len(outcome.Refused) != 1 || outcome.Refused[0].Row != 0 || outcome.Refused[0].Column != "x" {
 				t.Fatalf("refused %v", outcome.Refused)
 			}
 			without.add("1 1 1 "+rows[0], "1 2 100 "+rows[2])
@@ -103,10 +105,17 @@ func TestRefusalsAgreeWithExactSums(t *testing.T) {
 				want = append(want, row)
 			}
 		}
-		foreseen, err := p.index.Refusals(&p.rules, p.batch(rows...))
-		p.check(err)
+		var foreseen []int
+		trial := Trial{Rules: &p.rules}
+		for i, row := range rows {
+			refusal, err := trial.Try(p.index, p.batch(row))
+			p.check(err)
+			if refusal != nil {
+				foreseen = append(foreseen, i)
+			}
+		}
 		refused := p.add(rows...).Refused
-		if !slices.Equal(rowsOf(refused), want) || !slices.Equal(rowsOf(foreseen), want) {
+		if !slices.Equal(rowsOf(refused), want) || !slices.Equal(foreseen, want) {
 			t.Fatalf("step %d: refused %v and foresaw %v, want %v of %q", step, refused, foreseen, want, rows)
 		}
 		if step%7 == 0 {
@@ -153,5 +162,25 @@ func TestKeysBeyondTheirShareOfMemoryGoToFiles(t *testing.T) {
 	left, _ := os.ReadDir(dir)
 	if used := pool.Used(budget.Keys); used != 0 || len(left) > 0 {
 		t.Errorf("%d bytes and %d files are left", used, len(left))
+	}
+}
+
+func TestSnapshotOfALargeSegmentReadsBack(t *testing.T) {
+	const rows = 20_000_000
+	random, words := rand.New(rand.NewPCG(1, 1)), make([]uint64, rows/64)
+	for i := range words {
+		words[i] = random.Uint64()
+	}
+	state := &SegmentState{Sequence: 7, rows: rows, dead: roaring.FromDense(words, false), forgotten: roaring.BitmapOf(3)}
+	data, hash, err := (&Snapshot{Segments: []*SegmentState{state}}).Encode(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	read, readHash, err := DecodeSnapshot(data)
+	if err != nil || readHash != hash || !read.Segment(7).dead.Equals(state.dead) || !read.Segment(7).forgotten.Equals(state.forgotten) {
+		t.Fatalf("it reads back otherwise, with hash %s for %s: %v", readHash, hash, err)
+	}
+	if len(data) > rows/8*11/10 {
+		t.Errorf("a bit for each of %d rows takes %d bytes", rows, len(data))
 	}
 }

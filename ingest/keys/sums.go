@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/shopspring/decimal"
-	"github.com/zeebo/xxh3"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
@@ -15,8 +14,9 @@ import (
 
 // Refusal is a row of a batch that cannot be stored.
 type Refusal struct {
-	Row int
-	Err error
+	Row    int
+	Column string
+	Err    error
 }
 
 // sums works out a batch's INCREMENTs ahead of its merge, so that a row which overflows one leaves its key untouched.
@@ -24,29 +24,39 @@ type sums struct {
 	columns []sumColumn
 	stored  oldValues // for each row of the batch, the row that its key had before the batch
 	before  []location
-	first   location // of the batch's first row
+	first   location       // of the batch's first row
+	totals  []format.Value // of each column, for each row that is kept
+	old     []format.Value
 }
 
 type sumColumn struct {
 	field  *format.Field
 	fresh  *vector.Vector
 	stored vector.Vector
-	totals []format.Value // for each row that is kept
+}
+
+// Increments reports whether any column is summed, so that rows can be refused.
+func (r *Rules) Increments() bool {
+	return r.Upsert != nil && r.Upsert.Partial && slices.ContainsFunc(r.Schema.Fields, r.increments)
+}
+
+func (r *Rules) increments(field format.Field) bool {
+	return !field.Multi && r.strategy(field.Name) == config.Increment
 }
 
 // prepareSums reads the stored values that the rows of the picked columns may add to.
 func (x *Index) prepareSums(rules *Rules, batch vector.Batch, first location) error {
 	s := &x.sums
-	s.columns, s.first = s.columns[:0], first
+	s.columns, s.totals, s.first = s.columns[:0], s.totals[:0], first
 	if rules.Upsert == nil || !rules.Upsert.Partial {
 		return nil
 	}
 	for i := range rules.Schema.Fields {
 		field := &rules.Schema.Fields[i]
-		if !field.Multi && rules.strategy(field.Name) == config.Increment {
+		if rules.increments(*field) {
 			s.columns = slices.Grow(s.columns, 1)[:len(s.columns)+1] // which keeps the buffers of the last batch
 			c := &s.columns[len(s.columns)-1]
-			c.field, c.fresh, c.totals = field, batch[i], c.totals[:0]
+			c.field, c.fresh = field, batch[i]
 		}
 	}
 	if len(s.columns) == 0 {
@@ -71,40 +81,50 @@ func (x *Index) prepareSums(rules *Rules, batch vector.Batch, first location) er
 }
 
 // keep notes the totals of the next row to be kept, which updates the row at updated. If one overflows, it notes none.
-func (s *sums) keep(row int, updated location) error {
-	for i := range s.columns {
-		c := &s.columns[i]
-		total, old := valueAt(c.fresh, row), format.Value{Null: true}
-		switch {
-		case updated == nowhere:
-		case updated >= s.first:
-			old = c.totals[updated-s.first]
-		default:
-			old = valueAt(&c.stored, s.stored.row[row])
-		}
-		fits := true
-		switch {
-		case old.Null:
-		case total.Null:
-			total = old
-		default:
-			total, fits = add(old, total)
-		}
-		if !fits {
-			for j := range i {
-				s.columns[j].totals = s.columns[j].totals[:len(c.totals)]
-			}
-			return fmt.Errorf("column %s: adding to the key's value overflows %v", c.field.Name, c.field.Type)
-		}
-		c.totals = append(c.totals, total)
+func (s *sums) keep(row int, updated location) *Refusal {
+	if len(s.columns) == 0 {
+		return nil
 	}
-	return nil
+	totals, refusal := s.add(s.totals, s.valuesAt(updated, row), row)
+	if refusal == nil {
+		s.totals = totals
+	}
+	return refusal
 }
 
-func valueAt(v *vector.Vector, row int) format.Value {
-	value := v.Value(row)
-	value.Null = v.IsNull(row)
-	return value
+// valuesAt returns the values of the row that a row of the batch updates, if there is one. They last until the next call.
+func (s *sums) valuesAt(updated location, row int) []format.Value {
+	switch {
+	case updated == nowhere:
+		return nil
+	case updated >= s.first:
+		return s.totals[int(updated-s.first)*len(s.columns):][:len(s.columns)]
+	}
+	s.old = s.old[:0]
+	for i := range s.columns {
+		s.old = append(s.old, s.columns[i].stored.Value(s.stored.row[row]))
+	}
+	return s.old
+}
+
+// add appends to dst the totals of a row and of old, which may be empty.
+func (s *sums) add(dst, old []format.Value, row int) ([]format.Value, *Refusal) {
+	for i := range s.columns {
+		c := &s.columns[i]
+		total, fits := c.fresh.Value(row), true
+		switch {
+		case len(old) == 0 || old[i].Null:
+		case total.Null:
+			total = old[i]
+		default:
+			total, fits = add(old[i], total)
+		}
+		if !fits {
+			return nil, &Refusal{row, c.field.Name, fmt.Errorf("adding it to the key's value overflows %v", c.field.Type)}
+		}
+		dst = append(dst, total)
+	}
+	return dst, nil
 }
 
 // add sums in the column's own type, and reports whether the sum fits it.
@@ -140,37 +160,4 @@ func addDecimals(a, b string) (string, error) {
 		sum = sum.Add(term)
 	}
 	return format.EncodeDecimal(sum.String())
-}
-
-// Refusals returns the rows that Admit would refuse, and changes nothing.
-func (x *Index) Refusals(rules *Rules, batch vector.Batch) (refused []Refusal, err error) {
-	const first = nowhere - math.MaxUint32 // after every stored row
-	x.columns.pick(rules, rules.Schema, batch)
-	if err := x.prepareSums(rules, batch, first); err != nil || len(x.sums.columns) == 0 {
-		return nil, err
-	}
-	// The batch's winners so far, by key, stand in for the changes that Admit would make to the entries.
-	winners, keptRows := map[xxh3.Uint128][]int{}, map[int]location{}
-	for row, hash := range x.columns.hashes {
-		updated, e, earlier := nowhere, x.table.lookup(hash), winners[hash]
-		if e != nil && !x.beats(row, e) || slices.ContainsFunc(earlier, func(other int) bool { return x.columns.older(row, other) }) {
-			continue
-		}
-		switch {
-		case len(earlier) > 0 && !x.columns.isDelete(row) && !x.columns.isDelete(earlier[len(earlier)-1]):
-			updated = keptRows[earlier[len(earlier)-1]]
-		case len(earlier) == 0 && e != nil:
-			updated = x.updates(row, e)
-		}
-		if err := x.sums.keep(row, updated); err != nil {
-			refused = append(refused, Refusal{row, err})
-			continue
-		}
-		keptRows[row] = first + location(len(keptRows))
-		if len(x.isText) == 1 { // with one comparison column, the last winner outranks the others
-			earlier = earlier[:0]
-		}
-		winners[hash] = append(earlier, row)
-	}
-	return refused, nil
 }

@@ -79,7 +79,7 @@ func (d *decoder) decode(ctx context.Context, batch vector.Batch, messages []str
 func (d *decoder) reject(refused []keys.Refusal) {
 	for _, refusal := range refused {
 		next, _ := slices.BinarySearch(d.firstRows, refusal.Row+1)
-		d.rejections = append(d.rejections, rejection{next - 1, refusal.Err})
+		d.rejections = append(d.rejections, rejection{next - 1, refusalError(refusal)})
 	}
 	slices.SortStableFunc(d.rejections, func(a, b rejection) int { return a.index - b.index })
 	d.rejections = slices.CompactFunc(d.rejections, func(a, b rejection) bool { return a.index == b.index })

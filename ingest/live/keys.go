@@ -125,26 +125,6 @@ func (k *keyFollower) admit(rows *content, rules *keyRules, batch vector.Batch) 
 	return nil, err
 }
 
-// refusals returns the rows of a batch that the keys of a push table would refuse as they stand. It sees nothing of the
-// rows that wait in the log, and returns none while the keys are being loaded, so the consumer has the last word.
-func (t *Table) refusals(spec Spec, batch vector.Batch) []keys.Refusal {
-	t.mu.RLock()
-	defer t.mu.RUnlock()
-	p := t.partitions[0]
-	if p == nil || spec.Config.Upsert == nil || !spec.Config.Upsert.Partial {
-		return nil
-	}
-	k, rules := p.keys, newKeyRules(spec)
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	_, gap := k.firstGap()
-	if gap != nil || k.shape != rules.shape {
-		return nil
-	}
-	refused, _ := k.index.Refusals(&rules.Rules, batch) // damage is for the consumer to report
-	return refused
-}
-
 func (t *Table) sumOverKeys(measure func(*keys.Index) int) (sum int64) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()

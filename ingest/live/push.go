@@ -42,7 +42,8 @@ func (t *Table) Push(ctx context.Context, request PushRequest) (Pushed, error) {
 	if err != nil {
 		return Pushed{}, err
 	}
-	options, store := pushcheck.Options{MaxErrors: request.MaxErrors}, t.appendToLog
+	options := pushcheck.Options{MaxErrors: request.MaxErrors, Admit: t.overflowCheck(ctx, spec, request)}
+	store := t.appendToLog
 	if !spec.Config.Pushed() {
 		if _, options.MaxMessageBytes, err = t.writable(spec); err != nil {
 			return Pushed{}, err

@@ -65,6 +65,13 @@ func (l *Log) Append(ctx context.Context, key string, lines []byte) (Receipt, er
 	return Receipt{Rows: int(r.frame.rows), Range: span, Duplicate: r.duplicate}, nil
 }
 
+// HasKey reports whether a request with this idempotency key may have been appended within the window.
+func (l *Log) HasKey(key string) bool {
+	defer l.takeTurn()()
+	_, known := l.keys.frames[hashKey(key)]
+	return known
+}
+
 func (l *Log) commitQueue() {
 	l.mu.Lock()
 	group := l.queue

@@ -287,3 +287,8 @@ func TestIntegrationKafkaNewPartitionsAreReadFromTheirStart(t *testing.T) {
 }
 
 func TestIntegrationKafkaChangeEventsGiveTheirTable(t *testing.T) { mirrorOrders(t, testkit.Kafka(t)) }
+
+func TestIntegrationKeysThatMoveWithAGrownTopicAreNotStored(t *testing.T) {
+	t.Parallel()
+	growKeyedTopic(t, testkit.Kafka(t))
+}
