@@ -45,6 +45,8 @@ type cluster struct {
 	links                map[*apitest.Process]links
 	// produced is how many rows each partition of the topic has.
 	produced atomic.Int64
+	// backedUp says that backups have forced commits.
+	backedUp bool
 }
 
 // links are a node's own ways to the services.
@@ -155,15 +157,15 @@ func (c *cluster) awaitRows() {
 	}
 }
 
-// expectAtRest waits until the table is as if nothing had gone wrong. Only full segments are sealed, so their
-// ranges are known.
+// expectAtRest waits until the table is as if nothing had gone wrong.
 func (c *cluster) expectAtRest() {
 	c.Helper()
 	c.awaitRows()
 	apitest.Eventually(c, func() error {
-		all, want := segments(c, c.controllers[0].Client), partitions*(int(c.produced.Load())/segmentRows+1)
-		if len(all) != want {
-			return fmt.Errorf("there are %d segments, want %d", len(all), want)
+		all := segments(c, c.controllers[0].Client)
+		want, err := c.expectedSegments(all)
+		if err != nil {
+			return err
 		}
 		states := apitest.Decode[map[string]map[string]map[string]string](c, c.controllers[0].Get("/tables/events/externalview"))["REALTIME"]
 		var files []map[string]string
@@ -171,7 +173,7 @@ func (c *cluster) expectAtRest() {
 			files = append(files, filesUnder(c, server.Dir))
 		}
 		for name, s := range all {
-			if err := c.checkSegment(name, s, states[name], files); err != nil {
+			if err := c.checkSegment(name, s, want[name], states[name], files); err != nil {
 				return fmt.Errorf("segment %s, %+v: %w", name, s, err)
 			}
 		}
@@ -182,12 +184,41 @@ func (c *cluster) expectAtRest() {
 	}
 }
 
-func (c *cluster) checkSegment(name string, s segment, states map[string]string, files []map[string]string) error {
-	var sequence int
-	_, _ = fmt.Sscanf(strings.Split(name, "__")[2], "%d", &sequence)
-	want, state := segment{Status: "IN_PROGRESS", Start: sequence * segmentRows}, "CONSUMING"
-	if want.Start+segmentRows <= int(c.produced.Load()) {
-		want, state = segment{"DONE", want.Start, want.Start + segmentRows, segmentRows, s.Hash, cmp.Or(s.Location, "a location")}, "ONLINE"
+// expectedSegments returns what each segment should be, by name. Their ranges adjoin, and each is full unless a backup
+// has cut it short.
+func (c *cluster) expectedSegments(all map[string]segment) (map[string]segment, error) {
+	names := map[[2]int]string{}
+	for name := range all {
+		var partition, sequence int
+		_, _ = fmt.Sscanf(name, "events__%d__%d", &partition, &sequence)
+		names[[2]int{partition, sequence}] = name
+	}
+	want := map[string]segment{}
+	for partition := range partitions {
+		for sequence, start := 0, 0; ; sequence++ {
+			name := names[[2]int{partition, sequence}]
+			s, end := all[name], start+segmentRows
+			if c.backedUp && s.Status == "DONE" {
+				end = min(end, s.End)
+			}
+			if end > int(c.produced.Load()) {
+				want[name] = segment{Status: "IN_PROGRESS", Start: start}
+				break
+			}
+			s.Status, s.Start, s.End, s.Rows, s.Location = "DONE", start, end, end-start, cmp.Or(s.Location, "a location")
+			want[name], start = s, end
+		}
+	}
+	if _, lacking := want[""]; lacking || len(want) != len(all) {
+		return nil, fmt.Errorf("the segments are %v, want %v", all, want)
+	}
+	return want, nil
+}
+
+func (c *cluster) checkSegment(name string, s, want segment, states map[string]string, files []map[string]string) error {
+	state := "CONSUMING"
+	if want.Status == "DONE" {
+		state = "ONLINE"
 	}
 	if s != want {
 		return fmt.Errorf("want %+v", want)

@@ -30,6 +30,7 @@ func (c *cluster) awaitSegments(what string, n int, counts func(segment) bool) {
 }
 
 func TestIntegrationSegmentsWhoseEveryReplicaIsLostWhileCommittingAreReplayed(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t)
 	for _, server := range c.servers {
 		server.Kill()
@@ -51,6 +52,7 @@ func TestIntegrationSegmentsWhoseEveryReplicaIsLostWhileCommittingAreReplayed(t 
 }
 
 func TestIntegrationFilesThatOnlyReplicasHadAreReplayedOnceThoseAreLostToo(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t)
 	c.deepStore.Cut()
 	c.produce(segmentRows + 10)
@@ -67,6 +69,7 @@ func TestIntegrationFilesThatOnlyReplicasHadAreReplayedOnceThoseAreLostToo(t *te
 }
 
 func TestIntegrationQueriesGoOnWhileZooKeeperIsFrozenAtARollover(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t)
 	c.produce(segmentRows - 10)
 	c.awaitRows()
@@ -87,6 +90,7 @@ func TestIntegrationQueriesGoOnWhileZooKeeperIsFrozenAtARollover(t *testing.T) {
 }
 
 func TestIntegrationALeaderAndAServerWhoseSessionsExpiredComeBack(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t)
 	leader, other := c.leader()
 	leader.Signal(syscall.SIGSTOP)
@@ -138,6 +142,7 @@ func TestIntegrationARollingRestartAndADrainUnderLoadFailNoQuery(t *testing.T) {
 }
 
 func TestIntegrationABackupOfAClusterIsRestoredOnOneNodeAndReadsOn(t *testing.T) {
+	t.Parallel()
 	c := startCluster(t)
 	c.produce(segmentRows + 10)
 	c.awaitRows()

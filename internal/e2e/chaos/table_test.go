@@ -60,12 +60,14 @@ func takeCensus(c apitest.Client) (got census) {
 
 // segment is a segment's metadata.
 type segment struct {
-	Status   string `json:"segment.realtime.status"`
-	Start    int    `json:"segment.realtime.startOffset,string"`
-	End      int    `json:"segment.realtime.endOffset,string"`
-	Rows     int    `json:"segment.total.docs,string"`
-	Hash     string `json:"segment.hash"`
-	Location string `json:"segment.download.url"`
+	Status    string `json:"segment.realtime.status"`
+	Start     int    `json:"segment.realtime.startOffset,string"`
+	End       int    `json:"segment.realtime.endOffset,string"`
+	Rows      int    `json:"segment.total.docs,string"`
+	StartTime int64  `json:"segment.start.time,string"`
+	EndTime   int64  `json:"segment.end.time,string"`
+	Hash      string `json:"segment.hash"`
+	Location  string `json:"segment.download.url"`
 }
 
 func segments(t testing.TB, c apitest.Client) map[string]segment {
