@@ -93,8 +93,7 @@ type Lagging struct {
 	Transient bool
 }
 
-// Lagging returns nil if a snapshot taken after the call has all that the partition held limit ago, or lists the
-// partition's tail as missing.
+// Lagging returns nil if a snapshot taken after the call has all that the partition held limit ago.
 func (t *Table) Lagging(ctx context.Context, partition int, limit time.Duration) *Lagging {
 	lagging, pushedUpTo := t.lagging(partition, limit)
 	if pushedUpTo != "" {
@@ -119,12 +118,10 @@ func (t *Table) lagging(partition int, limit time.Duration) (_ *Lagging, pushedU
 		return nil, ""
 	}
 	r, problem := p.consuming(), p.problem()
-	if r != nil && r.gap(unbounded) != nil {
-		return nil, ""
-	}
 	if pushed {
-		// No link can stall, and a full log holds its writers back, so only a consumer in trouble is behind for long.
-		if problem == nil || r == nil {
+		// No link can stall, and a full log holds its writers back, so only a consumer that is in trouble, or has
+		// just started, is behind for long.
+		if known && problem == nil || r == nil {
 			return nil, ""
 		}
 		pushedUpTo = p.progress.describe(r.segment.Stream.Start).Offset
@@ -136,7 +133,8 @@ func (t *Table) lagging(partition int, limit time.Duration) (_ *Lagging, pushedU
 	if problem != nil {
 		return &Lagging{Cause: cause + ": " + problem.Error()}, pushedUpTo
 	}
-	return &Lagging{cause, r != nil && time.Since(r.segment.Created) < startTime}, pushedUpTo
+	starting := r != nil && (r.state.consumption == catchingUp || time.Since(r.segment.Created) < startTime)
+	return &Lagging{cause, starting}, pushedUpTo
 }
 
 // startTime is how long a new segment's consumer may take to connect and read.
