@@ -31,6 +31,8 @@ type Options struct {
 	Peers   upkeep.Peers
 	// Lookup resolves ${NAME} in stream settings.
 	Lookup func(name string) (string, bool)
+	// Dialect is that of a new table's transforms, unless its config names one. It is empty if the operator chose none.
+	Dialect string
 	// ReplaceAfter is how long a server may be down before its replicas are made again elsewhere. Zero means 5 minutes.
 	ReplaceAfter time.Duration
 	Metrics      *metrics.Registry
@@ -112,7 +114,7 @@ func assemble(opts Options) *Controller {
 	c.supervisor = &supervisor{leader: l, commits: c.Commits, replaceAfter: opts.ReplaceAfter}
 	c.Schemas = &Schemas{l, c.supervisor}
 	c.retention = upkeep.NewRetention(l, c.Replacements, purger, opts.Servers)
-	c.Tables = &Tables{l, c.streams, c.supervisor, purger}
+	c.Tables = &Tables{l, c.streams, c.supervisor, purger, opts.Dialect}
 	c.Segments = &Segments{l, opts.Deep, c.Mirror, opts.Staging, c.supervisor, c.Replacements, purger}
 	c.Consumption = &Consumption{l, c.streams, c.supervisor}
 	c.Servers = &Servers{l, c.supervisor}

@@ -20,6 +20,7 @@ type Tables struct {
 	streams    *streams
 	supervisor *supervisor
 	purger     *upkeep.Purger
+	dialect    string
 }
 
 // Add creates a table whose schema exists. A realtime table is consuming by the time that the call returns.
@@ -174,6 +175,9 @@ func (ts *Tables) spec(v *meta.View, req tablesRequest, table *config.Table) (*m
 		stored = old.Config
 	}
 	table, err := table.KeepSecrets(stored)
+	if err == nil {
+		table, err = table.WithDialect(stored, ts.dialect)
+	}
 	if err == nil && stored != nil {
 		err = cmp.Or(table.CheckUpdate(stored), checkDimension(old, table))
 	}

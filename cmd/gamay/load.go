@@ -65,7 +65,7 @@ func (c *loadCommand) run(command *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := c.completeConfigs(ctx); err != nil {
+	if err := c.completeConfigs(ctx, stored.table); err != nil {
 		return err
 	}
 	if err := c.show(command, stored.table == nil); err != nil {

@@ -36,7 +36,7 @@ Without --schema and --table-config, types, a time column and indexes are inferr
 
 func buildSegments(command *cobra.Command, load *fileLoad, out string) error {
 	inferred := load.schema == nil
-	if err := load.completeConfigs(command.Context()); err != nil {
+	if err := load.completeConfigs(command.Context(), nil); err != nil {
 		return err
 	}
 	if inferred {

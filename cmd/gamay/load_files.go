@@ -107,8 +107,8 @@ func (l *fileLoad) open(command *cobra.Command, args []string) (err error) {
 	return err
 }
 
-// completeConfigs makes up the configs that neither the user nor the server has given.
-func (l *fileLoad) completeConfigs(ctx context.Context) (err error) {
+// completeConfigs makes up the configs that neither the user nor the server has given. stored is the server's.
+func (l *fileLoad) completeConfigs(ctx context.Context, stored *config.Table) (err error) {
 	if l.schema == nil {
 		var inferred *config.Table
 		if l.schema, inferred, err = l.infer(ctx); err != nil {
@@ -120,6 +120,10 @@ func (l *fileLoad) completeConfigs(ctx context.Context) (err error) {
 		if l.table, err = plainTable(l.schema, int(max(l.replication, 1))); err != nil {
 			return err
 		}
+	}
+	// Rows are built before a new table is created, so its dialect is settled here.
+	if l.table, err = l.table.WithDialect(stored, ""); err != nil {
+		return err
 	}
 	return l.table.Validate(l.schema)
 }

@@ -71,7 +71,7 @@ func (s *service) declareCluster(flags *pflag.FlagSet) {
 
 func (s *service) declareLimits(flags *pflag.FlagSet) {
 	queries := &s.node.Queries
-	flags.StringVar(&queries.Dialect, "dialect", "", "SQL of the queries that do not choose one: standard (the default) or pinot")
+	flags.StringVar(&queries.Dialect, "dialect", "", "SQL of the queries and new transforms that do not choose one: standard (the default) or pinot")
 	flags.Var((*byteSize)(&s.node.MemoryLimit), "memory-limit", "memory for the process, apart from mapped files (default: 75% of the machine's)")
 	flags.Var((*byteSize)(&queries.Memory), "query-memory-total", "memory for all running queries (default: 40% of the limit)")
 	flags.Var((*byteSize)(&queries.QueryMemory), "query-memory", "memory for one query (default: half of the total)")

@@ -46,8 +46,10 @@ type Value struct {
 	Kind   Kind
 	Origin Origin
 	Unit   timefmt.Unit
-	Int    int64
-	Text   string
+	// Computed marks an Instant that no source holds as a count, such as the result of a transform.
+	Computed bool
+	Int      int64
+	Text     string
 }
 
 // FloatValue returns a value of kind Float32 or Float64.
@@ -71,6 +73,14 @@ func (v *Value) Whole() (int64, bool) {
 	}
 	n, err := strconv.ParseInt(v.Text, 10, 64)
 	return n, err == nil
+}
+
+// Count returns an Instant as a number: the count that its source holds. A computed timestamp is milliseconds, as in SQL.
+func (v *Value) Count() int64 {
+	if v.Computed && v.Unit < timefmt.Milliseconds {
+		return v.Millis()
+	}
+	return v.Int
 }
 
 // Millis returns an Instant in milliseconds, rounded down.

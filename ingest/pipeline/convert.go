@@ -147,7 +147,7 @@ func (r *Rows) fromTyped(c *column, v *decode.Value) (format.Value, error) {
 	case v.Kind == decode.Instant && c.Type.Numeric() && v.Unit < timefmt.Milliseconds && r.source.Times == config.TimesAsMillis:
 		value = format.Value{Type: format.Long, Int: v.Millis()}
 	case v.Kind == decode.Instant:
-		value = format.Value{Type: format.Long, Int: v.Int} // the count that the source holds
+		value = format.Value{Type: format.Long, Int: v.Count()}
 	case math.IsNaN(value.Float) && c.Type.Kind() != format.KindFloat:
 		return c.null, nil
 	case value.Type.Kind() == format.KindFloat && c.Type.Kind() == format.KindInt && c.Type != format.Boolean:

@@ -7,6 +7,7 @@ import (
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
 	"github.com/gamaydb/gamay/internal/timefmt"
@@ -29,12 +30,13 @@ type formula struct {
 	// inputs holds a row: each input as one value, then each as an array, then the time.
 	inputs vector.Batch
 	// types has the type of each vector of inputs but the last, or 0 if it has no value.
-	types    []byte
-	bindings map[string]*binding
+	types    []format.Type
+	bindings []*binding // the latest first
 }
 
 // binding is an expression bound to types. With neither an evaluator nor an error, its result is null.
 type binding struct {
+	types     []format.Type
 	evaluator *expr.Evaluator
 	err       error
 }
@@ -44,10 +46,10 @@ const maxBindings = 256
 
 // newFormula prepares an expression whose result goes into target, or into no column if that is nil.
 func (r *Rows) newFormula(e *config.Expression, target *column) *formula {
-	f := &formula{Expression: e, inputOf: map[*sql.Expr]int{}, bindings: map[string]*binding{}}
+	f := &formula{Expression: e, inputOf: map[*sql.Expr]int{}}
 	r.findInputs(f, target)
 	n := len(f.slots)
-	f.numeric, f.types = make([]bool, n), make([]byte, 2*n)
+	f.numeric, f.types = make([]bool, n), make([]format.Type, 2*n)
 	for range 2*n + 1 {
 		f.inputs = append(f.inputs, new(vector.Vector))
 	}
@@ -100,14 +102,7 @@ func (r *Rows) evaluate(f *formula) (*vector.Vector, error) {
 	now.Reset(format.Long, false)
 	now.Append(format.Value{Int: r.now})
 
-	b := f.bindings[string(f.types)]
-	if b == nil {
-		if len(f.bindings) == maxBindings {
-			clear(f.bindings)
-		}
-		b = f.bind()
-		f.bindings[string(f.types)] = b
-	}
+	b := f.binding()
 	if b.evaluator == nil {
 		return nil, b.err
 	}
@@ -116,6 +111,19 @@ func (r *Rows) evaluate(f *formula) (*vector.Vector, error) {
 		return nil, err
 	}
 	return result, nil
+}
+
+// binding returns the expression as bound to the present types.
+func (f *formula) binding() *binding {
+	for _, b := range f.bindings {
+		if slices.Equal(b.types, f.types) {
+			return b
+		}
+	}
+	b := f.bind()
+	b.types = slices.Clone(f.types)
+	f.bindings = slices.Insert(f.bindings[:min(len(f.bindings), maxBindings-1)], 0, b)
+	return b
 }
 
 func (r *Rows) loadInput(f *formula, i int) {
@@ -129,8 +137,12 @@ func (r *Rows) loadInput(f *formula, i int) {
 		v = r.Record.WithPlainTimes(v, form)
 	}
 	value := typed(v)
-	if v.Kind == decode.Instant && !f.isTime[i] && v.Unit != timefmt.Milliseconds {
-		value = format.Value{Type: format.Long, Int: v.Int}
+	switch {
+	case v.Kind != decode.Instant:
+	case f.isTime[i] && f.Dialect.TypedTimes:
+		value = exactTime(v)
+	case !f.isTime[i] && (v.Unit != timefmt.Milliseconds || f.Dialect.TypedTimes):
+		value = format.Value{Type: format.Long, Int: v.Count()}
 	}
 	// A cell has no type of its own, so it takes its column's.
 	if v.Kind == decode.Cell && c != nil && !c.Multi && (c.Type.Numeric() || c.Type == format.Boolean) {
@@ -146,9 +158,9 @@ func (r *Rows) loadInput(f *formula, i int) {
 	}
 	f.inputs[i].Reset(value.Type, false)
 	f.inputs[i].Append(value)
-	f.types[i] = byte(value.Type)
+	f.types[i] = value.Type
 	if multi := c != nil && c.Multi; multi || v.IsArray() {
-		f.types[len(f.slots)+i] = byte(r.loadArray(f.inputs[len(f.slots)+i], v, c))
+		f.types[len(f.slots)+i] = r.loadArray(f.inputs[len(f.slots)+i], v, c)
 	}
 }
 
@@ -185,9 +197,21 @@ func (r *Rows) loadArray(dst *vector.Vector, v *decode.Value, c *column) format.
 	return t
 }
 
-// bind binds the expression to the present types. An array is JSON to some functions and multi-value to others,
-// so each choice is tried in turn, starting with all of them multi-value.
+// bind binds the expression to the present types. The standard dialect refuses to compare text with a number, but a
+// record's types are its producer's choice, and the row must not be lost for it.
 func (f *formula) bind() *binding {
+	rules := f.Dialect
+	b := f.bindIn(rules)
+	if b.evaluator == nil && rules.StrictTypes {
+		rules.StrictTypes = false
+		return f.bindIn(rules)
+	}
+	return b
+}
+
+// bindIn tries each array as multi-value and as JSON, since functions take one or the other. It starts with all of
+// them multi-value.
+func (f *formula) bindIn(rules dialect.Dialect) *binding {
 	const maxArrays = 8
 	n := len(f.slots)
 	var arrays []int
@@ -199,7 +223,7 @@ func (f *formula) bind() *binding {
 	var err error
 	for asText := range 1 << len(arrays) {
 		var bound *expr.Expr
-		bound, err = f.bindWith(func(input int) bool {
+		bound, err = f.bindWith(rules, func(input int) bool {
 			position := slices.Index(arrays, input)
 			return position >= 0 && asText>>position&1 == 0
 		})
@@ -213,10 +237,10 @@ func (f *formula) bind() *binding {
 	return &binding{err: err}
 }
 
-func (f *formula) bindWith(multi func(input int) bool) (*expr.Expr, error) {
+func (f *formula) bindWith(rules dialect.Dialect, multi func(input int) bool) (*expr.Expr, error) {
 	n := len(f.slots)
 	now := expr.Input(2*n, format.Long, false)
-	scope := expr.Scope{NullHandling: true}
+	scope := expr.Scope{Dialect: rules, NullHandling: true}
 	scope.Resolve = func(node *sql.Expr) (*expr.Expr, error) {
 		switch {
 		case node.Kind == sql.Call && node.Name == "now":
@@ -230,9 +254,9 @@ func (f *formula) bindWith(multi func(input int) bool) (*expr.Expr, error) {
 		case f.types[i] == 0:
 			return expr.Constant(format.Value{Null: true}), nil
 		case multi(i):
-			return expr.Input(n+i, format.Type(f.types[n+i]), true), nil
+			return expr.Input(n+i, f.types[n+i], true), nil
 		default:
-			return expr.Input(i, format.Type(f.types[i]), false), nil
+			return expr.Input(i, f.types[i], false), nil
 		}
 	}
 	return expr.Bind(f.Tree, scope)

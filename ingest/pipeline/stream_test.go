@@ -332,5 +332,6 @@ func TestMapsFillTheirKeysAndValuesColumns(t *testing.T) {
 		`{"m": { "b" : 2, "a\n": 10 , "c": 3 }}`, "a\n,b,c|10,2,3",
 		`{"m": {"a": 1}, "m__KEYS": ["own"]}`, `own|1`,
 		`{"m": {}}`, `|`,
+		`{}`, `NULL(null)|NULL(-2147483648)`,
 	)
 }

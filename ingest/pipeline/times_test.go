@@ -20,7 +20,9 @@ func expectOfTimes(t *testing.T, columns, ingestion, want string, properties ...
 	t.Helper()
 	pair := binary.AppendVarint(binary.AppendVarint(nil, micros), days)
 	properties = append(properties, "decoder.class.name", "avro", "decoder.prop.schema", timesSchema)
-	newTestStream(t, columns, ingestion, properties...).expect(t, string(pair)+string(pair), want)
+	for _, dialect := range []string{"pinot", "standard"} {
+		newTestStream(t, columns, `"dialect": "`+dialect+`", `+ingestion, properties...).expect(t, string(pair)+string(pair), want)
+	}
 }
 
 func TestTransformsSeeATimesCountUnlessTheyWantATime(t *testing.T) {

@@ -107,7 +107,7 @@ func untyped(v format.Value, arena *vector.Arena) decode.Value {
 	case v.Type == format.Boolean:
 		return decode.Value{Kind: decode.Bool, Int: v.Int}
 	case v.Type.IsTime():
-		return decode.Value{Kind: decode.Instant, Unit: instantUnits[v.Type], Int: v.Int}
+		return decode.Value{Kind: decode.Instant, Unit: instantUnits[v.Type], Computed: true, Int: v.Int}
 	case v.Type == format.Interval:
 		return decode.Value{Kind: decode.Int, Int: v.Int / 1000}
 	case v.Type.Kind() == format.KindInt && !v.Type.IsDecimal():

@@ -36,6 +36,9 @@ func (t *Table) completeMirror(root *object) {
 	// A row that sets none of several comparison columns replaces whatever came before it, as a tombstone must.
 	t.Upsert.Comparison = []string{PositionColumn, LSNColumn}
 	t.Upsert.DeleteColumn = cmp.Or(t.Upsert.DeleteColumn, deletedColumn)
+	t.NullHandling = true
+	// A time that the source holds is no mistake, however far off. It matters only if it decides retention.
+	t.Ingestion.SegmentTimeCheck = root.child("ingestionConfig").flag("segmentTimeValueCheck", t.Retention > 0)
 	if t.Selector != MultiStageReplicaGroup {
 		t.Selector = StrictReplicaGroup
 	}

@@ -14,7 +14,8 @@ import (
 
 // Expression is a transform or a filter.
 type Expression struct {
-	Tree *sql.Expr
+	Tree    *sql.Expr
+	Dialect dialect.Dialect
 	// Inputs names the fields that it reads. They are a source's, and need not be columns.
 	Inputs []string
 }
@@ -31,7 +32,7 @@ var unrepeatable = []string{"rand", "random", "uuid"}
 var groovyCall = regexp.MustCompile(`(?i)^\s*groovy\s*\(`)
 
 // readExpression returns nil if key is absent.
-func readExpression(o *object, key string) *Expression {
+func readExpression(o *object, key string, d dialect.Dialect) *Expression {
 	text := o.text(key)
 	if groovyCall.MatchString(text) {
 		o.fail(key, "Groovy is not supported: write the expression in SQL, with CASE and the built-in functions")
@@ -39,12 +40,12 @@ func readExpression(o *object, key string) *Expression {
 	if text == "" || o.doc.err != nil {
 		return nil
 	}
-	tree, err := sql.ParseExprIn(text, dialect.Pinot)
+	tree, err := sql.ParseExprIn(text, d)
 	if err != nil {
 		o.fail(key, "%v", err)
 		return nil
 	}
-	e := &Expression{Tree: tree}
+	e := &Expression{Tree: tree, Dialect: d}
 	sql.Walk(tree, func(node *sql.Expr) bool {
 		switch {
 		case node.Kind == sql.Column && !slices.Contains(e.Inputs, FieldName(node)):
@@ -71,7 +72,7 @@ func (e *Expression) check() error {
 	const maxArrays = 8
 	var first error
 	for arrays := range 1 << min(len(e.Inputs), maxArrays) {
-		_, err := expr.Bind(e.Tree, expr.Scope{NullHandling: true, Resolve: func(node *sql.Expr) (*expr.Expr, error) {
+		_, err := expr.Bind(e.Tree, expr.Scope{Dialect: e.Dialect, NullHandling: true, Resolve: func(node *sql.Expr) (*expr.Expr, error) {
 			if node.Kind != sql.Column {
 				return nil, nil
 			}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gamaydb/gamay/internal/dialect"
 )
 
 // Ingestion says how a source's records become rows.
@@ -17,6 +19,7 @@ type Ingestion struct {
 	RowTimeCheck, SegmentTimeCheck bool
 
 	transforms []Transform
+	dialect    string // as the config names it, or empty
 }
 
 // Flatten turns the members of nested objects into fields of their own.
@@ -28,8 +31,13 @@ type Flatten struct {
 
 func readIngestion(root *object) Ingestion {
 	o := root.child("ingestionConfig")
+	name, rules := choice(o, dialectKey, "", "standard", "pinot"), dialect.Pinot
+	if name == "standard" {
+		rules = dialect.Standard
+	}
 	in := Ingestion{
-		Filter:           readExpression(o.child("filterConfig"), "filterFunction"),
+		dialect:          name,
+		Filter:           readExpression(o.child("filterConfig"), "filterFunction", rules),
 		ContinueOnError:  o.flag("continueOnError", false),
 		RowTimeCheck:     o.flag("rowTimeValueCheck", false),
 		SegmentTimeCheck: o.flag("segmentTimeValueCheck", true),
@@ -40,7 +48,7 @@ func readIngestion(root *object) Ingestion {
 		if slices.ContainsFunc(in.transforms, func(earlier Transform) bool { return earlier.Column == column }) {
 			transform.fail("columnName", "%s already has a transform", column)
 		}
-		in.transforms = append(in.transforms, Transform{column, readExpression(transform, "transformFunction")})
+		in.transforms = append(in.transforms, Transform{column, readExpression(transform, "transformFunction", rules)})
 	}
 	if nested := o.child("complexTypeConfig"); nested.exists() {
 		in.Flatten = &Flatten{

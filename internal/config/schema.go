@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
@@ -106,7 +107,7 @@ func (s *Schema) addField(o *object, role format.Role, fieldType string) {
 			Multi: !o.flag("singleValueField", true),
 		},
 		NotNull:   o.flag("notNull", false),
-		transform: readExpression(o, "transformFunction"),
+		transform: readExpression(o, "transformFunction", dialect.Pinot),
 	}
 	if err := checkColumnName(f.Name); err != nil {
 		o.fail("name", "%v", err)

@@ -26,10 +26,10 @@ import (
 // The source is a PostgreSQL table: orders (id bigint PRIMARY KEY, total numeric(12, 2), due date, placed timestamp).
 const (
 	ordersSchema = `{"schemaName": "events", "primaryKeyColumns": ["id"],
-		"dimensionFieldSpecs": [{"name": "id", "dataType": "LONG"}, {"name": "due", "dataType": "TIMESTAMP"}],
-		"metricFieldSpecs": [{"name": "total", "dataType": "BIG_DECIMAL"}],
-		"dateTimeFieldSpecs": [{"name": "placed", "dataType": "LONG", "format": "EPOCH|MICROSECONDS", "granularity": "1:SECONDS"}]}`
-	ordersQuery = "SELECT id, CAST(total * 100 AS LONG), toEpochDays(due), CAST(placed AS LONG) FROM events ORDER BY id LIMIT 1000"
+		"dimensionFieldSpecs": [{"name": "id", "dataType": "LONG"}, {"name": "due", "dataType": "DATE"}],
+		"metricFieldSpecs": [{"name": "total", "dataType": "DECIMAL(12,2)"}],
+		"dateTimeFieldSpecs": [{"name": "placed", "dataType": "TIMESTAMP(6)"}]}`
+	ordersQuery = "SELECT id, CAST(total AS STRING), due, placed FROM events ORDER BY id LIMIT 1000"
 
 	connectRow = `"type": "struct", "optional": true, "fields": [{"field": "id", "type": "int64"},
 		{"field": "total", "type": "bytes", "name": "org.apache.kafka.connect.data.Decimal", "parameters": {"scale": "2"}},
@@ -52,6 +52,18 @@ const (
 )
 
 type order struct{ cents, due, placed int64 }
+
+// row returns what ordersQuery gives for an order.
+func (o order) row(id int64) string {
+	due, placed := time.Unix(o.due*24*60*60, 0).UTC(), time.UnixMicro(o.placed).UTC()
+	return fmt.Sprintf("[%d,%q,%q,%q]", id, o.total(), due.Format(time.DateOnly), placed.Format(time.DateTime+".999999"))
+}
+
+func (o order) total() string { return decimal.New(o.cents, -2).StringFixed(2) }
+
+func (o order) unscaled() string {
+	return base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint64(nil, uint64(o.cents)))
+}
 
 // A change is an event of the source table, or a tombstone if it has no op.
 type change struct {
@@ -87,7 +99,7 @@ func history(steps int) (changes []change, rows string) {
 	}
 	var list []string
 	for _, id := range slices.Sorted(maps.Keys(table)) {
-		list = append(list, fmt.Sprintf("[%d,%d,%d,%d]", id, table[id].cents, table[id].due, table[id].placed))
+		list = append(list, table[id].row(id))
 	}
 	return changes, "[" + strings.Join(list, ",") + "]"
 }
@@ -107,13 +119,12 @@ func marshal(v any) []byte {
 }
 
 func asJSONWithSchemas(c change) (key, value []byte) {
-	unscaled := base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint64(nil, uint64(c.cents)))
 	return marshal(object{"schema": json.RawMessage(connectKey), "payload": object{"id": c.id}}),
-		marshal(object{"schema": json.RawMessage(connectEvent), "payload": c.event(unscaled)})
+		marshal(object{"schema": json.RawMessage(connectEvent), "payload": c.event(c.unscaled())})
 }
 
 func asPlainJSON(c change) (key, value []byte) {
-	return marshal(object{"id": c.id}), marshal(c.event(decimal.New(c.cents, -2).StringFixed(2)))
+	return marshal(object{"id": c.id}), marshal(c.event(c.unscaled()))
 }
 
 func asAvro(t *testing.T) converter {
@@ -143,7 +154,7 @@ func sendChanges(topic *kafkatest.Topic, convert converter, changes []change) {
 }
 
 func ordersConfig(stream map[string]string) string {
-	stream["stream.kafka.decoder.class.name"] = "debezium"
+	stream["stream."+stream["streamType"]+".decoder.class.name"] = "debezium"
 	return string(marshal(object{
 		"tableName": "events", "tableType": "REALTIME", "segmentsConfig": object{"timeColumnName": "placed"},
 		"ingestionConfig": object{"streamIngestionConfig": object{"streamConfigMaps": []any{stream}}},
@@ -180,10 +191,23 @@ func TestChangeEventsGiveTheirTable(t *testing.T) {
 func TestChangeOfUnknownScaleWaitsForItsSetting(t *testing.T) {
 	t.Parallel()
 	topic, n := kafkatest.NewTopic(t, kafkatest.Fake(t).ListenAddrs()[0], 1), node{apitest.Serve(t)}
-	n.CreateTable(ordersSchema, ordersConfig(topic.Settings()))
+	n.CreateTable(strings.Replace(ordersSchema, "DECIMAL(12,2)", "BIG_DECIMAL", 1), ordersConfig(topic.Settings()))
 	topic.Produce(0, string(marshal(change{id: 1, op: "c", order: order{due: 2, placed: eventTime * 1000}}.event("Opg="))))
 	n.awaitProblem("set decoder.prop.type.total to decimal(SCALE)")
 	n.Expect(http.StatusOK, http.MethodPut, "/tables/events", ordersConfig(topic.Settings("stream.kafka.decoder.prop.type.total=decimal(2)")))
-	n.AwaitRows(ordersQuery, "[[1,15000,2,1700000000000000]]")
+	n.AwaitRows("SELECT id FROM events WHERE total = 150 LIMIT 1", "[[1]]")
 	n.expectClean()
+}
+
+func TestChangeEventsCanBePushed(t *testing.T) {
+	t.Parallel()
+	n := node{apitest.Serve(t)}
+	n.CreateTable(ordersSchema, ordersConfig(map[string]string{"streamType": "push"}))
+	kept := order{cents: 150, due: 2, placed: 253_402_300_799_999_999} // the last instant of the year 9999
+	var events []any
+	for _, c := range []change{{1, 1, "c", kept}, {2, 2, "c", kept}, {id: 1, lsn: 3, op: "d"}} {
+		events = append(events, c.event(c.total()))
+	}
+	n.Post("/ingest/events", string(marshal(events)))
+	n.AwaitRows(ordersQuery, "["+kept.row(2)+"]")
 }
