@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -92,13 +93,18 @@ func (s *Summarizer) summarize(ctx context.Context, t *meta.Table, segments []*m
 	return err
 }
 
-func (s *Summarizer) summarizeAt(ctx context.Context, at *meta.Instance, t *meta.Table, refs []live.SegmentRef) error {
+func (s *Summarizer) summarizeAt(ctx context.Context, at *meta.Instance, t *meta.Table, refs []live.SegmentRef) (unread error) {
 	for batch := range slices.Chunk(refs, segmentsPerRead) {
 		reading, cancel := context.WithTimeout(ctx, readTimeout)
 		files, err := s.servers.Describe(reading, at, live.TimesRequest{TableID: t.ID, Segments: batch})
 		cancel()
 		if err != nil {
 			return err
+		}
+		for _, ref := range batch {
+			if files[ref.Name].Periods == nil {
+				unread = fmt.Errorf("server %s cannot read the time column of segment %s", at.ID, ref.Name)
+			}
 		}
 		err = s.leader.UpdateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 			for name, file := range files {
@@ -115,7 +121,7 @@ func (s *Summarizer) summarizeAt(ctx context.Context, at *meta.Instance, t *meta
 			return err
 		}
 	}
-	return nil
+	return unread
 }
 
 // holderOf returns a running server that has a segment's committed file, or nil.

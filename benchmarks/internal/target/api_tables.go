@@ -107,7 +107,7 @@ func (a *API) BeginStream(ctx context.Context, table *workload.Table) error {
 	if err := a.create(ctx, "/tables", config); err != nil {
 		return err
 	}
-	// Unless it is pinned, the boundary leaves the last day of the loaded rows to the realtime half.
+	// With the boundary pinned, the loaded rows count whatever times the stream brings.
 	if _, err := a.control(ctx, http.MethodPost, "/tables/"+table.Name()+"/timeBoundary"); err != nil {
 		return err
 	}
