@@ -67,7 +67,8 @@ func (b *balancer) level(unit, limit int) {
 		if b.load[from] <= limit || !slices.Contains(b.servers, from) || b.pinned(unit) {
 			continue
 		}
-		if to := b.best(b.servers, b.placed[unit]); to != "" && b.load[to] < limit && b.absence(to) == 0 {
+		to := b.best(b.servers, b.placed[unit])
+		if to != "" && b.load[to] < limit && b.absence(to) == 0 {
 			b.move(unit, from, to)
 		}
 	}
@@ -98,7 +99,8 @@ func (b *balancer) shuffle(limit int) bool {
 				continue
 			}
 			for _, to := range b.servers {
-				if _, seen := reached[to]; !seen && !slices.Contains(b.placed[unit], to) && b.absence(to) == 0 {
+				_, seen := reached[to]
+				if !seen && !slices.Contains(b.placed[unit], to) && b.absence(to) == 0 {
 					reached[to], queue = hop{unit, from}, append(queue, to)
 				}
 			}

@@ -25,7 +25,8 @@ const Unpinned = -1
 
 // OfSegment returns the unit for a segment of an offline table.
 func OfSegment(t *meta.Table, s *meta.Segment) Unit {
-	if groups := t.Config.ReplicaGroups; groups != nil && len(s.Partitions[groups.PartitionColumn].Seen) == 1 {
+	groups := t.Config.ReplicaGroups
+	if groups != nil && len(s.Partitions[groups.PartitionColumn].Seen) == 1 {
 		return Unit{s.Staying(), s.Partitions[groups.PartitionColumn].Seen[0]}
 	}
 	return Unit{s.Staying(), Unpinned}
@@ -33,7 +34,8 @@ func OfSegment(t *meta.Table, s *meta.Segment) Unit {
 
 // OfPartition returns the unit for a partition of a realtime table.
 func OfPartition(t *meta.Table, p *meta.Partition) Unit {
-	if groups := t.Config.ReplicaGroups; groups != nil && groups.PartitionColumn != "" {
+	groups := t.Config.ReplicaGroups
+	if groups != nil && groups.PartitionColumn != "" {
 		return Unit{p.Servers, p.ID}
 	}
 	return Unit{p.Servers, Unpinned}
@@ -97,7 +99,8 @@ func (p *Pool) newSlots(t *meta.Table, members []*meta.Member, replicas int) [][
 	}
 	byGroup := make([][]string, len(slots))
 	for _, m := range members {
-		if g := m.Group % len(slots); groups.ServersPerGroup == 0 || len(byGroup[g]) < groups.ServersPerGroup {
+		g := m.Group % len(slots)
+		if groups.ServersPerGroup == 0 || len(byGroup[g]) < groups.ServersPerGroup {
 			byGroup[g] = append(byGroup[g], m.ID)
 		}
 	}
@@ -165,7 +168,8 @@ func (p *Pool) best(candidates, taken []string) (best string) {
 }
 
 func (p *Pool) absence(server string) int {
-	if i := p.view.Instance(server); i == nil || i.Stopping {
+	i := p.view.Instance(server)
+	if i == nil || i.Stopping {
 		return 1
 	}
 	return 0

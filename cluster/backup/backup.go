@@ -67,7 +67,8 @@ func tableOf(t *meta.Table) *Table {
 			ID: p.ID, Opened: p.Opened, Offset: p.Offset, Fingerprint: p.Fingerprint, Parents: p.Parents,
 			Tuning: p.Tuning, Ended: p.Ended, Absent: p.Absent, Losses: p.Losses, Keys: p.Keys,
 		}
-		if cut := cuts[p.ID]; cut != nil {
+		cut := cuts[p.ID]
+		if cut != nil {
 			kept.Opened, kept.Offset, kept.Fingerprint, kept.Ended = cut.Sequence, cut.Start, cut.Fingerprint, false
 		}
 		if kept.Offset == p.Offset {
@@ -188,7 +189,8 @@ func (m *Manifest) check() error {
 
 // Schema returns the schema of one of the manifest's tables.
 func (m *Manifest) Schema(t *Table) *config.Schema {
-	if i := slices.IndexFunc(m.Schemas, func(s *config.Schema) bool { return s.Name == t.Config.Name }); i >= 0 {
+	i := slices.IndexFunc(m.Schemas, func(s *config.Schema) bool { return s.Name == t.Config.Name })
+	if i >= 0 {
 		return m.Schemas[i]
 	}
 	return nil

@@ -34,7 +34,8 @@ func (p *pruner) reset(r *route, scan *engine.Scan, times timespan.Set) {
 		p.time = r.time
 	}
 	for _, column := range r.partitioned {
-		if values, listed := scan.Values(column); listed {
+		values, listed := scan.Values(column)
+		if listed {
 			p.wanted = append(p.wanted, wantedValues{column: column, values: values})
 		}
 	}
@@ -46,7 +47,8 @@ func (p *pruner) wantsTimes(s timespan.Span) bool {
 
 func (p *pruner) wants(s *segmentRoute) bool {
 	for i := range p.wanted {
-		if seen, known := s.Partitions[p.wanted[i].column]; known && !p.wanted[i].mayBeIn(seen) {
+		seen, known := s.Partitions[p.wanted[i].column]
+		if known && !p.wanted[i].mayBeIn(seen) {
 			return false
 		}
 	}

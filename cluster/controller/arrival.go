@@ -89,7 +89,8 @@ func (u *arrival) show(t *meta.Table, change *meta.TableChange) error {
 
 func (u *arrival) withdraw(t *meta.Table, now time.Time, change *meta.TableChange) {
 	for _, added := range u.segments {
-		switch s, old := t.Segment(added.Name), u.overwritten[added.Name]; {
+		s, old := t.Segment(added.Name), u.overwritten[added.Name]
+		switch {
 		case s == nil || s.Hash != added.Hash:
 		case s.Arriving != "":
 			change.Delete(s, now)

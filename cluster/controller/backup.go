@@ -50,7 +50,8 @@ func (b *Backups) Take(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64
 		return nil, 0, err
 	}
 	for _, t := range manifest.Tables {
-		if i := slices.IndexFunc(t.Segments, func(s *meta.Segment) bool { return s.Location == "" }); i >= 0 {
+		i := slices.IndexFunc(t.Segments, func(s *meta.Segment) bool { return s.Location == "" })
+		if i >= 0 {
 			return nil, 0, refusal.NotReady.Errorf("cannot back up segment %s: the deep store lacks its file", t.Segments[i].Name)
 		}
 	}

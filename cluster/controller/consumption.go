@@ -123,7 +123,8 @@ func restart(old, to *meta.Partition, now time.Time) *meta.Partition {
 
 func consuming(t *meta.Table) (segments []*meta.Segment) {
 	for _, p := range t.Partitions() {
-		if s := t.Segment(p.Consuming); s != nil {
+		s := t.Segment(p.Consuming)
+		if s != nil {
 			segments = append(segments, s)
 		}
 	}
@@ -143,7 +144,8 @@ func (c *Consumption) ForceCommit(ctx context.Context, table string, partitions 
 	}
 	err = c.leader.UpdateInBatches(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		for _, name := range job.Segments {
-			if s := t.Segment(name); s != nil && s.Status == meta.InProgress && !s.Stream.ForceCommit && change.Len() < t.BatchSize() {
+			s := t.Segment(name)
+			if s != nil && s.Status == meta.InProgress && !s.Stream.ForceCommit && change.Len() < t.BatchSize() {
 				change.Segments[name] = s.Edit()
 				change.Segments[name].Stream.ForceCommit = true
 			}
@@ -159,12 +161,14 @@ func chooseConsuming(t *meta.Table, partitions []int, segments []string) (names 
 		return nil, refusal.Invalid.Errorf("give partitions or segments, not both")
 	}
 	for _, id := range partitions {
-		if p := t.Partition(id); p == nil || p.Consuming == "" {
+		p := t.Partition(id)
+		if p == nil || p.Consuming == "" {
 			return nil, refusal.Invalid.Errorf("table %s has no consuming segment in partition %d", t.Name(), id)
 		}
 	}
 	for _, name := range segments {
-		if s := t.Segment(name); s == nil || s.Status != meta.InProgress {
+		s := t.Segment(name)
+		if s == nil || s.Status != meta.InProgress {
 			return nil, refusal.Invalid.Errorf("table %s has no consuming segment %s", t.Name(), name)
 		}
 	}

@@ -81,7 +81,8 @@ func (c *Controller) registerMetrics(r *metrics.Registry) {
 		r.GaugeFunc(name, help, []string{"table"}, func(emit metrics.Emit) {
 			view := c.leader.View()
 			for _, t := range view.Tables() {
-				if n, ok := value(view, t); ok && view.Leader == c.leader.Self {
+				n, ok := value(view, t)
+				if ok && view.Leader == c.leader.Self {
 					emit(float64(n), t.Name())
 				}
 			}

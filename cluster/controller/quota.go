@@ -15,7 +15,8 @@ func checkQuota(t *meta.Table, u *arrival) error {
 		return nil
 	}
 	replaced := u.names()
-	if l := t.Lineage(u.replacement); l != nil {
+	l := t.Lineage(u.replacement)
+	if l != nil {
 		replaced = append(replaced, l.From...)
 	}
 	total := bytesWithout(t, replaced)
@@ -33,7 +34,8 @@ func checkDimension(old *meta.Table, next *config.Table) error {
 	if !next.IsDimTable || old.Config.IsDimTable {
 		return nil
 	}
-	if total := bytesWithout(old, nil); total > next.StorageQuota {
+	total := bytesWithout(old, nil)
+	if total > next.StorageQuota {
 		return fmt.Errorf("table %s holds %d bytes, and as a dimension table its quota.storage is %d", old.Name(), total, next.StorageQuota)
 	}
 	return nil

@@ -114,7 +114,8 @@ func (r *restoration) partitions(ctx context.Context, t *backup.Table) (partitio
 		}
 	}
 	for _, p := range t.Partitions {
-		if origin := partitions[p.ID]; origin != nil {
+		origin := partitions[p.ID]
+		if origin != nil {
 			p.Offset, p.Fingerprint, p.Bookmark = origin.Offset, origin.Fingerprint, origin.Bookmark
 		}
 		partitions[p.ID] = p
@@ -145,7 +146,8 @@ func (r *restoration) publish(v *meta.View, change *meta.Change) error {
 		if !r.wanted(schema.Name) {
 			continue
 		}
-		if existing, _ := v.Named(schema.Name); len(existing) > 0 {
+		existing, _ := v.Named(schema.Name)
+		if len(existing) > 0 {
 			return refusal.Conflict.Errorf("table %s exists: delete it first, or name another table to restore", existing[0].Name())
 		}
 		change.Schemas[schema.Name] = schema

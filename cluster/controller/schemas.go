@@ -56,7 +56,8 @@ func (ss *Schemas) Delete(ctx context.Context, name string) error {
 		if v.Schema(name) == nil {
 			return meta.NoSuchSchema(name)
 		}
-		if tables, _ := v.Named(name); len(tables) > 0 {
+		tables, _ := v.Named(name)
+		if len(tables) > 0 {
 			return refusal.Conflict.Errorf("Cannot delete schema %s, as it is associated with table: %s", name, tables[0].Name())
 		}
 		change.Schemas = map[string]*config.Schema{name: nil}
@@ -101,7 +102,8 @@ func checkSchemaUpdate(v *meta.View, schema *config.Schema, force bool) error {
 // respecify puts a schema and config in force, unless they are already.
 func respecify(t *meta.Table, spec *meta.Spec, change *meta.Change) {
 	was, _ := json.Marshal(t.Spec)
-	if is, _ := json.Marshal(spec); bytes.Equal(was, is) {
+	is, _ := json.Marshal(spec)
+	if bytes.Equal(was, is) {
 		return
 	}
 	t.KeepTTLs(spec, change.Table(t.ID))

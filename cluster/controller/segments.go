@@ -33,7 +33,8 @@ func (sg *Segments) Download(ctx context.Context, table, segment string) (io.Rea
 		return nil, 0, err
 	}
 	for _, t := range tables {
-		if s := t.Segment(segment); s != nil && s.Location == "" {
+		s := t.Segment(segment)
+		if s != nil && s.Location == "" {
 			return nil, 0, refusal.NotReady.Errorf("segment %s is %s, and has no file in the deep store yet", segment, s.Status)
 		} else if s != nil {
 			r, size, err := sg.mirror.Get(ctx, s.Location)
@@ -190,7 +191,8 @@ func (sg *Segments) restore(ctx context.Context, t *meta.Table, name string) err
 
 // StoreFile writes a file to the deep store for a server that cannot reach it, after checking it against its hash.
 func (sg *Segments) StoreFile(ctx context.Context, tableID, segment, hash string, r io.Reader) (location string, err error) {
-	if t := sg.leader.View().TableByID(tableID); t == nil || t.File(segment) == nil {
+	t := sg.leader.View().TableByID(tableID)
+	if t == nil || t.File(segment) == nil {
 		return "", noSuchSegment(tableID, segment)
 	}
 	return sg.staging.StoreVerified(ctx, sg.deep, tableID, segment, hash, r)

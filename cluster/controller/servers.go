@@ -45,7 +45,8 @@ func (sv *Servers) Rebalance(ctx context.Context, table string, dryRun bool) (*R
 	seen := sv.supervisor.observe(view)
 	plan := planRebalance(t, assign.NewPool(view, t, seen.Lost))
 	result := &Rebalancing{JobID: job.ID, Assignment: plan.assignment(t)}
-	switch added := plan.added(t); {
+	added := plan.added(t)
+	switch {
 	case plan.changesNothing(t):
 		result.Status, result.Description = "NO_OP", "Table is already balanced"
 	case dryRun:
@@ -97,7 +98,8 @@ func planRebalance(t *meta.Table, pool *assign.Pool) placement {
 }
 
 func (p placement) of(s *meta.Segment) []string {
-	if servers := p.segments[s.Name]; servers != nil {
+	servers := p.segments[s.Name]
+	if servers != nil {
 		return servers
 	}
 	if s.Stream != nil && p.partitions[s.Stream.Partition] != nil {
@@ -136,7 +138,8 @@ func (p placement) changesNothing(t *meta.Table) bool {
 func (p placement) nextBatch(t *meta.Table, change *meta.TableChange) {
 	limit := t.BatchSize()
 	for id, servers := range p.partitions {
-		if old := t.Partition(id); !slices.Equal(old.Servers, servers) && change.Len() < limit {
+		old := t.Partition(id)
+		if !slices.Equal(old.Servers, servers) && change.Len() < limit {
 			change.Partitions[id] = new(*old)
 			change.Partitions[id].Servers, change.Partitions[id].Moving = servers, true
 		}
@@ -145,7 +148,8 @@ func (p placement) nextBatch(t *meta.Table, change *meta.TableChange) {
 		if change.Len() >= limit {
 			return
 		}
-		if s := t.Segment(name); s != nil && !slices.Equal(s.Staying(), servers) {
+		s := t.Segment(name)
+		if s != nil && !slices.Equal(s.Staying(), servers) {
 			change.Segments[name] = assign.Move(s, servers)
 		} else {
 			delete(p.segments, name)
@@ -160,7 +164,8 @@ func (sv *Servers) RebalanceStatus(jobID string) (*Rebalancing, error) {
 		if !slices.ContainsFunc(t.Jobs(), func(j *meta.Job) bool { return j.ID == jobID && j.Kind == meta.RebalanceJob }) {
 			continue
 		}
-		if moving := onTheMove(view, t); moving > 0 {
+		moving := onTheMove(view, t)
+		if moving > 0 {
 			return &Rebalancing{JobID: jobID, Status: "IN_PROGRESS", Description: fmt.Sprintf("%d segments are still moving", moving)}, nil
 		}
 		return &Rebalancing{JobID: jobID, Status: "DONE", Description: "Every segment is where it belongs"}, nil

@@ -56,7 +56,8 @@ func (s *streams) open(table *config.Table) (stream.Source, error) {
 // firstPartitions returns the records with which a new table begins.
 func (s *streams) firstPartitions(ctx context.Context, table *config.Table) (map[int]*meta.Partition, error) {
 	start := stream.Largest()
-	switch from := table.Stream.Start; {
+	from := table.Stream.Start
+	switch {
 	case from.Smallest:
 		start = stream.Smallest()
 	case from.Ago > 0:

@@ -142,7 +142,8 @@ func (su *supervisor) repair(ctx context.Context, tableID string, seen repair.Ob
 			return nil
 		}
 		_, err := su.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
-			if latest := v.TableByID(tableID); latest == t {
+			latest := v.TableByID(tableID)
+			if latest == t {
 				*change = *plan
 			} else if latest != nil {
 				repair.Plan(v, latest, seen, change)

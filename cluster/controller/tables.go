@@ -100,7 +100,8 @@ func (ts *Tables) putTables(ctx context.Context, req tablesRequest) error {
 func (ts *Tables) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spec, partitions map[int]*meta.Partition,
 	change *meta.Change) {
 	for _, spec := range specs {
-		if t := v.Table(spec.Config.NameWithType()); t != nil {
+		t := v.Table(spec.Config.NameWithType())
+		if t != nil {
 			respecify(t, spec, change)
 			if switches(t, spec.Config) {
 				change.Table(t.ID).Record.Switching = slices.Collect(maps.Values(partitions))

@@ -21,7 +21,8 @@ func (l *Leader) PurgeTime(t *meta.Table, keep *time.Duration) time.Time {
 // DeleteBatch deletes as many of the named segments as one change can hold.
 func (l *Leader) DeleteBatch(t *meta.Table, names []string, keep *time.Duration, change *meta.TableChange) {
 	for _, name := range names {
-		if s := t.Segment(name); s != nil && len(change.Segments) < t.BatchSize() {
+		s := t.Segment(name)
+		if s != nil && len(change.Segments) < t.BatchSize() {
 			t.Delete(s, l.PurgeTime(t, keep), change)
 		}
 	}
@@ -53,7 +54,8 @@ func loaded(v *meta.View, t *meta.Table, s *meta.Segment) (done bool, err error)
 	}
 	served, err := false, fmt.Errorf("the servers of segment %s have stopped", s.Name)
 	for _, server := range s.Servers {
-		switch r := t.Replica(s.Name, server); {
+		r := t.Replica(s.Name, server)
+		switch {
 		case r.State == meta.Online && r.Hash == s.Hash:
 			served = true
 		case r.Problem != "":

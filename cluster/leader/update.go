@@ -87,7 +87,8 @@ func (l *Leader) Half(name string, want config.TableType) (*meta.Table, error) {
 	if given != "" && given != want {
 		return nil, refusal.Invalid.Errorf("table %s is not of type %s, which this call needs", name, want)
 	}
-	if t := l.View().Table(config.JoinName(raw, want)); t != nil {
+	t := l.View().Table(config.JoinName(raw, want))
+	if t != nil {
 		return t, nil
 	}
 	return nil, meta.NoSuchTable(config.JoinName(raw, want))

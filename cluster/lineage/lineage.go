@@ -162,7 +162,8 @@ func checkEnd(t *meta.Table, l *meta.Lineage) error {
 // firstChanged returns a segment that is not as it was when a replacement entered its state, and what happened to it.
 func firstChanged(t *meta.Table, l *meta.Lineage, names []string) (name, how string) {
 	for _, name := range names {
-		switch s := t.Segment(name); {
+		s := t.Segment(name)
+		switch {
 		case s == nil || t.Hidden(name):
 			return name, "deleted or replaced"
 		case s.Created > l.Changed:

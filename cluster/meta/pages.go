@@ -10,7 +10,7 @@ const pageSize = 128
 // so one watch covers them all.
 type liveRecord struct {
 	Instance
-	Pages editions `json:"pages,omitempty"`
+	Pages pageVersions `json:"pages,omitempty"`
 }
 
 func pagePath(run string, n int) string { return fmt.Sprintf("%s/%s-%d", replicasPath, run, n) }

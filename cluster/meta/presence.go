@@ -31,7 +31,7 @@ type Presence struct {
 	mu          sync.Mutex
 	record      liveRecord
 	reportPages *reportPages
-	// edits counts the changes of pages, and so gives each a new edition.
+	// edits counts the changes of pages, and so gives each a new version.
 	edits int
 }
 

@@ -24,7 +24,7 @@ type View struct {
 
 // head is the record that every change replaces.
 type head struct {
-	// ClusterID is made when the store is first used. Nodes keep it with their data, to notice a stranger's store.
+	// ClusterID is made when the store is first used. Nodes keep it with their data, to notice another cluster's store.
 	ClusterID string `json:"clusterId"`
 	// Revision counts the changes so far.
 	Revision int64 `json:"revision"`

@@ -37,7 +37,8 @@ func (p *planner) placer() func(assign.Unit) []string {
 	everywhere := p.table.Config.IsDimTable // so a lost server needs no other in its place
 	removed := func(server string) bool { return p.view.Member(server) == nil }
 	return func(u assign.Unit) (servers []string) {
-		switch kept := slices.DeleteFunc(slices.Clone(u.Servers), p.Lost); {
+		kept := slices.DeleteFunc(slices.Clone(u.Servers), p.Lost)
+		switch {
 		case len(u.Servers) > 0 && !slices.ContainsFunc(u.Servers, func(server string) bool { return !p.NeedsFailover(server) }):
 			servers = failover().Place(u)
 		case len(kept) < wanted || everywhere && len(kept) < len(u.Servers) || slices.ContainsFunc(u.Servers, removed):
@@ -59,7 +60,8 @@ func (p *planner) placeSegments() {
 		if p.full() {
 			return
 		}
-		if servers := place(assign.OfSegment(p.table, s)); servers != nil {
+		servers := place(assign.OfSegment(p.table, s))
+		if servers != nil {
 			p.put(assign.Move(s, servers))
 		}
 	}
@@ -74,7 +76,8 @@ func (p *planner) placePartitions() {
 		if p.full() || p.holdsPushLog(partition) {
 			continue
 		}
-		if servers := place(assign.OfPartition(p.table, partition)); servers != nil {
+		servers := place(assign.OfPartition(p.table, partition))
+		if servers != nil {
 			placed := *partition
 			placed.Servers, placed.Moving = servers, partition.Opened > 0
 			p.change.Partitions[placed.ID] = &placed

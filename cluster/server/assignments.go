@@ -39,9 +39,9 @@ func (s *Server) catchUp() error {
 	}
 	s.applied = view
 	// A history that does not continue ours says nothing about what is missing from it, so nothing is deleted for it.
-	stranger := old != nil && (view.ClusterID != old.ClusterID || view.Revision < old.Revision)
+	diverged := old != nil && (view.ClusterID != old.ClusterID || view.Revision < old.Revision)
 	for id := range s.tables {
-		if stranger {
+		if diverged {
 			s.host.Table(id).Close()
 			delete(s.tables, id)
 		} else if view.TableByID(id) == nil {

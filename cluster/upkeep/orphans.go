@@ -24,10 +24,12 @@ type orphans struct {
 // isOrphan spares every file of a segment that has none recorded yet, since a replica may be about to commit it.
 func isOrphan(t *meta.Table, key string) bool {
 	name, hash, ok := deepstore.ParseKey(key)
-	if p := t.CheckpointOwner(name); p != nil && p.Keys.Version > p.Keys.Checkpoint.Version {
+	p := t.CheckpointOwner(name)
+	if p != nil && p.Keys.Version > p.Keys.Checkpoint.Version {
 		return false
 	}
-	if s := t.File(name); !ok || s != nil && (s.Location == "" || s.Hash == hash) {
+	s := t.File(name)
+	if !ok || s != nil && (s.Location == "" || s.Hash == hash) {
 		return false
 	}
 	return t.Deleted(name, hash) == nil
@@ -43,7 +45,8 @@ func (s *orphans) overdue(v *meta.View, t *meta.Table, keys []string, now time.T
 	maps.DeleteFunc(s.since, func(id string, _ map[string]time.Time) bool { return v.TableByID(id) == nil })
 	before, found := s.since[t.ID], map[string]time.Time{}
 	for _, key := range keys {
-		switch first, known := before[key]; {
+		first, known := before[key]
+		switch {
 		case !isOrphan(t, key):
 		case !known:
 			found[key] = now

@@ -89,7 +89,8 @@ func (p *Purger) purgeSegments(ctx context.Context, t *meta.Table, batch []*meta
 	}
 	return p.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		for _, d := range batch {
-			if kept := t.Deleted(d.Segment.Name, d.Segment.Hash); kept != nil && kept.Purge == d.Purge {
+			kept := t.Deleted(d.Segment.Name, d.Segment.Hash)
+			if kept != nil && kept.Purge == d.Purge {
 				change.Trash[d.Key()] = nil
 			}
 		}
@@ -117,7 +118,8 @@ func (p *Purger) purgeTable(ctx context.Context, id string) error {
 
 // purgeAbandoned purges a table that a restore began, unless that still runs, or published the table after all.
 func (p *Purger) purgeAbandoned(ctx context.Context, tableID string) error {
-	if _, running := p.restoring.Load(tableID); running {
+	_, running := p.restoring.Load(tableID)
+	if running {
 		return nil
 	}
 	view, err := p.leader.Fence(ctx)

@@ -20,7 +20,8 @@ func EnforceQuotas(ctx context.Context, l *leader.Leader) error {
 		}
 		return l.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 			record := *t.TableRecord
-			switch over := t.Config.StorageQuota > 0 && total > t.Config.StorageQuota; {
+			over := t.Config.StorageQuota > 0 && total > t.Config.StorageQuota
+			switch {
 			case over && t.Pause == nil:
 				change.Record, record.Pause = &record, &meta.Pause{Since: l.Now().UnixMilli(), Automatic: true, OverQuota: true,
 					Comment: fmt.Sprintf("the table holds %d bytes, and its storage quota is %d", total, t.Config.StorageQuota)}

@@ -55,7 +55,8 @@ func checkColumns(have, want *format.Schema) error {
 			continue
 		}
 		shared++
-		switch wanted := want.Fields[i]; {
+		wanted := want.Fields[i]
+		switch {
 		case field.Name != wanted.Name:
 			return fmt.Errorf("its column %s is spelled %s in the schema", field.Name, wanted.Name)
 		case field.Type != wanted.Type:

@@ -118,7 +118,8 @@ func (f *fitter) fitTimeRanges(r *restriction, limits timespan.Span) filter {
 		if test.Low.Int > test.High.Int {
 			continue
 		}
-		switch fitted := f.fitValues(r.slot, &test); fitted {
+		fitted := f.fitValues(r.slot, &test)
+		switch fitted {
 		case nil, verdict(true):
 			return fitted
 		case verdict(false):

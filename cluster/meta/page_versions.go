@@ -7,18 +7,18 @@ import (
 	"slices"
 )
 
-// editions lists the pages that exist, ascending, each with a number above 0 that changes with its content.
+// pageVersions lists the pages that exist, ascending, each with a number above 0 that changes with its content.
 // Every report writes and reads the whole list, so it is flat, and stored as packed numbers.
-type editions []edition
+type pageVersions []pageVersion
 
-type edition struct{ page, number int }
+type pageVersion struct{ page, number int }
 
-func (e editions) find(page int) (int, bool) {
-	return slices.BinarySearchFunc(e, page, func(x edition, page int) int { return x.page - page })
+func (e pageVersions) find(page int) (int, bool) {
+	return slices.BinarySearchFunc(e, page, func(x pageVersion, page int) int { return x.page - page })
 }
 
 // of returns 0 for a page that does not exist.
-func (e editions) of(page int) int {
+func (e pageVersions) of(page int) int {
 	if i, ok := e.find(page); ok {
 		return e[i].number
 	}
@@ -26,19 +26,19 @@ func (e editions) of(page int) int {
 }
 
 // set takes the page out if number is 0.
-func (e *editions) set(page, number int) {
+func (e *pageVersions) set(page, number int) {
 	switch i, ok := e.find(page); {
 	case ok && number == 0:
 		*e = slices.Delete(*e, i, i+1)
 	case ok:
 		(*e)[i].number = number
 	case number != 0:
-		*e = slices.Insert(*e, i, edition{page, number})
+		*e = slices.Insert(*e, i, pageVersion{page, number})
 	}
 }
 
-// changedIn returns, ascending, the pages that only one of the two lists has, or that differ in edition.
-func (e editions) changedIn(next editions) (pages []int) {
+// changedIn returns, ascending, the pages that only one of the two lists has, or that differ in version.
+func (e pageVersions) changedIn(next pageVersions) (pages []int) {
 	for len(e) > 0 || len(next) > 0 {
 		switch {
 		case len(next) == 0 || len(e) > 0 && e[0].page < next[0].page:
@@ -55,8 +55,8 @@ func (e editions) changedIn(next editions) (pages []int) {
 	return pages
 }
 
-// MarshalText writes, in base 64, two varints for each page: its distance from the last one, and its edition.
-func (e editions) MarshalText() ([]byte, error) {
+// MarshalText writes, in base 64, two varints for each page: its distance from the last one, and its pageVersion.
+func (e pageVersions) MarshalText() ([]byte, error) {
 	packed, last := make([]byte, 0, 4*len(e)), 0
 	for _, x := range e {
 		packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(x.page-last)), uint64(x.number))
@@ -65,9 +65,9 @@ func (e editions) MarshalText() ([]byte, error) {
 	return base64.StdEncoding.AppendEncode(nil, packed), nil
 }
 
-func (e *editions) UnmarshalText(text []byte) error {
+func (e *pageVersions) UnmarshalText(text []byte) error {
 	packed, err := base64.StdEncoding.AppendDecode(nil, text)
-	*e = make(editions, 0, len(packed)/2)
+	*e = make(pageVersions, 0, len(packed)/2)
 	for page := 0; err == nil && len(packed) > 0; {
 		distance, n := binary.Uvarint(packed)
 		number, m := binary.Uvarint(packed[max(n, 0):])
@@ -75,7 +75,7 @@ func (e *editions) UnmarshalText(text []byte) error {
 			return errors.New("the list of pages is cut short")
 		}
 		page += int(distance)
-		*e, packed = append(*e, edition{page, int(number)}), packed[n+m:]
+		*e, packed = append(*e, pageVersion{page, int(number)}), packed[n+m:]
 	}
 	return err
 }
