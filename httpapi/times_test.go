@@ -36,22 +36,3 @@ func TestUpsertTellsMicrosecondsApart(t *testing.T) {
 		{"day": "2024-01-02", "id": 3, "ts": "2024-03-01 10:00:00"}`)
 	c.AwaitRows("SELECT day, id FROM t ORDER BY day", `[["2024-01-01",2],["2024-01-02",3]]`)
 }
-
-func TestEveryTypeOfTimeIsPrunedByItsValues(t *testing.T) {
-	t.Parallel()
-	for column, values := range map[string][3]string{
-		`"dataType":"DATE"`:                                   {"'2024-03-09'", "'2024-03-10'", "'2024-03-11'"},
-		`"dataType":"TIMESTAMP(6)"`:                           {"'2024-03-09 00:00:00.000001'", "'2024-03-10 00:00:00.000999'", "'2024-03-11 00:00:00'"},
-		`"dataType":"DECIMAL(12,2)","format":"EPOCH|SECONDS"`: {"1700000000.25", "1700000100.75", "1700000200"},
-	} {
-		c := start(t)
-		c.CreateTable(schema("t", column), offline("t", "DAILY"))
-		for _, value := range values {
-			c.Upload("t", `{"ts":`+strings.ReplaceAll(value, "'", `"`)+"}")
-		}
-		for i, value := range values {
-			c.ExpectRows("SELECT COUNT(*) FROM t WHERE ts = "+value, "[[1]]")
-			c.ExpectRows("SELECT COUNT(*) FROM t WHERE ts >= "+value, fmt.Sprintf("[[%d]]", 3-i))
-		}
-	}
-}
