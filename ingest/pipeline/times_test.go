@@ -79,3 +79,8 @@ func TestDatesAndMicrosecondsAreStoredAsSuch(t *testing.T) {
 	s.expect(t, `{"us": 1709210096123.5, "d": 19782}`, "2024-02-29 12:34:56.1235|2024-02-29")
 	s.expect(t, `{"us": "", "d": 20240229}`, "NULL(1970-01-01 00:00:00.0)|2024-02-29")
 }
+
+func TestTodayIsTheDayOfTheMessage(t *testing.T) {
+	const sameDay = "current_date() = CAST(toIso8601(now()) AS DATE) AND current_timestamp() = now() AND now() > 86400000"
+	newTestStream(t, "same BOOLEAN", transforms("same", sameDay)).expect(t, `{"x": 1}`, "true")
+}
