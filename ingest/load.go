@@ -76,6 +76,10 @@ func NewLoader(dir string, schema, tableConfig []byte, options Options) (*Loader
 	if err := errors.Join(badSchema, badTable); err != nil {
 		return nil, err
 	}
+	table, err := table.WithDialect(nil, "")
+	if err != nil {
+		return nil, err
+	}
 	if err := table.Validate(columns); err != nil {
 		return nil, err
 	}
