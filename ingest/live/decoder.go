@@ -15,6 +15,7 @@ import (
 // decoder turns the messages of one segment into rows, and accounts for those that give none.
 type decoder struct {
 	table       *Table
+	spec        int
 	partition   int
 	pipeline    *pipeline.Stream
 	checks      *pipeline.Checks
@@ -33,7 +34,7 @@ func newDecoder(t *Table, spec Spec, partition int) (*decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &decoder{table: t, partition: partition, pipeline: rows, stopOnError: table.Stream.StopOnDecodeError}
+	d := &decoder{table: t, spec: spec.Number, partition: partition, pipeline: rows, stopOnError: table.Stream.StopOnDecodeError}
 	d.checks = pipeline.NewChecks(spec.Schema, table)
 	if table.Pushed() { // whatever is in its log has been acknowledged
 		d.checks = new(pipeline.Checks)
@@ -47,6 +48,17 @@ func (d *decoder) decode(ctx context.Context, batch vector.Batch, messages []str
 	batch.Reset()
 	d.rejections = d.rejections[:0]
 	d.firstRows = d.firstRows[:0]
+	pushed := d.table.checkers.Load()
+	if pushed != nil && pushed.spec.Number == d.spec && pushed.spec.Config.Pushed() {
+		taken, toDecode := pushed.handoff.Take(batch, messages[:min(len(messages), room)])
+		for row := range taken {
+			d.firstRows = append(d.firstRows, row)
+		}
+		if taken > 0 {
+			return taken, nil
+		}
+		messages = messages[:toDecode]
+	}
 	counters := &d.table.counters
 	defer func() { counters.addPipeline(d.pipeline.TakeCounts()) }()
 	for bytes := 0; used < len(messages) && batch.Len() < room && bytes < chunkBytes; used++ {

@@ -50,30 +50,37 @@ func (t *Table) Push(ctx context.Context, request PushRequest) (Pushed, error) {
 		}
 		store = t.sendThroughLog
 	}
-	checked, err := t.checkRows(ctx, spec, request.Body, options)
+	checkers := t.checkersOf(spec)
+	if spec.Config.Pushed() {
+		options.Handoff = &checkers.handoff
+	}
+	checked, err := t.checkRows(ctx, checkers, request.Body, options)
 	if err != nil {
 		return Pushed{}, err
 	}
-	receipt, err := store(ctx, request.Key, checked.Lines)
+	receipt, err := store(ctx, push.Entry{
+		Key: request.Key, Lines: checked.Lines, Time: checked.Time,
+		Stored: func(from stream.Offset) { checkers.handoff.Add(checked, from) },
+	})
 	if err == nil && !receipt.Duplicate {
 		t.counters.rejected.Add(float64(checked.BadRows))
 	}
 	return Pushed{receipt.Rows, receipt.Duplicate, checked.BadRows, checked.Bad}, err
 }
 
-func (t *Table) appendToLog(ctx context.Context, key string, lines []byte) (push.Receipt, error) {
+func (t *Table) appendToLog(ctx context.Context, entry push.Entry) (push.Receipt, error) {
 	log, err := t.streams.pushLog()
 	if err != nil {
 		return push.Receipt{}, err
 	}
-	receipt, err := log.Append(ctx, key, lines)
+	receipt, err := log.AppendEntry(ctx, entry)
 	if errors.Is(err, stream.ErrLogFull) {
 		err = refusal.Overloaded.Wrap(err)
 	}
 	return receipt, err
 }
 
-func (t *Table) sendThroughLog(ctx context.Context, key string, lines []byte) (push.Receipt, error) {
+func (t *Table) sendThroughLog(ctx context.Context, entry push.Entry) (push.Receipt, error) {
 	sender, err := t.streams.startRelay()
 	if err != nil {
 		return push.Receipt{}, err
@@ -83,7 +90,7 @@ func (t *Table) sendThroughLog(ctx context.Context, key string, lines []byte) (p
 	if err := sender.AwaitConnected(ctx); err != nil {
 		return push.Receipt{}, refusal.Unavailable.Errorf("nothing was stored, since the stream takes no rows: %w", err)
 	}
-	receipt, err := t.appendToLog(ctx, key, lines)
+	receipt, err := t.appendToLog(ctx, entry)
 	if err != nil {
 		return receipt, err
 	}
@@ -121,20 +128,25 @@ func (t *Table) awaitPushable(ctx context.Context) (spec Spec, err error) {
 
 // checkerPool keeps checkers between requests, since making one compiles the table's transforms.
 type checkerPool struct {
-	spec int
+	spec Spec
 	sync.Pool
+	handoff pushcheck.Handoff
 }
 
-func (t *Table) checkRows(ctx context.Context, spec Spec, body []byte, options pushcheck.Options) (pushcheck.Checked, error) {
+func (t *Table) checkersOf(spec Spec) *checkerPool {
 	pool := t.checkers.Load()
-	if pool == nil || pool.spec != spec.Number {
-		pool = &checkerPool{spec: spec.Number}
+	if pool == nil || pool.spec.Number != spec.Number {
+		pool = &checkerPool{spec: spec}
 		t.checkers.Store(pool)
 	}
+	return pool
+}
+
+func (t *Table) checkRows(ctx context.Context, pool *checkerPool, body []byte, options pushcheck.Options) (pushcheck.Checked, error) {
 	checker, _ := pool.Get().(*pushcheck.Checker)
 	if checker == nil {
 		var err error
-		if checker, err = t.newChecker(spec); err != nil {
+		if checker, err = t.newChecker(pool.spec); err != nil {
 			return pushcheck.Checked{}, err
 		}
 	}

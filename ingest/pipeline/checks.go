@@ -52,7 +52,7 @@ func NewChecks(schema *config.Schema, table *config.Table) *Checks {
 		if table.Keyed() && slices.Contains(schema.PrimaryKey, field.Name) && !optional {
 			c.key = append(c.key, keyColumn{field.Name, i})
 		}
-		countsTime := field.Role == format.DateTime && field.Time.Pattern == nil || field.Type == format.Timestamp
+		countsTime := field.Role == format.DateTime && field.Time.Pattern == nil || field.Type.IsTime()
 		if table.Ingestion.SegmentTimeCheck && countsTime && slices.Contains(ordering, field.Name) {
 			expires := field.Name == table.TimeColumn && table.Retention > 0
 			c.times = append(c.times, timeColumn{field, i, expires, math.MaxInt64, math.MinInt64})
@@ -125,3 +125,6 @@ func (s *Stream) Value(column string) (string, bool) {
 	}
 	return strings.Clone(record.Values[slot].String()), true
 }
+
+// ReadsEnvelope reports whether rows may depend on more of a message than its value and its timestamp.
+func (s *Stream) ReadsEnvelope() bool { return len(s.envelope) > 0 || s.changes != nil }

@@ -16,7 +16,7 @@ import (
 // message gives no row.
 func (c *Checker) Key(ctx context.Context, m *stream.Message) []byte {
 	c.batch.Reset()
-	if len(c.key) == 0 || c.rows.Append(ctx, c.batch, m) != nil || c.batch.Len() == 0 {
+	if len(c.key) == 0 || c.pipeline.Append(ctx, c.batch, m) != nil || c.batch.Len() == 0 {
 		return nil
 	}
 	return c.appendKey([]byte{}, 0)

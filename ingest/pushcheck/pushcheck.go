@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
 	"github.com/gamaydb/gamay/ingest/pipeline"
@@ -21,7 +22,7 @@ const (
 	maxListed = 1000 // bad rows in one reply
 	maxText   = 256  // bytes of a value that is shown
 
-	// Rows are decoded only to be checked, so their batch is emptied while it is still in the cache.
+	// Rows that are decoded only to be checked have their batch emptied while it is still in the cache.
 	batchBytes = 32 << 10
 )
 
@@ -56,12 +57,18 @@ type Checked struct {
 	// Bad lists the first of the BadRows that were left out.
 	Bad     []BadRow
 	BadRows int
+	// Time is the timestamp that the messages were checked with. They must be stored with it, since rows may depend on it.
+	Time time.Time
+
+	rows *handed // nil unless they can be handed over
 }
 
 // Options say how one request is checked.
 type Options struct {
 	// MaxErrors is how many bad rows are left out before the request is refused. Below zero, there is no limit.
 	MaxErrors int64
+	// Handoff, if set, is what the result will be added to.
+	Handoff *Handoff
 	// MaxMessageBytes is set if the rows go on to a stream, which takes none that is larger.
 	MaxMessageBytes int
 	// Admit, if set, has the last word on a message and its rows, which are those of batch from first on.
@@ -70,13 +77,14 @@ type Options struct {
 
 // A Checker checks requests against one schema and config. It serves one goroutine at a time.
 type Checker struct {
-	rows   *pipeline.Stream
-	checks *pipeline.Checks
-	batch  vector.Batch
-	key    []int // the columns of the primary key
-	keyed  bool
-	filled int          // the bytes of the messages in batch
-	json   *decode.JSON // finds the ends of objects; nil if the messages are not JSON
+	pipeline *pipeline.Stream
+	checks   *pipeline.Checks
+	columns  *format.Schema
+	batch    vector.Batch
+	key      []int // the columns of the primary key
+	keyed    bool
+	filled   int          // the bytes of the messages in batch
+	json     *decode.JSON // finds the ends of objects; nil if the messages are not JSON
 }
 
 // New returns a checker for a realtime table whose variables have been expanded.
@@ -85,11 +93,12 @@ func New(schema *config.Schema, table *config.Table) (*Checker, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Checker{rows: rows, checks: pipeline.NewChecks(schema, table), batch: vector.NewBatch(table.Columns(schema))}
+	c := &Checker{pipeline: rows, checks: pipeline.NewChecks(schema, table), columns: table.Columns(schema)}
+	c.batch = vector.NewBatch(c.columns)
 	c.keyed = table.Keyed()
 	for _, name := range schema.PrimaryKey {
 		if schema.Field(name) != nil && !schema.Field(name).Multi {
-			c.key = append(c.key, table.Columns(schema).Index(name))
+			c.key = append(c.key, c.columns.Index(name))
 		}
 	}
 	if encoding := table.Stream.Decoder.Encoding; encoding == config.JSON || encoding == config.Debezium {
@@ -101,7 +110,11 @@ func New(schema *config.Schema, table *config.Table) (*Checker, error) {
 // Check decodes each row of a body as the table's consumer will. A body of lines is read once, and is not copied.
 func (c *Checker) Check(ctx context.Context, body []byte, options Options) (Checked, error) {
 	r := request{Checker: c, Options: options, ctx: ctx, body: bytes.TrimPrefix(body, []byte("\ufeff"))}
-	r.message.Timestamp = time.Now().UnixMilli()
+	r.Time = time.Now()
+	r.message.Timestamp = r.Time.UnixMilli()
+	r.keeping = r.Handoff != nil && len(body) <= maxHandedBytes && !c.pipeline.ReadsEnvelope()
+	c.empty()
+	c.pipeline.TakeCounts()
 	for at := 0; at < len(r.body); {
 		next, err := r.checkLine(at)
 		if err != nil {
@@ -113,7 +126,13 @@ func (c *Checker) Check(ctx context.Context, body []byte, options Options) (Chec
 	if len(r.edited) > 0 {
 		r.Lines = append(r.edited, r.Lines...)
 	}
+	r.rows = r.handOver()
 	return r.Checked, nil
+}
+
+func (c *Checker) empty() {
+	c.batch.Reset()
+	c.filled = 0
 }
 
 // request is the state of one call of Check.
@@ -126,6 +145,7 @@ type request struct {
 	message stream.Message
 	lastKey []byte
 
+	keeping   bool   // batch has one row for each message so far
 	seen      int    // rows, good or bad
 	edited    []byte // what has become of body[:copied]
 	copied    int
@@ -162,14 +182,14 @@ func (r *request) checkLine(at int) (next int, err error) {
 }
 
 func (r *request) checkRow(message []byte) error {
-	if r.filled > batchBytes {
-		r.batch.Reset()
-		r.filled = 0
+	r.keeping = r.keeping && r.batch.Len() == r.seen && r.seen*len(r.batch) < maxHandedValues
+	if r.filled > batchBytes && !r.keeping {
+		r.empty()
 	}
 	r.filled += len(message)
 	r.message.Value = message
 	first := r.batch.Len()
-	err := r.rows.Append(r.ctx, r.batch, &r.message)
+	err := r.pipeline.Append(r.ctx, r.batch, &r.message)
 	if err == nil {
 		err = r.checks.Apply(r.batch, first)
 	}
@@ -213,7 +233,7 @@ func (r *request) describe(at int, cause error) *BadRow {
 	bad := &BadRow{Line: r.lineOf(at), Row: r.seen, Reason: cause.Error()}
 	if column, ok := errors.AsType[*pipeline.ColumnError](cause); ok {
 		bad.Column, bad.Reason = column.Column, column.Err.Error()
-		if value, given := r.rows.Value(column.Column); given {
+		if value, given := r.pipeline.Value(column.Column); given {
 			bad.Value = new(strings.Clone(strings.ToValidUTF8(value[:min(len(value), maxText)], "\uFFFD")))
 		}
 	}

@@ -144,6 +144,11 @@ func TestIntegrationSecurity(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			if c.refusal == "" {
 				playAll(t, topic, c.settings...).Expect("a")
+				producer, err := open(t, topic, c.settings...).(stream.Writable).OpenProducer(sourcetest.Context(t), topic.Name)
+				if err != nil {
+					t.Fatal(err)
+				}
+				producer.Close()
 				return
 			}
 			source, err := Open(topic.Settings(c.settings...))

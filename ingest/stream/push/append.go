@@ -26,7 +26,18 @@ type Receipt struct {
 	Duplicate bool // an earlier request with the same key put them there
 }
 
+// An Entry is some lines to append, with what Append leaves at its default.
+type Entry struct {
+	Key   string
+	Lines []byte
+	// Time is the timestamp of the messages.
+	Time time.Time
+	// Stored, if set, is told where the lines begin once they are on disk, and before any reader gets them.
+	Stored func(stream.Offset)
+}
+
 type request struct {
+	stored    func(stream.Offset)
 	frame     frame
 	lines     []byte
 	duplicate bool
@@ -41,11 +52,17 @@ type request struct {
 // or a conflict if its lines differ. An empty key is no key. After an error other than a refusal the
 // rows may still turn up at the next start, so only a retry with a key is safe.
 func (l *Log) Append(ctx context.Context, key string, lines []byte) (Receipt, error) {
+	return l.AppendEntry(ctx, Entry{Key: key, Lines: lines, Time: time.Now()})
+}
+
+// AppendEntry is Append for a caller who has more to say.
+func (l *Log) AppendEntry(ctx context.Context, entry Entry) (Receipt, error) {
+	lines := entry.Lines
 	if len(lines) > maxRequestBytes {
 		return Receipt{}, refusal.TooLarge.Errorf("a push of %d bytes is over the limit of 1 GiB", len(lines))
 	}
-	r := &request{lines: lines, done: make(chan struct{})}
-	r.frame = frame{length: uint32(len(lines)), rows: countLines(lines), sum: checksum(lines), key: hashKey(key)}
+	r := &request{stored: entry.Stored, lines: lines, done: make(chan struct{})}
+	r.frame = frame{length: uint32(len(lines)), rows: countLines(lines), sum: checksum(lines), key: hashKey(entry.Key), time: entry.Time.UnixMilli()}
 	if r.frame.rows == 0 || ctx.Err() != nil {
 		return Receipt{}, ctx.Err()
 	}
@@ -96,8 +113,7 @@ func (l *Log) commit(group []*request) error {
 	if err := l.prepare(); err != nil {
 		return err
 	}
-	now := time.Now()
-	l.keys.forgetBefore(now.Add(-l.options.KeyWindow))
+	l.keys.forgetBefore(time.Now().Add(-l.options.KeyWindow))
 	knownKeys, end, data := len(l.keys.order), l.last().end, l.scratch[:0]
 	var pieces [][]byte
 	size, pending := int64(0), 0 // data[pending:] is in no piece yet
@@ -105,7 +121,7 @@ func (l *Log) commit(group []*request) error {
 		if !l.admit(r, l.size()+size) {
 			continue
 		}
-		r.frame.first, r.frame.time, r.frame.synced = end, now.UnixMilli(), l.last().size
+		r.frame.first, r.frame.synced = end, l.last().size
 		l.keys.add(r.frame)
 		data, end = r.frame.appendHeader(data), r.frame.end()
 		size += frameHeaderSize + int64(len(r.lines))
@@ -124,6 +140,11 @@ func (l *Log) commit(group []*request) error {
 	if err := l.write(append(pieces, data[pending:])); err != nil {
 		l.keys.keepFirst(knownKeys)
 		return err
+	}
+	for _, r := range group {
+		if r.stored != nil && r.err == nil && !r.duplicate {
+			r.stored(l.offset(r.frame.first))
+		}
 	}
 	l.publish(func() { l.last().end, l.last().size = end, l.last().size+size })
 	return nil
