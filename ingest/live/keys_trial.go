@@ -19,7 +19,7 @@ const (
 // overflowCheck returns a pushcheck.Options.Admit that refuses rows which would overflow an INCREMENT, or nil if that
 // cannot be told now. The consumer has the last word: it rejects what concurrent pushes make overflow after all.
 func (t *Table) overflowCheck(ctx context.Context, spec Spec, request PushRequest) func([]byte, vector.Batch, int) error {
-	if spec.Config.Upsert == nil || !spec.Config.Pushed() {
+	if spec.Config.Upsert == nil {
 		return nil
 	}
 	rules := newKeyRules(spec)

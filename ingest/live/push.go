@@ -42,17 +42,15 @@ func (t *Table) Push(ctx context.Context, request PushRequest) (Pushed, error) {
 	if err != nil {
 		return Pushed{}, err
 	}
-	options := pushcheck.Options{MaxErrors: request.MaxErrors, Admit: t.overflowCheck(ctx, spec, request)}
-	store := t.appendToLog
-	if !spec.Config.Pushed() {
+	checkers, store := t.checkersOf(spec), t.appendToLog
+	options := pushcheck.Options{MaxErrors: request.MaxErrors}
+	if spec.Config.Pushed() {
+		options.Handoff, options.Admit = &checkers.handoff, t.overflowCheck(ctx, spec, request)
+	} else {
 		if _, options.MaxMessageBytes, err = t.writable(spec); err != nil {
 			return Pushed{}, err
 		}
 		store = t.sendThroughLog
-	}
-	checkers := t.checkersOf(spec)
-	if spec.Config.Pushed() {
-		options.Handoff = &checkers.handoff
 	}
 	checked, err := t.checkRows(ctx, checkers, request.Body, options)
 	if err != nil {

@@ -59,3 +59,25 @@ func TestJavaCodeIsRefusedUnlessGamayDoesTheSame(t *testing.T) {
 		}
 	}
 }
+
+func TestKinesisStartsWherePinotDoesOrIsRefused(t *testing.T) {
+	const kinesis, pinot = `"streamType": "kinesis"`, `, "stream.kinesis.consumer.factory.class.name": "KinesisConsumerFactory"`
+	for keys, want := range map[string]string{
+		"":                                "oldest",
+		pinot:                             "oldest",
+		`, "shardIteratorType": "LATEST"`: "newest",
+		pinot + `, "shardIteratorType": "AFTER_SEQUENCE_NUMBER"`:                "oldest",
+		pinot + `, "shardIteratorType": "LATEST"`:                               "refused",
+		pinot + `, "stream.kinesis.consumer.prop.auto.offset.reset": "largest"`: "refused",
+	} {
+		stream, got := parseStream(t, "", kinesis+keys).Stream, "newest"
+		if stream.CheckStart() != nil {
+			got = "refused"
+		} else if stream.Start.Smallest {
+			got = "oldest"
+		}
+		if got != want {
+			t.Errorf("with%s, the start is %s, want %s", keys, got, want)
+		}
+	}
+}
