@@ -41,6 +41,7 @@ type options struct {
 
 	loads             []string
 	memoryLimit, keys count
+	confine           bool
 	mixFor            time.Duration
 }
 
@@ -76,6 +77,7 @@ func (o *options) parse(arguments []string, output io.Writer) error {
 	flags.StringSliceVar(&o.loads, "loads", nil, "pressure: any of pushes, uploads, readers, lists, keys and mix (default: all)")
 	flags.Var(&o.memoryLimit, "memory-limit", "pressure: the server's limit; keys runs with half of it")
 	flags.Var(&o.keys, "keys", "pressure: upsert keys")
+	flags.BoolVar(&o.confine, "confine", false, "pressure: run every load in a cgroup of the limit's size, as the mix does")
 	flags.DurationVar(&o.mixFor, "mix-for", 10*time.Minute, "pressure: time under the mix")
 	flags.Usage = func() {
 		fmt.Fprint(output, "Usage: go run ./benchmarks [MEASURE...] [FLAG...]\n\nMeasures (default: all but scaling, limit and pressure):\n")

@@ -56,7 +56,7 @@ func (s *session) press(ctx context.Context, l load, table *report.Table) (err e
 	if err := l.prepare(p, ctx); err != nil {
 		return err
 	}
-	if l.name == "mix" {
+	if l.name == "mix" || s.confine {
 		cgroup, refused := target.NewCgroup(s.cgroup, limit)
 		if refused != nil {
 			return refused
