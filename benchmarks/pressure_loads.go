@@ -171,18 +171,32 @@ func (p *pressure) checkRows(ctx context.Context) error {
 	for table, rows := range map[*workload.Table]int64{
 		p.pushed: p.pushedRows, p.uploaded: p.uploadedRows, p.keyTable: min(p.keysSent, p.keyTable.Rows),
 	} {
-		if rows == 0 {
-			continue
+		if err := p.awaitRows(ctx, table, rows); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// awaitRows waits for as long as the table's count still rises.
+func (p *pressure) awaitRows(ctx context.Context, table *workload.Table, want int64) error {
+	sql := "SET maxStalenessMs = 86400000; SELECT COUNT(*) FROM " + table.Name()
+	for have := int64(0); have != want; {
 		err := target.Await(ctx, 200*time.Millisecond, func() error {
 			if p.server.Crashed() != nil {
 				return nil
 			}
-			return target.CheckRows(ctx, p.server, table.Name(), rows)
+			now, err := target.Count(ctx, p.server, sql)
+			if err == nil && now <= have {
+				err = fmt.Errorf("%s holds %d rows, and not %d", table.Name(), now, want)
+			}
+			have = max(have, now)
+			return err
 		})
-		if err := cmp.Or(err, p.server.Crashed()); err != nil {
+		if err := cmp.Or(p.server.Crashed(), err); err != nil {
 			return err
 		}
+		time.Sleep(200 * time.Millisecond)
 	}
 	return nil
 }

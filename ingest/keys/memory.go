@@ -32,22 +32,31 @@ func allocate[T mmap.Word](m Memory, n, room int) (array[T], error) {
 	if size < spillFrom {
 		m.Budget.Add(budget.Keys, size)
 	} else if !m.Budget.TryAdd(budget.Keys, size) {
-		region, err := mmap.NewFileRegion[T](m.Dir, n)
-		if err != nil {
-			return array[T]{}, fmt.Errorf("the primary keys fit neither in their share of --memory-limit nor on disk: %w", err)
-		}
-		return array[T]{Region: region}, nil
+		return allocateInFile[T](m, n)
 	}
 	return array[T]{mmap.NewRegion[T](n, room), size}, nil
 }
 
-// grow makes n words usable, and keeps the first used ones.
+func allocateInFile[T mmap.Word](m Memory, n int) (array[T], error) {
+	region, err := mmap.NewFileRegion[T](m.Dir, n)
+	if err != nil {
+		return array[T]{}, fmt.Errorf("the primary keys fit neither in their share of --memory-limit nor on disk: %w", err)
+	}
+	return array[T]{Region: region}, nil
+}
+
+// grow makes n words usable, and keeps the first used ones. An array that grows at its end loses little in a file, so
+// it leaves the last quarter of the share to the slots, of which every key writes one at random.
 func (a *array[T]) grow(m Memory, used, n int) error {
 	// room lets an array stay in place through most of its doublings.
 	const room = 8
 	more := bytesOf[T](n) - a.counted
 	if n <= len(a.Words) && (a.counted == 0 || more <= 0) {
 		return nil
+	}
+	if bytesOf[T](n) >= spillFrom && m.Budget.Used(budget.Keys)+more > m.Budget.Share(budget.Keys)/4*3 {
+		moved, err := allocateInFile[T](m, n)
+		return a.replace(m, used, moved, err)
 	}
 	if n <= len(a.Words) && m.Budget.TryAdd(budget.Keys, more) {
 		a.counted += more
@@ -59,6 +68,11 @@ func (a *array[T]) grow(m Memory, used, n int) error {
 // move puts the first used words in a new array of n.
 func (a *array[T]) move(m Memory, used, n, room int) error {
 	moved, err := allocate[T](m, n, room)
+	return a.replace(m, used, moved, err)
+}
+
+// replace copies the first used words to moved, which takes the array's place, unless err says that there is none.
+func (a *array[T]) replace(m Memory, used int, moved array[T], err error) error {
 	if err != nil {
 		return err
 	}
