@@ -20,7 +20,8 @@ type Change uint8
 // The changes.
 const (
 	NoChange Change = iota
-	Write           // the record holds the row as it now is
+	Insert          // the record holds a new row, or one of a snapshot
+	Update          // the record holds the row as it now is
 	Delete          // the record holds the row's key, and perhaps its last values
 )
 
@@ -108,10 +109,12 @@ func (d *Debezium) DecodeChange(ctx context.Context, key, value []byte) (Change,
 	if err != nil {
 		return NoChange, err
 	}
-	change := Write
+	change := Insert
 	switch event.op {
-	case "c", "u", "r":
+	case "c", "r":
 		err = d.decodeAfter(&event.after)
+	case "u":
+		change, err = Update, d.decodeAfter(&event.after)
 	case "d":
 		change = Delete
 		if event.before.absent() {

@@ -16,7 +16,8 @@ type changes struct {
 	// mirrors is set if a delete removes its row. Otherwise each event is a row of its own.
 	mirrors    bool
 	deleteSlot int
-	timeSlot   int // of the time column, or Unwanted if that is part of the key
+	timeSlot   int   // of the time column, or Unwanted if that is part of the key
+	dataSlots  []int // of the schema's columns outside the key
 	// filtersEvents is set if the filter reads what describes an event. A filter of rows cannot judge a delete, whose
 	// values are mostly missing.
 	filtersEvents bool
@@ -33,6 +34,11 @@ func newChanges(record *decode.Record, schema *config.Schema, table *config.Tabl
 	}
 	if !slices.Contains(schema.PrimaryKey, table.TimeColumn) {
 		c.timeSlot = slices.Index(record.Names, table.TimeColumn)
+	}
+	for slot, field := range schema.Fields {
+		if !slices.Contains(schema.PrimaryKey, field.Name) {
+			c.dataSlots = append(c.dataSlots, slot)
+		}
 	}
 	if filter := table.Ingestion.Filter; filter != nil {
 		c.filtersEvents = slices.ContainsFunc(filter.Inputs, decode.IsEventField)
@@ -52,7 +58,19 @@ func (s *Stream) appendChange(ctx context.Context, dst vector.Batch, m *stream.M
 	if change == decode.Delete && s.changes.mirrors {
 		return s.appendDelete(dst, m)
 	}
-	return s.rows.Append(dst, m.Timestamp)
+	before := dst.Len()
+	if err := s.rows.Append(dst, m.Timestamp); err != nil {
+		return err
+	}
+	filteredOut := dst.Len() == before && !s.changes.filtersEvents
+	if change != decode.Update || !s.changes.mirrors || !filteredOut {
+		return nil
+	}
+	// The row may have passed the filter until now, and must not stay as it was.
+	for _, slot := range s.changes.dataSlots {
+		s.rows.Record.Values[slot].Kind = decode.Null
+	}
+	return s.appendDelete(dst, m)
 }
 
 // appendDelete needs only the key. A database may fill the other fields with zeros and empty texts, which must not

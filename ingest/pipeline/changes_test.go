@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -119,12 +118,21 @@ func TestDeleteNeedsOnlyItsKey(t *testing.T) {
 	s.expect(t, `{"op": "c", "after": {"id": 7, "total": 0}}`, "", `{"op": "c", "after": {"id": 7, "sent": "?"}}`, "error: transform failed")
 }
 
+func TestUpdateThatAFilterDropsDeletesItsRow(t *testing.T) {
+	const update = `{"op": "u", "after": {"id": 7, "status": "test"}, "source": {"table": "other", "lsn": 9}}`
+	filter := func(function string) *testStream {
+		return newMirror(t, "id LONG, status STRING", `"ingestionConfig": {"filterConfig": {"filterFunction": "`+function+`"}}`)
+	}
+	filter("status = 'test'").expect(t, update, "7|NULL(null)|1700000000000|0000000000000009|9|true")
+	filter("__table <> 'orders'").expect(t, update, "")
+}
+
 // wins reports whether the last row of a batch would replace the one before it.
 func wins(batch vector.Batch, position, lsn int) bool {
 	last := batch.Len() - 1
-	isSet := func(column int) bool { return !batch[column].IsNull(last) }
-	return !(isSet(position) && bytes.Compare([]byte(batch[position].Texts[last]), []byte(batch[position].Texts[last-1])) < 0) &&
-		!(isSet(lsn) && batch[lsn].Ints[last] < batch[lsn].Ints[last-1])
+	positions, lsns := batch[position], batch[lsn]
+	return (positions.IsNull(last) || positions.Texts[last] >= positions.Texts[last-1]) &&
+		(lsns.IsNull(last) || lsns.Ints[last] >= lsns.Ints[last-1])
 }
 
 func TestChangesAreOrderedByTheirPlaceInTheLog(t *testing.T) {
