@@ -44,6 +44,7 @@ func TestIntegrationControllersWithoutASharedDeepStoreEachKeepEveryFile(t *testi
 	}
 	server.Start()
 	server.AwaitRows("SELECT COUNT(*) FROM t", "[[100]]")
+	second.AwaitBody("/tables/t/externalview", "ONLINE") // the leader has seen the server come back
 	server.Post("/segments/t_OFFLINE/deleted/restore", "")
 	alone := apitest.Serve(t)
 	alone.Post("/restore", server.Post("/backup", ""))
