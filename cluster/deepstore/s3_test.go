@@ -4,8 +4,13 @@ package deepstore
 
 import (
 	"errors"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
+
+	"github.com/minio/minio-go/v7/pkg/signer"
 
 	"github.com/gamaydb/gamay/internal/testkit"
 	"github.com/gamaydb/gamay/internal/testkit/linktest"
@@ -33,4 +38,23 @@ func TestIntegrationS3DoesNotTakeAnOutageOrAWrongBucketForAMissingFile(t *testin
 			t.Errorf("%s gave %v and %v", s.URL(""), errGet, errList)
 		}
 	}
+}
+
+func TestIntegrationS3BelowAPathKeepsTheContract(t *testing.T) {
+	target, err := url.Parse(testkit.S3(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The test server has no path of its own, so a gateway checks each signature, drops the path and signs again.
+	gateway := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
+		path, ok := strings.CutPrefix(r.In.URL.Path, "/storage/s3")
+		if !ok || !signedAsAmazonWould(r.In) {
+			t.Errorf("%s %s is not signed for the path", r.In.Method, r.In.URL)
+		}
+		r.Out.URL.Path, r.Out.URL.RawPath = path, ""
+		r.SetURL(target)
+		r.Out = signer.SignV4(*r.Out, testkit.AccessKey, testkit.SecretKey, "", "us-east-1")
+	}})
+	t.Cleanup(gateway.Close)
+	testContract(t, openBucket(t, gateway.URL+"/storage/s3", s3test.NewBucket(t)), 20<<20)
 }
