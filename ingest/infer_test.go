@@ -78,6 +78,8 @@ func TestInferredTypeLosesNothing(t *testing.T) {
 		{"1 2 #DIV/0! #REF!", "LONG", "1 2 NULL NULL", ""},
 		{"1 2 3 a b", "STRING", "1 2 3 a b", `2 of its 5 values, such as "a"`},
 		{"$1,001.50 -$2 ($3)", "DOUBLE", "1001.5 -2.0 -3.0", ""},
+		{"$1,200 $950", "LONG", "1200 950", ""},
+		{"192.168.100.200 110.200.100.100", "STRING", "192.168.100.200 110.200.100.100", ""},
 		{"$1 €2", "STRING", "$1 €2", "several currencies: $€"},
 		{"5% 7%", "STRING", "5% 7%", `such as "5%"`},
 		{"1.2.3 1.10.0", "STRING", "1.2.3 1.10.0", ""},
@@ -170,6 +172,7 @@ func TestNamesAndQuotesSayWhetherASpellingMatters(t *testing.T) {
 		"version,dial_code,month,zip\n3.10,+47,01,01\n": "3.10|+47|1|01",
 		"\"python\",\"n\"\n\"3.9\",1\n\"3.10\",2\n":     "3.9|1 3.10|2",
 		"n;price\n1;1,2\n2;10,20\n":                     "1|1.2 2|10.2",
+		"n,tel\n1 200,555 123 456\n":                    "1200|555 123 456",
 		"order_id\n1\n2\n3b\n":                          "1 2 3b",
 	} {
 		table, _ := inferTable(t, Inference{}, content)
@@ -188,6 +191,7 @@ func TestWhatInferenceCannotTellItAsks(t *testing.T) {
 	}{
 		{"v,price\n\"1,2\",9.99\n", `column v: "1,2" could be a number or a list`, asText, "1,2|9.99"},
 		{"v,price\n\"101,205\",9.99\n", `column v: "101,205" could be a number or a list`, asText, "101,205|9.99"},
+		{"v\n1.100.200\n", `"1.100.200" could be a number or a list`, asText, "1.100.200"},
 		{"v\tweight\n1,2\t1.234\n", "--type v=STRING", asText, "1,2|1.234"},
 		{"v\tn\n1,2\t3\n", "--decimal", Inference{Options: Options{Decimal: "comma"}}, "1.2|3"},
 		{"v\n1\nabout 2\n3\n", `line 3: column v: "about 2" is not a`, asText, "1 about 2 3"},

@@ -112,12 +112,8 @@ var totalsLabel = regexp.MustCompile(`(?i)^(grand |sub)?totals?:?$`)
 // isTotals reports whether the current line is the word "Total" and nothing but numbers.
 func (s *csvScanner) isTotals() bool {
 	cells, line, _ := s.file.dialect.Split(s.text, s.start)
-	for i, cell := range cells {
-		if i == 0 && !totalsLabel.MatchString(cell) || i > 0 && cell != "" && !isNumber(cell) {
-			return false
-		}
-	}
-	return line.Filled > 1
+	isWord := func(cell string) bool { return cell != "" && !isNumber(cell) }
+	return line.Filled > 1 && totalsLabel.MatchString(cells[0]) && !slices.ContainsFunc(cells[1:], isWord)
 }
 
 func isNumber(cell string) bool {

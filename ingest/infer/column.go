@@ -70,7 +70,7 @@ func (c *column) chooseType(bareNumbers bool) (t format.Type, remark string) {
 	case words == 0:
 		return format.String, "its values are of several kinds"
 	case 2*max(numbers, n[instant]) >= present || dressedNumber.MatchString(example):
-		return format.String, fmt.Sprintf("%d of its %d values, such as %.60q, are no plain numbers or dates", words, present, example)
+		return format.String, fmt.Sprintf("%d of its %d values, such as %.60q, are text", words, present, example)
 	}
 	return format.String, ""
 }

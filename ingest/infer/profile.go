@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"net"
 	"regexp"
 	"strconv"
 	"strings"
@@ -166,7 +167,7 @@ func (p *profile) classifyText(v *decode.Value, r *reader) class {
 	return text
 }
 
-var telephone = regexp.MustCompile(`^(\+\d{7,}|\+?\d+( \d+)+)$`)
+var telephone = regexp.MustCompile(`^(\+[\d ]{7,}|\d{3}( \d{3}){2,})$`)
 
 func (p *profile) classifyCell(s string, style spelling.Style) class {
 	switch {
@@ -183,7 +184,7 @@ func (p *profile) classifyCell(s string, style spelling.Style) class {
 	}
 	digits, err := style.Number(s)
 	switch {
-	case errors.Is(err, spelling.ErrNotNumber):
+	case errors.Is(err, spelling.ErrNotNumber) || net.ParseIP(s) != nil:
 		return text
 	case err != nil:
 		return double // loading will ask which number is meant
@@ -203,7 +204,7 @@ func (p *profile) classifyNumber(digits string) class {
 		p.numbers.add(n)
 		return whole
 	}
-	mantissa, _, scientific := strings.Cut(strings.ToLower(digits), "e")
+	mantissa, _, scientific := strings.Cut(strings.Replace(digits, "E", "e", 1), "e")
 	significant := strings.Trim(mantissa, "-0.")
 	if len(significant)-strings.Count(significant, ".") > doubleDigits || !scientific && !strings.Contains(digits, ".") {
 		return decimal

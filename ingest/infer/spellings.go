@@ -22,6 +22,9 @@ type spellings struct {
 
 func (s *spellings) add(cell string, origin decode.Origin, style spelling.Style) {
 	s.origins[origin], s.signed = true, s.signed || cell[0] == '+'
+	if _, plain := decode.Digits(cell); plain {
+		return
+	}
 	if !decode.IsNumber(cell) {
 		s.addCurrencies(cell)
 		listLike := style.MayBeList(cell)

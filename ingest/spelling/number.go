@@ -29,7 +29,7 @@ func (s Style) Number(text string) (string, error) {
 		return withPoint, nil
 	case !point:
 		return withComma, nil
-	case s.Decimal == 0 && !strings.Contains(n.digits, ","):
+	case s.Decimal == 0 && (!strings.Contains(n.digits, ",") || strings.ContainsAny(text, "$£")): // $1,200 is no fraction.
 		return withPoint, nil
 	}
 	return "", &AmbiguityError{text, withPoint + " or " + withComma, "--decimal point or comma (recordReader.prop.decimalSeparator)"}

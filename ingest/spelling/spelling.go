@@ -6,6 +6,8 @@ package spelling
 
 import (
 	"fmt"
+	"net"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -54,10 +56,12 @@ func ParseStyle(decimal, dates string) (Style, error) {
 // PlainPoint reports whether a point is always a decimal point.
 func (s Style) PlainPoint() bool { return s.Decimal == 0 || s.Decimal == Point }
 
-// MayBeList reports whether a number, such as 1,2 or 101,205, could as well be a list of whole numbers.
+var listLike = regexp.MustCompile(`^\d+((,\d+)+|(\.\d+){2,})$`)
+
+// MayBeList reports whether a number, such as 1,2 or 101,205 or 1.100.200, could as well be several whole numbers.
 func (s Style) MayBeList(number string) bool {
 	shortHead := s.Decimal == Point && len(number)%4 != 3 // as in 1,200
-	return !s.commasSettled && !shortHead && strings.Contains(number, ",") && strings.Trim(number, "0123456789,") == ""
+	return !s.commasSettled && !shortHead && listLike.MatchString(number)
 }
 
 // Mixed reports whether the file has no decimal separator that all of its numbers agree on.
@@ -86,8 +90,7 @@ func (s *Survey) Add(text string) {
 		_, point := n.read(Point)
 		_, comma := n.read(Comma)
 		if point || comma {
-			s.point, s.comma = s.point || !comma, s.comma || !point
-			s.Words = strings.Count(text, ".") == 3 && !strings.Contains(text, ",") // an IP address, such as 192.168.100.200
+			s.point, s.comma, s.Words = s.point || !comma, s.comma || !point, net.ParseIP(text) != nil
 			return
 		}
 	}
