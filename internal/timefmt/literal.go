@@ -24,14 +24,15 @@ const maxMicroYear = 290_000
 // and the 13 digits of epoch milliseconds, which cannot be mistaken for each other.
 func ParseLiteral(text string) (Literal, error) {
 	spelled := strings.TrimSpace(text)
-	if n, err := strconv.ParseUint(spelled, 10, 63); err == nil {
+	if strings.TrimLeft(spelled, "0123456789") == "" {
 		switch len(spelled) {
 		case len("2026"):
 			spelled += "-01-01"
 		case len("20260301"):
 			spelled = spelled[:4] + "-" + spelled[4:6] + "-" + spelled[6:]
 		case len("1772323200000"):
-			return Literal{Wall: int64(n) * 1000, HasOffset: true}, nil
+			n, _ := strconv.ParseInt(spelled, 10, 64) // Thirteen digits fit.
+			return Literal{Wall: n * 1000, HasOffset: true}, nil
 		}
 	}
 	f, ok := scanISO(spelled, time.UTC)
