@@ -48,7 +48,9 @@ func TestTheCopiesForAnotherNodeAreCounted(t *testing.T) {
 	const wide = "SET maxExecutionThreads=1; SELECT COUNT(*) FROM t GROUP BY RPAD(code, 100, 'x') LIMIT 1"
 	c.expect(t, wide, "1")
 	table.remote = true
-	c.expect(t, wide, "245: the query needs more than its 5 MiB of memory for the reply to the broker…")
+	c.expect(t, wide, "1") // from rows, once the groups have proved too large to send
+	c.expect(t, "SET maxExecutionThreads=1; SELECT DISTINCTCOUNT(RPAD(code, 100, 'x')) FROM t",
+		"245: the query needs more than its 5 MiB of memory for the repl…")
 }
 
 func TestMemoryAddedAfterAQueryHasEndedIsNotKept(t *testing.T) {

@@ -18,6 +18,8 @@ type Catalog interface {
 // Table is a set of segments, which may lie on many servers.
 type Table interface {
 	Info() TableInfo
+	// Rows returns about how many there are, for ordering joins.
+	Rows() int64
 	// Scan has every segment that may match scanned once, by Engine.Execute here or elsewhere.
 	// An error fails the query. Rows that could not be reached belong in Gathered.Exceptions.
 	Scan(ctx context.Context, scan *Scan) (Gathered, error)

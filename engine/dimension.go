@@ -6,7 +6,7 @@ import (
 
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/dimension"
-	"github.com/gamaydb/gamay/engine/plan"
+	"github.com/gamaydb/gamay/engine/logical"
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format/vector"
 )
@@ -77,7 +77,7 @@ type planned struct {
 }
 
 // dimension returns the one version of a table that all lookUps of the query read.
-func (q *query) dimension(name string, d *Dimension) *plan.Dimension {
+func (q *query) dimension(name string, d *Dimension) *logical.Dimension {
 	if d == nil {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (q *query) dimension(name string, d *Dimension) *plan.Dimension {
 		q.dimensions = append(q.dimensions, planned{name, d})
 	}
 	open := func(l *scan.Lookup) error { return q.engine.openLookup(q.execution.Context, l, d, true) }
-	return &plan.Dimension{ID: d.ID, Version: d.Version, Key: d.Key, Open: open}
+	return &logical.Dimension{ID: d.ID, Version: d.Version, Key: d.Key, Open: open}
 }
 
 // overtaken reports whether a dimension table has changed since the query was planned. Servers hold only the latest

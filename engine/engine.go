@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gamaydb/gamay/engine/spill"
+
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/dimension"
 	"github.com/gamaydb/gamay/engine/ordinal"
@@ -27,6 +29,10 @@ type Options struct {
 	Memory int64
 	// QueryMemory is the bytes that one query may hold. The default is half of Memory.
 	QueryMemory int64
+	// SpillFolder holds the rows that queries have no memory for. The default is the system's folder for temporary files.
+	SpillFolder string
+	// SpillQuota is the bytes that all running queries may keep there. The default is 16 GiB.
+	SpillQuota int64
 	// MaxQueries bounds the queries that run or wait. One table may have three quarters. The default is 1,024.
 	MaxQueries int
 	// Timeout applies where neither the query nor its table sets one. The default is 10 s.
@@ -42,6 +48,7 @@ type Options struct {
 type Engine struct {
 	options    Options
 	memory     budget.Server
+	disk       spill.Space
 	ordinals   ordinal.Cache
 	dimensions dimension.Cache
 
@@ -69,6 +76,7 @@ func New(o Options) *Engine {
 	e := &Engine{
 		options:  o,
 		memory:   budget.Server{Pool: o.Budget, PerQuery: o.QueryMemory},
+		disk:     spill.Space{Folder: o.SpillFolder, Quota: cmp.Or(o.SpillQuota, 16<<30)},
 		ordinals: ordinal.Cache{Limit: int(o.Memory / 8)},
 		lastID:   uint64(time.Now().UnixMilli()) * 1000, // so that ids do not repeat after a restart
 		running:  map[uint64]*query{},

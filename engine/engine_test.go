@@ -55,9 +55,9 @@ func TestNames(t *testing.T) {
 		"SELECT SUM(CAST(city AS INT)) FILTER (WHERE id < 0) FROM orders", "0",
 		"SELECT amout FROM orders", "710: unknown column amout at line 1, column 8: did you mean amount?",
 		"SELECT id FROM ordres", "190: there is no table ordres: did you mean orders?",
-		"SELECT id FROM orders WHERE SUM(id) > 1", "150: the aggregate…",
+		"SELECT id FROM orders WHERE SUM(id) > 1", "150: sum(id) cannot stand in WHERE…",
 		"SELECT id FROM orders ORDER BY 2", "150: ORDER BY 2 is out of range…",
-		"SET useMultistageEngine=true; SELECT 1", "700: the multi-stage dialect…",
+		"SET useMultistageEngine=true; SELECT 1", "1",
 		"SET timeoutMs='soon'; SELECT 1", "700: the option timeoutMs…",
 	)
 }
@@ -116,7 +116,7 @@ func TestReplyIsJSONWhateverTheText(t *testing.T) {
 	if got := fmt.Sprint(reply.ResultTable); got != want || reply.TotalDocs != 5 {
 		t.Errorf("got %q of %d rows, want %q of 5; %v", got, reply.TotalDocs, want, result.Err())
 	}
-	if !strings.HasSuffix(reply.TraceInfo["5 BROKER_REDUCE(limit:1)"], "rows=1") {
+	if !strings.HasSuffix(reply.TraceInfo["4 COMBINE_SELECT"], "rows=1") {
 		t.Errorf("trace is %v", reply.TraceInfo)
 	}
 }
@@ -127,7 +127,7 @@ func TestAQueryOverItsMemoryFailsAlone(t *testing.T) {
 	c.add("t", schema, consuming(t, schema, rows, index.Options{}))
 	const refused = "245: the query needs more than its 2 MiB of memory for…"
 	c.expect(t,
-		"SELECT code, COUNT(*) FROM t GROUP BY code", refused,
+		"SELECT code, COUNT(*) FROM t GROUP BY code LIMIT 1000000", refused,
 		"SELECT DISTINCTCOUNT(code) FROM t", refused,
 		"SELECT PERCENTILE(price, 50), PERCENTILE(price, 9) FROM t", refused,
 		"SELECT code FROM t ORDER BY price LIMIT 1000000", refused,

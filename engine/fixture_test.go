@@ -33,6 +33,13 @@ type testTable struct {
 
 func (t *testTable) Info() TableInfo { return t.info }
 
+func (t *testTable) Rows() (rows int64) {
+	for _, s := range slices.Concat(t.servers...) {
+		rows += int64(s.Len())
+	}
+	return rows
+}
+
 func (t *testTable) Scan(ctx context.Context, scan *Scan) (g Gathered, err error) {
 	for _, segments := range t.servers {
 		execute := t.execute

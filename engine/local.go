@@ -43,6 +43,13 @@ func (t *localTable) Info() TableInfo {
 	return TableInfo{Name: "segments", Schema: t.segments[0].Schema()}
 }
 
+func (t *localTable) Rows() (rows int64) {
+	for _, s := range t.segments {
+		rows += int64(s.Len())
+	}
+	return rows
+}
+
 func (t *localTable) Scan(ctx context.Context, scan *Scan) (Gathered, error) {
 	partial, err := t.engine.Execute(ctx, scan, t.segments)
 	return Gathered{Partials: []*Partial{partial}, ServersQueried: 1, ServersResponded: 1}, err

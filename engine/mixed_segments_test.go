@@ -9,7 +9,6 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
-	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
@@ -50,7 +49,7 @@ func mixedSegments(t *testing.T, schema *format.Schema, seed uint64) (segments [
 		all.Extend(rows)
 		segments = append(segments, s)
 	}
-	return segments, segment.Snapshot{Source: &scan.Derived{Fields: *schema, Batch: all, Rows: all.Len()}}
+	return segments, consuming(t, schema, all, index.Options{})
 }
 
 func TestWorkCarriedAcrossSegmentsChangesNoAnswer(t *testing.T) {

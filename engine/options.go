@@ -15,9 +15,10 @@ import (
 // queryOptions are the options of a request that the engine acts on. Others are passed along.
 type queryOptions struct {
 	scan.Settings
-	timeout time.Duration
-	verbose bool
-	zone    *time.Location
+	timeout        time.Duration
+	verbose        bool
+	zone           *time.Location
+	spillThreshold int
 }
 
 const longestTimeout = 24 * time.Hour
@@ -32,10 +33,6 @@ func readOptions(request Request, statement *sql.Statement, defaultDialect strin
 		o.Options = append(o.Options, scan.Option{Name: name, Value: value})
 	}
 	is := func(name, value string) bool { return strings.EqualFold(o.Option(name), value) }
-	if request.MultiStage || is("usemultistageengine", "true") {
-		return o, fault.New(fault.Validation, "the multi-stage dialect (the route /query, or useMultistageEngine=true) is not supported: "+
-			"send the query to /query/sql without that option")
-	}
 	if o.Dialect, err = dialect.Parse(cmp.Or(o.Option("dialect"), defaultDialect)); err != nil {
 		return o, fault.From(err, fault.Validation)
 	}
@@ -51,6 +48,9 @@ func readOptions(request Request, statement *sql.Statement, defaultDialect strin
 		return o, fault.From(err, fault.Validation)
 	}
 	if o.Lanes, err = o.positive("maxExecutionThreads"); err != nil {
+		return o, err
+	}
+	if o.spillThreshold, err = o.positive("spillThresholdBytes"); err != nil {
 		return o, err
 	}
 	ms, err := o.positive("timeoutMs")

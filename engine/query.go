@@ -10,8 +10,10 @@ import (
 
 	"github.com/gamaydb/gamay/internal/dialect"
 
+	"github.com/gamaydb/gamay/engine/exec"
 	"github.com/gamaydb/gamay/engine/fault"
-	"github.com/gamaydb/gamay/engine/plan"
+	"github.com/gamaydb/gamay/engine/logical"
+	"github.com/gamaydb/gamay/engine/physical"
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/pool"
@@ -24,7 +26,7 @@ type Request struct {
 	Options string // k=v;k=v
 	Trace   bool
 	Caller  string
-	// MultiStage says that the request came by the route of Pinot's multi-stage dialect, which is refused.
+	// MultiStage says that the request came by the route of Pinot's multi-stage engine.
 	MultiStage bool
 }
 
@@ -37,9 +39,12 @@ type query struct {
 	cancel    context.CancelFunc
 	stopTimer context.CancelFunc
 
-	execution  plan.Execution
+	execution  exec.Execution
 	dimensions []planned
 	reply      *Reply
+	// interrupted says that a scan left out rows after it had handed on others, so that it could not try again itself.
+	interrupted bool
+	restarted   bool
 }
 
 // Run answers a request. Failures are in the reply. The request's strings are not kept.
@@ -86,16 +91,28 @@ func (q *query) run(request Request) (err error) {
 	defer func() { q.stopTimer() }()
 	for {
 		err = q.answer(base, statement)
-		if err == nil && len(q.reply.Exceptions) == 0 || q.execution.Context.Err() != nil || !q.widen(err) && !q.awaitMemory(q.execution.Context) && !q.overtaken() {
+		if err == nil && len(q.reply.Exceptions) == 0 || !q.worthRetrying(err) {
 			return err
 		}
 		q.reply.memory.Rewind(0)
 		*q.reply = Reply{node: q.reply.node, memory: q.reply.memory}
-		q.execution, q.dimensions = plan.Execution{Context: q.execution.Context, Resources: q.execution.Resources}, nil
+		q.execution, q.dimensions = exec.Execution{Context: q.execution.Context, Resources: q.execution.Resources}, nil
 		if statement, err = q.parse(); err != nil { // so that a query that waits for memory holds no tree
 			return err
 		}
 	}
+}
+
+func (q *query) worthRetrying(err error) bool {
+	widened := q.widen(err)
+	return q.execution.Context.Err() == nil && (widened || q.awaitMemory(q.execution.Context) || q.overtaken() || q.restart())
+}
+
+// restart reports, once, whether a scan was interrupted.
+func (q *query) restart() bool {
+	again := q.interrupted && !q.restarted
+	q.restarted = q.restarted || again
+	return again
 }
 
 // widen reports whether a number outgrew 64 bits, and then has the next attempt use wider ones.
@@ -119,28 +136,53 @@ func (q *query) widen(err error) bool {
 
 // answer plans the statement and runs it.
 func (q *query) answer(base context.Context, statement *sql.Statement) error {
-	q.execution.Settings = q.options.Settings
-	q.execution.Settings.Now = q.info.Started.UnixMilli()
-	planner := plan.Planner{Execution: &q.execution, Table: func(name string) (*plan.Table, error) {
-		return q.table(base, name)
-	}}
-	op, err := planner.Plan(statement.Query)
+	plan, err := q.plan(base, statement.Query)
 	if err != nil {
 		return err
 	}
 	r := q.reply
-	r.Warnings = append(r.Warnings, planner.Warnings...)
-	if r.rows, err = q.execution.Run(op); err != nil {
-		return err
+	r.Warnings = append(r.Warnings, plan.Warnings...)
+	if r.rows, err = q.execution.Collect(plan.Root); err != nil {
+		return fault.From(err, fault.Execution)
 	}
-	r.columns, r.zone = op.Columns(), q.options.zone
+	r.columns, r.zone = plan.Columns, q.options.zone
 	if statement.Explain {
-		r.explanation = plan.Explain(op, q.options.verbose)
+		r.explanation = plan.Explain(q.options.verbose)
 		r.columns, r.rows = r.explanation.Columns, r.explanation.Rows
 	} else if !q.options.Dialect.StandardClauses && !strings.EqualFold(q.options.Option("exacttypes"), "true") {
-		r.labels = plan.PinotLabels(statement.Query, r.columns)
+		r.labels = logical.PinotLabels(statement.Query, r.columns)
 	}
 	return r.memory.Add(r.encodedSize(), "the reply")
+}
+
+// termBytes is about what a term of an expression takes, as syntax and once it is bound.
+const termBytes = 512
+
+func (q *query) plan(base context.Context, query *sql.Query) (*physical.Plan, error) {
+	x := &q.execution
+	x.Disk, x.SpillThreshold = &q.engine.disk, q.options.spillThreshold
+	env := logical.Environment{
+		Settings: &x.Settings,
+		Table:    func(name string) (*logical.Table, error) { return q.table(base, name) },
+		Charge: func(terms int) error {
+			return cmp.Or(x.Context.Err(), x.Memory.Add(terms*termBytes, "its expressions"))
+		},
+		LongLists: map[*sql.Query]bool{},
+	}
+	for {
+		x.Settings = q.options.Settings
+		x.Settings.Now = q.info.Started.UnixMilli()
+		bound, err := logical.New(query, env)
+		if err != nil {
+			return nil, err
+		}
+		if plan, err := physical.New(bound, x); !errors.Is(err, physical.ErrLongList) {
+			if err != nil {
+				return nil, fault.From(err, fault.Execution)
+			}
+			return plan, nil
+		}
+	}
 }
 
 // setDeadline applies the query's timeout, or else its table's, or else the engine's.
@@ -153,7 +195,7 @@ func (q *query) setDeadline(base context.Context, tableTimeout time.Duration) {
 }
 
 // table opens a table for the planner. The first decides the query's timeout and whose turn it waits for.
-func (q *query) table(base context.Context, name string) (*plan.Table, error) {
+func (q *query) table(base context.Context, name string) (*logical.Table, error) {
 	table, err := q.catalog.Table(name)
 	if err != nil {
 		return nil, err
@@ -168,8 +210,10 @@ func (q *query) table(base context.Context, name string) (*plan.Table, error) {
 			q.setDeadline(base, info.Timeout)
 		}
 	}
-	gather := func(ctx context.Context, p *scan.Plan) ([]*scan.Partial, error) { return q.gather(ctx, table, p) }
-	opened := &plan.Table{Name: info.Name, Schema: info.Schema, Dimension: q.dimension(name, info.Dimension), Scan: gather}
+	opened := &logical.Table{Name: info.Name, Schema: info.Schema, Rows: table.Rows, Dimension: q.dimension(name, info.Dimension)}
+	opened.Source = exec.Table(func(ctx context.Context, p *scan.Plan, resources scan.Resources) ([]*scan.Partial, error) {
+		return q.gather(ctx, table, newScan(p, resources))
+	})
 	return opened, q.engine.admitTo(q, &info)
 }
 
@@ -181,8 +225,9 @@ func unknownTable(name string, known []string) error {
 	return err
 }
 
-func (q *query) gather(ctx context.Context, table Table, p *scan.Plan) ([]*scan.Partial, error) {
-	gathered, err := table.Scan(ctx, &Scan{plan: p, resources: q.execution.Resources})
+func (q *query) gather(ctx context.Context, table Table, s *Scan) ([]*scan.Partial, error) {
+	gathered, err := table.Scan(ctx, s)
+	q.interrupted = q.interrupted || s.HasDelivered() && (len(gathered.Exceptions) > 0 || isOverload(err))
 	r := q.reply
 	r.Exceptions, r.Warnings = append(r.Exceptions, gathered.Exceptions...), append(r.Warnings, gathered.Warnings...)
 	r.serversQueried += gathered.ServersQueried
@@ -203,4 +248,9 @@ func (e *Engine) logPanic(err error, query string) {
 	if bug, ok := errors.AsType[*pool.PanicError](err); ok {
 		e.options.Logger.Error("a query met a bug", "query", query[:min(len(query), slowBytes)], "panic", bug.Value, "stack", string(bug.Stack))
 	}
+}
+
+func isOverload(err error) bool {
+	coded, ok := errors.AsType[*fault.Error](err)
+	return ok && coded.Overloaded
 }

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/engine/budget"
-	"github.com/gamaydb/gamay/engine/plan"
+	"github.com/gamaydb/gamay/engine/exec"
+	"github.com/gamaydb/gamay/engine/physical"
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
@@ -32,8 +33,8 @@ type Reply struct {
 	info        QueryInfo
 	reduceTime  time.Duration
 	stats       scan.Stats
-	trace       []plan.Traced
-	explanation *plan.Explanation
+	trace       []exec.Traced
+	explanation *physical.Explanation
 
 	serversQueried, serversResponded, prunedByBroker int
 }

@@ -2,6 +2,9 @@ package engine
 
 import (
 	"context"
+	"sync/atomic"
+
+	"github.com/gamaydb/gamay/format/vector"
 
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/codec"
@@ -17,7 +20,25 @@ type Scan struct {
 	plan      *scan.Plan
 	resources scan.Resources
 	decodedBy *Engine
+	delivered *atomic.Bool // nil unless its rows are consumed as they are found
 }
+
+func newScan(plan *scan.Plan, resources scan.Resources) *Scan {
+	s := &Scan{plan: plan, resources: resources}
+	if resources.Consume != nil {
+		s.delivered = new(atomic.Bool)
+		s.resources.Consume = func(lane int, rows vector.Batch) bool {
+			if !s.delivered.Load() {
+				s.delivered.Store(true)
+			}
+			return resources.Consume(lane, rows)
+		}
+	}
+	return s
+}
+
+// HasDelivered reports whether the query has already taken some of the scan's rows. Then the scan cannot be run again.
+func (s *Scan) HasDelivered() bool { return s.delivered != nil && s.delivered.Load() }
 
 // Partial is a scan's result over some segments. It borrows nothing from them.
 type Partial struct{ partial *scan.Partial }

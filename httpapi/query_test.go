@@ -28,7 +28,7 @@ func TestQueryRoutes(t *testing.T) {
 		holds(t, c.Post(path, `{"sql":"SELECT\n'\u00e9\"'","trace":"true","queryOptions":null}`), `"rows":[["é\""]]`)
 		holds(t, c.Post(path, `{"sql":"SELECT MAX(id) FROM t WHERE id < 0","queryOptions":";enableNullHandling=true"}`), `[[null]]`)
 	}
-	holds(t, c.Post("/query", `{"sql":"SELECT 1"}`), "multi-stage")
+	holds(t, c.Post("/query", `{"sql":"SELECT 1"}`), `"rows":[[1]]`)
 	holds(t, c.Expect(400, "POST", "/query/sql", `SELECT 1`), "must be JSON")
 	holds(t, c.Expect(400, "POST", "/query/sql", `{"query":"SELECT 1"}`), "sql")
 	holds(t, c.Expect(400, "POST", "/query/sql", `{"sql":"SELECT 1","queryOptions":{"timeoutMs":1}}`), "queryOptions")

@@ -34,7 +34,7 @@ func (t *table) retry(ctx context.Context, scan *engine.Scan, s *scatter, best a
 		t = fresh
 	}
 	// This ends, since each attempt that fails marks a replica that had no mark.
-	for ; len(best.Exceptions) > 0; insist = false {
+	for ; len(best.Exceptions) > 0 && !scan.HasDelivered(); insist = false {
 		if err := t.plan(ctx, scan, s); err != nil {
 			return best, err
 		}
@@ -46,7 +46,7 @@ func (t *table) retry(ctx context.Context, scan *engine.Scan, s *scatter, best a
 		if err != nil {
 			return next, err
 		}
-		if best.incomplete || !next.incomplete {
+		if best.incomplete || !next.incomplete || scan.HasDelivered() {
 			best = next
 		}
 	}

@@ -53,6 +53,18 @@ func (t *table) Info() engine.TableInfo {
 	return info
 }
 
+// Rows implements engine.Table.
+func (t *table) Rows() (rows int64) {
+	const consuming = 50_000 // a guess, since only their servers know
+	for _, r := range t.routes() {
+		rows += consuming * int64(len(r.tails))
+		for i := range r.segments {
+			rows += int64(r.segments[i].Rows)
+		}
+	}
+	return rows
+}
+
 // Scan implements engine.Table.
 func (t *table) Scan(ctx context.Context, scan *engine.Scan) (engine.Gathered, error) {
 	return t.withLosses(t.scanWithRetry(ctx, scan))

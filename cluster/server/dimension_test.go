@@ -25,6 +25,8 @@ type planner struct {
 func (p planner) Table(string) (engine.Table, error) { return p, nil }
 func (p planner) TableNames() []string               { return nil }
 
+func (p planner) Rows() int64 { return 0 }
+
 func (p planner) Info() engine.TableInfo {
 	return engine.TableInfo{Name: "t", Schema: p.table.Config.Columns(p.table.Schema),
 		Dimension: &engine.Dimension{ID: p.table.ID, Version: p.table.Version(), Key: []string{"id"}}}

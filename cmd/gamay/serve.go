@@ -75,6 +75,8 @@ func (s *service) declareLimits(flags *pflag.FlagSet) {
 	flags.Var((*byteSize)(&s.node.MemoryLimit), "memory-limit", "memory for the process, apart from mapped files (default: 75% of the machine's)")
 	flags.Var((*byteSize)(&queries.Memory), "query-memory-total", "memory for all running queries (default: 40% of the limit)")
 	flags.Var((*byteSize)(&queries.QueryMemory), "query-memory", "memory for one query (default: half of the total)")
+	flags.StringVar(&queries.SpillFolder, "spill-dir", "", "folder for the rows that queries have no memory for (default: the data folder)")
+	flags.Var((*byteSize)(&queries.SpillQuota), "spill-quota", "disk that all running queries may use there (default: 16G)")
 	flags.IntVar(&queries.MaxQueries, "max-queries", 1024, "queries that may run or wait at once")
 	flags.DurationVar(&queries.Timeout, "query-timeout", 10*time.Second, "time for a query that sets none, on a table that sets none")
 	flags.DurationVar(&queries.SlowQuery, "slow-query", time.Second, "time from which a query is logged as slow")

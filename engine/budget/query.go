@@ -33,7 +33,9 @@ func (s *Server) spent() bool {
 type Query struct {
 	server   *Server
 	reserved *Reservation // nil for a query that takes memory as it goes
+	whole    *Query       // of which this is a part, if it is one
 	used     atomic.Int64
+	peak     atomic.Int64
 	closed   atomic.Bool
 	crowded  atomic.Bool
 }
@@ -50,9 +52,18 @@ func (s *Server) Reserve(ctx context.Context) (*Query, error) {
 	return &Query{server: s, reserved: reserved}, nil
 }
 
+// Part returns a share of q for one piece of its work, which is counted and given back by itself.
+func (q *Query) Part() *Query { return &Query{server: q.server, whole: q} }
+
 // Add records that the query holds more bytes, or fewer, for what. If that is too much, the query must end.
 func (q *Query) Add(bytes int, what string) error {
 	own := q.used.Add(int64(bytes))
+	if own > q.peak.Load() {
+		q.peak.Store(own)
+	}
+	if q.whole != nil && !q.closed.Load() {
+		return q.whole.Add(bytes, what)
+	}
 	q.count(int64(bytes))
 	switch {
 	case q.closed.Load(): // by work that has outlived its query
@@ -70,7 +81,10 @@ func (q *Query) Add(bytes int, what string) error {
 }
 
 func (q *Query) count(bytes int64) {
-	if q.reserved == nil {
+	switch {
+	case q.whole != nil:
+		_ = q.whole.Add(int(bytes), "") // only what is given back stays
+	case q.reserved == nil:
 		q.server.Pool.Add(Queries, bytes)
 	}
 }
@@ -79,7 +93,15 @@ func (q *Query) count(bytes int64) {
 func (q *Query) Crowded() bool { return q.crowded.Load() }
 
 // Left returns how many more bytes the query may hold.
-func (q *Query) Left() int { return int(q.server.PerQuery - q.used.Load()) }
+func (q *Query) Left() int {
+	if q.whole != nil {
+		return q.whole.Left()
+	}
+	return int(q.server.PerQuery - q.used.Load())
+}
+
+// Peak returns about the most bytes that the query has held.
+func (q *Query) Peak() int { return int(q.peak.Load()) }
 
 // Used returns the bytes that the query holds now.
 func (q *Query) Used() int { return int(q.used.Load()) }

@@ -71,13 +71,8 @@ func Extend(ctx context.Context, dst, src vector.Batch) error {
 		dst.Extend(src)
 		return nil
 	}
-	for i, v := range dst {
-		for row := range src.Len() {
-			if row%pool.CheckEvery == 0 && ctx.Err() != nil {
-				return ctx.Err()
-			}
-			v.AppendRow(src[i], row)
-		}
+	for from := 0; from < src.Len() && ctx.Err() == nil; from += pool.CheckEvery {
+		dst.Extend(src.Slice(from, min(from+pool.CheckEvery, src.Len())))
 	}
-	return nil
+	return ctx.Err()
 }

@@ -47,7 +47,7 @@ func (a *aggregator) enter(v *view) error {
 	for i := range a.plan.aggregates {
 		f := &a.plan.aggregates[i]
 		if a.repeats[i].reset(v, f); f.TakesOrdinals {
-			a.inputOrdinals[i] = v.ordinalsOf(a.run.inputNumberings[i], f.inputs[0])
+			a.inputOrdinals[i] = v.ordinalsOf(a.run.inputNumberings[i], f.Args[0])
 		}
 	}
 	numbering := a.run.keyNumbering
@@ -74,7 +74,7 @@ func (a *aggregator) cutoff(int, int) filter { return nil }
 func (a *aggregator) firstBatch() int { return segment.BlockRows }
 
 func (a *aggregator) readsColumns() bool {
-	return len(a.plan.keys) > 0 || slices.ContainsFunc(a.plan.aggregates, func(f aggregate) bool { return f.Inputs > 0 || f.filter != nil })
+	return len(a.plan.keys) > 0 || slices.ContainsFunc(a.plan.aggregates, func(f Aggregate) bool { return f.Inputs > 0 || f.Filter != nil })
 }
 
 func (a *aggregator) size() int {
@@ -171,7 +171,7 @@ func (a *aggregator) feed(i int, groups assignment) error {
 	}
 	if ordinals := a.inputOrdinals[i]; ordinals != nil {
 		values := a.run.inputNumberings[i].Values
-		if acc.AddOrdinals(a.spell(source, groups), source.readOrdinals(&a.codes, f.inputs[0], ordinals), values) {
+		if acc.AddOrdinals(a.spell(source, groups), source.readOrdinals(&a.codes, f.Args[0], ordinals), values) {
 			return nil
 		}
 	}
@@ -182,7 +182,7 @@ func (a *aggregator) feed(i int, groups assignment) error {
 		}
 	}
 	if f.guarded() {
-		filter, err := source.eval(f.filter)
+		filter, err := source.eval(f.Filter)
 		if err != nil {
 			return err
 		}
@@ -203,8 +203,8 @@ func addRows(acc *agg.Accumulator, n int, groups assignment, inputs vector.Batch
 }
 
 // guarded reports whether f's inputs may fail for rows that its FILTER leaves out.
-func (f *aggregate) guarded() bool {
-	return f.filter != nil && slices.ContainsFunc(f.inputs, (*expr.Expr).Fallible)
+func (f *Aggregate) guarded() bool {
+	return f.Filter != nil && slices.ContainsFunc(f.Args, (*expr.Expr).Fallible)
 }
 
 // feedPassing computes a guarded aggregate's inputs only for the rows whose filter is true.
@@ -216,20 +216,20 @@ func (a *aggregator) feedPassing(i int, rows, groups []uint32, filter *vector.Ve
 	}
 	simd.Compress(a.codes[:], groups, a.mask[:])
 	a.probe.move(a.view, segment.Listed(a.sublist[:n]))
-	if a.inputs, err = a.probe.evalAll(a.inputs[:0], a.plan.aggregates[i].inputs); err != nil {
+	if a.inputs, err = a.probe.evalAll(a.inputs[:0], a.plan.aggregates[i].Args); err != nil {
 		return err
 	}
 	return a.table.Accumulators[i].Add(a.codes[:n], a.inputs, nil)
 }
 
 // evalInputs fills a.inputs, and returns the values of the aggregate's FILTER if it has one.
-func (a *aggregator) evalInputs(c *cursor, f *aggregate) (filter *vector.Vector, err error) {
-	if f.filter != nil {
-		if filter, err = c.eval(f.filter); err != nil {
+func (a *aggregator) evalInputs(c *cursor, f *Aggregate) (filter *vector.Vector, err error) {
+	if f.Filter != nil {
+		if filter, err = c.eval(f.Filter); err != nil {
 			return nil, err
 		}
 	}
-	a.inputs, err = c.evalAll(a.inputs[:0], f.inputs)
+	a.inputs, err = c.evalAll(a.inputs[:0], f.Args)
 	return filter, err
 }
 
@@ -256,11 +256,11 @@ func (a *aggregator) readPartials(i int) vector.Batch {
 }
 
 // soleInput returns the stored, single-value column whose every value f takes as it is; or nil.
-func (v *view) soleInput(f *aggregate) (slot int, col *column) {
-	if f.filter != nil || len(f.inputs) != 1 {
+func (v *view) soleInput(f *Aggregate) (slot int, col *column) {
+	if f.Filter != nil || len(f.Args) != 1 {
 		return 0, nil
 	}
-	slot, bare := f.inputs[0].Slot()
+	slot, bare := f.Args[0].Slot()
 	if !bare || v.columns[slot].stored == nil || v.columns[slot].field.Multi {
 		return 0, nil
 	}
@@ -268,14 +268,14 @@ func (v *view) soleInput(f *aggregate) (slot int, col *column) {
 }
 
 // hasTotalsFor reports whether the totals of up to n of the column's values can stand in for them.
-func (c *column) hasTotalsFor(f *aggregate, n int) bool {
+func (c *column) hasTotalsFor(f *Aggregate, n int) bool {
 	return c.field.Type.Kind() != format.KindText && f.TakesTotals(c.stats.Min, c.stats.Max, n)
 }
 
 // countsAllRows reports whether f is the number of rows in this view.
-func (v *view) countsAllRows(f *aggregate) bool {
+func (v *view) countsAllRows(f *Aggregate) bool {
 	_, col := v.soleInput(f)
-	return f.CountsRows && f.filter == nil && (f.Inputs == 0 || col != nil && !col.stats.HasNulls)
+	return f.CountsRows && f.Filter == nil && (f.Inputs == 0 || col != nil && !col.stats.HasNulls)
 }
 
 // answeredByMetadata reports whether the aggregates follow from the number of rows and the extremes of columns.
@@ -287,7 +287,7 @@ func (v *view) answeredByMetadata() bool {
 	if !v.whole() && (!listed || v.snapshot.Consuming || len(v.filters) > 0 || v.to-v.from < v.rows) {
 		return false
 	}
-	return !slices.ContainsFunc(v.plan.aggregates, func(f aggregate) bool {
+	return !slices.ContainsFunc(v.plan.aggregates, func(f Aggregate) bool {
 		if f.CountsRows {
 			return !v.countsAllRows(&f)
 		}

@@ -72,12 +72,6 @@ func (v *view) open(slot int) error {
 	if c.field != nil {
 		return nil
 	}
-	if derived, ok := v.snapshot.Source.(*Derived); ok {
-		if values := derived.vector(field.Name); values != nil {
-			*c = column{field: field, stats: &unknownStats, fill: func(rows []uint32, dst *vector.Vector) { dst.Take(values, rows) }}
-			return nil
-		}
-	}
 	stored := v.snapshot.Column(field.Name)
 	if stored == nil {
 		*c = column{field: field, stats: &unknownStats, fill: v.computed(field)}
@@ -164,38 +158,4 @@ func appendDefault(dst *vector.Vector, field *format.Field, null bool) {
 	if dst.Append(value); dst.Multi {
 		dst.EndRow(null)
 	}
-}
-
-// Derived presents the result of a subquery as a segment, all of whose columns are computed.
-type Derived struct {
-	Fields format.Schema
-	Batch  vector.Batch
-	Rows   int
-}
-
-func (d *Derived) vector(name string) *vector.Vector {
-	for i := range d.Fields.Fields {
-		if d.Fields.Fields[i].Name == name {
-			return d.Batch[i]
-		}
-	}
-	return nil
-}
-
-// Len implements segment.Source.
-func (d *Derived) Len() int { return d.Rows }
-
-// Schema implements segment.Source.
-func (d *Derived) Schema() *format.Schema { return &d.Fields }
-
-// Column implements segment.Source.
-func (d *Derived) Column(string) segment.Column { return nil }
-
-// StarTrees implements segment.Source.
-func (d *Derived) StarTrees() []segment.StarTree { return nil }
-
-// Guard implements segment.Source.
-func (d *Derived) Guard(read func()) error {
-	read()
-	return nil
 }

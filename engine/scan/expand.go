@@ -118,7 +118,7 @@ func (a *aggregator) feedCombinations(i int, groups []uint32) error {
 
 func (a *aggregator) feedPassingCombinations(i int, groups []uint32) error {
 	x := &a.expansion
-	filter, err := a.cursor.eval(a.plan.aggregates[i].filter)
+	filter, err := a.cursor.eval(a.plan.aggregates[i].Filter)
 	if err != nil {
 		return err
 	}

@@ -65,17 +65,20 @@ type buffers struct {
 
 var spareBuffers = sync.Pool{New: func() any { return &buffers{pending: make([]uint32, 0, 2*segment.BlockRows)} }}
 
-func (r *run) newLane() *lane {
+func (r *run) newLane(number int) *lane {
 	l := &lane{run: r, cursor: newCursor(len(r.plan.slots)), buffers: spareBuffers.Get().(*buffers)}
 	l.memory.Query = r.Memory
 	l.prepareCurrent = func() { l.part.err = l.prepare(l.part.view) }
 	l.scanCurrent = func() { l.part.err = l.scanPart(l.part.view, l.part.from, l.part.to) }
-	if r.plan.Grouped {
+	switch {
+	case r.plan.Grouped:
 		a := newAggregator(l)
 		if l.sink, l.memory.What = a, "groups and aggregates"; !a.readsColumns() {
 			l.counter = a
 		}
-	} else {
+	case r.plan.Streamed:
+		l.sink, l.memory.What = &streamer{lane: l, number: number}, "the rows of a scan"
+	default:
 		l.sink, l.memory.What = newSelector(l), "sorting rows"
 	}
 	return l

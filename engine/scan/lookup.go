@@ -81,8 +81,7 @@ func (s *Settings) LookupOf(node *sql.Expr) *Lookup {
 	return s.Lookups[node.Args[0].Value.Int]
 }
 
-// BindLookup binds a call of LookupCall.
-func (s *Settings) BindLookup(call *sql.Expr, scope expr.Scope) (*expr.Expr, error) {
+func (s *Settings) bindLookup(call *sql.Expr, scope expr.Scope) (*expr.Expr, error) {
 	l := s.LookupOf(call)
 	if l == nil || len(call.Args)-1 != len(l.Keys) {
 		return nil, fault.New(fault.Internal, "a lookUp does not fit the tables of its scan")

@@ -28,8 +28,8 @@ func (r *run) numberValues() (err error) {
 	}
 	r.inputNumberings = make([]*ordinal.Map, len(p.aggregates))
 	for i, f := range p.aggregates {
-		if f.TakesOrdinals && f.filter == nil && r.keyNumbering == nil {
-			if r.inputNumberings[i], err = r.number(f.inputs[0]); err != nil {
+		if f.TakesOrdinals && f.Filter == nil && r.keyNumbering == nil {
+			if r.inputNumberings[i], err = r.number(f.Args[0]); err != nil {
 				return err
 			}
 		}

@@ -102,6 +102,9 @@ func (p *Plan) DecodePartial(ctx context.Context, data []byte, memory *budget.Qu
 	return partial, memory.Add(partial.rows.Size()+len(data), "the replies of servers")
 }
 
+// Rows returns those of a selection.
+func (p *Partial) Rows() vector.Batch { return p.rows }
+
 // Combine merges partials into a batch with the columns of p.Output. The rows of a selection stay to be sorted.
 func (p *Plan) Combine(ctx context.Context, partials []*Partial, memory *budget.Query) (vector.Batch, error) {
 	if p.Explain {
@@ -155,8 +158,8 @@ func (p *Plan) combineGroups(ctx context.Context, partials []*Partial, memory *b
 func (p *Plan) outputSlots() (slots []int) {
 	exprs := slices.Concat(p.keys, p.selected)
 	for _, a := range p.aggregates {
-		if exprs = append(exprs, a.inputs...); a.filter != nil {
-			exprs = append(exprs, a.filter)
+		if exprs = append(exprs, a.Args...); a.Filter != nil {
+			exprs = append(exprs, a.Filter)
 		}
 	}
 	for _, e := range exprs {

@@ -25,17 +25,12 @@ type Plan struct {
 	slots      []*format.Field // the columns that are read; expressions name them by position
 	where      *condition
 	keys       []*expr.Expr // of groups, or of the order
-	aggregates []aggregate
+	aggregates []Aggregate
 	selected   []*expr.Expr
 	order      order.By
+	keyFilters []filter // of KeySets
 
 	restriction restriction // if it has a Column
-}
-
-type aggregate struct {
-	*agg.Func
-	inputs []*expr.Expr
-	filter *expr.Expr // nil without FILTER
 }
 
 // Compile checks a spec.
@@ -58,6 +53,9 @@ func Compile(spec Spec) (*Plan, error) {
 	}
 	if err := bindOutput(); err != nil {
 		return nil, Invalid(err)
+	}
+	if err := p.bindKeySets(); err != nil {
+		return nil, err
 	}
 	return p, nil
 }
@@ -98,8 +96,8 @@ func (p *Plan) resolve(node *sql.Expr) (*expr.Expr, error) {
 		return p.input(node.Name)
 	case node.Kind != sql.Call:
 		return nil, nil
-	case node.Name == LookupCall:
-		return p.BindLookup(node, p.scope())
+	case IsPlanned(node):
+		return p.BindPlanned(node, p.scope())
 	case agg.Exists(node.Name):
 		return nil, fault.New(fault.SQLParsing, "the aggregate %s cannot stand in WHERE, GROUP BY or another aggregate", node)
 	}
@@ -134,10 +132,6 @@ func (p *Plan) bind(nodes ...*sql.Expr) ([]*expr.Expr, error) {
 		}
 	}
 	return bound, nil
-}
-
-func (p *Plan) bindCondition(node *sql.Expr) (*expr.Expr, error) {
-	return BindCondition(node, p.scope())
 }
 
 // BindCondition binds an expression that has to be true or false.
@@ -192,45 +186,13 @@ func (p *Plan) bindGroups() (err error) {
 		p.Output = append(p.Output, agg.Shape{Type: key.Type})
 	}
 	for _, call := range p.Aggregates {
-		a, err := p.bindAggregate(call)
+		a, err := BindAggregate(call, p.scope())
 		if err != nil {
 			return err
 		}
 		p.aggregates, p.Funcs, p.Output = append(p.aggregates, a), append(p.Funcs, a.Func), append(p.Output, a.Result)
 	}
 	return nil
-}
-
-func (p *Plan) bindAggregate(call *sql.Expr) (a aggregate, err error) {
-	nodes := call.Args
-	if call.Name == "count" && len(nodes) == 1 && nodes[0].Kind == sql.Star {
-		nodes = nil
-	}
-	if a.inputs, err = p.bind(nodes...); err != nil {
-		return a, err
-	}
-	args := make([]agg.Arg, len(a.inputs))
-	for i, e := range a.inputs {
-		if call.Name == "count" && e.Multi { // counts rows, where countMV counts elements
-			if e, err = expr.Apply("arraylength", []*expr.Expr{e}, p.scope()); err != nil {
-				return a, err
-			}
-		}
-		if i == 0 && nodes[0].Kind == sql.Literal && nodes[0].Value.Null { // as text, its stand-in would be no number
-			e = expr.Constant(format.Value{Type: format.Double, Null: true})
-		}
-		a.inputs[i], args[i].Shape = e, agg.Shape{Type: e.Type, Multi: e.Multi}
-		if args[i].Constant, err = e.Precomputed(); err != nil {
-			return a, err
-		}
-	}
-	if a.Func, err = agg.Bind(call.Name, args, p.scope()); err != nil {
-		return a, err
-	}
-	if a.inputs = a.inputs[:a.Inputs]; call.Filter != nil {
-		a.filter, err = p.bindCondition(call.Filter)
-	}
-	return a, err
 }
 
 func (p *Plan) newGroups() *group.Table {

@@ -21,6 +21,9 @@ type Resources struct {
 	Account  *pool.Account
 	Memory   *budget.Query
 	Ordinals *ordinal.Cache
+	// Consume takes the rows of a streamed scan, on several lanes at once, and says whether it wants more. They last
+	// until it returns. Without it they are kept in the Partial.
+	Consume func(lane int, rows vector.Batch) (more bool)
 }
 
 // run is one execution of a plan over some segments.
@@ -53,7 +56,7 @@ func (p *Plan) Execute(ctx context.Context, resources Resources, segments []segm
 	if p.Lanes > 0 {
 		r.lanes = r.lanes[:min(p.Lanes, len(r.lanes))]
 	}
-	r.lanes[0] = r.newLane()
+	r.lanes[0] = r.newLane(0)
 	defer r.release()
 	r.layOut(segments)
 	if p.Explain {
@@ -73,9 +76,12 @@ func (p *Plan) Execute(ctx context.Context, resources Resources, segments []segm
 	start, partial := time.Now(), &Partial{Stats: r.stats()}
 	partial.Stats.ScanNanos = int64(r.Account.Used() - used)
 	var err error
-	if p.Grouped {
+	switch {
+	case p.Grouped:
 		partial.groups, err = r.mergeGroups()
-	} else {
+	case p.Streamed:
+		partial.rows, err = r.kept()
+	default:
 		partial.rows, err = r.fetch()
 	}
 	partial.Stats.CombineNanos = int64(time.Since(start))
@@ -137,7 +143,7 @@ func (r *run) step(number int) (more bool, err error) {
 
 func (r *run) lane(number int) *lane {
 	if r.lanes[number] == nil {
-		r.lanes[number] = r.newLane()
+		r.lanes[number] = r.newLane(number)
 	}
 	return r.lanes[number]
 }

@@ -18,6 +18,8 @@ type Spec struct {
 	Table  string
 	Fields []format.Field
 	Where  *sql.Expr
+	// KeySets leave out rows that a join would drop anyway.
+	KeySets []*KeySet
 
 	// A grouped scan gives a row per group: the keys, then the aggregates.
 	Grouped    bool
@@ -27,6 +29,8 @@ type Spec struct {
 	// Any other gives the keys of Order, then Select, for the first rows in that order.
 	Order  []sql.Order
 	Select []*sql.Expr
+	// Streamed has every row handed to Resources.Consume as it is found, instead.
+	Streamed bool
 
 	// Limit is the number of rows, or of any groups, that is enough.
 	Limit int
@@ -77,7 +81,12 @@ func (s *Spec) Code(c *codec.Codec) {
 	codec.Text(c, &s.Table)
 	codec.List(c, &s.Fields, codec.Field)
 	codec.Expr(c, &s.Where)
+	codec.List(c, &s.KeySets, func(c *codec.Codec, set **KeySet) {
+		codec.Optional(c, set, codeKeySet)
+		c.Require(*set != nil)
+	})
 	codec.Bool(c, &s.Grouped)
+	codec.Bool(c, &s.Streamed)
 	codec.List(c, &s.Keys, required)
 	codec.List(c, &s.Aggregates, required)
 	codec.List(c, &s.Order, func(c *codec.Codec, o *sql.Order) {

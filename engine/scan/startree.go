@@ -60,14 +60,14 @@ func (v *view) storedPartials(tree segment.StarTree) ([][]segment.Column, bool) 
 }
 
 // storedForm returns the function and the column whose partials in a star-tree give an aggregate's answer.
-func (v *view) storedForm(a *aggregate) (f *agg.Func, column string, ok bool) {
+func (v *view) storedForm(a *Aggregate) (f *agg.Func, column string, ok bool) {
 	switch {
 	case v.countsAllRows(a):
 		return a.Func, "*", true
-	case a.Stored == "" || a.filter != nil || len(a.inputs) != 1:
+	case a.Stored == "" || a.Filter != nil || len(a.Args) != 1:
 		return nil, "", false
 	}
-	slot, bare := a.inputs[0].Slot()
+	slot, bare := a.Args[0].Slot()
 	if !bare {
 		return nil, "", false
 	}

@@ -1,8 +1,6 @@
 package scan
 
 import (
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/gamaydb/gamay/format"
@@ -28,30 +26,15 @@ func (s *Settings) Input(slot int, field *format.Field) *expr.Expr {
 	return e.WithTimeFormat(field.TimeFormat)
 }
 
-// How the names start of the aggregates that, given times, give a length of time or a time.
-var (
-	lengthsOfTime = strings.Fields("sum minmaxrange stddev")
-	pointsInTime  = strings.Fields("min max avg median percentile quantile mode anyvalue first last")
-)
-
 // Result returns an expression for a column of the plan's result, with the meaning that it has as a time.
 func (p *Plan) Result(column int) *expr.Expr {
 	result := expr.Input(column, p.Output[column].Type, p.Output[column].Multi)
 	switch at := column - len(p.keys); {
 	case at < 0:
 		return result.WithTimeFormat(p.keys[column].TimeFormat())
-	case !p.Grouped:
+	case p.Grouped:
+		return p.aggregates[at].Column(column, p.Scope())
+	default:
 		return result.WithTimeFormat(p.selected[at].TimeFormat())
-	case len(p.aggregates[at].inputs) == 0:
-		return result
 	}
-	name, argument := p.Aggregates[column-len(p.keys)].Name, p.aggregates[column-len(p.keys)].inputs[0]
-	startsWith := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
-	switch {
-	case slices.ContainsFunc(lengthsOfTime, startsWith):
-		return expr.AsLengthOf(result, argument, p.Scope())
-	case slices.ContainsFunc(pointsInTime, startsWith):
-		return expr.InUnitOf(result, argument, p.Scope())
-	}
-	return result
 }

@@ -79,6 +79,7 @@ func (v *view) prepare(f *fitter) error {
 	}
 	if !v.useStarTree() {
 		v.chooseAccess()
+		v.addKeyFilters()
 	}
 	v.cut()
 	return nil

@@ -58,18 +58,32 @@ func (b Batch) Reserve(n int) {
 // Extend adds a copy of every row of src, which has b's shape.
 func (b Batch) Extend(src Batch) {
 	for i, v := range b {
-		from := src[i]
-		if v.Multi || len(v.Nulls)+len(from.Nulls) > 0 {
-			for row := range from.Len() {
-				v.AppendRow(from, row)
-			}
-			continue
-		}
-		v.Ints, v.Floats = append(v.Ints, from.Ints...), append(v.Floats, from.Floats...)
-		for _, text := range from.Texts {
-			v.Texts = append(v.Texts, v.Arena.Copy(text))
+		texts := len(v.Texts)
+		v.ExtendBorrowed(src[i])
+		for at, text := range v.Texts[texts:] {
+			v.Texts[texts+at] = v.Arena.Copy(text)
 		}
 	}
+}
+
+// ExtendBorrowed adds every row of src, which has v's shape. Texts stay borrowed from it.
+func (v *Vector) ExtendBorrowed(src *Vector) {
+	elements := v.Elements()
+	v.Nulls = appendFlags(v.Nulls, v.Len(), src.Nulls, src.Len())
+	v.NullElements = appendFlags(v.NullElements, elements, src.NullElements, src.Elements())
+	v.Ints, v.Floats, v.Texts = append(v.Ints, src.Ints...), append(v.Floats, src.Floats...), append(v.Texts, src.Texts...)
+	for _, end := range src.Ends {
+		v.Ends = append(v.Ends, uint32(elements)+end)
+	}
+}
+
+// appendFlags joins n flags and more others. Either may be empty, if none is set.
+func appendFlags(flags []bool, n int, others []bool, more int) []bool {
+	if len(flags) == 0 && !slices.Contains(others, true) {
+		return flags
+	}
+	flags = append(append(flags, make([]bool, n-len(flags))...), others...)
+	return append(flags, make([]bool, more-len(others))...)
 }
 
 // Take returns the given rows of b. Texts stay borrowed from it.
@@ -82,16 +96,32 @@ func (b Batch) Take(rows []uint32) Batch {
 	return taken
 }
 
-// Slice returns the rows in [from, to) of single-value vectors, without copying.
+// Slice returns the rows in [from, to), without copying their values.
 func (b Batch) Slice(from, to int) Batch {
-	sliced := make(Batch, len(b))
+	sliced, vectors := make(Batch, len(b)), make([]Vector, len(b))
 	for i, v := range b {
-		sliced[i] = &Vector{
-			Type: v.Type, Ints: slice(v.Ints, from, to), Floats: slice(v.Floats, from, to), Texts: slice(v.Texts, from, to),
-			Nulls: slice(v.Nulls, from, to),
+		first, end := from, to
+		if sliced[i] = &vectors[i]; v.Multi {
+			first, end = sliced[i].sliceEnds(v, from, to)
 		}
+		s := sliced[i]
+		s.Type, s.Multi, s.Nulls, s.NullElements = v.Type, v.Multi, slice(v.Nulls, from, to), slice(v.NullElements, first, end)
+		s.Ints, s.Floats, s.Texts = slice(v.Ints, first, end), slice(v.Floats, first, end), slice(v.Texts, first, end)
 	}
 	return sliced
+}
+
+// sliceEnds gives v the ends of some rows of src, and returns the range of their elements.
+func (v *Vector) sliceEnds(src *Vector, from, to int) (first, end int) {
+	if from == to {
+		return 0, 0
+	}
+	first, _ = src.Span(from)
+	v.Ends = make([]uint32, to-from)
+	for i := range v.Ends {
+		v.Ends[i] = src.Ends[from+i] - uint32(first)
+	}
+	return first, int(src.Ends[to-1])
 }
 
 func slice[T any](s []T, from, to int) []T {

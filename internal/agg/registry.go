@@ -152,3 +152,9 @@ func ForStarTree(function string, column *format.Field) (*Func, error) {
 	}
 	return f, err
 }
+
+// Counts reports whether the named aggregate gives 0 for no rows, where the others give null.
+func Counts(name string) bool {
+	f, err := Bind(name, []Arg{{Shape: Shape{Type: format.Long}}}, expr.Scope{})
+	return err == nil && f.Counts
+}

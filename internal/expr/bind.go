@@ -56,15 +56,15 @@ func bind(node *sql.Expr, scope Scope) (*Expr, error) {
 		return nil, fmt.Errorf("column %s cannot be used here", node.Name)
 	case sql.Star:
 		return nil, errors.New("* can only be selected or counted")
-	case sql.Subquery:
+	case sql.Subquery, sql.Parameter:
 		return nil, errors.New("a subquery cannot be used here")
 	}
 	fn, err := lookUp(node.Name, scope.Dialect)
 	if err != nil {
 		return nil, err
 	}
-	if node.Distinct || node.Filter != nil {
-		return nil, fmt.Errorf("%s is not an aggregate, so it takes neither DISTINCT nor FILTER", node.Name)
+	if node.Distinct || node.Filter != nil || node.Modifiers != nil {
+		return nil, fmt.Errorf("%s is not an aggregate, so it takes no DISTINCT, FILTER, ORDER BY or OVER", node.Name)
 	}
 	args := make([]*Expr, len(node.Args))
 	for i, arg := range node.Args {

@@ -151,3 +151,8 @@ func (e *Expr) Name() string { return e.name }
 func (e *Expr) Args() []*Expr { return e.args }
 
 func (e *Expr) isNull() bool { return e.form == constant && e.value.Null }
+
+// Field describes a column of e's values.
+func (e *Expr) Field() format.Field {
+	return format.Field{Type: e.Type, Multi: e.Multi, TimeFormat: e.TimeFormat()}
+}

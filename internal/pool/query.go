@@ -23,7 +23,7 @@ func (p *Pool) runQuery(j *job) {
 func (p *Pool) claim(l lane) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.free.Load() == 0 || l.job.closed.Load() {
+	if p.free.Load() <= 0 || l.job.closed.Load() {
 		if !l.job.closed.Load() {
 			p.waiting.push(l)
 		}
@@ -38,17 +38,26 @@ func (p *Pool) claim(l lane) bool {
 func (p *Pool) hand(l lane) {
 	p.startWorkers.Do(func() {
 		for range p.cores {
-			go p.work()
+			go p.work(nil)
 		}
 	})
-	p.handed <- l
+	select {
+	case p.handed <- l:
+	default: // steps that stood aside have made more lanes run than there are slots
+		go func() { p.handed <- l }()
+	}
 }
 
 // work uses each slot that it is handed until nobody wants it.
-func (p *Pool) work() {
-	for l := range p.handed {
-		for ok := true; ok; {
-			l, ok = p.runSlices(l)
+func (p *Pool) work(stop <-chan struct{}) {
+	for {
+		select {
+		case l := <-p.handed:
+			for ok := true; ok; {
+				l, ok = p.runSlices(l)
+			}
+		case <-stop:
+			return
 		}
 	}
 }
@@ -100,6 +109,15 @@ func (p *Pool) pass(l lane, spent time.Duration) (lane, bool) {
 	} else if j.running == 0 && j.done != nil {
 		close(j.done)
 	}
+	if p.free.Load() < 0 { // a step that stood aside has gone on without a slot
+		p.free.Add(1)
+		return lane{}, false
+	}
+	return p.reassign()
+}
+
+// reassign gives a slot to the most deserving lane, or else frees it.
+func (p *Pool) reassign() (lane, bool) {
 	for {
 		next, ok := p.waiting.pop()
 		if !ok {

@@ -54,6 +54,10 @@ func (n *namer) expr(e *Expr) {
 }
 
 func (n *namer) call(e *Expr) {
+	if e.Modifiers != nil || e.Name == Exists || e.Name == Any || e.Name == Row { // which Pinot has no name for
+		n.printer.expr(e)
+		return
+	}
 	name, args := e.Name, e.Args
 	switch {
 	case operatorNames[name] != "":

@@ -120,7 +120,7 @@ func (p *parser) function(name token) *Expr {
 	special := specialArguments[e.Name]
 	switch {
 	case name.is("EXISTS"):
-		fail(name.pos, "EXISTS is not supported: use IN (SELECT ...)")
+		e.Name, e.Args = Exists, []*Expr{p.subquery()}
 	case p.at(")"):
 	case special != nil && name.kind == wordToken:
 		special(p, e)
@@ -130,21 +130,13 @@ func (p *parser) function(name token) *Expr {
 			p.take("ALL")
 		}
 		e.Args = list(p, p.argument)
+		p.callModifiers(e)
 	}
 	p.expect(")")
 	if name.is("INTERVAL") && len(e.Args) == 1 {
 		p.withUnit(e)
 	}
-	if p.at("FILTER") && p.peek().is("(") {
-		p.next()
-		p.next()
-		p.expect("WHERE")
-		e.Filter = p.expr()
-		p.expect(")")
-	}
-	if p.at("OVER") {
-		fail(p.token.pos, "window functions are not supported")
-	}
+	p.callSuffixes(e)
 	return e
 }
 

@@ -91,7 +91,12 @@ func (p *parser) above(floor precedence) *Expr {
 			p.next()
 			left = p.connect(name, left, p.above(level))
 		default:
-			left = p.call(name, p.next().pos, left, p.above(level))
+			pos := p.next().pos
+			if level == comparisonLevel && p.atQuantifier() {
+				left = p.quantified(left, name, pos)
+			} else {
+				left = p.call(name, pos, left, p.above(level))
+			}
 		}
 	}
 }
@@ -130,12 +135,19 @@ func (p *parser) prefixed() *Expr {
 	return p.call(Minus, pos, p.number(pos, "0"), p.above(signLevel))
 }
 
-// withCasts reads any ::type that follows x.
+// withCasts reads any ::type and [position] that follow x.
 func (p *parser) withCasts(x *Expr) *Expr {
-	for p.at("::") {
-		x = p.castTo(x, p.next().pos)
+	for {
+		switch {
+		case p.at("::"):
+			x = p.castTo(x, p.next().pos)
+		case p.at("["):
+			x = p.call(Element, p.next().pos, x, p.expr())
+			p.expect("]")
+		default:
+			return x
+		}
 	}
-	return x
 }
 
 // withZones reads any AT TIME ZONE that follows x.
@@ -204,11 +216,56 @@ func (p *parser) in(x *Expr, pos Pos) *Expr {
 
 // exprOrQuery reads what stands between parentheses.
 func (p *parser) exprOrQuery() *Expr {
-	if !p.atQuery() {
-		return p.expr()
+	if p.atQuery() {
+		return p.subquery()
 	}
+	e := p.expr()
+	if e.Kind == Subquery && (p.atSetOperation() || p.at("LIMIT")) {
+		e.Query = p.queryAfter(e.Query)
+	}
+	return e
+}
+
+func (p *parser) subquery() *Expr {
 	e := p.node(Subquery, p.token.pos)
 	e.Query = p.query()
+	return e
+}
+
+// enclosed reads an expression, a subquery or a row, from after the opening parenthesis.
+func (p *parser) enclosed(pos Pos) *Expr {
+	e := p.exprOrQuery()
+	if p.take(",") {
+		e = p.call(Row, pos, append([]*Expr{e}, list(p, p.expr)...)...)
+	}
+	p.expect(")")
+	return e
+}
+
+func (p *parser) atQuantifier() bool {
+	return (p.at("ANY") || p.at("SOME") || p.at("ALL")) && p.peek().is("(")
+}
+
+var opposites = map[string]string{
+	Equal: NotEqual, NotEqual: Equal, Less: GreaterEqual, GreaterEqual: Less, Greater: LessEqual, LessEqual: Greater,
+}
+
+// quantified reads ANY or ALL, of a subquery or an array, that x is compared with.
+func (p *parser) quantified(x *Expr, comparison string, pos Pos) *Expr {
+	all := p.next().is("ALL")
+	if all {
+		comparison = opposites[comparison]
+	}
+	of := p.enclosed(p.next().pos)
+	if of.Kind != Subquery {
+		elements := &From{Unnest: []*Expr{of}, Pos: pos}
+		of = p.node(Subquery, pos)
+		of.Query = &Query{Select: []Item{{Expr: p.node(Star, pos)}}, From: elements, Limit: -1}
+	}
+	e := p.call(Any, pos, x, p.text(pos, comparison), of)
+	if all {
+		return p.call(Not, pos, e)
+	}
 	return e
 }
 
@@ -222,9 +279,7 @@ func (p *parser) primary() *Expr {
 	case t.kind == bytesToken:
 		return p.bytes(p.next())
 	case p.take("("):
-		e := p.exprOrQuery()
-		p.expect(")")
-		return e
+		return p.enclosed(t.pos)
 	case p.take("NULL"):
 		return p.literal(t.pos, format.Value{Null: true})
 	case p.take("TRUE"):

@@ -32,6 +32,7 @@ func (p *parser) statement() *Statement {
 
 func (p *parser) queryStatement(s *Statement) {
 	s.Explain = p.take("EXPLAIN")
+	s.Analyze = s.Explain && p.take("ANALYZE")
 	if s.Explain && p.take("PLAN") {
 		p.expect("FOR")
 	}
@@ -74,7 +75,9 @@ func (p *parser) dottedName() string {
 	return name.String()
 }
 
-func (p *parser) atQuery() bool { return p.at("SELECT") || p.at("WITH") }
+func (p *parser) atQuery() bool { return p.at("SELECT") || p.at("WITH") || p.atValues() }
+
+func (p *parser) atValues() bool { return p.at("VALUES") && p.peek().is("(") }
 
 func (p *parser) query() *Query {
 	p.descend()
@@ -86,7 +89,14 @@ func (p *parser) query() *Query {
 		}
 		with = list(p, p.namedQuery)
 	}
-	q := p.union()
+	return p.surround(with, p.setOperations(p.branch()))
+}
+
+// queryAfter reads the rest of a query whose first branch, in parentheses, has been read.
+func (p *parser) queryAfter(first *Query) *Query { return p.surround(nil, p.setOperations(first)) }
+
+// surround gives q its WITH, and reads its ORDER BY and LIMIT.
+func (p *parser) surround(with []NamedQuery, q *Query) *Query {
 	surrounded := with != nil || p.at("ORDER") || p.at("LIMIT") || p.at("OFFSET") || p.at("FETCH")
 	if surrounded && (q.With != nil || q.OrderBy != nil || q.Limit >= 0 || q.Offset > 0) {
 		// The query in parentheses has such clauses of its own, which apply first.
@@ -105,11 +115,12 @@ func (p *parser) query() *Query {
 
 func (p *parser) namedQuery() NamedQuery {
 	named := NamedQuery{Name: p.name()}
-	if p.take("(") {
-		named.Columns = list(p, p.name)
-		p.expect(")")
+	if p.at("(") {
+		named.Columns = p.names()
 	}
 	p.expect("AS")
+	p.take("NOT")
+	p.take("MATERIALIZED") // the planner decides
 	named.Query = p.enclosedQuery()
 	return named
 }
@@ -121,32 +132,65 @@ func (p *parser) enclosedQuery() *Query {
 	return q
 }
 
-func (p *parser) union() *Query {
-	q := p.branch()
-	if p.at("UNION") {
-		q = &Query{Union: []*Query{q}, Limit: -1}
-	}
-	for p.at("UNION") {
-		if union := p.next(); !p.take("ALL") {
-			fail(union.pos, "UNION without ALL is not supported: use SELECT DISTINCT over UNION ALL")
+func (p *parser) atSetOperation() bool {
+	return p.at("UNION") || p.at("INTERSECT") || p.at("EXCEPT") ||
+		p.at("MINUS") && (p.peek().is("SELECT") || p.peek().is("ALL") || p.peek().is("("))
+}
+
+// setOperations reads those that follow q. INTERSECT binds tighter than the others.
+func (p *parser) setOperations(q *Query) *Query {
+	q = p.intersections(q)
+	for chained := false; p.atSetOperation(); chained = true {
+		set := p.setOperation()
+		if !chained || q.Set != set {
+			q = &Query{Set: set, Branches: []*Query{q}, Limit: -1}
 		}
-		q.Union = append(q.Union, p.branch())
-	}
-	if p.at("INTERSECT") || p.at("EXCEPT") {
-		fail(p.token.pos, "%s is not supported: use IN (SELECT ...)", strings.ToUpper(p.token.text))
+		q.Branches = append(q.Branches, p.intersections(p.branch()))
 	}
 	return q
+}
+
+func (p *parser) intersections(q *Query) *Query {
+	for p.at("INTERSECT") {
+		q = &Query{Set: p.setOperation(), Branches: []*Query{q, p.branch()}, Limit: -1}
+	}
+	return q
+}
+
+func (p *parser) setOperation() SetOperation {
+	word, set := p.next(), SetOperation{Kind: Except}
+	if word.is("UNION") {
+		set.Kind = Union
+	} else if word.is("INTERSECT") {
+		set.Kind = Intersect
+	}
+	set.All = !p.take("DISTINCT") && p.take("ALL")
+	return set
+}
+
+func (p *parser) enclosedList() []*Expr {
+	p.expect("(")
+	exprs := list(p, p.expr)
+	p.expect(")")
+	return exprs
 }
 
 func (p *parser) branch() *Query {
 	if p.at("(") {
 		return p.enclosedQuery()
 	}
-	p.expect("SELECT")
 	q := &Query{Limit: -1}
+	if p.atValues() {
+		p.next()
+		q.Values = list(p, p.enclosedList)
+		return q
+	}
+	p.expect("SELECT")
 	q.Distinct = p.take("DISTINCT")
 	if !q.Distinct {
 		p.take("ALL")
+	} else if p.take("ON") {
+		q.Distinct, q.DistinctOn = false, p.enclosedList()
 	}
 	q.Select = list(p, p.item)
 	if p.take("FROM") {
@@ -157,13 +201,16 @@ func (p *parser) branch() *Query {
 	}
 	if p.take("GROUP") {
 		p.expect("BY")
-		q.GroupBy = list(p, p.expr)
+		p.groupBy(q)
 	}
 	if p.take("HAVING") {
 		q.Having = p.expr()
 	}
-	if p.at("WINDOW") || p.at("QUALIFY") {
-		fail(p.token.pos, "window functions are not supported")
+	if p.take("WINDOW") {
+		q.Windows = list(p, p.namedWindow)
+	}
+	if p.take("QUALIFY") {
+		q.Qualify = p.expr()
 	}
 	return q
 }
@@ -182,26 +229,10 @@ func (p *parser) alias() string {
 		}
 		return p.name()
 	}
-	if p.token.kind == quotedToken || p.atName() && !among(clauseWords, p.token.text) {
+	if p.token.kind == quotedToken || p.atName() && !among(clauseWords, p.token.text) && !p.atSetOperation() {
 		return p.name()
 	}
 	return ""
-}
-
-func (p *parser) from() *From {
-	from := &From{Pos: p.token.pos}
-	if p.at("(") {
-		from.Query = p.enclosedQuery()
-	} else {
-		from.Table = p.dottedName()
-	}
-	from.Alias = p.alias()
-	for _, join := range []string{",", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL"} {
-		if p.at(join) {
-			fail(p.token.pos, "joins are not supported: use lookUp() on a dimension table, or IN (SELECT ...)")
-		}
-	}
-	return from
 }
 
 func (p *parser) order() Order {

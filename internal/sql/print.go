@@ -70,6 +70,8 @@ func (p *printer) expr(e *Expr) {
 		p.write("*")
 	case Subquery:
 		p.enclosed(e.Query)
+	case Parameter:
+		p.write("$", strconv.Itoa(int(e.ID)))
 	case Literal:
 		p.literal(e)
 	case Call:
@@ -119,6 +121,22 @@ func (p *printer) operand(e *Expr) {
 }
 
 func (p *printer) call(e *Expr) {
+	switch {
+	case e.IsCall(Exists):
+		p.write("EXISTS ")
+		p.expr(e.Args[0])
+		return
+	case e.IsCall(Row):
+		p.enclosedList(e.Args)
+		return
+	case e.IsCall(Any):
+		p.write("(")
+		p.operand(e.Args[0])
+		p.write(" ", symbols[e.Args[1].Value.Text], " ANY ")
+		p.expr(e.Args[2])
+		p.write(")")
+		return
+	}
 	if !hasOperator(e) {
 		p.function(e)
 		return
@@ -154,12 +172,16 @@ func (p *printer) function(e *Expr) {
 		p.write("DISTINCT ")
 	}
 	join(p, "", ", ", e.Args, p.expr)
+	if e.Modifiers != nil {
+		join(p, " ORDER BY ", ", ", e.Modifiers.OrderBy, p.order)
+	}
 	p.write(")")
 	if e.Filter != nil {
 		p.write(" FILTER (WHERE ")
 		p.expr(e.Filter)
 		p.write(")")
 	}
+	p.modifiers(e.Modifiers)
 }
 
 func (p *printer) literal(e *Expr) {
@@ -201,89 +223,4 @@ func literalText(v format.Value) string {
 		return text
 	}
 	return v.Text
-}
-
-func (p *printer) enclosed(q *Query) {
-	p.write("(")
-	p.query(q)
-	p.write(")")
-}
-
-func (p *printer) query(q *Query) {
-	join(p, "WITH ", ", ", q.With, p.namedQuery)
-	if q.With != nil {
-		p.write(" ")
-	}
-	join(p, "", " UNION ALL ", q.Union, p.enclosed)
-	if q.Union == nil {
-		p.selection(q)
-	}
-	join(p, " ORDER BY ", ", ", q.OrderBy, p.order)
-	if q.Limit >= 0 {
-		p.write(" LIMIT ", strconv.Itoa(q.Limit))
-	}
-	if q.Offset > 0 {
-		p.write(" OFFSET ", strconv.Itoa(q.Offset))
-	}
-}
-
-func (p *printer) namedQuery(named NamedQuery) {
-	p.name(named.Name)
-	join(p, " (", ", ", named.Columns, p.name)
-	if named.Columns != nil {
-		p.write(")")
-	}
-	p.write(" AS ")
-	p.enclosed(named.Query)
-}
-
-func (p *printer) selection(q *Query) {
-	p.write("SELECT ")
-	if q.Distinct {
-		p.write("DISTINCT ")
-	}
-	join(p, "", ", ", q.Select, func(item Item) {
-		p.expr(item.Expr)
-		p.alias(item.Alias)
-	})
-	if q.From != nil {
-		p.write(" FROM ")
-		if q.From.Query != nil {
-			p.enclosed(q.From.Query)
-		} else {
-			p.name(q.From.Table)
-		}
-		p.alias(q.From.Alias)
-	}
-	p.clause(" WHERE ", q.Where)
-	join(p, " GROUP BY ", ", ", q.GroupBy, p.expr)
-	p.clause(" HAVING ", q.Having)
-}
-
-func (p *printer) alias(alias string) {
-	if alias != "" {
-		p.write(" AS ")
-		p.name(alias)
-	}
-}
-
-func (p *printer) clause(keyword string, e *Expr) {
-	if e != nil {
-		p.write(keyword)
-		p.expr(e)
-	}
-}
-
-func (p *printer) order(order Order) {
-	p.expr(order.Expr)
-	if order.Descending {
-		p.write(" DESC")
-	}
-	switch {
-	case !order.NullsStated:
-	case order.NullsFirst:
-		p.write(" NULLS FIRST")
-	default:
-		p.write(" NULLS LAST")
-	}
 }

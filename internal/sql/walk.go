@@ -7,10 +7,10 @@ import (
 
 // IsCall reports whether e is a plain call of the named function or operator.
 func (e *Expr) IsCall(name string) bool {
-	return e.Kind == Call && e.Name == name && !e.Distinct && e.Filter == nil
+	return e.Kind == Call && e.Name == name && !e.Distinct && e.Filter == nil && e.Modifiers == nil
 }
 
-// Walk calls visit for e and, where it returns true, for the arguments and the filter beneath. It does not
+// Walk calls visit for e and, where it returns true, for the expressions beneath. It does not
 // enter subqueries. e may be nil.
 func Walk(e *Expr, visit func(*Expr) bool) {
 	if e == nil || !visit(e) {
@@ -20,6 +20,46 @@ func Walk(e *Expr, visit func(*Expr) bool) {
 		Walk(arg, visit)
 	}
 	Walk(e.Filter, visit)
+	if e.Modifiers != nil {
+		for inner := range e.Modifiers.places() {
+			Walk(*inner, visit)
+		}
+	}
+}
+
+// Over returns the window of a call of a window function, and otherwise nil.
+func (e *Expr) Over() *Window {
+	if e.Modifiers == nil {
+		return nil
+	}
+	return e.Modifiers.Over
+}
+
+// places yields where m holds expressions.
+func (m *Modifiers) places() iter.Seq[**Expr] {
+	var places []**Expr
+	orders := [][]Order{m.OrderBy}
+	if w := m.Over; w != nil {
+		for i := range w.PartitionBy {
+			places = append(places, &w.PartitionBy[i])
+		}
+		orders, places = append(orders, w.OrderBy), append(places, &w.Frame.Start.Offset, &w.Frame.End.Offset)
+	}
+	for _, keys := range orders {
+		for i := range keys {
+			places = append(places, &keys[i].Expr)
+		}
+	}
+	return slices.Values(slices.DeleteFunc(places, func(place **Expr) bool { return *place == nil }))
+}
+
+// Clone returns a copy of m that shares only its expressions.
+func (m *Modifiers) Clone() *Modifiers {
+	clone := &Modifiers{OrderBy: slices.Clone(m.OrderBy), IgnoreNulls: m.IgnoreNulls}
+	if w := m.Over; w != nil {
+		clone.Over = &Window{w.Base, slices.Clone(w.PartitionBy), slices.Clone(w.OrderBy), w.Frame}
+	}
+	return clone
 }
 
 // Rewrite returns e with nodes replaced, from the top down. Where replace returns nil, the node stays and those
@@ -31,6 +71,11 @@ func Rewrite(e *Expr, replace func(*Expr) (*Expr, error)) (*Expr, error) {
 	if replacement, err := replace(e); replacement != nil || err != nil {
 		return replacement, err
 	}
+	return RewriteParts(e, replace)
+}
+
+// RewriteParts is Rewrite for the nodes beneath e.
+func RewriteParts(e *Expr, replace func(*Expr) (*Expr, error)) (*Expr, error) {
 	args, changed := e.Args, false
 	for i, arg := range e.Args {
 		rewritten, err := Rewrite(arg, replace)
@@ -46,11 +91,19 @@ func Rewrite(e *Expr, replace func(*Expr) (*Expr, error)) (*Expr, error) {
 		args[i] = rewritten
 	}
 	filter, err := Rewrite(e.Filter, replace)
-	if err != nil || !changed && filter == e.Filter {
+	if err != nil || !changed && filter == e.Filter && e.Modifiers == nil {
 		return e, err
 	}
 	clone := *e
 	clone.Args, clone.Filter = args, filter
+	if e.Modifiers != nil {
+		clone.Modifiers = e.Modifiers.Clone()
+		for inner := range clone.Modifiers.places() {
+			if *inner, err = Rewrite(*inner, replace); err != nil {
+				return nil, err
+			}
+		}
+	}
 	return &clone, nil
 }
 
@@ -68,7 +121,16 @@ func (q *Query) Exprs() iter.Seq[*Expr] {
 		}
 		offer(q.Where)
 		offer(q.GroupBy...)
-		offer(q.Having)
+		offer(q.Having, q.Qualify)
+		offer(q.DistinctOn...)
+		for _, row := range q.Values {
+			offer(row...)
+		}
+		for _, named := range q.Windows {
+			for inner := range (&Modifiers{Over: named.Window}).places() {
+				offer(*inner)
+			}
+		}
 		for _, order := range q.OrderBy {
 			offer(order.Expr)
 		}
@@ -87,6 +149,11 @@ func checkDepth(e *Expr, depth int) (terms int) {
 	if e.Filter != nil {
 		terms += checkDepth(e.Filter, depth+1)
 	}
+	if e.Modifiers != nil {
+		for inner := range e.Modifiers.places() {
+			terms += checkDepth(*inner, depth+1)
+		}
+	}
 	if e.Query != nil {
 		terms += checkQueryDepth(e.Query, depth+1, e.Pos)
 	}
@@ -103,11 +170,29 @@ func checkQueryDepth(q *Query, depth int, pos Pos) (terms int) {
 	for _, named := range q.With {
 		terms += checkQueryDepth(named.Query, depth+1, pos)
 	}
-	for _, branch := range q.Union {
+	for _, branch := range q.Branches {
 		terms += checkQueryDepth(branch, depth+1, pos)
 	}
-	if q.From != nil && q.From.Query != nil {
-		terms += checkQueryDepth(q.From.Query, depth+1, q.From.Pos)
+	return terms + checkFromDepth(q.From, depth+1)
+}
+
+func checkFromDepth(from *From, depth int) (terms int) {
+	switch {
+	case from == nil:
+		return 0
+	case depth >= MaxDepth:
+		tooDeep(from.Pos)
+	case from.Query != nil:
+		return checkQueryDepth(from.Query, depth, from.Pos)
+	}
+	exprs := from.Unnest
+	if j := from.Join; j != nil {
+		exprs, terms = []*Expr{j.On, j.Match}, checkFromDepth(j.Left, depth+1)+checkFromDepth(j.Right, depth+1)
+	}
+	for _, e := range exprs {
+		if e != nil {
+			terms += checkDepth(e, depth)
+		}
 	}
 	return terms
 }

@@ -215,6 +215,7 @@ func (panicOnError) Handle(_ context.Context, record slog.Record) error {
 
 func (l *layout) TableNames() []string   { return []string{"t", "grades"} }
 func (l *layout) Info() engine.TableInfo { return l.info }
+func (l *layout) Rows() int64            { return 0 }
 
 func (l *layout) Table(name string) (engine.Table, error) {
 	switch strings.ToLower(name) {

@@ -1,9 +1,12 @@
-package plan
+package physical
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/gamaydb/gamay/engine/exec"
+	"github.com/gamaydb/gamay/engine/logical"
 
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
@@ -17,28 +20,34 @@ type Explanation struct {
 	// These count the segments whose statistics decide the filter.
 	EmptySegments, MatchAllSegments int
 
+	builder *builder
+	shown   []*exec.Step
 	verbose bool
 	lastID  int
 }
 
-// Explain describes op, which has been run with Settings.Explain. Unless verbose, it shows of each scan only
+// Explain describes a plan that has been run with Settings.Explain. Unless verbose, it shows of each scan only
 // the plan that most segments share, and one that reads rows if any does.
-func Explain(op Operator, verbose bool) *Explanation {
-	e := &Explanation{verbose: verbose, Columns: []format.Field{
+func (p *Plan) Explain(verbose bool) *Explanation {
+	e := &Explanation{builder: p.builder, verbose: verbose, Columns: []format.Field{
 		{Name: "Operator", Type: format.String}, {Name: "Operator_Id", Type: format.Int}, {Name: "Parent_Id", Type: format.Int},
 	}}
 	e.Rows = vector.NewBatch(&format.Schema{Fields: e.Columns})
-	if readsTable(op) {
-		e.operator(op, 0)
+	if e.readsTable() {
+		e.step(p.Root, 0)
 	} else {
 		e.row("BROKER_EVALUATE", 0, -1)
 	}
 	return e
 }
 
-func readsTable(op Operator) bool {
-	c, ok := op.(*combine)
-	return ok && c.from.table != nil || slices.ContainsFunc(op.inputs(), readsTable)
+func (e *Explanation) readsTable() bool {
+	for step := range e.builder.nodes {
+		if _, ok := step.Operator.(*exec.Scan); ok {
+			return true
+		}
+	}
+	return false
 }
 
 func (e *Explanation) row(text string, id, parent int) {
@@ -53,13 +62,25 @@ func (e *Explanation) add(text string, parent int) (id int) {
 	return e.lastID
 }
 
-func (e *Explanation) operator(op Operator, parent int) {
-	id := e.add(op.String(), parent)
-	if c, ok := op.(*combine); ok {
-		e.segmentPlans(c.segmentPlans, id)
+func (e *Explanation) step(step *exec.Step, parent int) {
+	reduce, step := e.builder.reduce(step)
+	if parent == 0 || reduce != "BROKER_REDUCE()" {
+		parent = e.add(reduce, parent)
 	}
-	for _, input := range op.inputs() {
-		e.operator(input, id)
+	if n := e.builder.nodes[step]; len(step.Inputs) > 0 && n != nil && (n.Op == logical.Sort || n.Op == logical.Filter) {
+		e.step(step, parent)
+		return
+	}
+	id := e.add(step.Describe(), parent)
+	if scan, ok := step.Operator.(*exec.Scan); ok {
+		e.segmentPlans(scan.SegmentPlans, id)
+	}
+	if slices.Contains(e.shown, step) { // a shared one
+		return
+	}
+	e.shown = append(e.shown, step)
+	for _, input := range step.Inputs {
+		e.step(input, id)
 	}
 }
 

@@ -1,4 +1,4 @@
-package plan
+package logical
 
 import (
 	"slices"
@@ -26,7 +26,7 @@ type lookup struct {
 }
 
 // lookUp replaces lookUp('table', 'column', 'key', value, …) by a call of scan.LookupCall.
-func (r *resolver) lookUp(node *sql.Expr, mode aliases) (*sql.Expr, error) {
+func (s *selection) lookUp(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 	var names []string
 	var values []*sql.Expr
 	for i, arg := range node.Args {
@@ -39,26 +39,26 @@ func (r *resolver) lookUp(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 	if len(values) == 0 || len(node.Args)%2 != 0 || len(names) != 2+len(values) {
 		return nil, fault.New(fault.Validation, "write lookUp('table', 'column', 'key', value[, 'key', value …])")
 	}
-	position := slices.IndexFunc(r.lookups, func(l lookup) bool { return slices.Equal(l.written, names) })
+	position := slices.IndexFunc(s.lookups, func(l lookup) bool { return slices.Equal(l.written, names) })
 	if position < 0 {
-		position = len(r.lookups)
-		if err := r.addLookup(names, node.Pos); err != nil {
+		position = len(s.lookups)
+		if err := s.addLookup(names, node.Pos); err != nil {
 			return nil, err
 		}
 	}
-	values, err := r.resolveAll(values, mode)
+	values, err := s.resolveAll(values, mode)
 	if err != nil {
 		return nil, err
 	}
 	args := make([]*sql.Expr, 1+len(values))
-	args[0] = literal(format.Value{Type: format.Int, Int: int64(position)})
-	for i, k := range r.lookups[position].order {
+	args[0] = Literal(format.Value{Type: format.Int, Int: int64(position)})
+	for i, k := range s.lookups[position].order {
 		args[1+k] = values[i]
 	}
 	return &sql.Expr{Kind: sql.Call, Pos: node.Pos, Name: scan.LookupCall, Args: args}, nil
 }
 
-func (p *Planner) addLookup(names []string, at sql.Pos) error {
+func (p *Plan) addLookup(names []string, at sql.Pos) error {
 	table, err := p.Table(names[0])
 	if err != nil {
 		return err
@@ -67,11 +67,11 @@ func (p *Planner) addLookup(names []string, at sql.Pos) error {
 	if d == nil {
 		return fault.New(fault.Validation, "lookUp needs a table with isDimTable and primaryKeyColumns, and %s is none", names[0])
 	}
-	from, column := &relation{fields: table.Schema.Fields, table: table}, &sql.Expr{Kind: sql.Column, Pos: at, Name: names[1]}
-	field, _ := from.find(column) // only a subquery's can be ambiguous
-	if field == nil || scan.VirtualField(field.Name) != nil {
-		return from.unknown(column)
+	i, _ := indexOf(table.Schema.Fields, names[1], fieldName)
+	if i < 0 {
+		return unknownColumn(&sql.Expr{Kind: sql.Column, Pos: at, Name: names[1]}, (&source{table: table}).names())
 	}
+	field := &table.Schema.Fields[i]
 	added := lookup{written: names, dimension: d}
 	for _, name := range names[2:] {
 		k := slices.IndexFunc(d.Key, func(key string) bool { return strings.EqualFold(key, name) })
@@ -90,8 +90,8 @@ func (p *Planner) addLookup(names []string, at sql.Pos) error {
 	return nil
 }
 
-// openLookups readies lookups that this node computes itself.
-func (p *Planner) openLookups(used ...*scan.Lookup) error {
+// OpenLookups readies lookups that this node computes itself.
+func (p *Plan) OpenLookups(used ...*scan.Lookup) error {
 	for _, l := range used {
 		if l.Column == nil {
 			if err := p.lookups[slices.Index(p.Settings.Lookups, l)].dimension.Open(l); err != nil {
@@ -103,7 +103,7 @@ func (p *Planner) openLookups(used ...*scan.Lookup) error {
 }
 
 // asWritten gives the calls of lookUp in e their own arguments back, for naming a column.
-func (p *Planner) asWritten(e *sql.Expr) *sql.Expr {
+func (p *Plan) asWritten(e *sql.Expr) *sql.Expr {
 	if len(p.lookups) == 0 {
 		return e
 	}
@@ -113,7 +113,7 @@ func (p *Planner) asWritten(e *sql.Expr) *sql.Expr {
 		}
 		l, call := p.lookups[node.Args[0].Value.Int], &sql.Expr{Kind: sql.Call, Name: "lookup"}
 		for i, name := range l.written {
-			if call.Args = append(call.Args, literal(format.Value{Type: format.String, Text: name})); i >= 2 {
+			if call.Args = append(call.Args, Literal(format.Value{Type: format.String, Text: name})); i >= 2 {
 				call.Args = append(call.Args, p.asWritten(node.Args[1+l.order[i-2]]))
 			}
 		}

@@ -1,10 +1,9 @@
-package plan
+package logical
 
 import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/agg"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -39,5 +38,3 @@ func aggregateName(call *sql.Expr) (string, bool) {
 	}
 	return name, true
 }
-
-func isAggregate(e *sql.Expr) bool { return e.Kind == sql.Call && agg.Exists(e.Name) }

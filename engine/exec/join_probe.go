@@ -1,0 +1,294 @@
+package exec
+
+import (
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
+)
+
+// prober looks up the rows of one lane. It walks their buckets side by side, a block of pairs at a time, so that
+// each test is a loop over a column and a row that needs only one match stops early.
+type prober struct {
+	*joinTable
+	env      Env
+	sink     Sink
+	residual *tester
+	width    int // of the probe side
+
+	probeKeys, nullable vector.Batch
+	hashes              [blockRows]uint64
+	links               [blockRows]uint32 // by probe row: its next candidate
+	found               [blockRows]bool   // by probe row
+	active              []uint32          // the probe rows that have candidates left
+	// probeRows and buildRows are the pairs at hand.
+	probeRows, buildRows []uint32
+
+	nulls            vector.Batch // one row, of both sides
+	paired, gathered vector.Batch // by column of both sides, and of the output
+	output           vector.Batch
+}
+
+func newProber(env Env, t *joinTable, sink Sink) *prober {
+	columns := t.allColumns()
+	p := &prober{joinTable: t, env: env, sink: sink, width: len(columns) - len(t.rows) - 1, nulls: nullRow(columns)}
+	p.gathered, p.output = newVectors(len(t.Output)), make(vector.Batch, len(t.Output))
+	if t.Residual != nil {
+		p.residual, p.paired = newTester(env, t.Residual), newVectors(len(columns))
+	}
+	return p
+}
+
+func (p *prober) probe(lane int, rows vector.Batch) error {
+	p.start(rows)
+	for round := 0; len(p.active) > 0; round++ {
+		p.pair()
+		p.checkKeys()
+		if p.AsOf != nil {
+			p.nearest(rows)
+		}
+		if err := p.checkResidual(rows); err != nil {
+			return err
+		}
+		if err := p.note(); err != nil {
+			return err
+		}
+		if p.Pairs && len(p.probeRows) > 0 {
+			if err := p.sink(lane, p.assemble(rows, p.probeRows, p.buildRows, nil)); err != nil {
+				return err
+			}
+		}
+		if round%16 == 15 { // one block can have any number of pairs
+			if err := p.env.pause(); err != nil {
+				return err
+			}
+		}
+	}
+	if p.Probe.Alone == 0 {
+		return nil
+	}
+	p.probeRows = p.probeRows[:0]
+	for row, found := range p.found[:rows.Len()] {
+		if p.Probe.Alone.has(found) {
+			p.probeRows = append(p.probeRows, uint32(row))
+		}
+	}
+	if len(p.probeRows) == 0 {
+		return nil
+	}
+	return p.sink(lane, p.assemble(rows, p.probeRows, nil, func(row uint32) bool { return p.found[row] }))
+}
+
+func (p *prober) start(rows vector.Batch) {
+	n := rows.Len()
+	p.probeKeys = pick(p.probeKeys, rows, p.Probe.Keys)
+	p.find(p.links[:n], p.hashes[:n], p.probeKeys)
+	p.nullable = p.strictlyNullable(p.nullable, p.probeKeys)
+	for _, key := range p.nullable {
+		for row, null := range key.Nulls {
+			if null {
+				p.links[row] = 0
+			}
+		}
+	}
+	clear(p.found[:n])
+	active, count := vector.Sized(p.active, n), 0
+	for row, link := range p.links[:n] {
+		active[count] = uint32(row)
+		count += int(min(link, 1))
+	}
+	p.active = active[:count]
+}
+
+// pair takes the next candidates of each active row, as many as fit a block.
+func (p *prober) pair() {
+	probeRows, buildRows := vector.Sized(p.probeRows, blockRows), vector.Sized(p.buildRows, blockRows)
+	quota, pairs, left := blockRows/len(p.active), 0, 0
+	if p.exact && p.Residual == nil && !p.Pairs && p.matched == nil {
+		quota = 1
+	}
+	for _, row := range p.active {
+		link := p.links[row]
+		for end := pairs + quota; link != 0 && pairs < end; link = p.next[link-1] {
+			if p.dense || p.joinTable.hashes[link-1] == p.hashes[row] {
+				probeRows[pairs], buildRows[pairs] = row, link-1
+				pairs++
+			}
+		}
+		p.links[row], p.active[left] = link, row
+		left += int(min(link, 1))
+	}
+	p.probeRows, p.buildRows, p.active = probeRows[:pairs], buildRows[:pairs], p.active[:left]
+}
+
+// checkKeys drops the pairs whose keys only hash alike.
+func (p *prober) checkKeys() {
+	if p.exact {
+		return
+	}
+	for k, a := range p.probeKeys {
+		switch b := p.keys[k]; {
+		case len(a.Nulls)+len(b.Nulls) > 0:
+			p.keepPairs(func(i, j uint32) bool {
+				if a.IsNull(int(i)) || b.IsNull(int(j)) {
+					return a.IsNull(int(i)) == b.IsNull(int(j))
+				}
+				return compareValues(a, int(i), b, int(j)) == 0
+			})
+		case len(a.Ints) > 0:
+			keepEqual(p, a.Ints, b.Ints)
+		case len(a.Texts) > 0:
+			keepEqual(p, a.Texts, b.Texts)
+		default:
+			p.keepPairs(func(i, j uint32) bool { return format.FloatCode(a.Floats[i]) == format.FloatCode(b.Floats[j]) })
+		}
+	}
+}
+
+func keepEqual[T comparable](p *prober, probe, build []T) {
+	n := 0
+	for i, row := range p.probeRows {
+		other := p.buildRows[i]
+		if p.probeRows[n], p.buildRows[n] = row, other; probe[row] == build[other] {
+			n++
+		}
+	}
+	p.probeRows, p.buildRows = p.probeRows[:n], p.buildRows[:n]
+}
+
+func (p *prober) keepPairs(keep func(probeRow, buildRow uint32) bool) {
+	n := 0
+	for i, row := range p.probeRows {
+		if other := p.buildRows[i]; keep(row, other) {
+			p.probeRows[n], p.buildRows[n] = row, other
+			n++
+		}
+	}
+	p.probeRows, p.buildRows = p.probeRows[:n], p.buildRows[:n]
+}
+
+func (p *prober) checkResidual(rows vector.Batch) error {
+	if p.residual == nil || len(p.probeRows) == 0 {
+		return nil
+	}
+	for _, slot := range p.Residual.Inputs() {
+		if slot < p.width {
+			p.paired[slot].Take(rows[slot], p.probeRows)
+		} else {
+			p.paired[slot].Take(p.rows[slot-p.width], p.buildRows)
+		}
+	}
+	kept, err := p.residual.test(p.paired, len(p.probeRows))
+	for n, i := range kept {
+		p.probeRows[n], p.buildRows[n] = p.probeRows[i], p.buildRows[i]
+	}
+	p.probeRows, p.buildRows = p.probeRows[:len(kept)], p.buildRows[:len(kept)]
+	return err
+}
+
+func errSeveralRows() error {
+	return fault.New(fault.Execution, "a subquery stands for one value, but gives several rows")
+}
+
+// note records which rows have matched, and retires the probe rows whose other matches would change nothing.
+func (p *prober) note() error {
+	switch {
+	case p.matched != nil && !p.Pairs && p.Residual == nil:
+		p.markRuns()
+		return nil
+	case p.matched != nil:
+		for _, row := range p.buildRows {
+			if flag := &p.matched[row]; (flag.Load() != 0 || flag.Swap(1) != 0) && p.Build.Single {
+				return errSeveralRows()
+			}
+		}
+	}
+	if p.Probe.Alone == 0 {
+		return nil
+	}
+	for _, row := range p.probeRows {
+		if p.found[row] && p.Probe.Single {
+			return errSeveralRows()
+		}
+		p.found[row] = true
+	}
+	if !p.Pairs {
+		p.retireFound()
+	}
+	return nil
+}
+
+// markRuns marks build rows that only their keys decide. Whoever marks the first with some keys marks the others too,
+// so a probe row that meets a mark is done.
+func (p *prober) markRuns() {
+	for i, row := range p.probeRows {
+		if flag := &p.matched[p.buildRows[i]]; !p.found[row] && (flag.Load() != 0 || flag.Swap(1) != 0) {
+			p.found[row] = true
+		}
+	}
+	p.retireFound()
+}
+
+func (p *prober) retireFound() {
+	left := 0
+	for _, row := range p.active {
+		if p.active[left] = row; !p.found[row] {
+			left++
+		}
+	}
+	p.active = p.active[:left]
+}
+
+// giveBuildRows pushes those in a range that are given by themselves, once every probe has ended.
+func (p *prober) giveBuildRows(lane, from, to int) error {
+	matched := func(row uint32) bool { return p.matched[row].Load() != 0 }
+	p.buildRows = p.buildRows[:0]
+	for row := uint32(from); row < uint32(to); row++ {
+		if p.Build.Alone.has(matched(row)) {
+			p.buildRows = append(p.buildRows, row)
+		}
+	}
+	if len(p.buildRows) == 0 {
+		return nil
+	}
+	return p.sink(lane, p.assemble(nil, nil, p.buildRows, matched))
+}
+
+// assemble returns the output for some rows of each side. A side that has none is null.
+func (p *prober) assemble(probe vector.Batch, probeRows, buildRows []uint32, mark func(row uint32) bool) vector.Batch {
+	listed := probeRows
+	if listed == nil {
+		listed = buildRows
+	}
+	whole := len(probeRows) > 0 && len(probeRows) == probe.Len() && isEveryRow(probeRows)
+	for i, slot := range p.Output {
+		v := p.gathered[i]
+		switch onProbe := slot < p.width; {
+		case slot == len(p.nulls)-1:
+			v.Resize(format.Boolean, len(listed))
+			for at, row := range listed {
+				if v.Ints[at] = 0; mark(row) {
+					v.Ints[at] = 1
+				}
+			}
+		case onProbe && probeRows == nil, !onProbe && buildRows == nil:
+			v.Take(p.nulls[slot], firstRow[:len(listed)])
+		case !onProbe:
+			v.Take(p.rows[slot-p.width], buildRows)
+		case whole:
+			v = probe[slot]
+		default:
+			v.Take(probe[slot], probeRows)
+		}
+		p.output[i] = v
+	}
+	return p.output
+}
+
+func isEveryRow(rows []uint32) bool {
+	for i, row := range rows {
+		if row != uint32(i) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,165 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/pool"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// Table runs a scan over all the segments of a stored table, wherever they lie.
+type Table func(context.Context, *scan.Plan, scan.Resources) ([]*scan.Partial, error)
+
+// Scan gives the result of a scan: its groups, its first rows in order and after their sort keys, or all its rows.
+type Scan struct {
+	Table Table
+	Plan  *scan.Plan
+	// KeyFilters are those of the joins that its rows go to.
+	KeyFilters []ColumnFilter
+	// Offset is how many of the first rows are left out.
+	Offset int
+	// Unbounded, if it is set, gives the same rows in bounded memory. It takes over if the result outgrows the query's.
+	Unbounded func() (Operator, error)
+	// Tentative says that Unbounded also takes over if the scan reaches its limit, which the query did not ask for.
+	Tentative bool
+
+	// SegmentPlans is what the servers answered to EXPLAIN.
+	SegmentPlans []scan.SegmentPlan
+}
+
+// Columns implements Operator.
+func (s *Scan) Columns() []format.Field {
+	fields := make([]format.Field, len(s.Plan.Output))
+	for i, shape := range s.Plan.Output {
+		if fields[i] = (format.Field{Type: shape.Type, Multi: shape.Multi}); !s.Plan.Grouped {
+			fields[i].TimeFormat = s.Plan.Result(i).TimeFormat()
+		}
+	}
+	return fields
+}
+
+// Run implements Operator.
+func (s *Scan) Run(env Env, sink Sink) error {
+	plan, err := s.filtered()
+	if err != nil {
+		return err
+	}
+	if plan.Streamed {
+		return s.stream(env, plan, sink)
+	}
+	stats := env.Stats
+	rows, partials, err := s.combine(env, plan)
+	tooLarge := outgrewMemory(err) || s.Tentative && rows.Len() >= plan.Limit || env.SpillThreshold > 0 && rows.Size() >= env.SpillThreshold
+	switch {
+	case s.Unbounded != nil && tooLarge:
+		env.Memory.Rewind(0)
+		env.Stats = stats
+		other, err := s.Unbounded()
+		if err != nil {
+			return err
+		}
+		return other.Run(env, sink)
+	case err != nil:
+		return err
+	case plan.Grouped:
+		return env.push(rows, anyOrder, sink)
+	case len(plan.Order) == 0 || partials == 1:
+		end := min(rows.Len(), plan.Limit)
+		if s.Offset > 0 || end < rows.Len() {
+			rows = rows.Slice(min(s.Offset, end), end)
+		}
+		return env.push(rows, inOrder, sink)
+	}
+	first, err := sortRows(env, plan.Directions(), rows, plan.Limit)
+	if err != nil {
+		return err
+	}
+	return env.pushPicked(rows, first[min(s.Offset, len(first)):], sink)
+}
+
+func outgrewMemory(err error) bool {
+	coded, ok := errors.AsType[*fault.Error](err)
+	return ok && coded.Code == fault.ResourceLimit && !coded.Overloaded
+}
+
+// filtered returns the plan with what the joins have learned of their keys.
+func (s *Scan) filtered() (*scan.Plan, error) {
+	spec, conditions := s.Plan.Spec, []*sql.Expr(nil)
+	for _, f := range s.KeyFilters {
+		conditions, spec.KeySets = f.restrict(conditions, spec.KeySets)
+	}
+	if len(conditions) == 0 {
+		return s.Plan, nil
+	}
+	if spec.Where != nil {
+		conditions = slices.Insert(conditions, 0, spec.Where)
+	}
+	if spec.Where = conditions[0]; len(conditions) > 1 {
+		spec.Where = &sql.Expr{Kind: sql.Call, Name: sql.And, Args: conditions}
+	}
+	return scan.Compile(spec)
+}
+
+func (s *Scan) combine(env Env, plan *scan.Plan) (rows vector.Batch, n int, err error) {
+	defer pool.Recover(&err)
+	partials, err := s.gather(env, plan, nil)
+	if err != nil {
+		return nil, 0, err
+	}
+	rows, err = plan.Combine(env.Context, partials, env.Memory)
+	return rows, len(partials), err
+}
+
+// stream keeps the sink's error apart from those of the scan, which may be taken for a fault of its server.
+func (s *Scan) stream(env Env, plan *scan.Plan, sink Sink) error {
+	var once sync.Once
+	var stopped error
+	guarded := func(lane int, rows vector.Batch) (err error) {
+		defer pool.Recover(&err)
+		return sink(lane, rows)
+	}
+	partials, err := s.gather(env, plan, func(lane int, rows vector.Batch) bool {
+		err := guarded(lane, rows)
+		if err != nil {
+			once.Do(func() { stopped = err })
+		}
+		return err == nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, partial := range partials {
+		if stopped == nil {
+			stopped = env.push(partial.Rows(), anyOrder, sink)
+		}
+	}
+	return stopped
+}
+
+func (s *Scan) gather(env Env, plan *scan.Plan, consume func(int, vector.Batch) bool) ([]*scan.Partial, error) {
+	start, resources := time.Now(), env.Resources
+	resources.Memory, resources.Consume = env.Memory, consume
+	partials, err := s.Table(env.Context, plan, resources)
+	env.ScanTime += time.Since(start)
+	var stats scan.Stats
+	for _, partial := range partials {
+		stats.Add(&partial.Stats)
+		for _, plan := range partial.Plans {
+			s.SegmentPlans = scan.AddPlan(s.SegmentPlans, plan)
+		}
+	}
+	if env.Stats.Add(&stats); env.Settings.Trace {
+		env.trace("FILTER(table:"+plan.Table+")", time.Duration(stats.ScanNanos-stats.SinkNanos), stats.Docs)
+		env.trace("PROJECT_AND_ACCUMULATE", time.Duration(stats.SinkNanos), stats.Docs)
+		env.trace("MERGE_LANES", time.Duration(stats.CombineNanos), stats.Docs)
+	}
+	return partials, err
+}

@@ -1,0 +1,154 @@
+// Package logical turns a parsed query into a tree of relational operators, and rewrites that to run fast. It does
+// no I/O.
+//
+// Binding gives every column an ID, and replaces subqueries by joins and parameters. Nodes never change once they
+// are bound, so a rewrite makes new ones, and a tree may use one node in several places.
+package logical
+
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// ID numbers a column within a plan, from 1. Expressions name columns by it.
+type ID = int32
+
+// Op says what a node does, and so which of its fields count.
+type Op uint8
+
+// The operators.
+const (
+	// Scan gives the Columns of Table, for the rows that meet Conditions.
+	Scan Op = iota
+	// Values gives Exprs, which are constants, as rows of Columns. Without columns it gives one row.
+	Values
+	// Filter keeps the rows that meet Conditions.
+	Filter
+	// Project computes Exprs as Columns.
+	Project
+	// Aggregate groups by the first Keys of Exprs and computes the others, as Columns. Limit groups are enough.
+	Aggregate
+	// Join joins two inputs on Conditions. A mark join adds one of Columns. Exprs holds the inequality of an ASOF join.
+	Join
+	// Window adds Exprs, whose windows all sort alike, as Columns.
+	Window
+	// Sort orders the rows by Order, which may be empty, and keeps Limit of them after the first Offset.
+	Sort
+	// Union gives the rows of each input, a Project with as many columns of the same types, as Columns.
+	Union
+	// Unnest adds the elements of the arrays Exprs as Columns, a row for each, and then perhaps their position.
+	// Its Kind is Left if a row without any is kept.
+	Unnest
+	// Shared computes its input once, however often the plan reads it.
+	Shared
+	// Gapfill adds the rows that Fill asks for to those of its input, a Project.
+	Gapfill
+)
+
+// JoinKind says which rows a join gives.
+type JoinKind uint8
+
+// The kinds of join.
+const (
+	Inner  JoinKind = iota
+	Left            // and the left rows without a match
+	Full            // and the right ones too
+	Single          // as Left, but a second match is an error
+	Semi            // only the left rows with a match
+	Anti            // only those without
+	Mark            // each left row, and whether it has a match
+)
+
+// Unlimited stands for no LIMIT.
+const Unlimited = 1 << 62
+
+// Node is an operator with its inputs.
+type Node struct {
+	Op         Op
+	Kind       JoinKind
+	Inputs     []*Node
+	Columns    []ID
+	Exprs      []*sql.Expr
+	Conditions []*sql.Expr
+	Keys       int
+
+	Order         []sql.Order
+	Ties          int // how many of the last keys of Order only make the answer repeatable
+	Offset, Limit int
+
+	Rows  float64 // a guess at the rows of an inner join, which ordering has made
+	Table *Table
+	Fill  []sql.Item // the select list with its call of GAPFILL
+	Names []string   // of its entries
+	// OverGroups marks the clauses that follow GROUP BY in Pinot's dialect, which computes by other rules there.
+	OverGroups bool
+}
+
+// Table is a stored table.
+type Table struct {
+	Name      string
+	Schema    *format.Schema
+	Rows      func() int64 // about
+	Dimension *Dimension   // nil unless lookUp can read it
+	// Source is whatever runs its scans. Planning only passes it on.
+	Source any
+}
+
+// Output returns the columns that n gives.
+func (n *Node) Output() []ID {
+	switch n.Op {
+	case Filter, Sort, Shared, Gapfill:
+		return n.Inputs[0].Output()
+	case Window, Unnest:
+		return slices.Concat(n.Inputs[0].Output(), n.Columns)
+	case Join:
+		if n.Kind >= Semi {
+			return slices.Concat(n.Inputs[0].Output(), n.Columns)
+		}
+		return slices.Concat(n.Inputs[0].Output(), n.Inputs[1].Output())
+	}
+	return n.Columns
+}
+
+// Reads returns the columns that n's own expressions name.
+func (n *Node) Reads() Set {
+	reads := Refs(n.Exprs...).Union(Refs(n.Conditions...))
+	for _, o := range n.Order {
+		reads = reads.Union(Refs(o.Expr))
+	}
+	return reads
+}
+
+// over returns a copy of n with other inputs.
+func (n *Node) over(inputs ...*Node) *Node {
+	clone := *n
+	clone.Inputs = inputs
+	return &clone
+}
+
+// mapped returns a copy of n with each of its expressions changed.
+func (n *Node) mapped(change func(*sql.Expr) *sql.Expr) *Node {
+	clone := *n
+	clone.Exprs, clone.Conditions, clone.Order = mapAll(n.Exprs, change), mapAll(n.Conditions, change), slices.Clone(n.Order)
+	for i, o := range n.Order {
+		clone.Order[i].Expr = change(o.Expr)
+	}
+	return &clone
+}
+
+func filter(input *Node, conditions ...*sql.Expr) *Node {
+	if len(conditions) == 0 {
+		return input
+	}
+	return &Node{Op: Filter, Inputs: []*Node{input}, Conditions: conditions}
+}
+
+func join(kind JoinKind, left, right *Node, conditions ...*sql.Expr) *Node {
+	return &Node{Op: Join, Kind: kind, Inputs: []*Node{left, right}, Conditions: conditions}
+}
+
+func oneRow() *Node { return &Node{Op: Values} }
+
+func (n *Node) isOneRow() bool { return n.Op == Values && len(n.Columns) == 0 }

@@ -1,0 +1,289 @@
+package logical
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// aliases says when a name means an alias of the select list.
+type aliases uint8
+
+const (
+	neverAliases aliases = iota
+	columnsFirst         // inside aggregates and expressions of GROUP BY
+	keysFirst            // only a column that is a key of GROUP BY wins over an alias
+	aliasesFirst
+)
+
+func (s *selection) resolveItems() error {
+	s.written, s.items = make([]sql.Item, 0, len(s.q.Select)), make([]*sql.Expr, 0, len(s.q.Select))
+	for _, item := range s.q.Select {
+		if item.Expr.Kind != sql.Star {
+			resolved, err := s.resolve(item.Expr, neverAliases)
+			if err != nil {
+				return err
+			}
+			s.written, s.items = append(s.written, item), append(s.items, resolved)
+			continue
+		}
+		columns := s.star(s.scope.from, item.Expr.Qualifier)
+		switch {
+		case s.q.From == nil:
+			return fault.New(fault.SQLParsing, "SELECT * needs a FROM")
+		case len(columns) == 0:
+			return fault.New(fault.UnknownColumn, "%s names no table of this query", item.Expr)
+		case len(s.written) > maxEntries:
+			return errTooManyEntries()
+		}
+		for _, c := range columns {
+			written := sql.Item{Expr: &sql.Expr{Kind: sql.Column, Name: c.name}, Alias: c.name}
+			s.written, s.items = append(s.written, written), append(s.items, c.value)
+		}
+	}
+	return nil
+}
+
+func (s *selection) resolveOrder() (err error) {
+	for _, o := range s.q.OrderBy {
+		if o.Expr, err = s.resolveKey(o.Expr, "ORDER BY", aliasesFirst); err != nil {
+			return err
+		}
+		s.order = append(s.order, s.placeNulls(o))
+	}
+	return nil
+}
+
+// placeNulls settles where nulls go if a key does not say: last, or as in Pinot above every value.
+func (p *Plan) placeNulls(o sql.Order) sql.Order {
+	o.NullsFirst = o.NullsFirst && (o.NullsStated || !p.Settings.Dialect.StandardClauses)
+	return o
+}
+
+// resolveKey resolves an entry of GROUP BY or ORDER BY, which may be an ordinal.
+func (s *selection) resolveKey(e *sql.Expr, clause string, mode aliases) (*sql.Expr, error) {
+	standard := s.Settings.Dialect.StandardClauses
+	switch {
+	case e.Kind == sql.Literal && e.Value.Type == format.Int:
+		if e.Value.Int < 1 || e.Value.Int > int64(len(s.items)) {
+			return nil, fault.New(fault.SQLParsing, "%s %d is out of range: the select list has %d entries", clause, e.Value.Int, len(s.items))
+		}
+		return s.item(int(e.Value.Int) - 1)
+	case e.Kind == sql.Column && !standard:
+		mode = aliasesFirst
+	case e.Kind != sql.Column && standard && mode == aliasesFirst: // in an expression, a column that can be read wins
+		mode = columnsFirst
+		if len(s.keys) > 0 || s.q.Distinct || slices.ContainsFunc(s.items, func(e *sql.Expr) bool { return contains(e, isAggregate) }) {
+			mode = keysFirst
+		}
+	}
+	return s.resolve(e, mode)
+}
+
+func (s *selection) resolveAll(exprs []*sql.Expr, mode aliases) (resolved []*sql.Expr, err error) {
+	resolved = make([]*sql.Expr, len(exprs))
+	for i, e := range exprs {
+		if resolved[i], err = s.resolve(e, mode); err != nil {
+			return nil, err
+		}
+	}
+	return resolved, nil
+}
+
+func (s *selection) resolve(e *sql.Expr, mode aliases) (*sql.Expr, error) {
+	var compared []*sql.Expr // the right side of the latest comparison
+	return sql.Rewrite(e, func(node *sql.Expr) (*sql.Expr, error) {
+		switch err := s.Charge(1); {
+		case err != nil:
+			return nil, err
+		case node.Kind == sql.Column:
+			column, err := s.column(node, mode)
+			if unknown, ok := errors.AsType[*fault.Error](err); ok && unknown.Code == fault.UnknownColumn && slices.Contains(compared, node) {
+				unknown.Message += " (text goes in single quotes)"
+			}
+			return column, err
+		case node.Kind == sql.Subquery:
+			return s.subquery(node)
+		case node.Kind != sql.Call:
+			return nil, nil
+		}
+		if len(node.Args) > 1 && slices.Contains([]string{sql.Equal, sql.NotEqual, sql.In, sql.Like}, node.Name) {
+			compared = node.Args[1:]
+		}
+		if mode != neverAliases {
+			// In SELECT f(x) AS x … ORDER BY f(x), the second x is no alias.
+			if i := slices.IndexFunc(s.written, func(item sql.Item) bool { return sql.Same(item.Expr, node) }); i >= 0 {
+				return s.item(i)
+			}
+		}
+		return s.call(node, mode)
+	})
+}
+
+// item returns an entry of the select list, for one more use. Aliases can repeat it without limit.
+func (s *selection) item(i int) (*sql.Expr, error) { return s.items[i], s.Charge(terms(s.items[i])) }
+
+func (s *selection) column(node *sql.Expr, mode aliases) (*sql.Expr, error) {
+	found, err := s.find(s.scope.from, node.Qualifier, node.Name)
+	if i := s.alias(node, found, mode); i >= 0 {
+		return s.item(i)
+	}
+	for outer := s.scope.outer; outer != nil && found.value == nil && err == nil; outer = outer.outer {
+		if outer.from != nil {
+			found, err = s.find(outer.from, node.Qualifier, node.Name)
+		}
+	}
+	if err != nil || found.value == nil {
+		return nil, cmp.Or(err, unknownColumn(node, s.scope.from.names()))
+	}
+	s.names = append(s.names, found)
+	return found.value, nil
+}
+
+// alias returns the entry of the select list that a name means, given the column that has that name; or -1.
+func (s *selection) alias(node *sql.Expr, column named, mode aliases) int {
+	if mode == neverAliases || node.Qualifier != "" || node.Name == "" {
+		return -1
+	}
+	if mode == keysFirst && s.Settings.Dialect.StandardClauses && sql.Index(s.keys, column.value) >= 0 {
+		mode = columnsFirst
+	}
+	if column.value != nil && mode == columnsFirst {
+		return -1
+	}
+	i := slices.IndexFunc(s.written, func(item sql.Item) bool { return item.Alias == node.Name })
+	if i < 0 && column.value == nil { // also where it is ambiguous, as in SELECT a.id … ORDER BY id
+		i = slices.IndexFunc(s.written, func(item sql.Item) bool {
+			return strings.EqualFold(item.Alias, node.Name) || item.Alias == "" && item.Expr.Kind == sql.Column && strings.EqualFold(item.Expr.Name, node.Name)
+		})
+	}
+	return i
+}
+
+// call resolves the calls that need more than their arguments resolved, and declines the others.
+func (s *selection) call(node *sql.Expr, mode aliases) (*sql.Expr, error) {
+	switch {
+	case isWindow(node):
+		return s.windowCall(node, min(mode, columnsFirst))
+	case isAggregate(node):
+		return s.aggregateCall(node, min(mode, columnsFirst))
+	case !node.IsCall(node.Name):
+		return nil, fault.New(fault.SQLParsing, "%s is no aggregate, so it takes neither DISTINCT nor FILTER nor ORDER BY", node.Name)
+	case node.Name == sql.In && len(node.Args) == 2 && node.Args[1].Kind == sql.Subquery:
+		equal := Literal(format.Value{Type: format.String, Text: sql.Equal})
+		return s.resolve(&sql.Expr{Kind: sql.Call, Pos: node.Pos, Name: sql.Any, Args: []*sql.Expr{node.Args[0], equal, node.Args[1]}}, mode)
+	case node.Name != sql.Any && node.Name != sql.Row && len(node.Args) > 1 && node.Args[0].IsCall(sql.Row):
+		spelled, err := spellRows(node)
+		if err != nil {
+			return nil, err
+		}
+		return s.resolve(spelled, mode)
+	case node.Name == "lookup":
+		return s.lookUp(node, mode)
+	case node.Name == "gapfill":
+		return nil, fault.New(fault.Validation, "GAPFILL must be a whole entry of the select list")
+	case node.Name == "round" && !s.Settings.Dialect.StandardNames && looksLikePlaces(node.Args) && !slices.Contains(s.Warnings, roundWarning):
+		s.Warnings = append(s.Warnings, roundWarning)
+	}
+	return nil, nil
+}
+
+const roundWarning = "round(x, n) cuts x to a multiple of n, as in Pinot: for n decimal places use roundDecimal(x, n)"
+
+// looksLikePlaces reports whether a second argument is likelier a count of decimal places than the size of a bucket.
+func looksLikePlaces(args []*sql.Expr) bool {
+	return len(args) == 2 && args[1].Kind == sql.Literal && args[1].Value.Type == format.Int && args[1].Value.Int >= 1 && args[1].Value.Int <= 4
+}
+
+// resolveParts returns a copy of a call of an aggregate or a window function, with all beneath it resolved.
+func (s *selection) resolveParts(node *sql.Expr, mode aliases) (*sql.Expr, error) {
+	resolved, err := sql.RewriteParts(node, func(part *sql.Expr) (*sql.Expr, error) { return s.resolve(part, mode) })
+	if err != nil {
+		return nil, err
+	}
+	call := *resolved
+	if m := call.Modifiers; m != nil {
+		m.OrderBy = mapAll(m.OrderBy, s.placeNulls)
+		if m.Over != nil {
+			m.Over.OrderBy = mapAll(m.Over.OrderBy, s.placeNulls)
+		}
+	}
+	return &call, nil
+}
+
+func (s *selection) windowCall(node *sql.Expr, mode aliases) (*sql.Expr, error) {
+	call := *node
+	call.Modifiers = node.Modifiers.Clone()
+	w := call.Modifiers.Over
+	for range len(s.windowNames()) + 1 {
+		if w.Base == "" {
+			return s.aggregateCall(&call, mode)
+		}
+		i, _ := indexOf(s.windowNames(), w.Base, func(named *sql.NamedWindow) string { return named.Name })
+		if i < 0 {
+			break
+		}
+		base := s.q.Windows[i].Window
+		if w.PartitionBy != nil || w.OrderBy != nil && base.OrderBy != nil {
+			return nil, fault.New(fault.Validation, "a window can add an order or a frame to %s, but cannot change it", w.Base)
+		}
+		w.Base, w.PartitionBy, w.OrderBy = base.Base, base.PartitionBy, slices.Concat(base.OrderBy, w.OrderBy)
+		w.Frame = cmp.Or(w.Frame, base.Frame)
+	}
+	return nil, fault.New(fault.Validation, "WINDOW does not define %s", w.Base)
+}
+
+func (s *selection) windowNames() []sql.NamedWindow {
+	if s.q == nil {
+		return nil
+	}
+	return s.q.Windows
+}
+
+var distinctForms = map[string]string{
+	"count": "distinctcount", "sum": "distinctsum", "avg": "distinctavg", "min": "min", "max": "max",
+	"countmv": "distinctcountmv", "summv": "distinctsummv", "avgmv": "distinctavgmv",
+}
+
+// aggregateCall gives each aggregate one spelling.
+func (s *selection) aggregateCall(node *sql.Expr, mode aliases) (*sql.Expr, error) {
+	call, err := s.resolveParts(node, mode)
+	if err != nil {
+		return nil, err
+	}
+	call.Distinct = false
+	switch {
+	case node.Distinct && (node.Name == "arrayagg" || node.Name == "listagg"):
+		call.Args = append(slices.Clip(call.Args), True)
+	case node.Distinct:
+		call.Name = distinctForms[node.Name]
+		if call.Name == "" || len(call.Args) != 1 {
+			return nil, fault.New(fault.SQLParsing, "%s cannot be computed over DISTINCT values", node)
+		}
+	case call.Name == "count" && len(call.Args) == 1:
+		if arg := call.Args[0]; !s.Settings.NullHandling && !s.MakesNulls || arg.Kind == sql.Literal && !arg.Value.Null {
+			call.Args = countRows.Args
+		}
+	case s.Settings.RewriteTypes && !s.Settings.Dialect.ExactNumbers && len(call.Args) == 1 && call.Args[0].Kind == sql.Column:
+		field, _ := s.field(call.Args[0].ID) // a mistake is met again
+		call.Name = typedForm(call.Name, field)
+	}
+	return call, nil
+}
+
+// typedForm returns the form of SUM, MIN or MAX that keeps a column's type.
+func typedForm(name string, field *format.Field) string {
+	switch extreme := name == "min" || name == "max"; {
+	case field == nil || field.Multi:
+	case extreme && field.Type == format.String:
+		return name + "string"
+	case extreme && field.Type == format.Long, name == "sum" && (field.Type == format.Long || field.Type == format.Int):
+		return name + "long"
+	}
+	return name
+}

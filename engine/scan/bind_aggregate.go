@@ -1,0 +1,78 @@
+package scan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/agg"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// Aggregate is a bound call of an aggregate function.
+type Aggregate struct {
+	*agg.Func
+	// Args are those that are computed for each row.
+	Args   []*expr.Expr
+	Filter *expr.Expr // nil without FILTER
+
+	name string
+}
+
+// BindAggregate binds a call, in the scope of the rows that it reads.
+func BindAggregate(call *sql.Expr, scope expr.Scope) (a Aggregate, err error) {
+	nodes := call.Args
+	if call.Name == "count" && len(nodes) == 1 && nodes[0].Kind == sql.Star {
+		nodes = nil
+	}
+	if call.Modifiers != nil && len(call.Modifiers.OrderBy) > 0 {
+		return a, fault.New(fault.Validation, "%s takes no ORDER BY", call.Name)
+	}
+	a.name, a.Args = call.Name, make([]*expr.Expr, len(nodes))
+	args := make([]agg.Arg, len(nodes))
+	for i, node := range nodes {
+		e, err := expr.Bind(node, scope)
+		if err == nil && call.Name == "count" && e.Multi { // counts rows, where countMV counts elements
+			e, err = expr.Apply("arraylength", []*expr.Expr{e}, scope)
+		}
+		if err != nil {
+			return a, err
+		}
+		if i == 0 && node.Kind == sql.Literal && node.Value.Null { // as text, its stand-in would be no number
+			e = expr.Constant(format.Value{Type: format.Double, Null: true})
+		}
+		a.Args[i], args[i].Shape = e, agg.Shape{Type: e.Type, Multi: e.Multi}
+		if args[i].Constant, err = e.Precomputed(); err != nil {
+			return a, err
+		}
+	}
+	if a.Func, err = agg.Bind(call.Name, args, scope); err != nil {
+		return a, err
+	}
+	if a.Args = a.Args[:a.Inputs]; call.Filter != nil {
+		a.Filter, err = BindCondition(call.Filter, scope)
+	}
+	return a, err
+}
+
+// How the names start of the aggregates that, given times, give a length of time or a time.
+var (
+	lengthsOfTime = strings.Fields("sum minmaxrange stddev")
+	pointsInTime  = strings.Fields("min max avg median percentile quantile mode anyvalue first last")
+)
+
+// Column returns an expression for the aggregate's answer at a position of a batch, with the meaning that it has as a time.
+func (a *Aggregate) Column(slot int, scope expr.Scope) *expr.Expr {
+	result := expr.Input(slot, a.Result.Type, a.Result.Multi)
+	startsWith := func(prefix string) bool { return strings.HasPrefix(a.name, prefix) }
+	switch {
+	case len(a.Args) == 0:
+	case slices.ContainsFunc(lengthsOfTime, startsWith):
+		return expr.AsLengthOf(result, a.Args[0], scope)
+	case slices.ContainsFunc(pointsInTime, startsWith):
+		return expr.InUnitOf(result, a.Args[0], scope)
+	}
+	return result
+}

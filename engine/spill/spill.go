@@ -1,0 +1,99 @@
+// Package spill keeps on disk the rows that a query has no memory for.
+//
+// A file loses its name as soon as it is open, so nothing is left behind however the process ends.
+package spill
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"os"
+	"sync/atomic"
+
+	"github.com/gamaydb/gamay/engine/codec"
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/format/vector"
+)
+
+// Space is the disk that all queries of a node share.
+type Space struct {
+	// Folder is where files are made. If it is empty, that is the system's folder for temporary files.
+	Folder string
+	// Quota is the bytes that may be on disk at once.
+	Quota int64
+	used  atomic.Int64
+}
+
+// Used returns the bytes that are on disk now.
+func (s *Space) Used() int64 { return s.used.Load() }
+
+// File holds frames of rows. Several goroutines may write and read it at once.
+type File struct {
+	space *Space
+	file  *os.File
+	size  atomic.Int64
+	named bool // where an open file cannot be removed
+}
+
+// Frame is the place of a batch in its file.
+type Frame struct {
+	offset int64
+	size   int
+}
+
+// Create returns an empty file.
+func (s *Space) Create() (*File, error) {
+	file, err := os.CreateTemp(s.Folder, ".spill-*")
+	if err != nil {
+		return nil, diskError(err)
+	}
+	return &File{space: s, file: file, named: os.Remove(file.Name()) != nil}, nil
+}
+
+func diskError(err error) error {
+	return fault.New(fault.ResourceLimit, "the query has outgrown its memory, and cannot use the disk: %v", err)
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+const checksumSize = 4
+
+// Write adds a batch. It encodes it in scratch, which it may grow.
+func (f *File) Write(rows vector.Batch, scratch *[]byte) (Frame, error) {
+	data := codec.AppendFrame((*scratch)[:0], rows)
+	data = binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
+	*scratch = data
+	frame := Frame{offset: f.size.Add(int64(len(data))) - int64(len(data)), size: len(data)}
+	if f.space.used.Add(int64(len(data))) > f.space.Quota {
+		return frame, fault.New(fault.ResourceLimit, "the query has outgrown its memory, and running queries hold all of their %d MiB of disk: "+
+			"narrow it, or raise --query-memory or --spill-quota", f.space.Quota>>20)
+	}
+	if _, err := f.file.WriteAt(data, frame.offset); err != nil {
+		return frame, diskError(err)
+	}
+	return frame, nil
+}
+
+// Read fills vectors, which have their types, with a batch. Their texts borrow scratch.
+func (f *File) Read(frame Frame, rows vector.Batch, scratch *[]byte) error {
+	*scratch = vector.Sized(*scratch, frame.size)
+	if _, err := f.file.ReadAt(*scratch, frame.offset); err != nil {
+		return diskError(err)
+	}
+	data, checksum := (*scratch)[:frame.size-checksumSize], (*scratch)[frame.size-checksumSize:]
+	if crc32.Checksum(data, castagnoli) != binary.LittleEndian.Uint32(checksum) {
+		return fault.New(fault.Execution, "the disk has changed rows that the query kept in %s", f.file.Name())
+	}
+	return codec.ReadFrame(data, rows)
+}
+
+// Size returns the bytes that have been written.
+func (f *File) Size() int64 { return f.size.Load() }
+
+// Close frees the file's disk space.
+func (f *File) Close() {
+	_ = f.file.Close() // nothing of it is wanted any more
+	if f.named {
+		_ = os.Remove(f.file.Name())
+	}
+	f.space.used.Add(-f.size.Swap(0))
+}

@@ -1,0 +1,50 @@
+package pool
+
+import (
+	"slices"
+	"time"
+)
+
+// StandAside lets others use the slot of a step while it waits, as for a client to read. The step then goes on at once,
+// and the next slot to come free pays for it.
+func (p *Pool) StandAside(wait func()) {
+	back := make(chan struct{})
+	go p.work(back) // in the place of the worker that this may be
+	p.mu.Lock()
+	next, ok := p.reassign()
+	p.mu.Unlock()
+	if ok {
+		p.hand(next)
+	}
+	defer func() {
+		close(back)
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.free.Add(-1)
+	}()
+	wait()
+}
+
+// Yield is for a step that cannot be short. If other queries are waiting, it stands aside for a slice.
+func (p *Pool) Yield(account *Account) {
+	if p.free.Load() > 0 {
+		return
+	}
+	p.mu.Lock()
+	wanted := p.waiting.holdsOtherThan(account)
+	p.mu.Unlock()
+	if wanted {
+		p.StandAside(func() { time.Sleep(slice) })
+	}
+}
+
+func (q *fairQueue) holdsOtherThan(account *Account) bool {
+	for _, t := range q.tables {
+		for i := range t.levels {
+			if slices.ContainsFunc(t.levels[i].lanes, func(l lane) bool { return l.job.account != account }) {
+				return true
+			}
+		}
+	}
+	return false
+}
