@@ -120,7 +120,7 @@ func (r Report) Partitions(name string) (any, error) {
 	partitions := []object{}
 	for _, p := range t.Partitions() {
 		partitions = append(partitions, object{
-			"partition": p.ID, "consumingSegment": p.Consuming, "committedOffset": p.Offset, "ended": p.Ended,
+			"partition": p.ID, "consumingSegment": p.Consuming, "committedOffset": p.Offset, "bookmark": p.Bookmark, "ended": p.Ended,
 			"committingSegments": orEmpty(p.Committing), "losses": orEmpty(p.Losses),
 		})
 	}

@@ -13,13 +13,13 @@ func (c *fetcher) bookmarkAt(offset stream.Offset) string {
 	return c.bookmark
 }
 
-// storeFirstBookmark has the cluster store what the segment's first message has shown about its start. If that message
-// is gone after a restart, the reader can then tell.
-func (c *consumer) storeFirstBookmark(fetcher *fetcher) {
-	if c.sawMessage {
+// storeFirstBookmark has the cluster store what the reader has learned about the segment's start, up to its first
+// message. So a loss is noticed before the first commit too. An empty push log has nothing to lose.
+func (c *consumer) storeFirstBookmark(fetcher *fetcher, messages int) {
+	if c.sawMessage || messages == 0 && c.spec.Config.Pushed() {
 		return
 	}
-	c.sawMessage = true
+	c.sawMessage = messages > 0
 	bookmark := fetcher.bookmarkAt(c.start)
 	if bookmark == "" || bookmark == c.stream.Bookmark {
 		return

@@ -275,8 +275,8 @@ func (c *consumer) consumeChunk(ctx context.Context, fetcher *fetcher, end *stre
 	c.decoder.reject(refused)
 	if used > 0 {
 		c.noteRejections(batch.Messages[:used])
-		c.storeFirstBookmark(fetcher)
 	}
+	c.storeFirstBookmark(fetcher, used)
 	// A segment that is full ends right after a message, wherever the replica's fetches happened to end.
 	next := batch.Next
 	if used < len(batch.Messages) || end == nil && used > 0 && c.rows.rows() >= c.flush.rows {

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,9 +37,9 @@ func (r *reader) witnessBefore(at stream.Offset) witness {
 	return witnessOf(&messages[n-1])
 }
 
-// checkWitness reads the last message again.
+// checkWitness reads the last message again. A reader that has none takes the one before its position.
 func (r *reader) checkWitness(ctx context.Context) error {
-	from := position{r.witness.next - 1, noEpoch}
+	from := position{cmp.Or(r.witness.next, r.position.offset) - 1, noEpoch}
 	f, err := r.roundTrip(ctx, from)
 	for err == nil && f.throttled {
 		f, err = r.roundTrip(ctx, from)
@@ -54,6 +55,9 @@ func (r *reader) checkWitness(ctx context.Context) error {
 		return err
 	}
 	found := witnessOf(&again.messages[0])
+	if r.witness == (witness{}) && found.next == r.position.offset {
+		r.witness = found
+	}
 	if found.next == r.witness.next && found != r.witness {
 		return fmt.Errorf("%w: offset %d now holds another message than the one that was read", stream.ErrReplaced, from.offset)
 	}

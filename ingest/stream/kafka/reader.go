@@ -100,7 +100,7 @@ func (r *reader) prepare(ctx context.Context) error {
 		if err := r.connect(ctx); err != nil {
 			return err
 		}
-		r.unchecked = r.witness != witness{}
+		r.unchecked = r.position.offset > 0
 	}
 	if r.unchecked {
 		if err := r.checkWitness(ctx); err != nil {

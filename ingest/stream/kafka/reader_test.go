@@ -22,7 +22,7 @@ func TestOutOfRangeInsideTheLogIsTriedAgain(t *testing.T) {
 		partition := kmsg.NewFetchResponseTopicPartition()
 		partition.ErrorCode = kerr.OffsetOutOfRange.Code
 		reply.Topics = []kmsg.FetchResponseTopic{{Partitions: []kmsg.FetchResponseTopicPartition{partition}}}
-		return reply, nil, true
+		return reply, nil, request.(*kmsg.FetchRequest).Topics[0].Partitions[0].FetchOffset == 2
 	})
 	tape := sourcetest.Play(t, open(t, topic), 0, stream.Offset1(2)).Expect()
 	end(true)

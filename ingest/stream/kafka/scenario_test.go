@@ -123,6 +123,7 @@ func bookmarksHoldOnTheSameLog(t *testing.T, broker string) {
 	topic := kafkatest.NewTopic(t, broker, 1)
 	topic.Produce(0, "a", "b")
 	topic.Begin(0, "aborted")(false)
+	reach(playAll(t, topic), 4)
 	topic.Produce(0, "c")
 	for offset, want := range [][]string{{"a", "b", "c"}, {"b", "c"}, {"c"}, {"c"}, {"c"}, nil} {
 		at, first := stream.Offset1(uint64(offset)), playAll(t, topic)
