@@ -7,9 +7,20 @@ const grains = { second: 1e3, minute: 6e4, hour: 36e5, day: 864e5, month: 30 * 8
 
 export const sample = table => `SELECT * FROM ${quote(table)} LIMIT 100`;
 
-function asMillis({ name, dataType, format }) {
-  if (/^(TIMESTAMP|DATE)/.test(dataType)) return quote(name);
-  return `DATETIMECONVERT(${quote(name)}, '${format.replaceAll("'", "''")}', '1:MILLISECONDS:EPOCH', '1:MILLISECONDS')`;
+function asTimestamp({ name, dataType }) {
+  return dataType.startsWith("TIMESTAMP") ? quote(name) : `CAST(${quote(name)} AS TIMESTAMP)`;
+}
+
+/** What has to come before standard SQL, on a server whose default is Pinot's dialect. */
+async function preamble() {
+  const { rows } = await query("SELECT 'a' LIKE 'A'");
+  return rows[0][0] ? "SET dialect = 'standard';\n" : "";
+}
+
+/** The first and the last time in epoch milliseconds, or NaN. */
+async function timeRange(table, time) {
+  const { rows } = await query(`SET dialect = 'standard'; SELECT MIN(${time}), MAX(${time}) FROM ${quote(table)}`);
+  return rows[0].map(text => Date.parse(`${text?.replace(" ", "T")}Z`));
 }
 
 /** The first text column with few enough values to give each a line. */
@@ -35,19 +46,19 @@ export async function overview(table) {
   const fields = await fieldsOf(table);
   const split = await findSplit(table, fields);
   const clock = fields.find(f => f.role === "dateTime");
-  const time = clock && asMillis(clock);
-  const [first, last] = (time && (await query(`SELECT MIN(${time}), MAX(${time}) FROM ${quote(table)}`)).rows[0]) ?? [];
-  if (!(first < last && Number.isFinite(first))) return commonest(table, fields, split);
+  const time = clock && asTimestamp(clock);
+  const [first, last] = time ? await timeRange(table, time) : [];
+  if (!(first < last)) return commonest(table, fields, split);
 
   const live = Math.abs(Date.now() - last) < grains.minute;
   const grain = live ? "bucket" : Object.keys(grains).find(name => (last - first) / grains[name] <= 750);
   const bucket = fields.some(f => f.name.toLowerCase() === grain) ? `${grain}_start` : grain;
   const keys = split ? `${bucket}, ${split}` : bucket;
   const sql = [
-    `SELECT CAST(${live ? `ROUND(${time}, 10000)` : `DATETRUNC('${grain}', ${time})`} AS TIMESTAMP) AS ${keys}, COUNT(*) AS row_count`,
+    `SELECT ${live ? `TIME_BUCKET(INTERVAL '10 seconds', ${time})` : `DATE_TRUNC('${grain}', ${time})`} AS ${keys}, COUNT(*) AS row_count`,
     `FROM ${quote(table)}`,
-    live && `WHERE ${time} > AGO('PT10M')`,
-    `GROUP BY ${keys} ORDER BY ${bucket} LIMIT 10000`,
+    live && `WHERE ${time} > NOW() - INTERVAL '10 minutes'`,
+    `GROUP BY ${keys} ORDER BY ${bucket}`,
   ];
-  return { sql: sql.filter(Boolean).join("\n"), view: "lines", live };
+  return { sql: (await preamble()) + sql.filter(Boolean).join("\n"), view: "lines", live };
 }

@@ -35,8 +35,8 @@ var Examples = []Example{
 		"SELECT region, AVG(latency_ms) AS latency, COUNT(*) FILTER (WHERE status >= 500) AS errors " +
 			"FROM inferences WHERE model = 'chat-large' AND version = '3.1' GROUP BY region ORDER BY latency DESC"},
 	{"The live feed, second by second",
-		"SELECT CAST(DATETRUNC('second', ts) AS TIMESTAMP) AS t, COUNT(*) AS requests, SUM(output_tokens) AS tokens " +
-			"FROM inferences WHERE ts > AGO('PT1M') GROUP BY t ORDER BY t DESC LIMIT 60"},
+		"SELECT DATE_TRUNC('second', ts) AS t, COUNT(*) AS requests, SUM(output_tokens) AS tokens " +
+			"FROM inferences WHERE ts > NOW() - INTERVAL '1 minute' GROUP BY t ORDER BY t DESC LIMIT 60"},
 	{"The customers who spend most",
 		"SELECT customer, SUM(cost_usd) AS spend FROM inferences GROUP BY customer ORDER BY spend DESC LIMIT 5"},
 }
