@@ -46,26 +46,43 @@ func (s *Sort) Run(env Env, sink Sink) error {
 	if s.End == 0 && !env.Settings.Explain {
 		return nil
 	}
-	r := &sorting{Sort: s, env: env, columns: s.Columns(), disk: disk{env: env}}
+	r := newSorting(env, s)
 	defer r.disk.close()
-	r.lanes = newPerLane(env, func() *sortLane {
-		return &sortLane{buffer: buffer{columns: r.columns, overhead: sortOverhead, memory: env.gauge("sorting")}, piece: newVectors(len(r.columns))}
-	})
 	if err := s.Input.Run(env, r.add); err != nil {
 		return err
 	}
 	if r.disk.used() {
 		return r.mergeRuns(sink)
 	}
-	var buffers []*buffer
-	for l := range r.lanes.all {
-		buffers = append(buffers, &l.buffer)
-	}
-	rows, first, err := r.sort(buffers...)
+	rows, first, err := r.sort(r.buffers()...)
 	if err != nil {
 		return err
 	}
 	return env.pushPicked(rows, first[min(s.Offset, len(first)):], sink)
+}
+
+func newSorting(env Env, s *Sort) *sorting {
+	r := &sorting{Sort: s, env: env, columns: s.Columns(), disk: disk{env: env}}
+	r.lanes = newPerLane(env, func() *sortLane {
+		return &sortLane{buffer: buffer{columns: r.columns, overhead: sortOverhead, memory: env.gauge("sorting")}, piece: newVectors(len(r.columns))}
+	})
+	return r
+}
+
+func (r *sorting) buffers() (buffers []*buffer) {
+	for l := range r.lanes.all {
+		buffers = append(buffers, &l.buffer)
+	}
+	return buffers
+}
+
+// inOrder returns the rows in order, if none is on disk.
+func (r *sorting) inOrder() (vector.Batch, error) {
+	rows, first, err := r.sort(r.buffers()...)
+	if err != nil {
+		return nil, err
+	}
+	return order.Take(r.env.Context, rows, first)
 }
 
 func (r *sorting) add(lane int, rows vector.Batch) error {
@@ -94,6 +111,13 @@ func (r *sorting) add(lane int, rows vector.Batch) error {
 func (r *sorting) sort(buffers ...*buffer) (rows vector.Batch, first []uint32, err error) {
 	if rows, err = concat(r.env.Execution, r.columns, buffers...); err != nil {
 		return nil, nil, err
+	}
+	if len(r.By) == 0 {
+		first = make([]uint32, rows.Len())
+		for i := range first {
+			first[i] = uint32(i)
+		}
+		return rows, first, nil
 	}
 	first, err = r.By.Top(r.env.Context, rows, r.End)
 	return rows, first, err

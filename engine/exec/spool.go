@@ -52,6 +52,7 @@ func (d *disk) used() bool { return d.file != nil }
 func (d *disk) close() {
 	if d.file != nil {
 		d.file.Close()
+		d.file = nil
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/engine/window"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -172,6 +173,8 @@ func (s *selection) call(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 		return s.windowCall(node, min(mode, columnsFirst))
 	case isAggregate(node):
 		return s.aggregateCall(node, min(mode, columnsFirst))
+	case window.Exists(node.Name):
+		return nil, fault.New(fault.Validation, "%s is a window function, so it needs OVER (...)", node.Name)
 	case !node.IsCall(node.Name):
 		return nil, fault.New(fault.SQLParsing, "%s is no aggregate, so it takes neither DISTINCT nor FILTER nor ORDER BY", node.Name)
 	case node.Name == sql.In && len(node.Args) == 2 && node.Args[1].Kind == sql.Subquery:

@@ -3,6 +3,7 @@ package logical
 import (
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/engine/window"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
@@ -46,7 +47,11 @@ func (p *Plan) typeOf(e *sql.Expr) (format.Field, error) {
 	}
 	switch {
 	case isWindow(e):
-		return format.Field{}, fault.New(fault.Validation, "window functions are not supported")
+		call, err := window.BindCall(e, scope)
+		if err != nil {
+			return format.Field{}, err
+		}
+		return call.Column(0, scope).Field(), nil
 	case isAggregate(e):
 		a, err := scan.BindAggregate(e, scope)
 		if err != nil {

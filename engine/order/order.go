@@ -24,14 +24,15 @@ type By []Direction
 // Compare orders row i of a and row j of b.
 func (by By) Compare(a vector.Batch, i int, b vector.Batch, j int) int {
 	for k, d := range by {
-		if c := d.compare(a[k], i, b[k], j); c != 0 {
+		if c := d.Compare(a[k], i, b[k], j); c != 0 {
 			return c
 		}
 	}
 	return 0
 }
 
-func (d Direction) compare(a *vector.Vector, i int, b *vector.Vector, j int) (c int) {
+// Compare orders row i of a and row j of b.
+func (d Direction) Compare(a *vector.Vector, i int, b *vector.Vector, j int) (c int) {
 	switch aNull, bNull := a.IsNull(i), b.IsNull(j); {
 	case aNull && bNull:
 		return 0

@@ -29,6 +29,8 @@ func (b *builder) describe(step *exec.Step) string {
 		return fmt.Sprintf("GROUP_BY(groupKeys:%s, aggregations:%s)", b.names(n.Exprs[:n.Keys]), b.names(n.Exprs[n.Keys:]))
 	case *exec.Join:
 		return b.describeJoin(n, op)
+	case *exec.Window:
+		return b.describeWindow(n)
 	case *exec.Unnest:
 		return "UNNEST"
 	case exec.Union:

@@ -102,7 +102,7 @@ func (b *builder) build(n *logical.Node, d demand) (relation, error) {
 	case logical.Gapfill:
 		return b.gapfill(n)
 	}
-	return relation{}, fault.New(fault.Validation, "window functions are not supported")
+	return b.window(n, d)
 }
 
 // exactly builds a node to give just these columns, in this order.

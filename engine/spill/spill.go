@@ -36,6 +36,7 @@ type File struct {
 
 // Frame is the place of a batch in its file.
 type Frame struct {
+	Rows   int
 	offset int64
 	size   int
 }
@@ -62,7 +63,7 @@ func (f *File) Write(rows vector.Batch, scratch *[]byte) (Frame, error) {
 	data := codec.AppendFrame((*scratch)[:0], rows)
 	data = binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
 	*scratch = data
-	frame := Frame{offset: f.size.Add(int64(len(data))) - int64(len(data)), size: len(data)}
+	frame := Frame{Rows: rows.Len(), offset: f.size.Add(int64(len(data))) - int64(len(data)), size: len(data)}
 	if f.space.used.Add(int64(len(data))) > f.space.Quota {
 		return frame, fault.New(fault.ResourceLimit, "the query has outgrown its memory, and running queries hold all of their %d MiB of disk: "+
 			"narrow it, or raise --query-memory or --spill-quota", f.space.Quota>>20)

@@ -1,0 +1,111 @@
+package window
+
+import (
+	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/agg"
+	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/pool"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// bindAggregate makes the call's inputs the aggregate's arguments, and then its FILTER if it has one.
+func (c *Call) bindAggregate(node *sql.Expr, scope expr.Scope) error {
+	a, err := scan.BindAggregate(node, scope)
+	if err != nil {
+		return err
+	}
+	c.aggregate, c.Result = &a, format.Field{Type: a.Result.Type, Multi: a.Result.Multi}
+	for _, arg := range a.Args {
+		if a.Filter != nil && arg.Fallible() && !arg.Multi { // The rows that FILTER leaves out must not fail the query.
+			arg, err = expr.Apply(sql.Case, []*expr.Expr{a.Filter, arg}, scope)
+			if err != nil {
+				return err
+			}
+		}
+		c.inputs = append(c.inputs, arg)
+	}
+	if a.Filter != nil {
+		c.inputs = append(c.inputs, a.Filter)
+	}
+	operation := operationOf(&a, scope)
+	c.start = func(e *evaluation) function {
+		var answer func([]Span) *vector.Vector
+		if operation != noOperation {
+			answer = newTotals(c, e, operation).answer
+		} else {
+			answer = onceEach(e, newTree(c, e).answer)
+		}
+		frames := newFramer(&c.frame, e)
+		return func(b *block) *vector.Vector { return answer(frames.of(b)) }
+	}
+	return nil
+}
+
+// newAccumulator returns an accumulator of the call's aggregate, with so many groups.
+func (c *Call) newAccumulator(e *evaluation, groups int) *agg.Accumulator {
+	accumulator := c.aggregate.NewAccumulator(true)
+	accumulator.Watch(pool.Checkpoint{Context: e.Context})
+	accumulator.Grow(groups)
+	return accumulator
+}
+
+// counts reports whether row i of a page passes the call's FILTER and has a first argument, if it takes one.
+func (c *Call) counts(page vector.Batch, i int) bool {
+	if c.aggregate.Filter != nil {
+		filter := page[c.slots[len(c.slots)-1]]
+		if filter.Ints[i] == 0 || filter.IsNull(i) {
+			return false
+		}
+	}
+	return c.aggregate.Inputs == 0 || !page[c.slots[0]].IsNull(i)
+}
+
+// onceEach spares answer the frames that repeat the one before, even if that was in the last block.
+func onceEach(e *evaluation, answer func([]Span) *vector.Vector) func([]Span) *vector.Vector {
+	var distinct []Span
+	var picks []uint32
+	var known *vector.Vector // the answers for distinct
+	var answers vector.Vector
+	memory := e.gauge()
+	return func(frames []Span) *vector.Vector {
+		carried := 0
+		if known != nil && distinct[len(distinct)-1] == frames[0] {
+			carried = 1
+		}
+		distinct, picks = append(distinct[:0], frames[0]), picks[:0]
+		for _, frame := range frames {
+			if frame != distinct[len(distinct)-1] {
+				distinct = append(distinct, frame)
+			}
+			picks = append(picks, uint32(len(distinct)-1))
+		}
+		if carried == 0 {
+			known = answer(distinct)
+		} else {
+			joined := vector.New(known.Type, known.Multi)
+			joined.AppendRow(known, known.Len()-1)
+			if len(distinct) > 1 {
+				joined.ExtendBorrowed(answer(distinct[1:]))
+			}
+			known = joined
+		}
+		size := known.Size()
+		for _, row := range picks {
+			size += rowSize(known, int(row))
+		}
+		must(memory.Set(size))
+		answers.Take(known, picks)
+		return &answers
+	}
+}
+
+// rowSize returns about the bytes that a copy of a row takes.
+func rowSize(v *vector.Vector, row int) int {
+	from, to := v.Span(row)
+	if !v.Multi && len(v.Texts) > 0 {
+		return 16 + len(v.Texts[row])
+	}
+	return 16 * (to - from)
+}
