@@ -89,13 +89,10 @@ func (t *tableLoad) withinQuota(perSecond float64) bool {
 	return t.quota.Allow()
 }
 
-// awaitMemory reports whether q failed only because others held the memory, and has now been given its own to run
-// again with. It waits for three quarters of the time that ctx has left: in a long queue, queries that got their
-// turn at the last moment would all use it in vain.
+// awaitMemory drops the result of a query that others crowded out, and reports whether it has been given memory of its
+// own to run again with. It waits for three quarters of the time that ctx has left: in a long queue, queries that
+// got their turn at the last moment would all use it in vain.
 func (q *query) awaitMemory(ctx context.Context) bool {
-	if !q.reply.memory.Crowded() {
-		return false
-	}
 	q.reply.memory.Close()
 	q.reply.columns, q.reply.rows = nil, nil
 	deadline, _ := ctx.Deadline()

@@ -69,7 +69,7 @@ func (e *Engine) Run(ctx context.Context, request Request, catalog Catalog) *Rep
 
 func (q *query) run(request Request) (err error) {
 	defer pool.Recover(&err)
-	statement, err := q.parse()
+	statement, err := q.parse(dialect.Standard)
 	if err != nil {
 		return err
 	}
@@ -77,8 +77,8 @@ func (q *query) run(request Request) (err error) {
 		return err
 	}
 	if statement.DependsOnDialect && q.options.Dialect != dialect.Standard { // which the statement itself may have set
-		if statement, err = sql.ParseIn(q.info.SQL, q.options.Dialect); err != nil {
-			return fault.From(err, fault.SQLParsing)
+		if statement, err = q.parse(q.options.Dialect); err != nil {
+			return err
 		}
 	}
 	q.info.ClientID = q.options.Option("clientqueryid")
@@ -97,7 +97,7 @@ func (q *query) run(request Request) (err error) {
 		q.reply.memory.Rewind(0)
 		*q.reply = Reply{node: q.reply.node, memory: q.reply.memory}
 		q.execution, q.dimensions = exec.Execution{Context: q.execution.Context, Resources: q.execution.Resources}, nil
-		if statement, err = q.parse(); err != nil { // so that a query that waits for memory holds no tree
+		if statement, err = q.parse(q.options.Dialect); err != nil { // so that a query that waits for memory holds no tree
 			return err
 		}
 	}
@@ -105,7 +105,13 @@ func (q *query) run(request Request) (err error) {
 
 func (q *query) worthRetrying(err error) bool {
 	widened := q.widen(err)
-	return q.execution.Context.Err() == nil && (widened || q.awaitMemory(q.execution.Context) || q.overtaken() || q.restart())
+	switch {
+	case q.execution.Context.Err() != nil:
+		return false
+	case q.reply.memory.Crowded():
+		return q.awaitMemory(q.execution.Context)
+	}
+	return widened || q.overtaken() || q.restart()
 }
 
 // restart reports, once, whether a scan was interrupted.

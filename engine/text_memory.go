@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -56,7 +57,7 @@ func lengthThrough(text, closing string) int {
 }
 
 // parse counts the memory of the statement's tree before it makes one, and waits for that if need be.
-func (q *query) parse() (*sql.Statement, error) {
+func (q *query) parse(d dialect.Dialect) (*sql.Statement, error) {
 	const what = "parsing its text"
 	bytes := textMemory(q.info.SQL)
 	err := q.reply.memory.Add(bytes, what)
@@ -71,7 +72,7 @@ func (q *query) parse() (*sql.Statement, error) {
 		return nil, err
 	}
 	defer q.reply.memory.Rewind(0)
-	statement, err := sql.Parse(q.info.SQL)
+	statement, err := sql.ParseIn(q.info.SQL, d)
 	if err != nil {
 		return nil, fault.From(err, fault.SQLParsing)
 	}

@@ -40,6 +40,9 @@ func TestACrowdedQueryWaitsForMemoryAndThenAnswers(t *testing.T) {
 	for _, sql := range []string{
 		"SELECT MAX(id) FROM t WHERE id < 8 AND id IN (" + listOf(5000, "%d", ",") + ")",
 		"SELECT MIN(id) FROM (SELECT id, code, COUNT(*) FROM big WHERE id >= 7 GROUP BY id, code LIMIT 100000)",
+		// The second attempt must read the text in the same dialect.
+		"SET dialect = 'pinot'; SELECT MIN(id) FROM (SELECT id, code, COUNT(*) FROM big " +
+			"WHERE id >= 7 AND CAST(DATE '1970-01-02' AS LONG) = 86400000 GROUP BY id, code LIMIT 100000)",
 	} {
 		pool := budget.NewPool(100 << 20)
 		c := catalogOfNumbers(t, Options{Budget: pool})
