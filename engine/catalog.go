@@ -33,6 +33,8 @@ type TableInfo struct {
 	Timeout time.Duration
 	// MaxQueriesPerSecond is this engine's share of the table's quota. Zero means no limit.
 	MaxQueriesPerSecond float64
+	// Local says that only this node serves the table.
+	Local bool
 	// Dimension is nil unless lookUp can read the table.
 	Dimension *Dimension
 }

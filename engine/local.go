@@ -40,7 +40,7 @@ func (t *localTable) Table(string) (Table, error) {
 func (t *localTable) TableNames() []string { return nil }
 
 func (t *localTable) Info() TableInfo {
-	return TableInfo{Name: "segments", Schema: t.segments[0].Schema()}
+	return TableInfo{Name: "segments", Schema: t.segments[0].Schema(), Local: true}
 }
 
 func (t *localTable) Rows() (rows int64) {

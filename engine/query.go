@@ -216,7 +216,7 @@ func (q *query) table(base context.Context, name string) (*logical.Table, error)
 			q.setDeadline(base, info.Timeout)
 		}
 	}
-	opened := &logical.Table{Name: info.Name, Schema: info.Schema, Rows: table.Rows, Dimension: q.dimension(name, info.Dimension)}
+	opened := &logical.Table{Name: info.Name, Schema: info.Schema, Rows: table.Rows, Local: info.Local, Dimension: q.dimension(name, info.Dimension)}
 	opened.Source = exec.Table(func(ctx context.Context, p *scan.Plan, resources scan.Resources) ([]*scan.Partial, error) {
 		return q.gather(ctx, table, newScan(p, resources))
 	})

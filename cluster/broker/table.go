@@ -37,12 +37,13 @@ func (t *table) rawName() string { return t.either().RawName }
 // Info implements engine.Table.
 func (t *table) Info() engine.TableInfo {
 	main := t.either()
-	info := engine.TableInfo{Name: main.RawName, Schema: main.route().columns}
+	info := engine.TableInfo{Name: main.RawName, Schema: main.route().columns, Local: true}
 	if t.hybrid() && t.offline.Config.NullHandling {
 		info.Schema = t.offline.route().columns // a column may be null if it may in either half
 	}
 	for _, h := range [...]half{t.offline, t.realtime} {
 		if h.Table != nil {
+			info.Local = info.Local && !slices.ContainsFunc(h.route().peers, func(p peer) bool { return p.ID != t.broker.self })
 			info.Timeout = max(info.Timeout, h.Config.QueryTimeout)
 			info.MaxQueriesPerSecond += h.Config.MaxQueriesPerSecond / float64(t.brokers)
 		}

@@ -1,23 +1,25 @@
 package exec
 
 import (
+	"cmp"
 	"errors"
-	"slices"
+	"sync/atomic"
 
-	"github.com/gamaydb/gamay/engine/budget"
-	"github.com/gamaydb/gamay/engine/group"
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
-	"github.com/gamaydb/gamay/internal/agg"
-	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/pool"
 )
 
-// Aggregate gives a row for each group: its keys, which are single-value, and then its aggregates.
+// Aggregate gives a row for each group: its keys, and then its aggregates.
+//
+// Each lane groups into a table of its own, and the tables are merged. A table that outgrows the cache is emptied into
+// partitions instead, again and again, or else its rows go there as they are if it has merged few of them. Then each
+// partition is grouped by itself.
 type Aggregate struct {
 	Input Operator
-	Keys  []*expr.Expr
+	// Keys is how many of the first columns are keys. They are single-value.
+	Keys  int
 	Calls []scan.Aggregate
 	// Enough is the number of groups after which no more are wanted.
 	Enough       int
@@ -26,64 +28,63 @@ type Aggregate struct {
 
 // Columns implements Operator.
 func (a *Aggregate) Columns() []format.Field {
-	fields := fieldsOf(a.Keys)
+	fields := a.keyColumns()
 	for _, call := range a.Calls {
 		fields = append(fields, format.Field{Type: call.Result.Type, Multi: call.Result.Multi})
 	}
 	return fields
 }
 
-// grouping is a run of an Aggregate, over its input or over one partition of its partial results. Each lane has a
-// table of its own, and empties it into partitions on disk when it is too large.
+func (a *Aggregate) keyColumns() []format.Field { return a.Input.Columns()[:a.Keys:a.Keys] }
+
+func (a *Aggregate) partialColumns() []format.Field {
+	fields := a.keyColumns()
+	for _, call := range a.Calls {
+		for _, shape := range call.Partials {
+			fields = append(fields, format.Field{Type: shape.Type, Multi: shape.Multi})
+		}
+	}
+	return fields
+}
+
+// grouping is a run of an Aggregate, over its input or over one partition.
 type grouping struct {
 	*Aggregate
-	env     Env
-	lanes   perLane[groupLane]
-	spilled *partitioner
+	env            Env
+	lanes          perLane[grouper]
+	rows, partials *partitioner
+	partitioned    atomic.Bool
 }
 
-type groupLane struct {
-	table  *group.Table
-	memory budget.Gauge
-
-	keys    *computer
-	args    []*computer
-	filters []*tester // nil for a call without FILTER
-	passed  vector.Batch
-	groups  [2][blockRows]uint32 // of all rows, and of those that pass a filter
-}
-
-const groupsMemory = "groups and aggregates"
+const (
+	// cachedGroups is the most that a table holds before partitioning is quicker.
+	cachedGroups = 1 << 17
+	// leastMerged is the rows for each group that make a table worth filling before they are partitioned.
+	leastMerged = 2
+)
 
 var errEnoughGroups = errors.New("enough groups")
 
 // Run implements Operator.
-func (a *Aggregate) Run(env Env, sink Sink) error {
-	return a.run(env, a.Input, (*grouping).addRows, sink)
-}
+func (a *Aggregate) Run(env Env, sink Sink) error { return a.run(env, a.Input, nil, sink) }
 
-func (a *Aggregate) run(env Env, input Operator, add func(*grouping, *groupLane, vector.Batch) error, sink Sink) (err error) {
+// run groups some rows and, unless they are nil, some partial results.
+func (a *Aggregate) run(env Env, rows, partials Operator, sink Sink) (err error) {
 	defer pool.Recover(&err)
-	g := &grouping{Aggregate: a, env: env, spilled: newPartitioner(env, a.partialColumns(), firstSlots(len(a.Keys)))}
-	defer g.spilled.close()
-	g.lanes = newPerLane(env, func() *groupLane { return &groupLane{table: g.newTable(), memory: env.gauge(groupsMemory)} })
-	err = input.Run(env, func(lane int, rows vector.Batch) error {
-		l := g.lanes.of(lane)
-		switch err := add(g, l, rows); {
-		case err != nil:
-			return err
-		case l.table.Len() >= a.Enough:
-			return errEnoughGroups
-		case len(a.Keys) > 0 && env.outgrown(l.table.Size()):
-			return g.spill(lane)
-		}
-		return l.memory.Set(l.table.Size())
-	})
-	if err != nil && !errors.Is(err, errEnoughGroups) {
-		return err
+	keys := firstSlots(a.Keys)
+	g := &grouping{Aggregate: a, env: env, rows: newPartitioner(env, a.Input.Columns(), keys), partials: newPartitioner(env, a.partialColumns(), keys)}
+	defer g.rows.close()
+	defer g.partials.close()
+	g.lanes = newPerLane(env, func() *grouper { return newGrouper(env, a) })
+	err = rows.Run(env, g.addRows)
+	if err == nil && partials != nil {
+		err = partials.Run(env, g.addPartials)
 	}
-	if slices.ContainsFunc(g.spilled.lanes.states, func(l *partitionLane) bool { return l != nil }) {
-		return g.finishSpilled(sink)
+	switch {
+	case err != nil && !errors.Is(err, errEnoughGroups):
+		return err
+	case g.partitioned.Load():
+		return g.finishPartitions(sink)
 	}
 	return g.finish(sink)
 }
@@ -96,96 +97,48 @@ func firstSlots(n int) []int {
 	return slots
 }
 
-func (a *Aggregate) partialColumns() []format.Field {
-	fields := fieldsOf(a.Keys)
-	for _, call := range a.Calls {
-		for _, shape := range call.Partials {
-			fields = append(fields, format.Field{Type: shape.Type, Multi: shape.Multi})
-		}
-	}
-	return fields
-}
-
-func (g *grouping) newTable() *group.Table {
-	types, funcs := make([]format.Type, len(g.Keys)), make([]*agg.Func, len(g.Calls))
-	for k, key := range g.Keys {
-		types[k] = key.Type
-	}
-	for i, call := range g.Calls {
-		funcs[i] = call.Func
-	}
-	table := group.NewTable(types, funcs, g.NullHandling)
-	table.Watch(g.env.Context)
-	return table
-}
-
-func (g *grouping) prepare(l *groupLane, columns int) {
-	l.keys, l.passed = newComputer(g.env, !g.NullHandling, g.Keys...), newVectors(columns)
-	l.filters = make([]*tester, len(g.Calls))
-	for i, call := range g.Calls {
-		if l.args = append(l.args, newComputer(g.env, !g.NullHandling, call.Args...)); call.Filter != nil {
-			l.filters[i] = newTester(g.env, call.Filter)
-		}
-	}
-}
-
-func (g *grouping) addRows(l *groupLane, rows vector.Batch) error {
-	if l.keys == nil {
-		g.prepare(l, len(rows))
-	}
-	keys, err := l.keys.compute(rows, rows.Len())
-	if err != nil {
-		return err
-	}
-	groups := l.groups[0][:rows.Len()]
-	l.table.Assign(groups, keys)
-	for i := range g.Calls {
-		if err := g.feed(l, i, rows, groups); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// feed computes a call's arguments only for the rows that its FILTER passes, since others may make them fail.
-func (g *grouping) feed(l *groupLane, call int, rows vector.Batch, groups []uint32) error {
-	if filter := l.filters[call]; filter != nil {
-		kept, err := filter.test(rows, len(groups))
-		if err != nil || len(kept) == 0 {
-			return err
-		}
-		for _, arg := range g.Calls[call].Args {
-			for _, slot := range arg.Inputs() {
-				l.passed[slot].Take(rows[slot], kept)
-			}
-		}
-		for i, row := range kept {
-			l.groups[1][i] = groups[row]
-		}
-		rows, groups = l.passed, l.groups[1][:len(kept)]
-	}
-	args, err := l.args[call].compute(rows, len(groups))
-	if err != nil {
-		return err
-	}
-	if len(g.Keys) == 0 {
-		return l.table.Accumulators[call].AddToGroup(0, len(groups), args, nil)
-	}
-	return l.table.Accumulators[call].Add(groups, args, nil)
-}
-
-func (g *grouping) addPartials(l *groupLane, partials vector.Batch) error {
-	return l.table.AddPartials(g.env.Context, partials, &l.memory)
-}
-
-func (g *grouping) spill(lane int) error {
+func (g *grouping) addRows(lane int, rows vector.Batch) error {
 	l := g.lanes.of(lane)
-	partials := l.table.Partials()
-	l.table = g.newTable()
-	if err := g.spilled.add(lane, partials); err != nil {
-		return err
+	if l.bypassed {
+		return cmp.Or(g.rows.add(lane, rows), g.keepSmall(lane))
 	}
-	return l.memory.Set(0)
+	return cmp.Or(l.addRows(rows), g.keepSmall(lane))
+}
+
+func (g *grouping) addPartials(lane int, partials vector.Batch) error {
+	return cmp.Or(g.lanes.of(lane).addPartials(partials), g.keepSmall(lane))
+}
+
+// keepSmall keeps a lane's table within the cache, and its partitions within memory.
+func (g *grouping) keepSmall(lane int) error {
+	l := g.lanes.of(lane)
+	size := l.table.Size()
+	if l.table.Len() >= g.Enough {
+		return errEnoughGroups
+	}
+	if g.Keys == 0 {
+		return l.memory.Set(size)
+	}
+	outgrown := g.env.outgrown(size + g.rows.size(lane) + g.partials.size(lane))
+	if outgrown {
+		if err := cmp.Or(g.rows.spill(g.rows.lanes.of(lane)), g.partials.spill(g.partials.lanes.of(lane))); err != nil {
+			return err
+		}
+	}
+	if outgrown && g.env.outgrown(size) || l.table.Len() > cachedGroups && g.Enough > cachedGroups*partitions && g.env.level < maxLevel {
+		l.bypassed = l.bypassed || l.rows < leastMerged*l.table.Len()
+		return g.empty(lane)
+	}
+	return l.memory.Set(size)
+}
+
+// empty moves a lane's groups to the partitions.
+func (g *grouping) empty(lane int) error {
+	l := g.lanes.of(lane)
+	g.partitioned.Store(true)
+	err := g.partials.add(lane, l.table.Partials())
+	l.reset(g.env.outgrown(l.table.Size()))
+	return cmp.Or(err, l.memory.Set(l.table.Size()))
 }
 
 func (g *grouping) finish(sink Sink) error {
@@ -212,19 +165,47 @@ func (g *grouping) finish(sink Sink) error {
 	return g.env.push(rows, anyOrder, sink)
 }
 
-func (g *grouping) finishSpilled(sink Sink) error {
+func (g *grouping) finishPartitions(sink Sink) error {
+	spilled := g.env.SpillThreshold > 0 && g.env.level == 0 || g.rows.used() || g.partials.used()
 	for lane, l := range g.lanes.states {
 		if l != nil {
-			if err := g.spill(lane); err != nil {
+			if err := g.empty(lane); err != nil {
 				return err
 			}
 		}
 	}
-	spools, err := g.spilled.finish()
-	for _, partition := range spools {
-		if err == nil && len(partition.frames) > 0 {
-			err = g.env.deeper(func(env Env) error { return g.run(env, partition, (*grouping).addPartials, sink) })
+	if err := cmp.Or(g.rows.finish(spilled), g.partials.finish(spilled)); err != nil {
+		return err
+	}
+	if !spilled {
+		return g.env.each(partitions, anyOrder, func(lane, i int) error { return g.finishPartition(lane, i, sink) })
+	}
+	clear(g.lanes.states)
+	g.env.Memory.Rewind(0)
+	for i := range partitions {
+		rows, partials := g.rows.onDisk(i), g.partials.onDisk(i)
+		if len(rows.frames)+len(partials.frames) == 0 {
+			continue
 		}
+		if err := g.env.deeper(func(env Env) error { return g.run(env, rows, partials, sink) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *grouping) finishPartition(lane, i int, sink Sink) error {
+	l := g.lanes.of(lane)
+	l.reset(false)
+	add := func(add func(vector.Batch) error) func(vector.Batch) error {
+		return func(rows vector.Batch) error { return cmp.Or(add(rows), l.memory.Set(l.table.Size()), g.env.pause()) }
+	}
+	if err := cmp.Or(g.partials.inMemory(i, add(l.addPartials)), g.rows.inMemory(i, add(l.addRows))); err != nil {
+		return err
+	}
+	groups, err := l.table.Result(g.env.Context)
+	for from := 0; err == nil && from < groups.Len(); from += blockRows {
+		err = sink(lane, groups.Slice(from, min(from+blockRows, groups.Len())))
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"github.com/gamaydb/gamay/format"
@@ -73,7 +74,7 @@ func (j *Join) Run(env Env, sink Sink) error {
 			spilling.Store(true)
 		}
 		if spilling.Load() {
-			return spilled.add(lane, rows)
+			return spilled.addToDisk(lane, rows)
 		}
 		return b.add(rows)
 	})
@@ -105,28 +106,30 @@ func (j *Join) Run(env Env, sink Sink) error {
 func (j *Join) runPartitioned(env Env, kept buffers, spilled *partitioner, sink Sink) error {
 	for b := range kept.all {
 		for _, chunk := range b.chunks {
-			if err := spilled.add(0, chunk); err != nil {
+			if err := spilled.addToDisk(0, chunk); err != nil {
 				return err
 			}
 		}
 		b.clear()
 	}
-	builds, err := spilled.finish()
-	if err != nil {
+	if err := spilled.finish(true); err != nil {
 		return err
 	}
-	probeSide := newPartitioner(env, j.Probe.Columns(), j.Probe.Keys)
-	defer probeSide.close()
-	if err := j.Probe.Run(env, probeSide.add); err != nil {
+	probes := newPartitioner(env, j.Probe.Columns(), j.Probe.Keys)
+	defer probes.close()
+	if err := cmp.Or(j.Probe.Run(env, probes.addToDisk), probes.finish(true)); err != nil {
 		return err
 	}
-	probes, err := probeSide.finish()
-	for i := 0; i < len(probes) && err == nil; i++ {
-		if len(builds[i].frames)+len(probes[i].frames) > 0 {
-			part := *j
-			part.Build.Operator, part.Probe.Operator, part.KeyFilters = builds[i], probes[i], nil
-			err = env.deeper(func(env Env) error { return part.Run(env, sink) })
+	for i := range partitions {
+		build, probe := spilled.onDisk(i), probes.onDisk(i)
+		if len(build.frames)+len(probe.frames) == 0 {
+			continue
+		}
+		part := *j
+		part.Build.Operator, part.Probe.Operator, part.KeyFilters = build, probe, nil
+		if err := env.deeper(func(env Env) error { return part.Run(env, sink) }); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/spill"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
@@ -8,11 +9,12 @@ import (
 )
 
 const (
-	partitionBits = 5
+	partitionBits = 7
 	partitions    = 1 << partitionBits
 )
 
-// partitioner deals rows out to disk by a hash of their keys, so that each partition can be worked on alone.
+// partitioner deals rows out by a hash of their keys, so that each partition can be worked on alone: in the cache if
+// they are many, and in memory if they are too many for that. It keeps them in memory until a lane is told to spill.
 type partitioner struct {
 	disk
 	columns []format.Field
@@ -21,24 +23,39 @@ type partitioner struct {
 }
 
 type partitionLane struct {
-	pending vector.Batch // rows wait here until each partition gets enough for a frame
-	frames  [partitions][]spill.Frame
+	pending vector.Batch // rows wait here until each partition gets enough to be worth a visit
+	dealt   []dealtRows
+	size    int // of dealt
+	memory  budget.Gauge
+	// spilling sends all that is dealt from now on to frames.
+	spilling bool
+	frames   [partitions][]spill.Frame
 
-	piece, keys vector.Batch
-	hashes      []uint64
-	targets     []uint32
-	scratch     []byte
+	keys    vector.Batch
+	hashes  []uint64
+	targets []uint32
+	scratch []byte
+}
+
+// dealtRows are in the order of their partitions.
+type dealtRows struct {
+	rows   vector.Batch
+	starts []uint32
+}
+
+func (d dealtRows) partition(i int) vector.Batch {
+	return d.rows.Slice(int(d.starts[i]), int(d.starts[i+1]))
 }
 
 func newPartitioner(env Env, columns []format.Field, keys []int) *partitioner {
 	lanes := newPerLane(env, func() *partitionLane {
-		return &partitionLane{pending: newBatch(columns), piece: newVectors(len(columns))}
+		return &partitionLane{pending: newBatch(columns), memory: env.gauge("partitioning rows")}
 	})
 	return &partitioner{disk: disk{env: env}, columns: columns, keys: keys, lanes: lanes}
 }
 
 const (
-	pendingRows  = partitions * blockRows / 2
+	pendingRows  = 512 * partitions
 	pendingBytes = 2 << 20
 )
 
@@ -48,12 +65,18 @@ func (p *partitioner) add(lane int, rows vector.Batch) error {
 	for from := 0; from < rows.Len(); from += blockRows {
 		l.pending.Extend(rows.Slice(from, min(from+blockRows, rows.Len())))
 		if l.pending.Len() >= pendingRows || l.pendingSize() >= pendingBytes {
-			if err := p.flush(l); err != nil {
+			if err := p.deal(l); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// addToDisk is add for a lane that spills.
+func (p *partitioner) addToDisk(lane int, rows vector.Batch) error {
+	p.lanes.of(lane).spilling = true
+	return p.add(lane, rows)
 }
 
 func (l *partitionLane) pendingSize() (size int) {
@@ -63,41 +86,86 @@ func (l *partitionLane) pendingSize() (size int) {
 	return size
 }
 
-func (p *partitioner) flush(l *partitionLane) (err error) {
-	n := l.pending.Len()
-	l.keys, l.hashes, l.targets = pick(l.keys, l.pending, p.keys), vector.Sized(l.hashes, n), vector.Sized(l.targets, n)
-	hashRows(l.hashes, l.keys, mix(uint64(p.env.level+1)))
-	for i, h := range l.hashes {
-		l.targets[i] = uint32(h >> (64 - partitionBits))
+// size returns the bytes that a lane has dealt and still holds.
+func (p *partitioner) size(lane int) int {
+	if l := p.lanes.states[lane]; l != nil {
+		return l.size
 	}
-	order, starts := radix.Group(l.targets, partitions)
-	for target := range partitions {
-		if rows := order[starts[target]:starts[target+1]]; len(rows) > 0 {
-			if l.frames[target], err = p.write(l.frames[target], take(l.piece, l.pending, rows), &l.scratch); err != nil {
+	return 0
+}
+
+func (p *partitioner) deal(l *partitionLane) error {
+	if n := l.pending.Len(); n > 0 {
+		l.keys, l.hashes, l.targets = pick(l.keys, l.pending, p.keys), vector.Sized(l.hashes, n), vector.Sized(l.targets, n)
+		hashRows(l.hashes, l.keys, mix(uint64(p.env.level+1)))
+		for i, h := range l.hashes {
+			l.targets[i] = uint32(h >> (64 - partitionBits))
+		}
+		order, starts := radix.Group(l.targets, partitions)
+		rows := l.pending.Take(order)
+		if !l.spilling {
+			for _, v := range rows {
+				v.Own() // which also puts the texts of a partition side by side
+			}
+		}
+		l.dealt, l.size = append(l.dealt, dealtRows{rows, starts}), l.size+rows.Size()
+	}
+	defer l.pending.Reset()
+	if l.spilling {
+		return p.spill(l)
+	}
+	return l.memory.Set(l.size)
+}
+
+// spill moves what a lane has dealt to disk.
+func (p *partitioner) spill(l *partitionLane) (err error) {
+	for _, dealt := range l.dealt {
+		for i := range partitions {
+			if dealt.starts[i] == dealt.starts[i+1] {
+				continue
+			}
+			if l.frames[i], err = p.write(l.frames[i], dealt.partition(i), &l.scratch); err != nil {
 				return err
 			}
 		}
 	}
-	l.pending.Reset()
+	l.spilling, l.dealt, l.size = true, nil, 0
+	return l.memory.Set(0)
+}
+
+// finish deals the last rows. If told to, it leaves none in memory.
+func (p *partitioner) finish(spill bool) error {
+	for l := range p.lanes.all {
+		l.spilling = spill
+		if err := p.deal(l); err != nil {
+			return err
+		}
+		l.pending, l.hashes, l.targets, l.scratch = nil, nil, nil, nil
+	}
 	return nil
 }
 
-// finish returns the partitions, once every row has been added.
-func (p *partitioner) finish() ([]*spool, error) {
-	spools := make([]*spool, partitions)
-	for i := range spools {
-		spools[i] = &spool{disk: &p.disk, columns: p.columns}
-	}
+// onDisk returns the rows of a partition that have been spilled.
+func (p *partitioner) onDisk(i int) *spool {
+	s := &spool{disk: &p.disk, columns: p.columns}
 	for l := range p.lanes.all {
-		if err := p.flush(l); err != nil {
-			return nil, err
-		}
-		for i, s := range spools {
-			s.frames = append(s.frames, l.frames[i]...)
+		s.frames = append(s.frames, l.frames[i]...)
+	}
+	return s
+}
+
+// inMemory visits the other rows of a partition, in blocks.
+func (p *partitioner) inMemory(i int, visit func(vector.Batch) error) error {
+	for l := range p.lanes.all {
+		for _, dealt := range l.dealt {
+			for from, end := int(dealt.starts[i]), int(dealt.starts[i+1]); from < end; from += blockRows {
+				if err := visit(dealt.rows.Slice(from, min(from+blockRows, end))); err != nil {
+					return err
+				}
+			}
 		}
 	}
-	clear(p.lanes.states)
-	return spools, nil
+	return nil
 }
 
 // deeper runs work on one partition, with memory of its own.

@@ -30,6 +30,8 @@ type Scan struct {
 	Unbounded func() (Operator, error)
 	// Tentative says that Unbounded also takes over if the scan reaches its limit, which the query did not ask for.
 	Tentative bool
+	// Partitions says that Unbounded also takes over if the groups turn out too many for the cache.
+	Partitions bool
 
 	// SegmentPlans is what the servers answered to EXPLAIN.
 	SegmentPlans []scan.SegmentPlan
@@ -57,7 +59,7 @@ func (s *Scan) Run(env Env, sink Sink) error {
 	}
 	stats := env.Stats
 	rows, partials, err := s.combine(env, plan)
-	tooLarge := outgrewMemory(err) || s.Tentative && rows.Len() >= plan.Limit || env.SpillThreshold > 0 && rows.Size() >= env.SpillThreshold
+	tooLarge := outgrewMemory(err) || errors.Is(err, scan.ErrManyGroups) || s.Tentative && rows.Len() >= plan.Limit || env.SpillThreshold > 0 && rows.Size() >= env.SpillThreshold
 	switch {
 	case s.Unbounded != nil && tooLarge:
 		env.Memory.Rewind(0)
@@ -146,7 +148,7 @@ func (s *Scan) stream(env Env, plan *scan.Plan, sink Sink) error {
 
 func (s *Scan) gather(env Env, plan *scan.Plan, consume func(int, vector.Batch) bool) ([]*scan.Partial, error) {
 	start, resources := time.Now(), env.Resources
-	resources.Memory, resources.Consume = env.Memory, consume
+	resources.Memory, resources.Consume, resources.FewGroups = env.Memory, consume, s.Partitions
 	partials, err := s.Table(env.Context, plan, resources)
 	env.ScanTime += time.Since(start)
 	var stats scan.Stats

@@ -42,12 +42,27 @@ type Table struct {
 func NewTable(keys []format.Type, aggregates []*agg.Func, nullHandling bool) *Table {
 	t := &Table{types: keys, aggregates: aggregates, nullHandling: nullHandling, scratch: make([][]int64, len(keys)+1)}
 	for _, f := range aggregates {
-		a := f.NewAccumulator(nullHandling)
-		a.AllowReordering()
-		t.Accumulators = append(t.Accumulators, a)
+		t.Accumulators = append(t.Accumulators, t.newAccumulator(f))
 	}
 	t.grow()
 	return t
+}
+
+// Reset forgets every group, and keeps the memory of the hash tables. What the table has returned may change.
+func (t *Table) Reset() {
+	t.words.Reset()
+	t.tuples.Reset()
+	for i, f := range t.aggregates {
+		t.Accumulators[i] = t.newAccumulator(f)
+	}
+	t.grow()
+}
+
+func (t *Table) newAccumulator(f *agg.Func) *agg.Accumulator {
+	a := f.NewAccumulator(t.nullHandling)
+	a.AllowReordering()
+	a.Watch(t.checkpoint)
+	return a
 }
 
 // Watch makes the table's long operations unwind once ctx ends, as pool.Checkpoint describes.

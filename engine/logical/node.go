@@ -91,6 +91,7 @@ type Table struct {
 	Name      string
 	Schema    *format.Schema
 	Rows      func() int64 // about
+	Local     bool         // all its segments are on this node
 	Dimension *Dimension   // nil unless lookUp can read it
 	// Source is whatever runs its scans. Planning only passes it on.
 	Source any

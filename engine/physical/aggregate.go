@@ -8,6 +8,7 @@ import (
 	"github.com/gamaydb/gamay/engine/group"
 	"github.com/gamaydb/gamay/engine/logical"
 	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -38,7 +39,8 @@ func (b *builder) aggregate(n *logical.Node, d demand) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	if n.Keys > 0 {
+	if n.Keys > 0 || b.distinctValues(g) != nil {
+		op.Partitions = n.Inputs[0].Table.Local && n.Limit == logical.Unlimited
 		op.Unbounded = func() (exec.Operator, error) {
 			_, groups, err := b.groupRows(g)
 			return groups, err
@@ -65,37 +67,93 @@ func (b *builder) asResults(r relation, result func(slot int) *expr.Expr) relati
 }
 
 // groupRows groups rows as they stream. It also returns the operator that gives the groups as a scan would.
-func (b *builder) groupRows(g grouping) (_ relation, op *exec.Aggregate, err error) {
+func (b *builder) groupRows(g grouping) (relation, exec.Operator, error) {
 	if len(g.keys) > group.MaxKeys {
 		return relation{}, nil, fault.New(fault.Validation, "GROUP BY and DISTINCT take at most %d expressions", group.MaxKeys)
 	}
-	input, err := b.build(g.Inputs[0], demand{columns: logical.Refs(slices.Concat(g.keys, g.calls)...), filters: g.filters})
+	if inner := b.distinctValues(g); inner != nil {
+		return b.countValues(g, inner)
+	}
+	keys, err := b.keysOfGroups(g)
 	if err != nil {
-		return input, nil, err
+		return keys, nil, err
 	}
-	scope := b.scope(input, false)
-	op = &exec.Aggregate{Enough: g.Limit, NullHandling: b.nullHandling(), Calls: make([]scan.Aggregate, len(g.calls))}
-	if op.Keys, err = b.bind(scope, g.keys...); err != nil {
-		return input, nil, err
-	}
+	scope := b.scope(keys, false)
+	op := &exec.Aggregate{Input: keys.step, Keys: len(g.keys), Enough: g.Limit, NullHandling: b.nullHandling(), Calls: make([]scan.Aggregate, len(g.calls))}
 	for i, call := range g.calls {
 		if op.Calls[i], err = scan.BindAggregate(call, scope); err != nil {
-			return input, nil, err
+			return keys, nil, err
 		}
 	}
-	for k, key := range op.Keys {
-		if key.Multi { // a row counts once for each element
-			element := len(input.ids)
-			input = b.add(&exec.Unnest{Input: input.step, Arrays: []*expr.Expr{key}, KeepNull: true}, append(slices.Clip(input.ids), 0, 0), nil, input)
-			op.Keys[k] = input.column(element)
-		}
-	}
-	op.Input = input.step
-	groups := b.add(op, g.ids, g.Node, input)
+	groups := b.add(op, g.ids, g.Node, keys)
 	return b.asResults(groups, func(slot int) *expr.Expr {
-		if slot < len(op.Keys) {
+		if slot < op.Keys {
 			return groups.column(slot)
 		}
-		return op.Calls[slot-len(op.Keys)].Column(slot, scope)
+		return op.Calls[slot-op.Keys].Column(slot, scope)
 	}), op, nil
+}
+
+// keysOfGroups returns a relation of the keys, and then the other columns that the aggregates read.
+func (b *builder) keysOfGroups(g grouping) (relation, error) {
+	reads := logical.Refs(g.calls...)
+	exprs, ids := slices.Clone(g.keys), make([]logical.ID, len(g.keys))
+	for k, key := range g.keys {
+		if ids[k] = b.Define(key); key.Kind == sql.Column && !slices.Contains(ids[:k], key.ID) {
+			ids[k] = key.ID
+		}
+	}
+	for _, id := range reads.IDs() {
+		if k := slices.Index(ids, id); k < 0 {
+			exprs, ids = append(exprs, b.Ref(id)), append(ids, id)
+		}
+	}
+	project := &logical.Node{Op: logical.Project, Inputs: g.Inputs, Exprs: exprs, Columns: ids}
+	r, err := b.exactly(project, ids, demand{filters: renamedBack(g.filters, ids, exprs)})
+	if err != nil || !slices.ContainsFunc(r.fields[:len(g.keys)], func(f format.Field) bool { return f.Multi }) {
+		return r, err
+	}
+	// A row counts once for each element of a list.
+	keys := make([]*expr.Expr, len(g.keys))
+	for k := range keys {
+		if keys[k] = r.column(k); keys[k].Multi {
+			element := len(r.ids)
+			r = b.add(&exec.Unnest{Input: r.step, Arrays: []*expr.Expr{keys[k]}, KeepNull: true}, append(slices.Clip(r.ids), 0, 0), nil, r)
+			keys[k] = r.column(element)
+		}
+	}
+	return b.arrange(r, keys, reads.IDs()), nil
+}
+
+// distinctValues returns the one single-value expression whose distinct values are all that g counts, if they may be many.
+func (b *builder) distinctValues(g grouping) *sql.Expr {
+	const manyRows = 1 << 19
+	if len(g.calls) != 1 || g.calls[0].Name != "distinctcount" || g.calls[0].Filter != nil || len(g.calls[0].Args) != 1 || len(g.keys) == group.MaxKeys {
+		return nil
+	}
+	if b.x.SpillThreshold == 0 && g.Inputs[0].Op != logical.Scan && b.Estimate(g.Inputs[0]) < manyRows {
+		return nil
+	}
+	if fields, err := b.TypesOf(g.calls[0].Args[0]); err != nil || fields[0].Multi || sql.Index(g.keys, g.calls[0].Args[0]) >= 0 {
+		return nil
+	}
+	return g.calls[0].Args[0]
+}
+
+// countValues counts distinct values by making them one more key, since groups can be partitioned and sets cannot.
+func (b *builder) countValues(g grouping, value *sql.Expr) (_ relation, _ exec.Operator, err error) {
+	fields, err := b.TypesOf(g.calls[0])
+	if err != nil {
+		return relation{}, nil, err
+	}
+	keyIDs, valueID := g.ids[:len(g.keys):len(g.keys)], b.Define(value)
+	pairs := &logical.Node{Op: logical.Aggregate, Inputs: g.Inputs, Keys: len(g.keys) + 1, Limit: logical.Unlimited}
+	pairs.Exprs, pairs.Columns = append(slices.Clip(g.keys), value), append(keyIDs, valueID)
+	count := logical.Call("count", b.Ref(valueID))
+	counts := &logical.Node{Op: logical.Aggregate, Inputs: []*logical.Node{pairs}, Keys: len(g.keys), Limit: g.Limit}
+	counts.Exprs, counts.Columns = append(b.Refs(keyIDs), count), append(keyIDs, b.Define(count))
+	typed := &logical.Node{Op: logical.Project, Inputs: []*logical.Node{counts}, Columns: g.ids}
+	typed.Exprs = append(b.Refs(keyIDs), logical.Cast(b.Ref(counts.Columns[len(g.keys)]), fields[0].Type))
+	r, err := b.exactly(typed, g.ids, demand{filters: renamedBack(g.filters, keyIDs, g.keys)})
+	return r, r.step, err
 }

@@ -24,6 +24,16 @@ func renamed(filters []keyFilter, columns []logical.ID, values []*sql.Expr) (pas
 	return passed
 }
 
+// renamedBack undoes renamed.
+func renamedBack(filters []keyFilter, columns []logical.ID, values []*sql.Expr) (passed []keyFilter) {
+	for _, f := range filters {
+		if i := slices.IndexFunc(values, func(e *sql.Expr) bool { return e.Kind == sql.Column && e.ID == f.column }); i >= 0 {
+			passed = append(passed, keyFilter{f.KeyFilter, columns[i]})
+		}
+	}
+	return passed
+}
+
 // filtersFor returns those of the filters above a join that hold for one of its sides.
 func (j *joining) filtersFor(side int, filters []keyFilter) (passed []keyFilter) {
 	for _, f := range filters {

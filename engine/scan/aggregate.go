@@ -26,6 +26,7 @@ type aggregator struct {
 	inputOrdinals           [][]uint32 // by aggregate
 	probe                   *cursor    // reads a few of the cursor's rows
 	known                   knownRows
+	outgrewCache            bool
 
 	memo    memo
 	repeats []repeats // by aggregate
@@ -87,6 +88,9 @@ func (a *aggregator) size() int {
 
 // add finds the group of each of the cursor's rows in the cheapest way that is open, and feeds the aggregates.
 func (a *aggregator) add() error {
+	if err := a.checkGrowth(); err != nil {
+		return err
+	}
 	switch {
 	case len(a.plan.keys) == 0:
 		return a.feedAll(assignment{})

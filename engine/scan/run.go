@@ -24,6 +24,8 @@ type Resources struct {
 	// Consume takes the rows of a streamed scan, on several lanes at once, and says whether it wants more. They last
 	// until it returns. Without it they are kept in the Partial.
 	Consume func(lane int, rows vector.Batch) (more bool)
+	// FewGroups lets a grouped scan end early with ErrManyGroups.
+	FewGroups bool
 }
 
 // run is one execution of a plan over some segments.

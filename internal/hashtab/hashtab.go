@@ -98,3 +98,10 @@ func (t *table) reserve(n int) {
 }
 
 func (t *table) size() int { return 16*len(t.slots) + 4*cap(t.homes) }
+
+func (t *table) reset() {
+	if t.used > 0 {
+		clear(t.slots)
+	}
+	t.used = 0
+}

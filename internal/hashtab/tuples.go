@@ -11,6 +11,14 @@ type Tuples struct {
 // Len returns the number of distinct tuples.
 func (t *Tuples) Len() int { return t.used }
 
+// Reset forgets every tuple, and keeps the memory.
+func (t *Tuples) Reset() {
+	t.reset()
+	for c := range t.Columns {
+		t.Columns[c] = t.Columns[c][:0]
+	}
+}
+
 // Assign writes the number of each row of columns to dst.
 func (t *Tuples) Assign(dst []uint32, columns [][]int64) {
 	if t.Columns == nil {

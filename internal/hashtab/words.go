@@ -15,6 +15,12 @@ type Words struct {
 // Size returns the bytes of memory that w holds.
 func (w *Words) Size() int { return w.texts.size() }
 
+// Reset forgets every text. Those that were returned stay as they are.
+func (w *Words) Reset() {
+	w.texts.reset()
+	w.texts.places, w.texts.chunks, w.texts.bytes = w.texts.places[:0], nil, 0
+}
+
 // Watch lets a checkpoint interrupt long operations.
 func (w *Words) Watch(c pool.Checkpoint) { w.texts.Checkpoint = c }
 

@@ -1,0 +1,41 @@
+package scan
+
+import "errors"
+
+// ErrManyGroups says that a scan has given up, since its rows are grouped sooner by partitioning them.
+var ErrManyGroups = errors.New("the groups are too many for the cache")
+
+const (
+	// cachedGroupBytes is the size from which a lane's hash tables wait for memory on every row.
+	cachedGroupBytes = 8 << 20
+	// maxWastedShare is how much of the work, 1 in so many, is worth doing again.
+	maxWastedShare = 5
+)
+
+// checkGrowth gives up on tables that are still growing quickly, with most rows yet to come.
+func (a *aggregator) checkGrowth() error {
+	const bytesPerRow = 8 // that a table gains if a good part of the rows are new to it
+	if !a.run.FewGroups || a.table != a.hashed || a.outgrewCache {
+		return nil
+	}
+	size := a.hashed.Size()
+	if a.outgrewCache = size > cachedGroupBytes; !a.outgrewCache || int64(size) < bytesPerRow*a.stats.Docs {
+		return nil
+	}
+	if a.memo.usable && size < 4*bytesPerRow*int(a.stats.Docs) { // it hashes only what is new
+		return nil
+	}
+	if done, all := a.run.progress(); done*maxWastedShare > all {
+		return nil
+	}
+	return ErrManyGroups
+}
+
+// progress returns about how many rows lanes have claimed, and how many there are.
+func (r *run) progress() (done, all int) {
+	for i := range r.views {
+		v := &r.views[i]
+		done, all = done+min(int(v.claimed.Load())*partRows, v.snapshot.Len()), all+v.snapshot.Len()
+	}
+	return done, all
+}
