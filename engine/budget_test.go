@@ -49,7 +49,7 @@ func TestTheCopiesForAnotherNodeAreCounted(t *testing.T) {
 	c.expect(t, wide, "1")
 	table.remote = true
 	c.expect(t, wide, "1") // from rows, once the groups have proved too large to send
-	c.expect(t, "SET maxExecutionThreads=1; SELECT DISTINCTCOUNT(RPAD(code, 100, 'x')) FROM t",
+	c.expect(t, "SET maxExecutionThreads=1; SELECT DISTINCTCOUNT(RPAD(code, 100, 'x')), MIN(id) FROM t",
 		"245: the query needs more than its 5 MiB of memory for the repl…")
 }
 

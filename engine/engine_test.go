@@ -128,7 +128,8 @@ func TestAQueryOverItsMemoryFailsAlone(t *testing.T) {
 	const refused = "245: the query needs more than its 2 MiB of memory for…"
 	c.expect(t,
 		"SELECT code, COUNT(*) FROM t GROUP BY code LIMIT 1000000", refused,
-		"SELECT DISTINCTCOUNT(code) FROM t", refused,
+		"SELECT DISTINCTCOUNT(code) FROM t", "200000",
+		"SELECT MODE(id) FROM t", refused,
 		"SELECT PERCENTILE(price, 50), PERCENTILE(price, 9) FROM t", refused,
 		"SELECT code FROM t ORDER BY price LIMIT 1000000", refused,
 		"SELECT LPAD(name, 100000, 'x') FROM t LIMIT 100", refused,
