@@ -26,6 +26,8 @@ type sorting struct {
 	columns []format.Field
 	disk    disk
 	lanes   perLane[sortLane]
+	// thin, if it is set, drops those of a lane's sorted rows that will not be needed.
+	thin func(rows vector.Batch, sorted []uint32) []uint32
 }
 
 type sortLane struct {
@@ -37,9 +39,6 @@ type sortLane struct {
 	piece      vector.Batch
 	scratch    []byte
 }
-
-// sortOverhead is the bytes for each row that sorting takes.
-const sortOverhead = 20
 
 // Run implements Operator.
 func (s *Sort) Run(env Env, sink Sink) error {
@@ -54,46 +53,26 @@ func (s *Sort) Run(env Env, sink Sink) error {
 	if r.disk.used() {
 		return r.mergeRuns(sink)
 	}
-	rows, first, err := r.sort(r.buffers()...)
+	rows, sorted, err := r.sortAll()
 	if err != nil {
 		return err
 	}
-	return env.pushPicked(rows, first[min(s.Offset, len(first)):], sink)
+	return env.pushPicked(rows, sorted, sink)
 }
 
 func newSorting(env Env, s *Sort) *sorting {
 	r := &sorting{Sort: s, env: env, columns: s.Columns(), disk: disk{env: env}}
 	r.lanes = newPerLane(env, func() *sortLane {
-		return &sortLane{buffer: buffer{columns: r.columns, overhead: sortOverhead, memory: env.gauge("sorting")}, piece: newVectors(len(r.columns))}
+		rows := buffer{columns: r.columns, overhead: order.SorterBytes, memory: env.gauge("sorting")}
+		return &sortLane{buffer: rows, piece: newVectors(len(r.columns))}
 	})
 	return r
-}
-
-func (r *sorting) buffers() (buffers []*buffer) {
-	for l := range r.lanes.all {
-		buffers = append(buffers, &l.buffer)
-	}
-	return buffers
-}
-
-// inOrder returns the rows in order, if none is on disk.
-func (r *sorting) inOrder() (vector.Batch, error) {
-	rows, first, err := r.sort(r.buffers()...)
-	if err != nil {
-		return nil, err
-	}
-	return order.Take(r.env.Context, rows, first)
 }
 
 func (r *sorting) add(lane int, rows vector.Batch) error {
 	l := r.lanes.of(lane)
 	if l.last != nil {
-		l.candidates = l.candidates[:0]
-		for row := range rows.Len() {
-			if r.By.Compare(rows, row, l.last, 0) < 0 {
-				l.candidates = append(l.candidates, uint32(row))
-			}
-		}
+		l.candidates = r.By.Before(l.candidates, rows, l.last)
 		rows = take(l.piece, rows, l.candidates)
 	}
 	switch err := l.add(rows); {
@@ -107,20 +86,51 @@ func (r *sorting) add(lane int, rows vector.Batch) error {
 	return nil
 }
 
-// sort returns the rows of some buffers, and the first End of them in order.
-func (r *sorting) sort(buffers ...*buffer) (rows vector.Batch, first []uint32, err error) {
-	if rows, err = concat(r.env.Execution, r.columns, buffers...); err != nil {
+// sortAll returns the rows of all lanes, and those from Offset up to End in order. All lanes share the work.
+func (r *sorting) sortAll() (vector.Batch, []uint32, error) {
+	var buffers []*buffer
+	for l := range r.lanes.all {
+		buffers = append(buffers, &l.buffer)
+	}
+	rows, err := concat(r.env.Execution, r.columns, buffers...)
+	if err != nil {
 		return nil, nil, err
 	}
-	if len(r.By) == 0 {
-		first = make([]uint32, rows.Len())
-		for i := range first {
-			first[i] = uint32(i)
-		}
-		return rows, first, nil
+	sorter := order.Sorter{By: r.By, Context: r.env.Context, Each: func(tasks int, run func(int) error) error {
+		return r.env.each(tasks, anyOrder, func(_, task int) error { return run(task) })
+	}}
+	sorted, err := sorter.Sort(rows, r.Offset, r.End)
+	if err != nil {
+		return nil, nil, err
 	}
-	first, err = r.By.Top(r.env.Context, rows, r.End)
-	return rows, first, err
+	return rows, sorted[min(r.Offset, len(sorted)):min(r.End, len(sorted))], nil
+}
+
+// sortOwn takes the rows out of a lane, and lists the first End of them. They are in order from a place on.
+func (r *sorting) sortOwn(l *sortLane, from int) (vector.Batch, []uint32, error) {
+	rows, err := concat(r.env.Execution, r.columns, &l.buffer)
+	if err != nil {
+		return nil, nil, err
+	}
+	sorter := order.Sorter{By: r.By, Context: r.env.Context, Each: func(tasks int, run func(int) error) error {
+		for task := range tasks {
+			if err := r.env.pause(); err != nil {
+				return err
+			}
+			if err := run(task); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+	sorted, err := sorter.Sort(rows, from, r.End)
+	if err != nil {
+		return nil, nil, err
+	}
+	if r.thin != nil {
+		sorted = r.thin(rows, sorted)
+	}
+	return rows, sorted[:min(r.End, len(sorted))], nil
 }
 
 // sortRows returns the first rows in some order, at most limit of them.
@@ -133,16 +143,29 @@ func sortRows(env Env, by order.By, rows vector.Batch, limit int) ([]uint32, err
 
 // trim keeps only the rows that may still be among the first.
 func (r *sorting) trim(l *sortLane) error {
-	rows, first, err := r.sort(&l.buffer)
+	rows, first, err := r.sortOwn(l, r.End-1)
 	if err != nil {
 		return err
 	}
-	l.clear()
 	l.last = newBatch(r.columns)
 	l.last.Extend(rows.Take(first[len(first)-1:]))
-	block := newVectors(len(rows)) // not l.piece, whose texts would keep the other rows alive
-	for some := range slices.Chunk(first, blockRows) {
-		if err := l.add(take(block, rows, some)); err != nil {
+	return r.refill(l, rows, first)
+}
+
+// refill replaces the rows of a lane by some of those that it had.
+func (r *sorting) refill(l *sortLane, rows vector.Batch, kept []uint32) error {
+	l.clear()
+	return r.eachPicked(rows, kept, l.add)
+}
+
+// eachPicked is pushPicked inside a step.
+func (r *sorting) eachPicked(rows vector.Batch, picked []uint32, use func(vector.Batch) error) error {
+	block := newVectors(len(rows)) // A lane's own would keep the texts of the other rows alive.
+	for some := range slices.Chunk(picked, blockRows) {
+		if err := r.env.pause(); err != nil {
+			return err
+		}
+		if err := use(take(block, rows, some)); err != nil {
 			return err
 		}
 	}
@@ -153,48 +176,45 @@ func (r *sorting) writeRun(l *sortLane) error {
 	if l.rows == 0 {
 		return nil
 	}
-	rows, first, err := r.sort(&l.buffer)
+	rows, first, err := r.sortOwn(l, 0)
 	if err != nil {
 		return err
 	}
 	var run []spill.Frame
-	block := newVectors(len(rows))
-	for some := range slices.Chunk(first, blockRows) {
-		if run, err = r.disk.write(run, take(block, rows, some), &l.scratch); err != nil {
-			return err
-		}
-	}
+	err = r.eachPicked(rows, first, func(block vector.Batch) (err error) {
+		run, err = r.disk.write(run, block, &l.scratch)
+		return err
+	})
 	l.runs = append(l.runs, run)
 	l.clear()
-	return nil
+	return err
 }
 
-// maxMerged is the most runs that are merged at once.
-const maxMerged = 64
+// inOrder returns all rows in order, if none is on disk. Only one column at a time is held twice.
+func (r *sorting) inOrder() (vector.Batch, error) {
+	rows, sorted, err := r.sortAll()
+	for i := 0; i < len(rows) && err == nil; i++ {
+		rows[i], err = r.gather(rows[i], sorted)
+	}
+	return rows, err
+}
 
-func (r *sorting) mergeRuns(sink Sink) error {
-	var runs [][]spill.Frame
-	for l := range r.lanes.all {
-		if err := r.writeRun(l); err != nil {
-			return err
+// gather is Vector.Take on all lanes.
+func (r *sorting) gather(src *vector.Vector, rows []uint32) (*vector.Vector, error) {
+	if src.Multi {
+		taken, err := order.Take(r.env.Context, vector.Batch{src}, rows)
+		if err != nil {
+			return nil, err
 		}
-		runs = append(runs, l.runs...)
+		return taken[0], nil
 	}
-	var scratch []byte
-	for len(runs) > maxMerged {
-		var merged [][]spill.Frame
-		for some := range slices.Chunk(runs, maxMerged) {
-			var run []spill.Frame
-			err := r.merge(some, func(_ int, rows vector.Batch) (err error) {
-				run, err = r.disk.write(run, rows, &scratch)
-				return err
-			})
-			if err != nil {
-				return err
-			}
-			merged = append(merged, run)
-		}
-		runs = merged
-	}
-	return limit(r.Offset, r.End, sink, func(sink Sink) error { return r.merge(runs, sink) })
+	dst := &vector.Vector{Nulls: make([]bool, len(src.Nulls))}
+	dst.Resize(src.Type, len(rows))
+	dst.Nulls = dst.Nulls[:len(src.Nulls)]
+	const taskRows = 16 * blockRows
+	return dst, r.env.each((len(rows)+taskRows-1)/taskRows, anyOrder, func(_, task int) error {
+		from, to := task*taskRows, min((task+1)*taskRows, len(rows))
+		vector.Batch{dst}.Slice(from, to)[0].Take(src, rows[from:to]) // which has just the room, and so fills dst
+		return nil
+	})
 }

@@ -34,7 +34,11 @@ const spanRows = 1 << 16
 func (w *Window) Run(env Env, sink Sink) error {
 	sorter := newSorting(env, &Sort{Input: w.Input, By: w.By, End: math.MaxInt})
 	defer sorter.disk.close()
-	if err := w.Input.Run(env, sorter.add); err != nil {
+	add := sorter.add
+	if w.Limit != nil {
+		add = newLeaders(sorter, w.Window).add
+	}
+	if err := w.Input.Run(env, add); err != nil {
 		return err
 	}
 	pages := &disk{env: env}

@@ -31,6 +31,19 @@ func (by By) Compare(a vector.Batch, i int, b vector.Batch, j int) int {
 	return 0
 }
 
+// Before sets dst to the rows that come before the one row of bound.
+func (by By) Before(dst []uint32, rows, bound vector.Batch) []uint32 {
+	dst = dst[:0]
+	limit := by[0].prefix(bound[0], 0)
+	for row := range rows.Len() {
+		prefix := by[0].prefix(rows[0], row)
+		if prefix < limit || prefix == limit && by.Compare(rows, row, bound, 0) < 0 {
+			dst = append(dst, uint32(row))
+		}
+	}
+	return dst
+}
+
 // Compare orders row i of a and row j of b.
 func (d Direction) Compare(a *vector.Vector, i int, b *vector.Vector, j int) (c int) {
 	switch aNull, bNull := a.IsNull(i), b.IsNull(j); {
@@ -83,18 +96,30 @@ type entry struct {
 }
 
 // Size returns the bytes of memory that Top takes.
-func Size(rows, limit int) int { return 20 * min(rows, buffered(limit)) }
+func Size(rows, limit int) int {
+	if sifts(rows, limit) {
+		return SorterBytes * min(rows, buffered(limit))
+	}
+	return SorterBytes * rows
+}
+
+// sifts reports whether so few rows are wanted that it is quicker to test each against the worst so far than to sort.
+func sifts(rows, limit int) bool { return rows <= fewItems || limit < rows/128 }
 
 func buffered(limit int) int { return 2*limit + 16 }
 
 // Top returns the first rows of keys in sorted order, at most limit of them. Rows that tie keep their order.
 func (by By) Top(ctx context.Context, keys vector.Batch, limit int) (_ []uint32, err error) {
 	defer pool.Recover(&err)
-	s := sorter{checkpoint: pool.Checkpoint{Context: ctx}, by: by, keys: keys}
+	s := sifter{checkpoint: pool.Checkpoint{Context: ctx}, by: by, keys: keys}
 	n := keys.Len()
 	limit = min(limit, n)
 	if limit == 0 {
 		return nil, nil
+	}
+	if !sifts(n, limit) {
+		sorted, err := (&Sorter{By: by, Context: ctx}).Sort(keys, 0, limit)
+		return sorted[:min(limit, len(sorted))], err
 	}
 	best := hashtab.Grow[entry](nil, min(n, buffered(limit)), s.checkpoint)[:0]
 	worst := entry{prefix: math.MaxInt64, row: math.MaxUint32} // the last that may still count, once one is known
@@ -118,14 +143,14 @@ func (by By) Top(ctx context.Context, keys vector.Batch, limit int) (_ []uint32,
 	return rows, nil
 }
 
-type sorter struct {
+type sifter struct {
 	checkpoint pool.Checkpoint
 	by         By
 	keys       vector.Batch
 	calls      int
 }
 
-func (s *sorter) compare(a, b entry) int {
+func (s *sifter) compare(a, b entry) int {
 	s.calls++
 	s.checkpoint.CheckAt(s.calls)
 	if a.prefix != b.prefix {

@@ -30,7 +30,7 @@ func (b *builder) describe(step *exec.Step) string {
 	case *exec.Join:
 		return b.describeJoin(n, op)
 	case *exec.Window:
-		return b.describeWindow(n)
+		return b.describeWindow(n, op)
 	case *exec.Unnest:
 		return "UNNEST"
 	case exec.Union:

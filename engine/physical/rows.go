@@ -53,6 +53,7 @@ func (b *builder) filter(n *logical.Node, d demand) (relation, error) {
 	if err != nil {
 		return input, err
 	}
+	b.limitPlaces(n, input)
 	op := &exec.Filter{Input: input.step}
 	if op.Condition, err = b.bindConditions(b.scope(input, n.OverGroups), n.Conditions...); err != nil {
 		return input, err

@@ -18,6 +18,7 @@ type Call struct {
 	Result format.Field
 
 	aggregate *scan.Aggregate // nil for any other function
+	ranking   Ranking         // 0 for any other
 	// inputs are what it needs of each row, and slots their positions among those of the window.
 	inputs      []*expr.Expr
 	slots       []int
@@ -38,9 +39,9 @@ type definition struct {
 }
 
 var definitions = map[string]definition{
-	"rownumber":   {"ROW_NUMBER()", 0, 0, false, ranking(rowNumber)},
-	"rank":        {"RANK()", 0, 0, false, ranking(rank)},
-	"denserank":   {"DENSE_RANK()", 0, 0, false, ranking(denseRank)},
+	"rownumber":   {"ROW_NUMBER()", 0, 0, false, ranking(RowNumber, rowNumber)},
+	"rank":        {"RANK()", 0, 0, false, ranking(Rank, rank)},
+	"denserank":   {"DENSE_RANK()", 0, 0, false, ranking(DenseRank, denseRank)},
 	"percentrank": {"PERCENT_RANK()", 0, 0, false, distribution(percentRank)},
 	"cumedist":    {"CUME_DIST()", 0, 0, false, distribution(cumeDist)},
 	"ntile":       {"NTILE(buckets)", 1, 1, false, bindNtile},

@@ -8,9 +8,9 @@ import (
 )
 
 // ranking binds a function that gives each row a place in its partition.
-func ranking(fill func(places []int64, b *block, peers *marks)) func(*Call, []*expr.Expr, expr.Scope) error {
+func ranking(kind Ranking, fill func(places []int64, b *block, peers *marks)) func(*Call, []*expr.Expr, expr.Scope) error {
 	return func(c *Call, _ []*expr.Expr, _ expr.Scope) error {
-		c.Result.Type = format.Long
+		c.Result.Type, c.ranking = format.Long, kind
 		c.start = func(e *evaluation) function {
 			var answers vector.Vector
 			return func(b *block) *vector.Vector {

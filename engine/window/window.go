@@ -21,6 +21,7 @@ type Window struct {
 	By            order.By
 	PartitionKeys int
 	Calls         []*Call
+	Limit         *Limit // nil if every row is wanted
 }
 
 // Bind binds calls that sort alike, in the scope of the rows that they read.
