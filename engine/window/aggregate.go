@@ -29,12 +29,15 @@ func (c *Call) bindAggregate(node *sql.Expr, scope expr.Scope) error {
 	if a.Filter != nil {
 		c.inputs = append(c.inputs, a.Filter)
 	}
-	operation := operationOf(&a, scope)
+	operation, holistic := operationOf(&a, scope), c.holisticMethod(node, scope)
 	c.start = func(e *evaluation) function {
-		var answer func([]Span) *vector.Vector
-		if operation != noOperation {
-			answer = newTotals(c, e, operation).answer
-		} else {
+		var answer answerer
+		switch {
+		case operation != noOperation:
+			answer = fromTotals(e, a.Func, operation, newTotals(c, e, operation).slide)
+		case holistic != nil && !c.frame.whole:
+			answer = holistic(e)
+		default:
 			answer = onceEach(e, newTree(c, e).answer)
 		}
 		frames := newFramer(&c.frame, e)
@@ -43,12 +46,23 @@ func (c *Call) bindAggregate(node *sql.Expr, scope expr.Scope) error {
 	return nil
 }
 
-// newAccumulator returns an accumulator of the call's aggregate, with so many groups.
-func (c *Call) newAccumulator(e *evaluation, groups int) *agg.Accumulator {
-	accumulator := c.aggregate.NewAccumulator(true)
+// answerer gives the aggregate of each of some frames, which follow those that it was last given.
+type answerer func(frames []Span) *vector.Vector
+
+// method is a way to compute an aggregate.
+type method func(*evaluation) answerer
+
+func (e *evaluation) newAccumulator(f *agg.Func, groups int) *agg.Accumulator {
+	accumulator := f.NewAccumulator(true)
 	accumulator.Watch(pool.Checkpoint{Context: e.Context})
 	accumulator.Grow(groups)
 	return accumulator
+}
+
+func resultOf(accumulator *agg.Accumulator) *vector.Vector {
+	answers, err := accumulator.Result()
+	must(err)
+	return answers
 }
 
 // counts reports whether row i of a page passes the call's FILTER and has a first argument, if it takes one.
@@ -63,7 +77,7 @@ func (c *Call) counts(page vector.Batch, i int) bool {
 }
 
 // onceEach spares answer the frames that repeat the one before, even if that was in the last block.
-func onceEach(e *evaluation, answer func([]Span) *vector.Vector) func([]Span) *vector.Vector {
+func onceEach(e *evaluation, answer answerer) answerer {
 	var distinct []Span
 	var picks []uint32
 	var known *vector.Vector // the answers for distinct

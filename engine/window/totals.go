@@ -6,6 +6,7 @@ import (
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/agg"
 	"github.com/gamaydb/gamay/internal/expr"
 )
 
@@ -67,6 +68,51 @@ func (o operation) combine(a, b total) total {
 	return a
 }
 
+func totalOfInt(n int64) total { return total{count: 1, low: n, high: n >> 63, float: float64(n)} }
+
+// fromTotals lets an aggregate itself turn the totals of frames into answers, so that they are those of GROUP BY.
+func fromTotals(e *evaluation, f *agg.Func, o operation, totalOf func(frame Span) total) answerer {
+	partials := f.NewPartials()
+	var groups []uint32
+	return func(frames []Span) *vector.Vector {
+		for _, v := range partials {
+			v.Resize(v.Type, len(frames))
+		}
+		for i, frame := range frames {
+			o.store(partials, i, totalOf(frame))
+		}
+		for len(groups) < len(frames) {
+			groups = append(groups, uint32(len(groups)))
+		}
+		accumulator := e.newAccumulator(f, len(frames))
+		must(accumulator.AddPartials(groups[:len(frames)], partials))
+		return resultOf(accumulator)
+	}
+}
+
+// store writes a total as row i of partials.
+func (o operation) store(partials vector.Batch, i int, sum total) {
+	first, last := partials[0], partials[len(partials)-1]
+	if len(last.Ints) > 0 {
+		last.Ints[i] = sum.count // The partials of a count or a mean end in it. The others overwrite this.
+	}
+	switch {
+	case o == counting:
+		return
+	case o == addingInts: // Both words of the partials are signed.
+		first.Ints[i], partials[1].Ints[i] = sum.low, sum.high-sum.low>>63
+	case o == addingFloats:
+		first.Floats[i] = sum.float
+	case len(first.Floats) > 0:
+		first.Floats[i] = format.FloatFromCode(sum.low)
+	default:
+		first.Ints[i] = sum.low
+	}
+	if sum.count == 0 {
+		first.SetNull(i)
+	}
+}
+
 // chunkRows is how many totals of the rows that will leave a frame are kept at once.
 const chunkRows = 1024
 
@@ -88,53 +134,10 @@ type totals struct {
 	// front has them for each row of the chunk in which the frame starts, from frontStart on.
 	front      []total
 	frontStart int
-
-	partials vector.Batch
-	groups   []uint32
 }
 
 func newTotals(c *Call, e *evaluation, o operation) *totals {
-	return &totals{evaluation: e, call: c, operation: o, entering: e.cursor(), leaving: e.cursor(), partials: c.aggregate.NewPartials()}
-}
-
-// answer lets the aggregate itself turn totals into answers, so that they are those of GROUP BY.
-func (t *totals) answer(frames []Span) *vector.Vector {
-	for _, v := range t.partials {
-		v.Resize(v.Type, len(frames))
-	}
-	for i, frame := range frames {
-		t.store(i, t.slide(frame))
-	}
-	for len(t.groups) < len(frames) {
-		t.groups = append(t.groups, uint32(len(t.groups)))
-	}
-	accumulator := t.call.newAccumulator(t.evaluation, len(frames))
-	must(accumulator.AddPartials(t.groups[:len(frames)], t.partials))
-	answers, err := accumulator.Result()
-	must(err)
-	return answers
-}
-
-func (t *totals) store(i int, sum total) {
-	first, last := t.partials[0], t.partials[len(t.partials)-1]
-	if len(last.Ints) > 0 {
-		last.Ints[i] = sum.count // A mean ends in its count. The others overwrite this.
-	}
-	switch {
-	case t.operation == counting:
-		return
-	case t.operation == addingInts: // Both words of the partials are signed.
-		first.Ints[i], t.partials[1].Ints[i] = sum.low, sum.high-sum.low>>63
-	case t.operation == addingFloats:
-		first.Floats[i] = sum.float
-	case len(first.Floats) > 0:
-		first.Floats[i] = format.FloatFromCode(sum.low)
-	default:
-		first.Ints[i] = sum.low
-	}
-	if sum.count == 0 {
-		first.SetNull(i)
-	}
+	return &totals{evaluation: e, call: c, operation: o, entering: e.cursor(), leaving: e.cursor()}
 }
 
 // slide moves to a frame, and returns its total.
@@ -195,7 +198,7 @@ func (t *totals) read(c *cursor, row int) total {
 	v := c.rows[t.call.slots[0]]
 	switch {
 	case len(v.Ints) > 0:
-		return total{count: 1, low: v.Ints[i], high: v.Ints[i] >> 63, float: float64(v.Ints[i])}
+		return totalOfInt(v.Ints[i])
 	case t.operation == addingFloats:
 		return total{count: 1, float: v.Floats[i]}
 	}

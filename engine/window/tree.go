@@ -53,16 +53,14 @@ func (t *tree) answer(frames []Span) *vector.Vector {
 	for len(t.levels) < len(lefts)-1 {
 		t.addLevel()
 	}
-	accumulator := t.call.newAccumulator(t.evaluation, len(frames))
+	accumulator := t.newAccumulator(t.call.aggregate.Func, len(frames))
 	for level, left := range lefts {
 		t.merge(accumulator, level, left)
 	}
 	for level := len(rights) - 1; level >= 0; level-- {
 		t.merge(accumulator, level, rights[level])
 	}
-	answers, err := accumulator.Result()
-	must(err)
-	return answers
+	return resultOf(accumulator)
 }
 
 func (t *tree) addLevel() {
@@ -78,7 +76,7 @@ func (t *tree) addLevel() {
 		for i := range children {
 			children[i] = Span{(first + i) * fanout, (first + i + 1) * fanout}
 		}
-		accumulator := t.call.newAccumulator(t.evaluation, len(children))
+		accumulator := t.newAccumulator(t.call.aggregate.Func, len(children))
 		t.merge(accumulator, below, children)
 		level.Extend(accumulator.Partials())
 		must(t.built.Set(size + level.Size()))

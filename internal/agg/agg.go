@@ -35,6 +35,8 @@ type Func struct {
 	NewState func() State
 	// CountsRows marks a function that needs to know only which rows have a value.
 	CountsRows bool
+	// Rank is set if the answer is one of a group's n values. It gives that value's position, from 0, once they are sorted.
+	Rank func(n int64) int64
 	// InFloats is Pinot's form of an exact function. Its partials, which star-trees store, serve this one too if
 	// TakesTotals says so.
 	InFloats *Func

@@ -40,9 +40,10 @@ func nearestRank(percent float64, n int64) int64 {
 func bindPercentile(args []Arg, result format.Type, rank ranking) (*Func, error) {
 	percent, err := args[1].percent()
 	whole, longs := args[0].Type.Kind() == format.KindInt, Shape{format.Long, true}
+	position := func(n int64) int64 { return rank(percent, n) }
 	return &Func{
-		Result: Shape{Type: result}, Partials: []Shape{longs, longs}, Inputs: 1, Numeric: !whole,
-		NewState: func() State { return &percentile{rank: func(n int64) int64 { return rank(percent, n) }, whole: whole} },
+		Result: Shape{Type: result}, Partials: []Shape{longs, longs}, Inputs: 1, Numeric: !whole, Rank: position,
+		NewState: func() State { return &percentile{rank: position, whole: whole} },
 	}, errors.Join(err, args[0].checkNumeric())
 }
 

@@ -1,0 +1,32 @@
+package engine
+
+import (
+	"testing"
+
+	"github.com/gamaydb/gamay/index"
+)
+
+func BenchmarkSortsAndWindows(b *testing.B) {
+	c := newTestCatalog(Options{Dialect: "standard", SpillFolder: b.TempDir()})
+	schema, rows := numbers(b, 2_000_000)
+	c.add("t", schema, sealed(b, schema, rows, index.Options{}))
+	over := func(call string) string { return "SELECT MAX(v) FROM (SELECT " + call + " AS v FROM t)" }
+	for _, query := range [][2]string{
+		{"deep offset", "SELECT id, code FROM t ORDER BY price, id LIMIT 10 OFFSET 400000"},
+		{"large top", "SELECT id, code FROM t ORDER BY price, id LIMIT 10 OFFSET 100000"},
+		{"spilled", "SET spillThresholdBytes=16000000; SELECT id, code FROM t ORDER BY price, id LIMIT 10 OFFSET 1999000"},
+		{"lag", over("LAG(small, 1, 0) OVER (PARTITION BY id % 100000 ORDER BY price, id)")},
+		{"first three", "SELECT COUNT(*) FROM (SELECT id FROM t QUALIFY ROW_NUMBER() OVER (PARTITION BY small ORDER BY price) <= 3)"},
+		{"moving mean", over("AVG(price) OVER (PARTITION BY name ORDER BY id ROWS 100 PRECEDING)")},
+		{"moving deviation", over("STDDEV_POP(price) OVER (PARTITION BY small ORDER BY id ROWS 100 PRECEDING)")},
+		{"running distinct", over("COUNT(DISTINCT name) OVER (PARTITION BY small ORDER BY id)")},
+	} {
+		b.Run(query[0], func(b *testing.B) {
+			for b.Loop() {
+				if err := c.ask(query[1]).Err(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
