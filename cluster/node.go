@@ -65,6 +65,7 @@ func Start(ctx context.Context, options Options) (*Node, error) {
 			return nil, errors.Join(err, n.Close())
 		}
 	}
+	n.onClose(func() error { n.roles.EndSessions(); return nil })
 	n.startUpkeep()
 	n.broker = broker.New(n.self.ID, n.cache, n.roles)
 	return n, nil
@@ -125,6 +126,7 @@ func (n *Node) join(ctx context.Context) error {
 	limits.Name, limits.Logger = n.self.ID, n.options.Logger
 	limits.Budget, limits.SpillFolder = n.newBudget(), cmp.Or(limits.SpillFolder, n.options.DataDir)
 	n.roles.Engine = engine.New(limits)
+	n.roles.Engine.Join(n.roles)
 	return nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/gamaydb/gamay/engine/logical"
 	"github.com/gamaydb/gamay/format"
 )
 
@@ -37,6 +38,8 @@ type TableInfo struct {
 	Local bool
 	// Dimension is nil unless lookUp can read the table.
 	Dimension *Dimension
+	// IDs are the same under every name that stands for the same rows. A table that has any can Pin its segments.
+	IDs [2]string
 }
 
 // Gathered is what came back from a table's servers.
@@ -49,4 +52,17 @@ type Gathered struct {
 
 	ServersQueried, ServersResponded int
 	SegmentsPruned                   int // before any server was asked
+
+	// These are the result of a scan that Pins.
+	Shares        []Share
+	Partitionings []Partitioning
 }
+
+// Share is some segments that a server keeps for a query, under the number of a Pin.
+type Share struct {
+	Server string
+	Pin    int
+}
+
+// Partitioning says that the rows with the same value in a column lie on the same server.
+type Partitioning = logical.Partitioning

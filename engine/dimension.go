@@ -30,7 +30,11 @@ type DimensionOpener func(ctx context.Context, id, version string) (*Dimension, 
 // OpenLookups readies the lookUps of a scan for Execute.
 func (e *Engine) OpenLookups(ctx context.Context, s *Scan, open DimensionOpener) (err error) {
 	defer coded(&err)
-	for _, l := range s.plan.UsedLookups() {
+	return e.openLookups(ctx, s.plan.UsedLookups(), open)
+}
+
+func (e *Engine) openLookups(ctx context.Context, lookups []*scan.Lookup, open DimensionOpener) error {
+	for _, l := range lookups {
 		if l.Column != nil {
 			continue
 		}

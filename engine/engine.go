@@ -51,13 +51,15 @@ type Engine struct {
 	disk       spill.Space
 	ordinals   ordinal.Cache
 	dimensions dimension.Cache
+	network    Network // nil outside a node
 
-	mu      sync.Mutex
-	lastID  uint64
-	running map[uint64]*query
-	tables  map[string]*tableLoad
-	scans   int // for other nodes
-	slow    []QueryInfo
+	mu       sync.Mutex
+	lastID   uint64
+	running  map[uint64]*query
+	tables   map[string]*tableLoad
+	scans    int // and sessions, for other nodes
+	sessions map[string]*session
+	slow     []QueryInfo
 }
 
 // New returns an engine.
@@ -80,6 +82,7 @@ func New(o Options) *Engine {
 		ordinals: ordinal.Cache{Limit: int(o.Memory / 8)},
 		lastID:   uint64(time.Now().UnixMilli()) * 1000, // so that ids do not repeat after a restart
 		running:  map[uint64]*query{},
+		sessions: map[string]*session{},
 		tables:   map[string]*tableLoad{},
 	}
 	e.dimensions = dimension.Cache{Memory: &e.memory, Limit: int(o.Memory / 4)}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/engine/physical"
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/sql"
@@ -51,6 +52,9 @@ func readOptions(request Request, statement *sql.Statement, defaultDialect strin
 		return o, err
 	}
 	if o.spillThreshold, err = o.positive("spillThresholdBytes"); err != nil {
+		return o, err
+	}
+	if err := physical.CheckDistribution(o.Option("distribution")); err != nil {
 		return o, err
 	}
 	ms, err := o.positive("timeoutMs")

@@ -40,6 +40,7 @@ type query struct {
 	stopTimer context.CancelFunc
 
 	execution  exec.Execution
+	snapshot   snapshot
 	dimensions []planned
 	reply      *Reply
 	// interrupted says that a scan left out rows after it had handed on others, so that it could not try again itself.
@@ -90,7 +91,7 @@ func (q *query) run(request Request) (err error) {
 	q.setDeadline(base, 0)
 	defer func() { q.stopTimer() }()
 	for {
-		err = q.answer(base, statement)
+		err = q.answerFromSnapshot(base, statement)
 		if err == nil && len(q.reply.Exceptions) == 0 || !q.worthRetrying(err) {
 			return err
 		}
@@ -176,9 +177,13 @@ func (q *query) plan(base context.Context, query *sql.Query) (*physical.Plan, er
 		LongLists: map[*sql.Query]bool{},
 	}
 	for {
+		q.snapshot.end()
 		x.Settings = q.options.Settings
 		x.Settings.Now = q.info.Started.UnixMilli()
 		bound, err := logical.New(query, env)
+		if err == nil {
+			err = q.snapshot.prepare(bound)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -217,9 +222,7 @@ func (q *query) table(base context.Context, name string) (*logical.Table, error)
 		}
 	}
 	opened := &logical.Table{Name: info.Name, Schema: info.Schema, Rows: table.Rows, Local: info.Local, Dimension: q.dimension(name, info.Dimension)}
-	opened.Source = exec.Table(func(ctx context.Context, p *scan.Plan, resources scan.Resources) ([]*scan.Partial, error) {
-		return q.gather(ctx, table, newScan(p, resources))
-	})
+	q.snapshot.track(opened, table, &info)
 	return opened, q.engine.admitTo(q, &info)
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/gamaydb/gamay/format/vector"
@@ -21,6 +22,11 @@ type Scan struct {
 	resources scan.Resources
 	decodedBy *Engine
 	delivered *atomic.Bool // nil unless its rows are consumed as they are found
+
+	restriction *Restriction
+	// These are set if it Pins. Then it wants the rows that any of the filters does.
+	pinning *snapshot
+	filters []*scan.Plan
 }
 
 func newScan(plan *scan.Plan, resources scan.Resources) *Scan {
@@ -76,17 +82,32 @@ type Restriction = scan.Restriction
 // Restrict returns a scan of only the rows that pass a restriction, to be executed on this node. Its partials are those of s.
 func (s *Scan) Restrict(r Restriction) *Scan {
 	restricted := *s
-	restricted.plan = s.plan.Restrict(r)
+	restricted.plan, restricted.restriction = s.plan.Restrict(r), &r
 	return &restricted
 }
 
 // MayMatch returns false if the scan wants no row whose column lies in [lo, hi].
 func (s *Scan) MayMatch(column string, lo, hi format.Value) bool {
+	if s.Pins() {
+		return slices.ContainsFunc(s.filters, func(p *scan.Plan) bool { return p.MayMatch(column, lo, hi) })
+	}
 	return s.plan.MayMatch(column, lo, hi)
 }
 
 // Values returns the only values of a column that the scan can want, if its filter lists them.
-func (s *Scan) Values(column string) ([]format.Value, bool) { return s.plan.Values(column) }
+func (s *Scan) Values(column string) (all []format.Value, listed bool) {
+	if !s.Pins() {
+		return s.plan.Values(column)
+	}
+	for _, filter := range s.filters {
+		values, listed := filter.Values(column)
+		if !listed {
+			return nil, false
+		}
+		all = append(all, values...)
+	}
+	return all, true
+}
 
 // AppendBinary encodes the scan for another node. The deadline travels apart.
 func (s *Scan) AppendBinary(dst []byte) ([]byte, error) {
@@ -106,11 +127,7 @@ func (e *Engine) DecodeScan(data []byte) (_ *Scan, err error) {
 	if err := memory.Add(e.scanMemory(data), "decoding its scan"); err != nil {
 		return nil, err
 	}
-	var spec scan.Spec
-	if err := codec.Read(data, spec.Code); err != nil {
-		return nil, err
-	}
-	compiled, err := scan.Compile(spec)
+	compiled, err := decodePlan(data)
 	if err != nil {
 		return nil, err
 	}
@@ -120,7 +137,15 @@ func (e *Engine) DecodeScan(data []byte) (_ *Scan, err error) {
 		return nil, err
 	}
 	e.scans++
-	return &Scan{plan: compiled, resources: e.resources(spec.Table, memory), decodedBy: e}, nil
+	return &Scan{plan: compiled, resources: e.resources(compiled.Table, memory), decodedBy: e}, nil
+}
+
+func decodePlan(data []byte) (*scan.Plan, error) {
+	var spec scan.Spec
+	if err := codec.Read(data, spec.Code); err != nil {
+		return nil, err
+	}
+	return scan.Compile(spec)
 }
 
 // Release returns the memory of a decoded scan to the engine's budget.

@@ -24,7 +24,8 @@ type scatter struct {
 	stale    map[staleReplica]bool
 
 	calls      []call
-	unassigned []string // segments without a running server
+	unassigned []string    // segments without a running server
+	placements []placement // only if the scan pins
 	pruned     int
 	warnings   []string
 	pruner     pruner
@@ -48,9 +49,12 @@ var scatters = sync.Pool{New: func() any {
 	return &scatter{excluded: map[string]cost{}, stale: map[staleReplica]bool{}, tailPenalties: map[*replicaSet][]cost{}}
 }}
 
-func newScatter(b *Broker) *scatter {
+func newScatter(b *Broker, scan *engine.Scan) *scatter {
 	s := scatters.Get().(*scatter)
 	s.broker, s.turn = b, b.turn.Add(1)
+	if scan.Pins() {
+		s.turn = scan.Turn()
+	}
 	return s
 }
 
@@ -70,6 +74,7 @@ func (s *scatter) begin() {
 		s.calls[i] = call{request: server.ScanRequest{Segments: request.Segments[:0], Tails: request.Tails[:0]}}
 	}
 	s.calls, s.unassigned, s.pruned, s.warnings, s.incurred = s.calls[:0], nil, 0, nil, 0
+	s.placements = nil
 }
 
 // plan adds the calls that scan one half of a table, at the given times if there are any.
@@ -87,7 +92,10 @@ func (s *scatter) plan(r *route, scan *engine.Scan, times timespan.Set) {
 			if !s.pruner.wants(segment) {
 				continue
 			}
-			if at := s.choose(r, segment.replicas, chosen); at >= 0 {
+			if at := s.choose(r, segment.replicas, r.rotation(scan, segment, chosen)); at >= 0 {
+				if scan.Pins() {
+					s.placements = append(s.placements, placement{segment, calls[at].at.ID})
+				}
 				request := &calls[at].request
 				request.Segments = append(request.Segments, server.SegmentRef{Name: segment.Name, Rows: segment.Rows})
 			} else {
@@ -143,7 +151,11 @@ func (c *call) needed() bool { return len(c.request.Segments)+len(c.request.Tail
 func (s *scatter) run(ctx context.Context) (attempt, error) {
 	var remote *remoteCalls
 	for i := range s.calls {
-		if c := &s.calls[i]; c.needed() && c.at.ID != s.broker.self {
+		c := &s.calls[i]
+		if c.needed() && c.scan.Pins() {
+			c.request.Pin = c.scan.NewPin(c.at.ID)
+		}
+		if c.needed() && c.at.ID != s.broker.self {
 			if remote == nil {
 				remote = newRemoteCalls(ctx, s.broker)
 			}
@@ -171,7 +183,7 @@ func (s *scatter) run(ctx context.Context) (attempt, error) {
 }
 
 func (s *scatter) gather(ctx context.Context) (attempt, error) {
-	a := attempt{Gathered: engine.Gathered{SegmentsPruned: s.pruned, Warnings: s.warnings}}
+	a := attempt{Gathered: engine.Gathered{SegmentsPruned: s.pruned, Warnings: s.warnings, Partitionings: s.partitionings()}}
 	var staleness []*engine.Exception
 	for i := range s.calls {
 		switch c := &s.calls[i]; {
@@ -181,6 +193,9 @@ func (s *scatter) gather(ctx context.Context) (attempt, error) {
 			a.ServersResponded++
 			if c.partial != nil {
 				a.Partials = append(a.Partials, c.partial)
+			}
+			if c.scan.Pins() {
+				a.Shares = append(a.Shares, engine.Share{Server: c.at.ID, Pin: c.request.Pin.Number})
 			}
 			if len(c.gaps.Missing) > 0 {
 				s.excluded[c.at.ID] |= lacking
@@ -215,7 +230,7 @@ func (s *scatter) gather(ctx context.Context) (attempt, error) {
 func queryFault(err error) bool {
 	coded, ok := errors.AsType[*engine.Exception](err)
 	return ok && !coded.Overloaded && coded.Code != engine.CodeSegmentsUnavailable && coded.Code != engine.CodeShuttingDown &&
-		coded.Code != engine.CodeSegmentMissing
+		coded.Code != engine.CodeSegmentMissing && coded.Code != engine.CodeServerNotResponding
 }
 
 func overloaded(err error) bool {

@@ -41,8 +41,9 @@ func (t *table) Info() engine.TableInfo {
 	if t.hybrid() && t.offline.Config.NullHandling {
 		info.Schema = t.offline.route().columns // a column may be null if it may in either half
 	}
-	for _, h := range [...]half{t.offline, t.realtime} {
+	for i, h := range [...]half{t.offline, t.realtime} {
 		if h.Table != nil {
+			info.IDs[i] = h.ID
 			info.Local = info.Local && !slices.ContainsFunc(h.route().peers, func(p peer) bool { return p.ID != t.broker.self })
 			info.Timeout = max(info.Timeout, h.Config.QueryTimeout)
 			info.MaxQueriesPerSecond += h.Config.MaxQueriesPerSecond / float64(t.brokers)
@@ -74,7 +75,7 @@ func (t *table) Scan(ctx context.Context, scan *engine.Scan) (engine.Gathered, e
 // scanWithRetry starts over instead of fetching only what was missed. The failure may mean that the route is stale,
 // and halves of an answer from before and after a replacement of segments must never be mixed.
 func (t *table) scanWithRetry(ctx context.Context, scan *engine.Scan) (engine.Gathered, error) {
-	s := newScatter(t.broker)
+	s := newScatter(t.broker, scan)
 	defer s.release()
 	if err := t.plan(ctx, scan, s); err != nil {
 		return engine.Gathered{}, err

@@ -33,6 +33,8 @@ type ScanRequest struct {
 	Times timespan.Set
 	// Version, in place of those, asks for all of a dimension table as it is at that meta.Table.Version.
 	Version string
+	// Pin, if it names a session, has the segments kept for that instead of scanned.
+	Pin engine.Pin
 }
 
 // Gaps says what the result of a scan lacks.
@@ -60,15 +62,21 @@ func (s *Server) Scan(ctx context.Context, scan *engine.Scan, request ScanReques
 	if err != nil {
 		return nil, Gaps{}, err
 	}
-	defer snapshot.Release()
 	if snapshot.Outdated != nil && time.Since(snapshot.Outdated.Since) > limit {
 		stale = append(stale, Stale{WholeServer, snapshot.Outdated.Cause})
 	}
 	if scan, err = s.restrict(scan, request, snapshot); err != nil {
+		snapshot.Release()
 		return nil, Gaps{}, err
 	}
+	gaps := Gaps{snapshot.Missing, stale}
+	if request.Pin.Session != "" {
+		pinned := engine.Pinned{Segments: snapshot.Segments, Release: snapshot.Release, Dimensions: s.dimension}
+		return nil, gaps, s.config.Engine.Keep(request.Pin, scan, pinned)
+	}
+	defer snapshot.Release()
 	partial, err := s.config.Engine.Execute(ctx, scan, snapshot.Segments)
-	return partial, Gaps{snapshot.Missing, stale}, err
+	return partial, gaps, err
 }
 
 // Snapshot returns the requested segments, to be released by the caller. allVersions turns upsert off.

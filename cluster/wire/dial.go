@@ -12,13 +12,15 @@ import (
 
 const dialTimeout = 2 * time.Second
 
+var errLeft = errors.New("it has left the cluster")
+
 // dial opens a connection that is closed when the node at its other end leaves the cluster. A frozen node neither
 // answers nor hangs up, so this is what frees every caller to try elsewhere, at no cost to a call.
 func (n *Node) dial(ctx context.Context, network, address string) (net.Conn, error) {
 	running := n.cache.View().Instances("")
 	i := slices.IndexFunc(running, func(at *meta.Instance) bool { return at.Address() == address })
 	if i < 0 {
-		return nil, errors.New("it has left the cluster")
+		return nil, errLeft
 	}
 	conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
 	if err != nil {

@@ -20,7 +20,7 @@ func (n *Node) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan,
 	if at.ID == n.id {
 		return n.Server.Scan(ctx, scan, request)
 	}
-	call := scanCall{request: request}
+	call := scanCall{broker: n.id, request: request}
 	if deadline, ok := ctx.Deadline(); ok {
 		call.timeout = max(time.Until(deadline), time.Millisecond)
 	}
@@ -63,20 +63,23 @@ func serveScan(ctx context.Context, n *Node, call incoming) (Reply, error) {
 		ctx, cancel = context.WithTimeout(ctx, header.timeout)
 		defer cancel()
 	}
-	answer, err := n.runScan(ctx, encoded, header.request)
+	answer, err := n.runScan(ctx, encoded, &header)
 	if failure, own := errors.AsType[*engine.Exception](err); own {
 		return Reply{Bytes: newMessage((&scanAnswer{failure: failure}).code)}, nil
 	}
 	return Reply{Bytes: answer}, err
 }
 
-func (n *Node) runScan(ctx context.Context, encoded []byte, request server.ScanRequest) ([]byte, error) {
+func (n *Node) runScan(ctx context.Context, encoded []byte, call *scanCall) ([]byte, error) {
 	scan, err := n.Engine.DecodeScan(encoded)
 	if err != nil {
 		return nil, err
 	}
 	defer scan.Release()
-	partial, gaps, err := n.Server.Scan(ctx, scan, request)
+	if id := call.request.Pin.Session; id != "" {
+		n.Engine.OpenSession(id, scan, func(ctx context.Context) { n.watchSession(ctx, id, call.broker) })
+	}
+	partial, gaps, err := n.Server.Scan(ctx, scan, call.request)
 	if err != nil {
 		return nil, err
 	}

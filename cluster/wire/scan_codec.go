@@ -16,11 +16,15 @@ import (
 // scanCall is the header of a scan.
 type scanCall struct {
 	timeout time.Duration // not a deadline, since the nodes' clocks may differ
+	broker  string
 	request server.ScanRequest
 }
 
 func (call *scanCall) code(c *codec.Codec) {
 	codec.Int(c, &call.timeout)
+	codec.Text(c, &call.broker)
+	codec.Text(c, &call.request.Pin.Session)
+	codec.Int(c, &call.request.Pin.Number)
 	codec.Text(c, &call.request.TableID)
 	codec.Text(c, &call.request.Version)
 	codec.List(c, &call.request.Segments, func(c *codec.Codec, segment *server.SegmentRef) {
@@ -44,11 +48,7 @@ type scanAnswer struct {
 }
 
 func (answer *scanAnswer) code(c *codec.Codec) {
-	codec.Optional(c, &answer.failure, func(c *codec.Codec, failure *engine.Exception) {
-		codec.Int(c, &failure.Code)
-		codec.Text(c, &failure.Message)
-		codec.Bool(c, &failure.Overloaded)
-	})
+	codec.Optional(c, &answer.failure, codeException)
 	codec.List(c, &answer.gaps.Missing, func(c *codec.Codec, missing *server.Missing) {
 		codec.Text(c, &missing.Segment)
 		codec.Int(c, &missing.Partition)
@@ -60,6 +60,12 @@ func (answer *scanAnswer) code(c *codec.Codec) {
 		codec.Int(c, &stale.Partition)
 		codec.Text(c, &stale.Cause)
 	})
+}
+
+func codeException(c *codec.Codec, failure *engine.Exception) {
+	codec.Int(c, &failure.Code)
+	codec.Text(c, &failure.Message)
+	codec.Bool(c, &failure.Overloaded)
 }
 
 // lengthBytes is the size of the number before a header that says how long it is.

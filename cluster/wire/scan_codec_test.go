@@ -12,7 +12,8 @@ import (
 )
 
 var (
-	someCall = scanCall{time.Second, server.ScanRequest{
+	someCall = scanCall{time.Second, "broker", server.ScanRequest{
+		Pin:      engine.Pin{Session: "query", Number: 2},
 		TableID:  "id",
 		Version:  "1f",
 		Segments: []server.SegmentRef{{Name: "größe", Rows: 1 << 30}, {Name: "b"}},

@@ -11,6 +11,7 @@ import (
 	"crypto/tls"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/controller"
@@ -43,6 +44,7 @@ type Node struct {
 	cache   *meta.Cache
 	options Options
 	client  *http.Client
+	streams sync.Map // of *stream, by id
 }
 
 // Options say how a node calls the others, and which calls it takes.
@@ -107,19 +109,23 @@ type Reply struct {
 type handler func(ctx context.Context, n *Node, call incoming) (Reply, error)
 
 var handlers = map[string]handler{
-	scanOperation:  serveScan,
-	peerOperation:  servePeerFile,
-	fetchOperation: serveStoredFile,
-	storeOperation: serveStore,
-	copyOperation:  serveOwnCopy,
-	complete.name:  complete.serve,
-	countRows.name: countRows.serve,
-	describe.name:  describe.serve,
-	consuming.name: consuming.serve,
-	logEnd.name:    logEnd.serve,
-	sizes.name:     sizes.serve,
-	shapes.name:    shapes.serve,
-	rejected.name:  rejected.serve,
+	scanOperation:   serveScan,
+	streamOperation: serveStream,
+	stopStream.name: stopStream.serve,
+	endSession.name: endSession.serve,
+	hasSession.name: hasSession.serve,
+	peerOperation:   servePeerFile,
+	fetchOperation:  serveStoredFile,
+	storeOperation:  serveStore,
+	copyOperation:   serveOwnCopy,
+	complete.name:   complete.serve,
+	countRows.name:  countRows.serve,
+	describe.name:   describe.serve,
+	consuming.name:  consuming.serve,
+	logEnd.name:     logEnd.serve,
+	sizes.name:      sizes.serve,
+	shapes.name:     shapes.serve,
+	rejected.name:   rejected.serve,
 }
 
 // Serve answers a call that Admit has let through. size is the length of its body.

@@ -71,7 +71,7 @@ func (c *Codec) take(n int) []byte {
 }
 
 // Int codes an integer.
-func Int[T ~int | ~int64 | ~uint32 | ~uint8](c *Codec, v *T) {
+func Int[T ~int | ~int32 | ~int64 | ~uint32 | ~uint8](c *Codec, v *T) {
 	if !c.reading {
 		c.data = binary.AppendVarint(c.data, int64(*v))
 		return

@@ -106,10 +106,43 @@ func expression(c *Codec, e **sql.Expr, depth int) {
 			Text(c, &e.Digits)
 			return
 		}
-		List(c, &e.Args, func(c *Codec, arg **sql.Expr) {
-			expression(c, arg, depth+1)
-			c.Require(*arg != nil)
-		})
+		Int(c, &e.ID)
+		Bool(c, &e.Distinct)
+		expressions(c, &e.Args, depth+1)
 		expression(c, &e.Filter, depth+1)
+		Optional(c, &e.Modifiers, func(c *Codec, m *sql.Modifiers) { modifiers(c, m, depth+1) })
+	})
+}
+
+func expressions(c *Codec, list *[]*sql.Expr, depth int) {
+	List(c, list, func(c *Codec, e **sql.Expr) {
+		expression(c, e, depth)
+		c.Require(*e != nil)
+	})
+}
+
+// Order codes a key of ORDER BY.
+func Order(c *Codec, o *sql.Order) { order(c, o, 0) }
+
+func order(c *Codec, o *sql.Order, depth int) {
+	expression(c, &o.Expr, depth)
+	c.Require(o.Expr != nil)
+	Bool(c, &o.Descending)
+	Bool(c, &o.NullsFirst)
+	Bool(c, &o.NullsStated)
+}
+
+func modifiers(c *Codec, m *sql.Modifiers, depth int) {
+	key := func(c *Codec, o *sql.Order) { order(c, o, depth) }
+	List(c, &m.OrderBy, key)
+	Bool(c, &m.IgnoreNulls)
+	Optional(c, &m.Over, func(c *Codec, w *sql.Window) {
+		expressions(c, &w.PartitionBy, depth)
+		List(c, &w.OrderBy, key)
+		Int(c, &w.Frame.Unit)
+		for _, bound := range []*sql.Bound{&w.Frame.Start, &w.Frame.End} {
+			Int(c, &bound.Kind)
+			expression(c, &bound.Offset, depth)
+		}
 	})
 }

@@ -41,6 +41,8 @@ type Execution struct {
 	Disk     *spill.Space
 	// SpillThreshold, unless it is 0, is the bytes from which an operator spills even though there is memory.
 	SpillThreshold int
+	// Cluster is nil unless other nodes may hold rows of the query.
+	Cluster Cluster
 
 	// Stats adds up the scans of stored tables.
 	Stats scan.Stats

@@ -45,6 +45,8 @@ const (
 	Shared
 	// Gapfill adds the rows that Fill asks for to those of its input, a Project.
 	Gapfill
+	// Exchange moves the Columns of its input between nodes, by its one route. Exprs are the keys of a shuffle.
+	Exchange
 )
 
 // JoinKind says which rows a join gives.
@@ -84,6 +86,10 @@ type Node struct {
 	Names []string   // of its entries
 	// OverGroups marks the clauses that follow GROUP BY in Pinot's dialect, which computes by other rules there.
 	OverGroups bool
+
+	// Routes are those of an Exchange, or of an Aggregate that servers share. Strategy names how they share a Join.
+	Routes   []Route
+	Strategy string
 }
 
 // Table is a stored table.
@@ -95,6 +101,9 @@ type Table struct {
 	Dimension *Dimension   // nil unless lookUp can read it
 	// Source is whatever runs its scans. Planning only passes it on.
 	Source any
+	// Snapshot numbers the table within the query. Partitionings hold for the servers that the query has chosen.
+	Snapshot      int
+	Partitionings []Partitioning
 }
 
 // Output returns the columns that n gives.

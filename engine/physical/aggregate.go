@@ -31,7 +31,7 @@ func (b *builder) aggregate(n *logical.Node, d demand) (relation, error) {
 	if n.Limit == logical.Unlimited {
 		g.filters = renamed(d.filters, n.Columns[:n.Keys], g.keys)
 	}
-	if n.Inputs[0].Op != logical.Scan {
+	if n.Inputs[0].Op != logical.Scan || n.Routes != nil {
 		r, _, err := b.groupRows(g)
 		return r, err
 	}
@@ -42,6 +42,10 @@ func (b *builder) aggregate(n *logical.Node, d demand) (relation, error) {
 	if n.Keys > 0 || b.distinctValues(g) != nil {
 		op.Partitions = n.Inputs[0].Table.Local && n.Limit == logical.Unlimited
 		op.Unbounded = func() (exec.Operator, error) {
+			g, err := b.shuffledGroups(g, d)
+			if err != nil {
+				return nil, err
+			}
 			_, groups, err := b.groupRows(g)
 			return groups, err
 		}
@@ -85,13 +89,13 @@ func (b *builder) groupRows(g grouping) (relation, exec.Operator, error) {
 			return keys, nil, err
 		}
 	}
-	groups := b.add(op, g.ids, g.Node, keys)
+	groups := b.addGroups(g, op, keys)
 	return b.asResults(groups, func(slot int) *expr.Expr {
 		if slot < op.Keys {
 			return groups.column(slot)
 		}
 		return op.Calls[slot-op.Keys].Column(slot, scope)
-	}), op, nil
+	}), groups.step.Operator, nil
 }
 
 // keysOfGroups returns a relation of the keys, and then the other columns that the aggregates read.
@@ -128,7 +132,7 @@ func (b *builder) keysOfGroups(g grouping) (relation, error) {
 // distinctValues returns the one single-value expression whose distinct values are all that g counts, if they may be many.
 func (b *builder) distinctValues(g grouping) *sql.Expr {
 	const manyRows = 1 << 19
-	if len(g.calls) != 1 || g.calls[0].Name != "distinctcount" || g.calls[0].Filter != nil || len(g.calls[0].Args) != 1 || len(g.keys) == group.MaxKeys {
+	if g.Routes != nil || len(g.calls) != 1 || g.calls[0].Name != "distinctcount" || g.calls[0].Filter != nil || len(g.calls[0].Args) != 1 || len(g.keys) == group.MaxKeys {
 		return nil
 	}
 	if b.x.SpillThreshold == 0 && g.Inputs[0].Op != logical.Scan && b.Estimate(g.Inputs[0]) < manyRows {
@@ -141,10 +145,20 @@ func (b *builder) distinctValues(g grouping) *sql.Expr {
 }
 
 // countValues counts distinct values by making them one more key, since groups can be partitioned and sets cannot.
-func (b *builder) countValues(g grouping, value *sql.Expr) (_ relation, _ exec.Operator, err error) {
-	fields, err := b.TypesOf(g.calls[0])
+func (b *builder) countValues(g grouping, value *sql.Expr) (relation, exec.Operator, error) {
+	counts, err := b.valueCounts(g, value)
 	if err != nil {
 		return relation{}, nil, err
+	}
+	r, err := b.exactly(counts, g.ids, demand{filters: renamedBack(g.filters, g.ids[:len(g.keys)], g.keys)})
+	return r, r.step, err
+}
+
+// valueCounts returns the nodes that countValues runs.
+func (b *builder) valueCounts(g grouping, value *sql.Expr) (*logical.Node, error) {
+	fields, err := b.TypesOf(g.calls[0])
+	if err != nil {
+		return nil, err
 	}
 	keyIDs, valueID := g.ids[:len(g.keys):len(g.keys)], b.Define(value)
 	pairs := &logical.Node{Op: logical.Aggregate, Inputs: g.Inputs, Keys: len(g.keys) + 1, Limit: logical.Unlimited}
@@ -154,6 +168,5 @@ func (b *builder) countValues(g grouping, value *sql.Expr) (_ relation, _ exec.O
 	counts.Exprs, counts.Columns = append(b.Refs(keyIDs), count), append(keyIDs, b.Define(count))
 	typed := &logical.Node{Op: logical.Project, Inputs: []*logical.Node{counts}, Columns: g.ids}
 	typed.Exprs = append(b.Refs(keyIDs), logical.Cast(b.Ref(counts.Columns[len(g.keys)]), fields[0].Type))
-	r, err := b.exactly(typed, g.ids, demand{filters: renamedBack(g.filters, keyIDs, g.keys)})
-	return r, r.step, err
+	return typed, nil
 }

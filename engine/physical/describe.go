@@ -31,6 +31,8 @@ func (b *builder) describe(step *exec.Step) string {
 		return b.describeJoin(n, op)
 	case *exec.Window:
 		return b.describeWindow(n, op)
+	case *exec.Exchange, exec.PartialGroups, exec.MergedGroups:
+		return b.describeExchange(n, op)
 	case *exec.Unnest:
 		return "UNNEST"
 	case exec.Union:
@@ -69,6 +71,9 @@ func (b *builder) describeJoin(n *logical.Node, op *exec.Join) string {
 		name = "NESTED_LOOP_JOIN"
 	}
 	name += "(type:" + joinNames[n.Kind]
+	if n.Strategy != "" {
+		name += ",distribution:" + n.Strategy
+	}
 	if conditions := append(append([]*sql.Expr(nil), n.Conditions...), n.Exprs...); len(conditions) > 0 {
 		name += ",on:" + b.conditionNames(conditions)
 	}

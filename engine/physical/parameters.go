@@ -32,7 +32,11 @@ func (b *builder) runParameters() error {
 }
 
 func (b *builder) runParameter(p logical.Parameter) error {
-	r, err := b.exactly(p.Root, []logical.ID{p.Column}, demand{})
+	root, err := b.distribute(p.Root)
+	if err != nil {
+		return scan.Invalid(err)
+	}
+	r, err := b.exactly(root, []logical.ID{p.Column}, demand{})
 	if err != nil {
 		return scan.Invalid(err)
 	}

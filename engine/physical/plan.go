@@ -34,6 +34,11 @@ type builder struct {
 	shared     map[*logical.Node]relation
 	// nodes says, for EXPLAIN, what steps stand for.
 	nodes map[*exec.Step]*logical.Node
+
+	// onServer says that the plan is a fragment from a broker.
+	onServer  bool
+	routes    int // that have been numbered
+	exchanges map[int]*exec.Exchange
 }
 
 // relation is an operator with the meaning of its columns. It may have more than were asked for.
@@ -63,7 +68,11 @@ func New(plan *logical.Plan, x *exec.Execution) (*Plan, error) {
 	if err := b.runParameters(); err != nil {
 		return nil, err
 	}
-	root, err := b.exactly(plan.Root, plan.Output, demand{repeatable: true})
+	distributed, err := b.distribute(plan.Root)
+	if err != nil {
+		return nil, scan.Invalid(err)
+	}
+	root, err := b.exactly(distributed, plan.Output, demand{repeatable: true})
 	if err != nil {
 		return nil, scan.Invalid(err)
 	}
@@ -78,7 +87,12 @@ func (b *builder) build(n *logical.Node, d demand) (relation, error) {
 	if err := b.Charge(1); err != nil {
 		return relation{}, err
 	}
+	if n.Routes != nil {
+		d = b.agreed(n, d)
+	}
 	switch n.Op {
+	case logical.Exchange:
+		return b.exchange(n, d)
 	case logical.Scan:
 		return b.project(b.Keep(n, n.Columns), d)
 	case logical.Values:

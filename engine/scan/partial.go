@@ -71,11 +71,16 @@ func (p *Partial) Append(ctx context.Context, dst []byte, memory *budget.Query) 
 	return codec.Append(slices.Grow(dst, size+aroundRows), func(c *codec.Codec) { flat.code(c.Watch(ctx)) }), nil
 }
 
-func (p *Partial) code(c *codec.Codec) {
-	for _, sum := range p.Stats.sums() {
+// Code describes s to a codec.
+func (s *Stats) Code(c *codec.Codec) {
+	for _, sum := range s.sums() {
 		codec.Int(c, sum)
 	}
-	codec.Int(c, &p.Stats.Freshness)
+	codec.Int(c, &s.Freshness)
+}
+
+func (p *Partial) code(c *codec.Codec) {
+	p.Stats.Code(c)
 	codec.List(c, &p.Plans, codeSegmentPlan)
 	codec.Batch(c, &p.rows)
 }

@@ -89,11 +89,7 @@ func (s *Spec) Code(c *codec.Codec) {
 	codec.Bool(c, &s.Streamed)
 	codec.List(c, &s.Keys, required)
 	codec.List(c, &s.Aggregates, required)
-	codec.List(c, &s.Order, func(c *codec.Codec, o *sql.Order) {
-		required(c, &o.Expr)
-		codec.Bool(c, &o.Descending)
-		codec.Bool(c, &o.NullsFirst)
-	})
+	codec.List(c, &s.Order, codec.Order)
 	codec.List(c, &s.Select, required)
 	codec.Int(c, &s.Limit)
 	c.Require(s.Limit >= 0)

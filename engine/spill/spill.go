@@ -60,10 +60,17 @@ const checksumSize = 4
 
 // Write adds a batch. It encodes it in scratch, which it may grow.
 func (f *File) Write(rows vector.Batch, scratch *[]byte) (Frame, error) {
-	data := codec.AppendFrame((*scratch)[:0], rows)
-	data = binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli))
-	*scratch = data
-	frame := Frame{Rows: rows.Len(), offset: f.size.Add(int64(len(data))) - int64(len(data)), size: len(data)}
+	*scratch = codec.AppendFrame((*scratch)[:0], rows)
+	frame, err := f.WriteBytes(scratch)
+	frame.Rows = rows.Len()
+	return frame, err
+}
+
+// WriteBytes adds rows that are already encoded. It appends their checksum to them.
+func (f *File) WriteBytes(encoded *[]byte) (Frame, error) {
+	data := binary.LittleEndian.AppendUint32(*encoded, crc32.Checksum(*encoded, castagnoli))
+	*encoded = data
+	frame := Frame{offset: f.size.Add(int64(len(data))) - int64(len(data)), size: len(data)}
 	if f.space.used.Add(int64(len(data))) > f.space.Quota {
 		return frame, fault.New(fault.ResourceLimit, "the query has outgrown its memory, and running queries hold all of their %d MiB of disk: "+
 			"narrow it, or raise --query-memory or --spill-quota", f.space.Quota>>20)
@@ -76,15 +83,24 @@ func (f *File) Write(rows vector.Batch, scratch *[]byte) (Frame, error) {
 
 // Read fills vectors, which have their types, with a batch. Their texts borrow scratch.
 func (f *File) Read(frame Frame, rows vector.Batch, scratch *[]byte) error {
+	data, err := f.ReadBytes(frame, scratch)
+	if err != nil {
+		return err
+	}
+	return codec.ReadFrame(data, rows)
+}
+
+// ReadBytes returns what WriteBytes was given. It lies in scratch.
+func (f *File) ReadBytes(frame Frame, scratch *[]byte) ([]byte, error) {
 	*scratch = vector.Sized(*scratch, frame.size)
 	if _, err := f.file.ReadAt(*scratch, frame.offset); err != nil {
-		return diskError(err)
+		return nil, diskError(err)
 	}
 	data, checksum := (*scratch)[:frame.size-checksumSize], (*scratch)[frame.size-checksumSize:]
 	if crc32.Checksum(data, castagnoli) != binary.LittleEndian.Uint32(checksum) {
-		return fault.New(fault.Execution, "the disk has changed rows that the query kept in %s", f.file.Name())
+		return nil, fault.New(fault.Execution, "the disk has changed rows that the query kept in %s", f.file.Name())
 	}
-	return codec.ReadFrame(data, rows)
+	return data, nil
 }
 
 // Size returns the bytes that have been written.

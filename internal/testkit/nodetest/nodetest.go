@@ -14,6 +14,7 @@ import (
 	"github.com/gamaydb/gamay/cluster"
 	"github.com/gamaydb/gamay/httpapi"
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/linktest"
 )
 
 // Node is a running node with a client for it.
@@ -28,6 +29,21 @@ type Node struct {
 func Start(t testing.TB, options cluster.Options, api httpapi.Options) Node {
 	t.Helper()
 	node, err := TryStart(t, options, api)
+	return ready(t, node, err)
+}
+
+// StartBehindLink is Start for a node that the others reach only through a link, which the test can cut.
+func StartBehindLink(t testing.TB, options cluster.Options, api httpapi.Options) (Node, *linktest.Link) {
+	t.Helper()
+	listener := listen(t)
+	link := linktest.New(t, listener.Addr().String())
+	options.Address = link.Address()
+	node, err := start(t, listener, options, api)
+	return ready(t, node, err), link
+}
+
+func ready(t testing.TB, node Node, err error) Node {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,11 +54,23 @@ func Start(t testing.TB, options cluster.Options, api httpapi.Options) Node {
 // TryStart is Start for a node that may refuse to start. It does not wait for it to be ready.
 func TryStart(t testing.TB, options cluster.Options, api httpapi.Options) (Node, error) {
 	t.Helper()
+	listener := listen(t)
+	options.Address = listener.Addr().String()
+	return start(t, listener, options, api)
+}
+
+func listen(t testing.TB) net.Listener {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	options.DataDir, options.Address = cmp.Or(options.DataDir, t.TempDir()), listener.Addr().String()
+	return listener
+}
+
+func start(t testing.TB, listener net.Listener, options cluster.Options, api httpapi.Options) (Node, error) {
+	t.Helper()
+	options.DataDir = cmp.Or(options.DataDir, t.TempDir())
 	options.Logger = cmp.Or(options.Logger, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})))
 	api.Logger = options.Logger
 	node, err := cluster.Start(t.Context(), options)
@@ -68,5 +96,5 @@ func TryStart(t testing.TB, options cluster.Options, api httpapi.Options) (Node,
 	if api.TLS != nil {
 		scheme = "https://"
 	}
-	return Node{apitest.Client{T: t, URL: scheme + options.Address}, node, stop}, nil
+	return Node{apitest.Client{T: t, URL: scheme + listener.Addr().String()}, node, stop}, nil
 }

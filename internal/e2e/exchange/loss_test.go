@@ -1,0 +1,89 @@
+//go:build integration
+
+package exchange
+
+import (
+	"bytes"
+	"sync/atomic"
+	"testing"
+
+	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
+)
+
+// exchanges has a query for each way in which rows travel.
+var exchanges = map[string]string{
+	"stream":    `SELECT SUM(r * id) FROM (SELECT id, ROW_NUMBER() OVER (ORDER BY id) r FROM big) v`,
+	"colocated": `SELECT SUM(r) FROM (SELECT ROW_NUMBER() OVER (ORDER BY a.id) r FROM big a JOIN small b ON a.k = b.k) v`,
+	"broadcast": forced("broadcast") + `SELECT COUNT(*), SUM(a.id) FROM big a JOIN small b ON a.n = b.n`,
+	"shuffle":   forced("shuffle") + `SELECT COUNT(*), SUM(a.id) FROM big a JOIN small b ON a.n = b.n`,
+	"groups":    forced("shuffle") + `SELECT s, COUNT(*) FROM big GROUP BY s ORDER BY s`,
+	"windows":   forced("shuffle") + `SELECT SUM(r * id) FROM (SELECT id, RANK() OVER (PARTITION BY s ORDER BY id) r FROM big) v`,
+}
+
+func (w *world) mend() {
+	for _, link := range w.links {
+		link.Rewrite(nil)
+		link.Mend()
+	}
+}
+
+// askWhileLosing loses a server at each of the calls that it is sent in turn, and shows check each answer.
+func (w *world) askWhileLosing(query string, check func(apitest.Answer)) (losses int) {
+	for n := int64(1); ; n++ {
+		// A broker passes over a server that has just failed, so this takes whichever is the first to get so far.
+		var lost atomic.Bool
+		for _, link := range w.links {
+			var calls atomic.Int64
+			link.Rewrite(func(data []byte, reply bool) []byte {
+				if !reply && bytes.HasPrefix(data, []byte("POST /node/stream")) && calls.Add(1) == n && lost.CompareAndSwap(false, true) {
+					link.Cut()
+				}
+				return data
+			})
+		}
+		answer, err := w.front.Ask(query)
+		if err != nil {
+			w.t.Fatal(err)
+		}
+		w.mend()
+		if !lost.Load() {
+			return losses
+		}
+		check(answer)
+		losses++
+	}
+}
+
+func TestIntegrationALostServerCostsOneRestart(t *testing.T) {
+	w := newWorld(t, engine.Options{})
+	w.load("big", 6000, 1000, true)
+	w.load("small", 300, 150, true)
+	for name, query := range exchanges {
+		want := w.alone.Query(query).Rows()
+		losses := w.askWhileLosing(query, func(answer apitest.Answer) {
+			if len(answer.Exceptions) > 0 || answer.Rows() != want {
+				t.Errorf("%s gives %.200s with %v, want %.200s", name, answer.Rows(), answer.Exceptions, want)
+			}
+		})
+		if losses < 2 {
+			t.Errorf("%s lost a server only %d times", name, losses)
+		}
+	}
+	// The servers that missed the end of a query find out by themselves.
+	w.awaitIdle()
+
+	// With no replica left of some segments, the answer says so.
+	w.servers[1].Stop()
+	for _, query := range exchanges {
+		w.compare("", query)
+	}
+	w.servers[2].Stop()
+	w.links[0].Cut()
+	for name, query := range exchanges {
+		answer, err := w.front.Ask(query)
+		if err != nil || len(answer.Exceptions) == 0 {
+			t.Errorf("%s gives %.200s with %v", name, answer.Rows(), err)
+		}
+	}
+}
