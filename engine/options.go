@@ -37,6 +37,9 @@ func readOptions(request Request, statement *sql.Statement, defaultDialect strin
 	if o.Dialect, err = dialect.Parse(cmp.Or(o.Option("dialect"), defaultDialect)); err != nil {
 		return o, fault.From(err, fault.Validation)
 	}
+	if is("usemultistageengine", "true") || request.MultiStage && !is("usemultistageengine", "false") {
+		o.Dialect = o.Dialect.Staged()
+	}
 	for _, option := range o.Options {
 		if err := checkOptionName(option.Name); err != nil && o.Dialect.StandardClauses {
 			return o, err

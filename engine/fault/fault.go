@@ -33,6 +33,7 @@ const (
 	Cancelled           Code = 503
 	Validation          Code = 700
 	UnknownColumn       Code = 710
+	Planning            Code = 720
 
 	// Overflow is not Pinot's, and no client sees it. It has the query run again with wider numbers.
 	Overflow Code = 1000
@@ -59,6 +60,7 @@ var codes = map[Code]struct {
 	Cancelled:           {"QueryCancellationError", refusal.Unavailable},
 	Validation:          {"QueryValidationError", refusal.Invalid},
 	UnknownColumn:       {"UnknownColumnError", refusal.Invalid},
+	Planning:            {"QueryPlanningError", refusal.Invalid},
 }
 
 // HTTPStatus returns the status for clients that ask to see errors there.
@@ -112,6 +114,8 @@ func From(err error, code Code) *Error {
 		code = Internal
 	case errors.Is(err, expr.ErrOverflow):
 		code = Overflow
+	case errors.Is(err, expr.ErrNoNumber):
+		code = Planning
 	case errors.Is(err, context.DeadlineExceeded):
 		return New(Timeout, "the query ran out of time: raise the option timeoutMs")
 	case errors.Is(err, context.Canceled):

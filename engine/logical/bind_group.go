@@ -67,6 +67,7 @@ func (s *selection) groupBy(input *Node, calls []*sql.Expr) (n *Node, err error)
 		return nil, err
 	}
 	s.grouped = true
+	s.MakesNulls = s.MakesNulls || s.Settings.Dialect.EmptyIsNull && len(calls) > 0
 	s.replaceLater(append(computed, groupings...), n.Columns)
 	lost := own.without(SetOf(n.Columns...))
 	for _, e := range s.later() {

@@ -227,6 +227,9 @@ func (b *binder) values(q *sql.Query, outer *scope) (r relation, err error) {
 	}
 	for c := range rows[0] {
 		r.names = append(r.names, "col"+strconv.Itoa(c))
+		if b.Settings.Dialect.NumberedColumns {
+			r.names[c] = numberedName(c)
+		}
 	}
 	r.node = &Node{Op: Values, Columns: mapAll(rows[0], b.Define), Exprs: slices.Concat(rows...)}
 	if !r.node.Reads().Empty() {

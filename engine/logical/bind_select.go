@@ -213,6 +213,10 @@ func (s *selection) nameOf(item int) string {
 	switch {
 	case written.Alias != "":
 		return written.Alias
+	case s.Settings.Dialect.NumberedColumns && written.Expr.Kind == sql.Column:
+		return written.Expr.Name
+	case s.Settings.Dialect.NumberedColumns:
+		return numberedName(item)
 	case contains(written.Expr, isSubquery): // what has taken its place is no name
 		return columnName(written.Expr, true)
 	}

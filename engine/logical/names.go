@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
@@ -37,4 +38,19 @@ func aggregateName(call *sql.Expr) (string, bool) {
 		name += " FILTER(WHERE " + sql.FilterName(call.Filter) + ")"
 	}
 	return name, true
+}
+
+func numberedName(place int) string { return "EXPR$" + strconv.Itoa(place) }
+
+// unusedName adds a number to the name of a column of *, if the select list has that name already: id, id0, id1.
+func (s *selection) unusedName(name string) string {
+	used := make(map[string]bool, len(s.written))
+	for i := range s.written {
+		used[strings.ToLower(s.nameOf(i))] = true
+	}
+	unused := name
+	for n := 0; used[strings.ToLower(unused)]; n++ {
+		unused = name + strconv.Itoa(n)
+	}
+	return unused
 }

@@ -27,6 +27,8 @@ type Plan struct {
 	lookups   []lookup
 	optimizer optimizer
 	steps     int
+	// unknownInWhere says that binding has failed on a plain name in a WHERE.
+	unknownInWhere bool
 }
 
 // Environment is what planning needs from the query that it serves.
@@ -72,7 +74,7 @@ func New(q *sql.Query, env Environment) (*Plan, error) {
 	}
 	answer, err := (&binder{Plan: p}).query(&outermost, nil)
 	if err != nil {
-		return nil, scan.Invalid(err)
+		return nil, p.invalid(err)
 	}
 	p.Output, p.Names = answer.node.Output(), answer.names
 	for i := range p.Parameters {
@@ -80,6 +82,16 @@ func New(q *sql.Query, env Environment) (*Plan, error) {
 	}
 	p.Root = p.optimize(answer.node)
 	return p, p.checkSteps()
+}
+
+// invalid gives an error of binding its code. Pinot's multi-stage engine has one for all mistakes but those of syntax,
+// and an unknown column that WHERE names without a table.
+func (p *Plan) invalid(err error) error {
+	coded := fault.From(scan.Invalid(err), fault.Validation)
+	if p.Settings.Dialect.StagedReplies && (coded.Code == fault.SQLParsing || coded.Code == fault.UnknownColumn && !p.unknownInWhere) {
+		coded.Code = fault.Validation
+	}
+	return coded
 }
 
 // maxSteps bounds the nodes that rewriting visits. Subqueries that read their outer queries can double them at each level.

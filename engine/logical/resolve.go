@@ -44,6 +44,9 @@ func (s *selection) resolveItems() error {
 		}
 		for _, c := range columns {
 			written := sql.Item{Expr: &sql.Expr{Kind: sql.Column, Name: c.name}, Alias: c.name}
+			if s.Settings.Dialect.NumberedColumns {
+				written.Alias = s.unusedName(c.name)
+			}
 			s.written, s.items = append(s.written, written), append(s.items, c.value)
 		}
 	}
@@ -140,6 +143,7 @@ func (s *selection) column(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 		}
 	}
 	if err != nil || found.value == nil {
+		s.unknownInWhere = node.Qualifier == "" && s.q != nil && contains(s.q.Where, func(e *sql.Expr) bool { return e == node })
 		return nil, cmp.Or(err, unknownColumn(node, s.scope.from.names()))
 	}
 	s.names = append(s.names, found)

@@ -6,6 +6,8 @@
 package scan
 
 import (
+	"slices"
+
 	"github.com/gamaydb/gamay/engine/codec"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/dialect"
@@ -115,9 +117,11 @@ func (s *Settings) code(c *codec.Codec) {
 }
 
 func codeDialect(c *codec.Codec, d *dialect.Dialect) {
-	standard := *d == dialect.Standard
-	codec.Bool(c, &standard)
-	if standard && *d != dialect.Standard { // only on reading: what is written may be shared
-		*d = dialect.Standard
+	position := slices.Index(dialect.All[:], *d)
+	codec.Int(c, &position)
+	known := position >= 0 && position < len(dialect.All)
+	c.Require(known)
+	if known && *d != dialect.All[position] { // only on reading: what is written may be shared
+		*d = dialect.All[position]
 	}
 }

@@ -38,7 +38,7 @@ type Accumulator struct {
 
 // NewAccumulator returns an accumulator without groups. With nullHandling, a group that gets no value answers null.
 func (f *Func) NewAccumulator(nullHandling bool) *Accumulator {
-	a := &Accumulator{fn: f, state: f.NewState(), nullIfNone: nullHandling && !f.Counts}
+	a := &Accumulator{fn: f, state: f.NewState(), nullIfNone: (nullHandling || f.EmptyIsNull) && !f.Counts}
 	a.totaler, _ = a.state.(totaler)
 	return a
 }
@@ -290,6 +290,11 @@ func (a *Accumulator) Result() (*vector.Vector, error) {
 	result := vector.New(a.fn.Result.Type, a.fn.Result.Multi)
 	if err := a.state.Result(result); err != nil {
 		return nil, err
+	}
+	if result.Type == format.Float { // states compute in DOUBLE
+		for i, f := range result.Floats {
+			result.Floats[i] = float64(float32(f))
+		}
 	}
 	a.markUnfed(result)
 	return result, nil

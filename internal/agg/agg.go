@@ -25,6 +25,8 @@ type Func struct {
 	Numeric bool
 	// Counts marks a function that answers for no input even under null handling, where the others give null.
 	Counts bool
+	// EmptyIsNull makes it answer null for no input even without null handling, unless it Counts.
+	EmptyIsNull bool
 	// IgnoresRepeats marks a function whose answer depends only on which values a group has seen.
 	IgnoresRepeats bool
 	// TakesOrdinals marks a function whose accumulator has AddOrdinals.

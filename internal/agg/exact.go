@@ -3,6 +3,8 @@ package agg
 import (
 	"math"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
@@ -87,7 +89,34 @@ func (m *mean) AddPartials(groups []uint32, partials vector.Batch) error {
 	return m.sum.AddPartials(groups, partials[:len(partials)-1])
 }
 
+// meanDigits is how many significant digits a mean that is a BIG_DECIMAL has at least.
+const meanDigits = 34
+
+func (m *mean) decimals(dst *vector.Vector) error {
+	sums := vector.New(format.BigDecimal, false)
+	if err := m.sum.Result(sums); err != nil {
+		return err
+	}
+	for g, n := range m.count.counts {
+		sum, err := expr.Decimal(sums.Value(g))
+		if err != nil {
+			return err
+		}
+		count := decimal.NewFromInt(max(n, 1))
+		places := max(meanDigits-int32(sum.NumDigits()-count.NumDigits()), 0) - sum.Exponent()
+		answer, err := expr.ParseText(sum.DivRound(count, places).String(), format.BigDecimal)
+		if err != nil {
+			return err
+		}
+		dst.Append(answer)
+	}
+	return nil
+}
+
 func (m *mean) Result(dst *vector.Vector) error {
+	if dst.Type == format.BigDecimal {
+		return m.decimals(dst)
+	}
 	dst.Resize(format.Double, len(m.count.counts))
 	for g, n := range m.count.counts {
 		dst.Floats[g] = math.Inf(-1)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/expr"
 )
 
@@ -117,7 +118,22 @@ func Bind(name string, args []Arg, scope expr.Scope) (*Func, error) {
 	if f.Inputs > 1 && slices.ContainsFunc(args[:f.Inputs], func(a Arg) bool { return a.Multi }) {
 		return nil, fmt.Errorf("%s takes no multi-value argument", d.Names[0])
 	}
-	return f, nil
+	return inDialect(f, d.Names[0], args, scope.Dialect), nil
+}
+
+// inDialect returns f as the rules of a dialect change it.
+func inDialect(f *Func, name string, args []Arg, rules dialect.Dialect) *Func {
+	if !rules.EmptyIsNull && !rules.OperandTypes {
+		return f
+	}
+	changed := *f // which other calls may share
+	changed.EmptyIsNull = rules.EmptyIsNull
+	switch sums, means := name == "sum" || name == "distinctSum", name == "avg" || name == "distinctAvg"; {
+	case !rules.OperandTypes:
+	case sums && args[0].Type == format.Float, means && args[0].Type == format.BigDecimal:
+		changed.Result.Type = args[0].Type
+	}
+	return &changed
 }
 
 // bind takes the exact form for a DECIMAL in any dialect, since Pinot has no such type.

@@ -26,7 +26,7 @@ func init() {
 	register(Definition{
 		Names: []string{"distinctCountThetaSketch"}, Signature: "x[, settings]", MinArgs: 1, MaxArgs: 2,
 		Bind:    func(args []Arg) (*Func, error) { return ofHLL(14)(args[:1]) },
-		Doc:     "Answered as distinctCountHLLPlus is. Set operations are not supported.",
+		Doc:     "Answered as distinctCountHLLPlus is. For set operations, use distinctCountRawThetaSketch.",
 		Example: Example{"distinctCountThetaSketch(s)", "3"},
 	})
 	register(Definition{
@@ -120,22 +120,25 @@ type cardinality struct {
 }
 
 func (c *cardinality) Add(groups []uint32, inputs vector.Batch) error {
-	add := func(row int, hash uint64) {
+	eachHash(inputs[0], func(row int, hash uint64) {
 		target := &c.groups[groups[row]]
 		before := target.Size()
 		target.Add(hash)
 		c.held += target.Size() - before
-	}
-	for i, n := range inputs[0].Ints {
+	})
+	return nil
+}
+
+func eachHash(v *vector.Vector, add func(row int, hash uint64)) {
+	for i, n := range v.Ints {
 		add(i, sketch.HashInt(n))
 	}
-	for i, f := range inputs[0].Floats {
+	for i, f := range v.Floats {
 		add(i, sketch.HashFloat(f))
 	}
-	for i, text := range inputs[0].Texts {
+	for i, text := range v.Texts {
 		add(i, sketch.HashText(text))
 	}
-	return nil
 }
 
 func (c *cardinality) Result(dst *vector.Vector) error {

@@ -25,6 +25,20 @@ type Dialect struct {
 	// StandardClauses makes * keep the order of the columns, sorts nulls last, lets a column win over an alias in
 	// GROUP BY, labels the columns of GAPFILL truly, and refuses an unknown option.
 	StandardClauses bool
+	// StandardOperators gives || and SUBSTRING their standard meaning, whatever other names mean.
+	StandardOperators bool
+	// OperandTypes gives a result the type of its widest operand, so that 7 / 2 is 3 and a sum of FLOATs is a FLOAT.
+	// A number with a point is a DOUBLE, and text that is compared with a number is read as one.
+	OperandTypes bool
+	// EmptyIsNull makes an aggregate of no rows null, even where the nulls of tables do not count.
+	EmptyIsNull bool
+	// NumberedColumns calls a selected expression EXPR$n by its place, and a column as the query spells it.
+	NumberedColumns bool
+	// MatchCondition lets an ASOF JOIN state its inequality only in MATCH_CONDITION.
+	MatchCondition bool
+	// StagedReplies gives replies the fields, the names of types, the error codes and the EXPLAIN of Pinot's
+	// multi-stage engine.
+	StagedReplies bool
 }
 
 // The dialects.
@@ -32,8 +46,16 @@ var (
 	Pinot    = Dialect{}
 	Standard = Dialect{
 		Nulls: true, ExactLists: true, AllRows: true, ExactNumbers: true, TypedTimes: true, StrictTypes: true,
-		StandardNames: true, StandardClauses: true,
+		StandardNames: true, StandardClauses: true, StandardOperators: true,
 	}
+	// MultiStage is that of Pinot's multi-stage engine.
+	MultiStage = Dialect{
+		AllRows: true, ExactNumbers: true, StandardOperators: true, OperandTypes: true, EmptyIsNull: true,
+		NumberedColumns: true, MatchCondition: true, StagedReplies: true,
+	}
+
+	// All lists the dialects, so that a position can stand for one.
+	All = [...]Dialect{Pinot, Standard, MultiStage}
 )
 
 // Switch tells a user whose query makes sense only in Pinot's reading how to get that.
@@ -50,9 +72,18 @@ func Parse(name string) (Dialect, error) {
 	return Standard, fmt.Errorf("%.40q is not a dialect: use standard or pinot", name)
 }
 
-func (d Dialect) String() string {
+// Staged returns the dialect that answers a request in d for Pinot's multi-stage engine.
+func (d Dialect) Staged() Dialect {
 	if d == Pinot {
-		return "pinot"
+		return MultiStage
 	}
-	return "standard"
+	return d
+}
+
+// String returns the name that selects d.
+func (d Dialect) String() string {
+	if d == Standard {
+		return "standard"
+	}
+	return "pinot"
 }

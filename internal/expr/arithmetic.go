@@ -91,6 +91,8 @@ func (c *call) operate(op simd.Op, a, b *Expr) *Expr {
 	}
 	whole := isWhole(a.Type) && isWhole(b.Type)
 	switch how := c.methodFor(a, b, scale); {
+	case op == simd.Div && whole && c.scope.Dialect.OperandTypes:
+		return c.wholeQuotient(a, b)
 	case how == inBig && (op != simd.Div || c.scope.Width == Narrow): // widening does not change what a quotient is
 		return c.operateOnBig(op, a, b)
 	case op == simd.Div:

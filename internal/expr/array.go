@@ -17,6 +17,10 @@ func init() {
 		Doc:      "The number of elements.",
 		Examples: []Example{{"arrayLength(ARRAY['a', 'b'])", "2"}},
 	}, Function{
+		Signature: "arrayToMV(array)", Returns: "array", bind: func(c *call) *Expr { return c.multi(0) },
+		Doc:      "The array itself. Pinot's multi-stage engine needs it around an array that is filtered or grouped by element.",
+		Examples: []Example{{"ARRAY_TO_MV(ARRAY['p', 'q']) = 'q'", "true"}},
+	}, Function{
 		Signature: "valueIn(array, value, ...)", Returns: "array", bind: bindValueIn,
 		Doc:      "The elements that are among the constants. As a group key, it leaves the other elements out.",
 		Examples: []Example{{"valueIn(ARRAY[3, 2, 1], 1, 3)", "[3, 1]"}},

@@ -77,7 +77,13 @@ func bind(node *sql.Expr, scope Scope) (*Expr, error) {
 
 func bindLiteral(node *sql.Expr, scope Scope) (e *Expr, err error) {
 	value := node.Value
-	if scope.Dialect.ExactNumbers && value.Type == format.Double && node.Digits != "" && !strings.ContainsAny(node.Digits, "eE") {
+	switch {
+	case value.Type != format.Double || node.Digits == "" || strings.ContainsAny(node.Digits, "eE"):
+	case scope.Dialect.OperandTypes:
+		if strings.HasSuffix(node.Digits, ".") {
+			value = narrowest(value)
+		}
+	case scope.Dialect.ExactNumbers:
 		if value, err = exactLiteral(node.Digits); err != nil {
 			return nil, err
 		}
@@ -120,10 +126,16 @@ func (fn *Function) call(args []*Expr, scope Scope) (*Expr, error) {
 		return nil, err
 	}
 	c := &call{name: fn.key, args: args, scope: scope}
+	if scope.Dialect.OperandTypes {
+		c.coerceOperands()
+	}
 	e := c.bindWithTimes(fn.bind)
 	if c.err == nil && e.form == computed && e.name == "" {
 		e.name, e.args = fn.key, c.args
 		e = c.finish(e)
+	}
+	if c.err == nil && scope.Dialect.OperandTypes {
+		e = c.asDeclared(e)
 	}
 	if c.err != nil {
 		return nil, c.err

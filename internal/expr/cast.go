@@ -26,7 +26,11 @@ func init() {
 
 func bindCast(c *call) *Expr {
 	to, _ := c.typeArgument(1)
-	if to == format.BigDecimal && c.has(2) && c.scope.Dialect.ExactNumbers { // Pinot ignores a precision
+	switch rules := c.scope.Dialect; {
+	case to != format.BigDecimal || !c.has(2):
+	case rules.OperandTypes:
+		to = c.holderOfDecimal()
+	case rules.ExactNumbers: // Pinot ignores a precision
 		return c.castToDecimal()
 	}
 	return c.convert(c.args[0], to)
@@ -197,6 +201,8 @@ func (s *Scope) CommonType(a, b format.Type) format.Type {
 		return format.Decimal(format.MaxPrecision, max(a.Scale(), b.Scale()))
 	case b.IsDecimal() && (isScaled(a) || a == format.BigDecimal):
 		return format.BigDecimal
+	case b == format.Float && s.Dialect.OperandTypes:
+		return b
 	case b == format.Float, // a FLOAT would round whole numbers above 2^24
 		a.Kind() == format.KindFloat && (b.IsDecimal() || b == format.BigDecimal && s.Dialect.ExactNumbers):
 		return format.Double

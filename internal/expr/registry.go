@@ -122,7 +122,7 @@ func Ambiguous(call *sql.Expr) bool {
 }
 
 func lookUp(name string, d dialect.Dialect) (*Function, error) {
-	if fn := pinotMeanings[name]; fn != nil && !d.StandardNames {
+	if fn := pinotMeanings[name]; fn != nil && !d.StandardNames && (name != "substring" || !d.StandardOperators) {
 		return fn, nil
 	}
 	if fn := byName[name]; fn != nil {

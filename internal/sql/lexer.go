@@ -1,8 +1,11 @@
 package sql
 
 import (
+	"math"
+	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -58,6 +61,9 @@ func (l *lexer) next() token {
 	case rest[0]|0x20 == 'x' && strings.HasPrefix(rest[1:], "'"):
 		l.advance(1)
 		t.kind, t.text = bytesToken, l.quoted("string")
+	case rest[0]|0x20 == 'u' && strings.HasPrefix(rest[1:], "&'"):
+		l.advance(2)
+		t.kind, t.text = stringToken, unescape(l.quoted("string"), t.pos)
 	case isDigit(rest[0]) || rest[0] == '.' && len(rest) > 1 && isDigit(rest[1]):
 		t.kind, t.text = numberToken, l.advance(numberLength(rest))
 		if wordLength(rest[len(t.text):]) > 0 {
@@ -113,6 +119,36 @@ func (l *lexer) quoted(what string) string {
 			text = strings.ReplaceAll(text, quote+quote, quote)
 		}
 		return text
+	}
+}
+
+// unescape reads the escapes of U&'...': \XXXX, \+XXXXXX and \\.
+func unescape(text string, pos Pos) string {
+	var units []uint16 // in UTF-16, since two escapes may spell one character
+	for {
+		plain, rest, escaped := strings.Cut(text, `\`)
+		units = append(units, utf16.Encode([]rune(plain))...)
+		if !escaped {
+			return string(utf16.Decode(units))
+		}
+		if strings.HasPrefix(rest, `\`) {
+			units, text = append(units, '\\'), rest[1:]
+			continue
+		}
+		digits := 4
+		if strings.HasPrefix(rest, "+") {
+			digits, rest = 6, rest[1:]
+		}
+		code, err := strconv.ParseUint(rest[:min(digits, len(rest))], 16, 32)
+		switch {
+		case err != nil || len(rest) < digits || code > unicode.MaxRune:
+			fail(pos, `a backslash in U&'...' starts \XXXX, \+XXXXXX or \\`)
+		case code <= math.MaxUint16:
+			units = append(units, uint16(code))
+		default:
+			units = utf16.AppendRune(units, rune(code))
+		}
+		text = rest[digits:]
 	}
 }
 

@@ -43,7 +43,7 @@ func (p *parser) infix() (string, precedence) {
 		case "-":
 			return Minus, sumLevel
 		case "||":
-			if p.standard() {
+			if p.rules().StandardOperators {
 				return Concatenate, concatLevel
 			}
 			return "concat", sumLevel
@@ -169,9 +169,7 @@ func (p *parser) predicate(x *Expr) *Expr {
 	case p.take("IN"):
 		e = p.in(x, pos)
 	case p.take("BETWEEN"):
-		low := p.above(comparisonLevel)
-		p.expect("AND")
-		e = p.call(Between, pos, x, low, p.above(comparisonLevel))
+		e = p.between(x, pos)
 	case p.at("LIKE"), p.at("ILIKE"):
 		e = p.call(FunctionName(p.next().text), pos, x, p.above(comparisonLevel))
 		if p.take("ESCAPE") {
@@ -186,9 +184,25 @@ func (p *parser) predicate(x *Expr) *Expr {
 	return e
 }
 
+func (p *parser) between(x *Expr, pos Pos) *Expr {
+	symmetric := false
+	if (p.at("SYMMETRIC") || p.at("ASYMMETRIC")) && !p.peek().is("AND") {
+		symmetric = p.next().is("SYMMETRIC")
+	}
+	low := p.above(comparisonLevel)
+	p.expect("AND")
+	high := p.above(comparisonLevel)
+	e := p.call(Between, pos, x, low, high)
+	if !symmetric {
+		return e
+	}
+	p.count(checkDepth(e, 0), pos) // the operands are repeated, so nested ones multiply
+	return p.call(Or, pos, e, p.call(Between, pos, x, high, low))
+}
+
 func (p *parser) is(x *Expr, pos Pos) *Expr {
 	switch {
-	case p.take("NULL"):
+	case p.take("NULL"), p.take("UNKNOWN"):
 		return p.call(IsNull, pos, x)
 	case p.take("TRUE"):
 		return p.call("istrue", pos, x)

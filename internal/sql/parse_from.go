@@ -57,6 +57,8 @@ func (p *parser) joinCondition(join *Join) {
 		p.expect(")")
 	}
 	switch {
+	case join.AsOf && join.Match == nil && p.rules().MatchCondition:
+		p.expected("MATCH_CONDITION")
 	case p.take("ON"):
 		join.On = p.expr()
 	case p.take("USING"):

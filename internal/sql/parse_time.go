@@ -21,9 +21,9 @@ func (p *parser) timeSyntax(word token) *Expr {
 	switch {
 	case word.is("INTERVAL") && (quoted || p.token.kind == numberToken):
 		return p.withUnit(p.call(Interval, word.pos, p.primary()))
-	case (word.is("CURRENT_DATE") || word.is("CURRENT_TIMESTAMP")) && p.standard():
+	case (word.is("CURRENT_DATE") || word.is("CURRENT_TIMESTAMP")) && p.rules().StandardNames:
 		return p.call(FunctionName(word.text), word.pos)
-	case quoted && word.is("DATE") && p.standard():
+	case quoted && word.is("DATE") && p.rules().StandardNames:
 		return p.timeLiteral(word.pos, "DATE")
 	case quoted && (word.is("DATE") || word.is("TIMESTAMP")):
 		return p.timeLiteral(word.pos, "TIMESTAMP")

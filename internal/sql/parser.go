@@ -81,10 +81,10 @@ type parser struct {
 	dependsOnDialect bool
 }
 
-// standard reports whether syntax that the dialects read differently has its standard meaning.
-func (p *parser) standard() bool {
+// rules returns the dialect, for syntax that the dialects read differently.
+func (p *parser) rules() dialect.Dialect {
 	p.dependsOnDialect = true
-	return p.dialect.StandardNames
+	return p.dialect
 }
 
 // next consumes a token and returns it.
