@@ -24,6 +24,7 @@ type selection struct {
 	// having, qualify and distinctOn are lists, so that they can be replaced in place like the items.
 	having, qualify, distinctOn []*sql.Expr
 	grouped                     bool
+	listing                     bool    // the select list is being resolved, and a name that is no column may be an earlier alias
 	names                       []named // of the columns that it reads
 }
 

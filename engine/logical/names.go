@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/agg"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -19,7 +20,8 @@ func columnName(e *sql.Expr, hasTable bool) string {
 
 // aggregateName leaves out an aggregate's settings, except where Pinot shows them.
 func aggregateName(call *sql.Expr) (string, bool) {
-	if !isAggregate(call) || len(call.Args) < 2 || strings.HasSuffix(call.Name, "withtime") || strings.HasPrefix(call.Name, "covar") {
+	if !isAggregate(call) || len(call.Args) < 2 || strings.HasSuffix(call.Name, "withtime") || strings.HasPrefix(call.Name, "covar") ||
+		agg.ShowsArguments(call.Name) {
 		return "", false
 	}
 	name := call.Name + "(" + sql.ColumnName(call.Args[0])

@@ -24,6 +24,8 @@ const (
 
 func (s *selection) resolveItems() error {
 	s.written, s.items = make([]sql.Item, 0, len(s.q.Select)), make([]*sql.Expr, 0, len(s.q.Select))
+	s.listing = s.Settings.Dialect.StandardClauses
+	defer func() { s.listing = false }()
 	for _, item := range s.q.Select {
 		if item.Expr.Kind != sql.Star {
 			resolved, err := s.resolve(item.Expr, neverAliases)
@@ -33,34 +35,37 @@ func (s *selection) resolveItems() error {
 			s.written, s.items = append(s.written, item), append(s.items, resolved)
 			continue
 		}
-		columns := s.star(s.scope.from, item.Expr.Qualifier)
-		switch {
-		case s.q.From == nil:
-			return fault.New(fault.SQLParsing, "SELECT * needs a FROM")
-		case len(columns) == 0:
-			return fault.New(fault.UnknownColumn, "%s names no table of this query", item.Expr)
-		case len(s.written) > maxEntries:
-			return errTooManyEntries()
-		}
-		for _, c := range columns {
-			written := sql.Item{Expr: &sql.Expr{Kind: sql.Column, Name: c.name}, Alias: c.name}
-			if s.Settings.Dialect.NumberedColumns {
-				written.Alias = s.unusedName(c.name)
-			}
-			s.written, s.items = append(s.written, written), append(s.items, c.value)
+		if err := s.spellStar(item); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 func (s *selection) resolveOrder() (err error) {
-	for _, o := range s.q.OrderBy {
+	for _, o := range s.orderKeys() {
 		if o.Expr, err = s.resolveKey(o.Expr, "ORDER BY", aliasesFirst); err != nil {
 			return err
 		}
 		s.order = append(s.order, s.placeNulls(o))
 	}
 	return nil
+}
+
+// orderKeys returns those of ORDER BY. ALL, unless a column is called so, stands for each entry of the select list.
+func (s *selection) orderKeys() (keys []sql.Order) {
+	written := s.q.OrderBy
+	if len(written) != 1 || written[0].Expr.Kind != sql.Column || !strings.EqualFold(written[0].Expr.Name, "all") {
+		return written
+	}
+	if _, err := s.column(written[0].Expr, aliasesFirst); err == nil {
+		return written
+	}
+	for i := range s.items {
+		keys = append(keys, written[0])
+		keys[i].Expr = Literal(format.Value{Type: format.Int, Int: int64(i + 1)})
+	}
+	return keys
 }
 
 // placeNulls settles where nulls go if a key does not say: last, or as in Pinot above every value.
@@ -140,6 +145,12 @@ func (s *selection) column(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 	for outer := s.scope.outer; outer != nil && found.value == nil && err == nil; outer = outer.outer {
 		if outer.from != nil {
 			found, err = s.find(outer.from, node.Qualifier, node.Name)
+		}
+	}
+	if err == nil && found.value == nil && s.listing {
+		if i := s.alias(node, found, columnsFirst); i >= 0 {
+			found.name = s.nameOf(i)
+			found.value, err = s.item(i)
 		}
 	}
 	if err != nil || found.value == nil {
@@ -250,47 +261,4 @@ func (s *selection) windowNames() []sql.NamedWindow {
 		return nil
 	}
 	return s.q.Windows
-}
-
-var distinctForms = map[string]string{
-	"count": "distinctcount", "sum": "distinctsum", "avg": "distinctavg", "min": "min", "max": "max",
-	"countmv": "distinctcountmv", "summv": "distinctsummv", "avgmv": "distinctavgmv",
-}
-
-// aggregateCall gives each aggregate one spelling.
-func (s *selection) aggregateCall(node *sql.Expr, mode aliases) (*sql.Expr, error) {
-	call, err := s.resolveParts(node, mode)
-	if err != nil {
-		return nil, err
-	}
-	call.Distinct = false
-	switch {
-	case node.Distinct && (node.Name == "arrayagg" || node.Name == "listagg"):
-		call.Args = append(slices.Clip(call.Args), True)
-	case node.Distinct:
-		call.Name = distinctForms[node.Name]
-		if call.Name == "" || len(call.Args) != 1 {
-			return nil, fault.New(fault.SQLParsing, "%s cannot be computed over DISTINCT values", node)
-		}
-	case call.Name == "count" && len(call.Args) == 1:
-		if arg := call.Args[0]; !s.Settings.NullHandling && !s.MakesNulls || arg.Kind == sql.Literal && !arg.Value.Null {
-			call.Args = countRows.Args
-		}
-	case s.Settings.RewriteTypes && !s.Settings.Dialect.ExactNumbers && len(call.Args) == 1 && call.Args[0].Kind == sql.Column:
-		field, _ := s.field(call.Args[0].ID) // a mistake is met again
-		call.Name = typedForm(call.Name, field)
-	}
-	return call, nil
-}
-
-// typedForm returns the form of SUM, MIN or MAX that keeps a column's type.
-func typedForm(name string, field *format.Field) string {
-	switch extreme := name == "min" || name == "max"; {
-	case field == nil || field.Multi:
-	case extreme && field.Type == format.String:
-		return name + "string"
-	case extreme && field.Type == format.Long, name == "sum" && (field.Type == format.Long || field.Type == format.Int):
-		return name + "long"
-	}
-	return name
 }

@@ -27,10 +27,7 @@ func BindAggregate(call *sql.Expr, scope expr.Scope) (a Aggregate, err error) {
 	if call.Name == "count" && len(nodes) == 1 && nodes[0].Kind == sql.Star {
 		nodes = nil
 	}
-	if call.Modifiers != nil && len(call.Modifiers.OrderBy) > 0 {
-		return a, fault.New(fault.Validation, "%s takes no ORDER BY", call.Name)
-	}
-	a.name, a.Args = call.Name, make([]*expr.Expr, len(nodes))
+	a.name, a.Args = agg.MainName(call.Name), make([]*expr.Expr, len(nodes))
 	args := make([]agg.Arg, len(nodes))
 	for i, node := range nodes {
 		e, err := expr.Bind(node, scope)
@@ -48,19 +45,43 @@ func BindAggregate(call *sql.Expr, scope expr.Scope) (a Aggregate, err error) {
 			return a, err
 		}
 	}
-	if a.Func, err = agg.Bind(call.Name, args, scope); err != nil {
+	keys, order, err := bindOrder(call, scope)
+	if err != nil {
 		return a, err
 	}
-	if a.Args = a.Args[:a.Inputs]; call.Filter != nil {
+	if a.Func, err = agg.BindModified(call.Name, args, call.Distinct, order, scope); err != nil {
+		return a, err
+	}
+	a.Args = append(a.Args[:a.Inputs-a.Keys], keys[:a.Keys]...)
+	if call.Filter != nil {
 		a.Filter, err = BindCondition(call.Filter, scope)
 	}
 	return a, err
 }
 
+// bindOrder binds the ORDER BY inside a call.
+func bindOrder(call *sql.Expr, scope expr.Scope) (keys []*expr.Expr, order []agg.SortKey, err error) {
+	if call.Modifiers == nil {
+		return nil, nil, nil
+	}
+	for _, o := range call.Modifiers.OrderBy {
+		if call.Distinct && sql.Index(call.Args, o.Expr) < 0 {
+			return nil, nil, fault.New(fault.Validation, "with DISTINCT, %s can only be ordered by its arguments", call.Name)
+		}
+		key, err := expr.Bind(o.Expr, scope)
+		if err != nil {
+			return nil, nil, err
+		}
+		shape := agg.Shape{Type: key.Type, Multi: key.Multi}
+		keys, order = append(keys, key), append(order, agg.SortKey{Shape: shape, Descending: o.Descending, NullsFirst: o.NullsFirst})
+	}
+	return keys, order, nil
+}
+
 // How the names start of the aggregates that, given times, give a length of time or a time.
 var (
 	lengthsOfTime = strings.Fields("sum minmaxrange stddev")
-	pointsInTime  = strings.Fields("min max avg median percentile quantile mode anyvalue first last")
+	pointsInTime  = strings.Fields("min max avg median percentile quantile mode anyvalue first last argm arrayagg")
 )
 
 // Column returns an expression for the aggregate's answer at a position of a batch, with the meaning that it has as a time.

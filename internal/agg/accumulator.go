@@ -63,7 +63,7 @@ func (a *Accumulator) Grow(n int) {
 // Add gives row i of inputs to groups[i]. It skips rows with a null, and those where filter, if given, is not true.
 func (a *Accumulator) Add(groups []uint32, inputs vector.Batch, filter *vector.Vector) error {
 	a.inputs = append(a.inputs[:0], inputs...)
-	if filter != nil || slices.ContainsFunc(inputs, hasNulls) {
+	if filter != nil || slices.ContainsFunc(a.required(), hasNulls) {
 		groups = a.dropRows(groups, filter)
 	}
 	if len(inputs) > 0 && inputs[0].Multi {
@@ -175,7 +175,7 @@ func (a *Accumulator) dropRows(groups []uint32, filter *vector.Vector) []uint32 
 		simd.FilterInts(a.mask, filter.Ints[:len(groups)], 1, 1)
 		simd.ClearFlagged(a.mask, filter.Nulls)
 	}
-	for _, v := range a.inputs {
+	for _, v := range a.required() {
 		simd.ClearFlagged(a.mask, v.Nulls)
 	}
 	a.rows, a.kept = vector.Sized(a.rows, 64*len(a.mask)), vector.Sized(a.kept, 64*len(a.mask))
@@ -185,9 +185,19 @@ func (a *Accumulator) dropRows(groups []uint32, filter *vector.Vector) []uint32 
 	for i, v := range a.inputs {
 		a.inputs[i] = &a.taken[i]
 		a.taken[i].Take(v, a.rows)
-		a.taken[i].Nulls = a.taken[i].Nulls[:0]
+	}
+	for _, v := range a.required() {
+		v.Nulls = v.Nulls[:0]
 	}
 	return a.kept
+}
+
+// required returns the inputs in which a null has its row skipped.
+func (a *Accumulator) required() vector.Batch {
+	if a.fn.KeepsNulls {
+		return nil
+	}
+	return a.inputs[:len(a.inputs)-a.fn.Keys]
 }
 
 // flatten turns the one multi-value input into a row per element, and returns their groups.

@@ -21,6 +21,10 @@ type Func struct {
 	Partials []Shape
 	// Inputs is how many leading arguments are evaluated for each row. The rest were constants.
 	Inputs int
+	// Keys is how many of the last inputs are the keys of an ORDER BY, and not arguments. They may be null.
+	Keys int
+	// KeepsNulls lets the arguments be null too, where other functions skip such rows.
+	KeepsNulls bool
 	// Numeric inputs reach the state as integers or floats: decimals and text are converted first.
 	Numeric bool
 	// Counts marks a function that answers for no input even under null handling, where the others give null.
@@ -68,7 +72,7 @@ func Key(f *Func, column string) string { return f.Stored + "(" + column + ")" }
 type State interface {
 	// Grow makes sure that there are n groups.
 	Grow(n int, check pool.Checkpoint)
-	// Add gives value i of inputs to groups[i]. Inputs are single-value, without nulls, and borrowed.
+	// Add gives value i of inputs to groups[i]. Inputs are single-value and borrowed, with only the nulls that Func allows.
 	Add(groups []uint32, inputs vector.Batch) error
 	// Partials fills dst, which is empty, with a row per group. It may share the state's memory.
 	Partials(dst vector.Batch)

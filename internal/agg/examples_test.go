@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -47,11 +48,17 @@ func bindCall(text string, columns vector.Batch, d dialect.Dialect) (*Func, vect
 			args[len(args)-1].Constant, _ = expr.NewEvaluator(e).Eval(nil, 1)
 		}
 	}
-	f, err := Bind(node.Name, args, scope)
+	var order []SortKey
+	var keys vector.Batch
+	for _, o := range cmp.Or(node.Modifiers, new(sql.Modifiers)).OrderBy {
+		key := columns[strings.Index("ns", o.Expr.Name)]
+		order, keys = append(order, SortKey{Shape{Type: key.Type}, o.Descending, o.NullsFirst}), append(keys, key)
+	}
+	f, err := BindModified(node.Name, args, node.Distinct, order, scope)
 	if err != nil {
 		return nil, nil, err
 	}
-	return f, inputs[:f.Inputs], nil
+	return f, append(inputs[:f.Inputs-f.Keys], keys[:f.Keys]...), nil
 }
 
 // answerInParts deals the rows out to several accumulators, merges their partials and returns the result.

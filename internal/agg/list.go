@@ -11,32 +11,39 @@ import (
 
 func init() {
 	register(Definition{
-		Names: []string{"arrayAgg"}, Signature: "x, type[, distinct]", MinArgs: 2, MaxArgs: 3, Bind: bindArrayAgg,
-		Doc:     "The values as an array of a type such as 'INT', in no set order.",
+		Names: []string{"arrayAgg", "list"}, Signature: "x[, type[, distinct]]", Ordered: true, MinArgs: 1, MaxArgs: 3, Bind: bindArrayAgg,
+		Doc:     "The values as an array, with their nulls. Given a type such as 'INT', they are converted and nulls are left out.",
 		Example: Example{"arrayAgg(n, 'INT', true)", "[2, 5, 1]"},
 	})
 	register(Definition{
-		Names: []string{"listAgg"}, Signature: "x, separator[, distinct]", MinArgs: 2, MaxArgs: 3, Bind: bindListAgg,
-		Doc:     "The values joined into one text, in no set order.",
-		Example: Example{"listAgg(s, '-')", "c-a-a-b"},
+		Names: []string{"listAgg", "stringAgg", "groupConcat"}, Signature: "x[, separator[, distinct]]", Ordered: true, MinArgs: 1, MaxArgs: 3, Bind: bindListAgg,
+		Doc:     "The values joined into one text, by commas unless a separator is given.",
+		Example: Example{"string_agg(s, '-' ORDER BY n DESC)", "a-a-c-b"},
 	})
 }
 
-func bindArrayAgg(args []Arg) (*Func, error) {
-	t, err := args[1].typeName()
-	if err != nil {
-		return nil, err
+func bindArrayAgg(args []Arg) (f *Func, err error) {
+	t := args[0].Type
+	if len(args) > 1 {
+		if t, err = args[1].typeName(); err != nil {
+			return nil, err
+		}
 	}
-	return newList(args, Shape{t, true}, func(l *list, dst *vector.Vector) error {
+	f, err = newList(args, Shape{t, true}, func(l *list, dst *vector.Vector) error {
 		l.Partials(vector.Batch{dst})
 		return nil
 	})
+	f.KeepsNulls = len(args) == 1
+	return f, err
 }
 
 // maxJoined is the limit on the bytes of all the texts that one listAgg answers with.
 const maxJoined = 256 << 20
 
 func bindListAgg(args []Arg) (*Func, error) {
+	if len(args) == 1 {
+		args = []Arg{args[0], Constant(format.Value{Type: format.String, Text: ","})}
+	}
 	separator, err := args[1].constant("separator", format.String)
 	if err != nil {
 		return nil, err

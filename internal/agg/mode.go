@@ -16,7 +16,7 @@ import (
 func init() {
 	register(Definition{
 		Names: []string{"mode"}, Signature: "x[, ties]", MinArgs: 1, MaxArgs: 2, Example: Example{"mode(n)", "2"},
-		Doc:       "The most frequent value. Of several, the 'MIN' (by default), the 'MAX' or, as a DOUBLE, the 'AVG'.",
+		Doc:       "The most frequent value. Of several, the 'MIN' (by default), the 'MAX' or, as a DOUBLE, the 'AVG'. Also written `mode() WITHIN GROUP (ORDER BY x)`.",
 		Bind:      func(args []Arg) (*Func, error) { return bindMode(args, false) },
 		BindExact: func(args []Arg, _ expr.Width) (*Func, error) { return bindMode(args, true) },
 	})

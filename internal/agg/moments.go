@@ -30,6 +30,18 @@ func init() {
 		func(m moments) float64 { return root(m.sample()) })
 	define("covarPop", "x, y", "The covariance of a population.", Example{"covarPop(n, -n)", "-2.25"}, 0, spread, moments.population)
 	define("covarSamp", "x, y", "The covariance of a sample of at least two rows.", Example{"covarSamp(n, -n)", "-3.0"}, 2, spread, moments.sample)
+	pair := func(name, signature, doc string, example Example, finish func(moments) float64) {
+		register(Definition{
+			Names: []string{name}, Signature: signature, MinArgs: 2, MaxArgs: 2, ShowsArguments: true, Doc: doc, Example: example,
+			Bind: ofMoments(2, 2, (*moments).mergePair, finish),
+		})
+	}
+	pair("corr", "x, y", "Pearson's correlation. NaN if either is constant.", Example{"corr(n, -n)", "-1.0"},
+		func(m moments) float64 { return m.m2 / (math.Sqrt(m.m3) * math.Sqrt(m.m4)) })
+	pair("regrSlope", "y, x", "The slope of the line of least squares.", Example{"regr_slope(2 * n + 1, n)", "2.0"},
+		func(m moments) float64 { return m.m2 / m.m4 })
+	pair("regrIntercept", "y, x", "Where that line crosses x = 0.", Example{"regr_intercept(2 * n + 1, n)", "1.0"},
+		func(m moments) float64 { return m.meanX - m.meanY*m.m2/m.m4 })
 	define("skewness", "x", "The skewness of a sample of at least three rows.", Example{"skewness(n)", "1.539600717839002"}, 3, shape, moments.skewness)
 	define("kurtosis", "x", "The excess kurtosis of a sample of at least four rows.", Example{"kurtosis(n)", "2.888888888888889"}, 4, shape, moments.kurtosis)
 }
@@ -53,6 +65,14 @@ func (m *moments) mergeSpread(o moments) {
 	m.meanX += dx * share
 	m.meanY += dy * share
 	m.n += o.n
+}
+
+// mergePair keeps the squared distances of the first input in m3, and those of the second in m4.
+func (m *moments) mergePair(o moments) {
+	dx, dy, weight := o.meanX-m.meanX, o.meanY-m.meanY, m.n*o.n/(m.n+o.n)
+	m.m3 += o.m3 + weight*dx*dx
+	m.m4 += o.m4 + weight*dy*dy
+	m.mergeSpread(o)
 }
 
 func (m *moments) mergeShape(o moments) {

@@ -24,6 +24,12 @@ type Definition struct {
 	MinArgs, MaxArgs int
 	// Percent marks a function whose second argument may stand in its name instead: percentile95(x).
 	Percent bool
+	// Ordered marks a function whose answer depends on the order of its rows.
+	Ordered bool
+	// BindSorted, if set, binds a call with ORDER BY in a way that need not keep every row.
+	BindSorted func(args []Arg, order []SortKey) *Func
+	// ShowsArguments has a column that is named after a call show all the arguments. Pinot's functions show one.
+	ShowsArguments bool
 	// Bind gives Pinot's form of the function. BindExact, if set, gives the form with exact numbers, or nil if that
 	// is the same for these arguments.
 	Bind      func(args []Arg) (*Func, error)
@@ -99,6 +105,21 @@ func Exists(name string) bool {
 	return d != nil
 }
 
+// MainName returns the first name of the function that name means, spelled as that is.
+func MainName(name string) string {
+	d, _ := lookUp(name)
+	if d == nil {
+		return name
+	}
+	return strings.ToLower(d.Names[0])
+}
+
+// ShowsArguments reports what the Definition with a name says.
+func ShowsArguments(name string) bool {
+	d, _ := lookUp(name)
+	return d != nil && d.ShowsArguments
+}
+
 // Bind checks a call. COUNT(*) has no arguments.
 func Bind(name string, args []Arg, scope expr.Scope) (*Func, error) {
 	d, percent := lookUp(name)
@@ -111,11 +132,14 @@ func Bind(name string, args []Arg, scope expr.Scope) (*Func, error) {
 	if len(args) < d.MinArgs || len(args) > d.MaxArgs {
 		return nil, fmt.Errorf("wrong number of arguments: write %s(%s)", d.Names[0], d.Signature)
 	}
+	if adds := d.Names[0] == "sum" || d.Names[0] == "distinctSum"; adds && args[0].Type.IsTime() && scope.Dialect.TypedTimes {
+		return nil, fmt.Errorf("a %s cannot be summed: sum EXTRACT(EPOCH FROM x), or the differences between times", args[0].Type)
+	}
 	f, err := d.bind(args, scope)
 	if err != nil {
 		return nil, fmt.Errorf("%s(%s): %w", d.Names[0], d.Signature, err)
 	}
-	if f.Inputs > 1 && slices.ContainsFunc(args[:f.Inputs], func(a Arg) bool { return a.Multi }) {
+	if (f.Inputs > 1 || f.KeepsNulls) && slices.ContainsFunc(args[:f.Inputs], func(a Arg) bool { return a.Multi }) {
 		return nil, fmt.Errorf("%s takes no multi-value argument", d.Names[0])
 	}
 	return inDialect(f, d.Names[0], args, scope.Dialect), nil

@@ -19,7 +19,7 @@ func init() {
 		Example: Example{"distinctCountHLL(s)", "3"},
 	})
 	register(Definition{
-		Names: []string{"distinctCountHLLPlus"}, Signature: "x[, precision[, sparse]]", MinArgs: 1, MaxArgs: 3, Bind: ofHLL(14),
+		Names: []string{"distinctCountHLLPlus", "approxCountDistinct"}, Signature: "x[, precision[, sparse]]", MinArgs: 1, MaxArgs: 3, Bind: ofHLL(14),
 		Doc:     "The same, by default with a precision of 14: 0.8%.",
 		Example: Example{"distinctCountHLLPlus(s)", "3"},
 	})

@@ -20,7 +20,7 @@ func init() {
 		Bind:      ofNumbers("sum", func() State { return new(sum) }, format.Double),
 	})
 	register(Definition{
-		Names: []string{"avg"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"avg(n)", "2.5"},
+		Names: []string{"avg", "mean"}, Signature: "x", MinArgs: 1, MaxArgs: 1, Example: Example{"avg(n)", "2.5"},
 		Doc:       "The mean, as a DOUBLE.",
 		BindExact: bindExactMean,
 		Bind:      ofNumbers("avg", func() State { return new(average) }, format.Double, format.Long),

@@ -55,5 +55,5 @@ func collect(dst, src *vector.Vector, owners []int64, n int) {
 		ends[g]++
 	}
 	dst.Take(src, order)
-	dst.Multi, dst.Ends = true, ends
+	dst.Multi, dst.Ends, dst.NullElements, dst.Nulls = true, ends, dst.Nulls, nil
 }

@@ -16,7 +16,7 @@ func init() {
 		Names: []string{"distinctCountRawThetaSketch"}, Signature: "x[, settings]", MinArgs: 1, MaxArgs: 2, Bind: bindTheta,
 		Doc: "A sketch of the distinct values, as base64 text, for thetaSketchUnion and its like. It is exact up to " +
 			"'nominalEntries=4096' values. Its bytes are not those of Apache DataSketches.",
-		Example: Example{"distinctCountRawThetaSketch(1)", "?"},
+		Example: Example{"distinctCountRawThetaSketch(NULL)", "Z210aGV0YTEAEAAAAAAAAP//////////"},
 	})
 }
 

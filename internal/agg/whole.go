@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
@@ -15,10 +16,10 @@ import (
 func init() {
 	whole := func(name, doc string, example Example, t format.Type, start int64, step func(a, b int64) (int64, error)) {
 		register(Definition{
-			Names: []string{name}, Signature: "x", MinArgs: 1, MaxArgs: 1, Doc: doc, Example: example,
+			Names: strings.Fields(name), Signature: "x", MinArgs: 1, MaxArgs: 1, Doc: doc, Example: example,
 			Bind: func(args []Arg) (*Func, error) {
 				return &Func{
-					Result: Shape{Type: t}, Partials: []Shape{{Type: t}}, Inputs: 1, IgnoresRepeats: name != "sumLong",
+					Result: Shape{Type: t}, Partials: []Shape{{Type: t}}, Inputs: 1, IgnoresRepeats: name != "sumLong" && name != "bitXor",
 					NewState: func() State { return &fold{valueType: t, start: start, step: step} },
 				}, args[0].checkNumeric()
 			},
@@ -29,8 +30,25 @@ func init() {
 	whole("sumLong", "The exact sum, as a LONG. Overflow is an error.", Example{"sumLong(n)", "10"}, format.Long, 0, addLongs)
 	whole("minLong", "The smallest, as a LONG.", Example{"minLong(n)", "1"}, format.Long, math.MaxInt64, least)
 	whole("maxLong", "The largest, as a LONG.", Example{"maxLong(n)", "5"}, format.Long, math.MinInt64, greatest)
-	whole("boolAnd", "Whether all are true.", Example{"boolAnd(n > 1)", "false"}, format.Boolean, 1, least)
+	whole("boolAnd every", "Whether all are true.", Example{"boolAnd(n > 1)", "false"}, format.Boolean, 1, least)
 	whole("boolOr", "Whether any is true.", Example{"boolOr(n > 1)", "true"}, format.Boolean, 0, greatest)
+	whole("bitAnd", "The bits that all have.", Example{"bit_and(n | 8)", "8"}, format.Long, -1, func(a, b int64) (int64, error) { return a & b, nil })
+	whole("bitOr", "The bits that any has.", Example{"bit_or(n)", "7"}, format.Long, 0, func(a, b int64) (int64, error) { return a | b, nil })
+	whole("bitXor", "The bits that an odd number have.", Example{"bit_xor(n)", "4"}, format.Long, 0, func(a, b int64) (int64, error) { return a ^ b, nil })
+	register(Definition{
+		Names: []string{"countIf"}, Signature: "condition", MinArgs: 1, MaxArgs: 1, Bind: bindCountIf,
+		Doc: "The number of rows for which a condition is true.", Example: Example{"count_if(n > 1)", "3"},
+	})
+}
+
+func bindCountIf(args []Arg) (*Func, error) {
+	if args[0].Type != format.Boolean {
+		return nil, errors.New("the argument must be a condition")
+	}
+	return &Func{
+		Result: long, Partials: []Shape{long}, Inputs: 1, Counts: true,
+		NewState: func() State { return &fold{valueType: format.Long, step: addLongs} },
+	}, nil
 }
 
 func addLongs(a, b int64) (int64, error) {

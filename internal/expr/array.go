@@ -9,8 +9,8 @@ import (
 
 func init() {
 	register("Arrays", Function{
-		Signature: "arrayValueConstructor([x, ...])", Aliases: []string{"array"}, Returns: "array", bind: bindArray,
-		Doc:      "`ARRAY[x, ...]`.",
+		Signature: "arrayValueConstructor([x, ...])", Aliases: []string{"array", "list_value"}, Returns: "array", bind: bindArray,
+		Doc:      "`ARRAY[x, ...]` or `[x, ...]`.",
 		Examples: []Example{{"ARRAY[1, NULL, 2.5]", "[1.0, null, 2.5]"}},
 	}, Function{
 		Signature: "arrayLength(array)", Aliases: []string{"cardinality"}, Returns: "INT", bind: bindArrayLength,
@@ -25,7 +25,7 @@ func init() {
 		Doc:      "The elements that are among the constants. As a group key, it leaves the other elements out.",
 		Examples: []Example{{"valueIn(ARRAY[3, 2, 1], 1, 3)", "[3, 1]"}},
 	}, Function{
-		Signature: "arrayContains(array, value)", Aliases: typed("arrayContains"), Returns: "BOOLEAN", bind: bindArrayContains,
+		Signature: "arrayContains(array, value)", Aliases: append(typed("arrayContains"), "list_contains", "list_has"), Returns: "BOOLEAN", bind: bindArrayContains,
 		Doc:      "Whether an element equals the value.",
 		Examples: []Example{{"arrayContainsString(ARRAY['a', 'b'], 'b')", "true"}},
 	}, Function{
@@ -33,7 +33,7 @@ func init() {
 		Doc:      "Where the value first is, **from 0**, or -1.",
 		Examples: []Example{{"arrayIndexOfInt(ARRAY[5, 6], 6)", "1"}},
 	}, Function{
-		Signature: "arrayElementAt(array, position)", Aliases: typed("arrayElementAt"), Returns: "element", bind: bindElementAt,
+		Signature: "arrayElementAt(array, position)", Aliases: append(typed("arrayElementAt"), "list_extract"), Returns: "element", bind: bindElementAt,
 		Doc:      "An element, **from 1**. Null past either end.",
 		Examples: []Example{{"arrayElementAtInt(ARRAY[5, 6], 1)", "5"}, {"arrayElementAtInt(ARRAY[5, 6], 3)", "null"}},
 	}, Function{
@@ -45,20 +45,20 @@ func init() {
 		Doc:      "The elements, joined.",
 		Examples: []Example{{"arrayToString(ARRAY[1, 2], '+')", "1+2"}},
 	}, Function{
-		Signature: "arraySum(array)", Returns: "as sum", bind: bindArraySum,
+		Signature: "arraySum(array)", Aliases: []string{"list_sum"}, Returns: "as sum", bind: bindArraySum,
 		Doc:      "The sum of the elements.",
 		Examples: []Example{{"arraySum(ARRAY[1, 2])", "3"}},
 	}, Function{
-		Signature: "arrayAverage(array)", Returns: "DOUBLE",
+		Signature: "arrayAverage(array)", Aliases: []string{"list_avg"}, Returns: "DOUBLE",
 		bind:     ofNumbers(func(sum, count float64) float64 { return sum / count }),
 		Doc:      "The mean of the elements.",
 		Examples: []Example{{"arrayAverage(ARRAY[1, 2])", "1.5"}},
 	}, Function{
-		Signature: "arrayMin(array)", Returns: "element", bind: extremeElement(-1),
+		Signature: "arrayMin(array)", Aliases: []string{"list_min"}, Returns: "element", bind: extremeElement(-1),
 		Doc:      "The smallest element.",
 		Examples: []Example{{"arrayMin(ARRAY[2, 1])", "1"}},
 	}, Function{
-		Signature: "arrayMax(array)", Returns: "element", bind: extremeElement(+1),
+		Signature: "arrayMax(array)", Aliases: []string{"list_max"}, Returns: "element", bind: extremeElement(+1),
 		Doc:      "The largest element.",
 		Examples: []Example{{"arrayMax(ARRAY['a', 'b'])", "b"}},
 	})

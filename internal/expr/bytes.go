@@ -16,13 +16,13 @@ import (
 func init() {
 	digest := func(name, algorithm string, newHash func() hash.Hash, start string) Function {
 		return Function{
-			Signature: name + "(bytes)", Returns: "STRING", Doc: "The " + algorithm + " digest, in hexadecimal.",
-			bind: digestBy(newHash), Examples: []Example{{"left(" + name + "(toUtf8('abc')), 8)", start}},
+			Signature: name + "(bytes)", Returns: "STRING", Doc: "The " + algorithm + " digest of bytes or of a text, in hexadecimal.",
+			bind: digestBy(newHash), Examples: []Example{{"left(" + name + "('abc'), 8)", start}},
 		}
 	}
 	register("Bytes", Function{
 		Signature: "toUtf8(s)", Returns: "BYTES", bind: reinterpret(format.String, format.Bytes),
-		Doc:      "The bytes of a text. Anywhere else, a text that stands for bytes is read as hexadecimal.",
+		Doc:      "The bytes of a text. A cast reads a text as hexadecimal, and so do the digests in Pinot's dialect.",
 		Examples: []Example{{"toUtf8('ü')", "c3bc"}},
 	}, Function{
 		Signature: "fromUtf8(bytes)", Returns: "STRING", bind: reinterpret(format.Bytes, format.String),
@@ -41,6 +41,7 @@ func init() {
 		digest("sha", "SHA-1", sha1.New, "a9993e36"),
 		digest("sha256", "SHA-256", sha256.New, "ba7816bf"),
 		digest("sha512", "SHA-512", sha512.New, "ddaf35a1"),
+		rowKeyFunction,
 	)
 }
 
@@ -70,6 +71,10 @@ func digestBy(newHash func() hash.Hash) func(*call) *Expr {
 		sum []byte
 	}
 	return func(c *call) *Expr {
+		held := format.Bytes
+		if c.scope.Dialect.StandardNames && isText(c.args[0].Type) {
+			held = format.String
+		}
 		return perRow(format.String, func(r *row) string {
 			h := stateOf[hasher](r)
 			if h.Hash == nil {
@@ -79,6 +84,6 @@ func digestBy(newHash func() hash.Hash) func(*call) *Expr {
 			h.Write(r.bytes(0))
 			h.sum = h.Sum(h.sum[:0])
 			return r.keep(hex.AppendEncode(r.buffer(), h.sum))
-		}, c.as(0, format.Bytes))
+		}, c.as(0, held))
 	}
 }

@@ -21,6 +21,10 @@ func init() {
 			{"CAST('2024-02-29' AS TIMESTAMP)", "2024-02-29 00:00:00.0"},
 			{"CAST(15e6 AS VARCHAR)", "1.5E7"},
 		},
+	}, Function{
+		Signature: "tryCast(x, type[, precision[, scale]])", Returns: "type", bind: bindTryCast,
+		Doc:      "`TRY_CAST(x AS type)`: null for a value that CAST refuses.",
+		Examples: []Example{{"TRY_CAST('x' AS INT)", "null"}, {"TRY_CAST('7' AS INT)", "7"}},
 	})
 }
 

@@ -16,9 +16,14 @@ func init() {
 			"Without ELSE the rest is null: 0 or empty text if null handling is off.",
 		Examples: []Example{{"CASE 2 WHEN 1 THEN CAST('x' AS INT) WHEN 2 THEN 0.5 END", "0.5"}},
 	}, Function{
-		Signature: "coalesce(x, ...)", Returns: "as x", bind: bindCoalesce,
+		Signature: "coalesce(x, ...)", Aliases: []string{"ifNull", "nvl"}, Returns: "as x", bind: bindCoalesce,
 		Doc:      "The first argument that is not null. Sees a column's nulls even without null handling.",
 		Examples: []Example{{"coalesce(NULL, 2, 3)", "2"}},
+	}, Function{
+		Signature: "if(condition, a, b)", Aliases: []string{"iif"}, Returns: "as a and b",
+		bind:     definedAs("CASE WHEN a THEN b ELSE c END"),
+		Doc:      "a if the condition is true, and otherwise b.",
+		Examples: []Example{{"if(NULL, 'a', 'b')", "b"}},
 	}, Function{
 		Signature: "nullIf(a, b)", Returns: "as a", bind: bindNullIf,
 		Doc:      "Null if `a = b`, and otherwise a.",

@@ -27,6 +27,11 @@ func init() {
 		unary("asin", math.Asin, "The arcsine.", "1", "1.5707963267948966"),
 		unary("acos", math.Acos, "The arccosine.", "1", "0.0"),
 		unary("atan", math.Atan, "The arctangent.", "0", "0.0"),
+		unary("cot", func(x float64) float64 { return 1 / math.Tan(x) }, "The cotangent.", "0", "Infinity"),
+		unary("sinh", math.Sinh, "The hyperbolic sine.", "0", "0.0"),
+		unary("cosh", math.Cosh, "The hyperbolic cosine.", "0", "1.0"),
+		unary("tanh", math.Tanh, "The hyperbolic tangent.", "0", "0.0"),
+		unary("cbrt", math.Cbrt, "The cube root.", "-27", "-3.0"),
 		unary("degrees", func(x float64) float64 { return x * (180 / math.Pi) }, "Radians as degrees.", "acos(-1)", "180.0"),
 		unary("radians", func(x float64) float64 { return x * (math.Pi / 180) }, "Degrees as radians.", "180", "3.141592653589793"),
 		Function{
@@ -35,8 +40,26 @@ func init() {
 			Examples: []Example{{"atan2(0, 1)", "0.0"}},
 		}, Function{
 			Signature: "power(x, exponent)", Aliases: []string{"pow"}, Returns: "DOUBLE", bind: ofTwoDoubles(math.Pow),
-			Doc:      "x to a power.",
+			Doc:      "x to a power, also written `x ^ exponent`.",
 			Examples: []Example{{"power(2, 10)", "1024.0"}},
+		}, Function{
+			Signature: "isNaN(x)", Returns: "BOOLEAN", bind: definedAs("a::DOUBLE = 'NaN'::DOUBLE"),
+			Doc:      "Whether x is NaN.",
+			Examples: []Example{{"isNaN(sqrt(-1))", "true"}},
+		}, Function{
+			Signature: "isInf(x)", Aliases: []string{"isInfinite"}, Returns: "BOOLEAN",
+			bind:     definedAs("abs(a::DOUBLE) = 'Infinity'::DOUBLE"),
+			Doc:      "Whether x is either infinity.",
+			Examples: []Example{{"isInf(ln(0))", "true"}},
+		}, Function{
+			Signature: "isFinite(x)", Returns: "BOOLEAN", bind: definedAs("abs(a::DOUBLE) < 'Infinity'::DOUBLE"),
+			Doc:      "Whether x is neither.",
+			Examples: []Example{{"isFinite(sqrt(-1))", "false"}},
+		}, Function{
+			Signature: "width_bucket(x, low, high, n)", Returns: "LONG",
+			bind:     definedAs("CASE WHEN (a - b) / (c - b) < 0 THEN 0 WHEN (a - b) / (c - b) >= 1 THEN d + 1 ELSE floor(d * (a - b) / (c - b))::BIGINT + 1 END"),
+			Doc:      "Which of n equal ranges from low to high x is in, from 1. Outside them, 0 or n + 1.",
+			Examples: []Example{{"width_bucket(35, 0, 100, 10)", "4"}},
 		}, Function{
 			Signature: "pi()", Returns: "DOUBLE", bind: func(*call) *Expr { return Constant(doubleValue(math.Pi)) },
 			Doc:      "Half a turn, in radians.",

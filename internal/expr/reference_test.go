@@ -32,6 +32,9 @@ rows, and holds at most %d operations.
 
 Each accepts ~FILTER (WHERE ...)~ and skips nulls under null handling, where all but the counts give null for no rows.
 Those of one column also take a multi-value one, element by element, and may then be written with ~MV~ at the end.
+Each accepts ~DISTINCT~, and ~COUNT~ does over several values: ~COUNT(DISTINCT a, b)~ leaves out rows with a null, and
+~COUNT(DISTINCT (a, b))~ does not. ~arrayAgg~ and ~listAgg~ keep no set order unless they are given one, as in
+~array_agg(x ORDER BY y)~ or ~listagg(x, ',') WITHIN GROUP (ORDER BY y)~.
 The examples read the rows %s.
 
 | Function | Meaning | Example |
@@ -40,8 +43,8 @@ The examples read the rows %s.
 
 // familyOrder puts the families that are looked up most at the top. Others follow.
 var familyOrder = []string{
-	"Times", "Time buckets", "Epoch times", "Calendar fields", "Times as text", "Conversion", "Choice", "Arithmetic", "Mathematics",
-	"Parts of text", "Building text", "Patterns", "Search", "JSON", "Arrays", "Bytes", "Points",
+	"Times", "Time buckets", "Epoch times", "Calendar fields", "Dates", "Times as text", "Time formats", "Conversion", "Choice", "Arithmetic", "Mathematics", "Whole numbers",
+	"Parts of text", "Building text", "More text", "Patterns", "Matches", "Search", "JSON", "Arrays", "Lists", "Bytes", "Points",
 }
 
 func writeRow(page *strings.Builder, cells ...string) {

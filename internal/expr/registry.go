@@ -92,12 +92,7 @@ type UnknownFunctionError struct {
 
 // counterparts holds what to write for common functions of other databases, whose nearest names would mislead.
 var counterparts = map[string]string{
-	"median": "percentile(x, 50)", "quantile": "percentile(x, 95)", "ifnull": "coalesce(x, y)", "nvl": "coalesce(x, y)",
-	"if": "CASE WHEN c THEN x ELSE y END", "iif": "CASE WHEN c THEN x ELSE y END", "countif": "COUNT(*) FILTER (WHERE c)",
-	"sumif": "SUM(x) FILTER (WHERE c)", "approxcountdistinct": "distinctCountHLLPlus(x)", "uniq": "distinctCountHLLPlus(x)",
-	"date": "CAST(x AS DATE)", "tochar": "toDateTime(x, 'yyyy-MM-dd')",
-	"strftime": "toDateTime(x, 'yyyy-MM-dd')", "dateformat": "toDateTime(x, 'yyyy-MM-dd')", "stringagg": "listAgg(x, ',')",
-	"groupconcat": "listAgg(x, ',')",
+	"sumif": "SUM(x) FILTER (WHERE c)", "uniq": "distinctCountHLLPlus(x)", "dateformat": "strftime(x, '%Y-%m-%d')",
 }
 
 func (e *UnknownFunctionError) Error() string {

@@ -162,6 +162,9 @@ const (
 type Item struct {
 	Expr  *Expr
 	Alias string
+	// Exclude and Replace change the columns that a * stands for. A replacement's alias names its column.
+	Exclude []string
+	Replace []Item
 }
 
 // Order is one key of ORDER BY.

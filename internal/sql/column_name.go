@@ -54,7 +54,7 @@ func (n *namer) expr(e *Expr) {
 }
 
 func (n *namer) call(e *Expr) {
-	if e.Modifiers != nil || e.Name == Exists || e.Name == Any || e.Name == Row { // which Pinot has no name for
+	if e.Modifiers != nil || e.Distinct || e.Name == Exists || e.Name == Any || e.Name == Row { // which Pinot has no name for
 		n.printer.expr(e)
 		return
 	}

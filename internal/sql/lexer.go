@@ -66,7 +66,9 @@ func (l *lexer) next() token {
 		t.kind, t.text = stringToken, unescape(l.quoted("string"), t.pos)
 	case isDigit(rest[0]) || rest[0] == '.' && len(rest) > 1 && isDigit(rest[1]):
 		t.kind, t.text = numberToken, l.advance(numberLength(rest))
-		if wordLength(rest[len(t.text):]) > 0 {
+		after := rest[len(t.text):]
+		word := after[:wordLength(after)]
+		if word != "" && !among(reservedWords, word) && !strings.EqualFold(word, "group") {
 			fail(t.pos, "malformed number: a name that starts with a digit needs double quotes")
 		}
 	default:
@@ -187,8 +189,11 @@ func wordLength(s string) int {
 }
 
 func symbolLength(s string) int {
+	if strings.HasPrefix(s, "!~*") {
+		return 3
+	}
 	switch s[:min(2, len(s))] {
-	case "<=", ">=", "<>", "!=", "||", "::":
+	case "<=", ">=", "<>", "!=", "==", "||", "::", "~*", "!~", "//", "<<", ">>":
 		return 2
 	}
 	_, size := utf8.DecodeRuneInString(s)
@@ -197,11 +202,11 @@ func symbolLength(s string) int {
 
 // reservedWords cannot be bare names. They are as few as the grammar allows, so that columns called time,
 // date, value or user need no quotes.
-var reservedWords = wordSet(`and as between by case cast cross distinct else except false from full having in inner intersect
+var reservedWords = wordSet(`and as between case cast cross distinct else except false from full having in inner intersect
 	is join like limit natural not null on or select then true union when where with`)
 
 // clauseWords may name columns, but are not taken for an alias that has no AS.
-var clauseWords = wordSet(`all asc desc end escape fetch filter group left nulls offset option order over qualify right set using window`)
+var clauseWords = wordSet(`all asc by desc end escape fetch filter group left nulls offset option order over qualify right set using window`)
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}

@@ -102,6 +102,11 @@ func (p *parser) castTo(x *Expr, pos Pos) *Expr {
 		p.expect(")")
 	}
 	name = t.String()
+	if p.at("[") && p.peek().is("]") {
+		p.next()
+		p.next()
+		array = true
+	}
 	if p.take("ARRAY") || array {
 		name += "_ARRAY"
 	}

@@ -18,6 +18,7 @@ const (
 	concatLevel
 	sumLevel
 	productLevel
+	powerLevel
 	signLevel
 )
 
@@ -26,7 +27,7 @@ const (
 func (p *parser) infix() (string, precedence) {
 	if p.token.kind == symbolToken {
 		switch p.token.text {
-		case "=":
+		case "=", "==":
 			return Equal, comparisonLevel
 		case "!=", "<>":
 			return NotEqual, comparisonLevel
@@ -53,6 +54,20 @@ func (p *parser) infix() (string, precedence) {
 			return Divide, productLevel
 		case "%":
 			return Modulo, productLevel
+		case "//":
+			return "quotient", productLevel
+		case "^":
+			return "power", powerLevel
+		case "&":
+			return "bitwiseand", concatLevel
+		case "|":
+			return "bitwiseor", concatLevel
+		case "<<":
+			return "shiftleft", concatLevel
+		case ">>":
+			return "shiftright", concatLevel
+		case "~", "~*", "!~", "!~*":
+			return "", comparisonLevel
 		}
 	}
 	switch {
@@ -61,7 +76,7 @@ func (p *parser) infix() (string, precedence) {
 		return And, andLevel
 	case p.at("OR"):
 		return Or, orLevel
-	case p.at("IS"), p.at("NOT"), p.at("IN"), p.at("BETWEEN"), p.at("LIKE"), p.at("ILIKE"):
+	case p.at("IS"), p.at("NOT"), p.at("IN"), p.at("BETWEEN"), p.at("LIKE"), p.at("ILIKE"), p.at("SIMILAR") && p.peek().is("TO"):
 		return "", comparisonLevel
 	}
 	return "", loosest
@@ -171,15 +186,29 @@ func (p *parser) predicate(x *Expr) *Expr {
 	case p.take("BETWEEN"):
 		e = p.between(x, pos)
 	case p.at("LIKE"), p.at("ILIKE"):
-		e = p.call(FunctionName(p.next().text), pos, x, p.above(comparisonLevel))
-		if p.take("ESCAPE") {
-			e.Args = append(e.Args, p.above(comparisonLevel))
+		e = p.like(FunctionName(p.next().text), x, pos)
+	case p.take("SIMILAR"):
+		p.expect("TO")
+		e = p.like("similarto", x, pos)
+	case !negated && p.token.kind == symbolToken:
+		operator := p.next().text
+		e, negated = p.call("regexplike", pos, x, p.above(comparisonLevel)), operator[0] == '!'
+		if strings.HasSuffix(operator, "*") {
+			e.Args = append(e.Args, p.text(pos, "i"))
 		}
 	default:
 		p.expected("IN, BETWEEN or LIKE")
 	}
 	if negated {
 		return p.call(Not, pos, e)
+	}
+	return e
+}
+
+func (p *parser) like(name string, x *Expr, pos Pos) *Expr {
+	e := p.call(name, pos, x, p.above(comparisonLevel))
+	if p.take("ESCAPE") {
+		e.Args = append(e.Args, p.above(comparisonLevel))
 	}
 	return e
 }
@@ -304,25 +333,36 @@ func (p *parser) primary() *Expr {
 		return p.caseBody(t.pos)
 	case p.take("CAST"):
 		return p.castBody(t.pos)
+	case p.take("["):
+		return p.array(t.pos)
 	case !p.atName():
 		p.expected("an expression")
 	}
 	p.next()
 	switch {
+	case t.is("TRY_CAST") && p.at("("):
+		e := p.castBody(t.pos)
+		e.Name = "trycast"
+		return e
 	case p.take("("):
 		return p.function(t)
 	case t.is("ARRAY") && p.take("["):
-		e := p.call(Array, t.pos)
-		if !p.at("]") {
-			e.Args = list(p, p.expr)
-		}
-		p.expect("]")
-		return e
+		return p.array(t.pos)
 	}
 	if e := p.timeSyntax(t); e != nil {
 		return e
 	}
 	return p.column(t)
+}
+
+// array reads a list of elements, from after its opening bracket.
+func (p *parser) array(pos Pos) *Expr {
+	e := p.call(Array, pos)
+	if !p.at("]") {
+		e.Args = list(p, p.expr)
+	}
+	p.expect("]")
+	return e
 }
 
 // column reads the rest of a name. All before its last dot is the qualifier.

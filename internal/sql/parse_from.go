@@ -1,5 +1,11 @@
 package sql
 
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
 // from reads the items of FROM, which commas join loosest.
 func (p *parser) from() *From {
 	from := p.joins(p.fromItem())
@@ -80,10 +86,11 @@ func (p *parser) fromItem() *From {
 	defer p.ascend()
 	from := &From{Pos: p.token.pos}
 	p.count(1, from.Pos)
-	if p.at("LATERAL") && (p.peek().is("(") || p.peek().is("UNNEST")) {
+	if p.at("LATERAL") && slices.ContainsFunc([]string{"(", "UNNEST", "GENERATE_SERIES", "RANGE"}, p.peek().is) {
 		p.next()
 		from.Lateral = true
 	}
+	function := "" // that makes the rows, and names them unless an alias does
 	switch {
 	case p.at("("):
 		from = p.enclosedFrom(from)
@@ -92,12 +99,16 @@ func (p *parser) fromItem() *From {
 		}
 	case p.at("UNNEST") && p.peek().is("("):
 		p.unnest(from)
+	case (p.at("GENERATE_SERIES") || p.at("RANGE")) && p.peek().is("("):
+		function = strings.ToLower(p.token.text)
+		from.Unnest = []*Expr{p.primary()}
 	default:
 		from.Table = p.dottedName()
 	}
 	if from.Alias == "" && !p.atJoinWord() {
 		from.Alias = p.alias()
 	}
+	from.Alias = cmp.Or(from.Alias, function)
 	if from.Alias != "" && p.at("(") {
 		from.Columns = p.names()
 	}

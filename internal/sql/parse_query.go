@@ -217,9 +217,39 @@ func (p *parser) branch() *Query {
 
 func (p *parser) item() Item {
 	if p.at("*") {
-		return Item{Expr: p.node(Star, p.next().pos)}
+		return p.star(p.node(Star, p.next().pos))
 	}
-	return Item{Expr: p.expr(), Alias: p.alias()}
+	e := p.expr()
+	if e.Kind == Star {
+		return p.star(e)
+	}
+	return Item{Expr: e, Alias: p.alias()}
+}
+
+// star reads the EXCLUDE and REPLACE that may follow *.
+func (p *parser) star(e *Expr) Item {
+	item := Item{Expr: e}
+	if p.take("EXCLUDE") {
+		item.Exclude = oneOrSeveral(p, p.name)
+	}
+	if p.take("REPLACE") {
+		item.Replace = oneOrSeveral(p, func() Item {
+			replacement := p.expr()
+			p.expect("AS")
+			return Item{Expr: replacement, Alias: p.name()}
+		})
+	}
+	return item
+}
+
+// oneOrSeveral reads an item, or a list of them in parentheses.
+func oneOrSeveral[T any](p *parser, item func() T) []T {
+	if !p.take("(") {
+		return []T{item()}
+	}
+	items := list(p, item)
+	p.expect(")")
+	return items
 }
 
 func (p *parser) alias() string {
@@ -256,6 +286,13 @@ func (p *parser) order() Order {
 func (p *parser) limit(q *Query) {
 	for limited, skipped := false, false; ; {
 		switch {
+		case !limited && p.at("LIMIT") && p.peek().is("ALL"):
+			p.next()
+			p.next()
+			limited = true
+			if !p.rules().AllRows {
+				q.Limit = math.MaxInt32
+			}
 		case !limited && p.take("LIMIT"):
 			q.Limit, limited = p.rowCount(), true
 			if !skipped && p.take(",") {

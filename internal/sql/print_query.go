@@ -69,10 +69,7 @@ func (p *printer) selection(q *Query) {
 		p.enclosedList(q.DistinctOn)
 		p.write(" ")
 	}
-	join(p, "", ", ", q.Select, func(item Item) {
-		p.expr(item.Expr)
-		p.alias(item.Alias)
-	})
+	join(p, "", ", ", q.Select, p.item)
 	if q.From != nil {
 		p.write(" FROM ")
 		p.from(q.From)
@@ -225,4 +222,17 @@ func (p *printer) bound(b Bound) {
 		p.operand(b.Offset)
 	}
 	p.write(boundWords[b.Kind])
+}
+
+func (p *printer) item(item Item) {
+	p.expr(item.Expr)
+	p.alias(item.Alias)
+	if item.Exclude != nil {
+		join(p, " EXCLUDE (", ", ", item.Exclude, p.name)
+		p.write(")")
+	}
+	if item.Replace != nil {
+		join(p, " REPLACE (", ", ", item.Replace, p.item)
+		p.write(")")
+	}
 }

@@ -118,6 +118,9 @@ func (q *Query) Exprs() iter.Seq[*Expr] {
 		}
 		for _, item := range q.Select {
 			offer(item.Expr)
+			for _, replacement := range item.Replace {
+				offer(replacement.Expr)
+			}
 		}
 		offer(q.Where)
 		offer(q.GroupBy...)

@@ -1,0 +1,205 @@
+package expr
+
+import (
+	"slices"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/simd"
+	"github.com/gamaydb/gamay/internal/timefmt"
+)
+
+func init() {
+	register("Lists", Function{
+		Signature: "generate_series(first, last[, step])", Returns: "array", bind: series(true),
+		Doc:      "The whole numbers, or the times by an INTERVAL, from first to last. In FROM it gives a row for each, up to about four million.",
+		Examples: []Example{{"generate_series(1, 7, 3)", "[1, 4, 7]"}, {"generate_series(DATE '2024-01-01', DATE '2024-02-01', INTERVAL 1 MONTH)", "[2024-01-01 00:00:00.0, 2024-02-01 00:00:00.0]"}},
+	}, Function{
+		Signature: "range(first[, end[, step]])", Returns: "array", bind: series(false),
+		Doc:      "The same, without the end. `range(n)` counts from 0.",
+		Examples: []Example{{"range(3)", "[0, 1, 2]"}},
+	}, Function{
+		Signature: "list_position(array, value)", Aliases: []string{"array_position"}, Returns: "INT",
+		bind:     definedAs("nullif(arrayIndexOf(a, b) + 1, 0)::INT"),
+		Doc:      "Where the value first is, from 1, or null.",
+		Examples: []Example{{"list_position([5, 6], 6)", "2"}},
+	}, Function{
+		Signature: "list_slice(array, first, last)", Returns: "array",
+		bind:     definedAs("arraySlice(a, b + if(b < 0, len(a), -1), c + if(c < 0, len(a) + 1, 0))"),
+		Doc:      "The elements from first to last, counted from 1, or from the end if negative.",
+		Examples: []Example{{"list_slice([5, 6, 7], 2, -1)", "[6, 7]"}},
+	}, Function{
+		Signature: "list_sort(array)", Aliases: []string{"array_sort"}, Returns: "array", bind: rearranging(sortValues),
+		Doc:      "The elements in ascending order, with nulls last.",
+		Examples: []Example{{"list_sort([3, NULL, 1])", "[1, 3, null]"}},
+	}, Function{
+		Signature: "list_reverse(array)", Aliases: []string{"array_reverse"}, Returns: "array", bind: rearranging(reverseValues),
+		Doc:      "The elements, last first.",
+		Examples: []Example{{"list_reverse([1, 2])", "[2, 1]"}},
+	}, Function{
+		Signature: "list_distinct(array)", Aliases: []string{"array_distinct"}, Returns: "array", bind: rearranging(distinctValues),
+		Doc:      "The distinct elements that are not null, in ascending order.",
+		Examples: []Example{{"list_distinct([2, 1, 2, NULL])", "[1, 2]"}},
+	}, Function{
+		Signature: "list_concat(a, b, ...)", Aliases: []string{"array_cat", "array_concat"}, Returns: "array", bind: bindListConcat,
+		Doc:      "The elements of each array in turn. A null array adds none.",
+		Examples: []Example{{"list_concat([1], [2, 3])", "[1, 2, 3]"}},
+	}, Function{
+		Signature: "list_append(array, value)", Aliases: []string{"array_append"}, Returns: "array",
+		bind:     definedAs("list_concat(a, [b])"),
+		Doc:      "The array, and then the value.",
+		Examples: []Example{{"list_append([1], 2)", "[1, 2]"}},
+	}, Function{
+		Signature: "list_intersect(a, b)", Aliases: []string{"array_intersect"}, Returns: "array", bind: bindListIntersect,
+		Doc:      "The distinct elements that both have, in ascending order.",
+		Examples: []Example{{"list_intersect([3, 1, 2], [2, 3])", "[2, 3]"}},
+	}, Function{
+		Signature: "list_has_any(a, b)", Aliases: []string{"array_has_any"}, Returns: "BOOLEAN",
+		bind:     definedAs("len(list_intersect(a, b)) > 0"),
+		Doc:      "Whether they share an element.",
+		Examples: []Example{{"list_has_any([1, 2], [2, 3])", "true"}},
+	}, Function{
+		Signature: "list_has_all(a, b)", Aliases: []string{"array_has_all"}, Returns: "BOOLEAN",
+		bind:     definedAs("len(list_intersect(a, b)) = len(list_distinct(b))"),
+		Doc:      "Whether a has every element of b.",
+		Examples: []Example{{"list_has_all([1, 2], [2, 3])", "false"}},
+	})
+}
+
+// values returns the elements of an operand's row, in scratch that lasts until the next row. There may be two operands.
+func (r *row) values(operand int) []format.Value {
+	scratch := &stateOf[[2][]format.Value](r)[operand]
+	*scratch = (*scratch)[:0]
+	for i, to := r.args[operand].Span(r.at); i < to; i++ {
+		*scratch = append(*scratch, r.args[operand].Value(i))
+	}
+	return *scratch
+}
+
+func rearranging(change func([]format.Value) []format.Value) func(*call) *Expr {
+	return func(c *call) *Expr {
+		array := c.multi(0)
+		return arrayPerRow(array.Type, func(r *row) {
+			for _, element := range change(r.values(0)) {
+				r.add(element)
+			}
+		}, array).withFormat(array.timeFormat)
+	}
+}
+
+func sortValues(values []format.Value) []format.Value {
+	slices.SortFunc(values, func(a, b format.Value) int {
+		if a.Null || b.Null {
+			return int(bit(a.Null) - bit(b.Null))
+		}
+		return a.Compare(b)
+	})
+	return values
+}
+
+func reverseValues(values []format.Value) []format.Value {
+	slices.Reverse(values)
+	return values
+}
+
+func distinctValues(values []format.Value) []format.Value {
+	values = slices.DeleteFunc(values, func(v format.Value) bool { return v.Null })
+	return slices.CompactFunc(sortValues(values), func(a, b format.Value) bool { return a.Compare(b) == 0 })
+}
+
+// arrays returns the arguments, which must be arrays, in one type. An empty constant has no say in it.
+func (c *call) arrays() (format.Type, []*Expr) {
+	arrays := slices.Clone(c.args)
+	for i, array := range arrays {
+		elements, fixed := array.Elements()
+		if array.untyped || fixed && !slices.ContainsFunc(elements, func(v format.Value) bool { return !v.Null }) {
+			arrays[i] = Constant(format.Value{Null: true})
+		} else {
+			c.multi(i)
+		}
+	}
+	t, arrays := c.unify(arrays)
+	for i, array := range c.args {
+		if !arrays[i].Multi {
+			arrays[i] = constantArray(t, slices.Repeat([]format.Value{null(t)}, len(array.elements)))
+			arrays[i].value.Null = array.isNull()
+		}
+	}
+	return t, arrays
+}
+
+func bindListConcat(c *call) *Expr {
+	t, arrays := c.arrays()
+	return withOwnNulls(arrayPerRow(t, func(r *row) {
+		for _, array := range r.args {
+			for i, to := array.Span(r.at); i < to && !array.IsNull(r.at); i++ {
+				r.add(array.Value(i))
+			}
+		}
+	}, arrays...))
+}
+
+func bindListIntersect(c *call) *Expr {
+	t, arrays := c.arrays()
+	return arrayPerRow(t, func(r *row) {
+		others := distinctValues(r.values(1))
+		for _, element := range distinctValues(r.values(0)) {
+			if _, found := slices.BinarySearchFunc(others, element, format.Value.Compare); found {
+				r.add(element)
+			}
+		}
+	}, arrays...)
+}
+
+func series(inclusive bool) func(*call) *Expr {
+	return func(c *call) *Expr {
+		if c.has(2) && (c.args[2].Type == format.Interval || isText(c.args[2].Type) && !c.args[2].untyped) {
+			return c.seriesOfTimes(inclusive)
+		}
+		first, end, step := Constant(longValue(0)), c.whole(0), Constant(longValue(1))
+		if c.has(1) {
+			first, end = end, c.whole(1)
+		}
+		if c.has(2) {
+			step = c.whole(2)
+		}
+		return seriesOf(format.Long, inclusive, func(r *row, n int64) (int64, bool) { return operateOnLongs(simd.Add, n, r.int(2)) }, first, end, step)
+	}
+}
+
+// seriesOfTimes adds the step to each time in turn, on the calendar of their zone.
+func (c *call) seriesOfTimes(inclusive bool) *Expr {
+	ends := c.commonTimes([]*Expr{c.asTimestamp(c.typedTime(c.single(0))), c.asTimestamp(c.typedTime(c.single(1)))})
+	step, zone, t := c.spanOf(c.args[2]), c.zoneOf(ends[0]), ends[0].Type
+	if step.factor != nil || step.Micros%1000 != 0 {
+		c.failf("the step must be a constant INTERVAL of whole milliseconds")
+	}
+	later := func(ms int64) int64 { return timefmt.SaturatingAdd(step.AddCalendar(ms, zone), step.Micros/1000) }
+	return seriesOf(t, inclusive, func(_ *row, n int64) (int64, bool) {
+		if t == format.TimestampMicros {
+			return timefmt.InMicros(n, later), true
+		}
+		return later(n), true
+	}, ends...).withFormat(ends[0].timeFormat)
+}
+
+// seriesOf returns a call that goes from its first operand to its second, for as long as there is a next value.
+func seriesOf(t format.Type, inclusive bool, next func(r *row, n int64) (int64, bool), operands ...*Expr) *Expr {
+	e := arrayPerRow(t, func(r *row) {
+		for n, end, more := r.int(0), r.int(1), true; more && r.err == nil; {
+			var following int64
+			following, more = next(r, n)
+			rising := following > n == more // a sum that has overflowed has wrapped around
+			switch {
+			case following == n:
+				r.failf("the step cannot be 0")
+			case n == end && inclusive, n != end && rising == (n < end):
+				r.add(format.Value{Type: t, Int: n})
+			default:
+				return
+			}
+			n = following
+		}
+	}, operands...)
+	e.fallible = true
+	return e
+}
