@@ -261,7 +261,7 @@ func (a *aggregator) readPartials(i int) vector.Batch {
 
 // soleInput returns the stored, single-value column whose every value f takes as it is; or nil.
 func (v *view) soleInput(f *Aggregate) (slot int, col *column) {
-	if f.Filter != nil || len(f.Args) != 1 {
+	if f.Filter != nil || len(f.Args) != 1 || f.KeepsNulls {
 		return 0, nil
 	}
 	slot, bare := f.Args[0].Slot()

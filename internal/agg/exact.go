@@ -104,11 +104,9 @@ func (m *mean) decimals(dst *vector.Vector) error {
 		}
 		count := decimal.NewFromInt(max(n, 1))
 		places := max(meanDigits-int32(sum.NumDigits()-count.NumDigits()), 0) - sum.Exponent()
-		answer, err := expr.ParseText(sum.DivRound(count, places).String(), format.BigDecimal)
-		if err != nil {
+		if err := appendBig(dst, sum.DivRound(count, places)); err != nil {
 			return err
 		}
-		dst.Append(answer)
 	}
 	return nil
 }

@@ -104,14 +104,17 @@ func (p *preciseSum) AddPartials(groups []uint32, partials vector.Batch) error {
 func (p *preciseSum) Result(dst *vector.Vector) error {
 	for g := range p.sums {
 		sum := p.sums[g].total()
+		if excess := int32(sum.NumDigits()) - p.precision; excess > 0 {
+			sum = sum.RoundBank(-sum.Exponent() - excess)
+		}
+		if p.scale != unrounded {
+			sum = sum.RoundBank(p.scale)
+		}
 		if dst.Type == format.BigDecimal {
 			if err := appendBig(dst, sum); err != nil {
 				return err
 			}
 			continue
-		}
-		if excess := int32(sum.NumDigits()) - p.precision; excess > 0 {
-			sum = sum.RoundBank(-sum.Exponent() - excess)
 		}
 		text := sum.String()
 		if p.scale != unrounded {

@@ -142,7 +142,10 @@ func Bind(name string, args []Arg, scope expr.Scope) (*Func, error) {
 	if (f.Inputs > 1 || f.KeepsNulls) && slices.ContainsFunc(args[:f.Inputs], func(a Arg) bool { return a.Multi }) {
 		return nil, fmt.Errorf("%s takes no multi-value argument", d.Names[0])
 	}
-	return inDialect(f, d.Names[0], args, scope.Dialect), nil
+	if d.Names[0] == "percentile" && scope.Dialect.OperandTypes { // Pinot's rank, in the argument's type
+		f, err = bindPercentile(args, f.Result.Type, pinotRank)
+	}
+	return inDialect(f, d.Names[0], args, scope.Dialect), err
 }
 
 // inDialect returns f as the rules of a dialect change it.
@@ -156,6 +159,8 @@ func inDialect(f *Func, name string, args []Arg, rules dialect.Dialect) *Func {
 	case !rules.OperandTypes:
 	case sums && args[0].Type == format.Float, means && args[0].Type == format.BigDecimal:
 		changed.Result.Type = args[0].Type
+	case name == "sumPrecision":
+		changed.Result.Type = format.BigDecimal
 	}
 	return &changed
 }

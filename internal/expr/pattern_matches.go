@@ -17,6 +17,10 @@ func init() {
 		Doc:      "Whether the whole text matches. `s ~ regexp` looks for a match anywhere, `~*` in any case, and `!~` and `!~*` for none.",
 		Examples: []Example{{"regexp_full_match('abc', 'b')", "false"}, {"'abc' ~* 'B'", "true"}},
 	}, Function{
+		Signature: "regexpLikeVar(s, regexp)", Returns: "BOOLEAN", bind: bindRegexpLikeVar,
+		Doc:      "regexpLike, for an expression of up to 1,000 bytes that may differ from row to row.",
+		Examples: []Example{{"regexpLikeVar('abc', 'b+')", "true"}},
+	}, Function{
 		Signature: "regexp_substr(s, regexp)", Returns: "STRING", bind: definedAs("CASE WHEN a ~ b THEN regexp_extract(a, b) END"),
 		Doc:      "The first match, or null.",
 		Examples: []Example{{"regexp_substr('ab', '[0-9]')", "null"}},
@@ -96,4 +100,24 @@ func bindRegexpSplit(c *call) *Expr {
 		}
 		r.add(textValue(text[from:]))
 	}, c.text(0)).weighing(re.states * repeatedSearches)
+}
+
+// maxVaryingRegexp bounds what may have to be compiled for each row.
+const maxVaryingRegexp = 1000
+
+func bindRegexpLikeVar(c *call) *Expr {
+	return tryPerRow(format.Boolean, func(r *row) int64 {
+		latest, source := stateOf[*pattern](r), r.text(1)
+		if len(source) > maxVaryingRegexp {
+			r.failf("the expression exceeds the limit of %d bytes", maxVaryingRegexp)
+			return 0
+		}
+		if *latest == nil || (*latest).String() != source {
+			if *latest, r.err = compilePattern(strings.Clone(source)); r.err != nil {
+				return 0
+			}
+		}
+		r.slow = true // the effort cannot be known beforehand
+		return bit((*latest).first(r.text(0), r.frame.owner) != nil)
+	}, c.text(0), c.text(1))
 }

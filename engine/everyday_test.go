@@ -1,0 +1,56 @@
+package engine
+
+import "testing"
+
+func TestOrderedAggregates(t *testing.T) {
+	market(t).expectEverywhere(t,
+		"SELECT string_agg(name, '-' ORDER BY id DESC), listagg(name, '+') WITHIN GROUP (ORDER BY city NULLS FIRST, name DESC) FROM people",
+		"cy-bob-ann-dee,cy+bob+dee+ann",
+		"SELECT city, array_agg(id ORDER BY name DESC) FROM people GROUP BY city ORDER BY city", "oslo,[2]; rome,[<nil> 1]; <nil>,[3]",
+		"SELECT list_sort(array_agg(city)), array_agg(DISTINCT city ORDER BY city DESC) FROM people", "[oslo rome rome <nil>],[rome oslo <nil>]",
+		"SELECT array_agg(id ORDER BY ts) FILTER (WHERE amount < 4), string_agg(id ORDER BY ts) FILTER (WHERE id < 0) FROM sales", "[13 14 12],<nil>",
+		"SELECT first(id ORDER BY name DESC), last(name ORDER BY id), any_value(id ORDER BY name DESC), first(id ORDER BY name DESC IGNORE NULLS) FROM people",
+		"<nil>,dee,3,3",
+		"SELECT buyer, arg_max(id, amount), arg_min(id, ts) FROM sales WHERE buyer < 3 GROUP BY 1 ORDER BY 1", "1,11,10; 2,12,12",
+		"SELECT percentile_cont(0.125) WITHIN GROUP (ORDER BY ts), percentile_cont(0.125) WITHIN GROUP (ORDER BY ts DESC), median(buyer) FROM sales",
+		"110,175,1.5",
+		"SELECT percentile_disc(0.4) WITHIN GROUP (ORDER BY ts), percentile_disc(0.4) WITHIN GROUP (ORDER BY ts DESC) FROM sales", "120,150",
+		"SELECT mode() WITHIN GROUP (ORDER BY city), mode() WITHIN GROUP (ORDER BY id DESC), SUM(id ORDER BY name) FROM people", "rome,3,6",
+		"SELECT string_agg(name ORDER BY amount) FROM people p JOIN sales s ON p.id = buyer", "bob,ann,ann",
+		"SELECT array_agg(buyer) OVER (ORDER BY id ROWS 1 PRECEDING) FROM sales ORDER BY id DESC LIMIT 2", "[9 <nil>]; [2 9]",
+		"SELECT first(id) FROM people", "700: first(x ORDER BY key): rows have no order…",
+		"SELECT array_agg(DISTINCT id ORDER BY name) FROM people", "700: with DISTINCT…",
+		"SELECT array_agg(id ORDER BY tags) FROM people", "700: arrayagg cannot order multi-value rows…",
+	)
+}
+
+func TestDistinctInAggregates(t *testing.T) {
+	market(t).expectEverywhere(t,
+		"SELECT COUNT(DISTINCT buyer, ts > 0), COUNT(DISTINCT (buyer, ts > 0)), COUNT(DISTINCT buyer, ts) FROM sales", "3,4,4",
+		"SELECT median(DISTINCT buyer), var_pop(DISTINCT buyer % 3), count_if(DISTINCT buyer = 1), string_agg(DISTINCT buyer) FROM sales",
+		"2,0.6666666666666666,1,1,2,9",
+		"SELECT id < 13, covar_pop(DISTINCT buyer, buyer * 2) FROM sales GROUP BY 1 ORDER BY 1", "false,0; true,0.5",
+		"SELECT count_if(id < 0), median(DISTINCT id) FROM sales WHERE id < 0", "0,<nil>",
+		"SELECT SUM(CAST(ts AS TIMESTAMP)) FROM sales", "700: a TIMESTAMP cannot be summed…",
+		"SELECT SUM(DISTINCT DATE '2024-01-01' + id) FROM sales", "700: a DATE cannot be summed…",
+	)
+}
+
+func TestEverydaySyntax(t *testing.T) {
+	market(t).expectEverywhere(t,
+		"SELECT * EXCLUDE (tags, city) REPLACE (upper(name) AS name) FROM people WHERE id = 1", "1,ANN",
+		"SELECT r.* EXCLUDE ts FROM rates r ORDER BY ALL DESC LIMIT ALL OFFSET 2", "1,2; 1,1",
+		"SELECT * EXCLUDE nobody FROM people", "710: unknown column nobody…",
+		"SELECT amount * 2 AS twice, twice + 1 AS id, id FROM sales WHERE id = 10", "10,11,10",
+		"SELECT SUM(amount) AS total, total / COUNT(*) FROM sales", "18,3.6",
+		"SELECT later, 1 AS later", "710: unknown column later…",
+		"SELECT name FROM people WHERE name ~ '^.[eo]' AND name !~* 'B' AND name NOT SIMILAR TO 'a%'", "dee",
+		"SELECT TRY_CAST(if(id = 2, name, id::VARCHAR) AS INT) FROM people ORDER BY name", "1; <nil>; 3; <nil>",
+		"SELECT SUM(n), COUNT(*) FROM generate_series(1, 100) AS g(n)", "5050,100",
+		"SELECT range FROM range(5, 0, -2) ORDER BY 1", "1; 3; 5",
+		"SELECT name, n FROM people, generate_series(2, id) n ORDER BY 1, 2", "bob,2; cy,2; cy,3",
+		"SELECT COUNT(*) FROM generate_series(9223372036854775806, 9223372036854775807)", "2",
+		"SELECT COUNT(*) FROM generate_series(DATE '2024-02-01', DATE '2024-03-01', INTERVAL '1 day')", "30",
+		"SELECT 2 * 3 ^ 2, 7 // 2, 1 | 2 & 6, [1, 2][2]", "18,3,2,2",
+	)
+}
