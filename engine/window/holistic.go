@@ -26,7 +26,7 @@ type holistic struct {
 // holisticMethod returns how to compute an aggregate from a multiset, or nil if it is not one of those.
 func (c *Call) holisticMethod(node *sql.Expr, scope expr.Scope) method {
 	a := c.aggregate
-	if a.Inputs != 1 {
+	if a.Inputs != 1 || node.Distinct {
 		return nil
 	}
 	// Text that spells numbers does not sort as they do.
