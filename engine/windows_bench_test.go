@@ -1,7 +1,11 @@
+//go:build unix
+
 package engine
 
 import (
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/gamaydb/gamay/index"
 )
@@ -22,11 +26,22 @@ func BenchmarkSortsAndWindows(b *testing.B) {
 		{"running distinct", over("COUNT(DISTINCT name) OVER (PARTITION BY small ORDER BY id)")},
 	} {
 		b.Run(query[0], func(b *testing.B) {
+			start := processorTime(b)
 			for b.Loop() {
 				if err := c.ask(query[1]).Err(); err != nil {
 					b.Fatal(err)
 				}
 			}
+			b.ReportMetric(float64((processorTime(b)-start).Milliseconds())/float64(b.N), "cpu-ms/op")
 		})
 	}
+}
+
+// processorTime varies less than the time on the clock, on a machine that is busy.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

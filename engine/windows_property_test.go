@@ -53,6 +53,7 @@ func textOf(n int64) string { return "t" + strconv.FormatInt(n+500, 10) }
 type naiveWindow struct {
 	partitioned, descending, nullsFirst bool
 	unique                              bool // whether id follows the key in ORDER BY
+	exclude                             string
 	unit                                string
 	start, end                          int64 // none is unbounded, and a negative number is PRECEDING
 }
@@ -60,6 +61,7 @@ type naiveWindow struct {
 func randomWindow(r *rand.Rand, reach int64) naiveWindow {
 	w := naiveWindow{partitioned: r.IntN(3) > 0, descending: r.IntN(2) == 0, nullsFirst: r.IntN(2) == 0}
 	w.unit = []string{"ROWS", "RANGE", "GROUPS"}[r.IntN(3)]
+	w.exclude = []string{"NO OTHERS", "NO OTHERS", "NO OTHERS", "CURRENT ROW", "GROUP", "TIES"}[r.IntN(6)]
 	w.unique = w.unit == "ROWS"
 	offset := func() int64 { return []int64{0, r.Int64N(7) - 3, r.Int64N(2*reach) - reach}[r.IntN(3)] }
 	w.start, w.end = offset(), offset()
@@ -86,9 +88,9 @@ func (w naiveWindow) String() string {
 		}
 		return fmt.Sprint(max(n, -n), when(n < 0, " PRECEDING", " FOLLOWING"))
 	}
-	return fmt.Sprintf("%s ORDER BY k %s NULLS %s%s %s BETWEEN %s AND %s", when(w.partitioned, "PARTITION BY part", ""),
+	return fmt.Sprintf("%s ORDER BY k %s NULLS %s%s %s BETWEEN %s AND %s EXCLUDE %s", when(w.partitioned, "PARTITION BY part", ""),
 		when(w.descending, "DESC", "ASC"), when(w.nullsFirst, "FIRST", "LAST"), when(w.unique, ", id", ""),
-		w.unit, bound(w.start, "PRECEDING"), bound(w.end, "FOLLOWING"))
+		w.unit, bound(w.start, "PRECEDING"), bound(w.end, "FOLLOWING"), w.exclude)
 }
 
 // position is where a row's key lies in the window's direction. Nulls lie beyond the reach of any offset.
@@ -147,10 +149,12 @@ func (w naiveWindow) each(rows []reading, visit func(seen)) {
 				if w.unit == "RANGE" && row.key == none {
 					start, end = 0, 0
 				}
-				if (w.start == none || distance >= start) && (w.end == none || distance <= end) {
+				tied := groups[j] == groups[i]
+				excluded := w.exclude == "CURRENT ROW" && j == i || w.exclude == "GROUP" && tied || w.exclude == "TIES" && tied && j != i
+				if !excluded && (w.start == none || distance >= start) && (w.end == none || distance <= end) {
 					s.frame = append(s.frame, other)
 				}
-				if groups[j] == groups[i] {
+				if tied {
 					s.beyond = j + 1
 				}
 			}

@@ -19,6 +19,11 @@ func TestWindowFunctions(t *testing.T) {
 		"SELECT LISTAGG(name, '') OVER (ORDER BY name ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM people ORDER BY name", "annbob; annbobcy; bobcydee; cydee",
 		"SELECT COUNT(DISTINCT buyer) OVER w, SUM(10 / (buyer - 1)) FILTER (WHERE buyer = 2) OVER w FROM sales WINDOW w AS (ORDER BY id) ORDER BY id",
 		"1,<nil>; 1,<nil>; 2,10; 3,10; 3,10",
+		"SELECT SUM(id) OVER (ORDER BY buyer ROWS UNBOUNDED PRECEDING EXCLUDE GROUP), SUM(id) OVER (ORDER BY buyer RANGE UNBOUNDED PRECEDING EXCLUDE TIES), "+
+			"SUM(id) OVER (ORDER BY buyer RANGE UNBOUNDED PRECEDING EXCLUDE CURRENT ROW) FROM sales ORDER BY id LIMIT 3", "<nil>,10,11; <nil>,11,10; 21,33,21",
+		"SELECT shop, day, sales, SUM(sales) OVER w AS so_far, sales - LAG(sales) OVER w AS change "+
+			"FROM (VALUES ('a', 1, 10), ('a', 2, 30), ('a', 3, 20), ('b', 1, 5)) AS t(shop, day, sales) WINDOW w AS (PARTITION BY shop ORDER BY day) ORDER BY shop, day",
+		"a,1,10,10,<nil>; a,2,30,40,20; a,3,20,60,-10; b,1,5,5,<nil>",
 		"SELECT buyer, SUM(SUM(amount)) OVER (ORDER BY buyer) FROM sales GROUP BY buyer ORDER BY 1", "1,12; 2,13; 9,15; <nil>,18",
 		"SELECT id FROM sales QUALIFY ROW_NUMBER() OVER (PARTITION BY buyer ORDER BY ts DESC) = 1 ORDER BY 1", "11; 12; 13; 14",
 		"SELECT DISTINCT ON (buyer) id FROM sales ORDER BY buyer, ts DESC", "11; 12; 13; 14",

@@ -140,6 +140,7 @@ func modifiers(c *Codec, m *sql.Modifiers, depth int) {
 		expressions(c, &w.PartitionBy, depth)
 		List(c, &w.OrderBy, key)
 		Int(c, &w.Frame.Unit)
+		Int(c, &w.Frame.Exclude)
 		for _, bound := range []*sql.Bound{&w.Frame.Start, &w.Frame.End} {
 			Int(c, &bound.Kind)
 			expression(c, &bound.Offset, depth)

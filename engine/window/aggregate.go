@@ -34,20 +34,22 @@ func (c *Call) bindAggregate(node *sql.Expr, scope expr.Scope) error {
 		var answer answerer
 		switch {
 		case operation != noOperation:
-			answer = fromTotals(e, a.Func, operation, newTotals(c, e, operation).slide)
+			answer = fromTotals(e, a.Func, operation, followTotals(c, e, operation))
 		case holistic != nil && !c.frame.whole:
 			answer = holistic(e)
+		case c.frame.parts() > 1:
+			answer = newTree(c, e).answer
 		default:
 			answer = onceEach(e, newTree(c, e).answer)
 		}
-		frames := newFramer(&c.frame, e)
-		return func(b *block) *vector.Vector { return answer(frames.of(b)) }
+		framer := newFramer(&c.frame, e)
+		return func(b *block) *vector.Vector { return answer(framer.of(b)) }
 	}
 	return nil
 }
 
 // answerer gives the aggregate of each of some frames, which follow those that it was last given.
-type answerer func(frames []Span) *vector.Vector
+type answerer func(frames) *vector.Vector
 
 // method is a way to compute an aggregate.
 type method func(*evaluation) answerer
@@ -76,32 +78,33 @@ func (c *Call) counts(page vector.Batch, i int) bool {
 	return c.aggregate.Inputs == 0 || !page[c.slots[0]].IsNull(i)
 }
 
-// onceEach spares answer the frames that repeat the one before, even if that was in the last block.
+// onceEach spares answer the frames that repeat the one before, even if that was in the last block. They have one part.
 func onceEach(e *evaluation, answer answerer) answerer {
 	var distinct []Span
 	var picks []uint32
 	var known *vector.Vector // the answers for distinct
 	var answers vector.Vector
 	memory := e.gauge()
-	return func(frames []Span) *vector.Vector {
+	return func(all frames) *vector.Vector {
+		spans := all[0]
 		carried := 0
-		if known != nil && distinct[len(distinct)-1] == frames[0] {
+		if known != nil && distinct[len(distinct)-1] == spans[0] {
 			carried = 1
 		}
-		distinct, picks = append(distinct[:0], frames[0]), picks[:0]
-		for _, frame := range frames {
+		distinct, picks = append(distinct[:0], spans[0]), picks[:0]
+		for _, frame := range spans {
 			if frame != distinct[len(distinct)-1] {
 				distinct = append(distinct, frame)
 			}
 			picks = append(picks, uint32(len(distinct)-1))
 		}
 		if carried == 0 {
-			known = answer(distinct)
+			known = answer(frames{distinct})
 		} else {
 			joined := vector.New(known.Type, known.Multi)
 			joined.AppendRow(known, known.Len()-1)
 			if len(distinct) > 1 {
-				joined.ExtendBorrowed(answer(distinct[1:]))
+				joined.ExtendBorrowed(answer(frames{distinct[1:]}))
 			}
 			known = joined
 		}

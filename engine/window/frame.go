@@ -15,6 +15,7 @@ import (
 type frame struct {
 	unit       sql.FrameUnit
 	start, end bound
+	exclude    sql.Exclusion
 	// whole says that it is always the whole partition.
 	whole bool
 }
@@ -39,6 +40,7 @@ func (w *Window) bindFrame(over *sql.Window, scope expr.Scope) (frame, error) {
 		return f, invalid("a GROUPS frame needs ORDER BY")
 	}
 	f.whole = f.start.kind == sql.UnboundedPreceding && f.end.kind == sql.UnboundedFollowing || f.unit == sql.Range && len(over.OrderBy) == 0
+	f.exclude, f.whole = stated.Exclude, f.whole && stated.Exclude == sql.ExcludeNone
 	scope.Dialect.ExactNumbers, scope.PostAggregate = true, false // In no dialect may a bound be rounded.
 	if err := w.bindOffset(&f.start, stated.Start.Offset, over, scope); err != nil {
 		return f, err

@@ -10,7 +10,25 @@ import (
 // framer finds the frames of one block after another.
 type framer struct {
 	start, end edge
-	frames     []Span
+	exclude    sql.Exclusion
+	frames     frames
+}
+
+// frames has a frame for each of some rows. That of row i is the spans frames[0][i], frames[1][i] and so on, since
+// EXCLUDE cuts it into parts. The first row and the end of each part move forward from row to row.
+type frames [][]Span
+
+func (f frames) rows() int { return len(f[0]) }
+
+// parts returns how many spans make up a frame: the rows before those left out, the current row among its ties, and the rest.
+func (f *frame) parts() int {
+	switch f.exclude {
+	case sql.ExcludeNone:
+		return 1
+	case sql.ExcludeTies:
+		return 3
+	}
+	return 2
 }
 
 // edge follows one end of the frames.
@@ -23,19 +41,41 @@ type edge struct {
 
 func newFramer(f *frame, e *evaluation) *framer {
 	return &framer{
-		start: edge{bound: f.start, unit: f.unit, keys: e.cursor()},
-		end:   edge{bound: f.end, unit: f.unit, keys: e.cursor()},
+		exclude: f.exclude,
+		frames:  make(frames, f.parts()),
+		start:   edge{bound: f.start, unit: f.unit, keys: e.cursor()},
+		end:     edge{bound: f.end, unit: f.unit, keys: e.cursor()},
 	}
 }
 
 // of returns the frame of each row, in a list that lasts until the next call.
-func (f *framer) of(b *block) []Span {
-	f.frames = vector.Sized(f.frames, b.rows.Len())
-	for i := range f.frames {
+func (f *framer) of(b *block) frames {
+	for part := range f.frames {
+		f.frames[part] = vector.Sized(f.frames[part], b.rows.Len())
+	}
+	for i := range f.frames[0] {
 		from := f.start.find(b, i)
-		f.frames[i] = Span{from, max(from, f.end.find(b, i))}
+		f.frames[0][i] = Span{from, max(from, f.end.find(b, i))}
+		if f.exclude != sql.ExcludeNone {
+			f.cutOut(b, i)
+		}
 	}
 	return f.frames
+}
+
+func (f *framer) cutOut(b *block, i int) {
+	whole := f.frames[0][i]
+	clip := func(s Span) Span {
+		return Span{min(max(s.From, whole.From), whole.To), min(max(s.To, whole.From), whole.To)}
+	}
+	current, hole := clip(Span{b.first + i, b.first + i + 1}), clip(b.peers[i])
+	switch f.exclude {
+	case sql.ExcludeCurrentRow:
+		hole = current
+	case sql.ExcludeTies:
+		f.frames[1][i] = current
+	}
+	f.frames[0][i], f.frames[len(f.frames)-1][i] = Span{whole.From, hole.From}, Span{hole.To, whole.To}
 }
 
 // find returns the first row in the frame of row i of a block, or for an end the first row after that frame.

@@ -16,11 +16,16 @@ import (
 // each row: the DISTINCT forms, percentiles and the mode.
 type holistic struct {
 	*evaluation
-	call              *Call
+	call   *Call
+	parts  []heldPart
+	values multiset
+	memory budget.Gauge
+}
+
+// heldPart is the rows of one part of the frame whose values are held.
+type heldPart struct {
+	Span
 	entering, leaving *cursor
-	frame             Span
-	values            multiset
-	memory            budget.Gauge
 }
 
 // holisticMethod returns how to compute an aggregate from a multiset, or nil if it is not one of those.
@@ -53,22 +58,32 @@ func isExtremeRule(e *sql.Expr) bool {
 }
 
 func newHolistic(c *Call, e *evaluation) *holistic {
-	h := &holistic{evaluation: e, call: c, entering: e.cursor(), leaving: e.cursor(), memory: e.gauge()}
+	h := &holistic{evaluation: e, call: c, memory: e.gauge()}
+	for range c.frame.parts() {
+		h.parts = append(h.parts, heldPart{entering: e.cursor(), leaving: e.cursor()})
+	}
 	h.values.reset()
 	return h
 }
 
-// slide makes h.values those of a frame.
-func (h *holistic) slide(frame Span) {
-	if frame.From >= h.frame.To || frame.To <= h.frame.From {
-		h.values.reset()
-		h.frame = Span{frame.From, frame.From}
+// slide makes h.values those of the frame of row i.
+func (h *holistic) slide(frames frames, i int) {
+	for part := range h.parts {
+		held, next := &h.parts[part], frames[part][i]
+		if next.From >= held.To || next.To <= held.From {
+			if len(h.parts) == 1 {
+				h.values.reset()
+			} else {
+				h.change(held.leaving, held.From, held.To, -1)
+			}
+			held.Span = Span{next.From, next.From}
+		}
+		h.change(held.leaving, held.From, next.From, -1)
+		h.change(held.leaving, next.From, held.From, +1)
+		h.change(held.entering, held.To, next.To, +1)
+		h.change(held.entering, next.To, held.To, -1)
+		held.Span = next
 	}
-	h.change(h.leaving, h.frame.From, frame.From, -1)
-	h.change(h.leaving, frame.From, h.frame.From, +1)
-	h.change(h.entering, h.frame.To, frame.To, +1)
-	h.change(h.entering, frame.To, h.frame.To, -1)
-	h.frame = frame
 }
 
 // change adds the values of the rows in [from, to), or takes them away.
@@ -99,11 +114,11 @@ func elementOf(v *vector.Vector, i int) element {
 	return element{text: v.Texts[i]}
 }
 
-func (h *holistic) countDistinct(frames []Span) *vector.Vector {
+func (h *holistic) countDistinct(frames frames) *vector.Vector {
 	answers := new(vector.Vector)
-	answers.Resize(h.call.Result.Type, len(frames))
-	for i, frame := range frames {
-		h.slide(frame)
+	answers.Resize(h.call.Result.Type, frames.rows())
+	for i := range frames.rows() {
+		h.slide(frames, i)
 		answers.Ints[i] = h.values.top().distinct.count
 	}
 	return answers
@@ -122,8 +137,8 @@ func (c *Call) distinctTotalMethod(node *sql.Expr, name string, scope expr.Scope
 	return func(e *evaluation) answerer {
 		h := newHolistic(c, e)
 		h.values.weigh = weigh
-		return fromTotals(e, plain.Func, operationOf(&plain, scope), func(frame Span) total {
-			h.slide(frame)
+		return fromTotals(e, plain.Func, operationOf(&plain, scope), func(frames frames, i int) total {
+			h.slide(frames, i)
 			return h.values.top().distinct
 		})
 	}
@@ -136,10 +151,10 @@ func (c *Call) byExamples(appendExamples func(*multiset, []element) []element) m
 		var chosen []element
 		var groups []uint32
 		examples := vector.New(c.aggregate.Args[0].Type, false)
-		return func(frames []Span) *vector.Vector {
+		return func(frames frames) *vector.Vector {
 			chosen, groups = chosen[:0], groups[:0]
-			for i, frame := range frames {
-				h.slide(frame)
+			for i := range frames.rows() {
+				h.slide(frames, i)
 				if h.values.top().size > 0 {
 					chosen = appendExamples(&h.values, chosen)
 				}
@@ -151,7 +166,7 @@ func (c *Call) byExamples(appendExamples func(*multiset, []element) []element) m
 			for _, example := range chosen {
 				examples.AppendBorrowed(format.Value{Int: example.code, Float: format.FloatFromCode(example.code), Text: example.text})
 			}
-			accumulator := e.newAccumulator(c.aggregate.Func, len(frames))
+			accumulator := e.newAccumulator(c.aggregate.Func, frames.rows())
 			must(accumulator.Add(groups, vector.Batch{examples}, nil))
 			return resultOf(accumulator)
 		}

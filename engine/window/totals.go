@@ -71,21 +71,21 @@ func (o operation) combine(a, b total) total {
 func totalOfInt(n int64) total { return total{count: 1, low: n, high: n >> 63, float: float64(n)} }
 
 // fromTotals lets an aggregate itself turn the totals of frames into answers, so that they are those of GROUP BY.
-func fromTotals(e *evaluation, f *agg.Func, o operation, totalOf func(frame Span) total) answerer {
+func fromTotals(e *evaluation, f *agg.Func, o operation, totalOf func(frames frames, i int) total) answerer {
 	partials := f.NewPartials()
 	var groups []uint32
-	return func(frames []Span) *vector.Vector {
+	return func(frames frames) *vector.Vector {
 		for _, v := range partials {
-			v.Resize(v.Type, len(frames))
+			v.Resize(v.Type, frames.rows())
 		}
-		for i, frame := range frames {
-			o.store(partials, i, totalOf(frame))
+		for i := range frames.rows() {
+			o.store(partials, i, totalOf(frames, i))
 		}
-		for len(groups) < len(frames) {
+		for len(groups) < frames.rows() {
 			groups = append(groups, uint32(len(groups)))
 		}
-		accumulator := e.newAccumulator(f, len(frames))
-		must(accumulator.AddPartials(groups[:len(frames)], partials))
+		accumulator := e.newAccumulator(f, frames.rows())
+		must(accumulator.AddPartials(groups[:frames.rows()], partials))
 		return resultOf(accumulator)
 	}
 }
@@ -136,8 +136,19 @@ type totals struct {
 	frontStart int
 }
 
-func newTotals(c *Call, e *evaluation, o operation) *totals {
-	return &totals{evaluation: e, call: c, operation: o, entering: e.cursor(), leaving: e.cursor()}
+// followTotals returns a function for the total of the frame of row i, which is quick if rows come in order.
+func followTotals(c *Call, e *evaluation, o operation) func(frames frames, i int) total {
+	parts := make([]totals, c.frame.parts())
+	for part := range parts {
+		parts[part] = totals{evaluation: e, call: c, operation: o, entering: e.cursor(), leaving: e.cursor()}
+	}
+	return func(frames frames, i int) total {
+		sum := parts[0].slide(frames[0][i])
+		for part := 1; part < len(parts); part++ {
+			sum = o.combine(sum, parts[part].slide(frames[part][i]))
+		}
+		return sum
+	}
 }
 
 // slide moves to a frame, and returns its total.

@@ -29,12 +29,21 @@ func newTree(c *Call, e *evaluation) *tree {
 	return &tree{evaluation: e, call: c, source: e.cursor(), built: e.gauge(), merging: e.gauge()}
 }
 
-func (t *tree) answer(frames []Span) *vector.Vector {
-	rest := make([]Span, len(frames))
-	for i, frame := range frames {
-		rest[i] = Span{frame.From - t.From, frame.To - t.From}
+func (t *tree) answer(frames frames) *vector.Vector {
+	accumulator := t.newAccumulator(t.call.aggregate.Func, frames.rows())
+	for _, part := range frames {
+		t.add(accumulator, part)
 	}
-	// On the way up, each frame sheds the nodes at its ends that do not fill one of the next level.
+	return resultOf(accumulator)
+}
+
+// add gives group i of an accumulator the rows spans[i].
+func (t *tree) add(accumulator *agg.Accumulator, spans []Span) {
+	rest := make([]Span, len(spans))
+	for i, span := range spans {
+		rest[i] = Span{span.From - t.From, span.To - t.From}
+	}
+	// On the way up, each span sheds the nodes at its ends that do not fill one of the next level.
 	var lefts, rights [][]Span
 	for more := true; more; {
 		left, right := make([]Span, len(rest)), make([]Span, len(rest))
@@ -53,14 +62,12 @@ func (t *tree) answer(frames []Span) *vector.Vector {
 	for len(t.levels) < len(lefts)-1 {
 		t.addLevel()
 	}
-	accumulator := t.newAccumulator(t.call.aggregate.Func, len(frames))
 	for level, left := range lefts {
 		t.merge(accumulator, level, left)
 	}
 	for level := len(rights) - 1; level >= 0; level-- {
 		t.merge(accumulator, level, rights[level])
 	}
-	return resultOf(accumulator)
 }
 
 func (t *tree) addLevel() {

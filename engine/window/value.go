@@ -94,17 +94,18 @@ func inFrame(direction int) func(*Call, []*expr.Expr, expr.Scope) error {
 		c.takeValuesOf(args[0])
 		places, err := c.wholeOperand(append(args, one())[1], "the second argument of NTH_VALUE", scope)
 		c.start = func(e *evaluation) function {
-			p, frames := newPicker(c, e), newFramer(&c.frame, e)
+			p, framer := newPicker(c, e), newFramer(&c.frame, e)
 			return func(b *block) *vector.Vector {
 				p.reset()
-				for i, frame := range frames.of(b) {
+				frames := framer.of(b)
+				for i := range frames.rows() {
 					v, at := places.at(c, b, i)
 					switch {
 					case v.IsNull(at):
 						p.addNull()
 					case v.Ints[at] < 1:
 						must(fault.New(fault.Execution, "the second argument of NTH_VALUE must be above 0, and is %d", v.Ints[at]))
-					case !p.addNth(frame, direction*int(min(v.Ints[at], farthest))):
+					case !p.addFromFrame(frames, i, direction*int(min(v.Ints[at], farthest))):
 						p.addNull()
 					}
 				}
@@ -195,11 +196,33 @@ func (p *picker) addNeighbour(partition Span, row, offset int) bool {
 	return true
 }
 
+// addFromFrame is addNth for the frame of row i.
+func (p *picker) addFromFrame(frames frames, i, n int) bool {
+	for part := range frames {
+		rows, direction := frames[part][i], fromFirst
+		if n < 0 {
+			rows, direction = frames[len(frames)-1-part][i], fromLast
+		}
+		if p.addNth(rows, n) {
+			return true
+		}
+		counted := p.counted(rows)
+		n -= direction * (counted.To - counted.From)
+	}
+	return false
+}
+
+// counted numbers some rows as the function counts them, which under IGNORE NULLS is among those that have a value.
+func (p *picker) counted(rows Span) Span {
+	if p.known == nil {
+		return rows
+	}
+	return Span{p.known.before(rows.From - p.From), p.known.before(rows.To - p.From)}
+}
+
 // addNth adds the nth value of some rows, and reports whether there is one. A negative n counts from their end.
 func (p *picker) addNth(rows Span, n int) bool {
-	if p.known != nil {
-		rows = Span{p.known.before(rows.From - p.From), p.known.before(rows.To - p.From)}
-	}
+	rows = p.counted(rows)
 	row := rows.From + n - 1
 	if n < 0 {
 		row = rows.To + n

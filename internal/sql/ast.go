@@ -128,7 +128,19 @@ type Window struct {
 type Frame struct {
 	Unit       FrameUnit
 	Start, End Bound
+	Exclude    Exclusion
 }
+
+// Exclusion is the rows that a frame leaves out.
+type Exclusion uint8
+
+// The kinds of exclusion.
+const (
+	ExcludeNone Exclusion = iota
+	ExcludeCurrentRow
+	ExcludeGroup // the current row and those that tie with it
+	ExcludeTies  // only the latter
+)
 
 // FrameUnit is what the offsets of a frame count.
 type FrameUnit uint8

@@ -27,12 +27,16 @@ func (m *Modifiers) same(other *Modifiers) bool {
 	}
 	a, b := m.Over, other.Over
 	return m.IgnoreNulls == other.IgnoreNulls && sameOrder(m.OrderBy, other.OrderBy) && (a == b ||
-		a != nil && b != nil && a.SortsAs(b) && a.Frame.Unit == b.Frame.Unit && a.Frame.Start.same(b.Frame.Start) && a.Frame.End.same(b.Frame.End))
+		a != nil && b != nil && a.SortsAs(b) && a.Frame.same(b.Frame))
 }
 
 // SortsAs reports whether two windows have the same partitions in the same order.
 func (w *Window) SortsAs(other *Window) bool {
 	return w.Base == other.Base && slices.EqualFunc(w.PartitionBy, other.PartitionBy, Same) && sameOrder(w.OrderBy, other.OrderBy)
+}
+
+func (f Frame) same(other Frame) bool {
+	return f.Unit == other.Unit && f.Exclude == other.Exclude && f.Start.same(other.Start) && f.End.same(other.End)
 }
 
 func (b Bound) same(other Bound) bool { return b.Kind == other.Kind && Same(b.Offset, other.Offset) }

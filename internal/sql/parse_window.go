@@ -105,6 +105,26 @@ func (p *parser) frame(f *Frame) {
 	if f.Start.Kind > f.End.Kind || f.Start.Kind == UnboundedFollowing || f.End.Kind == UnboundedPreceding {
 		fail(pos, "a frame cannot start after it ends")
 	}
+	if p.take("EXCLUDE") {
+		f.Exclude = p.exclusion()
+	}
+}
+
+var exclusionWords = [...][]string{
+	ExcludeNone: {"NO", "OTHERS"}, ExcludeCurrentRow: {"CURRENT", "ROW"}, ExcludeGroup: {"GROUP"}, ExcludeTies: {"TIES"},
+}
+
+func (p *parser) exclusion() Exclusion {
+	for kind, words := range exclusionWords {
+		if p.at(words[0]) {
+			for _, word := range words {
+				p.expect(word)
+			}
+			return Exclusion(kind)
+		}
+	}
+	p.expected("CURRENT ROW, GROUP, TIES or NO OTHERS")
+	return ExcludeNone
 }
 
 func (p *parser) frameBound() (b Bound) {

@@ -1,6 +1,9 @@
 package sql
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 func (p *printer) enclosed(q *Query) {
 	p.write("(")
@@ -208,6 +211,9 @@ func (p *printer) window(w *Window) {
 	}
 	if w.Frame.Unit != 0 {
 		join(p, space+frameUnits[w.Frame.Unit]+" BETWEEN ", " AND ", []Bound{w.Frame.Start, w.Frame.End}, p.bound)
+	}
+	if w.Frame.Exclude != ExcludeNone {
+		p.write(" EXCLUDE " + strings.Join(exclusionWords[w.Frame.Exclude], " "))
 	}
 	p.write(")")
 }
