@@ -17,6 +17,8 @@ import (
 type Parts struct {
 	// Node has the roles, of which any but the engine may be nil, and speaks the protocol between nodes.
 	*wire.Node
+	// Self is how the cluster knows this node.
+	Self   *meta.Instance
 	Broker *broker.Broker
 	// Uploader is nil in a node without the controller role.
 	Uploader *upload.Uploader
@@ -38,6 +40,7 @@ type Parts struct {
 func (n *Node) Parts() Parts {
 	return Parts{
 		Node: n.roles, Broker: n.broker, Uploader: n.uploader, Metrics: n.metrics, Locate: n.locate, LocateLog: n.locateLog,
+		Self:      &n.self,
 		TempDir:   n.folder.path(tempFolder),
 		Unguarded: n.options.ZooKeeper != "" && n.options.Secret == "",
 		View:      n.cache.View,

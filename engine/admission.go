@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // QueryInfo describes a running or a slow query.
@@ -22,6 +23,9 @@ type QueryInfo struct {
 	Tables   []string
 	Started  time.Time
 	Elapsed  time.Duration
+	// RowsScanned counts the rows that passed the filters of its scans. Error is its first exception. Both are known once it has ended.
+	RowsScanned int64
+	Error       string
 }
 
 const (
@@ -51,7 +55,8 @@ func (e *Engine) admit(q *query) error {
 	if err := e.checkCapacity(); err != nil {
 		return err
 	}
-	e.running[q.info.ID] = q
+	e.running[q.info.ID], q.admitted = q, true
+	q.recallOverflow()
 	return nil
 }
 
@@ -107,12 +112,19 @@ func (q *query) awaitMemory(ctx context.Context) bool {
 }
 
 func (e *Engine) retire(q *query) {
-	info := q.info
-	info.Elapsed = time.Since(info.Started)
+	if !q.admitted {
+		return
+	}
+	info := q.reply.info
 	slow := info.Elapsed >= e.options.SlowQuery
 	if slow {
 		info.SQL = strings.Clone(info.SQL[:min(len(info.SQL), slowBytes)])
-		e.options.Logger.Warn("slow query", "id", info.ID, "ms", info.Elapsed.Milliseconds(), "caller", info.Caller, "sql", info.SQL)
+		info.RowsScanned = max(q.reply.stats.Docs, q.scanned.Load())
+		if err := q.reply.Err(); err != nil {
+			info.Error = secret.InText(err.Error())
+		}
+		e.options.Logger.Warn("slow query", "id", info.ID, "ms", info.Elapsed.Milliseconds(), "rowsScanned", info.RowsScanned,
+			"error", info.Error, "caller", info.Caller, "sql", info.SQL)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -152,7 +164,7 @@ func (e *Engine) Cancel(id uint64) bool {
 	defer e.mu.Unlock()
 	q := e.running[id]
 	if q != nil {
-		q.cancel()
+		q.deadline.cancel(nil)
 	}
 	return q != nil
 }

@@ -60,6 +60,8 @@ type Engine struct {
 	scans    int // and sessions, for other nodes
 	sessions map[string]*session
 	slow     []QueryInfo
+	// overflowed holds hashes of the queries whose numbers outgrew 64 bits after they had sent rows.
+	overflowed []uint64
 }
 
 // New returns an engine.
@@ -88,6 +90,9 @@ func New(o Options) *Engine {
 	e.dimensions = dimension.Cache{Memory: &e.memory, Limit: int(o.Memory / 4)}
 	return e
 }
+
+// Disk returns the space for what queries keep on disk.
+func (e *Engine) Disk() *spill.Space { return &e.disk }
 
 // Budget returns the memory that the engine shares with the rest of its node.
 func (e *Engine) Budget() *budget.Pool { return e.options.Budget }

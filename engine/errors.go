@@ -25,5 +25,6 @@ const (
 	CodeSegmentMissing      = fault.SegmentMissing
 	CodeSegmentsUnavailable = fault.SegmentsUnavailable
 	CodeServerNotResponding = fault.ServerNotResponding
+	CodeValidation          = fault.Validation
 	CodeInternal            = fault.Internal
 )

@@ -9,12 +9,13 @@ import (
 
 // ownOptions are the query options that Gamay acts on.
 const ownOptions = `dialect timeZone timeoutMs maxStalenessMs enableNullHandling useMultistageEngine useStarTree skipUpsert maxExecutionThreads
-	autoRewriteAggregationType explainPlanVerbose exactTypes trace clientQueryId spillThresholdBytes distribution`
+	autoRewriteAggregationType explainPlanVerbose exactTypes trace clientQueryId getCursor cursorNumRows wideNumbers
+	spillThresholdBytes distribution`
 
 // pinotOptions are those that only tune Pinot, or that its clients send. They change no answer here.
-const pinotOptions = `accurateGroupByWithoutOrderBy AndScanReordering applicationName chunkSizeExtractFinalResult cursorNumRows database
+const pinotOptions = `accurateGroupByWithoutOrderBy AndScanReordering applicationName chunkSizeExtractFinalResult database
 	dropResults errorOnNumGroupsLimit excludeVirtualColumns explainAskingServers extraPassiveTimeoutMs
-	filteredAggregationsSkipEmptyGroups getCursor groupByMode groupTrimThreshold ignoreMissingSegments inferInvalidSegmentPartition
+	filteredAggregationsSkipEmptyGroups groupByMode groupTrimThreshold ignoreMissingSegments inferInvalidSegmentPartition
 	inferPartitionHint inferRealtimeSegmentPartition inPredicateLookupAlgorithm inPredicatePreSorted inPredicateSortThreshold
 	isSecondaryWorkload joinOverflowMode liteModeLeafStageFanOutAdjustedLimit liteModeLeafStageLimit liteModeServerStageLimit
 	maxInitialResultHolderCapacity maxQueryResponseSizeBytes maxRowsInJoin maxRowsInWindow maxServerResponseSizeBytes

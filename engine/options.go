@@ -10,6 +10,7 @@ import (
 	"github.com/gamaydb/gamay/engine/physical"
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/internal/dialect"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -20,7 +21,11 @@ type queryOptions struct {
 	verbose        bool
 	zone           *time.Location
 	spillThreshold int
+	cursorRows     int // 0 without a cursor
 }
+
+// DefaultCursorRows is the length of a cursor's page where the client names none.
+const DefaultCursorRows = 10_000
 
 const longestTimeout = 24 * time.Hour
 
@@ -47,7 +52,7 @@ func readOptions(request Request, statement *sql.Statement, defaultDialect strin
 	}
 	o.NullHandling, o.NoStarTree = o.Dialect.Nulls || is("enablenullhandling", "true"), is("usestartree", "false")
 	o.RewriteTypes, o.verbose = is("autorewriteaggregationtype", "true"), is("explainplanverbose", "true")
-	o.Explain, o.Trace = statement.Explain, request.Trace || is("trace", "true")
+	o.Explain, o.Trace = statement.Explain && !statement.Analyze, statement.Analyze || request.Trace || is("trace", "true")
 	if o.zone, err = o.Zone(); err != nil {
 		return o, fault.From(err, fault.Validation)
 	}
@@ -59,6 +64,15 @@ func readOptions(request Request, statement *sql.Statement, defaultDialect strin
 	}
 	if err := physical.CheckDistribution(o.Option("distribution")); err != nil {
 		return o, err
+	}
+	if is("widenumbers", "true") {
+		o.Width = expr.WideDecimals
+	}
+	if is("getcursor", "true") {
+		if o.cursorRows, err = o.positive("cursorNumRows"); err != nil {
+			return o, err
+		}
+		o.cursorRows = cmp.Or(o.cursorRows, DefaultCursorRows)
 	}
 	ms, err := o.positive("timeoutMs")
 	o.timeout = time.Duration(min(int64(ms), longestTimeout.Milliseconds())) * time.Millisecond

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/gamaydb/gamay/internal/dialect"
@@ -15,6 +16,7 @@ import (
 	"github.com/gamaydb/gamay/engine/logical"
 	"github.com/gamaydb/gamay/engine/physical"
 	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/sql"
@@ -28,16 +30,20 @@ type Request struct {
 	Caller  string
 	// MultiStage says that the request came by the route of Pinot's multi-stage engine.
 	MultiStage bool
+	// Output, if it is set, takes the rows in place of the reply. They are void if the reply has no columns.
+	Output Output
 }
 
 // query is a request on its way to a reply.
 type query struct {
-	engine    *Engine
-	catalog   Catalog
-	info      QueryInfo // the engine's mutex guards changes to it once it is admitted
-	options   queryOptions
-	cancel    context.CancelFunc
-	stopTimer context.CancelFunc
+	engine   *Engine
+	catalog  Catalog
+	info     QueryInfo // the engine's mutex guards changes to it once it is admitted
+	options  queryOptions
+	deadline deadline
+	output   Output
+	admitted bool
+	scanned  atomic.Int64 // the rows that this node's scans have found, even those that failed
 
 	execution  exec.Execution
 	snapshot   snapshot
@@ -50,22 +56,38 @@ type query struct {
 
 // Run answers a request. Failures are in the reply. The request's strings are not kept.
 func (e *Engine) Run(ctx context.Context, request Request, catalog Catalog) *Reply {
-	q := &query{engine: e, catalog: catalog, reply: &Reply{node: e.options.Name, memory: e.memory.Open()}}
+	q := &query{engine: e, catalog: catalog, output: request.Output, reply: &Reply{node: e.options.Name, memory: e.memory.Open()}}
 	q.info = QueryInfo{SQL: strings.Clone(request.SQL), Caller: strings.Clone(request.Caller), Started: time.Now()}
 	q.execution.Resources = e.resources("", q.reply.memory)
-	q.execution.Context, q.cancel = context.WithCancel(ctx)
-	defer q.cancel()
+	q.execution.Scanned = &q.scanned
+	q.deadline.Context, q.deadline.cancel = context.WithCancelCause(ctx)
+	q.deadline.since, q.execution.Context = q.info.Started, &q.deadline
+	defer q.deadline.stop()
 
 	if err := q.run(request); err != nil {
-		e.logPanic(err, q.info.SQL)
-		q.reply.Release()
-		q.reply.columns, q.reply.rows = nil, nil
-		q.reply.Exceptions = append([]*Exception{fault.From(err, fault.Execution)}, q.reply.Exceptions...)
+		q.fail(err)
 	}
 	q.reply.info, q.reply.stats, q.reply.trace = q.info, q.execution.Stats, q.execution.Trace
 	q.reply.info.Elapsed = time.Since(q.info.Started)
 	q.reply.reduceTime = q.reply.info.Elapsed - q.execution.ScanTime
+	e.retire(q)
 	return q.reply
+}
+
+// fail puts the cause first among the reply's exceptions, and takes back its rows unless some were sent.
+func (q *query) fail(err error) {
+	r := q.reply
+	q.engine.logPanic(err, q.info.SQL)
+	r.Release()
+	if !q.committed() {
+		r.columns, r.rows = nil, nil
+		r.rowCount.Store(0)
+	}
+	failure := fault.From(err, fault.Execution)
+	if failure.Code == fault.Cancelled && q.deadline.Err() != nil { // A context below the query's knows only that it has ended.
+		failure = fault.From(q.deadline.Err(), fault.Execution)
+	}
+	r.Exceptions = append([]*Exception{failure}, r.Exceptions...)
 }
 
 func (q *query) run(request Request) (err error) {
@@ -86,17 +108,15 @@ func (q *query) run(request Request) (err error) {
 	if err := q.engine.admit(q); err != nil {
 		return err
 	}
-	defer q.engine.retire(q)
-	base := q.execution.Context
-	q.setDeadline(base, 0)
-	defer func() { q.stopTimer() }()
+	q.setTimeout(0)
 	for {
-		err = q.answerFromSnapshot(base, statement)
+		err = q.answerFromSnapshot(statement)
 		if err == nil && len(q.reply.Exceptions) == 0 || !q.worthRetrying(err) {
 			return err
 		}
 		q.reply.memory.Rewind(0)
-		*q.reply = Reply{node: q.reply.node, memory: q.reply.memory}
+		q.reply = &Reply{node: q.reply.node, memory: q.reply.memory}
+		q.scanned.Store(0)
 		q.execution, q.dimensions = exec.Execution{Context: q.execution.Context, Resources: q.execution.Resources}, nil
 		if statement, err = q.parse(q.options.Dialect); err != nil { // so that a query that waits for memory holds no tree
 			return err
@@ -107,7 +127,7 @@ func (q *query) run(request Request) (err error) {
 func (q *query) worthRetrying(err error) bool {
 	widened := q.widen(err)
 	switch {
-	case q.execution.Context.Err() != nil:
+	case q.committed() || q.execution.Context.Err() != nil:
 		return false
 	case q.reply.memory.Crowded():
 		return q.awaitMemory(q.execution.Context)
@@ -130,7 +150,9 @@ func (q *query) widen(err error) bool {
 	}
 	overflowed := false
 	for _, failure := range failures {
-		if failure.Code == fault.Overflow {
+		if failure.Code == fault.Overflow && q.committed() && q.options.Width < expr.WideDecimals {
+			q.noteLateOverflow(failure)
+		} else if failure.Code == fault.Overflow {
 			failure.Code, overflowed = fault.Execution, true
 		}
 	}
@@ -142,35 +164,69 @@ func (q *query) widen(err error) bool {
 }
 
 // answer plans the statement and runs it.
-func (q *query) answer(base context.Context, statement *sql.Statement) error {
-	plan, err := q.plan(base, statement.Query)
+func (q *query) answer(statement *sql.Statement) error {
+	plan, err := q.plan(statement.Query)
 	if err != nil {
 		return err
 	}
 	r := q.reply
 	r.Warnings = append(r.Warnings, plan.Warnings...)
-	if r.rows, err = q.execution.Collect(plan.Root); err != nil {
-		return fault.From(err, fault.Execution)
-	}
 	r.columns, r.zone = plan.Columns, q.options.zone
 	if statement.Explain {
-		r.explanation = plan.Explain(q.options.verbose)
-		r.columns, r.rows = r.explanation.Columns, r.explanation.Rows
-	} else if !q.options.Dialect.StandardClauses && !strings.EqualFold(q.options.Option("exacttypes"), "true") {
+		return q.explain(plan, statement.Analyze)
+	}
+	if !q.options.Dialect.StandardClauses && !strings.EqualFold(q.options.Option("exacttypes"), "true") {
 		r.labels = logical.PinotLabels(statement.Query, r.columns)
 	}
-	return r.memory.Add(r.encodedSize(), "the reply")
+	if q.output == nil {
+		r.rows, err = q.execution.Collect(plan.Root)
+		r.rowCount.Store(int64(r.rows.Len()))
+	} else if err = q.begin(); err == nil {
+		err = q.execution.Run(plan.Root, q.send)
+	}
+	if err != nil {
+		return fault.From(err, fault.Execution)
+	}
+	return nil
+}
+
+func (q *query) begin() error {
+	table := q.reply.table()
+	table.Dialect = q.options.Dialect
+	return q.output.Begin(Head{Table: table, ID: q.info.ID, CursorRows: q.options.cursorRows})
+}
+
+// explain runs a plan for what its operators say of themselves, and answers with that in place of its rows.
+func (q *query) explain(plan *physical.Plan, analyze bool) error {
+	if err := q.execution.Run(plan.Root, func(int, vector.Batch) error { return nil }); err != nil {
+		return fault.From(err, fault.Execution)
+	}
+	r := q.reply
+	if analyze {
+		r.columns, r.rows = plan.Analyze()
+	} else {
+		r.explanation = plan.Explain(q.options.verbose)
+		r.columns, r.rows = r.explanation.Columns, r.explanation.Rows
+	}
+	r.rowCount.Store(int64(r.rows.Len()))
+	if q.output == nil {
+		return nil
+	}
+	if err := q.begin(); err != nil {
+		return err
+	}
+	return q.output.Write(r.rows)
 }
 
 // termBytes is about what a term of an expression takes, as syntax and once it is bound.
 const termBytes = 512
 
-func (q *query) plan(base context.Context, query *sql.Query) (*physical.Plan, error) {
+func (q *query) plan(query *sql.Query) (*physical.Plan, error) {
 	x := &q.execution
 	x.Disk, x.SpillThreshold = &q.engine.disk, q.options.spillThreshold
 	env := logical.Environment{
 		Settings: &x.Settings,
-		Table:    func(name string) (*logical.Table, error) { return q.table(base, name) },
+		Table:    func(name string) (*logical.Table, error) { return q.table(name) },
 		Charge: func(terms int) error {
 			return cmp.Or(x.Context.Err(), x.Memory.Add(terms*termBytes, "its expressions"))
 		},
@@ -196,17 +252,13 @@ func (q *query) plan(base context.Context, query *sql.Query) (*physical.Plan, er
 	}
 }
 
-// setDeadline applies the query's timeout, or else its table's, or else the engine's.
-func (q *query) setDeadline(base context.Context, tableTimeout time.Duration) {
-	if q.stopTimer != nil {
-		q.stopTimer()
-	}
-	timeout := cmp.Or(q.options.timeout, tableTimeout, q.engine.options.Timeout)
-	q.execution.Context, q.stopTimer = context.WithDeadline(base, q.info.Started.Add(timeout))
+// setTimeout applies the query's timeout, or else its table's, or else the engine's.
+func (q *query) setTimeout(tableTimeout time.Duration) {
+	q.deadline.set(cmp.Or(q.options.timeout, tableTimeout, q.engine.options.Timeout))
 }
 
 // table opens a table for the planner. The first decides the query's timeout and whose turn it waits for.
-func (q *query) table(base context.Context, name string) (*logical.Table, error) {
+func (q *query) table(name string) (*logical.Table, error) {
 	table, err := q.catalog.Table(name)
 	if err != nil {
 		return nil, err
@@ -218,7 +270,7 @@ func (q *query) table(base context.Context, name string) (*logical.Table, error)
 	if len(q.info.Tables) == 0 {
 		q.execution.Account = pool.NewAccount(info.Name)
 		if info.Timeout > 0 {
-			q.setDeadline(base, info.Timeout)
+			q.setTimeout(info.Timeout)
 		}
 	}
 	opened := &logical.Table{Name: info.Name, Schema: info.Schema, Rows: table.Rows, Local: info.Local, Dimension: q.dimension(name, info.Dimension)}
@@ -235,6 +287,9 @@ func unknownTable(name string, known []string) error {
 }
 
 func (q *query) gather(ctx context.Context, table Table, s *Scan) ([]*scan.Partial, error) {
+	if q.output != nil && s.resources.Consume != nil {
+		ctx = openEnded{ctx}
+	}
 	gathered, err := table.Scan(ctx, s)
 	q.interrupted = q.interrupted || s.HasDelivered() && (len(gathered.Exceptions) > 0 || isOverload(err))
 	r := q.reply

@@ -1,37 +1,37 @@
 package engine
 
 import (
-	"math"
 	"strconv"
-	"unicode/utf8"
 
-	"github.com/gamaydb/gamay/engine/scan"
-	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/format/vector"
-	"github.com/gamaydb/gamay/internal/expr"
-	"github.com/gamaydb/gamay/internal/jsonstring"
+	"github.com/gamaydb/gamay/engine/output"
 )
 
-// encodedSize returns about how long the rows are as JSON.
-func (r *Reply) encodedSize() (bytes int) {
-	for _, v := range r.rows {
-		bytes += 16 * v.Elements()
-		for _, text := range v.Texts {
-			bytes += len(text)
-		}
-	}
-	return bytes
+func (r *Reply) table() output.Table {
+	return output.Table{Columns: r.columns, Labels: r.labels, Zone: r.zone}
 }
 
-// AppendJSON appends the reply in Pinot's shape.
+// AppendJSON appends, in Pinot's shape, the reply to a request that had no Output.
 func (r *Reply) AppendJSON(dst []byte) []byte {
-	dst = append(dst, '{')
-	if r.columns != nil {
-		dst = r.appendTable(dst)
+	if r.columns == nil {
+		return r.AppendSummary(append(dst, '{'))
 	}
-	dst = appendList(append(dst, `"exceptions":`...), len(r.Exceptions), func(dst []byte, i int) []byte {
+	var encoder output.Encoder
+	dst = encoder.AppendHead(dst, r.table())
+	head := len(dst)
+	for row := 0; row < r.rows.Len(); {
+		dst, row = encoder.AppendRows(dst, r.rows, row)
+	}
+	if len(dst) > head {
+		dst = append(dst[:head], encoder.First(dst[head:])...)
+	}
+	return r.AppendSummary(encoder.AppendEnd(dst))
+}
+
+// AppendSummary appends the members of Pinot's reply that follow its table, and the closing brace.
+func (r *Reply) AppendSummary(dst []byte) []byte {
+	dst = output.AppendList(append(dst, `"exceptions":`...), len(r.Exceptions), func(dst []byte, i int) []byte {
 		dst = strconv.AppendInt(append(dst, `{"errorCode":`...), int64(r.Exceptions[i].Code), 10)
-		return append(appendString(append(dst, `,"message":`...), r.Exceptions[i].Error()), '}')
+		return append(output.AppendString(append(dst, `,"message":`...), r.Exceptions[i].Error()), '}')
 	})
 	dst = strconv.AppendBool(append(dst, `,"partialResult":`...), len(r.Exceptions) > 0)
 	if len(r.Warnings) > 0 {
@@ -42,9 +42,9 @@ func (r *Reply) AppendJSON(dst []byte) []byte {
 	if r.info.ClientID == "" {
 		dst = append(dst, "null"...)
 	} else {
-		dst = appendString(dst, r.info.ClientID)
+		dst = output.AppendString(dst, r.info.ClientID)
 	}
-	dst = appendString(append(dst, `,"brokerId":`...), r.node)
+	dst = output.AppendString(append(dst, `,"brokerId":`...), r.node)
 	dst = appendStrings(append(dst, `,"tablesQueried":`...), r.info.Tables)
 	return append(r.appendTrace(append(dst, `,"traceInfo":`...)), constantFields...)
 }
@@ -69,7 +69,7 @@ func (r *Reply) appendCounts(dst []byte) []byte {
 		name  string
 		value int64
 	}{
-		{"numRowsResultSet", int64(r.rows.Len())},
+		{"numRowsResultSet", r.rowCount.Load()},
 		{"timeUsedMs", r.info.Elapsed.Milliseconds()},
 		{"brokerReduceTimeMs", r.reduceTime.Milliseconds()},
 		{"numServersQueried", int64(r.serversQueried)},
@@ -104,75 +104,11 @@ func (r *Reply) appendTrace(dst []byte) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		dst = appendString(append(appendString(dst, strconv.Itoa(i+1)+" "+traced.Operator), ':'), traced.Summary)
+		dst = output.AppendString(append(output.AppendString(dst, strconv.Itoa(i+1)+" "+traced.Operator), ':'), traced.Summary)
 	}
 	return append(dst, '}')
 }
 
-func (r *Reply) appendTable(dst []byte) []byte {
-	dst = append(dst, `"resultTable":{"dataSchema":{"columnNames":`...)
-	dst = appendList(dst, len(r.columns), func(dst []byte, i int) []byte { return appendString(dst, r.columns[i].Name) })
-	labels := r.labels
-	if labels == nil {
-		labels = r.columns
-	}
-	dst = appendList(append(dst, `,"columnDataTypes":`...), len(r.columns), func(dst []byte, i int) []byte {
-		return appendString(dst, scan.TypeName(labels[i].Type, labels[i].Multi))
-	})
-	rows := r.shownRows()
-	dst = appendList(append(dst, `},"rows":`...), r.rows.Len(), func(dst []byte, row int) []byte {
-		return appendList(r.stream.drain(dst), len(r.rows), func(dst []byte, i int) []byte { return appendCell(dst, rows[i], row) })
-	})
-	return append(dst, `},`...)
-}
-
-func appendCell(dst []byte, v *vector.Vector, row int) []byte {
-	switch {
-	case v.IsNull(row):
-		return append(dst, "null"...)
-	case !v.Multi:
-		return appendValue(dst, v.Value(row))
-	}
-	from, to := v.Span(row)
-	return appendList(dst, to-from, func(dst []byte, i int) []byte { return appendValue(dst, v.Value(from+i)) })
-}
-
-func appendValue(dst []byte, v format.Value) []byte {
-	if v.Null {
-		return append(dst, "null"...)
-	}
-	switch v.Type {
-	case format.String, format.JSON:
-		return appendString(dst, v.Text)
-	case format.Int, format.Long, format.Boolean:
-		return expr.AppendText(dst, v)
-	case format.Float, format.Double:
-		if !math.IsInf(v.Float, 0) && !math.IsNaN(v.Float) {
-			return expr.AppendText(dst, v)
-		}
-	}
-	return append(expr.AppendText(append(dst, '"'), v), '"')
-}
-
-func appendList(dst []byte, n int, item func(dst []byte, i int) []byte) []byte {
-	dst = append(dst, '[')
-	for i := range n {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = item(dst, i)
-	}
-	return append(dst, ']')
-}
-
 func appendStrings(dst []byte, texts []string) []byte {
-	return appendList(dst, len(texts), func(dst []byte, i int) []byte { return appendString(dst, texts[i]) })
-}
-
-// appendString quotes text, and replaces bytes that are not UTF-8.
-func appendString(dst []byte, text string) []byte {
-	if !utf8.ValidString(text) {
-		text = string([]rune(text))
-	}
-	return jsonstring.Append(dst, text)
+	return output.AppendList(dst, len(texts), func(dst []byte, i int) []byte { return output.AppendString(dst, texts[i]) })
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gamaydb/gamay/engine/budget"
@@ -27,7 +28,8 @@ type Reply struct {
 	rows    vector.Batch
 	zone    *time.Location // in which the JSON shows instants
 	memory  *budget.Query
-	stream  replyStream
+	// rowCount includes the rows that went to an Output.
+	rowCount atomic.Int64
 
 	node        string
 	info        QueryInfo
@@ -47,7 +49,7 @@ func (r *Reply) Err() error {
 	return r.Exceptions[0]
 }
 
-// Columns gives the name and type of each column.
+// Columns gives the name and type of each column, or nil if the query failed and has no rows.
 func (r *Reply) Columns() []format.Field { return r.columns }
 
 // Rows yields each row. A cell is nil, an int64, a float64, a bool, a time.Time, a []byte or a string, which is also

@@ -205,11 +205,11 @@ func (s *snapshot) stream(shares []Share, plan *scan.Plan, resources scan.Resour
 }
 
 // answerFromSnapshot makes one attempt at the query. If a server is at fault, the query may start over.
-func (q *query) answerFromSnapshot(base context.Context, statement *sql.Statement) error {
+func (q *query) answerFromSnapshot(statement *sql.Statement) error {
 	s := &q.snapshot
 	s.query = q
 	defer s.end()
-	err := q.answer(base, statement)
+	err := q.answer(statement)
 	for _, t := range s.tables {
 		if t.pinned != nil {
 			q.reply.serversQueried += t.pinned.ServersQueried

@@ -1,6 +1,12 @@
 package httpapi
 
-import "github.com/gamaydb/gamay/httpapi/auth"
+import (
+	"time"
+
+	"github.com/gamaydb/gamay/httpapi/auth"
+)
+
+func WithWriteStall(d time.Duration) Options { return Options{writeStall: d} }
 
 // Route is what the tests that walk the whole API know of a route.
 type Route struct {

@@ -35,10 +35,11 @@ const headerForwarded = "Gamay-Forwarded"
 var (
 	forwardedHeaders = []string{
 		"Authorization", "Content-Type", "Content-Encoding", "Idempotency-Key", "Pinot-Use-Http-Status-For-Errors",
-		"UPLOAD_TYPE", "DOWNLOAD_URI",
+		"UPLOAD_TYPE", "DOWNLOAD_URI", "Accept", "Accept-Encoding", "Sec-Fetch-Mode",
 	}
 	returnedHeaders = []string{
 		"Content-Type", "Content-Disposition", "Retry-After", "WWW-Authenticate", "X-Content-Type-Options", "X-Pinot-Error-Code",
+		"Content-Encoding", "Vary",
 	}
 )
 
@@ -64,18 +65,23 @@ func (s *Server) forward(r *request) (forwarded bool, err error) {
 	if err != nil {
 		return false, refusal.Unavailable.Errorf("the %s at %s did not answer, and may or may not have acted: %w", r.route.at, origin, err)
 	}
-	r.http.SetStatusCode(response.StatusCode)
 	if response.StatusCode != http.StatusOK {
 		_ = body.Close() // it never fails
 		r.discardBody()
 	}
+	r.relay(response)
+	return true, nil
+}
+
+// relay responds as another node has.
+func (r *request) relay(response *http.Response) {
+	r.http.SetStatusCode(response.StatusCode)
 	for _, name := range returnedHeaders {
 		if value := response.Header.Get(name); value != "" {
 			r.http.Response.Header.Set(name, value)
 		}
 	}
 	r.http.SetBodyStream(response.Body, int(response.ContentLength))
-	return true, nil
 }
 
 func (s *Server) locate(r *request) (origin string, err error) {

@@ -57,6 +57,24 @@ components:
     trace: &trace
       {name: trace, in: query, schema: {type: boolean, default: false},
        description: Add time and rows per operator}
+    format: &format
+      {name: format, in: query, schema: {type: string, enum: [json, csv, jsonl, arrow]},
+       description: "How to encode the rows. The default is what the header Accept prefers, or else json"}
+    lossless: &lossless
+      {name: lossless, in: query, schema: {type: boolean, default: false},
+       description: "In JSON, add columnExactTypes and the dialect, and give times with their offset"}
+    rawCsv: &rawCsv
+      {name: rawCsv, in: query, schema: {type: boolean},
+       description: "Put no apostrophe before formulas. The default is true, except for a browser's download"}
+    getCursor: &getCursor
+      {name: getCursor, in: query, schema: {type: boolean, default: false},
+       description: "Keep the answer, and give its first page"}
+    numRows: &numRows
+      {name: numRows, in: query, schema: {type: integer, default: 10000},
+       description: The rows of a cursor's page}
+    offset: &offset
+      {name: offset, in: query, schema: {type: integer, default: 0},
+       description: The rows before the page}
     verbose: &verbose
       {name: verbose, in: query, schema: {type: boolean},
        description: "Give details. The default is true for sizes, and false for queries"}
@@ -278,8 +296,13 @@ components:
       default: *error
     - &Answer
       "200":
-        description: The answer. One that failed or is incomplete also has status 200, and lists exceptions
+        description: >-
+          The answer. In JSON, one that failed or is incomplete also has status 200, and lists exceptions.
+          In other formats it has an error status, or else its transfer is broken off
         content:
+          text/csv: {schema: {type: string}}
+          application/x-ndjson: {schema: {type: string}}
+          application/vnd.apache.arrow.stream: *bytes
           application/json:
             schema:
               type: object
@@ -364,39 +387,42 @@ paths:
       tags: [Queries]
       summary: Run a query
       x-access: read on any table
+      parameters: [*format, *lossless, *rawCsv, *getCursor, *numRows]
       requestBody: *sendQuery
       responses: *Answer
     get:
       tags: [Queries]
       summary: Run a query
       x-access: read on any table
-      parameters: [*sql, *queryOptions, *trace]
+      parameters: [*sql, *queryOptions, *trace, *format, *lossless, *rawCsv, *getCursor, *numRows]
       responses: *Answer
   /sql:
     post:
       tags: [Queries]
       summary: Run a query. A malformed body gets status 200 and error code 100
       x-access: read on any table
+      parameters: [*format, *lossless, *rawCsv, *getCursor, *numRows]
       requestBody: *sendQuery
       responses: *Answer
     get:
       tags: [Queries]
       summary: Run a query
       x-access: read on any table
-      parameters: [*sql, *queryOptions, *trace]
+      parameters: [*sql, *queryOptions, *trace, *format, *lossless, *rawCsv, *getCursor, *numRows]
       responses: *Answer
   /query:
     post:
       tags: [Queries]
-      summary: "Pinot's multi-stage dialect, which is refused by name"
+      summary: "Run a query, as Pinot's multi-stage engine would under dialect=pinot"
       x-access: read on any table
+      parameters: [*format, *lossless, *rawCsv, *getCursor, *numRows]
       requestBody: *sendQuery
       responses: *Answer
     get:
       tags: [Queries]
-      summary: "Pinot's multi-stage dialect, which is refused by name"
+      summary: "Run a query, as Pinot's multi-stage engine would under dialect=pinot"
       x-access: read on any table
-      parameters: [*sql, *queryOptions, *trace]
+      parameters: [*sql, *queryOptions, *trace, *format, *lossless, *rawCsv, *getCursor, *numRows]
       responses: *Answer
   /queries:
     get:
@@ -408,7 +434,7 @@ paths:
   /queries/slow:
     get:
       tags: [Queries]
-      summary: This broker's latest slow queries
+      summary: "This broker's latest slow queries, with rows scanned and the error"
       x-access: read on any table
       responses: *List
   /query/{id}:
@@ -426,6 +452,32 @@ paths:
       summary: Cancel the running queries that have this clientQueryId
       x-access: read on any table
       responses: *Status
+  /responseStore:
+    get:
+      tags: [Queries]
+      summary: The caller's cursors on this broker
+      x-access: read on any table
+      responses: *List
+  /responseStore/{id}:
+    parameters: [*id]
+    get:
+      tags: [Queries]
+      summary: "The reply to one of the caller's cursors, without its rows"
+      x-access: read on any table
+      responses: *Answer
+    delete:
+      tags: [Queries]
+      summary: Delete one of the caller's cursors
+      x-access: read on any table
+      responses: *Text
+  /responseStore/{id}/results:
+    parameters: [*id]
+    get:
+      tags: [Queries]
+      summary: A page of one of the caller's cursors
+      x-access: read on any table
+      parameters: [*offset, *numRows, *lossless]
+      responses: *Answer
   /debug/routingTable/{table}:
     parameters: [*table]
     get:

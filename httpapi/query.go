@@ -2,16 +2,13 @@ package httpapi
 
 import (
 	"encoding/json"
-	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/valyala/fastjson"
 
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/engine/budget"
-	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -106,34 +103,6 @@ func parseQuery(body []byte) (engine.Request, error) {
 		return engine.Request{}, refusal.Invalid.Errorf("%s: sql is missing", shape)
 	}
 	return engine.Request{SQL: *fields.SQL, Options: fields.QueryOptions, Trace: strings.Trim(string(fields.Trace), `"`) == "true"}, nil
-}
-
-func (s *Server) answer(r *request, query engine.Request) error {
-	query.Caller = r.caller()
-	var allowed func(table string) bool
-	if !r.user.MayEverywhere(auth.Read) {
-		allowed = r.mayRead
-	}
-	result := s.node.Run(r.ctx, query, allowed)
-	defer result.Release()
-
-	if err := r.sendResult(result); err != nil {
-		return err
-	}
-	response := &r.http.Response
-	response.Header.SetContentType("application/json")
-	var code engine.Code
-	if len(result.Exceptions) == 0 {
-		response.Header.Set("X-Pinot-Error-Code", "-1")
-	} else {
-		code = result.Exceptions[0].Code
-		response.Header.Set("X-Pinot-Error-Code", strconv.Itoa(int(code)))
-		if code == engine.CodeAccessDenied || string(r.header("Pinot-Use-Http-Status-For-Errors")) == "true" {
-			response.SetStatusCode(code.HTTPStatus())
-		}
-	}
-	s.meters.answered(code, time.Since(r.http.Time()))
-	return nil
 }
 
 // caller names the user, if there is one, and the address that they call from.

@@ -17,7 +17,7 @@ func (r *request) maySee(query engine.QueryInfo) bool {
 
 func (s *Server) runningQueries(r *request) error {
 	if r.flag("verbose", false) {
-		return r.reply(r.describeQueries(s.parts.Engine.Running()), nil)
+		return r.reply(r.describeQueries(s.parts.Engine.Running(), false), nil)
 	}
 	texts := map[uint64]string{}
 	for _, query := range s.parts.Engine.Running() {
@@ -29,17 +29,21 @@ func (s *Server) runningQueries(r *request) error {
 }
 
 func (s *Server) slowQueries(r *request) error {
-	return r.reply(r.describeQueries(s.parts.Engine.Slow()), nil)
+	return r.reply(r.describeQueries(s.parts.Engine.Slow(), true), nil)
 }
 
-func (r *request) describeQueries(queries []engine.QueryInfo) []object {
+func (r *request) describeQueries(queries []engine.QueryInfo, ended bool) []object {
 	list := []object{}
 	for _, q := range queries {
 		if r.maySee(q) {
-			list = append(list, object{
+			entry := object{
 				"requestId": strconv.FormatUint(q.ID, 10), "clientRequestId": q.ClientID, "sql": q.SQL, "caller": q.Caller,
 				"tables": q.Tables, "startTimeMs": q.Started.UnixMilli(), "timeUsedMs": q.Elapsed.Milliseconds(),
-			})
+			}
+			if ended {
+				entry["numDocsScanned"], entry["error"] = q.RowsScanned, q.Error
+			}
+			list = append(list, entry)
 		}
 	}
 	return list

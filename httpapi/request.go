@@ -31,8 +31,7 @@ type request struct {
 	// faulty is the first argument that could not be read. A handler reads them all, then checks once.
 	faulty error
 
-	held     holdings
-	overflow overflow
+	held holdings
 }
 
 // object is a JSON object in a reply.

@@ -75,6 +75,10 @@ func routes() []route {
 		{"GET /queries/slow", readSome, aBroker, (*Server).slowQueries},
 		{"DELETE /query/{id}", readSome, aBroker, (*Server).cancelQuery},
 		{"DELETE /clientQuery/{id}", readSome, aBroker, (*Server).cancelClientQuery},
+		{"GET /responseStore", readSome, aBroker, (*Server).listCursors},
+		{"GET /responseStore/{id}", readSome, anyNode, withCursor((*Server).describeCursor)},
+		{"GET /responseStore/{id}/results", readSome, anyNode, withCursor((*Server).cursorPage)},
+		{"DELETE /responseStore/{id}", readSome, anyNode, withCursor((*Server).deleteCursor)},
 		{"GET /debug/routingTable/{table}", readTable, anyNode, (*Server).routingTable},
 
 		{"GET /schemas", readSome, anyNode, (*Server).listSchemas},

@@ -21,6 +21,7 @@ import (
 	"github.com/gamaydb/gamay/cluster"
 	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/httpapi/conns"
+	"github.com/gamaydb/gamay/httpapi/cursors"
 	"github.com/gamaydb/gamay/httpapi/router"
 	"github.com/gamaydb/gamay/httpapi/sources"
 	"github.com/gamaydb/gamay/httpapi/spool"
@@ -42,6 +43,8 @@ const (
 
 	// DefaultMaxUpload is the limit on one uploaded file or segment where Options sets none.
 	DefaultMaxUpload = 64 << 30
+	// DefaultCursorExpiry is how long a cursor is kept where Options does not say.
+	DefaultCursorExpiry = time.Hour
 )
 
 // Options say who may use a server, and how.
@@ -55,12 +58,16 @@ type Options struct {
 	Sources []string
 	// MaxUpload is the most bytes that one file or segment may have. The default is 64 GiB.
 	MaxUpload int64
+	// CursorExpiry is how long a cursor is kept. The default is an hour.
+	CursorExpiry time.Duration
 	// TLS, if set, is spoken on every listener.
 	TLS *tls.Config
 	// Profiling serves Go's profiles under /debug/pprof/.
 	Profiling bool
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
+
+	writeStall time.Duration // shorter in tests
 }
 
 // Server answers HTTP requests for one node.
@@ -74,7 +81,8 @@ type Server struct {
 	routes  router.Router[route]
 	meters  meters
 
-	space *spool.Space
+	space   *spool.Space
+	cursors *cursors.Store
 
 	http    *fasthttp.Server
 	watcher *conns.Watcher
@@ -89,6 +97,7 @@ func New(node *cluster.Node, options Options) (*Server, error) {
 		return nil, errors.New("a cluster with users also needs a cluster secret")
 	}
 	s.space = &spool.Space{Budget: s.parts.Engine.Budget(), Dir: s.parts.TempDir, MaxDisk: maxSpooledBytes}
+	s.cursors = &cursors.Store{Disk: s.parts.Engine.Disk(), Expiry: cmp.Or(options.CursorExpiry, DefaultCursorExpiry)}
 	s.meters = newMeters(s.parts.Metrics, s.space)
 	var err error
 	if s.users, err = readUsers(options.UsersFile); err != nil {
@@ -102,7 +111,7 @@ func New(node *cluster.Node, options Options) (*Server, error) {
 		s.routes.Add(method, pattern, &route)
 	}
 	ctx, abort := context.WithCancel(context.Background())
-	s.watcher, s.abort = conns.NewWatcher(ctx, stallTimeout), abort
+	s.watcher, s.abort = conns.NewWatcher(ctx, cmp.Or(options.writeStall, stallTimeout)), abort
 	s.http = &fasthttp.Server{
 		Handler:                      s.handle,
 		ErrorHandler:                 refuseMalformed,
@@ -142,13 +151,14 @@ func (s *Server) Serve(listener net.Listener) error {
 
 // Shutdown closes the listeners and waits for the requests under way. Those still running when ctx ends are cancelled.
 func (s *Server) Shutdown(ctx context.Context) error {
+	defer s.cursors.Clear()
 	defer s.abort()
 	return s.http.ShutdownWithContext(ctx)
 }
 
 func (s *Server) handle(http *fasthttp.RequestCtx) {
 	conn := conns.Of(http.Conn())
-	r := &request{http: http, conn: conn, ctx: conn.Begin(), held: holdings{space: s.space}, overflow: overflow{space: s.space}}
+	r := &request{http: http, conn: conn, ctx: conn.Begin(), held: holdings{space: s.space}}
 	defer conn.End()
 	defer r.held.release()
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // the disk under a mapped body may fail
@@ -200,7 +210,6 @@ func (s *Server) fail(r *request, err error) {
 		r.http.Response.Header.Set("Retry-After", "1")
 	}
 	r.held.release() // since discarding the body waits for the client
-	r.overflow.buffer.Close()
 	writeError(r.http, int(kind), secret.InText(err.Error()))
 	r.discardBody()
 }

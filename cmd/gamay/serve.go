@@ -77,6 +77,7 @@ func (s *service) declareLimits(flags *pflag.FlagSet) {
 	flags.Var((*byteSize)(&queries.QueryMemory), "query-memory", "memory for one query (default: half of the total)")
 	flags.StringVar(&queries.SpillFolder, "spill-dir", "", "folder for the rows that queries have no memory for (default: the data folder)")
 	flags.Var((*byteSize)(&queries.SpillQuota), "spill-quota", "disk that all running queries may use there (default: 16G)")
+	flags.DurationVar(&s.api.CursorExpiry, "cursor-expiry", httpapi.DefaultCursorExpiry, "time for which the rows of a cursor are kept")
 	flags.IntVar(&queries.MaxQueries, "max-queries", 1024, "queries that may run or wait at once")
 	flags.DurationVar(&queries.Timeout, "query-timeout", 10*time.Second, "time for a query that sets none, on a table that sets none")
 	flags.DurationVar(&queries.SlowQuery, "slow-query", time.Second, "time from which a query is logged as slow")

@@ -65,7 +65,7 @@ func (o *Outbox) Add(lane int, rows vector.Batch) (err error) {
 		return err
 	}
 	if len(l.chunk) >= o.size || o.eager && len(l.chunk) >= l.sent {
-		o.x.Pool.StandAside(func() { err = o.send(l) })
+		o.x.Pool.StandAside(o.x.Account, func() { err = o.send(l) })
 	}
 	return err
 }

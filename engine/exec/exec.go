@@ -50,6 +50,8 @@ type Execution struct {
 	ScanTime time.Duration
 	// Trace has an entry for each operator that has finished, if Settings ask for it.
 	Trace []Traced
+	// Roots has, likewise, the top of each plan that has run: the subqueries that planning needed, and then the query.
+	Roots []*Step
 
 	cleanups []func()
 }

@@ -154,11 +154,15 @@ func (s *Scan) gather(env Env, plan *scan.Plan, consume func(int, vector.Batch) 
 	var stats scan.Stats
 	for _, partial := range partials {
 		stats.Add(&partial.Stats)
+		for _, predicate := range partial.Predicates {
+			env.step.Predicates = scan.AddPredicate(env.step.Predicates, predicate)
+		}
 		for _, plan := range partial.Plans {
 			s.SegmentPlans = scan.AddPlan(s.SegmentPlans, plan)
 		}
 	}
 	if env.Stats.Add(&stats); env.Settings.Trace {
+		env.step.Scanned += stats.Docs
 		env.trace("FILTER(table:"+plan.Table+")", time.Duration(stats.ScanNanos-stats.SinkNanos), stats.Docs)
 		env.trace("PROJECT_AND_ACCUMULATE", time.Duration(stats.SinkNanos), stats.Docs)
 		env.trace("MERGE_LANES", time.Duration(stats.CombineNanos), stats.Docs)

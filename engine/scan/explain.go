@@ -139,16 +139,24 @@ func (e *explainer) describeAccess(depth int) {
 		depth++
 	}
 	for _, f := range e.sorted {
-		e.describe(depth, f, "SORTED_INDEX")
+		e.describe(depth, f, sortedIndex)
 	}
-	if _, ranged := e.driver.(rowList); ranged && e.driven != nil {
-		e.describe(depth, e.driven, "RANGE_INDEX")
-	} else if e.driven != nil {
-		e.describe(depth, e.driven, "INVERTED_INDEX")
+	if e.driven != nil {
+		e.describe(depth, e.driven, e.driverMethod())
 	}
 	for _, f := range e.filters {
-		e.describe(depth, f, "FULL_SCAN")
+		e.describe(depth, f, fullScan)
 	}
+}
+
+// The ways to apply a filter, besides those of driverMethod.
+const sortedIndex, fullScan = "SORTED_INDEX", "FULL_SCAN"
+
+func (v *view) driverMethod() string {
+	if _, ranged := v.driver.(rowList); ranged {
+		return "RANGE_INDEX"
+	}
+	return "INVERTED_INDEX"
 }
 
 func (e *explainer) describe(depth int, f filter, method string) {
@@ -164,6 +172,8 @@ func (e *explainer) describe(depth int, f filter, method string) {
 		e.say(depth, "FILTER_NULL_BITMAP(column:%s, wanted:%t)", e.plan.slots[f.slot].Name, !f.negated)
 	case *inBitmap:
 		e.say(depth, "FILTER_%s%s", f.origin, e.predicate(f))
+	case *keyFilter:
+		e.say(depth, "FILTER_JOIN_KEYS(column:%s)", f.set.Column)
 	case computed:
 		e.say(depth, "FILTER_EXPRESSION%s", e.predicate(f))
 	default:

@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
@@ -18,13 +19,18 @@ import (
 type fitter struct {
 	*view
 	cursor *cursor
-	// sources says which condition each leaf came from. It is kept only for EXPLAIN.
+	// sources says which condition each leaf came from. It is kept only for EXPLAIN and trace.
 	sources map[filter]*condition
+	// took is the time spent on fitting each condition, under trace.
+	took map[*condition]time.Duration
 }
 
 func (f *fitter) fit(c *condition, rows int) (filter, error) {
 	if c.kind == allOf || c.kind == anyOf {
 		return f.fitBranches(c, rows)
+	}
+	if f.took != nil {
+		defer func(start time.Time) { f.took[c] += time.Since(start) }(time.Now())
 	}
 	for _, slot := range c.expr.Inputs() {
 		if err := f.open(slot); err != nil {

@@ -50,6 +50,8 @@ type Partial struct {
 	Stats Stats
 	// Plans answers EXPLAIN.
 	Plans []SegmentPlan
+	// Predicates says what each did, under trace.
+	Predicates []Predicate
 
 	groups *group.Table // of a grouped scan on this node
 	rows   vector.Batch // of a selection, or the partials of groups that came from another node
@@ -82,6 +84,7 @@ func (s *Stats) Code(c *codec.Codec) {
 func (p *Partial) code(c *codec.Codec) {
 	p.Stats.Code(c)
 	codec.List(c, &p.Plans, codeSegmentPlan)
+	codec.List(c, &p.Predicates, codePredicate)
 	codec.Batch(c, &p.rows)
 }
 

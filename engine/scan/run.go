@@ -21,6 +21,8 @@ type Resources struct {
 	Account  *pool.Account
 	Memory   *budget.Query
 	Ordinals *ordinal.Cache
+	// Scanned, if it is set, counts the rows that pass the filters, even in a scan that then fails.
+	Scanned *atomic.Int64
 	// Consume takes the rows of a streamed scan, on several lanes at once, and says whether it wants more. They last
 	// until it returns. Without it they are kept in the Partial.
 	Consume func(lane int, rows vector.Batch) (more bool)
@@ -75,7 +77,7 @@ func (p *Plan) Execute(ctx context.Context, resources Resources, segments []segm
 			return nil, err
 		}
 	}
-	start, partial := time.Now(), &Partial{Stats: r.stats()}
+	start, partial := time.Now(), &Partial{Stats: r.stats(), Predicates: r.predicates()}
 	partial.Stats.ScanNanos = int64(r.Account.Used() - used)
 	var err error
 	switch {
@@ -92,9 +94,13 @@ func (p *Plan) Execute(ctx context.Context, resources Resources, segments []segm
 
 func (r *run) release() {
 	for _, l := range r.lanes {
-		if l != nil {
-			l.release()
+		if l == nil {
+			continue
 		}
+		if r.Scanned != nil {
+			r.Scanned.Add(l.stats.Docs)
+		}
+		l.release()
 	}
 	clear(r.views)
 	clear(r.columns)
@@ -184,7 +190,12 @@ func (l *lane) prepare(v *view) error {
 			return err
 		}
 	}
-	if err := v.prepare(&fitter{view: v, cursor: l.cursor}); err != nil {
+	f := fitter{view: v, cursor: l.cursor}
+	if v.plan.Trace {
+		f.sources, f.took = map[filter]*condition{}, map[*condition]time.Duration{}
+		defer f.addMeters(time.Now())
+	}
+	if err := v.prepare(&f); err != nil {
 		return err
 	}
 	if v.parts == 0 {

@@ -34,6 +34,7 @@ type view struct {
 	// These say, for EXPLAIN, which filters the range and the driver stand for.
 	sorted []filter
 	driven filter
+	meters []*meter // under trace
 
 	partRows, parts int
 	claimed         atomic.Int32

@@ -6,9 +6,9 @@ import (
 )
 
 // StandAside lets others use the slot of a step while it waits, as for a client to read. The step then goes on at once,
-// and the next slot to come free pays for it.
-func (p *Pool) StandAside(wait func()) {
-	back := make(chan struct{})
+// and the next slot to come free pays for it. Its account is not charged for the wait.
+func (p *Pool) StandAside(account *Account, wait func()) {
+	start, back := time.Now(), make(chan struct{})
 	go p.work(back) // in the place of the worker that this may be
 	p.mu.Lock()
 	next, ok := p.reassign()
@@ -18,6 +18,7 @@ func (p *Pool) StandAside(wait func()) {
 	}
 	defer func() {
 		close(back)
+		account.aside.Add(int64(time.Since(start)))
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.free.Add(-1)
@@ -34,7 +35,7 @@ func (p *Pool) Yield(account *Account) {
 	wanted := p.waiting.holdsOtherThan(account)
 	p.mu.Unlock()
 	if wanted {
-		p.StandAside(func() { time.Sleep(slice) })
+		p.StandAside(account, func() { time.Sleep(slice) })
 	}
 }
 

@@ -59,6 +59,8 @@ type Account struct {
 	table   string
 	arrival uint64
 	used    atomic.Int64
+	aside   atomic.Int64 // the time for which its steps have stood aside
+	inJobs  atomic.Int64 // the time for which callers have waited in Spread
 }
 
 var arrivals atomic.Uint64
@@ -68,6 +70,14 @@ func NewAccount(table string) *Account { return &Account{table: table, arrival: 
 
 // Used returns the time that the account's steps have run for.
 func (a *Account) Used() time.Duration { return time.Duration(a.used.Load()) }
+
+// Work returns a clock for timing a query's parts between two readings outside the pool. It counts the time of every lane,
+// and not the time for which jobs waited for a slot.
+func (a *Account) Work() time.Duration {
+	return time.Since(epoch) + time.Duration(a.used.Load()-a.inJobs.Load())
+}
+
+var epoch = time.Now()
 
 // Background is the account of builds and loads. Its tasks may block, and may call Run themselves.
 var Background = new(Account)

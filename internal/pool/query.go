@@ -10,6 +10,7 @@ type lane struct {
 
 // runQuery starts on the caller's goroutine, so a short query on an idle server never changes threads.
 func (p *Pool) runQuery(j *job) {
+	start := time.Now()
 	first := lane{job: j}
 	if p.claim(first) {
 		if next, ok := p.runSlices(first); ok {
@@ -17,6 +18,7 @@ func (p *Pool) runQuery(j *job) {
 		}
 	}
 	p.wait(j)
+	j.account.inJobs.Add(int64(time.Since(start)))
 }
 
 // claim takes a free slot for l, or queues it.
@@ -73,7 +75,7 @@ func (p *Pool) runSlices(l lane) (lane, bool) {
 }
 
 func (p *Pool) runSlice(l lane) time.Duration {
-	j, start := l.job, time.Now()
+	j, start, aside := l.job, time.Now(), l.job.account.aside.Load()
 	for j.advance(l.number) {
 		elapsed := time.Since(start)
 		// On a busy server more lanes would only add to a short job's cost.
@@ -84,7 +86,7 @@ func (p *Pool) runSlice(l lane) time.Duration {
 			break
 		}
 	}
-	return time.Since(start)
+	return max(0, time.Since(start)-time.Duration(j.account.aside.Load()-aside))
 }
 
 func (p *Pool) widen(j *job) {
@@ -109,15 +111,15 @@ func (p *Pool) pass(l lane, spent time.Duration) (lane, bool) {
 	} else if j.running == 0 && j.done != nil {
 		close(j.done)
 	}
-	if p.free.Load() < 0 { // a step that stood aside has gone on without a slot
-		p.free.Add(1)
-		return lane{}, false
-	}
 	return p.reassign()
 }
 
 // reassign gives a slot to the most deserving lane, or else frees it.
 func (p *Pool) reassign() (lane, bool) {
+	if p.free.Load() < 0 { // a step that stood aside has gone on without a slot
+		p.free.Add(1)
+		return lane{}, false
+	}
 	for {
 		next, ok := p.waiting.pop()
 		if !ok {

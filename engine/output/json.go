@@ -1,0 +1,126 @@
+package output
+
+import (
+	"math"
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/jsonstring"
+)
+
+func (e *Encoder) appendJSONHead(dst []byte) []byte {
+	columns, labels := e.table.Columns, e.table.Labels
+	if labels == nil {
+		labels = columns
+	}
+	dst = append(dst, `{"resultTable":{"dataSchema":{"columnNames":`...)
+	dst = AppendList(dst, len(columns), func(dst []byte, i int) []byte { return AppendString(dst, columns[i].Name) })
+	dst = AppendList(append(dst, `,"columnDataTypes":`...), len(columns), func(dst []byte, i int) []byte {
+		return AppendString(dst, scan.TypeName(labels[i].Type, labels[i].Multi))
+	})
+	if e.Lossless {
+		dst = AppendList(append(dst, `,"columnExactTypes":`...), len(columns), func(dst []byte, i int) []byte {
+			if columns[i].Multi {
+				return AppendString(dst, columns[i].Type.String()+"_ARRAY")
+			}
+			return AppendString(dst, columns[i].Type.String())
+		})
+		dst = AppendString(append(dst, `,"dialect":`...), e.table.Dialect.String())
+	}
+	return append(dst, `},"rows":[`...)
+}
+
+func (e *Encoder) appendJSONRow(dst []byte, rows vector.Batch, row int) []byte {
+	return AppendList(append(dst, ','), len(rows), func(dst []byte, i int) []byte { return e.appendJSONCell(dst, i, rows[i], row) })
+}
+
+// DistinctNames returns the names of columns, with a number after each that repeats.
+func DistinctNames(columns []format.Field) []string {
+	names, taken := make([]string, len(columns)), map[string]bool{}
+	for i, column := range columns {
+		names[i] = column.Name
+		for n := 2; taken[names[i]]; n++ {
+			names[i] = column.Name + "_" + strconv.Itoa(n)
+		}
+		taken[names[i]] = true
+	}
+	return names
+}
+
+// Keys returns the text that comes before each value of a row's object, from its brace on.
+func Keys(columns []format.Field) []string {
+	keys := make([]string, len(columns))
+	for i, name := range DistinctNames(columns) {
+		before := byte(',')
+		if i == 0 {
+			before = '{'
+		}
+		keys[i] = string(AppendString([]byte{before}, name)) + ":"
+	}
+	return keys
+}
+
+func (e *Encoder) appendJSONLine(dst []byte, rows vector.Batch, row int) []byte {
+	for i, v := range rows {
+		dst = e.appendJSONCell(append(dst, e.keys[i]...), i, v, row)
+	}
+	return append(dst, "}\n"...)
+}
+
+func (e *Encoder) appendJSONCell(dst []byte, column int, v *vector.Vector, row int) []byte {
+	switch {
+	case v.IsNull(row):
+		return append(dst, "null"...)
+	case !v.Multi:
+		return e.appendJSONValue(dst, column, v.Value(row))
+	}
+	from, to := v.Span(row)
+	return AppendList(dst, to-from, func(dst []byte, i int) []byte { return e.appendJSONValue(dst, column, v.Value(from+i)) })
+}
+
+func (e *Encoder) appendJSONValue(dst []byte, column int, v format.Value) []byte {
+	if v.Null {
+		return append(dst, "null"...)
+	}
+	var bare bool
+	switch v.Type {
+	case format.String, format.JSON:
+		return AppendString(dst, v.Text)
+	case format.Int, format.Long, format.Boolean:
+		bare = true
+	case format.Float, format.Double:
+		bare = !math.IsInf(v.Float, 0) && !math.IsNaN(v.Float)
+	default:
+		bare = e.Format == JSONLines && v.Type.Numeric() // Pinot's clients expect a decimal as text.
+	}
+	if bare {
+		return e.appendText(dst, column, v)
+	}
+	return append(e.appendText(append(dst, '"'), column, v), '"')
+}
+
+// AppendList appends a JSON array of n items.
+func AppendList(dst []byte, n int, item func(dst []byte, i int) []byte) []byte {
+	dst = append(dst, '[')
+	for i := range n {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = item(dst, i)
+	}
+	return append(dst, ']')
+}
+
+// AppendString appends a JSON string.
+func AppendString(dst []byte, text string) []byte { return jsonstring.Append(dst, validUTF8(text)) }
+
+// validUTF8 replaces each byte that is not UTF-8.
+func validUTF8(text string) string {
+	if utf8.ValidString(text) {
+		return text
+	}
+	return string([]rune(text))
+}

@@ -1,0 +1,98 @@
+// Package cursors keeps answers on disk, for their users to read in pages.
+package cursors
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/engine/spill"
+)
+
+// maxCursors bounds the open files, of which each cursor has one.
+const maxCursors = 1000
+
+// Store holds the cursors of one broker. They end with its process.
+type Store struct {
+	Disk   *spill.Space
+	Expiry time.Duration
+
+	bytes atomic.Int64
+	mu    sync.Mutex
+	all   map[uint64]*Cursor // with those that are being written
+}
+
+// quota leaves half of the disk to running queries, however many cursors are forgotten.
+func (s *Store) quota() int64 { return s.Disk.Quota / 2 }
+
+// Create returns an empty cursor, which nobody can find yet.
+func (s *Store) Create(head engine.Head) (*Cursor, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.all) >= maxCursors {
+		return nil, fault.New(fault.OutOfCapacity, "this broker holds %d cursors: delete those that have been read, or lower --cursor-expiry", maxCursors)
+	}
+	file, err := s.Disk.Create()
+	if err != nil {
+		return nil, err
+	}
+	if s.all == nil {
+		s.all = map[uint64]*Cursor{}
+	}
+	s.all[head.ID] = &Cursor{Head: head, store: s, file: file}
+	return s.all[head.ID], nil
+}
+
+// Keep lets a user find a cursor that is whole, until it expires.
+func (s *Store) Keep(c *Cursor, user string, submitted time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c.owner, c.Submitted, c.Expires, c.scratch = user, submitted, time.Now().Add(s.Expiry), nil
+	c.expiry = time.AfterFunc(s.Expiry, c.Discard)
+}
+
+func (s *Store) forget(c *Cursor) {
+	s.bytes.Add(-c.bytes)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.all, c.ID)
+	if c.expiry != nil {
+		c.expiry.Stop()
+	}
+}
+
+func (c *Cursor) isKeptFor(user string) bool { return c.expiry != nil && c.owner == user }
+
+// Find returns one of a user's cursors, or nil.
+func (s *Store) Find(user string, id uint64) *Cursor {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.all[id]
+	if c == nil || !c.isKeptFor(user) {
+		return nil
+	}
+	return c
+}
+
+// List returns a user's cursors, oldest first.
+func (s *Store) List(user string) []*Cursor {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	all := slices.SortedFunc(maps.Values(s.all), func(a, b *Cursor) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.DeleteFunc(all, func(c *Cursor) bool { return !c.isKeptFor(user) })
+}
+
+// Clear discards every cursor that is kept.
+func (s *Store) Clear() {
+	s.mu.Lock()
+	kept := slices.DeleteFunc(slices.Collect(maps.Values(s.all)), func(c *Cursor) bool { return c.expiry == nil })
+	s.mu.Unlock()
+	for _, c := range kept {
+		c.Discard()
+	}
+}
