@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -39,7 +40,7 @@ func exitCode(err error) int {
 	return exitFailed
 }
 
-var outputFormats = []string{"table", "csv", "json"}
+var outputFormats = []string{"table", "csv", "json", "jsonl", "parquet"}
 
 // querier runs SQL and prints the answers: rows to out, and all else to notes.
 type querier struct {
@@ -65,7 +66,8 @@ Exit codes:
 		Example: `  gamay query
   gamay query "SELECT model, COUNT(*) FROM inferences GROUP BY model"
   gamay query "SHOW TABLES"
-  gamay query --format csv < report.sql > report.csv`,
+  gamay query --format csv < report.sql > report.csv
+  gamay query --format parquet "SELECT * FROM trips" > trips.parquet`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
 			q.out, q.notes = command.OutOrStdout(), command.ErrOrStderr()
@@ -73,7 +75,7 @@ Exit codes:
 		},
 	}
 	q.client = newClient(command.Flags())
-	command.Flags().StringVar(&q.format, "format", "table", "table, csv or json")
+	command.Flags().StringVar(&q.format, "format", "table", "table, csv, json, jsonl or parquet")
 	command.Flags().BoolVar(&q.rawCSV, "raw-csv", false, "put no apostrophe before text that a spreadsheet would run as a formula")
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(outputFormats, cobra.ShellCompDirectiveNoFileComp)))
 	return command
@@ -101,51 +103,71 @@ func (q *querier) start(ctx context.Context, in io.Reader, args []string) error 
 
 func (q *querier) setFormat(name string) error {
 	if !slices.Contains(outputFormats, name) {
-		return fmt.Errorf("there is no format %q: use table, csv or json", name)
+		return fmt.Errorf("there is no format %q: use table, csv, json, jsonl or parquet", name)
+	}
+	if name == "parquet" && isTerminal(q.out) {
+		return errors.New("a terminal cannot show Parquet: send it to a file, as in > rows.parquet")
 	}
 	q.format = name
 	return nil
 }
 
-// queryReply is the part of the server's reply that is shown.
-type queryReply struct {
-	ResultTable *resultTable
-	Exceptions  []struct {
-		ErrorCode int
-		Message   string
-	}
-	Warnings                              []string
-	TimeUsedMs, NumDocsScanned, TotalDocs int64
-}
-
-// resultTable keeps each cell as it was sent, so that no number loses a digit.
-type resultTable struct {
-	DataSchema struct{ ColumnNames, ColumnDataTypes []string }
-	Rows       [][]json.RawMessage
-}
-
 var setsLimit = regexp.MustCompile(`(?i)\b(limit|explain)\b`)
 
 func (q *querier) run(ctx context.Context, sql string) error {
-	var reply queryReply
-	if err := q.callJSON(ctx, http.MethodPost, "/query/sql", map[string]string{"sql": sql}, &reply); err != nil {
+	body, err := q.ask(ctx, sql)
+	if err != nil {
 		return explainCallError(ctx, err)
 	}
-	if table := reply.ResultTable; table != nil {
-		if err := q.print(table); err != nil {
-			return err
-		}
-		if q.format == "table" {
-			fmt.Fprintf(q.notes, "%s\n", reply.summary())
-		}
-		if len(table.Rows) == 10 && !setsLimit.MatchString(sql) {
-			reply.Warnings = append(reply.Warnings, "there may be more: a query without LIMIT gives 10 rows")
-		}
+	defer body.Close()
+	reply, err := readReply(body)
+	if err != nil {
+		return explainCallError(ctx, err)
 	}
-	for _, warning := range reply.Warnings {
+	if reply.ResultTable == nil {
+		q.warn(reply.Warnings...)
+		return reply.failure()
+	}
+	incomplete, err := q.print(reply)
+	switch {
+	case err != nil:
+		return err
+	case incomplete != nil && ctx.Err() != nil:
+		return explainCallError(ctx, incomplete)
+	case q.format == "table":
+		fmt.Fprintln(q.notes, reply.summary())
+	}
+	q.warn(reply.Warnings...)
+	if reply.rows == 10 && reply.ResultTable.DataSchema.Dialect == "pinot" && !setsLimit.MatchString(sql) {
+		q.warn("there may be more: in Pinot's dialect, a query without LIMIT gives 10 rows")
+	}
+	if incomplete != nil {
+		return exitError{fmt.Errorf("the answer is incomplete: %w", incomplete), exitIncomplete}
+	}
+	return nil
+}
+
+// ask returns the body of the reply to a query.
+func (q *querier) ask(ctx context.Context, sql string) (io.ReadCloser, error) {
+	request, err := json.Marshal(map[string]string{"sql": sql})
+	if err != nil {
+		return nil, err
+	}
+	response, err := q.send(ctx, http.MethodPost, "/query/sql?lossless=true", "application/json", bytes.NewReader(request))
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
+		return nil, refusal(response)
+	}
+	return response.Body, nil
+}
+
+func (q *querier) warn(warnings ...string) {
+	for _, warning := range warnings {
 		fmt.Fprintln(q.notes, "warning:", harmless(warning))
 	}
-	return reply.failure()
 }
 
 func explainCallError(ctx context.Context, err error) error {
@@ -160,15 +182,4 @@ func explainCallError(ctx context.Context, err error) error {
 		return exitError{shown, exitDenied}
 	}
 	return shown
-}
-
-func (r *queryReply) failure() error {
-	var all []error
-	for _, exception := range r.Exceptions {
-		all = append(all, fmt.Errorf("%s (code %d)", harmless(exception.Message), exception.ErrorCode))
-	}
-	if len(all) > 0 && r.ResultTable != nil {
-		return exitError{fmt.Errorf("the answer is incomplete: %w", errors.Join(all...)), exitIncomplete}
-	}
-	return errors.Join(all...)
 }

@@ -2,158 +2,184 @@ package main
 
 import (
 	"bufio"
-	"encoding/csv"
-	"encoding/json"
+	"bytes"
 	"fmt"
 	"io"
-	"math"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-	"github.com/rivo/uniseg"
+
+	"github.com/gamaydb/gamay/engine/output"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 )
 
-func (q *querier) print(table *resultTable) error {
-	out := bufio.NewWriter(q.out) // it holds on to a failed write until Flush
+// printer prints the rows of one answer.
+type printer interface {
+	row(cells []cell) error
+	// end follows the last row. Given a failure, it leaves what no reader takes for a whole answer.
+	end(failure error) error
+}
+
+// print prints the rows of a reply as they arrive. It returns why they are incomplete, apart from its own errors.
+func (q *querier) print(reply *queryReply) (incomplete, err error) {
+	out := bufio.NewWriterSize(q.out, 64<<10)
+	p := q.newPrinter(out, reply.columns())
+	for {
+		cells, broken := reply.nextRow()
+		if cells == nil {
+			incomplete = broken
+			break
+		}
+		if err := p.row(cells); err != nil {
+			return nil, err
+		}
+	}
+	if incomplete == nil {
+		incomplete = reply.failure()
+	}
+	if err := p.end(incomplete); err != nil {
+		return nil, err
+	}
+	return incomplete, out.Flush()
+}
+
+func (q *querier) newPrinter(out *bufio.Writer, columns []format.Field) printer {
 	switch q.format {
 	case "csv":
-		q.printCSV(out, table)
-	case "json":
-		printJSON(out, table)
-	default:
-		printAligned(out, table)
+		p := &csvPrinter{out: out, notes: q.notes, columns: columns, raw: q.rawCSV, onScreen: isTerminal(q.out)}
+		p.start()
+		return p
+	case "json", "jsonl":
+		return &jsonPrinter{out: out, columns: columns, keys: output.Keys(columns), lines: q.format == "jsonl"}
+	case "parquet":
+		return newParquetPrinter(out, columns)
 	}
-	return out.Flush()
+	return newTablePrinter(out, columns)
 }
 
-func (r *queryReply) summary() string {
-	return fmt.Sprintf("%s in %d ms; scanned %s of %s", english.Plural(len(r.ResultTable.Rows), "row", ""),
-		r.TimeUsedMs, humanize.Comma(r.NumDocsScanned), humanize.Comma(r.TotalDocs))
+type csvPrinter struct {
+	out, notes    io.Writer
+	columns       []format.Field
+	raw, onScreen bool
+	guarded       int
+	pending       []byte
 }
 
-func (t *resultTable) isNumeric(column int) bool {
-	return slices.Contains([]string{"INT", "LONG", "FLOAT", "DOUBLE", "BIG_DECIMAL"}, t.DataSchema.ColumnDataTypes[column])
+func (p *csvPrinter) start() {
+	if p.onScreen {
+		for i := range p.columns {
+			p.columns[i].Name = harmless(p.columns[i].Name)
+		}
+	}
+	p.pending, p.guarded = output.AppendCSVHeader(nil, p.columns, p.raw)
 }
 
-// texts returns the header and then the rows. Strings lose their quotes, and arrays stay JSON.
-func (t *resultTable) texts(null string) [][]string {
-	lines := [][]string{slices.Clone(t.DataSchema.ColumnNames)}
-	for _, row := range t.Rows {
-		line := make([]string, len(row))
-		for i, cell := range row {
-			if string(cell) == "null" {
-				line[i] = null
-			} else if cell[0] != '"' || json.Unmarshal(cell, &line[i]) != nil {
-				line[i] = string(cell)
-			}
+func (p *csvPrinter) row(cells []cell) error {
+	line, start := p.pending, len(p.pending)
+	for i, c := range cells {
+		if i > 0 {
+			line = append(line, ',')
 		}
-		lines = append(lines, line)
+		if !c.isNull() {
+			line = p.appendCell(line, c.text(), &p.columns[i])
+		}
 	}
-	return lines
+	line = output.EndCSVRow(line, start, p.columns)
+	p.pending = line[:0]
+	_, err := p.out.Write(line)
+	return err
 }
 
-func printAligned(out io.Writer, table *resultTable) {
-	lines := table.texts("NULL")
-	widths := make([]int, len(lines[0]))
-	for n, line := range lines {
-		for i := range line {
-			if n > 0 && table.isNumeric(i) {
-				line[i] = withoutExponent(line[i])
-			}
-			line[i] = harmless(line[i])
-			widths[i] = max(widths[i], uniseg.StringWidth(line[i]))
-		}
+func (p *csvPrinter) appendCell(line []byte, text string, column *format.Field) []byte {
+	if p.onScreen {
+		text = harmless(text)
 	}
-	rule := make([]string, len(widths))
-	for i, width := range widths {
-		rule[i] = strings.Repeat("─", width)
+	if !column.Multi && column.Type != format.String && column.Type != format.JSON && text != "" {
+		return append(line, text...)
 	}
-	for _, line := range slices.Insert(lines, 1, rule) {
-		for i, cell := range line {
-			padding := strings.Repeat(" ", widths[i]-uniseg.StringWidth(cell))
-			if table.isNumeric(i) {
-				line[i] = padding + cell
-			} else if i < len(line)-1 {
-				line[i] = cell + padding
-			}
-		}
-		fmt.Fprintln(out, strings.Join(line, "  "))
+	line, guarded := output.AppendCSVText(line, text, p.raw)
+	if guarded {
+		p.guarded++
 	}
+	return line
 }
 
-// withoutExponent rewrites a number such as 1.25E7, the server's spelling from ten million on, unless it would be long.
-func withoutExponent(number string) string {
-	if f, err := strconv.ParseFloat(number, 64); err == nil && strings.Contains(number, "E") && math.Abs(f) >= 1e-9 && math.Abs(f) < 1e16 {
-		number = strconv.FormatFloat(f, 'f', -1, 64)
-		if !strings.Contains(number, ".") {
-			number += ".0"
-		}
+func (p *csvPrinter) end(failure error) error {
+	if p.guarded > 0 {
+		fmt.Fprintf(p.notes, "warning: %s got an apostrophe, so as not to run in a spreadsheet; "+
+			"--raw-csv leaves it out, as a file that is to be loaded again needs\n", english.Plural(p.guarded, "cell", ""))
 	}
-	return number
+	if failure != nil {
+		p.pending = output.CSV.AppendFailure(p.pending, failure)
+	}
+	_, err := p.out.Write(p.pending)
+	return err
 }
 
-// formula matches where a spreadsheet would see one begin. Some split a line at semicolons or tabs whatever its quotes say.
-var formula = regexp.MustCompile(`(^|[;\t\r\n])([ "]*[=+\-@＝＋－＠])`)
-
-func (q *querier) printCSV(out *bufio.Writer, table *resultTable) {
-	lines, defused, onScreen := table.texts(""), 0, isTerminal(q.out)
-	for n, line := range lines {
-		for i := range line {
-			if text := n == 0 || !table.isNumeric(i); text && !q.rawCSV && formula.MatchString(line[i]) {
-				line[i] = formula.ReplaceAllString(line[i], "$1'$2")
-				defused++
-			}
-			if onScreen {
-				line[i] = harmless(line[i])
-			}
-		}
-	}
-	writer := csv.NewWriter(out) // it writes straight into a bufio.Writer
-	for _, line := range lines {
-		if len(line) == 1 && line[0] == "" {
-			fmt.Fprintln(out, `""`) // readers skip an empty line
-		} else {
-			_ = writer.Write(line) // the caller's Flush reports a failure
-		}
-	}
-	if defused > 0 {
-		fmt.Fprintf(q.notes, "warning: %s got an apostrophe, so as not to run in a spreadsheet; --raw-csv leaves it out\n",
-			english.Plural(defused, "cell", ""))
-	}
+// jsonPrinter writes an object for each row, in an array or as JSON lines.
+type jsonPrinter struct {
+	out     io.Writer
+	columns []format.Field
+	keys    []string
+	lines   bool
+	started bool
+	object  []byte
 }
 
-// printJSON writes an array with an object for each row. A name that repeats gets a number.
-func printJSON(out io.Writer, table *resultTable) {
-	var keys []string
-	for _, name := range table.DataSchema.ColumnNames {
-		key, _ := json.Marshal(name)
-		for n := 2; slices.Contains(keys, string(key)); n++ {
-			key, _ = json.Marshal(name + "_" + strconv.Itoa(n))
+func (p *jsonPrinter) row(cells []cell) error {
+	p.object = p.object[:0]
+	for i, c := range cells {
+		if t := p.columns[i].Type; p.lines && (t.IsDecimal() || t == format.BigDecimal) {
+			c = bytes.ReplaceAll(c, []byte(`"`), nil)
 		}
-		keys = append(keys, string(key))
+		p.object = append(append(p.object, p.keys[i]...), c...)
 	}
-	fmt.Fprint(out, "[")
-	members := make([]string, len(keys))
-	for n, row := range table.Rows {
-		for i, cell := range row {
-			members[i] = keys[i] + ":" + string(cell)
-		}
-		if n > 0 {
-			fmt.Fprint(out, ",\n ")
-		}
-		fmt.Fprintf(out, "{%s}", harmless(strings.Join(members, ",")))
+	before, after := ",\n ", "}"
+	switch {
+	case p.lines:
+		before, after = "", "}\n"
+	case !p.started:
+		before, p.started = "[", true
 	}
-	fmt.Fprintln(out, "]")
+	return p.write(before, harmless(vector.UnsafeText(p.object)), after)
 }
 
-// harmless spells out, as JSON would, the characters that move a terminal's cursor or reorder its text.
+func (p *jsonPrinter) write(texts ...string) error {
+	for _, text := range texts {
+		if _, err := io.WriteString(p.out, text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *jsonPrinter) end(failure error) error {
+	switch {
+	case failure != nil && p.started:
+		return p.write("\n", string(output.JSONLines.AppendFailure(nil, failure)))
+	case failure != nil:
+		return p.write(string(output.JSONLines.AppendFailure(nil, failure)))
+	case p.lines:
+		return nil
+	case p.started:
+		return p.write("]\n")
+	}
+	return p.write("[]\n")
+}
+
+// steers reports whether a character moves a terminal's cursor or reorders its text.
+func steers(r rune) bool {
+	if r <= unicode.MaxLatin1 {
+		return unicode.IsControl(r)
+	}
+	return unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// harmless spells out, as JSON would, the characters that steer a terminal.
 func harmless(text string) string {
-	steers := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) }
 	if !strings.ContainsFunc(text, steers) {
 		return text
 	}

@@ -19,7 +19,7 @@ import (
 const shellHelp = `End a query with ; to run it. Up and Down go through the history, and Ctrl-C cancels.
   \d         list the tables, as does SHOW TABLES;
   \d TABLE   list a table's columns, as does DESCRIBE TABLE;
-  \f FORMAT  print as table, csv or json
+  \f FORMAT  print as table, csv, json or jsonl
   \q         quit, as does Ctrl-D
 `
 

@@ -40,6 +40,7 @@ func (f *File) openCSV(t *text) (*csvFile, error) {
 	case len(l.lines) == 0:
 		return csv, nil
 	default:
+		csv.dialect.EmptyQuotes = l.headed && !l.quotesAll(vector.UnsafeText(t.pending))
 		header, err = f.foundHeader(t, l)
 	}
 	if err != nil {

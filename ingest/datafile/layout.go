@@ -114,6 +114,14 @@ func (l *layout) skipTitles() {
 		(l.namesValues(below) || isTitle(l.top) || hasGap(l.top))
 }
 
+// quotesAll reports whether the header is in quotes from end to end. A program that writes it so also writes a null as
+// empty quotes.
+func (l *layout) quotesAll(head string) bool {
+	top, quote := l.lines[l.top], string(rune(l.dialect.Quote))
+	header := strings.Trim(head[top.start:top.end], " \t\r\n"+string(rune(l.dialect.Delimiter)))
+	return strings.HasPrefix(header, quote) && strings.HasSuffix(header, quote)
+}
+
 // cell returns a cell of a line, or "" if there is none.
 func (l *layout) cell(line, column int) string {
 	if line >= len(l.lines) || column >= len(l.lines[line].cells) {

@@ -73,7 +73,7 @@ func (d *Dialect) split(s string, i int, slots []int, values []Value, arena *vec
 				err = fault
 			}
 		}
-		if text != "" {
+		if text != "" || origin == Quoted && d.EmptyQuotes && line.Cells < len(slots) {
 			line.Filled = line.Cells + 1
 			if line.Cells < len(slots) && slots[line.Cells] != Unwanted && (text != d.Null || origin == Quoted) {
 				v := &values[slots[line.Cells]]

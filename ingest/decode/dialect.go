@@ -12,6 +12,7 @@ type Dialect struct {
 	Delimiter, Quote, Escape, Comment byte
 	KeepSpaces                        bool   // spaces around a cell belong to it
 	Null                              string // a cell that stands for null, as an empty one does
+	EmptyQuotes                       bool   // two quotes with nothing between them are empty text, not null
 	ListDelimiter                     byte   // separates the values in a cell of a multi-value column
 }
 

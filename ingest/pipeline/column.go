@@ -185,7 +185,7 @@ func (r *Rows) appendList(c *column, dst *vector.Vector, v *decode.Value) error 
 }
 
 func isArray(v *decode.Value) bool {
-	return v.IsArray() || v.Kind == decode.Cell && v.Text[0] == '[' && decode.IsJSON(v.Text)
+	return v.IsArray() || v.Kind == decode.Cell && strings.HasPrefix(v.Text, "[") && decode.IsJSON(v.Text)
 }
 
 // eachElement visits the elements of an array, the parts of a cell, or else v itself.

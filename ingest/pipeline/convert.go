@@ -18,7 +18,7 @@ import (
 // convertType gives v the column's type. Unlike a cast, it refuses to lose a fraction or to take any word for false.
 func (r *Rows) convertType(c *column, v *decode.Value) (format.Value, error) {
 	switch {
-	case v.Kind == decode.Null:
+	case v.Kind == decode.Null || v.Kind == decode.Cell && v.Text == "" && c.Type == format.JSON:
 		return c.null, nil
 	case v.IsObject() && c.HoldsTimes():
 		return r.fromTimestampMessage(c, v)

@@ -24,12 +24,15 @@ const nodeList = nodes => list(nodes, [
   ["State", state],
 ]);
 
-const queryList = (queries, none) => !queries.length ? empty(none) : list(queries, [
+const queryList = (queries, none, more = []) => !queries.length ? empty(none) : list(queries, [
   ["Started, UTC", q => time(q.startTimeMs).slice(0, 19)],
   ["Time", q => duration(q.timeUsedMs), "number"],
   ["Caller", q => q.caller],
   ["SQL", q => h("code", q.sql.slice(0, 1000)), "wrap"],
+  ...more,
 ]);
+
+const outcome = [["Rows scanned", q => count(q.numDocsScanned), "number"], ["Error", q => q.error, "wrap"]];
 
 async function report() {
   // Alerts come from the leader, and this page matters most when there is none.
@@ -46,7 +49,7 @@ async function report() {
     }),
     card("Nodes", h("div.scroll", nodeList(nodes))),
     running && card("Running queries", h("div.scroll", queryList(running, "None at the moment."))),
-    slow && card("Slow queries", h("div.scroll", queryList(slow, "None so far."))),
+    slow && card("Slow queries", h("div.scroll", queryList(slow, "None so far.", outcome))),
   ];
 }
 
