@@ -14,7 +14,7 @@ func TestFragmentsKnowEveryField(t *testing.T) {
 		reflect.TypeFor[sql.Expr]():      12,
 		reflect.TypeFor[sql.Modifiers](): 3,
 		reflect.TypeFor[sql.Window]():    4,
-		reflect.TypeFor[sql.Frame]():     3,
+		reflect.TypeFor[sql.Frame]():     4,
 	} {
 		if kind.NumField() != fields {
 			t.Errorf("%v has %d fields, not %d: code the new ones in fragment.go or codec.Expr, if servers need them", kind, kind.NumField(), fields)
