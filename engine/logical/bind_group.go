@@ -30,23 +30,26 @@ func isGrouping(e *sql.Expr) bool { return e.IsCall("grouping") || e.IsCall("gro
 
 // group applies GROUP BY and the aggregates, if there are any.
 func (s *selection) group(input *Node) (*Node, error) {
-	calls := collect(nil, isAggregate, s.later()...)
+	calls := collect(nil, isAggregate, slices.Concat(s.later(), s.callsForSubqueries())...)
 	if len(calls) > maxEntries {
 		return nil, errTooManyEntries()
 	}
 	if len(s.keys)+len(s.sets)+len(calls)+len(s.having) == 0 {
 		return input, nil
 	}
-	own := SetOf(input.Output()...)
 	for _, call := range calls {
 		if err := checkScalar("an aggregate", append(slices.Clip(call.Args), call.Filter)...); err != nil {
 			return nil, err
 		}
-		if reads := Refs(call).Union(s.subqueryRefs(call)); !reads.Empty() && !reads.Meets(own) {
-			return nil, fault.New(fault.Validation, "%s reads only the query around its own: compute it there", s.spelled(call))
-		}
 	}
-	return s.groupBy(input, calls)
+	if err := s.checkBeforeGroups(slices.Concat(s.keys, calls)...); err != nil {
+		return nil, err
+	}
+	groups, err := s.groupBy(input, calls)
+	if err != nil {
+		return nil, err
+	}
+	return s.withColumnsForSubqueries(groups, calls), nil
 }
 
 // orderedDistinct is how many distinct rows a query without ORDER BY collects before it settles for any. Below
@@ -85,11 +88,12 @@ func (s *selection) groupBy(input *Node, calls []*sql.Expr) (n *Node, err error)
 // settleOrder lets the keys break ties, since groups arrive in an order that depends on timing.
 func (s *selection) settleOrder(groups *Node) {
 	q := s.q
-	if groups.Keys == 0 {
+	unnests := len(collect(nil, isUnnest, s.items...)) > 0
+	if groups.Keys == 0 && !unnests {
 		s.order = nil // of one row
 		return
 	}
-	plain := !slices.ContainsFunc(s.later(), func(e *sql.Expr) bool { return contains(e, isWindow) })
+	plain := !unnests && !slices.ContainsFunc(s.later(), func(e *sql.Expr) bool { return contains(e, isWindow) })
 	if plain && len(groups.Exprs) == groups.Keys && len(s.having)+len(s.order)+len(s.distinctOn) == 0 && q.Offset == 0 && q.Limit >= 0 &&
 		(!q.Distinct || len(q.GroupBy) == 0) {
 		groups.Limit = max(q.Limit, orderedDistinct)

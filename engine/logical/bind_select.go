@@ -26,6 +26,8 @@ type selection struct {
 	grouped                     bool
 	listing                     bool    // the select list is being resolved, and a name that is no column may be an earlier alias
 	names                       []named // of the columns that it reads
+	// forSubqueries are the columns that stand for those of its aggregates which its subqueries call.
+	forSubqueries []ID
 }
 
 func (b *binder) newSelect(q *sql.Query, from *source, outer *scope) *selection {
@@ -38,6 +40,7 @@ func (b *binder) selectFrom(q *sql.Query, outer *scope) (r relation, err error) 
 		return r, err
 	}
 	s := b.newSelect(q, from, outer)
+	s.scope.selection = s
 	where, err := s.resolveClauses()
 	if err != nil {
 		return r, err
@@ -55,7 +58,7 @@ func (b *binder) selectFrom(q *sql.Query, outer *scope) (r relation, err error) 
 	}
 	r.node = b.project(s.sort(r.node), s.items)
 	r.node.OverGroups = s.overGroups()
-	return r, nil
+	return r, checkSize(r.node)
 }
 
 func (s *selection) overGroups() bool { return s.grouped && !s.Settings.Dialect.ExactNumbers }
@@ -83,7 +86,7 @@ func (s *selection) resolveClauses() (where []*sql.Expr, err error) {
 		}
 		s.distinctOn = append(s.distinctOn, key)
 	}
-	return where, cmp.Or(s.resolveOrder(), checkScalar("WHERE", where...), checkScalar("GROUP BY", s.keys...))
+	return where, cmp.Or(s.resolveOrder(), checkScalar("WHERE", where...), checkScalar("GROUP BY", s.keys...), s.checkBeforeGroups(where...))
 }
 
 // later returns the expressions that are computed after grouping.
@@ -110,7 +113,8 @@ func (s *selection) replaceLater(computed []*sql.Expr, columns []ID) {
 	exprs := s.later()
 	for i, e := range exprs {
 		exprs[i] = Replace(e, func(node *sql.Expr) *sql.Expr {
-			if node.Kind == sql.Literal {
+			// A constant stays one, unless it is itself a key that some grouping sets leave out.
+			if node.Kind == sql.Literal && (s.sets == nil || !slices.Contains(computed, node)) {
 				return node
 			}
 			if at := sql.Index(computed, node); at >= 0 {
@@ -133,14 +137,12 @@ func (s *selection) applyHaving(input *Node) (n *Node, err error) {
 		n.OverGroups = s.overGroups()
 	}
 	s.having = nil
-	exprs := s.later()
-	n, err = s.plant(n, exprs)
-	s.setLater(exprs)
-	return n, err
+	return n, nil
 }
 
 // windows computes the window functions, one node for each way to sort, and applies QUALIFY.
-func (s *selection) windows(n *Node) (*Node, error) {
+// The subqueries inside those calls are joined first. The others come after, since they may be compared with one.
+func (s *selection) windows(n *Node) (_ *Node, err error) {
 	calls := collect(nil, isWindow, s.later()...)
 	for len(calls) > 0 {
 		var alike []*sql.Expr
@@ -151,17 +153,28 @@ func (s *selection) windows(n *Node) (*Node, error) {
 				return nil, fault.New(fault.Validation, "%s cannot hold another window function: use a subquery", call.Name)
 			}
 		}
-		n = &Node{Op: Window, Inputs: []*Node{n}, Exprs: alike, Columns: mapAll(alike, s.Define)}
+		planted := slices.Clone(alike)
+		if n, err = s.plant(n, planted); err != nil {
+			return nil, err
+		}
+		n = &Node{Op: Window, Inputs: []*Node{n}, Exprs: planted, Columns: mapAll(planted, s.Define)}
 		s.MakesNulls = true
 		s.replaceLater(alike, n.Columns)
 	}
+	exprs := s.later()
+	if n, err = s.plant(n, exprs); err != nil {
+		return nil, err
+	}
+	s.setLater(exprs)
 	n, s.qualify = filter(n, s.qualify...), nil
 	return n, nil
 }
 
+func isUnnest(e *sql.Expr) bool { return e.IsCall("unnest") && len(e.Args) == 1 }
+
 // unnestItems makes a row of each element, where the select list calls UNNEST.
 func (s *selection) unnestItems(n *Node) (*Node, error) {
-	calls := collect(nil, func(e *sql.Expr) bool { return e.IsCall("unnest") && len(e.Args) == 1 }, s.items...)
+	calls := collect(nil, isUnnest, s.items...)
 	if len(calls) > 0 {
 		n = s.unnestNode(n, mapAll(calls, func(call *sql.Expr) *sql.Expr { return call.Args[0] }))
 		s.replaceLater(calls, n.Columns)

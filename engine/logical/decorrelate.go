@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gamaydb/gamay/engine/fault"
@@ -25,6 +26,9 @@ func free(n *Node) Set {
 // dependentJoin joins left with right, which may read its columns, as if right were run for each of its rows. The
 // join that it returns has sides that do not depend on each other.
 func (p *Plan) dependentJoin(kind JoinKind, left, right *Node, conditions []*sql.Expr) (*Node, error) {
+	if err := cmp.Or(p.Charge(1), checkSize(left, right)); err != nil {
+		return nil, err
+	}
 	outer := free(right).intersection(SetOf(left.Output()...))
 	if outer.Empty() {
 		return join(kind, left, right, conditions...), nil
@@ -40,7 +44,11 @@ func (p *Plan) dependentJoin(kind JoinKind, left, right *Node, conditions []*sql
 	u := unnester{Plan: p, outer: outer.IDs(), outerSet: outer}
 	left = u.findDomain(left)
 	right, copies := u.push(right)
-	return join(kind, left, right, slices.Concat(conditions, p.sameValues(u.keysOf(u.outer), u.keysOf(copies)))...), u.err
+	conditions = slices.Clip(conditions)
+	for k, key := range u.leftKeys {
+		conditions = append(conditions, notDistinct(key, p.Ref(copies[k])))
+	}
+	return join(kind, left, right, conditions...), u.err
 }
 
 func allTrue(conditions []*sql.Expr) bool {
@@ -144,31 +152,28 @@ type unnester struct {
 	outer    []ID
 	outerSet Set
 	domain   *Node
-	// numberedRows says that the domain is the outer rows themselves, known by their number, which is the first of
-	// outer. That is for arrays, which cannot be keys.
-	numberedRows bool
-	err          error
+	// arrays is how many of outer, at its end, are arrays. Those cannot be keys, so each also has a column with its text.
+	arrays int
+	// leftKeys compute the keys of the domain from an outer row.
+	leftKeys []*sql.Expr
+	err      error
 }
 
 // findDomain returns the outer rows, which may now be computed once for both their uses.
 func (u *unnester) findDomain(left *Node) *Node {
-	u.numberedRows = slices.ContainsFunc(u.Refs(u.outer), u.isMulti)
-	independent := free(left).Empty()
-	if u.numberedRows {
-		if !independent {
-			u.fail("an array can be read only by a subquery of its own query")
-		}
-		var number *sql.Expr
-		left, number = u.numbered(left, nil, nil)
-		u.outer = slices.Insert(u.outer, 0, number.ID)
-	}
-	if independent {
+	if free(left).Empty() {
 		left = &Node{Op: Shared, Inputs: []*Node{left}}
 	}
-	u.domain = left
-	if !u.numberedRows {
-		u.domain = u.aggregate(left, u.Refs(u.outer), nil)
+	arrays, keys := split(u.Refs(u.outer), u.isMulti)
+	if arrays == nil {
+		u.domain, u.leftKeys = u.aggregate(left, keys, nil), keys
+		return left
 	}
+	texts := u.project(left, mapAll(arrays, func(array *sql.Expr) *sql.Expr { return Call("jsonformat", array) }))
+	u.leftKeys, keys = slices.Concat(keys, texts.Exprs), append(keys, u.Refs(texts.Columns)...)
+	numbered, place := u.numbered(u.passing(texts, u.outer), keys, nil)
+	u.domain = filter(numbered, Call(sql.Equal, place, integer(1)))
+	u.outer, u.arrays = mapAll(slices.Concat(keys, arrays), func(column *sql.Expr) ID { return column.ID }), len(arrays)
 	return left
 }
 
@@ -179,12 +184,7 @@ func (u *unnester) fail(message string) {
 }
 
 // keysOf returns those of the copies of the outer columns that tell the rows of the domain apart.
-func (u *unnester) keysOf(copies []ID) []ID {
-	if u.numberedRows {
-		return copies[:1]
-	}
-	return copies
-}
+func (u *unnester) keysOf(copies []ID) []ID { return copies[:len(copies)-u.arrays] }
 
 func (u *unnester) newDomain() *Node { return u.project(u.domain, u.Refs(u.outer)) }
 
@@ -229,7 +229,7 @@ func (u *unnester) pushAggregate(n *Node, copies []ID) (*Node, []ID) {
 	keys := u.keysOf(copies)
 	groups := withKeys(n, u.Refs(keys), keys)
 	groups.Limit = Unlimited
-	if n.Keys > 0 && !u.numberedRows {
+	if n.Keys > 0 && u.arrays == 0 {
 		return groups, copies
 	}
 	domain := u.newDomain()

@@ -111,15 +111,24 @@ func (n *Node) Output() []ID {
 	switch n.Op {
 	case Filter, Sort, Shared, Gapfill:
 		return n.Inputs[0].Output()
-	case Window, Unnest:
-		return slices.Concat(n.Inputs[0].Output(), n.Columns)
-	case Join:
-		if n.Kind >= Semi {
-			return slices.Concat(n.Inputs[0].Output(), n.Columns)
-		}
-		return slices.Concat(n.Inputs[0].Output(), n.Inputs[1].Output())
+	case Window, Unnest, Join:
+		return n.appendOutput(nil)
 	}
 	return n.Columns
+}
+
+// appendOutput keeps a long chain of joins from copying its columns at each link.
+func (n *Node) appendOutput(ids []ID) []ID {
+	switch n.Op {
+	case Filter, Sort, Shared, Gapfill:
+		return n.Inputs[0].appendOutput(ids)
+	case Window, Unnest, Join:
+		ids = n.Inputs[0].appendOutput(ids)
+		if n.Op == Join && n.Kind < Semi {
+			return n.Inputs[1].appendOutput(ids)
+		}
+	}
+	return append(ids, n.Columns...)
 }
 
 // Reads returns the columns that n's own expressions name.

@@ -99,9 +99,36 @@ const maxSteps = 200_000
 
 func (p *Plan) checkSteps() error {
 	if p.steps > maxSteps {
-		return fault.New(fault.Validation, "the query's plan exceeds the limit on operators of %d", maxSteps)
+		return errTooManyOperators(maxSteps)
 	}
 	return nil
+}
+
+// maxOperators bounds a tree while it is bound. A node that is used twice counts twice, since each use is walked and run.
+const maxOperators = 20_000
+
+func checkSize(nodes ...*Node) error {
+	size := 0
+	var count func(*Node)
+	count = func(n *Node) {
+		size++
+		for _, input := range n.Inputs {
+			if n.Op != Shared && size <= maxOperators {
+				count(input)
+			}
+		}
+	}
+	for _, n := range nodes {
+		count(n)
+	}
+	if size > maxOperators {
+		return errTooManyOperators(maxOperators)
+	}
+	return nil
+}
+
+func errTooManyOperators(limit int) error {
+	return fault.New(fault.Validation, "the query's plan exceeds the limit on operators of %d", limit)
 }
 
 func (p *Plan) add(c column, name string) ID {

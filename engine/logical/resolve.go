@@ -187,7 +187,11 @@ func (s *selection) call(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 	case isWindow(node):
 		return s.windowCall(node, min(mode, columnsFirst))
 	case isAggregate(node):
-		return s.aggregateCall(node, min(mode, columnsFirst))
+		call, err := s.aggregateCall(node, min(mode, columnsFirst))
+		if err != nil {
+			return nil, err
+		}
+		return s.placeAggregate(call)
 	case window.Exists(node.Name):
 		return nil, fault.New(fault.Validation, "%s is a window function, so it needs OVER (...)", node.Name)
 	case !node.IsCall(node.Name):

@@ -7,9 +7,19 @@ import (
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
+// maxRowValues bounds a row, since each of its values nests a comparison one level deeper.
+const maxRowValues = 200
+
+func errLongRow() error {
+	return fault.New(fault.Validation, "a row that is compared can hold at most %d values", maxRowValues)
+}
+
 // spellRows turns a comparison of rows, such as (a, b) < (1, 2), into comparisons of their values.
 func spellRows(call *sql.Expr) (*sql.Expr, error) {
 	left := call.Args[0].Args
+	if len(left) > maxRowValues {
+		return nil, errLongRow()
+	}
 	if slices.ContainsFunc(call.Args, func(row *sql.Expr) bool { return !row.IsCall(sql.Row) || len(row.Args) != len(left) }) {
 		return nil, fault.New(fault.Validation, "a row can only be compared with rows of as many values: %.200s", call)
 	}

@@ -16,6 +16,8 @@ type scope struct {
 	from  *source
 	with  *with
 	owner *sql.Query // of with
+	// selection is the SELECT that reads from, if the clause at hand can hold its aggregates.
+	selection *selection
 }
 
 // source is an item of FROM, with its names: a table, a list of columns, or a join.

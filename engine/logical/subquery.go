@@ -16,6 +16,9 @@ type subquery struct {
 	free Set // the columns of the queries around it that it reads
 	// parameter stands for its value, once it has become one.
 	parameter *sql.Expr
+	// value stands for it in the rows that have the columns joined, once it has been joined to some.
+	value  *sql.Expr
+	joined Set
 }
 
 func (s *selection) subquery(node *sql.Expr) (*sql.Expr, error) {
@@ -160,13 +163,22 @@ func (p *planter) scalar(placeholder *sql.Expr) (value *sql.Expr, err error) {
 		}
 		return sub.parameter, nil
 	}
-	p.MakesNulls = true
-	if value := p.joinGroups(sub.node); value != nil {
-		return value, nil
+	// An alias can bring it into several clauses. Joining it again would give both sides the same columns.
+	before := SetOf(p.input.Output()...)
+	if sub.value != nil && sub.joined.Within(before) {
+		return sub.value, nil
 	}
-	// The value is computed before the join, so that a row without a match gets a null.
-	p.input, err = p.dependentJoin(Single, p.input, sub.node, nil)
-	return p.Ref(output[0]), err
+	p.MakesNulls = true
+	sub.value = p.joinGroups(sub.node)
+	if sub.value == nil {
+		// The value is computed before the join, so that a row without a match gets a null.
+		sub.value = p.Ref(output[0])
+		if p.input, err = p.dependentJoin(Single, p.input, sub.node, nil); err != nil {
+			return nil, err
+		}
+	}
+	sub.joined = SetOf(p.input.Inputs[1].Output()...)
+	return sub.value, nil
 }
 
 // joinGroups answers the usual subquery of a value, which aggregates the rows with some equal keys, by grouping all
@@ -209,6 +221,12 @@ func (p *planter) any(test *sql.Expr, kind JoinKind) (*sql.Expr, error) {
 	left, right := []*sql.Expr{operand}, p.Refs(sub.node.Output())
 	if operand.IsCall(sql.Row) {
 		left = operand.Args
+	}
+	if _, err := p.TypesOf(right...); err != nil {
+		return nil, err
+	}
+	if len(left) > maxRowValues {
+		return nil, errLongRow()
 	}
 	if len(left) != len(right) || slices.ContainsFunc(right, p.isMulti) {
 		return nil, fault.New(fault.Validation, "a subquery after IN, ANY or ALL must select one single-value column for each value before it")

@@ -39,6 +39,8 @@ var aloneRows = [...][2]exec.Alone{
 
 func (b *builder) join(n *logical.Node, d demand) (_ relation, err error) {
 	j := &joining{Node: n}
+	// The right side of a semi, anti or mark join may be that of a later one too, which must not find its columns here.
+	d.columns = logical.SetOf(slices.DeleteFunc(n.Output(), func(id logical.ID) bool { return !d.columns.Has(id) })...)
 	for side, input := range n.Inputs {
 		j.sides[side].columns = logical.SetOf(input.Output()...)
 	}

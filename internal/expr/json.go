@@ -245,11 +245,13 @@ func bindJSONFormat(c *call) *Expr {
 
 func appendJSON(dst []byte, v format.Value) []byte {
 	switch {
+	case v.Null:
+		return append(dst, "null"...)
 	case v.Type == format.Timestamp:
 		return strconv.AppendInt(dst, v.Int, 10)
-	case v.Type == format.Bytes || !v.Null && pinotLacks(v.Type) || math.IsNaN(v.Float) || math.IsInf(v.Float, 0):
+	case v.Type == format.Bytes || pinotLacks(v.Type) || math.IsNaN(v.Float) || math.IsInf(v.Float, 0):
 		return append(AppendText(append(dst, '"'), v), '"')
-	case v.Type != format.String || v.Null:
+	case v.Type != format.String:
 		return AppendText(dst, v)
 	}
 	dst = append(dst, '"')

@@ -282,7 +282,7 @@ func (p *parser) order() Order {
 	return order
 }
 
-// limit reads LIMIT [skip,] n, OFFSET skip and FETCH FIRST n ROWS ONLY, in either order.
+// limit reads LIMIT [skip,] n, OFFSET skip and FETCH FIRST [n] ROWS ONLY, in either order.
 func (p *parser) limit(q *Query) {
 	for limited, skipped := false, false; ; {
 		switch {
@@ -302,7 +302,10 @@ func (p *parser) limit(q *Query) {
 			if !p.take("FIRST") {
 				p.expect("NEXT")
 			}
-			q.Limit, limited = p.rowCount(), true
+			q.Limit, limited = 1, true
+			if !p.take("ROW") && !p.take("ROWS") {
+				q.Limit = p.rowCount()
+			}
 			p.expect("ONLY")
 		case !skipped && p.take("OFFSET"):
 			q.Offset, skipped = p.rowCount(), true

@@ -45,7 +45,11 @@ func (p *parser) callSuffixes(e *Expr) {
 		e.Filter = p.expr()
 		p.expect(")")
 	}
-	p.nullTreatment(e)
+	ahead := p.lexer
+	ahead.next()
+	if ahead.next().is("OVER") { // otherwise IGNORE NULLS is for the call around this one, as in LAG(f(x) IGNORE NULLS)
+		p.nullTreatment(e)
+	}
 	switch {
 	case !p.take("OVER"):
 	case p.at("("):
