@@ -27,7 +27,7 @@ func TestQueriesThatMultiplyMeetANamedLimit(t *testing.T) {
 		"SELECT greatest(" + numbered("SUM(id + %d)", ",", 6000) + ") FROM t":                      "as many aggregates",
 		"SELECT ok" + strings.Repeat(" BETWEEN ok AND ok", 40) + " FROM t":                         "limit on operations",
 	} {
-		if _, err := layouts()[0].ask(sql); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := pinotLayouts()[0].ask(sql); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: got %.200v, want %s", sql, err, want)
 		}
 	}
@@ -40,11 +40,11 @@ func TestPlanningOfNamesAndGapfill(t *testing.T) {
 		`SELECT GAPFILL(id, 'EPOCH', 0, 4, '1:MILLISECONDS', FILL(n, 'FILL_PREVIOUS_VALUE'), TIMESERIESON(k)) AS at, k, n
 			FROM (SELECT id, 'x' AS k, id + 1 AS n FROM t WHERE id = 1) ORDER BY at DESC LIMIT 1, 3`: "at [[2 x 2] [1 x 2] [0 x 0]]",
 	} {
-		l := layouts()[0]
+		l := pinotLayouts()[0]
 		rows, err := l.ask(sql)
 		got := fmt.Sprint(err)
 		if err == nil {
-			result := l.engine.Run(context.Background(), engine.Request{SQL: sql}, l)
+			result := l.engine.Run(context.Background(), engine.Request{SQL: sql}, catalog{layout: l})
 			got = fmt.Sprint(result.Columns()[0].Name, " ", rows)
 			result.Release()
 		}
