@@ -101,6 +101,12 @@ func startCluster(t *testing.T) *cluster.Node {
 	return broker.Node
 }
 
+// distributions are the options that queries on three servers take in turn. Left to itself, the planner would share
+// little of the work on such small tables.
+var distributions = []string{
+	"", "SET distribution=shuffle; ", "SET distribution=broadcast; ", "SET distribution=shuffle; ", "SET distribution=shuffle; " + forceSpill,
+}
+
 // comparison puts queries to DuckDB, and to Gamay in each mode.
 type comparison struct {
 	*testing.T
@@ -116,14 +122,14 @@ type comparison struct {
 
 func (c *comparison) check(n int, q querygen.Query, want verdict) {
 	c.asked++
-	local := variant(n)
+	local, spread := variant(n), distributions[n%len(distributions)]
 	for i, mode := range []struct {
 		name string
 		ask  func() (answer, error)
 	}{
 		{local.name + " in memory", func() (answer, error) { return local.ask(q.SQL) }},
 		{local.name + " spilled", func() (answer, error) { return local.ask(forceSpill + q.SQL) }},
-		{"three servers", func() (answer, error) { return answerOf(c.broker.Query(c.Context(), q.SQL)) }},
+		{spread + "three servers", func() (answer, error) { return answerOf(c.broker.Query(c.Context(), spread+q.SQL)) }},
 	} {
 		got, err := mode.ask()
 		if i == 0 && err == nil {
