@@ -157,7 +157,7 @@ func (f *fixture) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan
 			snapshots = append(snapshots, segment.Snapshot{Name: name, Source: f.row})
 		}
 	}
-	partial, err := f.engine.Execute(ctx, scan, snapshots)
+	partial, err := f.execute(ctx, scan, request.Pin, snapshots)
 	gaps := server.Gaps{Missing: missing}
 	for _, partition := range f.behind[at.ID] {
 		asked := slices.ContainsFunc(request.Tails, func(tail server.Tail) bool { return tail.Partition == partition })

@@ -3,13 +3,30 @@ package broker
 import (
 	"slices"
 
+	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/ingest/completion"
 )
 
-// placement is the server that a scan which pins has chosen for a segment.
+// placement says, by column, which partitions some rows on a server fall in.
 type placement struct {
-	segment *segmentRoute
-	server  string
+	partitions map[string]completion.Partitions
+	server     string
+}
+
+// askToPin makes a call that of a scan which pins.
+func (s *scatter) askToPin(c *call) {
+	elsewhere := func(other call) bool { return other.at.ID != s.broker.self }
+	c.request.Pin = c.scan.NewPin(c.at.ID)
+	c.request.ListPartitions = len(c.request.Tails) > 0 && slices.ContainsFunc(s.calls, elsewhere)
+}
+
+// notePinned adds to an attempt what a server has pinned.
+func (s *scatter) notePinned(a *attempt, c *call) {
+	a.Shares = append(a.Shares, engine.Share{Server: c.at.ID, Pin: c.request.Pin.Number})
+	if len(c.request.Tails) > 0 {
+		s.placements = append(s.placements, placement{c.gaps.TailPartitions, c.at.ID})
+	}
 }
 
 // rotation returns what spreads a scan's i-th segment over its replicas. A query that may join in place goes by the
@@ -25,14 +42,20 @@ func (r *route) rotation(scan *engine.Scan, segment *segmentRoute, i int) int {
 	return seen[0]
 }
 
-// partitionings returns the columns by which the planned calls happen to be partitioned. Nothing records the
-// partitions of a tail's rows, so a table with one has none.
+// tailRotation is rotation for a tail, whose rows are expected in the partition with its stream's number.
+func tailRotation(scan *engine.Scan, tail server.Tail, i int) int {
+	if scan.Pins() {
+		return tail.Partition
+	}
+	return i
+}
+
+// partitionings returns the columns by which the pinned rows turn out to be partitioned among their servers.
 func (s *scatter) partitionings() (found []engine.Partitioning) {
-	hasTails := func(c call) bool { return len(c.request.Tails) > 0 }
-	if len(s.placements) == 0 || slices.ContainsFunc(s.calls, hasTails) {
+	if len(s.placements) == 0 {
 		return nil
 	}
-	for column, first := range s.placements[0].segment.Partitions {
+	for column, first := range s.placements[0].partitions {
 		p := engine.Partitioning{Column: column, Function: first.Function, Count: first.Count, Servers: map[int]string{}}
 		if s.locatePartitions(p) {
 			found = append(found, p)
@@ -44,8 +67,8 @@ func (s *scatter) partitionings() (found []engine.Partitioning) {
 // locatePartitions fills in p.Servers, and reports whether each partition lies on just one.
 func (s *scatter) locatePartitions(p engine.Partitioning) bool {
 	for _, placed := range s.placements {
-		own := placed.segment.Partitions[p.Column]
-		if own.Function != p.Function || own.Count != p.Count || len(own.Seen) == 0 {
+		own := placed.partitions[p.Column]
+		if own.Function != p.Function || own.Count != p.Count {
 			return false
 		}
 		for _, partition := range own.Seen {

@@ -94,7 +94,7 @@ func (s *scatter) plan(r *route, scan *engine.Scan, times timespan.Set) {
 			}
 			if at := s.choose(r, segment.replicas, r.rotation(scan, segment, chosen)); at >= 0 {
 				if scan.Pins() {
-					s.placements = append(s.placements, placement{segment, calls[at].at.ID})
+					s.placements = append(s.placements, placement{segment.Partitions, calls[at].at.ID})
 				}
 				request := &calls[at].request
 				request.Segments = append(request.Segments, server.SegmentRef{Name: segment.Name, Rows: segment.Rows})
@@ -106,7 +106,7 @@ func (s *scatter) plan(r *route, scan *engine.Scan, times timespan.Set) {
 	}
 	s.pruned -= chosen
 	for i, tail := range r.tails {
-		if at := s.choose(r, tail.replicas, chosen+i); at >= 0 {
+		if at := s.choose(r, tail.replicas, tailRotation(scan, tail.Tail, chosen+i)); at >= 0 {
 			calls[at].request.Tails = append(calls[at].request.Tails, tail.Tail)
 		} else {
 			s.unassigned = append(s.unassigned, fmt.Sprintf("the newest of %s, partition %d", r.table.Name(), tail.Partition))
@@ -153,7 +153,7 @@ func (s *scatter) run(ctx context.Context) (attempt, error) {
 	for i := range s.calls {
 		c := &s.calls[i]
 		if c.needed() && c.scan.Pins() {
-			c.request.Pin = c.scan.NewPin(c.at.ID)
+			s.askToPin(c)
 		}
 		if c.needed() && c.at.ID != s.broker.self {
 			if remote == nil {
@@ -183,7 +183,7 @@ func (s *scatter) run(ctx context.Context) (attempt, error) {
 }
 
 func (s *scatter) gather(ctx context.Context) (attempt, error) {
-	a := attempt{Gathered: engine.Gathered{SegmentsPruned: s.pruned, Warnings: s.warnings, Partitionings: s.partitionings()}}
+	a := attempt{Gathered: engine.Gathered{SegmentsPruned: s.pruned, Warnings: s.warnings}}
 	var staleness []*engine.Exception
 	for i := range s.calls {
 		switch c := &s.calls[i]; {
@@ -195,7 +195,7 @@ func (s *scatter) gather(ctx context.Context) (attempt, error) {
 				a.Partials = append(a.Partials, c.partial)
 			}
 			if c.scan.Pins() {
-				a.Shares = append(a.Shares, engine.Share{Server: c.at.ID, Pin: c.request.Pin.Number})
+				s.notePinned(&a, c)
 			}
 			if len(c.gaps.Missing) > 0 {
 				s.excluded[c.at.ID] |= lacking
@@ -221,6 +221,7 @@ func (s *scatter) gather(ctx context.Context) (attempt, error) {
 		a.Exceptions = append(a.Exceptions, &engine.Exception{Code: engine.CodeSegmentsUnavailable,
 			Message: fmt.Sprintf("%d segments unavailable, with no running server: %s", len(s.unassigned), some(s.unassigned))})
 	}
+	a.Partitionings = s.partitionings()
 	a.incomplete = len(a.Exceptions) > 0
 	a.Exceptions = append(a.Exceptions, staleness...)
 	return a, nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/live"
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/timespan"
@@ -35,12 +36,16 @@ type ScanRequest struct {
 	Version string
 	// Pin, if it names a session, has the segments kept for that instead of scanned.
 	Pin engine.Pin
+	// ListPartitions asks, with a Pin, for Gaps.TailPartitions.
+	ListPartitions bool
 }
 
-// Gaps says what the result of a scan lacks.
+// Gaps says what the result of a scan lacks, and what the broker cannot know of its segments.
 type Gaps struct {
 	Missing []Missing
 	Stale   []Stale
+	// TailPartitions holds, by column, the partitions that the rows of the tails fall in.
+	TailPartitions map[string]completion.Partitions
 }
 
 // Scan runs a scan over one snapshot of the requested segments. The partial covers all but the missing ones.
@@ -69,14 +74,26 @@ func (s *Server) Scan(ctx context.Context, scan *engine.Scan, request ScanReques
 		snapshot.Release()
 		return nil, Gaps{}, err
 	}
-	gaps := Gaps{snapshot.Missing, stale}
+	gaps := Gaps{Missing: snapshot.Missing, Stale: stale}
 	if request.Pin.Session != "" {
+		gaps.TailPartitions = s.tailPartitions(request, snapshot)
 		pinned := engine.Pinned{Segments: snapshot.Segments, Release: snapshot.Release, Dimensions: s.dimension}
 		return nil, gaps, s.config.Engine.Keep(request.Pin, scan, pinned)
 	}
 	defer snapshot.Release()
 	partial, err := s.config.Engine.Execute(ctx, scan, snapshot.Segments)
 	return partial, gaps, err
+}
+
+func (s *Server) tailPartitions(request ScanRequest, snapshot *live.Snapshot) map[string]completion.Partitions {
+	if !request.ListPartitions {
+		return nil
+	}
+	table, err := s.table(request.TableID)
+	if err != nil { // then a join moves the rows, which is always right
+		return nil
+	}
+	return table.TailPartitions(snapshot)
 }
 
 // Snapshot returns the requested segments, to be released by the caller. allVersions turns upsert off.

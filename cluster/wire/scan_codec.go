@@ -3,11 +3,14 @@ package wire
 import (
 	"encoding/binary"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/engine/codec"
+	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/internal/timespan"
 )
 
@@ -25,6 +28,7 @@ func (call *scanCall) code(c *codec.Codec) {
 	codec.Text(c, &call.broker)
 	codec.Text(c, &call.request.Pin.Session)
 	codec.Int(c, &call.request.Pin.Number)
+	codec.Bool(c, &call.request.ListPartitions)
 	codec.Text(c, &call.request.TableID)
 	codec.Text(c, &call.request.Version)
 	codec.List(c, &call.request.Segments, func(c *codec.Codec, segment *server.SegmentRef) {
@@ -59,6 +63,18 @@ func (answer *scanAnswer) code(c *codec.Codec) {
 	codec.List(c, &answer.gaps.Stale, func(c *codec.Codec, stale *server.Stale) {
 		codec.Int(c, &stale.Partition)
 		codec.Text(c, &stale.Cause)
+	})
+	columns := slices.Sorted(maps.Keys(answer.gaps.TailPartitions))
+	codec.List(c, &columns, func(c *codec.Codec, column *string) {
+		codec.Text(c, column)
+		p := answer.gaps.TailPartitions[*column]
+		codec.Text(c, &p.Function)
+		codec.Int(c, &p.Count)
+		codec.List(c, &p.Seen, codec.Int)
+		if answer.gaps.TailPartitions == nil {
+			answer.gaps.TailPartitions = map[string]completion.Partitions{}
+		}
+		answer.gaps.TailPartitions[*column] = p
 	})
 }
 

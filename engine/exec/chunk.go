@@ -9,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/pool"
 )
 
 // Rows travel between nodes in chunks. A chunk is some frames of codec.AppendFrame, each after its length.
@@ -152,6 +153,7 @@ func (x *Execution) Receive(columns []format.Field, sink Sink, fetch func(contex
 	var fetched error
 	go func() {
 		defer close(chunks)
+		defer pool.Recover(&fetched)
 		fetched = fetch(ctx, func(chunk []byte) error {
 			select {
 			case chunks <- chunk:

@@ -90,7 +90,7 @@ func ReadFragment(data []byte, env Environment, source func(snapshot int) any) (
 		if n.Op != Scan {
 			return
 		}
-		n.Table.Source = source(n.Table.Snapshot)
+		n.Table.Source, n.Table.Rows = source(n.Table.Snapshot), func() int64 { return int64(n.Rows) }
 		for _, id := range n.Columns {
 			if f.columns[id-1].stored {
 				p.columns[id-1].table = n.Table

@@ -14,9 +14,10 @@ type content struct {
 	filestore.Version
 	damaged func(error)
 
-	mutable *index.Mutable
-	limit   int // the rows of mutable that count
-	times   growingTimes
+	mutable    *index.Mutable
+	limit      int // the rows of mutable that count
+	times      growingTimes
+	partitions growingPartitions
 
 	// rowsID is shared by contents that are known to have the same rows in the same order of arrival.
 	rowsID uint64

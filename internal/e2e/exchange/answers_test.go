@@ -4,11 +4,13 @@ package exchange
 
 import (
 	"fmt"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/internal/testkit/nodetest"
 )
 
 // queries read a large and a small table, in an order that leaves one right answer.
@@ -37,6 +39,10 @@ var queries = []string{
 	`SELECT a.tags, COUNT(*) FILTER (WHERE b.n > 5) FROM big a JOIN small b ON a.k = b.k GROUP BY a.tags ORDER BY 1`,
 	`SELECT a.d, COUNT(DISTINCT b.n) FROM big a JOIN small b ON a.k = b.k GROUP BY 1 ORDER BY 1`,
 	`SELECT COUNT(DISTINCT n) FROM big`,
+	`SELECT a.d, string_agg(b.s, '' ORDER BY a.id, b.id), SUM(DISTINCT b.n), median(b.id) FROM big a JOIN small b ON a.k = b.k GROUP BY 1 ORDER BY 1`,
+	`SELECT id FROM big QUALIFY ROW_NUMBER() OVER (PARTITION BY d ORDER BY id DESC) <= 2 ORDER BY id`,
+	`SELECT a.d, b.d, COUNT(*) FROM big a JOIN small b ON a.k = b.k GROUP BY ROLLUP (a.d, b.d) ORDER BY 1, 2`,
+	`SELECT SUM(lookUp('names', 'n', 'id', a.n + b.n)) FROM big a JOIN small b ON a.k = b.k AND lookUp('names', 'n', 'id', a.id) > 3`,
 	`SELECT DISTINCT a.n, b.d FROM big a JOIN small b ON a.k = b.k ORDER BY 1, 2`,
 	`SELECT n, COUNT(*), MAX(s) FROM big GROUP BY n ORDER BY n`,
 	`SELECT SUM(c.id) FROM big a JOIN small b ON a.k = b.k JOIN big c ON c.k = b.k AND c.n = a.n`,
@@ -59,6 +65,7 @@ func TestIntegrationServersAnswerAsOneNodeDoes(t *testing.T) {
 	w := newWorld(t, engine.Options{})
 	w.load("big", 6000, 1000, true)
 	w.load("small", 300, 150, true)
+	w.loadNames()
 	for _, query := range queries {
 		for _, distribution := range []string{"auto", "broker", "broadcast", "shuffle"} {
 			w.compare(forced(distribution), query)
@@ -74,13 +81,14 @@ func TestIntegrationServersAnswerAsOneNodeDoes(t *testing.T) {
 		w.expectPlan("", join, "MERGE_GROUPS", "GATHER", "PARTIAL_GROUP_BY", "distribution:colocated")
 	}
 	w.expectPlan(forced("broadcast"), join, "GATHER", "PARTIAL_GROUP_BY", "distribution:broadcast", "table:big", "BROADCAST", "table:small")
-	w.expectPlan(forced("shuffle"), join, "GATHER", "MERGE_GROUPS", "SHUFFLE(keys:[s])", "distribution:shuffle", "SHUFFLE(keys:[k])", "SHUFFLE(keys:[k])")
-	w.expectPlan(forced("shuffle"), `SELECT RANK() OVER (PARTITION BY n ORDER BY d) FROM big`, "GATHER", "WINDOW", "SHUFFLE(keys:[n])")
+	w.expectPlan(forced("shuffle"), join, "GATHER", "MERGE_GROUPS", "SHUFFLE(keys:s)", "distribution:shuffle", "SHUFFLE(keys:k)", "SHUFFLE(keys:k)")
+	w.expectPlan(forced("shuffle"), `SELECT RANK() OVER (PARTITION BY n ORDER BY d) FROM big`, "GATHER", "WINDOW", "SHUFFLE(keys:n)")
 
 	answer, _ := w.front.Ask(forced("shuffle") + `SELECT SUM((SELECT b.id FROM small b WHERE b.k = a.k)) FROM big a`)
 	if len(answer.Exceptions) != 1 || answer.Exceptions[0].ErrorCode != 200 {
 		t.Errorf("a fault of the query on a server gives %s with %v", answer.Rows(), answer.Exceptions)
 	}
+	w.servers[1].Expect(http.StatusForbidden, http.MethodPost, "/node/stream", "without the cluster's secret")
 	w.awaitIdle()
 }
 
@@ -122,6 +130,21 @@ func TestIntegrationSizeChoosesTheWayAndMemoryStaysBounded(t *testing.T) {
 		t.Errorf("a query that takes too long gives %s with %v", answer.Rows(), answer.Exceptions)
 	}
 	w.awaitIdle()
+}
+
+// loadNames makes a dimension table.
+func (w *world) loadNames() {
+	var lines strings.Builder
+	for id := range 100 {
+		fmt.Fprintf(&lines, `{"id":%d,"n":%d}`+"\n", id, id%7)
+	}
+	for _, node := range []nodetest.Node{w.front, w.alone} {
+		node.CreateTable(`{"schemaName":"names","primaryKeyColumns":["id"],
+			"dimensionFieldSpecs":[{"name":"id","dataType":"INT"},{"name":"n","dataType":"INT"}]}`,
+			`{"tableName":"names","tableType":"OFFLINE","isDimTable":true,"segmentsConfig":{}}`)
+		node.Upload("names", lines.String())
+		node.AwaitRows("SELECT COUNT(*) FROM names", "[[100]]")
+	}
 }
 
 func (w *world) countReplyBytes() *atomic.Int64 {

@@ -73,13 +73,13 @@ func TestIntegrationALostServerCostsOneRestart(t *testing.T) {
 	// The servers that missed the end of a query find out by themselves.
 	w.awaitIdle()
 
-	// With no replica left of some segments, the answer says so.
 	w.servers[1].Stop()
 	for _, query := range exchanges {
 		w.compare("", query)
 	}
+
+	// With no replica left of some segments, the answer says so.
 	w.servers[2].Stop()
-	w.links[0].Cut()
 	for name, query := range exchanges {
 		answer, err := w.front.Ask(query)
 		if err != nil || len(answer.Exceptions) == 0 {
