@@ -13,12 +13,12 @@ import (
 func BenchmarkSortsAndWindows(b *testing.B) {
 	c := newTestCatalog(Options{Dialect: "standard", SpillFolder: b.TempDir()})
 	schema, rows := numbers(b, 2_000_000)
-	c.add("t", schema, sealed(b, schema, rows, index.Options{}))
+	c.add("t", schema, sealed(b, schema, rows, index.Options{})).info.Local = true
 	over := func(call string) string { return "SELECT MAX(v) FROM (SELECT " + call + " AS v FROM t)" }
 	for _, query := range [][2]string{
 		{"deep offset", "SELECT id, code FROM t ORDER BY price, id LIMIT 10 OFFSET 400000"},
 		{"large top", "SELECT id, code FROM t ORDER BY price, id LIMIT 10 OFFSET 100000"},
-		{"spilled", "SET spillThresholdBytes=16000000; SELECT id, code FROM t ORDER BY price, id LIMIT 10 OFFSET 1999000"},
+		{"spilled", "SET spillThresholdBytes=16000000; SELECT MAX(id), COUNT(code) FROM (SELECT id, code FROM t ORDER BY price, id LIMIT 1999000)"},
 		{"lag", over("LAG(small, 1, 0) OVER (PARTITION BY id % 100000 ORDER BY price, id)")},
 		{"first three", "SELECT COUNT(*) FROM (SELECT id FROM t QUALIFY ROW_NUMBER() OVER (PARTITION BY small ORDER BY price) <= 3)"},
 		{"moving mean", over("AVG(price) OVER (PARTITION BY name ORDER BY id ROWS 100 PRECEDING)")},

@@ -355,7 +355,7 @@ func TestAPartitionLargerThanMemory(t *testing.T) {
 	}
 }
 
-func TestSortedRunsMergeInOrder(t *testing.T) {
+func TestLargeSortsAndDeepPages(t *testing.T) {
 	c, rows := readings(t, rand.New(rand.NewPCG(3, 0)), 150_000, 5, 300, Options{})
 	slices.SortStableFunc(rows, func(a, b reading) int { return cmp.Or(cmp.Compare(b.x, a.x), cmp.Compare(a.key, b.key)) })
 	var ids []string
@@ -367,6 +367,16 @@ func TestSortedRunsMergeInOrder(t *testing.T) {
 		if c.answer(option+query) != strings.Join(ids, "; ") {
 			t.Errorf("%s%s is out of order", option, query)
 		}
-		c.expect(t, option+query+" LIMIT 5 OFFSET 140000", strings.Join(ids[140_000:140_005], "; "))
 	}
+	table := c.tables["t"]
+	for _, table.info.Local = range []bool{false, true} {
+		c.expect(t,
+			query+" LIMIT 5 OFFSET 10000", strings.Join(ids[10_000:10_005], "; "),
+			query+" LIMIT 5 OFFSET 140000", strings.Join(ids[140_000:140_005], "; "),
+			"SET spillThresholdBytes=1; "+query+" LIMIT 5 OFFSET 149998", strings.Join(ids[149_998:], "; "),
+			query+" LIMIT 5 OFFSET 150000", "",
+		)
+	}
+	table.servers = append(table.servers, table.servers[0]) // as the halves of a hybrid table are
+	c.expect(t, query+" LIMIT 2 OFFSET 140001", strings.Join(ids[70_000:70_002], "; "))
 }

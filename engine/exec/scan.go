@@ -61,7 +61,7 @@ func (s *Scan) Run(env Env, sink Sink) error {
 	rows, partials, err := s.combine(env, plan)
 	tooLarge := outgrewMemory(err) || errors.Is(err, scan.ErrManyGroups) || s.Tentative && rows.Len() >= plan.Limit || env.SpillThreshold > 0 && rows.Size() >= env.SpillThreshold
 	switch {
-	case s.Unbounded != nil && tooLarge:
+	case s.Unbounded != nil && (tooLarge || plan.Skip > 0 && partials > 1):
 		env.Memory.Rewind(0)
 		env.Stats = stats
 		other, err := s.Unbounded()

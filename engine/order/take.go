@@ -54,7 +54,7 @@ func reserve[T any](s []T, n int, checkpoint pool.Checkpoint) []T {
 	if len(s)+n <= max(cap(s), pool.CheckEvery) {
 		return s
 	}
-	moved := hashtab.Grow[T](nil, len(s)+max(n, len(s)/4), checkpoint)[:0]
+	moved := hashtab.Grow[T](nil, len(s)+max(n, len(s)/2), checkpoint)[:0]
 	for piece := range slices.Chunk(s, pool.CheckEvery) {
 		checkpoint.Check()
 		moved = append(moved, piece...)

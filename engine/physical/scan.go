@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamaydb/gamay/engine/exec"
 	"github.com/gamaydb/gamay/engine/logical"
+	"github.com/gamaydb/gamay/engine/order"
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
@@ -45,6 +46,9 @@ func (b *builder) selection(table, sort *logical.Node, exprs []*sql.Expr, ids []
 			spec.Order = append(spec.Order, o)
 		}
 		spec.Limit, d.filters = sort.Wanted(), nil
+		if isDeepPage(sort) {
+			spec.Skip = sort.Offset
+		}
 	case !d.repeatable:
 		spec.Streamed, spec.Limit = true, allRows
 	}
@@ -53,7 +57,9 @@ func (b *builder) selection(table, sort *logical.Node, exprs []*sql.Expr, ids []
 		return relation{}, err
 	}
 	r := b.add(op, slices.Concat(make([]logical.ID, len(spec.Order)), ids), sort)
-	if sort != nil {
+	if spec.Skip > 0 {
+		op.Unbounded = func() (exec.Operator, error) { return b.sortedStream(table, spec, op.Plan.Directions()) }
+	} else if sort != nil {
 		op.Offset = sort.Offset
 	} else if d.repeatable {
 		op.Tentative, op.Unbounded = true, func() (exec.Operator, error) {
@@ -85,5 +91,21 @@ func (b *builder) restoreNulls(r relation, selected []*expr.Expr, ids []logical.
 
 // selects reports whether a node is a Sort that its scan can do.
 func selects(n *logical.Node) bool {
-	return n.Op == logical.Sort && n.Inputs[0].Op == logical.Scan && n.Wanted() <= maxSelected
+	return n.Op == logical.Sort && n.Inputs[0].Op == logical.Scan && (n.Wanted() <= maxSelected || isDeepPage(n))
+}
+
+// isDeepPage reports whether a Sort of a scan wants few rows, after so many that the scan should read only their keys.
+func isDeepPage(n *logical.Node) bool {
+	return len(n.Order) > 0 && n.Inputs[0].Table.Local && n.Limit > 0 && n.Limit <= maxSelected && n.Wanted() > maxSelected && n.Wanted() < allRows
+}
+
+// sortedStream returns an operator for the rows of an ordered scan, which sorts them as they stream and so can spill.
+func (b *builder) sortedStream(table *logical.Node, spec scan.Spec, by order.By) (exec.Operator, error) {
+	stream := scan.Spec{Streamed: true, Limit: allRows}
+	for _, key := range spec.Order {
+		stream.Select = append(stream.Select, key.Expr)
+	}
+	stream.Select = append(stream.Select, spec.Select...)
+	input, err := b.scanFor(table, stream, nil)
+	return &exec.Sort{Input: input, By: by, Offset: spec.Skip, End: spec.Limit}, err
 }

@@ -23,7 +23,7 @@ type selector struct {
 	plan *Plan
 	by   order.By
 	best vector.Batch // the keys, then the place
-	// full says that best begins with Limit rows in order.
+	// full says that best begins with the first Limit rows so far, and that the last of those is in its place.
 	full bool
 
 	// inclusive and exclusive are the cutoffs for the lane's view: the first passes rows that tie with the last.
@@ -31,6 +31,9 @@ type selector struct {
 
 	keys   vector.Batch
 	places vector.Vector
+	// These hold the rows of a block that come before the last.
+	passed     []uint32
+	contenders vector.Batch
 }
 
 // fewRows are worth keeping beyond the limit before they are sorted, and worth reading to find a first cutoff.
@@ -176,6 +179,9 @@ func (s *selector) add() (err error) {
 	if err := order.Reserve(s.run.ctx, s.best, s.cursor.rows.N); err != nil {
 		return err
 	}
+	if s.plan.Limit > segment.BlockRows {
+		return s.addMany()
+	}
 	for i := range s.cursor.rows.N {
 		row := s.run.nth(i, s.cursor.rows.N)
 		if s.full && s.by.Compare(s.keys, row, s.best, s.plan.Limit-1) > 0 {
@@ -190,8 +196,28 @@ func (s *selector) add() (err error) {
 			}
 		}
 	}
-	// A tighter cutoff is worth an early sort only while sorts are short.
-	if n := s.best.Len(); !s.full && n >= s.plan.Limit || s.plan.Limit <= segment.BlockRows && n-s.plan.Limit > s.plan.Limit/4 {
+	// Sorts of so few rows are short, so a tighter cutoff is worth an early one.
+	if n := s.best.Len(); !s.full && n >= s.plan.Limit || n-s.plan.Limit > s.plan.Limit/4 {
+		return s.trim()
+	}
+	return nil
+}
+
+// addMany is for a limit so large that one block changes the cutoff little.
+func (s *selector) addMany() error {
+	rows := s.keys
+	if s.full {
+		s.passed = s.by.Before(s.passed, rows, s.best.Slice(s.plan.Limit-1, s.plan.Limit))
+		for len(s.contenders) < len(rows) {
+			s.contenders = append(s.contenders, new(vector.Vector))
+		}
+		for k, key := range rows {
+			s.contenders[k].Take(key, s.passed)
+		}
+		rows = s.contenders
+	}
+	s.best.Extend(rows)
+	if s.best.Len() > 2*s.plan.Limit {
 		return s.trim()
 	}
 	return nil
@@ -199,18 +225,44 @@ func (s *selector) add() (err error) {
 
 // trim keeps the first Limit rows, and tightens the cutoffs.
 func (s *selector) trim() error {
-	if err := s.sort(); err != nil {
+	rows, err := s.first(s.plan.Limit-1, s.inTurn)
+	if err != nil {
+		return err
+	}
+	if err := s.keep(rows); err != nil {
 		return err
 	}
 	s.full = true
 	return s.enter(s.view)
 }
 
-func (s *selector) sort() error {
-	rows, err := s.by.Top(s.run.ctx, s.best, s.plan.Limit)
-	if err != nil {
-		return err
+// inTurn runs the tasks of a long sort inside a step, and lets other queries run between them.
+func (s *selector) inTurn(tasks int, run func(task int) error) error {
+	for task := range tasks {
+		s.run.Pool.Yield(s.run.Account)
+		if err := cmp.Or(s.run.ctx.Err(), run(task)); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// inParallel runs them once the lanes have ended.
+func (s *selector) inParallel(tasks int, run func(task int) error) error {
+	return s.run.Pool.Run(s.run.ctx, s.run.Account, tasks, run)
+}
+
+// first lists the first Limit rows of s.best. They are in order from a place on.
+func (s *selector) first(from int, each func(int, func(int) error) error) ([]uint32, error) {
+	if s.plan.Limit <= fewRows {
+		return s.by.Top(s.run.ctx, s.best, s.plan.Limit)
+	}
+	sorter := order.Sorter{By: s.by, Context: s.run.ctx, Each: each}
+	rows, err := sorter.Sort(s.best, from, s.plan.Limit)
+	return rows[:min(len(rows), s.plan.Limit)], err
+}
+
+func (s *selector) keep(rows []uint32) error {
 	best, err := order.Take(s.run.ctx, s.best, rows)
 	if err != nil {
 		return err
@@ -236,7 +288,14 @@ func (r *run) fetch() (vector.Batch, error) {
 			return nil, err
 		}
 	}
-	if err := cmp.Or(s.memory.Set(s.size()), s.sort()); err != nil {
+	if err := s.memory.Set(s.size()); err != nil {
+		return nil, err
+	}
+	winners, err := s.first(r.plan.Skip, s.inParallel)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.keep(winners[min(r.plan.Skip, len(winners)):]); err != nil {
 		return nil, err
 	}
 	keys, places := s.best[:len(s.best)-1], s.best[len(s.best)-1].Ints

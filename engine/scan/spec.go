@@ -36,6 +36,9 @@ type Spec struct {
 
 	// Limit is the number of rows, or of any groups, that is enough.
 	Limit int
+	// Skip leaves out so many of the first rows in Order, whose other columns are then never read. The result cannot be
+	// combined with that of other segments.
+	Skip int
 
 	Settings
 }
@@ -94,7 +97,8 @@ func (s *Spec) Code(c *codec.Codec) {
 	codec.List(c, &s.Order, codec.Order)
 	codec.List(c, &s.Select, required)
 	codec.Int(c, &s.Limit)
-	c.Require(s.Limit >= 0)
+	codec.Int(c, &s.Skip)
+	c.Require(s.Skip >= 0 && s.Limit >= s.Skip)
 	s.code(c)
 }
 
