@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,26 +31,20 @@ func (p *peers) Put(ctx context.Context, server, exchange int, chunk []byte) err
 	return err
 }
 
-func (p *peers) Run(ctx context.Context, exchange int, fragment []byte, deliver exec.Deliver) (total scan.Stats, err error) {
+func (p *peers) Run(ctx context.Context, exchange int, fragment []byte, deliver exec.Deliver) ([]exec.Report, error) {
 	t := task{kind: fragmentTask, number: exchange, servers: p.servers, shares: p.shares, body: vector.UnsafeText(fragment)}
-	var mu sync.Mutex
+	reports := make([]exec.Report, len(p.servers))
 	group, ctx := errgroup.WithContext(ctx)
-	for _, server := range p.servers {
+	for i, server := range p.servers {
 		group.Go(func() error {
 			answer, err := p.call(ctx, server, t, deliver)
 			if err != nil {
 				return err
 			}
-			var stats scan.Stats
-			err = codec.Read(answer, stats.Code)
-			mu.Lock()
-			defer mu.Unlock()
-			total.Add(&stats)
-			return err
+			return codec.Read(answer, reports[i].Code)
 		})
 	}
-	err = group.Wait()
-	return total, err
+	return reports, group.Wait()
 }
 
 // scan has all shares of a table scanned at once. deliver takes the rows of a streamed scan.

@@ -109,7 +109,7 @@ func (s *session) serveScan(x *exec.Execution, pin int, encoded []byte, emit exe
 	return partial.Append(x.Context, nil, x.Memory)
 }
 
-// serveFragment answers with the statistics of its scans.
+// serveFragment answers with a report.
 func (s *session) serveFragment(x *exec.Execution, t *task, emit exec.Deliver) ([]byte, error) {
 	x.Cluster = &peers{session: s, servers: t.servers, spillThreshold: t.spillThreshold}
 	env := logical.Environment{Settings: &x.Settings, Charge: func(int) error { return x.Context.Err() }}
@@ -134,7 +134,7 @@ func (s *session) serveFragment(x *exec.Execution, t *task, emit exec.Deliver) (
 	if err := exchange.Send(x, emit); err != nil {
 		return nil, err
 	}
-	return codec.Append(nil, x.Stats.Code), nil
+	return codec.Append(nil, exchange.Report(x).Code), nil
 }
 
 // ownShares returns a table of those shares that this node holds.

@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/expr"
@@ -18,7 +17,7 @@ type Cluster interface {
 	// Servers returns how many there are, or 0 if no other node holds rows of the query.
 	Servers() (int, error)
 	// Run has all servers run the fragment of an exchange, and waits for them. deliver gets what they send to the broker.
-	Run(ctx context.Context, exchange int, fragment []byte, deliver Deliver) (scan.Stats, error)
+	Run(ctx context.Context, exchange int, fragment []byte, deliver Deliver) ([]Report, error)
 	// Put adds a chunk to a server's inbox for an exchange.
 	Put(ctx context.Context, server, exchange int, chunk []byte) error
 	// Inbox returns this server's inbox for an exchange.
@@ -80,8 +79,10 @@ func fillInboxes(env Env, step *Step) error {
 
 func (e *Exchange) runOnServers(ctx context.Context, env Env, deliver Deliver) error {
 	start := time.Now()
-	stats, err := env.Cluster.Run(ctx, e.Number, e.Fragment(), deliver)
-	env.Stats.Add(&stats)
+	reports, err := env.Cluster.Run(ctx, e.Number, e.Fragment(), deliver)
+	for i := range reports {
+		e.addReport(env.Execution, &reports[i])
+	}
 	env.ScanTime += time.Since(start)
 	return err
 }

@@ -27,7 +27,7 @@ func (p *Plan) Analyze() ([]format.Field, vector.Batch) {
 	a := analysis{rows: vector.NewBatch(&format.Schema{Fields: analysisColumns})}
 	a.step(p.Root, 0)
 	for _, root := range p.x.Roots {
-		if root != p.Root {
+		if !slices.Contains(a.shown, root) {
 			a.step(root, 0)
 		}
 	}

@@ -84,7 +84,7 @@ func (s *Stats) Code(c *codec.Codec) {
 func (p *Partial) code(c *codec.Codec) {
 	p.Stats.Code(c)
 	codec.List(c, &p.Plans, codeSegmentPlan)
-	codec.List(c, &p.Predicates, codePredicate)
+	codec.List(c, &p.Predicates, CodePredicate)
 	codec.Batch(c, &p.rows)
 }
 

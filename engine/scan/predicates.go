@@ -19,7 +19,8 @@ type Predicate struct {
 	Nanos int64
 }
 
-func codePredicate(c *codec.Codec, p *Predicate) {
+// CodePredicate describes p to a codec.
+func CodePredicate(c *codec.Codec, p *Predicate) {
 	codec.Text(c, &p.Text)
 	codec.Int(c, &p.Tested)
 	codec.Int(c, &p.Passed)
