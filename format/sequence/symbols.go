@@ -50,17 +50,10 @@ func readSymbols(section *container.Section, at, count int) *symbolTable {
 	return t
 }
 
-// decodeAll replaces each string of codes by its text.
-func (t *symbolTable) decodeAll(texts []string, arena *vector.Arena) {
-	size := 0
-	for _, codes := range texts {
-		size += t.decodedLength(codes)
-	}
-	room := arena.Alloc(size + longestSymbol) // every symbol is written as a whole word
-	for i, codes := range texts {
-		n := t.decode(room, codes)
-		texts[i], room = vector.UnsafeText(room[:n]), room[n:]
-	}
+// decodeOne returns the text of some codes, of any length.
+func (t *symbolTable) decodeOne(codes string, arena *vector.Arena) string {
+	room := arena.Alloc(t.decodedLength(codes) + longestSymbol) // every symbol is written as a whole word
+	return vector.UnsafeText(room[:t.decode(room, codes)])
 }
 
 func (t *symbolTable) decodedLength(codes string) (n int) {

@@ -100,18 +100,39 @@ func (s *Texts) block(block int) (*textBlock, []byte) {
 // Read writes the texts of listed rows to dst. They point into the file or into arena.
 func (s *Texts) Read(list []uint32, dst []string, arena *vector.Arena) {
 	for len(list) > 0 {
-		block, n := list[0]/blockRows, 1
-		if len(s.table) == 1 {
-			n = len(list)
+		n := s.sliceCodes(list, dst)
+		if n > 0 {
+			s.symbols.decodeAll(dst[:n], arena)
+		} else {
+			block := list[0] / blockRows
+			for n < len(list) && list[n]/blockRows == block {
+				n++
+			}
+			s.readBlock(int(block), list[:n], dst[:n], arena)
 		}
-		for n < len(list) && list[n]/blockRows == block {
-			n++
-		}
-		s.readBlock(int(block), list[:n], dst[:n], arena)
 		list, dst = list[n:], dst[n:]
 	}
 }
 
+// sliceCodes finds the codes of listed rows for as long as their blocks hold symbols, and returns how many it found.
+// Rows in any order, as those of a dictionary are, can then be decoded together.
+func (s *Texts) sliceCodes(list []uint32, dst []string) (n int) {
+	for n < len(list) {
+		block := list[n] / blockRows
+		b, payload := s.block(int(block))
+		if b.layout != layoutSymbols {
+			break
+		}
+		from := n
+		for n < len(list) && list[n]/blockRows == block {
+			n++
+		}
+		s.slice(int(block), payload, list[from:n], dst[from:n])
+	}
+	return n
+}
+
+// readBlock reads rows of a block that does not hold symbols.
 func (s *Texts) readBlock(block int, list []uint32, dst []string, arena *vector.Arena) {
 	switch b, payload := s.block(block); {
 	case b.codec != segment.CodecNone:
@@ -130,11 +151,11 @@ func (s *Texts) readBlock(block int, list []uint32, dst []string, arena *vector.
 		b.pattern(payload).decode(list, dst, arena)
 	default:
 		s.slice(block, payload, list, dst)
-		if b.layout == layoutSymbols {
-			s.symbols.decodeAll(dst, arena)
-		}
 	}
 }
+
+// widestPair is the width up to which one load holds both offsets of a text.
+const widestPair = 28
 
 // slice cuts listed rows out of a payload that starts with offsets.
 func (s *Texts) slice(block int, payload []byte, list []uint32, dst []string) {
@@ -143,7 +164,11 @@ func (s *Texts) slice(block int, payload []byte, list []uint32, dst []string) {
 	dst, keep := dst[:len(list)], lowBits(width)
 	for at, row := range list {
 		bit := uint(row%blockRows) * uint(width)
-		from, to := bitsFrom(payload, bit)&keep, bitsFrom(payload, bit+uint(width))&keep
+		word := bitsFrom(payload, bit)
+		from, to := word&keep, word>>(width%64)&keep
+		if width > widestPair {
+			to = bitsFrom(payload, bit+uint(width)) & keep
+		}
 		if from > to || to > uint64(len(all)) {
 			s.section.Fail(s.table[block].at(), "text %d lies outside its block", row)
 		}
@@ -154,7 +179,7 @@ func (s *Texts) slice(block int, payload []byte, list []uint32, dst []string) {
 // At returns one text, which points into the file or into arena.
 func (s *Texts) At(row int, arena *vector.Arena) string {
 	var text [1]string
-	s.readBlock(row/blockRows, []uint32{uint32(row)}, text[:], arena)
+	s.Read([]uint32{uint32(row)}, text[:], arena)
 	return text[0]
 }
 
