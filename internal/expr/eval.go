@@ -16,6 +16,7 @@ type Evaluator struct {
 	ctx         context.Context // nil unless it is watched
 	// binding marks the evaluation of constants, which nothing can interrupt.
 	binding bool
+	bounds  []int // of the latest match of a regular expression
 }
 
 // NewEvaluator returns an evaluator of e.

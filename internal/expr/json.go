@@ -66,11 +66,19 @@ type jsonReader struct {
 	found  []*fastjson.Value
 }
 
-// readJSON parses the first operand and follows a path. What it finds lasts until the next row.
+// readJSON follows a path in the first operand. What it finds lasts until the next row.
 func (r *row) readJSON(path *jsonPath) *jsonReader {
+	text, steps := path.narrow(r.text(0))
+	return r.parseJSON(text, steps)
+}
+
+func (r *row) parseJSON(text string, steps []jsonStep) *jsonReader {
 	j := stateOf[jsonReader](r)
-	j.root, _ = j.parser.Parse(r.text(0)) // as in Pinot, text that is not JSON has nothing at any path
-	j.found = find(j.found[:0], j.root, path.steps)
+	j.root = nil
+	if text != "" {
+		j.root, _ = j.parser.Parse(text) // as in Pinot, text that is not JSON has nothing at any path
+	}
+	j.found = find(j.found[:0], j.root, steps)
 	return j
 }
 
@@ -127,7 +135,11 @@ func bindJSONExtractScalar(c *call) *Expr {
 	}
 	path, spelling := c.jsonPath(), c.option(1, "")
 	e := valuePerRow(t, func(r *row) format.Value {
-		switch j := r.readJSON(path); {
+		text, steps := path.narrow(r.text(0))
+		if len(steps) == 0 && len(path.steps) > 0 && t == format.String && isPlainJSONString(text) {
+			return textValue(text[1 : len(text)-1])
+		}
+		switch j := r.parseJSON(text, steps); {
 		case !j.missing():
 			v, err := r.jsonResult(j, path, t)
 			r.check(err)
@@ -202,7 +214,7 @@ func bindJSONPathExists(c *call) *Expr {
 func bindJSONExtractKey(c *call) *Expr {
 	path := c.jsonPath()
 	return arrayPerRow(format.String, func(r *row) {
-		root, paths := r.readJSON(path).root, map[*fastjson.Value]string{}
+		root, paths := r.parseJSON(r.text(0), nil).root, map[*fastjson.Value]string{}
 		notePaths(paths, root, "$")
 		for _, v := range find(nil, root, path.steps) {
 			r.add(textValue(r.keep(append(r.buffer(), paths[v]...))))

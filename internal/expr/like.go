@@ -2,12 +2,13 @@ package expr
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 // likePattern is a LIKE pattern cut at each %. The first piece must start the text and the last must end it.
@@ -20,10 +21,11 @@ type likePattern struct {
 type likePiece struct {
 	runes   []rune // folded if anyCase, or anyRune
 	anyCase bool
-	// For a piece of plain ASCII, which is compared byte by byte, lower holds its bytes. If case is ignored
-	// they are in lower case, and caseBits has the bit that tells the cases apart wherever there is a letter.
+	// For a piece that can be compared byte by byte, lower holds its bytes. If case is ignored they are in
+	// lower case, and caseBits has the bit that tells the cases apart wherever there is a letter.
 	lower, caseBits []byte
-	ascii           bool
+	bytewise        bool
+	probe           simd.Probe
 	// The first eight bytes of those as words. Past the piece's end, headBits is all ones and matches anything.
 	head, headBits uint64
 }
@@ -57,18 +59,32 @@ func compileLike(pattern string, escape rune, anyCase bool) *likePattern {
 	for i := range p.pieces {
 		p.pieces[i].anyCase = anyCase
 		p.pieces[i].prepare()
-		p.least += len(p.pieces[i].runes)
+		p.least += max(len(p.pieces[i].runes), len(p.pieces[i].lower))
 	}
 	return p
 }
 
+// isBytewise reports whether the texts that match r can be told by their bytes, apart from the case bit of ASCII.
+// The replacement character cannot, as it also stands for any byte that is not UTF-8.
+func isBytewise(r rune, anyCase bool) bool {
+	if r < utf8.RuneSelf {
+		return r >= 0
+	}
+	caseless := !unicode.In(r, unicode.Upper, unicode.Lower, unicode.Title) && unicode.SimpleFold(r) == r
+	return r != utf8.RuneError && utf8.ValidRune(r) && (!anyCase || caseless)
+}
+
 func (p *likePiece) prepare() {
-	p.ascii = !slices.ContainsFunc(p.runes, func(r rune) bool { return uint32(r) >= utf8.RuneSelf })
-	if !p.ascii {
+	p.bytewise = !slices.ContainsFunc(p.runes, func(r rune) bool { return !isBytewise(r, p.anyCase) })
+	if !p.bytewise {
 		return
 	}
-	for _, r := range p.runes {
-		p.lower, p.caseBits = append(p.lower, byte(r)), append(p.caseBits, byte(0x20*bit(p.anyCase && unicode.IsLetter(r))))
+	p.lower = []byte(string(p.runes))
+	for _, b := range p.lower {
+		p.caseBits = append(p.caseBits, byte(0x20*bit(p.anyCase && 'a' <= b && b <= 'z')))
+	}
+	if len(p.lower) > 0 {
+		p.probe = simd.NewProbe(p.lower, p.caseBits)
 	}
 	const anything = "\xff\xff\xff\xff\xff\xff\xff\xff"
 	p.head, p.headBits = word(string(p.lower)+anything, 0), word(string(p.caseBits)+anything, 0)
@@ -109,30 +125,58 @@ func (p *likePattern) matches(text string, ev *Evaluator) bool {
 	return p.pieces[last].ends(text[n:])
 }
 
-// matcher takes a shortcut for the usual patterns: abc%, %abc and %abc%, in ASCII.
+// call returns the call that matches operand against p.
+func (p *likePattern) call(operand *Expr) *Expr {
+	e := anyMatches(operand, false, paced(p.matcher(), p.matches)).weighing(p.weight())
+	e.test = p.test(operand)
+	return e
+}
+
+// matcher takes a shortcut for abc% and %abc. For a pattern that starts with a wildcard, it first searches all texts
+// at once for the longest literal, which for %abc% is the whole answer.
 func (p *likePattern) matcher() matcher {
+	whole := func(text string) bool { return p.matches(text, nil) }
 	only := slices.IndexFunc(p.pieces, func(piece likePiece) bool { return len(piece.lower) == p.least })
-	if only < 0 || p.least == 0 || len(p.pieces) == 1 {
-		return matchTexts(func(text string) bool { return p.matches(text, nil) })
+	switch last := len(p.pieces) - 1; {
+	case p.least == 0 || last == 0:
+		return matchTexts(whole)
+	case only == 0:
+		piece := &p.pieces[0]
+		return matchTexts(func(text string) bool { return len(text) >= len(piece.lower) && piece.startsBytes(text) })
+	case only == last:
+		return matchTexts(p.pieces[last].ends)
+	case only > 0:
+		return p.pieces[only].markHolders
+	case len(p.pieces[0].lower) > 0:
+		return matchTexts(whole)
 	}
-	switch piece, n := &p.pieces[only], p.least; only {
-	case 0:
-		return matchTexts(func(text string) bool { return len(text) >= n && piece.startsASCII(text) })
-	case len(p.pieces) - 1:
-		return matchTexts(piece.ends)
-	default:
-		return func(out []int64, src *vector.Vector) {
-			for i, text := range src.Texts[:len(out)] {
-				out[i] = bit(piece.endOfFirstASCII(text) >= 0)
-			}
-		}
+	var longest *likePiece
+	for _, piece := range p.pieces {
+		longest = longer(longest, longestLiteral(piece.runes, piece.anyCase))
 	}
+	return matchHolders(longest, whole)
+}
+
+// test restates a pattern that is a literal, with or without a % after it, as a test that sorted dictionaries,
+// statistics and indexes can answer. It returns nil for other patterns.
+func (p *likePattern) test(operand *Expr) *Test {
+	head := &p.pieces[0]
+	if len(head.lower) != p.least || p.least == 0 || slices.Max(head.caseBits) != 0 || operand.Multi {
+		return nil
+	}
+	literal := textValue(string(head.lower))
+	if len(p.pieces) == 1 {
+		return &Test{Operand: operand, Values: []format.Value{literal}}
+	}
+	after := slices.Clone(head.lower)
+	after[len(after)-1]++ // no byte of UTF-8 is 0xff
+	return &Test{Operand: operand, Range: true, Low: literal, LowInclusive: true, High: textValue(string(after))}
 }
 
 // prefixLength returns the number of bytes that p matches at the start of text, or -1.
 func (p *likePiece) prefixLength(text string) int {
-	if p.ascii {
-		if len(text) < len(p.lower) || !p.startsASCII(text) {
+	if p.bytewise {
+		if len(text) < len(p.lower) || !p.startsBytes(text) {
 			return -1
 		}
 		return len(p.lower)
@@ -150,8 +194,8 @@ func (p *likePiece) prefixLength(text string) int {
 
 func word(s string, at int) uint64 { return binary.LittleEndian.Uint64(vector.UnsafeBytes(s)[at:]) }
 
-// startsASCII reports whether text, which is long enough, starts with p.
-func (p *likePiece) startsASCII(text string) bool {
+// startsBytes reports whether text, which is long enough, starts with p.
+func (p *likePiece) startsBytes(text string) bool {
 	from := 0
 	if len(text) >= 8 {
 		if word(text, 0)|p.headBits != p.head {
@@ -168,8 +212,8 @@ func (p *likePiece) startsASCII(text string) bool {
 }
 
 func (p *likePiece) ends(text string) bool {
-	if p.ascii {
-		return len(text) >= len(p.lower) && p.startsASCII(text[len(text)-len(p.lower):])
+	if p.bytewise {
+		return len(text) >= len(p.lower) && p.startsBytes(text[len(text)-len(p.lower):])
 	}
 	from := len(text)
 	for range p.runes {
@@ -184,8 +228,8 @@ func (p *likePiece) endOfFirst(text string, ev *Evaluator) int {
 	switch {
 	case len(p.runes) == 0:
 		return 0
-	case p.ascii && (ev == nil || len(p.runes) <= quickPiece):
-		return p.endOfFirstASCII(text)
+	case p.bytewise && (ev == nil || len(p.runes) <= quickPiece):
+		return p.endOfFirstBytes(text)
 	}
 	effort := 0
 	for at := range text {
@@ -203,30 +247,15 @@ func (p *likePiece) endOfFirst(text string, ev *Evaluator) int {
 	return -1
 }
 
-// endOfFirstASCII tries eight places at once, by the first and last bytes of the piece.
-func (p *likePiece) endOfFirstASCII(text string) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	last := len(p.lower) - 1
-	places := len(text) - last
-	if places < 8 {
-		for at := range places {
-			if text[at]|p.caseBits[0] == p.lower[0] && p.startsASCII(text[at:]) {
-				return at + last + 1
-			}
+func (p *likePiece) endOfFirstBytes(text string) int {
+	for from := 0; ; from++ {
+		at := p.probe.Find(text[from:])
+		if at < 0 {
+			return -1
 		}
-		return -1
-	}
-	head, headCase := ones*uint64(p.lower[0]), ones*uint64(p.caseBits[0])
-	tail, tailCase := ones*uint64(p.lower[last]), ones*uint64(p.caseBits[last])
-	for next := 0; next < places; next += 8 {
-		from := min(next, places-8)
-		differences := (word(text, from) | headCase) ^ head
-		differences |= (word(text, from+last) | tailCase) ^ tail
-		for zeros := (differences - ones) &^ differences & highs; zeros != 0; zeros &= zeros - 1 {
-			if at := from + bits.TrailingZeros64(zeros)/8; p.startsASCII(text[at:]) {
-				return at + last + 1
-			}
+		from += at
+		if p.startsBytes(text[from:]) {
+			return from + len(p.lower)
 		}
 	}
-	return -1
 }

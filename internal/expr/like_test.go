@@ -20,7 +20,7 @@ func TestLikeAgreesWithRegularExpressions(t *testing.T) {
 	}
 	meanings := map[string]string{"%": ".*", "_": ".", `\%`: "%", "[": `\[`}
 	for range 4000 {
-		pieces := draw([]string{"%", "%", "a", "A", "b", "a", "[", "@", "_", "É", `\%`}, 5)
+		pieces := draw([]string{"%", "%", "a", "A", "b", "a", "[", "@", "_", "É", "世", `\%`}, 5)
 		if random.IntN(2) == 0 {
 			pieces = append(append([]string{"%"}, pieces...), "%")
 		}
@@ -36,14 +36,19 @@ func TestLikeAgreesWithRegularExpressions(t *testing.T) {
 		}
 		texts, got := &vector.Vector{Type: format.String}, make([]int64, 20)
 		for range got {
-			letters := draw([]string{"a", "a", "A", "b", "B", "{", "[", "`", "é", "%", "\n"}, 1<<random.IntN(6))
-			texts.Texts = append(texts.Texts, strings.Join(letters, ""))
+			letters := draw([]string{"a", "a", "A", "b", "B", "{", "[", "`", "é", "É", "世", "\xe4", "%", "\n"}, 1<<random.IntN(6))
+			texts.Append(textValue(strings.Join(letters, ""))) // which lays most of them end to end
 		}
-		compileLike(strings.Join(pieces, ""), '\\', anyCase).matcher()(got, texts)
+		like := compileLike(strings.Join(pieces, ""), '\\', anyCase)
+		like.matcher()(got, texts)
+		test := like.test(Input(0, format.String, false))
 		oracle := regexp.MustCompile(source + "$")
 		for i, text := range texts.Texts {
 			if got[i] != bit(oracle.MatchString(text)) {
 				t.Fatalf("%q LIKE %q gave %d", text, strings.Join(pieces, ""), got[i])
+			}
+			if test != nil && got[i] != bit(test.Passes(textValue(text))) {
+				t.Fatalf("%q LIKE %q differs from the test %+v", text, strings.Join(pieces, ""), test)
 			}
 		}
 	}

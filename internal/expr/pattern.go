@@ -46,8 +46,7 @@ func bindLike(c *call) *Expr {
 
 func (c *call) like(escape rune, anyCase bool) *Expr {
 	if pattern := c.text(1); isPlainConstant(pattern) {
-		like := compileLike(pattern.value.Text, escape, anyCase)
-		return anyMatches(c.convert(c.args[0], format.String), false, paced(like.matcher(), like.matches)).weighing(like.weight())
+		return compileLike(pattern.value.Text, escape, anyCase).call(c.convert(c.args[0], format.String))
 	}
 	type latest struct {
 		text     string
@@ -86,7 +85,7 @@ func (c *call) compileRegexp(source string) *pattern {
 
 func bindRegexpLike(c *call) *Expr {
 	re := c.regexp(1, c.option(2, ""))
-	return anyMatches(c.convert(c.args[0], format.String), false, paced(matchTexts(re.MatchString), re.matchesLong)).weighing(re.states)
+	return anyMatches(c.convert(c.args[0], format.String), false, paced(matchHolders(re.required, re.matches), re.matchesLong)).weighing(re.states)
 }
 
 // count returns argument i, a constant whole number, or absent if it is left out.
@@ -108,7 +107,7 @@ func (c *call) extractGroup(re *pattern, otherwise *Expr) *Expr {
 		c.failf("the group cannot be negative")
 	}
 	return perRow(format.String, func(r *row) string {
-		if match := re.first(r.text(0), r.frame.owner); 2*group < len(match) && match[2*group] >= 0 {
+		if match := re.find(r.text(0), r.frame.owner); 2*group < len(match) && match[2*group] >= 0 {
 			return r.text(0)[match[2*group]:match[2*group+1]]
 		}
 		return r.text(1)

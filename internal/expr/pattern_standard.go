@@ -80,7 +80,7 @@ func bindStandardRegexpReplace(c *call) *Expr {
 	}
 	return tryPerRow(format.String, func(r *row) string {
 		text := r.text(0)
-		match := re.first(text, r.frame.owner)
+		match := re.find(text, r.frame.owner)
 		if match == nil {
 			return text
 		}

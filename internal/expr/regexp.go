@@ -15,7 +15,9 @@ import (
 // is then meaningless, so whoever calls them looks at the context afterwards.
 type pattern struct {
 	*regexp.Regexp
-	states int // about the most steps that a byte can take
+	states   int           // about the most steps that a byte can take
+	required *likePiece    // a literal that every match holds, or nil
+	quick    *quickPattern // nil if the expression has no such form
 	// resumed skips a character, and has the next match as its first group. So ^ and \b see what came before.
 	resumed func() (*regexp.Regexp, error)
 }
@@ -29,9 +31,10 @@ func compilePattern(source string) (*pattern, error) {
 		tree, _ := syntax.Parse(source, syntax.Perl) // as Compile has just done
 		return tree
 	}
-	p := &pattern{Regexp: re, states: len(source) + 2}
+	tree := parse()
+	p := &pattern{Regexp: re, states: len(source) + 2, required: requiredLiteral(tree), quick: compileQuick(tree)}
 	if strings.Contains(source, "{") { // a counted repeat is spelled out
-		if program, err := syntax.Compile(parse().Simplify()); err == nil {
+		if program, err := syntax.Compile(tree.Simplify()); err == nil {
 			p.states = len(program.Inst)
 		}
 	}
@@ -61,10 +64,60 @@ func (w *watchedText) ReadRune() (rune, int, error) {
 	return w.Reader.ReadRune()
 }
 
-// lacks reports whether text is without the literal start of every match. A reader has no such shortcut.
+// requiredLiteral returns the longest literal that every match of re holds, or nil.
+func requiredLiteral(re *syntax.Regexp) (longest *likePiece) {
+	switch {
+	case re.Op == syntax.OpLiteral && re.Flags&syntax.FoldCase == 0:
+		return longestLiteral(re.Rune, false)
+	case re.Op == syntax.OpLiteral:
+		runes := make([]rune, len(re.Rune))
+		for i, r := range re.Rune {
+			runes[i] = fold(r)
+			if runes[i] == 'k' || runes[i] == 's' { // which also match the Kelvin sign and the long s
+				runes[i] = anyRune
+			}
+		}
+		return longestLiteral(runes, true)
+	case re.Op == syntax.OpConcat, re.Op == syntax.OpCapture, re.Op == syntax.OpPlus, re.Op == syntax.OpRepeat && re.Min > 0:
+		for _, sub := range re.Sub {
+			longest = longer(longest, requiredLiteral(sub))
+		}
+	}
+	return longest
+}
+
+// lacks reports whether text is without a literal that every match holds.
 func (p *pattern) lacks(text string) bool {
-	prefix, _ := p.LiteralPrefix()
-	return !strings.Contains(text, prefix)
+	return p.required != nil && p.required.endOfFirstBytes(text) < 0
+}
+
+// matches is for a text that is too short to need watching.
+func (p *pattern) matches(text string) bool {
+	if p.quick != nil {
+		found, sure := p.quick.search(text, nil)
+		if sure {
+			return found
+		}
+	}
+	return p.MatchString(text)
+}
+
+// find is first, but its result lasts only until the evaluator's next search.
+func (p *pattern) find(text string, ev *Evaluator) []int {
+	if p.quick == nil || len(text)*p.states > checkEffort {
+		return p.first(text, ev)
+	}
+	if !p.quick.anchored && p.lacks(text) {
+		return nil
+	}
+	ev.bounds = vector.Sized(ev.bounds, 2*p.NumSubexp()+2)
+	switch found, sure := p.quick.search(text, ev.bounds); {
+	case !sure:
+		return p.first(text, ev)
+	case found:
+		return ev.bounds
+	}
+	return nil
 }
 
 func (p *pattern) matchesLong(text string, ev *Evaluator) bool {
@@ -74,16 +127,19 @@ func (p *pattern) matchesLong(text string, ev *Evaluator) bool {
 // first returns the bounds of the first match and of its groups, or nil.
 func (p *pattern) first(text string, ev *Evaluator) []int {
 	switch {
-	case len(text)*p.states <= checkEffort:
-		return p.FindStringSubmatchIndex(text)
 	case p.lacks(text):
 		return nil
+	case len(text)*p.states <= checkEffort:
+		return p.FindStringSubmatchIndex(text)
 	}
 	return p.FindReaderSubmatchIndex(p.watch(text, ev))
 }
 
 // all returns what FindAllSubmatchIndex does. Each search may read all the rest of the text.
 func (p *pattern) all(text string, ev *Evaluator) (matches [][]int) {
+	if p.lacks(text) {
+		return nil
+	}
 	if limit := 4 * checkEffort / (len(text)*p.states + 1); limit > 4 {
 		matches = p.FindAllSubmatchIndex(vector.UnsafeBytes(text), limit)
 		if len(matches) < limit {

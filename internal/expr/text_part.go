@@ -54,15 +54,15 @@ func init() {
 		Doc:      "`POSITION(find IN s)`: where find first occurs, **from 1**, or 0.",
 		Examples: []Example{{"POSITION('b' IN 'abc')", "2"}},
 	}, {
-		Signature: "startsWith(s, prefix)", Returns: "BOOLEAN", bind: testTexts(strings.HasPrefix),
+		Signature: "startsWith(s, prefix)", Returns: "BOOLEAN", bind: testLiteral(strings.HasPrefix, "", "%"),
 		Doc:      "Whether s starts so. Case matters.",
 		Examples: []Example{{"startsWith('Oslo', 'os')", "false"}},
 	}, {
-		Signature: "endsWith(s, suffix)", Returns: "BOOLEAN", bind: testTexts(strings.HasSuffix),
+		Signature: "endsWith(s, suffix)", Returns: "BOOLEAN", bind: testLiteral(strings.HasSuffix, "%", ""),
 		Doc:      "Whether s ends so.",
 		Examples: []Example{{"endsWith('Oslo', 'lo')", "true"}},
 	}, {
-		Signature: "contains(s, find)", Returns: "BOOLEAN", bind: testTexts(strings.Contains),
+		Signature: "contains(s, find)", Returns: "BOOLEAN", bind: testLiteral(strings.Contains, "%", "%"),
 		Doc:      "Whether find occurs in s.",
 		Examples: []Example{{"contains('Oslo', 'sl')", "true"}},
 	}, {
@@ -81,7 +81,7 @@ func init() {
 }
 
 func bindLength(c *call) *Expr {
-	return perRow(format.Int, func(r *row) int64 { return textLength(r.text(0)) }, c.text(0))
+	return lengths(c.text(0), textLength)
 }
 
 // between returns the units of s from begin up to end.

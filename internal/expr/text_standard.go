@@ -36,9 +36,7 @@ var standardTextBuilders = []Function{{
 
 var standardTextParts = []Function{{
 	Signature: "length(s)", Aliases: []string{"char_length", "character_length"}, Returns: "INT",
-	bind: func(c *call) *Expr {
-		return perRow(format.Int, func(r *row) int64 { return characters(r.text(0)) }, c.text(0))
-	},
+	bind:     func(c *call) *Expr { return lengths(c.text(0), characters) },
 	Doc:      "The number of characters, which are Unicode code points.",
 	Examples: []Example{{"length('Zürich')", "6"}, {"length('🍇')", "1"}},
 }, {

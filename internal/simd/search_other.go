@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package simd
+
+func findProbe(string, int, *Probe) int { panic("simd: no vector kernels in this build") }
