@@ -50,6 +50,9 @@ func (v *view) narrowRange(f filter) bool {
 	if t, ok := f.(*textEquals); ok && !t.negated {
 		v.narrowToZones(t.slot, format.Value{Type: format.String, Text: t.value})
 	}
+	if set, ok := f.(*zonedSet); ok {
+		v.from, v.to = max(v.from, set.from), min(v.to, set.to)
+	}
 	r, ok := f.(*codeRange)
 	if !ok || r.negated {
 		return false

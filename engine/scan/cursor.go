@@ -38,6 +38,7 @@ type evaluation struct {
 	// table holds the expression's value for each entry of a dictionary of tableView, if that pays.
 	table     *vector.Vector
 	tableView *view
+	shared    *entryTable // stands in for table if the dictionary is large
 	memory    budget.Gauge
 }
 
@@ -61,6 +62,7 @@ func (c *cursor) release() {
 	clear(c.bare)
 	for _, ev := range c.evaluations {
 		_ = ev.memory.Set(0) // giving back cannot fail
+		ev.shared.release()
 	}
 	clear(c.evaluations)
 	c.view, c.rows, c.maxTexts = nil, segment.Rows{}, 0
@@ -124,15 +126,29 @@ func (c *cursor) eval(e *expr.Expr) (*vector.Vector, error) {
 	}
 	ev := c.evaluation(e)
 	if ev.tableView != c.view {
+		ev.shared.release()
+		ev.shared = nil
 		ev.tableView, ev.table = c.view, c.tabulate(e, ev)
+		if ev.table == nil {
+			ev.shared = c.view.shareTable(e, ev.slots)
+		}
 		if err := c.charge(ev); err != nil {
 			return nil, err
 		}
 	}
-	if ev.table != nil {
-		ev.result.Take(ev.table, c.readIDsOrNull(ev.slots[0]))
-		return &ev.result, nil
+	table := ev.table
+	if ev.shared != nil {
+		table = ev.shared.advance(c)
 	}
+	if table == nil {
+		return c.evalRows(ev)
+	}
+	ev.result.Take(table, c.readIDsOrNull(ev.slots[0]))
+	return &ev.result, nil
+}
+
+// evalRows computes an expression for each row.
+func (c *cursor) evalRows(ev *evaluation) (*vector.Vector, error) {
 	for _, slot := range ev.slots {
 		c.read(slot)
 	}
@@ -222,33 +238,41 @@ var errTooLarge = errors.New("too large to keep")
 // evalDictionary computes e, which reads one column, for each entry of its dictionary, a block of ids at a time.
 // If the column has nulls, one more entry stands for them.
 func (c *cursor) evalDictionary(e *expr.Expr, visit func(first int, values *vector.Vector) error) error {
-	slot := e.Inputs()[0]
-	dict, ev := c.view.columns[slot].dict, c.evaluation(e)
-	inputs := make(vector.Batch, slot+1)
-	inputs[slot] = &c.entries // not c.inputs, whose values the caller may still hold
-	for first := 0; first < dict.Len(); first += segment.BlockRows {
-		ids := c.ids[:min(segment.BlockRows, dict.Len()-first)]
-		for i := range ids {
-			ids[i] = uint32(first + i)
-		}
-		dict.Read(ids, inputs[slot])
-		values, err := c.compute(ev, inputs, len(ids))
-		if err = cmp.Or(err, c.view.run.ctx.Err()); err != nil {
-			return err
-		}
-		if err := visit(first, values); err != nil {
+	for block := range segment.Blocks(c.view.columns[e.Inputs()[0]].dict.Len()) {
+		if err := c.evalEntries(e, block, visit); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// evalEntries is evalDictionary for one block of ids. The entry for nulls goes with the last block.
+func (c *cursor) evalEntries(e *expr.Expr, block int, visit func(first int, values *vector.Vector) error) error {
+	ev := c.evaluation(e)
+	slot, first := ev.slots[0], block*segment.BlockRows
 	col := &c.view.columns[slot]
-	if !col.stats.HasNulls {
+	inputs := make(vector.Batch, slot+1)
+	inputs[slot] = &c.entries // not c.inputs, whose values the caller may still hold
+	ids := c.ids[:min(segment.BlockRows, col.dict.Len()-first)]
+	for i := range ids {
+		ids[i] = uint32(first + i)
+	}
+	col.dict.Read(ids, &c.entries)
+	values, err := c.compute(ev, inputs, len(ids))
+	if err = cmp.Or(err, c.view.run.ctx.Err()); err != nil {
+		return err
+	}
+	if err := visit(first, values); err != nil {
+		return err
+	}
+	if !col.stats.HasNulls || first+len(ids) < col.dict.Len() {
 		return nil
 	}
 	c.entries.Reset(col.field.Type, false)
 	appendDefault(&c.entries, col.stored.Field(), true)
-	values, err := c.compute(ev, inputs, 1)
+	values, err = c.compute(ev, inputs, 1)
 	if err != nil {
 		return err
 	}
-	return visit(dict.Len(), values)
+	return visit(col.dict.Len(), values)
 }

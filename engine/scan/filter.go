@@ -282,11 +282,17 @@ func (c computed) narrow(l *lane, s *selection) error {
 	if err != nil {
 		return err
 	}
-	if markKnown(&l.mask, values, !c.negated); s.count < s.of.N {
+	c.keepKnown(l, s, values)
+	return nil
+}
+
+// keepKnown narrows s by the condition's value for each row that is in.
+func (c computed) keepKnown(l *lane, s *selection, values *vector.Vector) {
+	markKnown(&l.mask, values, !c.negated)
+	if s.count < s.of.N {
 		l.mask = spread(&l.mask, &s.mask)
 	}
 	s.keep(&l.mask, false)
-	return nil
 }
 
 // markKnown sets exactly the bits of the booleans that are known to be truth. A null is not, whatever its row holds.

@@ -175,6 +175,8 @@ func (f *fitter) fitTest(c *condition) filter {
 		return f.fitMembers(c)
 	case len(t.Values) == 1 && !col.field.Multi:
 		return &textEquals{c.slot, t.Values[0].Text, t.Negated}
+	case !t.Negated && !col.field.Multi:
+		return f.fitZonedSet(c)
 	}
 	return nil
 }
@@ -279,6 +281,10 @@ type anyElement struct {
 
 // fitDictionary computes a condition once for each entry of the one dictionary that it reads, if it can.
 func (f *fitter) fitDictionary(c *condition, rows int) filter {
+	slots := c.expr.Inputs()
+	if f.sweeps(slots) && len(f.snapshot.StarTrees()) == 0 { // a star-tree needs the ids now
+		return &entryTest{computed: computed{c}, sweep: sweep{view: f.view, expr: c.expr, slot: slots[0]}}
+	}
 	col := f.soleDictionary(c.expr, rows)
 	if col == nil {
 		return computed{c}
@@ -290,25 +296,12 @@ func (f *fitter) fitDictionary(c *condition, rows int) filter {
 }
 
 func (f *fitter) testEntries(c *condition, col *column) filter {
-	members := make([]uint64, (col.dict.Len()+63)/64)
+	passing := newPassingEntries(c, f.plan, col)
 	f.cursor.view = f.view
-	nullsPass := false
-	err := f.cursor.evalDictionary(c.expr, func(first int, values *vector.Vector) error {
-		for i, v := range values.Ints {
-			passes := (v != 0) != c.negated && (!values.IsNull(i) || !f.plan.NullHandling)
-			if id := first + i; id == col.dict.Len() {
-				nullsPass = passes
-			} else if passes {
-				members[id/64] |= 1 << (id % 64)
-			}
-		}
-		return nil
-	})
-	if err != nil { // the entry at fault may be in no row that the other conditions pass
+	if err := f.cursor.evalDictionary(c.expr, passing.note); err != nil { // the entry at fault may be in no row that the other conditions pass
 		return computed{c}
 	}
-	slot := c.expr.Inputs()[0]
-	return f.withNulls(slot, newIDFilter(slot, members, col.dict.Len()), nullsPass)
+	return passing.filter(f.view)
 }
 
 // soleDictionary returns the column that e reads, if it has a dictionary that

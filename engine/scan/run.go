@@ -42,6 +42,8 @@ type run struct {
 	started   atomic.Int32 // views that a lane has begun
 	enough    atomic.Bool
 
+	tables entryTables
+
 	keyNumbering    *ordinal.Map
 	inputNumberings []*ordinal.Map // by aggregate
 }
