@@ -40,6 +40,20 @@ func TestANullInARowLeavesOnlyItsOwnValueUnknown(t *testing.T) {
 	)
 }
 
+func TestASubqueryInONIsJoinedToTheSideOfItsOperand(t *testing.T) {
+	market(t).expectEverywhere(t,
+		`SELECT name, s.id FROM people p LEFT JOIN sales s ON p.id = buyer AND (buyer, ts) IN (SELECT buyer, ts FROM rates) ORDER BY 1`,
+		"ann,11; bob,<nil>; cy,<nil>; dee,<nil>",
+		`SELECT name, s.id FROM people p LEFT JOIN sales s ON ts IN (SELECT ts FROM rates WHERE rate > p.id) ORDER BY 1`,
+		"ann,11; bob,<nil>; cy,<nil>; dee,<nil>",
+	)
+}
+
+func TestSubqueriesSideBySideDoNotMultiply(t *testing.T) {
+	sideBySide := strings.Repeat(" AND amount NOT IN (SELECT SUM(rate) + 5 FROM rates WHERE rates.buyer <= s.buyer)", 12)
+	market(t).expect(t, "SELECT (SELECT COUNT(*) FROM sales s WHERE buyer <= p.id"+sideBySide+") FROM people p ORDER BY name", "2; 3; 3; 0")
+}
+
 func TestClausesAfterGroups(t *testing.T) {
 	market(t).expectEverywhere(t,
 		"SELECT id, RANK() OVER (ORDER BY id) IN (SELECT buyer FROM sales WHERE amount > p.id) FROM people p ORDER BY 1", "1,true; 2,<nil>; 3,false; <nil>,false",

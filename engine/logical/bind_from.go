@@ -190,7 +190,7 @@ func (b *binder) joinNodes(kind sql.JoinKind, left, right *Node, conditions []*s
 	// A subquery of ON is joined to the side that it reads. If it reads both, the right side comes to depend on the left.
 	for i := range conditions {
 		side := &right
-		if b.subqueryRefs(conditions[i]).Within(SetOf(left.Output()...)) {
+		if !b.plantedRefs(conditions[i]).Meets(SetOf(right.Output()...)) {
 			side = &left
 		}
 		if *side, err = b.plant(*side, conditions[i:i+1]); err != nil {

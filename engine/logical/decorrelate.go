@@ -161,20 +161,31 @@ type unnester struct {
 
 // findDomain returns the outer rows, which may now be computed once for both their uses.
 func (u *unnester) findDomain(left *Node) *Node {
+	rows := u.beforeSubqueries(left)
 	if free(left).Empty() {
 		left = &Node{Op: Shared, Inputs: []*Node{left}}
+		rows = left
 	}
 	arrays, keys := split(u.Refs(u.outer), u.isMulti)
 	if arrays == nil {
-		u.domain, u.leftKeys = u.aggregate(left, keys, nil), keys
+		u.domain, u.leftKeys = u.aggregate(rows, keys, nil), keys
 		return left
 	}
-	texts := u.project(left, mapAll(arrays, func(array *sql.Expr) *sql.Expr { return Call("jsonformat", array) }))
+	texts := u.project(rows, mapAll(arrays, func(array *sql.Expr) *sql.Expr { return Call("jsonformat", array) }))
 	u.leftKeys, keys = slices.Concat(keys, texts.Exprs), append(keys, u.Refs(texts.Columns)...)
 	numbered, place := u.numbered(u.passing(texts, u.outer), keys, nil)
 	u.domain = filter(numbered, Call(sql.Equal, place, integer(1)))
 	u.outer, u.arrays = mapAll(slices.Concat(keys, arrays), func(column *sql.Expr) ID { return column.ID }), len(arrays)
 	return left
+}
+
+// beforeSubqueries returns the part of the outer rows that has all of the domain. Outer rows that read a query around
+// them are computed twice, and would otherwise double with each subquery that has been joined to them.
+func (u *unnester) beforeSubqueries(n *Node) *Node {
+	for n.Op == Join && n.Kind != Inner && n.Kind != Full && u.outerSet.Within(SetOf(n.Inputs[0].Output()...)) {
+		n = n.Inputs[0]
+	}
+	return n
 }
 
 func (u *unnester) fail(message string) {

@@ -46,6 +46,11 @@ func (b *binder) subqueryRefs(e *sql.Expr) (refs Set) {
 	return refs
 }
 
+// plantedRefs returns the columns that the joins for the subqueries in e read, as those for IN also read its operand.
+func (b *binder) plantedRefs(e *sql.Expr) Set {
+	return b.subqueryRefs(e).Union(Refs(collect(nil, func(node *sql.Expr) bool { return node.IsCall(sql.Any) }, e)...))
+}
+
 // where keeps the rows that meet conditions. Those without subqueries go first, so that the others see fewer rows.
 func (b *binder) where(input *Node, conditions []*sql.Expr) (n *Node, err error) {
 	if len(b.subqueries) == 0 {
