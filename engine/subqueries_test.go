@@ -54,6 +54,15 @@ func TestSubqueriesSideBySideDoNotMultiply(t *testing.T) {
 	market(t).expect(t, "SELECT (SELECT COUNT(*) FROM sales s WHERE buyer <= p.id"+sideBySide+") FROM people p ORDER BY name", "2; 3; 3; 0")
 }
 
+func TestAColumnThatTurnsOutConstantKeepsItsType(t *testing.T) {
+	market(t).expectEverywhere(t,
+		"SELECT MAX((SELECT name FROM people WHERE id < 0)) FROM sales UNION ALL SELECT name FROM people WHERE id = 1 ORDER BY 1", "ann; <nil>",
+		"SELECT MAX(z) FROM (SELECT NULL AS z FROM sales) UNION ALL SELECT name FROM people WHERE id = 1 ORDER BY 1", "ann; <nil>",
+		"SELECT ROUND(id * 1.25, (SELECT 1)) FROM people WHERE id = 1 UNION ALL SELECT id * 1.25 FROM people WHERE id = 2 ORDER BY 1", "1.30; 2.50",
+		"SELECT a.id, b.id FROM people a JOIN people b ON ROUND(a.id * 1.25, (SELECT 1)) = b.id * 1.25", "2,2",
+	)
+}
+
 func TestClausesAfterGroups(t *testing.T) {
 	market(t).expectEverywhere(t,
 		"SELECT id, RANK() OVER (ORDER BY id) IN (SELECT buyer FROM sales WHERE amount > p.id) FROM people p ORDER BY 1", "1,true; 2,<nil>; 3,false; <nil>,false",

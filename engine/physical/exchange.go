@@ -50,6 +50,9 @@ func (b *builder) exchange(n *logical.Node, d demand) (relation, error) {
 			return input, err
 		}
 	}
+	if keys, err = b.allAsPlanned(keys, n.Exprs); err != nil { // so that both sides of a join hash alike
+		return input, err
+	}
 	return b.send(n, route, input, slots, keys), nil
 }
 

@@ -64,7 +64,7 @@ func (b *builder) bindKeys(j *joining) error {
 	for _, key := range j.keys {
 		convert := b.hashable
 		if key.asHeld {
-			convert = func(pair []*expr.Expr) ([]*expr.Expr, error) { return pair, nil }
+			convert = func(pair []*expr.Expr) ([]*expr.Expr, error) { return b.heldAlike(key, pair) }
 		}
 		if err := b.bindPair(j, key.sides, convert); err != nil {
 			return err

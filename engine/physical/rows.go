@@ -130,7 +130,6 @@ func (b *builder) values(n *logical.Node) (relation, error) {
 }
 
 func (b *builder) union(n *logical.Node, d demand) (relation, error) {
-	var op exec.Union
 	var inputs []relation
 	var ids []logical.ID
 	for _, branch := range n.Inputs {
@@ -145,7 +144,14 @@ func (b *builder) union(n *logical.Node, d demand) (relation, error) {
 		if err != nil {
 			return input, err
 		}
-		op, inputs = append(op, input.step), append(inputs, input)
+		inputs = append(inputs, input)
+	}
+	if err := b.alignBranches(inputs, ids); err != nil {
+		return relation{}, err
+	}
+	var op exec.Union
+	for _, input := range inputs {
+		op = append(op, input.step)
 	}
 	if ids == nil {
 		ids = []logical.ID{0}

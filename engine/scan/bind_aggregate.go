@@ -37,7 +37,7 @@ func BindAggregate(call *sql.Expr, scope expr.Scope) (a Aggregate, err error) {
 		if err != nil {
 			return a, err
 		}
-		if i == 0 && node.Kind == sql.Literal && node.Value.Null { // as text, its stand-in would be no number
+		if i == 0 && node.Kind == sql.Literal && node.Value.Null && node.Value.Type == 0 { // as text, its stand-in would be no number
 			e = expr.Constant(format.Value{Type: format.Double, Null: true})
 		}
 		a.Args[i], args[i].Shape = e, agg.Shape{Type: e.Type, Multi: e.Multi}

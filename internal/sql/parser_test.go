@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/gamaydb/gamay/internal/testkit/querygen"
 )
 
 var queries = []struct{ text, canonical string }{
@@ -138,6 +140,9 @@ func forgetPlaces(v reflect.Value) {
 func FuzzPrintedQueryParsesBack(f *testing.F) {
 	for _, q := range queries {
 		f.Add(q.text)
+	}
+	for n := range 60 {
+		f.Add(querygen.Generate(n).SQL)
 	}
 	f.Add(`SELECT "and"("and"(a, b), c), "not"(), plus(*, 1), "", "select"."x""y", "trim"(a)`)
 	f.Fuzz(func(t *testing.T, text string) {

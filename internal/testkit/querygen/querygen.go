@@ -18,7 +18,7 @@ type Query struct {
 // Generate returns query n, which depends on nothing else.
 func Generate(n int) Query {
 	g := &generator{Rand: rand.New(rand.NewPCG(uint64(n), 11)), room: 3000}
-	g.fuel = pick(g, 0, 1, 1, 2, 2, 3, 3, 4, 6)
+	g.fuel = pick(g, 0, 1, 1, 2, 2, 3, 3, 4, 5)
 	if g.oneIn(8) {
 		g.room = 30_000
 	}

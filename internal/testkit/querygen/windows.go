@@ -117,5 +117,12 @@ func (g *generator) frame(unit string, offsets []string) string {
 	if g.oneIn(4) {
 		end = "UNBOUNDED FOLLOWING"
 	}
-	return fmt.Sprintf(" %s BETWEEN %s AND %s", unit, start, end)
+	exclusion := ""
+	if g.oneIn(6) {
+		exclusion = " EXCLUDE " + pick(g, "CURRENT ROW", "GROUP", "TIES")
+	}
+	if exclusion != "" && unit == "ROWS" && !g.scope.unique {
+		exclusion = " EXCLUDE CURRENT ROW"
+	}
+	return fmt.Sprintf(" %s BETWEEN %s AND %s%s", unit, start, end, exclusion)
 }
