@@ -24,7 +24,10 @@ import (
 	"github.com/gamaydb/gamay/internal/testkit/querygen"
 )
 
-var onlyQuery = flag.String("sql", "", "a query to run in place of the generated ones")
+var (
+	onlyQuery = flag.String("sql", "", "a query to run in place of the generated ones")
+	modes     = flag.Int("modes", 3, "1 runs each query in memory, 2 also spilled, and 3 also on three servers")
+)
 
 // jsonLines returns rows as both engines load them.
 func jsonLines(schema *format.Schema, rows vector.Batch) (lines []byte) {
@@ -130,7 +133,7 @@ func (c *comparison) check(n int, q querygen.Query, want verdict) {
 		{local.name + " in memory", func() (answer, error) { return local.ask(q.SQL) }},
 		{local.name + " spilled", func() (answer, error) { return local.ask(forceSpill + q.SQL) }},
 		{spread + "three servers", func() (answer, error) { return answerOf(c.broker.Query(c.Context(), spread+q.SQL)) }},
-	} {
+	}[:*modes] {
 		got, err := mode.ask()
 		if i == 0 && err == nil {
 			want = c.settle(n, q, want, got)
@@ -168,7 +171,10 @@ func (c *comparison) settle(n int, q querygen.Query, want verdict, got answer) v
 }
 
 func TestIntegrationAnswersAgreeWithDuckDB(t *testing.T) {
-	c := &comparison{T: t, duck: startDuckDB(t, standardSetup(t)), broker: startCluster(t)}
+	c := &comparison{T: t, duck: startDuckDB(t, standardSetup(t))}
+	if *modes == 3 {
+		c.broker = startCluster(t)
+	}
 	if *onlyQuery != "" {
 		c.check(*first, querygen.Query{SQL: *onlyQuery}, c.duck.ask(t, *onlyQuery)[0])
 		return
