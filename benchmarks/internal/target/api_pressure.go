@@ -1,6 +1,7 @@
 package target
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -49,11 +50,24 @@ func (a *API) QuerySlowly(sql string, pause func()) (int64, error) {
 	if response.StatusCode != http.StatusOK {
 		return 0, &statusError{response.StatusCode, response.Status}
 	}
-	if response.Header.Get("X-Pinot-Error-Code") != "-1" {
-		text, _ := io.ReadAll(response.Body) // one that is cut short fails to decode
-		_, err = decodeReply(text)
-		return 0, err
+	if code := response.Header.Get("X-Pinot-Error-Code"); code == "" || code == "-1" { // a streamed answer has none
+		pause()
 	}
-	pause()
-	return io.Copy(io.Discard, response.Body)
+	var end tail
+	size, err := io.Copy(&end, response.Body)
+	if err == nil {
+		_, summary, _ := bytes.Cut(end, []byte(`"exceptions":`))
+		_, err = decodeReply(append([]byte(`{"exceptions":`), summary...))
+	}
+	return size, err
+}
+
+// tail keeps the last bytes that are written to it, which is where a reply has its exceptions.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	const kept = 8 << 10
+	*t = append(*t, p...)
+	*t = append((*t)[:0], (*t)[max(0, len(*t)-kept):]...)
+	return len(p), nil
 }
