@@ -235,6 +235,8 @@ var tieBlindCalls = []naiveCall{
 	{"SUM(DISTINCT x)", orNull(func(v []int64) any { return sumOf(distinctOf(v)) })},
 	{"AVG(DISTINCT f)", orNull(func(v []int64) any { return float64(sumOf(distinctOf(v))) / float64(len(distinctOf(v))) })},
 	{"PERCENTILE(f, 50)", orNull(func(v []int64) any { return sortedOf(v)[(len(v)-1)/2] })},
+	{"MEDIAN(x)", orNull(func(v []int64) any { return float64(sortedOf(v)[(len(v)-1)/2]+sortedOf(v)[len(v)/2]) / 2 })},
+	{"ARG_MAX(s, x)", orNull(func(v []int64) any { return textOf(slices.Max(v)) })},
 	{"MODE(x)", orNull(modeOf)},
 }
 
@@ -341,6 +343,7 @@ func TestAPartitionLargerThanMemory(t *testing.T) {
 		"ROW_NUMBER() OVER (ORDER BY id DESC)":                                                "200000 - id",
 		"LAG(id, 70000, -1) OVER (ORDER BY id)":                                               "GREATEST(id - 70000, -1)",
 		"SUM(id) OVER (ORDER BY id)":                                                          "id * (id + 1) / 2",
+		"MEDIAN(id) OVER (ORDER BY id ROWS 4000 PRECEDING)":                                   "(GREATEST(id - 4000, 0) + id) / 2.0",
 		"COUNT(*) OVER ()":                                                                    "200000",
 		"MIN(id) OVER (ORDER BY id RANGE 50000 PRECEDING)":                                    "GREATEST(id - 50000, 0)",
 		"MAX(-id) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)":        "-id",

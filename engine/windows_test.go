@@ -24,6 +24,8 @@ func TestWindowFunctions(t *testing.T) {
 		"SELECT shop, day, sales, SUM(sales) OVER w AS so_far, sales - LAG(sales) OVER w AS change "+
 			"FROM (VALUES ('a', 1, 10), ('a', 2, 30), ('a', 3, 20), ('b', 1, 5)) AS t(shop, day, sales) WINDOW w AS (PARTITION BY shop ORDER BY day) ORDER BY shop, day",
 		"a,1,10,10,<nil>; a,2,30,40,20; a,3,20,60,-10; b,1,5,5,<nil>",
+		"SELECT FIRST(id) OVER w, LAST(id) OVER w, ARRAY_AGG(buyer) OVER w, MEDIAN(id * 0.5) OVER w FROM sales WINDOW w AS (ORDER BY id DESC ROWS 1 PRECEDING) ORDER BY id DESC LIMIT 3",
+		"14,14,[<nil>],7; 14,13,[<nil> 9],6.75; 13,12,[9 2],6.25",
 		"SELECT buyer, SUM(SUM(amount)) OVER (ORDER BY buyer) FROM sales GROUP BY buyer ORDER BY 1", "1,12; 2,13; 9,15; <nil>,18",
 		"SELECT id FROM sales QUALIFY ROW_NUMBER() OVER (PARTITION BY buyer ORDER BY ts DESC) = 1 ORDER BY 1", "11; 12; 13; 14",
 		"SELECT DISTINCT ON (buyer) id FROM sales ORDER BY buyer, ts DESC", "11; 12; 13; 14",

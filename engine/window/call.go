@@ -58,7 +58,11 @@ func Exists(name string) bool { return definitions[name].bind != nil }
 // BindCall binds a call without its window, which is enough to know its type.
 func BindCall(node *sql.Expr, scope expr.Scope) (*Call, error) {
 	c := &Call{ignoreNulls: node.Modifiers.IgnoreNulls}
-	d, known := definitions[node.Name]
+	name := node.Name
+	if (name == "first" || name == "last") && len(node.Modifiers.OrderBy) == 0 { // The window gives these aggregates their order.
+		name += "value"
+	}
+	d, known := definitions[name]
 	switch {
 	case !known && !agg.Exists(node.Name):
 		return nil, invalid("%s is neither a window function nor an aggregate, so it takes no OVER", node.Name)

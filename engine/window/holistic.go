@@ -1,6 +1,7 @@
 package window
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/agg"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -41,6 +43,8 @@ func (c *Call) holisticMethod(node *sql.Expr, scope expr.Scope) method {
 		return func(e *evaluation) answerer { return newHolistic(c, e).countDistinct }
 	case name == "distinctsum" || name == "distinctavg":
 		return c.distinctTotalMethod(node, strings.TrimPrefix(name, "distinct"), scope)
+	case sorts && a.Place != nil:
+		return func(e *evaluation) answerer { return newHolistic(c, e).interpolate }
 	case sorts && a.Rank != nil:
 		return c.byExamples(func(values *multiset, dst []element) []element {
 			return append(dst, values.nth(a.Rank(values.top().size)))
@@ -114,12 +118,39 @@ func elementOf(v *vector.Vector, i int) element {
 	return element{text: v.Texts[i]}
 }
 
+func (e element) value(t format.Type) format.Value {
+	if t.Kind() == format.KindFloat {
+		return format.Value{Type: t, Float: format.FloatFromCode(e.code)}
+	}
+	return format.Value{Type: t, Int: e.code, Text: e.text}
+}
+
 func (h *holistic) countDistinct(frames frames) *vector.Vector {
 	answers := new(vector.Vector)
 	answers.Resize(h.call.Result.Type, frames.rows())
 	for i := range frames.rows() {
 		h.slide(frames, i)
 		answers.Ints[i] = h.values.top().distinct.count
+	}
+	return answers
+}
+
+func (h *holistic) interpolate(frames frames) *vector.Vector {
+	valueType := h.call.aggregate.Args[0].Type
+	nth := func(position float64) float64 {
+		value, err := expr.Convert(h.values.nth(int64(position)).value(valueType), format.Double)
+		must(err)
+		return value.Float
+	}
+	answers := vector.New(format.Double, false)
+	for i := range frames.rows() {
+		h.slide(frames, i)
+		answer := format.Value{Null: h.values.top().size == 0}
+		if !answer.Null {
+			place := h.call.aggregate.Place(h.values.top().size)
+			answer.Float = agg.Interpolate(place, nth(math.Floor(place)), nth(math.Ceil(place)))
+		}
+		answers.Append(answer)
 	}
 	return answers
 }
@@ -164,7 +195,7 @@ func (c *Call) byExamples(appendExamples func(*multiset, []element) []element) m
 			}
 			examples.Reset(examples.Type, false)
 			for _, example := range chosen {
-				examples.AppendBorrowed(format.Value{Int: example.code, Float: format.FloatFromCode(example.code), Text: example.text})
+				examples.AppendBorrowed(example.value(examples.Type))
 			}
 			accumulator := e.newAccumulator(c.aggregate.Func, frames.rows())
 			must(accumulator.Add(groups, vector.Batch{examples}, nil))

@@ -54,7 +54,7 @@ func (m *multiset) addBelow(at int32, e element, change int64) int32 {
 	}
 	n := &m.nodes[at]
 	order := cmp.Compare(e.code, n.code)
-	if order == 0 {
+	if order == 0 && e.text != n.text {
 		order = strings.Compare(e.text, n.text)
 	}
 	if order == 0 {

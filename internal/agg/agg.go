@@ -43,6 +43,8 @@ type Func struct {
 	CountsRows bool
 	// Rank is set if the answer is one of a group's n values. It gives that value's position, from 0, once they are sorted.
 	Rank func(n int64) int64
+	// Place is set instead if the answer is interpolated between two of them. Its position need not be whole.
+	Place func(n int64) float64
 	// InFloats is Pinot's form of an exact function. Its partials, which star-trees store, serve this one too if
 	// TakesTotals says so.
 	InFloats *Func

@@ -74,16 +74,26 @@ func bindContinuous(args []Arg) (*Func, error) {
 		fraction = 1 - fraction
 	}
 	whole, longs := args[0].Type.Kind() == format.KindInt && !args[0].Type.IsDecimal(), Shape{format.Long, true}
+	place := func(n int64) float64 { return fraction * float64(n-1) }
 	return &Func{
-		Result: Shape{Type: format.Double}, Partials: []Shape{longs, longs}, Inputs: 1, Numeric: !whole,
-		NewState: func() State { return &continuous{percentile{whole: whole}, fraction} },
+		Result: Shape{Type: format.Double}, Partials: []Shape{longs, longs}, Inputs: 1, Numeric: !whole, Place: place,
+		NewState: func() State { return &continuous{percentile{whole: whole}, place} },
 	}, errors.Join(err, args[0].checkNumeric())
 }
 
 // continuous is a percentile that interpolates.
 type continuous struct {
 	percentile
-	fraction float64
+	place func(n int64) float64
+}
+
+// Interpolate returns the value at a place, given those at the whole positions on either side of it.
+func Interpolate(place, below, above float64) float64 {
+	if below == above {
+		return below
+	}
+	share := place - math.Floor(place)
+	return below*(1-share) + above*share
 }
 
 func (c *continuous) merge(groups []uint32, other State) {
@@ -96,7 +106,7 @@ func (c *continuous) Result(dst *vector.Vector) error {
 		at := func(round func(float64) float64) (float64, bool) {
 			c.lists = s.appendLists(c.lists[:0])
 			v, ok := s.at(func(n int64) int64 {
-				place = c.fraction * float64(n-1)
+				place = c.place(n)
 				return int64(round(place))
 			}, c.lists, c.checkpoint)
 			if c.whole {
@@ -105,10 +115,9 @@ func (c *continuous) Result(dst *vector.Vector) error {
 			return format.FloatFromCode(v), ok
 		}
 		answer, ok := at(math.Floor)
-		if share := place - math.Floor(place); share > 0 {
-			if next, _ := at(math.Ceil); next != answer {
-				answer = answer*(1-share) + next*share
-			}
+		if place > math.Floor(place) {
+			next, _ := at(math.Ceil)
+			answer = Interpolate(place, answer, next)
 		}
 		dst.Append(format.Value{Float: answer, Null: !ok})
 	}
