@@ -36,6 +36,8 @@ type session struct {
 	memory  *budget.Query
 	account *pool.Account
 	working sync.WaitGroup
+	// guest says that the query is another node's, so that the session counts against MaxQueries.
+	guest bool
 
 	mu      sync.Mutex
 	pins    map[int]*Pinned
@@ -59,14 +61,18 @@ func (e *Engine) OpenSession(id string, s *Scan, watch func(context.Context)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.sessions[id] == nil { // the scan has been admitted, and the session takes its place
-		go watch(e.addSession(id, s.resources.Account, 1).ctx)
+		go watch(e.addSession(id, s.resources.Account, true).ctx)
 	}
 }
 
-// addSession needs the engine's mutex. load is what the session counts for against MaxQueries.
-func (e *Engine) addSession(id string, account *pool.Account, load int) *session {
+// addSession needs the engine's mutex.
+func (e *Engine) addSession(id string, account *pool.Account, guest bool) *session {
+	load := 0
+	if guest {
+		load = 1
+	}
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &session{id: id, engine: e, ctx: ctx, memory: e.memory.Open(), account: account, pins: map[int]*Pinned{}}
+	s := &session{id: id, engine: e, ctx: ctx, memory: e.memory.Open(), account: account, guest: guest, pins: map[int]*Pinned{}}
 	s.end = sync.OnceFunc(func() {
 		cancel()
 		e.mu.Lock()
@@ -121,6 +127,18 @@ func (e *Engine) EndSession(id string) {
 	}
 }
 
+// EndGuests ends the sessions of other nodes' queries. The engine's own end with their queries.
+func (e *Engine) EndGuests() {
+	e.mu.Lock()
+	sessions := slices.Collect(maps.Values(e.sessions))
+	e.mu.Unlock()
+	for _, s := range sessions {
+		if s.guest {
+			s.end()
+		}
+	}
+}
+
 // Sessions lists the queries for which this node holds a snapshot.
 func (e *Engine) Sessions() []string {
 	e.mu.Lock()
@@ -144,8 +162,9 @@ func (e *Engine) Keep(pin Pin, restricted *Scan, pinned Pinned) error {
 	defer s.working.Done()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.pins[pin.Number] != nil { // the call was repeated, and its answer will describe these segments
-		s.pins[pin.Number].Release()
+	if s.pins[pin.Number] != nil { // The first segments may be in use, and this call's answer would not describe them.
+		pinned.Release()
+		return fault.New(fault.ServerNotResponding, "it was asked twice for one snapshot")
 	}
 	pinned.restriction = restricted.restriction
 	s.pins[pin.Number] = &pinned

@@ -24,7 +24,9 @@ import (
 type snapshot struct {
 	peers
 	query  *query
-	tables []*snapshotTable
+	plan   *logical.Plan
+	tables []snapshotTable
+	first  [1]snapshotTable // spares most queries an allocation
 	taken  bool
 	// asked lists the nodes that may have a session.
 	asked []string
@@ -34,47 +36,40 @@ type snapshot struct {
 
 type snapshotTable struct {
 	Table
-	info TableInfo
-	// opened has an entry for each time that the query names it.
-	opened []*logical.Table
-	scans  []*logical.Node
+	ids   [2]string
+	local bool
 	// pinned is nil until the snapshot is taken.
 	pinned *Gathered
 }
 
+func (t snapshotTable) cannotPin() bool { return t.ids == [2]string{} }
+
 // track gives a table of the planner its Source.
 func (s *snapshot) track(opened *logical.Table, table Table, info *TableInfo) {
-	opened.Snapshot = slices.IndexFunc(s.tables, func(t *snapshotTable) bool { return t.info.IDs == info.IDs })
-	if opened.Snapshot < 0 || info.IDs == [2]string{} {
-		opened.Snapshot, s.tables = len(s.tables), append(s.tables, &snapshotTable{Table: table, info: *info})
+	if s.tables == nil {
+		s.tables = s.first[:0]
 	}
-	t := s.tables[opened.Snapshot]
-	t.opened = append(t.opened, opened)
+	added := snapshotTable{Table: table, ids: info.IDs, local: info.Local}
+	opened.Snapshot = slices.IndexFunc(s.tables, func(t snapshotTable) bool { return t.ids == added.ids })
+	if opened.Snapshot < 0 || added.cannotPin() {
+		opened.Snapshot, s.tables = len(s.tables), append(s.tables, added)
+	}
 	opened.Source = exec.Table(func(ctx context.Context, plan *scan.Plan, resources scan.Resources) ([]*scan.Partial, error) {
-		return s.scan(ctx, t, plan, resources)
+		return s.scan(ctx, &s.tables[opened.Snapshot], plan, resources)
 	})
 }
 
 // prepare takes the snapshot at once if a plan has several scans.
 func (s *snapshot) prepare(plan *logical.Plan) error {
-	if s.query.engine.network == nil || slices.ContainsFunc(s.tables, func(t *snapshotTable) bool { return t.info.IDs == [2]string{} }) {
+	if s.query.engine.network == nil || slices.ContainsFunc(s.tables, snapshotTable.cannotPin) {
 		return nil
 	}
-	scans := 0
-	note := func(n *logical.Node) {
-		if n.Op == logical.Scan {
-			t := s.tables[n.Table.Snapshot]
-			t.scans = append(t.scans, n)
-			scans++
-		}
-	}
-	plan.Root.Walk(note)
-	for _, parameter := range plan.Parameters {
-		parameter.Root.Walk(note)
-	}
-	if slices.ContainsFunc(s.tables, func(t *snapshotTable) bool { return !t.info.Local }) {
+	s.plan = plan
+	if slices.ContainsFunc(s.tables, func(t snapshotTable) bool { return !t.local }) {
 		s.query.execution.Cluster = s
 	}
+	scans := 0
+	plan.EachScan(func(*logical.Node) { scans++ })
 	if scans < 2 {
 		return nil
 	}
@@ -88,14 +83,17 @@ func (s *snapshot) take() error {
 	q, e := s.query, s.query.engine
 	s.taken, s.turn, s.spillThreshold = true, mathrand.Uint64()/2, q.execution.SpillThreshold
 	e.mu.Lock()
-	s.session = e.addSession(rand.Text(), q.execution.Account, 0)
+	s.session = e.addSession(rand.Text(), q.execution.Account, false)
 	e.mu.Unlock()
 	s.shares = make([][]Share, len(s.tables))
-	for i, t := range s.tables {
-		if len(t.scans) == 0 { // only lookUp reads it
+	scans := make([][]*logical.Node, len(s.tables))
+	s.plan.EachScan(func(n *logical.Node) { scans[n.Table.Snapshot] = append(scans[n.Table.Snapshot], n) })
+	for i := range s.tables {
+		t := &s.tables[i]
+		if len(scans[i]) == 0 { // only lookUp reads it
 			continue
 		}
-		if err := s.pin(t); err != nil {
+		if err := s.pin(t, scans[i]); err != nil {
 			return fault.From(err, fault.Execution)
 		}
 		s.shares[i] = t.pinned.Shares
@@ -109,15 +107,15 @@ func (s *snapshot) take() error {
 }
 
 // pin pins the segments that any scan of a table may want.
-func (s *snapshot) pin(t *snapshotTable) error {
+func (s *snapshot) pin(t *snapshotTable, scans []*logical.Node) error {
 	x := &s.query.execution
-	spec := scan.Spec{Table: t.info.Name, Settings: x.Settings}
+	spec := scan.Spec{Table: scans[0].Table.Name, Settings: x.Settings}
 	empty, err := scan.Compile(spec)
 	if err != nil {
 		return err
 	}
 	pinning := &Scan{plan: empty, resources: x.Resources, pinning: s}
-	for _, n := range t.scans {
+	for _, n := range scans {
 		spec.Fields, spec.Where = n.Table.Schema.Fields, n.FixedCondition()
 		filter, err := scan.Compile(spec)
 		if err != nil {
@@ -132,8 +130,8 @@ func (s *snapshot) pin(t *snapshotTable) error {
 	t.pinned = &gathered
 	r := s.query.reply
 	r.Exceptions, r.Warnings = append(r.Exceptions, gathered.Exceptions...), append(r.Warnings, gathered.Warnings...)
-	for _, opened := range t.opened {
-		opened.Partitionings = gathered.Partitionings
+	for _, n := range scans {
+		n.Table.Partitionings = gathered.Partitionings
 	}
 	return nil
 }

@@ -71,10 +71,3 @@ func notify(n *Node, node string, op operation[string, struct{}], id string) {
 		_, _ = op.call(ctx, n, at, id)
 	}()
 }
-
-// EndSessions stops this node's part in every query, before its segments are closed.
-func (n *Node) EndSessions() {
-	for _, id := range n.Engine.Sessions() {
-		n.Engine.EndSession(id)
-	}
-}

@@ -54,6 +54,9 @@ func (in *Inbox) push(env Env, columns []format.Field, sink Sink) error {
 			return err
 		}
 	}
+	if in.file != nil {
+		env.step.Spilled.Add(in.file.Size())
+	}
 	var scratch []byte
 	for _, frame := range in.spilled {
 		chunk, err := in.file.ReadBytes(frame, &scratch)

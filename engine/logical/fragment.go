@@ -86,10 +86,7 @@ func ReadFragment(data []byte, env Environment, source func(snapshot int) any) (
 		}
 		p.add(column{field: c.field}, c.name)
 	}
-	f.root.Walk(func(n *Node) {
-		if n.Op != Scan {
-			return
-		}
+	p.EachScan(func(n *Node) {
 		n.Table.Source, n.Table.Rows = source(n.Table.Snapshot), func() int64 { return int64(n.Rows) }
 		for _, id := range n.Columns {
 			if f.columns[id-1].stored {
@@ -100,19 +97,26 @@ func ReadFragment(data []byte, env Environment, source func(snapshot int) any) (
 	return p, nil
 }
 
-// Walk visits n and the nodes below it, as often as each is run.
-func (n *Node) Walk(visit func(*Node)) { n.walk(visit, nil) }
+// EachScan visits the scans of a plan and of its parameters, as often as each is run.
+func (p *Plan) EachScan(visit func(*Node)) {
+	p.Root.eachScan(visit, nil)
+	for _, parameter := range p.Parameters {
+		parameter.Root.eachScan(visit, nil)
+	}
+}
 
-func (n *Node) walk(visit func(*Node), shared []*Node) []*Node {
+func (n *Node) eachScan(visit func(*Node), shared []*Node) []*Node {
 	if n.Op == Shared {
 		if slices.Contains(shared, n) {
 			return shared
 		}
 		shared = append(shared, n)
 	}
-	visit(n)
+	if n.Op == Scan {
+		visit(n)
+	}
 	for _, input := range n.Inputs {
-		shared = input.walk(visit, shared)
+		shared = input.eachScan(visit, shared)
 	}
 	return shared
 }

@@ -5,6 +5,7 @@ package exchange
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -83,6 +84,14 @@ func TestIntegrationServersAnswerAsOneNodeDoes(t *testing.T) {
 	w.expectPlan(forced("broadcast"), join, "GATHER", "PARTIAL_GROUP_BY", "distribution:broadcast", "table:big", "BROADCAST", "table:small")
 	w.expectPlan(forced("shuffle"), join, "GATHER", "MERGE_GROUPS", "SHUFFLE(keys:s)", "distribution:shuffle", "SHUFFLE(keys:k)", "SHUFFLE(keys:k)")
 	w.expectPlan(forced("shuffle"), `SELECT RANK() OVER (PARTITION BY n ORDER BY d) FROM big`, "GATHER", "WINDOW", "SHUFFLE(keys:n)")
+
+	// Each of the 900 rows with a key below 150 has two matches.
+	for _, distribution := range []string{"auto", "broadcast", "shuffle"} {
+		analysis := w.front.Query(forced(distribution) + "EXPLAIN ANALYZE " + join).Rows()
+		if !regexp.MustCompile(`"HASH_JOIN[^\]]*,1800,`).MatchString(analysis) || strings.Contains(analysis, "as above") {
+			t.Errorf("under %s the analysis is %s", distribution, analysis)
+		}
+	}
 
 	answer, _ := w.front.Ask(forced("shuffle") + `SELECT SUM((SELECT b.id FROM small b WHERE b.k = a.k)) FROM big a`)
 	if len(answer.Exceptions) != 1 || answer.Exceptions[0].ErrorCode != 200 {

@@ -4,6 +4,10 @@ package exchange
 
 import (
 	"bytes"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -85,5 +89,50 @@ func TestIntegrationALostServerCostsOneRestart(t *testing.T) {
 		if err != nil || len(answer.Exceptions) == 0 {
 			t.Errorf("%s gives %.200s with %v", name, answer.Rows(), err)
 		}
+	}
+}
+
+func TestIntegrationServersKeepToTheReadersPace(t *testing.T) {
+	w := newWorld(t, engine.Options{QueryMemory: 32 << 20})
+	const rows, rowBytes = 150_000, 500
+	w.load("big", rows, 1000, false)
+	// begin reads just the start of an answer that is over twice the memory of its query.
+	begin := func() io.ReadCloser {
+		query := fmt.Sprintf(`{"sql":"SELECT rpad(s, %d, 'x') FROM big"}`, rowBytes)
+		response, err := http.Post(w.front.URL+"/query/sql", "application/json", strings.NewReader(query))
+		if err == nil {
+			_, err = io.CopyN(io.Discard, response.Body, 4096)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { response.Body.Close() })
+		return response.Body
+	}
+	finish := func(body io.Reader) (size int, end string) {
+		rest, err := io.ReadAll(body)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return len(rest), string(rest[max(bytes.LastIndex(rest, []byte("xx\"]")), 0):])
+	}
+
+	size, end := finish(begin())
+	if size < rows*rowBytes || !strings.Contains(end, `"exceptions":[]`) {
+		t.Errorf("the answer has %d bytes, and ends in %.900s", size, end)
+	}
+
+	// A reader who hangs up ends the work.
+	begin().Close()
+	w.awaitIdle()
+
+	// Had the servers run ahead of the reader, they would have finished before the cut.
+	body := begin()
+	for _, link := range w.links {
+		link.Cut()
+	}
+	size, end = finish(body)
+	if size >= rows*rowBytes || !strings.Contains(end, `"errorCode":427`) {
+		t.Errorf("the answer that broke off has %d bytes, and ends in %.900s", size, end)
 	}
 }
