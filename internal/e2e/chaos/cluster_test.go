@@ -44,7 +44,8 @@ type cluster struct {
 	controllers, servers []*apitest.Process
 	links                map[*apitest.Process]links
 	// produced is how many rows each partition of the topic has.
-	produced atomic.Int64
+	produced  atomic.Int64
+	producing sync.Mutex
 	// backedUp says that backups have forced commits.
 	backedUp bool
 }
@@ -111,6 +112,8 @@ func (c *cluster) leader() (leader, other *apitest.Process) {
 
 // produce adds n rows to each partition.
 func (c *cluster) produce(n int) {
+	c.producing.Lock()
+	defer c.producing.Unlock()
 	for partition := range partitions {
 		c.topic.Produce(partition, rows(partition, int(c.produced.Load()), n)...)
 	}

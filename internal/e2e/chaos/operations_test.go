@@ -79,6 +79,15 @@ func (o *operator) awaitHealing() error {
 	})
 }
 
+// feedIfHealed hurries on the commits that an operation waits for. During a fault that would only build a backlog.
+func (o *operator) feedIfHealed(messages int) {
+	select {
+	case <-o.healed:
+		o.feed(messages)
+	default:
+	}
+}
+
 // committed is a segment of a modelled table that is DONE.
 type committed struct {
 	segment
@@ -120,6 +129,7 @@ func (o *operator) settled(table string) (settled, others []committed, err error
 			}
 		}
 		if err == nil && len(settled) == 0 {
+			o.feedIfHealed(keyLife)
 			err = fmt.Errorf("table %s has no settled segment", table)
 		}
 		return err
@@ -302,6 +312,7 @@ func (o *operator) copyDays(string) error {
 		segments, err = o.committed(hybrid)
 		days = int(time.UnixMilli(o.committedUntil(segments)).Sub(o.origin) / (24 * time.Hour))
 		if err == nil && days < o.copiedDays+3 {
+			o.feedIfHealed(keyLife)
 			err = fmt.Errorf("only %d days are committed", days)
 		}
 		return err

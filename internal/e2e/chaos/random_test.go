@@ -114,7 +114,7 @@ func (c *cluster) watchEvents(broker *apitest.Process, flagged *atomic.Int64) (s
 		}
 	}
 	var known progress
-	return c.repeat(50*time.Millisecond, func() {
+	return c.repeat(200*time.Millisecond, func() {
 		if response, err := broker.Send("GET", "/tables/events/partitions", ""); err == nil && response.Status == http.StatusOK {
 			known = apitest.Decode[progress](c, response.Body)
 		}
@@ -138,7 +138,8 @@ func (c *cluster) watchEvents(broker *apitest.Process, flagged *atomic.Int64) (s
 func (c *cluster) awaitRecovery(checks ...func() error) {
 	began := time.Now()
 	// A segment's worth of new rows shows that commits work too.
-	want := int(c.produced.Load()) + segmentRows
+	c.produce(segmentRows)
+	want := int(c.produced.Load())
 	for run := 0; run < 5 && !c.Failed(); time.Sleep(50 * time.Millisecond) {
 		asked := time.Now()
 		err := errors.Join(c.complete(c.controllers[0], want), c.complete(c.controllers[1], want))
@@ -172,6 +173,7 @@ func (w *workload) current() func() error {
 // round has some faults last for a time while the operator works. It returns how long it was from their healing until
 // that work was done and every answer was current again.
 func (o *operator) round(faults []fault, victims []*apitest.Process, length time.Duration, work func()) time.Duration {
+	o.feed(modelledSegmentRows) // so that faults meet commits
 	var heals []func()
 	for i, f := range faults {
 		o.Logf("%s %s (node %s) for %v", time.Now().Format(clock), f.name, victims[i].Address, length)
@@ -204,15 +206,15 @@ func TestIntegrationRandomFaults(t *testing.T) {
 	random, c := rand.New(rand.NewPCG(uint64(seed), 0)), startCluster(t)
 	w := startWorkload(c, seed)
 	o := &operator{workload: w, random: rand.New(rand.NewPCG(uint64(seed), 2)), backfilled: map[int]digest{}}
-	stopProducing := c.repeat(50*time.Millisecond, func() {
-		c.produce(12)
-		w.feed(12)
+	stopProducing := c.repeat(100*time.Millisecond, func() {
+		c.produce(5)
+		w.feed(6)
 	})
 	var flaggedEvents atomic.Int64
 	for _, broker := range c.controllers {
 		defer c.watchEvents(broker, &flaggedEvents)()
 		for _, table := range modelledTables {
-			defer c.repeat(100*time.Millisecond, func() { _ = w.ask(broker, table, time.Time{}) })()
+			defer c.repeat(200*time.Millisecond, func() { _ = w.ask(broker, table, time.Time{}) })()
 		}
 	}
 	c.awaitRecovery(w.current())
@@ -223,10 +225,10 @@ func TestIntegrationRandomFaults(t *testing.T) {
 	faultDeck, operationDeck := &deck{random: random, size: len(faults)}, &deck{random: random, size: len(operations)}
 	tableDeck := &deck{random: random, size: len(keyedTables)}
 	for struck < total && !t.Failed() {
-		// Every third time, a second fault strikes meanwhile. A short run saves time by always having one.
+		// Every other time, a second fault strikes meanwhile. A short run saves time by always having one.
 		chosen, short := []fault{faults[faultDeck.deal()]}, total <= len(faults)
 		compatible := !chosen[0].shared || !faults[faultDeck.peek()].shared
-		if compatible && struck+1 < total && (short || random.IntN(3) == 0) {
+		if compatible && struck+1 < total && (short || random.IntN(2) == 0) {
 			chosen = append(chosen, faults[faultDeck.deal()])
 		}
 		struck += len(chosen)
