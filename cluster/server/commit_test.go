@@ -210,9 +210,10 @@ func TestLiveBuilderOutlastsItsLease(t *testing.T) {
 			}
 			reply := send(request)
 			reply.Lease /= 1000
-			if reply.Status == completion.Processed {
+			switch reply.Status {
+			case completion.Processed:
 				renewals.Add(1)
-			} else if reply.Status == completion.Commit {
+			case completion.Commit:
 				elections.Add(1)
 			}
 			return reply
