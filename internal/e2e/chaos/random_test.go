@@ -221,6 +221,11 @@ func TestIntegrationRandomFaults(t *testing.T) {
 
 	var slowest time.Duration
 	var struck, operated int
+	report := func() {
+		t.Logf("%d faults, %d operations, %d segments deleted and %d expired; %d answers checked, %d with exceptions, %d not given; "+
+			"the slowest recovery took %v", struck, operated, o.deleted, o.expired,
+			w.checked.Load(), w.flagged.Load(), w.failed.Load(), slowest.Round(time.Millisecond))
+	}
 	nodes := slices.Concat(c.controllers, c.servers)
 	faultDeck, operationDeck := &deck{random: random, size: len(faults)}, &deck{random: random, size: len(operations)}
 	tableDeck := &deck{random: random, size: len(keyedTables)}
@@ -245,6 +250,7 @@ func TestIntegrationRandomFaults(t *testing.T) {
 				t.Logf("%s     %s (%s) took %v", began.Format(clock), operation.name, table, time.Since(began).Round(time.Millisecond))
 			}
 		}))
+		report()
 	}
 	if t.Failed() {
 		return
@@ -259,8 +265,5 @@ func TestIntegrationRandomFaults(t *testing.T) {
 	if after := flaggedEvents.Load() + w.flagged.Load() + w.failed.Load(); after > before {
 		t.Errorf("%d answers were flagged with the cluster at rest", after-before)
 	}
-	t.Logf("%d faults and %d operations; %d segments deleted and %d expired; %d messages in %d partitions",
-		struck, operated, o.deleted, o.expired, len(w.sent), len(w.offsets))
-	t.Logf("%d answers checked against the model, %d with exceptions, %d not given; the slowest recovery took %v",
-		w.checked.Load(), w.flagged.Load(), w.failed.Load(), slowest)
+	report()
 }
