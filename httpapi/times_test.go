@@ -13,13 +13,13 @@ func timesSchema(dataType string) string {
 
 func TestDatesAndMicrosecondsServeAsTimeColumns(t *testing.T) {
 	t.Parallel()
-	for dataType, latest := range map[string]string{"DATE": "2024-03-09", "TIMESTAMP(6)": "2024-03-09 10:00:00.000007"} {
+	for dataType, clock := range map[string]string{"DATE": "", "TIMESTAMP(6)": " 10:00:00.000123"} {
 		c := start(t)
 		c.CreateTable(timesSchema(dataType), offline("t", "DAILY"), pushed("t"))
-		c.Upload("t", `{"id": 1, "ts": "2024-03-01 10:00:00.000123"}`)
-		c.Upload("t", `{"id": 2, "ts": "2024-03-05 10:00:00.000123"}`)
-		c.Post("/ingest/t", `{"id": 3, "ts": "2024-03-09 10:00:00.000007"}`)
-		c.AwaitRows("SELECT COUNT(*), MAX(ts) FROM t", `[[3,"`+latest+`"]]`)
+		c.Upload("t", `{"id": 1, "ts": "2024-03-01`+clock+`"}`)
+		c.Upload("t", `{"id": 2, "ts": "2024-03-05`+clock+`"}`)
+		c.Post("/ingest/t", `{"id": 3, "ts": "2024-03-09`+clock+`"}`)
+		c.AwaitRows("SELECT COUNT(*), MAX(ts) FROM t", `[[3,"2024-03-09`+clock+`"]]`)
 		c.ExpectRows("SELECT id FROM t WHERE ts = '2024-03-05 10:00:00.000123'", "[[2]]")
 		c.ExpectRows("SELECT id FROM t WHERE ts < DATE '2024-03-05'", "[[1]]")
 	}

@@ -41,9 +41,7 @@ type Scan struct {
 func (s *Scan) Columns() []format.Field {
 	fields := make([]format.Field, len(s.Plan.Output))
 	for i, shape := range s.Plan.Output {
-		if fields[i] = (format.Field{Type: shape.Type, Multi: shape.Multi}); !s.Plan.Grouped {
-			fields[i].TimeFormat = s.Plan.Result(i).TimeFormat()
-		}
+		fields[i] = format.Field{Type: shape.Type, Multi: shape.Multi, TimeFormat: s.Plan.TimeFormat(i)}
 	}
 	return fields
 }

@@ -97,6 +97,14 @@ func (s Set) Meets(other Set) bool {
 // Empty reports whether s has no column.
 func (s Set) Empty() bool { return s.Within(nil) }
 
+// Len returns the number of columns.
+func (s Set) Len() (n int) {
+	for _, word := range s {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
 // IDs lists the columns in ascending order.
 func (s Set) IDs() (ids []ID) {
 	for w, word := range s {

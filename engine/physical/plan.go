@@ -151,6 +151,16 @@ func (r relation) column(slot int) *expr.Expr {
 	return expr.Input(slot, field.Type, field.Multi).WithTimeFormat(field.TimeFormat)
 }
 
+// renamed gives new IDs to some different columns, and none to the others.
+func (r relation) renamed(columns []*sql.Expr, ids []logical.ID) relation {
+	all := make([]logical.ID, len(r.ids))
+	for i, column := range columns {
+		all[r.slot(column.ID)] = ids[i]
+	}
+	r.ids = all
+	return r
+}
+
 // among returns those of its columns that are in a set.
 func (r relation) among(columns logical.Set) (ids []logical.ID) {
 	for _, id := range r.ids {

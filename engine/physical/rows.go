@@ -37,6 +37,9 @@ func (b *builder) project(n *logical.Node, d demand) (relation, error) {
 	if err != nil || len(exprs) == 0 {
 		return input, err
 	}
+	if !computes(exprs) && d.columns.Len() == len(exprs) {
+		return input.renamed(exprs, ids), nil
+	}
 	bound, err := b.bind(b.scope(input, n.OverGroups), exprs...)
 	if err != nil {
 		return input, err

@@ -26,15 +26,22 @@ func (s *Settings) Input(slot int, field *format.Field) *expr.Expr {
 	return e.WithTimeFormat(field.TimeFormat)
 }
 
-// Result returns an expression for a column of the plan's result, with the meaning that it has as a time.
-func (p *Plan) Result(column int) *expr.Expr {
-	result := expr.Input(column, p.Output[column].Type, p.Output[column].Multi)
+// TimeFormat returns that of a column of the plan's result, unless it is an aggregate.
+func (p *Plan) TimeFormat(column int) string {
 	switch at := column - len(p.keys); {
 	case at < 0:
-		return result.WithTimeFormat(p.keys[column].TimeFormat())
+		return p.keys[column].TimeFormat()
 	case p.Grouped:
-		return p.aggregates[at].Column(column, p.Scope())
+		return ""
 	default:
-		return result.WithTimeFormat(p.selected[at].TimeFormat())
+		return p.selected[at].TimeFormat()
 	}
+}
+
+// Result returns an expression for a column of the plan's result, with the meaning that it has as a time.
+func (p *Plan) Result(column int) *expr.Expr {
+	if at := column - len(p.keys); at >= 0 && p.Grouped {
+		return p.aggregates[at].Column(column, p.Scope())
+	}
+	return expr.Input(column, p.Output[column].Type, p.Output[column].Multi).WithTimeFormat(p.TimeFormat(column))
 }

@@ -5,7 +5,6 @@ type Tuples struct {
 	table
 	// Columns holds the words of the tuples, by number.
 	Columns [][]int64
-	hashes  [stride]uint64
 }
 
 // Len returns the number of distinct tuples.
@@ -24,8 +23,9 @@ func (t *Tuples) Assign(dst []uint32, columns [][]int64) {
 	if t.Columns == nil {
 		t.Columns = make([][]int64, len(columns))
 	}
+	var buffer [stride]uint64
 	for from := 0; from < len(dst); from += stride {
-		hashes := t.hashes[:min(stride, len(dst)-from)]
+		hashes := buffer[:min(stride, len(dst)-from)]
 		clear(hashes)
 		for _, column := range columns {
 			for i, word := range column[from:][:len(hashes)] {
