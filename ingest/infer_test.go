@@ -155,13 +155,13 @@ func TestTimeColumn(t *testing.T) {
 }
 
 func TestIndexesFollowHowSelectiveAColumnIs(t *testing.T) {
-	content := "request,user_id,region,latency\n"
+	content := "request,user_id,region,latency,note\n"
 	for i := range 1000 {
-		content += fmt.Sprintf("r%d,%d,region%d,%d\n", i, i%100, i%3, i)
+		content += fmt.Sprintf("r%d,%d,region%d,%d,see page %d\n", i, i%500, i%100, i, i)
 	}
 	table, _ := inferTable(t, Inference{Types: map[string]format.Type{"Latency": format.Int}}, content)
-	expectColumns(t, table, "request STRING, user_id LONG, region STRING, latency INT")
-	want := map[string]index.ColumnOptions{"request": {Raw: true, BloomFPP: 0.05}, "user_id": {Inverted: true}}
+	expectColumns(t, table, "request STRING, user_id LONG, region STRING, latency INT, note STRING")
+	want := map[string]index.ColumnOptions{"request": {Raw: true, BloomFPP: 0.05}, "user_id": {Inverted: true}, "note": {Raw: true}}
 	if got := table.config.IndexOptions().Columns; !reflect.DeepEqual(got, want) {
 		t.Errorf("%+v", got)
 	}

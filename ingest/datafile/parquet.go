@@ -134,7 +134,7 @@ func (p *parquetFile) next(c *chunk) (err error) {
 		c.leaves = make([]leafValues, len(p.leaves))
 	}
 	return pool.Default.Run(context.Background(), pool.Background, len(p.leaves), func(i int) error {
-		if p.leaves[i] == nil {
+		if c.leaves[i].values = c.leaves[i].values[:0]; !p.leaves[i].wanted() {
 			return nil
 		}
 		return p.leaves[i].read(c.rows, &c.leaves[i])
@@ -143,7 +143,7 @@ func (p *parquetFile) next(c *chunk) (err error) {
 
 // openColumn starts on a column of the next row group, if it is wanted.
 func (p *parquetFile) openColumn(i int) (err error) {
-	if p.leaves[i] == nil {
+	if !p.leaves[i].wanted() {
 		return nil
 	}
 	defer catchDamage(&err)
@@ -154,6 +154,22 @@ func (p *parquetFile) openColumn(i int) (err error) {
 	p.leaves[i].pages = p.columns[i].(*parquet.FileColumnChunk).PagesFrom(pages)
 	return nil
 }
+
+// Skip says that the remaining values of a field are of no interest. Where that saves reading them, they become null.
+// It may be called while the file is read.
+func (f *File) Skip(name string) {
+	p, ok := f.source.(*parquetFile)
+	if !ok {
+		return
+	}
+	for _, field := range p.fields {
+		if field.name == name && field.isFlat() && p.leaves[field.column] != nil {
+			p.leaves[field.column].skipped.Store(true)
+		}
+	}
+}
+
+func (n *parquetNode) isFlat() bool { return n.convert != nil && !n.repeated }
 
 func (p *parquetFile) declaredFields() (names []string, declared []decode.Declared) {
 	for _, field := range p.fields {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -24,8 +25,9 @@ type leveled struct {
 
 // leafReader reads one column of a row group.
 type leafReader struct {
-	node  *parquetNode
-	pages parquet.Pages
+	node    *parquetNode
+	pages   parquet.Pages
+	skipped atomic.Bool
 
 	page    parquet.Page // nil between pages
 	values  parquet.ValueReader
@@ -33,9 +35,10 @@ type leafReader struct {
 	pending []parquet.Value // read from the page, but not yet handed on
 }
 
+func (l *leafReader) wanted() bool { return l != nil && !l.skipped.Load() }
+
 func (l *leafReader) read(rows int, dst *leafValues) (err error) {
 	defer catchDamage(&err)
-	dst.values = dst.values[:0]
 	dst.arena.Reset()
 	for {
 		if len(l.pending) == 0 {
@@ -54,13 +57,14 @@ func (l *leafReader) read(rows int, dst *leafValues) (err error) {
 				return nil
 			}
 		}
-		value := leveled{repetition: uint8(v.RepetitionLevel()), definition: uint8(v.DefinitionLevel())}
+		dst.values, l.pending = append(dst.values, leveled{}), l.pending[1:]
+		value := &dst.values[len(dst.values)-1] // filled in place, since a copy would wait for each of its fields
+		value.repetition, value.definition = uint8(v.RepetitionLevel()), uint8(v.DefinitionLevel())
 		if !v.IsNull() {
 			if value.Value, err = l.node.convert(v, &dst.arena); err != nil {
 				return fmt.Errorf("column %s: %w", l.node.name, err)
 			}
 		}
-		dst.values, l.pending = append(dst.values, value), l.pending[1:]
 	}
 }
 

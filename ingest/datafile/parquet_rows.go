@@ -39,10 +39,10 @@ func (s *parquetScanner) scan() (err error) {
 	defer catchDamage(&err) // columns that disagree about their levels run out too soon
 	s.row++
 	for i, field := range s.fields {
-		if field.convert != nil && !field.repeated {
-			s.record.Values[s.slots[i]] = *s.take(field)
-		} else {
+		if !field.isFlat() {
 			s.record.Values[s.slots[i]] = s.nested(field)
+		} else if len(s.rest[field.column]) > 0 { // or else it is skipped
+			s.record.Values[s.slots[i]] = *s.take(field)
 		}
 	}
 	return s.err

@@ -230,7 +230,9 @@ func parquetDecimal(scale int) parquetConverter {
 	return func(v *parquet.Value, arena *vector.Arena) (decode.Value, error) {
 		if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
 			raw := binary.BigEndian.AppendUint64(arena.Alloc(8)[:0], uint64(parquetInt(v)))
-			return decode.DecimalValue(vector.UnsafeText(raw), scale, arena)
+			value, err := decode.DecimalValue(vector.UnsafeText(raw), scale, arena)
+			value.Scaled, value.Scale, value.Int = scale >= 0 && scale <= math.MaxUint8, uint8(scale), parquetInt(v)
+			return value, err
 		}
 		return decode.DecimalValue(vector.UnsafeText(v.ByteArray()), scale, arena)
 	}

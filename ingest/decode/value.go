@@ -48,8 +48,11 @@ type Value struct {
 	Unit   timefmt.Unit
 	// Computed marks an Instant that no source holds as a count, such as the result of a transform.
 	Computed bool
-	Int      int64
-	Text     string
+	// Scaled marks a Number that Int holds too, times ten to the power of Scale.
+	Scaled bool
+	Scale  uint8
+	Int    int64
+	Text   string
 }
 
 // FloatValue returns a value of kind Float32 or Float64.

@@ -2,6 +2,7 @@ package infer
 
 import (
 	"hash/maphash"
+	"strings"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/ingest/decode"
@@ -10,6 +11,7 @@ import (
 // sample describes the first values of a field, which is enough to choose indexes.
 type sample struct {
 	size, bytes int
+	prose       int // the values with a space or a quote, which nobody looks up whole
 	distinct    map[uint64]struct{}
 }
 
@@ -25,6 +27,9 @@ func (s *sample) add(v *decode.Value) {
 		s.distinct = map[uint64]struct{}{}
 	}
 	value := v.String()
+	if strings.ContainsAny(value, ` "`) {
+		s.prose++
+	}
 	s.size, s.bytes, s.distinct[maphash.String(sampleSeed, value)] = s.size+1, s.bytes+len(value), struct{}{}
 }
 
@@ -37,18 +42,19 @@ func (s *sample) has(value string) bool {
 type access struct{ raw, inverted, bloom, json bool }
 
 // chooseAccess indexes what a filter could pick few rows by. A column of few values is scanned faster than an index
-// is read, and one whose values hardly repeat gains nothing from a dictionary.
+// is read, long or free text is searched rather than looked up, and values that hardly repeat gain nothing from a dictionary.
 func (c *column) chooseAccess() access {
-	const enoughToJudge, fewValues, longestID = 500, 16, 64
+	const enoughToJudge, fewValues, longestID = 500, 256, 40
 	s := &c.sample
+	lookedUp := s.bytes <= longestID*s.size && 2*s.prose < s.size
 	switch unique := s.size >= enoughToJudge && 10*len(s.distinct) >= 9*s.size; {
 	case c.kind == format.JSON:
 		return access{raw: true, json: true}
 	case c.role != format.Dimension || c.kind.Kind() == format.KindFloat:
 		return access{}
 	case unique:
-		return access{raw: !c.multi, bloom: s.bytes <= longestID*s.size}
+		return access{raw: !c.multi, bloom: lookedUp}
 	default:
-		return access{inverted: len(s.distinct) > fewValues}
+		return access{inverted: lookedUp && len(s.distinct) > fewValues}
 	}
 }

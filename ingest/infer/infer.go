@@ -1,6 +1,6 @@
 // Package infer proposes a schema and a table config for files.
 //
-// It reads every record, not a sample, so the files that it has seen fit the types that it chooses, apart from
+// It reads every value that can matter, not a sample, so the files that it has seen fit the types that it chooses, apart from
 // the stray cells that it names.
 package infer
 
@@ -8,6 +8,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/gamaydb/gamay/format"
 
 	"github.com/gamaydb/gamay/ingest/datafile"
 	"github.com/gamaydb/gamay/ingest/decode"
@@ -42,6 +44,13 @@ func (f *field) merge(later *field) {
 	f.profile.merge(&later.profile)
 }
 
+// settled reports whether no further value of a file that declares its types can change the field's column.
+func (f *field) settled() bool {
+	const enough = 1000
+	t := f.declared.Type
+	return f.values >= enough && (t.IsDecimal() || t == format.Boolean || t == format.String && f.counts[text] > f.values/2)
+}
+
 // Add reads a file. Records that cannot be read are left for loading to report.
 func (f *Fields) Add(ctx context.Context, file *datafile.File) error {
 	own := &Fields{}
@@ -50,7 +59,7 @@ func (f *Fields) Add(ctx context.Context, file *datafile.File) error {
 		own.fields = append(own.fields, &field{source: name, declared: declared[i]})
 	}
 	err := file.Read(ctx, func() (datafile.Worker, error) {
-		w := &worker{file: own, record: decode.Record{Open: true, KeepUnits: true}}
+		w := &worker{source: file, file: own, record: decode.Record{Open: true, KeepUnits: true}}
 		w.reader = reader{record: &w.record, style: file.Style, typed: file.Typed(), sampling: true}
 		return w, nil
 	})
@@ -86,6 +95,7 @@ func (f *Fields) names() (names []string) {
 
 // worker profiles one chunk after another.
 type worker struct {
+	source   *datafile.File
 	file     *Fields
 	record   decode.Record
 	reader   reader
@@ -124,7 +134,9 @@ func (w *worker) Commit(rejects []*datafile.Reject) error {
 		w.targets = append(w.targets, w.file.fields[i])
 	}
 	for slot, target := range w.targets {
-		target.profile.merge(&w.profiles[slot])
+		if target.profile.merge(&w.profiles[slot]); target.settled() {
+			w.source.Skip(target.source)
+		}
 	}
 	w.file.records += w.records
 	if w.file.bad == nil && len(rejects) > 0 {

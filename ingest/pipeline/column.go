@@ -95,6 +95,11 @@ func (r *Rows) appendValue(c *column, dst *vector.Vector, v *decode.Value) error
 
 // convert returns v as the column stores it. The text of the result lasts until the next call.
 func (r *Rows) convert(c *column, v *decode.Value) (format.Value, error) {
+	if v.Scaled && c.Type.IsDecimal() && int(v.Scale) == c.Type.Scale() {
+		if limit := format.Pow10(c.Type.Precision()); -limit < v.Int && v.Int < limit {
+			return format.Value{Type: c.Type, Int: v.Int}, nil
+		}
+	}
 	value, err := r.convertType(c, v)
 	switch {
 	case err != nil:
