@@ -36,7 +36,7 @@ type measure struct {
 }
 
 var (
-	allSuites = []string{"dashboard", "scan", "tpch"}
+	allSuites = []string{"dashboard", "scan", "text"}
 	dashboard = []string{"dashboard"}
 	scan      = []string{"scan"}
 )
@@ -48,6 +48,7 @@ var measures = []measure{
 	{name: "throughput", about: "point queries over many connections, in a closed and an open loop", run: measureThroughput, suites: dashboard},
 	{name: "stream", about: "latency and freshness while rows are pushed into the table", run: measureStream, suites: dashboard},
 	{name: "memory", about: "resident memory and heap of an idle server", run: measureMemory, suites: dashboard, ownServer: true},
+	{name: "tpch", about: "loading TPC-H from Parquet, and its 22 queries", run: measureTPCH, ownTables: true, withPeers: true, ownServer: true, onRequest: true},
 	{name: "scaling", about: "latency with ten times the rows", run: measureScaling, suites: scan, fixed: true, onRequest: true},
 	{name: "limit", about: "answers when the data is four times the memory allowed", run: measureLimit, suites: scan, ownServer: true, onRequest: true},
 	{name: "pressure", about: "peak memory under loads that ask for far more than --memory-limit", run: measurePressure, ownTables: true, ownServer: true, onRequest: true},

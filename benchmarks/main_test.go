@@ -93,7 +93,7 @@ func TestBadArguments(t *testing.T) {
 		"--peers sqlite":                   `no peer "sqlite"`,
 		"--peers duckdb --python /missing": "duckdb is not installed",
 		"--queries /dev/null":              "holds no query",
-		"stream --suites tpch":             "only on the generated log",
+		"stream --suites text":             "only on the generated log",
 		"cold --address 127.0.0.1":         "cannot run with --address",
 		"throughput --address ftp://x":     "HOST:PORT",
 		"limit":                            "raise --rows or --resident",

@@ -53,7 +53,7 @@ func (o *options) parse(arguments []string, output io.Writer) error {
 	flags.Var(&o.rows, "rows", "rows in each table, such as 100k or 20M")
 	flags.Var(&o.weeks, "weeks", "weeks over which the log's rows are spread")
 	flags.Uint64Var(&o.seed, "seed", 1, "seed of the rows and of the queries' parameters")
-	flags.StringSliceVar(&o.suites, "suites", nil, "any of dashboard, scan and tpch (default: each measure's own)")
+	flags.StringSliceVar(&o.suites, "suites", nil, "any of dashboard, scan and text (default: each measure's own)")
 	flags.StringSliceVar(&o.only, "only", nil, "names of the queries to run")
 	flags.StringVar(&o.queryFile, "queries", "", "file of your own queries, parted by empty lines")
 	flags.StringVar(&o.dir, "dir", filepath.Join(cache, "gamay-benchmarks"), "folder that keeps CSV files and loaded tables between runs")
@@ -80,7 +80,7 @@ func (o *options) parse(arguments []string, output io.Writer) error {
 	flags.BoolVar(&o.confine, "confine", false, "pressure: run every load in a cgroup of the limit's size, as the mix does")
 	flags.DurationVar(&o.mixFor, "mix-for", 10*time.Minute, "pressure: time under the mix")
 	flags.Usage = func() {
-		fmt.Fprint(output, "Usage: go run ./benchmarks [MEASURE...] [FLAG...]\n\nMeasures (default: all but scaling, limit and pressure):\n")
+		fmt.Fprint(output, "Usage: go run ./benchmarks [MEASURE...] [FLAG...]\n\nMeasures (default: all but tpch, scaling, limit and pressure):\n")
 		for _, m := range measures {
 			fmt.Fprintf(output, "  %-12s%s\n", m.name, m.about)
 		}
@@ -141,13 +141,16 @@ func (o *options) obstacle(m measure, suite workload.Suite) string {
 		return "runs only on the suite " + strings.Join(m.suites, ", ")
 	case m.name == "load" && suite.Table == nil:
 		return "needs a generated table, which no query names as {table}"
-	case m.name == "stream" && (suite.Table == nil || suite.Table.TimeColumn == ""):
+	case m.name == "stream" && (suite.Table == nil || suite.Table.TimeColumn != "ts"):
 		return "runs only on the generated log"
 	}
 	return ""
 }
 
 func (o *options) suitesFor(m measure) ([]workload.Suite, error) {
+	if m.name == "tpch" {
+		return []workload.Suite{workload.TPCH()}, nil
+	}
 	if m.ownTables {
 		return []workload.Suite{{Name: m.name}}, nil
 	}
@@ -197,7 +200,7 @@ func (o *options) withOwnQueries(suite workload.Suite) (workload.Suite, error) {
 
 // findEngines settles which peers take part, and which program the harness's own server runs.
 func (h *harness) findEngines(ctx context.Context, steps []step) (err error) {
-	comparing := slices.ContainsFunc(steps, func(s step) bool { return s.measure.withPeers && s.suite.Table != nil })
+	comparing := slices.ContainsFunc(steps, func(s step) bool { return s.measure.withPeers && (s.suite.Table != nil || s.measure.ownTables) })
 	switch missing := func(name string) bool { return !target.PeerInstalled(ctx, h.python, name) }; {
 	case !comparing || slices.Equal(h.peers, []string{"none"}):
 		h.peers = nil

@@ -14,3 +14,11 @@ func TestIntegrationAnswersAgreeWithDuckDB(t *testing.T) {
 		t.Errorf("got %v:\n%s", err, output)
 	}
 }
+
+// It must have the package tpchgen-cli too.
+func TestIntegrationTPCHAgreesWithDuckDB(t *testing.T) {
+	output, saved, err := runSmall(t, t.TempDir(), "tpch", "--peers", "duckdb", "--rows", "300k", "--runs", "1")
+	if err != nil || len(saved.Tables) != 2 || len(saved.Tables[1].Rows) < 22 {
+		t.Errorf("got %v:\n%s", err, output)
+	}
+}

@@ -57,14 +57,19 @@ func (s *session) start(ctx context.Context) error {
 	if s.suite.Table == nil {
 		return nil
 	}
-	if len(s.addresses) == 0 {
-		// An empty folder has nothing that is still being deleted, and nothing in a format that this build cannot open.
-		if s.mustLoad(target.ServerName) {
-			if err := os.RemoveAll(s.folder(target.ServerName)); err != nil {
-				return err
-			}
+	// An empty folder has nothing that is still being deleted, and nothing in a format that this build cannot open.
+	if len(s.addresses) == 0 && s.mustLoad(target.ServerName) {
+		if err := os.RemoveAll(s.folder(target.ServerName)); err != nil {
+			return err
 		}
-		server, err := target.StartServer(ctx, s.binary, s.folder(target.ServerName), s.serveFlags)
+	}
+	return s.startOwn(ctx, s.folder)
+}
+
+// startOwn starts the engines that belong to the harness, each in its folder.
+func (s *session) startOwn(ctx context.Context, folder func(engine string) string) error {
+	if len(s.addresses) == 0 {
+		server, err := target.StartServer(ctx, s.binary, folder(target.ServerName), s.serveFlags)
 		if err != nil {
 			return err
 		}
@@ -74,7 +79,7 @@ func (s *session) start(ctx context.Context) error {
 		return nil
 	}
 	for _, name := range s.peers {
-		peer, err := target.StartPeer(ctx, s.python, name, s.folder(name))
+		peer, err := target.StartPeer(ctx, s.python, name, folder(name))
 		if err != nil {
 			return err
 		}

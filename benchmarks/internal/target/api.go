@@ -124,8 +124,11 @@ func (a *API) Query(ctx context.Context, sql string) (Reply, error) {
 
 func decodeReply(text []byte) (answer.Rows, error) {
 	var reply struct {
-		ResultTable struct{ Rows answer.Rows }
-		Exceptions  []struct {
+		ResultTable struct {
+			DataSchema struct{ ColumnDataTypes []string }
+			Rows       answer.Rows
+		}
+		Exceptions []struct {
 			ErrorCode int
 			Message   string
 		}
@@ -136,6 +139,14 @@ func decodeReply(text []byte) (answer.Rows, error) {
 	if len(reply.Exceptions) > 0 {
 		first := reply.Exceptions[0]
 		return nil, &queryError{first.ErrorCode, first.Message}
+	}
+	types := reply.ResultTable.DataSchema.ColumnDataTypes
+	for _, row := range reply.ResultTable.Rows {
+		for i, kind := range types[:min(len(row), len(types))] {
+			if digits, ok := row[i].(string); ok && kind == "BIG_DECIMAL" { // which the peers give as a number
+				row[i] = json.Number(digits)
+			}
+		}
 	}
 	return reply.ResultTable.Rows, nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/gamaydb/gamay/benchmarks/internal/workload"
 )
 
-// Engine stores tables and answers SQL in Pinot's dialect.
+// Engine stores tables and answers SQL.
 type Engine interface {
 	Name() string
 	Version() string

@@ -4,6 +4,7 @@ The arguments are the engine and its folder. Each line of standard input is a st
 a line of JSON on descriptor 3, since the engines may print on standard output.
 """
 
+import decimal
 import importlib
 import json
 import os
@@ -34,6 +35,7 @@ def clickhouse_runner(folder: str) -> Callable[[str], Reply]:
     # The condition cache remembers which rows passed a filter, which is a cache of results.
     session.query("SET use_query_condition_cache = 0")
     session.query("SET output_format_json_quote_64bit_integers = 0")
+    session.query("SET join_use_nulls = 1, schema_inference_make_columns_nullable = 0")
 
     def run(sql: str) -> Reply:
         began = time.perf_counter_ns()
@@ -43,13 +45,17 @@ def clickhouse_runner(folder: str) -> Callable[[str], Reply]:
     return run
 
 
+def plain(value: object) -> float | str:
+    return float(value) if isinstance(value, decimal.Decimal) else str(value)
+
+
 def main() -> None:
     engine, folder = sys.argv[1:]
     run = {"duckdb": duckdb_runner, "clickhouse": clickhouse_runner}[engine](folder)
     with open(3, "w", encoding="utf-8") as replies:
         for line in sys.stdin:
             try:
-                reply = json.dumps(run(json.loads(line)), default=float, allow_nan=False)
+                reply = json.dumps(run(json.loads(line)), default=plain, allow_nan=False)
             except Exception as error:  # noqa: BLE001 - whatever fails a statement is its reply
                 reply = json.dumps({"error": str(error)})
             print(reply, file=replies, flush=True)

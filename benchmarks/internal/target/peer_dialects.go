@@ -15,6 +15,8 @@ type dialect struct {
 	module string
 	// load returns the statements that create and fill a table from the files that a pattern matches.
 	load func(table *workload.Table, pattern string) []string
+	// loadFile takes a name and a Parquet file, and makes a table of them.
+	loadFile string
 	// settle, if set, is run on a table after the timed load. It does what the peer would do in the background.
 	settle string
 	// size gives the bytes of the peer's one table.
@@ -27,6 +29,7 @@ var dialects = map[string]dialect{
 	"duckdb": {
 		module:   "duckdb",
 		load:     loadDuckDB,
+		loadFile: "CREATE TABLE %s AS FROM '%s'; CHECKPOINT",
 		size:     "SELECT used_blocks * block_size FROM pragma_database_size() WHERE database_name = current_database()",
 		truncate: "(%[1]s - %[1]s %% %[2]d)",
 		quantile: "quantile_disc(%[1]s, %[2]s)",
@@ -34,6 +37,7 @@ var dialects = map[string]dialect{
 	"clickhouse": {
 		module:   "chdb",
 		load:     loadClickHouse,
+		loadFile: "CREATE TABLE %s ENGINE = MergeTree ORDER BY () AS SELECT * FROM file('%s')",
 		settle:   "OPTIMIZE TABLE %s FINAL",
 		size:     "SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = currentDatabase()",
 		truncate: "(intDiv(%[1]s, %[2]d) * %[2]d)",
@@ -53,8 +57,8 @@ func (d dialect) translate(sql string) string {
 		arguments := dateTruncCall.FindStringSubmatch(call)
 		return fmt.Sprintf(d.truncate, arguments[2], millisecondsIn[strings.ToLower(arguments[1])])
 	})
-	// Where a percentile falls exactly between two values, Pinot takes the upper. The nudge makes the peers do so too.
-	return percentileCall.ReplaceAllString(sql, fmt.Sprintf(d.quantile, "${1}", "least(1, ${2} / 100 + 1e-12)"))
+	// Where a percentile falls exactly between two values, the nearest rank is the lower. The nudge makes the peers agree.
+	return percentileCall.ReplaceAllString(sql, fmt.Sprintf(d.quantile, "${1}", "greatest(0, ${2} / 100 - 1e-12)"))
 }
 
 // loadDuckDB indexes the lookups. DuckDB has nothing for wider filters, or for rollups.

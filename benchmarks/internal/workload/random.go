@@ -12,8 +12,7 @@ type random uint64
 const (
 	forRow = iota
 	forParameters
-	forOrder
-	forOrderSizes
+	forShared // what several rows repeat
 )
 
 func newRandom(seed uint64, purpose, n int64) random {

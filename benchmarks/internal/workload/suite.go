@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Query is SQL in Pinot's dialect, which may hold placeholders such as {table}.
+// Query is SQL, which may hold placeholders such as {table}.
 type Query struct{ Name, SQL string }
 
 // TimeBounded reports whether the query reads only a range of the log's time.
@@ -26,7 +26,7 @@ const PointQuery = "user_latest"
 //go:embed queries/*.sql
 var queryFiles embed.FS
 
-// Builtin returns the suite called dashboard, scan or tpch.
+// Builtin returns the suite called dashboard, scan or text.
 func Builtin(name string, seed uint64, rows, weeks int64) (Suite, error) {
 	suite := Suite{Name: name}
 	switch name {
@@ -34,14 +34,20 @@ func Builtin(name string, seed uint64, rows, weeks int64) (Suite, error) {
 		suite.Table = IndexedLogs(seed, rows, weeks)
 	case "scan":
 		suite.Table = Logs(seed, rows, weeks)
-	case "tpch":
-		suite.Table = Lineitem(seed, rows)
+	case "text":
+		suite.Table = Tickets(seed, rows)
 	default:
-		return suite, fmt.Errorf("there is no suite %q: choose dashboard, scan or tpch", name)
+		return suite, fmt.Errorf("there is no suite %q: choose dashboard, scan or text", name)
 	}
 	text, err := queryFiles.ReadFile("queries/" + name + ".sql")
 	suite.Queries = ParseQueries(string(text))
 	return suite, err
+}
+
+// TPCH returns the suite for the tables of TPC-H.
+func TPCH() Suite {
+	text, _ := queryFiles.ReadFile("queries/tpch.sql") // it is embedded
+	return Suite{Name: "tpch", Queries: ParseQueries(string(text))}
 }
 
 // ParseQueries reads queries that are parted by empty lines. A first line such as "-- slowest" names one.

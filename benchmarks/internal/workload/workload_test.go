@@ -4,18 +4,16 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"math"
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 )
 
 var generators = map[string]func(seed uint64, rows int64) *Table{
-	"logs":     func(seed uint64, rows int64) *Table { return Logs(seed, rows, 1) },
-	"lineitem": Lineitem,
+	"logs":    func(seed uint64, rows int64) *Table { return Logs(seed, rows, 1) },
+	"tickets": Tickets,
 }
 
 func allRows(t *Table) []byte { return t.AppendRows(nil, CSV, 0, t.Rows) }
@@ -74,7 +72,7 @@ func TestLongerLogBeginsWithTheSameRows(t *testing.T) {
 
 func TestQueriesAskForWhatIsThere(t *testing.T) {
 	sought := regexp.MustCompile(`(?:user_id|trace_id|customer) = '?([\w-]+)`)
-	for _, name := range []string{"dashboard", "scan", "tpch"} {
+	for _, name := range []string{"dashboard", "scan", "text"} {
 		suite, err := Builtin(name, 1, 1000, 1)
 		if err != nil || len(suite.Queries) == 0 {
 			t.Fatal(name, err)
@@ -93,44 +91,6 @@ func TestQueriesAskForWhatIsThere(t *testing.T) {
 				t.Errorf("%s has %d variants in 20 rounds", query.Name, len(variants))
 			}
 		}
-	}
-}
-
-func TestLineitemKeepsTheRules(t *testing.T) {
-	table := Lineitem(1, 12_000)
-	var order, line, orders, inQuery6 int64
-	for n := range table.Rows {
-		row := table.values(n)
-		number := func(column string) int64 {
-			value, _ := strconv.ParseInt(strings.Replace(row["l_"+column], ".", "", 1), 10, 64) // decimals give cents
-			return value
-		}
-		within := func(value, low, high int64) bool { return low <= value && value <= high }
-		line++
-		if number("orderkey") > order {
-			order, line, orders = number("orderkey"), 1, orders+1
-		}
-		part, shipped, received := number("partkey"), number("shipdate"), number("receiptdate")
-		rules := []bool{
-			number("orderkey") == order && (order-1)%32 < 8,
-			number("linenumber") == line && line <= 7,
-			within(part, 1, 400) && within(number("suppkey"), 1, 20),
-			within(number("quantity"), 1, 50) && within(number("discount"), 0, 10) && within(number("tax"), 0, 8),
-			number("extendedprice") == number("quantity")*(90000+part/10+100*part),
-			within(shipped, epochDay(1992, 1, 2), epochDay(1998, 12, 1)) && within(received-shipped, 1, 30),
-			(row["l_returnflag"] == "N") == (received > 9298) && (row["l_linestatus"] == "O") == (shipped > 9298),
-			within(int64(len(row["l_comment"])), 10, 43),
-		}
-		if broken := slices.Index(rules, false); broken >= 0 {
-			t.Fatalf("%v breaks rule %d", row, broken)
-		}
-		if within(shipped, epochDay(1994, 1, 1), epochDay(1994, 12, 31)) && within(number("discount"), 5, 7) && number("quantity") < 24 {
-			inQuery6++
-		}
-	}
-	// Query 6 keeps 365 of 2,406 days, 3 of 11 discounts and 23 of 50 quantities.
-	if share := float64(inQuery6) / float64(table.Rows); math.Abs(share-0.019) > 0.004 || orders/10 != 300 && orders/10 != 299 {
-		t.Errorf("query 6 keeps %.4f of the rows, and there are %d orders", share, orders)
 	}
 }
 
