@@ -18,6 +18,8 @@ func TestOrderedAggregates(t *testing.T) {
 		"SELECT mode() WITHIN GROUP (ORDER BY city), mode() WITHIN GROUP (ORDER BY id DESC), SUM(id ORDER BY name) FROM people", "rome,3,6",
 		"SELECT string_agg(name ORDER BY amount) FROM people p JOIN sales s ON p.id = buyer", "bob,ann,ann",
 		"SELECT array_agg(buyer) OVER (ORDER BY id ROWS 1 PRECEDING) FROM sales ORDER BY id DESC LIMIT 2", "[9 <nil>]; [2 9]",
+		"SELECT median(buyer) OVER w, quantile_cont(amount, 0.25) OVER w FROM sales WINDOW w AS (ORDER BY id ROWS BETWEEN CURRENT ROW AND 1 FOLLOWING) ORDER BY id",
+		"1,5.5; 1.5,2.5; 5.5,1.25; 9,2.25; <nil>,3",
 		"SELECT first(id) FROM people", "700: first(x ORDER BY key): rows have no order…",
 		"SELECT array_agg(DISTINCT id ORDER BY name) FROM people", "700: with DISTINCT…",
 		"SELECT array_agg(id ORDER BY tags) FROM people", "700: arrayagg cannot order multi-value rows…",
@@ -51,6 +53,7 @@ func TestEverydaySyntax(t *testing.T) {
 		"SELECT name, n FROM people, generate_series(2, id) n ORDER BY 1, 2", "bob,2; cy,2; cy,3",
 		"SELECT COUNT(*) FROM generate_series(9223372036854775806, 9223372036854775807)", "2",
 		"SELECT COUNT(*) FROM generate_series(DATE '2024-02-01', DATE '2024-03-01', INTERVAL '1 day')", "30",
+		"SELECT tags || ['z'], tags[2:], city NOTNULL, id ISNULL FROM people WHERE id = 1", "[a b z],[b],true,false",
 		"SELECT 2 * 3 ^ 2, 7 // 2, 1 | 2 & 6, [1, 2][2]", "18,3,2,2",
 	)
 }

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -86,6 +88,35 @@ func TestMultiStageErrors(t *testing.T) {
 		"SELECT 1 FROM sales s ASOF JOIN rates r ON s.ts > r.ts", "150: …",
 		`SELECT U&'\00'`, "150: …",
 	)...)
+}
+
+func TestMultiStageReplies(t *testing.T) {
+	c := market(t)
+	for query, parts := range map[string][]string{
+		"SELECT NULL, CAST('1' AS JSON)": {`"columnDataTypes":["UNKNOWN","STRING"]`, `"maxRowsInJoinReached":false`},
+		"SELECT name, COUNT(*) FROM people p JOIN sales ON p.id = buyer GROUP BY 1": {
+			`"maxRowsInJoin":3,`, `"numGroups":2,`, `"stageStats":{"type":"MAILBOX_RECEIVE"`, `"type":"HASH_JOIN"`, `"traceInfo":{}`,
+		},
+		"SET dropResults=true; SELECT id FROM sales":                   {`{"exceptions":[]`, `"maxRowsInOperator":5`},
+		"EXPLAIN PLAN WITHOUT IMPLEMENTATION FOR SELECT id FROM sales": {`["SQL","PLAN","RULE_TIMINGS"]`, `"Execution Plan\nBROKER_REDUCE()\n  `},
+		"EXPLAIN PLAN AS JSON FOR SELECT id FROM sales":                {`"{\"rels\":[{\"id\":\"1\"`},
+	} {
+		reply := c.ask(staged + query).AppendJSON(nil)
+		for _, part := range parts {
+			if !json.Valid(reply) || !strings.Contains(string(reply), part) {
+				t.Errorf("%s gave %s, without %s", query, reply, part)
+			}
+		}
+	}
+}
+
+func TestPlanOnlyRunsNothing(t *testing.T) {
+	c := market(t)
+	for query, valid := range map[string]bool{"SELECT CAST(name AS INT) FROM people": true, "SELECT upper() FROM people": false} {
+		if reply := c.engine.Run(context.Background(), Request{SQL: query, PlanOnly: true}, c); (reply.Err() == nil) != valid {
+			t.Errorf("%s gave %v", query, reply.Err())
+		}
+	}
 }
 
 func TestQueriesOfCube(t *testing.T) {

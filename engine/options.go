@@ -19,6 +19,8 @@ type queryOptions struct {
 	scan.Settings
 	timeout        time.Duration
 	verbose        bool
+	planOnly       bool
+	dropResults    bool
 	zone           *time.Location
 	spillThreshold int
 	cursorRows     int // 0 without a cursor
@@ -53,6 +55,8 @@ func readOptions(request Request, statement *sql.Statement, defaultDialect strin
 	o.NullHandling, o.NoStarTree = o.Dialect.Nulls || is("enablenullhandling", "true"), is("usestartree", "false")
 	o.RewriteTypes, o.verbose = is("autorewriteaggregationtype", "true"), is("explainplanverbose", "true")
 	o.Explain, o.Trace = statement.Explain && !statement.Analyze, statement.Analyze || request.Trace || is("trace", "true")
+	o.planOnly, o.Explain = request.PlanOnly, o.Explain || request.PlanOnly // so that subqueries read nothing either
+	o.dropResults = o.Dialect.StagedReplies && is("dropresults", "true")
 	if o.zone, err = o.Zone(); err != nil {
 		return o, fault.From(err, fault.Validation)
 	}

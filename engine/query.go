@@ -30,6 +30,8 @@ type Request struct {
 	Caller  string
 	// MultiStage says that the request came by the route of Pinot's multi-stage engine.
 	MultiStage bool
+	// PlanOnly has the query checked, but not run.
+	PlanOnly bool
 	// Output, if it is set, takes the rows in place of the reply. They are void if the reply has no columns.
 	Output Output
 }
@@ -166,19 +168,25 @@ func (q *query) widen(err error) bool {
 // answer plans the statement and runs it.
 func (q *query) answer(statement *sql.Statement) error {
 	plan, err := q.plan(statement.Query)
-	if err != nil {
+	if err != nil || q.options.planOnly {
 		return err
 	}
 	r := q.reply
 	r.Warnings = append(r.Warnings, plan.Warnings...)
 	r.columns, r.zone = plan.Columns, q.options.zone
 	if statement.Explain {
-		return q.explain(plan, statement.Analyze)
+		return q.explain(plan, statement)
 	}
 	if !q.options.Dialect.StandardClauses && !strings.EqualFold(q.options.Option("exacttypes"), "true") {
 		r.labels = logical.PinotLabels(statement.Query, r.columns)
 	}
-	if q.output == nil {
+	if q.options.Dialect.StagedReplies {
+		r.labels = stagedLabels(plan)
+		defer func() { r.stages = stagesOf(plan.Root) }()
+	}
+	if q.options.dropResults {
+		r.columns, err = nil, q.execution.Run(plan.Root, discard)
+	} else if q.output == nil {
 		r.rows, err = q.execution.Collect(plan.Root)
 		r.rowCount.Store(int64(r.rows.Len()))
 	} else if err = q.begin(); err == nil {
@@ -190,6 +198,8 @@ func (q *query) answer(statement *sql.Statement) error {
 	return nil
 }
 
+func discard(int, vector.Batch) error { return nil }
+
 func (q *query) begin() error {
 	table := q.reply.table()
 	table.Dialect = q.options.Dialect
@@ -197,16 +207,19 @@ func (q *query) begin() error {
 }
 
 // explain runs a plan for what its operators say of themselves, and answers with that in place of its rows.
-func (q *query) explain(plan *physical.Plan, analyze bool) error {
-	if err := q.execution.Run(plan.Root, func(int, vector.Batch) error { return nil }); err != nil {
+func (q *query) explain(plan *physical.Plan, statement *sql.Statement) error {
+	if err := q.execution.Run(plan.Root, discard); err != nil {
 		return fault.From(err, fault.Execution)
 	}
 	r := q.reply
-	if analyze {
+	if statement.Analyze {
 		r.columns, r.rows = plan.Analyze()
 	} else {
 		r.explanation = plan.Explain(q.options.verbose)
 		r.columns, r.rows = r.explanation.Columns, r.explanation.Rows
+		if q.options.Dialect.StagedReplies {
+			r.columns, r.rows = explanationInOneRow(q.info.SQL, r.explanation, statement.AsJSON)
+		}
 	}
 	r.rowCount.Store(int64(r.rows.Len()))
 	if q.output == nil {

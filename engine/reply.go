@@ -37,7 +37,7 @@ func (r *Reply) AppendSummary(dst []byte) []byte {
 	if len(r.Warnings) > 0 {
 		dst = appendStrings(append(dst, `,"warnings":`...), r.Warnings)
 	}
-	dst = r.appendCounts(dst)
+	dst = r.stages.appendTo(r.appendCounts(dst))
 	dst = append(strconv.AppendUint(append(dst, `,"requestId":"`...), r.info.ID, 10), `","clientRequestId":`...)
 	if r.info.ClientID == "" {
 		dst = append(dst, "null"...)

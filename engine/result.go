@@ -37,6 +37,7 @@ type Reply struct {
 	stats       scan.Stats
 	trace       []exec.Traced
 	explanation *physical.Explanation
+	stages      *stages
 
 	serversQueried, serversResponded, prunedByBroker int
 }

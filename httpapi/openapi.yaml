@@ -424,6 +424,13 @@ paths:
       x-access: read on any table
       parameters: [*sql, *queryOptions, *trace, *format, *lossless, *rawCsv, *getCursor, *numRows]
       responses: *Answer
+  /validateMultiStageQuery:
+    post:
+      tags: [Queries]
+      summary: "Check a query as /query would, without running it"
+      x-access: read on any table
+      requestBody: *sendQuery
+      responses: *List
   /queries:
     get:
       tags: [Queries]

@@ -29,6 +29,9 @@ func TestQueryRoutes(t *testing.T) {
 		holds(t, c.Post(path, `{"sql":"SELECT MAX(id) FROM t WHERE id < 0","queryOptions":";enableNullHandling=true"}`), `[[null]]`)
 	}
 	holds(t, c.Post("/query", `{"sql":"SELECT 1"}`), `"rows":[[1]]`)
+	holds(t, c.Post("/query", `{"sql":"SELECT 7 / 2","queryOptions":"dialect=pinot"}`), `["EXPR$0"]`, `"rows":[[3]]`, `"stageStats"`)
+	holds(t, c.Post("/validateMultiStageQuery", `{"sql":"SELECT id FROM t"}`), `"compiledSuccessfully":true`, `"errorCode":null`)
+	holds(t, c.Post("/validateMultiStageQuery", `{"sql":"SELECT f(id) FROM t"}`), `"compiledSuccessfully":false`, `"QUERY_VALIDATION"`)
 	holds(t, c.Expect(400, "POST", "/query/sql", `SELECT 1`), "must be JSON")
 	holds(t, c.Expect(400, "POST", "/query/sql", `{"query":"SELECT 1"}`), "sql")
 	holds(t, c.Expect(400, "POST", "/query/sql", `{"sql":"SELECT 1","queryOptions":{"timeoutMs":1}}`), "queryOptions")

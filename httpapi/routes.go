@@ -71,6 +71,7 @@ func routes() []route {
 		{"GET /sql", readSome, aBroker, (*Server).controllerQuery},
 		{"POST /query", readSome, aBroker, (*Server).multiStageQuery},
 		{"GET /query", readSome, aBroker, (*Server).multiStageQuery},
+		{"POST /validateMultiStageQuery", readSome, aBroker, (*Server).validateQuery},
 		{"GET /queries", readSome, aBroker, (*Server).runningQueries},
 		{"GET /queries/slow", readSome, aBroker, (*Server).slowQueries},
 		{"DELETE /query/{id}", readSome, aBroker, (*Server).cancelQuery},

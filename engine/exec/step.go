@@ -52,7 +52,7 @@ func (s *Step) Run(env Env, sink Sink) error {
 	parent := env.step
 	env = Env{Execution: env.Execution, Memory: env.Execution.Memory.Part(), step: s}
 	defer env.Memory.Close()
-	if !env.Settings.Trace {
+	if !env.Settings.Trace && !env.Settings.Dialect.StagedReplies {
 		return s.Operator.Run(env, sink)
 	}
 	return s.measure(env, parent, sink)
@@ -74,7 +74,9 @@ func (s *Step) measure(env Env, parent *Step, sink Sink) error {
 	} else {
 		parent.noteInput(s, took)
 	}
-	env.trace(s.Describe(), time.Since(start), s.Rows.Load())
+	if env.Settings.Trace {
+		env.trace(s.Describe(), time.Since(start), s.Rows.Load())
+	}
 	return err
 }
 

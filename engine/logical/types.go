@@ -76,8 +76,8 @@ func (p *Plan) isMulti(e *sql.Expr) bool {
 	return err != nil || field.Multi
 }
 
-// isBareNull reports whether e is the literal NULL, which takes its type from its neighbours.
-func (p *Plan) isBareNull(e *sql.Expr) bool {
+// IsBareNull reports whether e is the literal NULL, which takes its type from its neighbours.
+func (p *Plan) IsBareNull(e *sql.Expr) bool {
 	for e.Kind == sql.Column && p.columns[e.ID-1].def != nil {
 		e = p.columns[e.ID-1].def
 	}
@@ -88,7 +88,7 @@ func (p *Plan) isBareNull(e *sql.Expr) bool {
 func (p *Plan) unify(exprs []*sql.Expr, clause string) ([]*sql.Expr, error) {
 	var typed []*expr.Expr
 	for _, e := range exprs {
-		if p.isBareNull(e) {
+		if p.IsBareNull(e) {
 			continue
 		}
 		field, err := p.typeOf(e)
@@ -107,7 +107,7 @@ func (p *Plan) unify(exprs []*sql.Expr, clause string) ([]*sql.Expr, error) {
 		return nil, err
 	}
 	return mapAll(exprs, func(e *sql.Expr) *sql.Expr {
-		if p.isBareNull(e) {
+		if p.IsBareNull(e) {
 			return nullOf(common)
 		}
 		own := typed[0]

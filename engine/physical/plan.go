@@ -222,3 +222,8 @@ func (b *builder) bind(scope expr.Scope, exprs ...*sql.Expr) (bound []*expr.Expr
 func (b *builder) bindConditions(scope expr.Scope, conditions ...*sql.Expr) (*expr.Expr, error) {
 	return scan.BindCondition(b.known(logical.AllOf(conditions)), scope)
 }
+
+// IsBareNull reports whether a column of the answer is the literal NULL, which has no type of its own.
+func (p *Plan) IsBareNull(column int) bool {
+	return p.builder.IsBareNull(p.builder.Ref(p.builder.Output[column]))
+}

@@ -95,6 +95,8 @@ func fullTypeName(f *format.Field) string {
 // TypeName returns the name that replies give a type.
 func TypeName(t format.Type, multi bool) string {
 	switch { // Pinot's clients know none of these
+	case t == 0:
+		return "UNKNOWN"
 	case t.IsDecimal():
 		t = format.BigDecimal
 	case t == format.TimestampMicros:

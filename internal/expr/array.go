@@ -13,7 +13,7 @@ func init() {
 		Doc:      "`ARRAY[x, ...]` or `[x, ...]`.",
 		Examples: []Example{{"ARRAY[1, NULL, 2.5]", "[1.0, null, 2.5]"}},
 	}, Function{
-		Signature: "arrayLength(array)", Aliases: []string{"cardinality"}, Returns: "INT", bind: bindArrayLength,
+		Signature: "arrayLength(array[, 1])", Aliases: []string{"cardinality"}, Returns: "INT", bind: bindArrayLength,
 		Doc:      "The number of elements.",
 		Examples: []Example{{"arrayLength(ARRAY['a', 'b'])", "2"}},
 	}, Function{
@@ -25,7 +25,7 @@ func init() {
 		Doc:      "The elements that are among the constants. As a group key, it leaves the other elements out.",
 		Examples: []Example{{"valueIn(ARRAY[3, 2, 1], 1, 3)", "[3, 1]"}},
 	}, Function{
-		Signature: "arrayContains(array, value)", Aliases: append(typed("arrayContains"), "list_contains", "list_has"), Returns: "BOOLEAN", bind: bindArrayContains,
+		Signature: "arrayContains(array, value)", Aliases: append(typed("arrayContains"), "list_contains", "list_has", "array_has"), Returns: "BOOLEAN", bind: bindArrayContains,
 		Doc:      "Whether an element equals the value.",
 		Examples: []Example{{"arrayContainsString(ARRAY['a', 'b'], 'b')", "true"}},
 	}, Function{
@@ -93,6 +93,9 @@ func (r *row) elements(yield func(format.Value) bool) {
 }
 
 func bindArrayLength(c *call) *Expr {
+	if c.count(1, 1) != 1 {
+		c.failf("an array has only the dimension 1")
+	}
 	return perRow(format.Int, func(r *row) int64 {
 		from, to := r.span()
 		return int64(to - from)

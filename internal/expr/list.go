@@ -10,7 +10,7 @@ import (
 
 func init() {
 	register("Lists", Function{
-		Signature: "generate_series(first, last[, step])", Returns: "array", bind: series(true),
+		Signature: "generate_series(first[, last[, step]])", Returns: "array", bind: series(true),
 		Doc:      "The whole numbers, or the times by an INTERVAL, from first to last. In FROM it gives a row for each, up to about four million.",
 		Examples: []Example{{"generate_series(1, 7, 3)", "[1, 4, 7]"}, {"generate_series(DATE '2024-01-01', DATE '2024-02-01', INTERVAL 1 MONTH)", "[2024-01-01 00:00:00.0, 2024-02-01 00:00:00.0]"}},
 	}, Function{
@@ -25,8 +25,8 @@ func init() {
 	}, Function{
 		Signature: "list_slice(array, first, last)", Returns: "array",
 		bind:     definedAs("arraySlice(a, b + if(b < 0, len(a), -1), c + if(c < 0, len(a) + 1, 0))"),
-		Doc:      "The elements from first to last, counted from 1, or from the end if negative.",
-		Examples: []Example{{"list_slice([5, 6, 7], 2, -1)", "[6, 7]"}},
+		Doc:      "`array[first:last]`: the elements from first to last, counted from 1, or from the end if negative.",
+		Examples: []Example{{"list_slice([5, 6, 7], 2, -1)", "[6, 7]"}, {"[5, 6, 7][:2]", "[5, 6]"}},
 	}, Function{
 		Signature: "list_sort(array)", Aliases: []string{"array_sort"}, Returns: "array", bind: rearranging(sortValues),
 		Doc:      "The elements in ascending order, with nulls last.",
@@ -202,4 +202,11 @@ func seriesOf(t format.Type, inclusive bool, next func(r *row, n int64) (int64, 
 	}, operands...)
 	e.fallible = true
 	return e
+}
+
+func bindConcatenate(c *call) *Expr {
+	if c.args[0].Multi && c.args[1].Multi {
+		return bindListConcat(c)
+	}
+	return bindConcat(c)
 }

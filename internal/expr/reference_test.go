@@ -44,7 +44,8 @@ The examples read the rows %s.
 // familyOrder puts the families that are looked up most at the top. Others follow.
 var familyOrder = []string{
 	"Times", "Time buckets", "Epoch times", "Calendar fields", "Dates", "Times as text", "Time formats", "Conversion", "Choice", "Arithmetic", "Mathematics", "Whole numbers",
-	"Parts of text", "Building text", "More text", "Patterns", "Matches", "Search", "JSON", "Arrays", "Lists", "Bytes", "Points",
+	"Parts of text", "Building text", "More text", "Patterns", "Matches", "Search", "JSON", "JSON members",
+	"Arrays", "Lists", "Bytes", "Points",
 }
 
 func writeRow(page *strings.Builder, cells ...string) {

@@ -15,11 +15,11 @@ func init() {
 		Doc:      "`a || b`. **The third argument goes between the other two.**",
 		Examples: []Example{{"concat('a', 'b', '-')", "a-b"}, {"'v' || 2", "v2"}},
 	}, {
-		Signature: "lower(s)", Returns: "STRING", bind: changeCase(unicode.ToLower),
+		Signature: "lower(s)", Aliases: []string{"lcase"}, Returns: "STRING", bind: changeCase(unicode.ToLower),
 		Doc:      "In lower case.",
 		Examples: []Example{{"lower('ZÜRICH')", "zürich"}},
 	}, {
-		Signature: "upper(s)", Returns: "STRING", bind: changeCase(unicode.ToUpper),
+		Signature: "upper(s)", Aliases: []string{"ucase"}, Returns: "STRING", bind: changeCase(unicode.ToUpper),
 		Doc:      "In upper case.",
 		Examples: []Example{{"upper('São')", "SÃO"}},
 	}, {

@@ -11,7 +11,7 @@ import (
 
 func init() {
 	register("More text", Function{
-		Signature: "len(x)", Returns: "INT", bind: bindLen,
+		Signature: "len(x)", Returns: "INT", bind: definedAs("length(a)"),
 		Doc:      "The characters of a text, or the elements of an array.",
 		Examples: []Example{{"len('Zürich')", "6"}, {"len([1, 2])", "2"}},
 	}, Function{
@@ -31,6 +31,10 @@ func init() {
 		Doc:      "Replaces each character of from by the one at its place in to, or by none. Both must be constants.",
 		Examples: []Example{{"translate('12345', '143', 'ax')", "a2x5"}},
 	}, Function{
+		Signature: "typeof(x)", Returns: "STRING", bind: bindTypeOf,
+		Doc:      "The name of its type.",
+		Examples: []Example{{"typeof([1])", "INT_ARRAY"}},
+	}, Function{
 		Signature: "to_hex(n)", Returns: "STRING", bind: bindToHex,
 		Doc:      "A whole number in hexadecimal, in lower case.",
 		Examples: []Example{{"to_hex(255)", "ff"}},
@@ -39,13 +43,6 @@ func init() {
 		Doc:      "How many characters have to be inserted, deleted or changed to turn a into b. Each may have 1,000.",
 		Examples: []Example{{"levenshtein('kitten', 'sitting')", "3"}},
 	})
-}
-
-func bindLen(c *call) *Expr {
-	if c.args[0].Multi {
-		return bindArrayLength(c)
-	}
-	return c.expand("length(a)", c.args...)
 }
 
 func bindOctetLength(c *call) *Expr {
@@ -126,4 +123,12 @@ func bindLevenshtein(c *call) *Expr {
 		}
 		return distances[len(b)]
 	}, c.text(0), c.text(1)).weighing(maxCompared)
+}
+
+func bindTypeOf(c *call) *Expr {
+	name := c.args[0].Type.String()
+	if c.args[0].Multi {
+		name += "_ARRAY"
+	}
+	return Constant(textValue(name))
 }

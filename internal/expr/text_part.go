@@ -54,11 +54,11 @@ func init() {
 		Doc:      "`POSITION(find IN s)`: where find first occurs, **from 1**, or 0.",
 		Examples: []Example{{"POSITION('b' IN 'abc')", "2"}},
 	}, {
-		Signature: "startsWith(s, prefix)", Returns: "BOOLEAN", bind: testLiteral(strings.HasPrefix, "", "%"),
+		Signature: "startsWith(s, prefix)", Aliases: []string{"prefix"}, Returns: "BOOLEAN", bind: testLiteral(strings.HasPrefix, "", "%"),
 		Doc:      "Whether s starts so. Case matters.",
 		Examples: []Example{{"startsWith('Oslo', 'os')", "false"}},
 	}, {
-		Signature: "endsWith(s, suffix)", Returns: "BOOLEAN", bind: testLiteral(strings.HasSuffix, "%", ""),
+		Signature: "endsWith(s, suffix)", Aliases: []string{"suffix"}, Returns: "BOOLEAN", bind: testLiteral(strings.HasSuffix, "%", ""),
 		Doc:      "Whether s ends so.",
 		Examples: []Example{{"endsWith('Oslo', 'lo')", "true"}},
 	}, {

@@ -36,8 +36,13 @@ var standardTextBuilders = []Function{{
 
 var standardTextParts = []Function{{
 	Signature: "length(s)", Aliases: []string{"char_length", "character_length"}, Returns: "INT",
-	bind:     func(c *call) *Expr { return lengths(c.text(0), characters) },
-	Doc:      "The number of characters, which are Unicode code points.",
+	bind: func(c *call) *Expr {
+		if c.args[0].Multi {
+			return bindArrayLength(c)
+		}
+		return lengths(c.text(0), characters)
+	},
+	Doc:      "The number of characters, which are Unicode code points, or of an array's elements.",
 	Examples: []Example{{"length('Zürich')", "6"}, {"length('🍇')", "1"}},
 }, {
 	Signature: "substring(s, start[, length])", Returns: "STRING", bind: bindCharacterRange,

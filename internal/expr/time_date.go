@@ -30,6 +30,22 @@ func init() {
 		Doc:      "The last day of the month.",
 		Examples: []Example{{"last_day(DATE '2024-02-10')", "2024-02-29"}},
 	}, Function{
+		Signature: "date_add(a, b[, time])", Returns: "TIMESTAMP", bind: bindDateAdd,
+		Doc:      "Of a time and an INTERVAL, their sum. With three arguments, timestampAdd.",
+		Examples: []Example{{"date_add(DATE '2024-01-31', INTERVAL 1 MONTH)", "2024-02-29 00:00:00.0"}, {"dateAdd('DAY', 1, DATE '2024-01-31')", "2024-02-01 00:00:00.0"}},
+	}, Function{
+		Signature: "date_sub(unit, a, b)", Returns: "LONG", bind: definedAs(`"timestampDiff"(a, b, c)`),
+		Doc:      "The whole units from a to b.",
+		Examples: []Example{{"date_sub('month', DATE '2024-01-15', DATE '2024-03-14')", "1"}},
+	}, Function{
+		Signature: "to_days(n)", Returns: "INTERVAL", bind: definedAs("INTERVAL 1 DAY * a"),
+		Doc:      "So many days.",
+		Examples: []Example{{"DATE '2024-02-28' + to_days(2)", "2024-03-01 00:00:00.0"}},
+	}, Function{
+		Signature: "weekday(time)", Returns: "INT", bind: definedAs("EXTRACT(DOW FROM a)"),
+		Doc:      "The day of the week, from 0 for Sunday.",
+		Examples: []Example{{"weekday(DATE '2024-01-07')", "0"}},
+	}, Function{
 		Signature: "dayName(time)", Returns: "STRING", bind: definedAs("toDateTime(a, 'EEEE')"),
 		Doc:      "The day of the week, in English.",
 		Examples: []Example{{"dayName(DATE '2024-02-29')", "Thursday"}},
@@ -72,4 +88,11 @@ func bindEpochMs(c *call) *Expr {
 		return c.typedTime(x)
 	}
 	return c.recountTimes(format.Long, c.time(0), 1, 1)
+}
+
+func bindDateAdd(c *call) *Expr {
+	if c.has(2) {
+		return c.apply("timestampadd", c.args...)
+	}
+	return c.expand("a + b", c.args...)
 }

@@ -13,7 +13,7 @@ import (
 
 func init() {
 	functions := []Function{{
-		Signature: "timestampAdd(unit, n, ms)", Aliases: []string{"dateAdd"}, Returns: "TIMESTAMP", bind: bindTimestampAdd,
+		Signature: "timestampAdd(unit, n, ms)", Returns: "TIMESTAMP", bind: bindTimestampAdd,
 		Doc:      "The time n units later. A LONG of milliseconds for a bare number, and with `dialect=pinot`.",
 		Examples: []Example{{"toIso8601(timestampAdd(MONTH, 1, TIMESTAMP '2024-01-31'))", "2024-02-29T00:00:00Z"}},
 	}, {

@@ -9,6 +9,8 @@ type Statement struct {
 	Explain bool
 	// Analyze, with Explain, runs the query and says what each operator did.
 	Analyze bool
+	// AsJSON, with Explain, asks for JSON in a dialect that gives its plan as one text.
+	AsJSON bool
 	// Options holds those of SET and OPTION, by lower-case key. SET wins.
 	Options map[string]string
 	// DependsOnDialect says that the other dialect would give another tree, as it does for || and DATE '2026-03-01'.

@@ -189,11 +189,11 @@ func wordLength(s string) int {
 }
 
 func symbolLength(s string) int {
-	if strings.HasPrefix(s, "!~*") {
+	if strings.HasPrefix(s, "!~*") || strings.HasPrefix(s, "->>") {
 		return 3
 	}
 	switch s[:min(2, len(s))] {
-	case "<=", ">=", "<>", "!=", "==", "||", "::", "~*", "!~", "//", "<<", ">>":
+	case "<=", ">=", "<>", "!=", "==", "||", "::", "~*", "!~", "//", "<<", ">>", "->":
 		return 2
 	}
 	_, size := utf8.DecodeRuneInString(s)

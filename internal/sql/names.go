@@ -13,7 +13,7 @@ var typeAliases = map[string]format.Type{
 	"INTEGER": format.Int, "SMALLINT": format.Int, "TINYINT": format.Int, "BIGINT": format.Long, "REAL": format.Float,
 	"DECIMAL": format.BigDecimal, "BIGDECIMAL": format.BigDecimal, "NUMERIC": format.BigDecimal, "BOOL": format.Boolean,
 	"VARCHAR": format.String, "CHAR": format.String, "TEXT": format.String, "VARBINARY": format.Bytes, "BINARY": format.Bytes,
-	"INT2": format.Int, "INT4": format.Int, "INT8": format.Long, "FLOAT4": format.Float, "FLOAT8": format.Double,
+	"CHARACTER": format.String, "INT2": format.Int, "INT4": format.Int, "INT8": format.Long, "FLOAT4": format.Float, "FLOAT8": format.Double,
 	"BYTEA": format.Bytes, "BLOB": format.Bytes,
 }
 

@@ -96,6 +96,7 @@ func (p *parser) castTo(x *Expr, pos Pos) *Expr {
 		fail(typePos, "%v", err)
 	}
 	p.take("PRECISION")
+	p.take("VARYING")
 	var sizes []int
 	if p.take("(") {
 		sizes = list(p, p.rowCount)

@@ -58,6 +58,10 @@ func (p *parser) infix() (string, precedence) {
 			return "quotient", productLevel
 		case "^":
 			return "power", powerLevel
+		case "->":
+			return "jsonextract", concatLevel
+		case "->>":
+			return "jsonextractstring", concatLevel
 		case "&":
 			return "bitwiseand", concatLevel
 		case "|":
@@ -76,6 +80,8 @@ func (p *parser) infix() (string, precedence) {
 		return And, andLevel
 	case p.at("OR"):
 		return Or, orLevel
+	case (p.at("ISNULL") || p.at("NOTNULL")) && p.rules().StandardClauses: // in Pinot they are aliases
+		return "", comparisonLevel
 	case p.at("IS"), p.at("NOT"), p.at("IN"), p.at("BETWEEN"), p.at("LIKE"), p.at("ILIKE"), p.at("SIMILAR") && p.peek().is("TO"):
 		return "", comparisonLevel
 	}
@@ -157,12 +163,27 @@ func (p *parser) withCasts(x *Expr) *Expr {
 		case p.at("::"):
 			x = p.castTo(x, p.next().pos)
 		case p.at("["):
-			x = p.call(Element, p.next().pos, x, p.expr())
-			p.expect("]")
+			x = p.subscript(x, p.next().pos)
 		default:
 			return x
 		}
 	}
+}
+
+// subscript reads a position, or a range whose ends may be left out, from after its opening bracket.
+func (p *parser) subscript(x *Expr, pos Pos) *Expr {
+	end := func(stop, absent string) *Expr {
+		if p.at(stop) {
+			return p.number(pos, absent)
+		}
+		return p.expr()
+	}
+	e := p.call(Element, pos, x, end(":", "1"))
+	if p.take(":") {
+		e.Name, e.Args = "listslice", append(e.Args, end("]", "-1"))
+	}
+	p.expect("]")
+	return e
 }
 
 // withZones reads any AT TIME ZONE that follows x.
@@ -181,6 +202,8 @@ func (p *parser) predicate(x *Expr) *Expr {
 	switch {
 	case is:
 		e = p.is(x, pos)
+	case !negated && (p.at("ISNULL") || p.at("NOTNULL")):
+		e, negated = p.call(IsNull, pos, x), p.next().is("NOTNULL")
 	case p.take("IN"):
 		e = p.in(x, pos)
 	case p.take("BETWEEN"):

@@ -33,7 +33,17 @@ func (p *parser) statement() *Statement {
 func (p *parser) queryStatement(s *Statement) {
 	s.Explain = p.take("EXPLAIN")
 	s.Analyze = s.Explain && p.take("ANALYZE")
-	if s.Explain && p.take("PLAN") {
+	if s.Explain && (p.take("IMPLEMENTATION") || p.at("PLAN")) {
+		p.expect("PLAN")
+		if p.take("WITH") || p.take("WITHOUT") {
+			p.expect("IMPLEMENTATION")
+		}
+		if p.take("AS") {
+			s.AsJSON = !p.take("TEXT")
+		}
+		if s.AsJSON {
+			p.expect("JSON")
+		}
 		p.expect("FOR")
 	}
 	s.Query, s.Options = p.query(), map[string]string{}
