@@ -12,7 +12,7 @@ import (
 var standardPatterns = []Function{{
 	Signature: "like(s, pattern[, escape])", Returns: "BOOLEAN", bind: standardLike(false),
 	Doc: "`s [NOT] LIKE pattern [ESCAPE e]`, on the whole text. Case matters. `%` is any run of characters and `_` is one. " +
-		"Databases differ on a backslash before either, so that needs `ESCAPE '\\'` or `ESCAPE ''`.",
+		"Without ESCAPE, a backslash is the escape if the pattern has one before `%`, `_` or another backslash. `ESCAPE ''` sets none.",
 	Examples: []Example{{"'Zürich' LIKE 'Z_r%'", "true"}, {"'Zürich' LIKE 'z%'", "false"}, {"'100%' LIKE '100!%' ESCAPE '!'", "true"}},
 }, {
 	Signature: "ilike(s, pattern[, escape])", Returns: "BOOLEAN", bind: standardLike(true),
@@ -34,12 +34,13 @@ var backslashEscape = regexp.MustCompile(`\\[%_\\]`)
 func standardLike(anyCase bool) func(*call) *Expr {
 	return func(c *call) *Expr {
 		escape, pattern := append([]rune(c.option(2, "")), noEscape), c.args[1].value.Text
+		if !c.has(2) && backslashEscape.MatchString(pattern) {
+			escape[0] = '\\'
+		}
 		switch {
 		case len(escape) > 2:
 			c.failf("ESCAPE takes one character, or none")
-		case !c.has(2) && backslashEscape.MatchString(pattern):
-			c.refusePinotReading(`add ESCAPE '\' if the pattern's backslash is an escape, or ESCAPE '' if it stands for itself`)
-		case c.has(2) && strings.Count(pattern[len(strings.TrimRight(pattern, string(escape[0]))):], string(escape[0]))%2 == 1:
+		case escape[0] != noEscape && strings.Count(pattern[len(strings.TrimRight(pattern, string(escape[0]))):], string(escape[0]))%2 == 1:
 			c.failf("the pattern ends with its escape character")
 		}
 		return c.like(escape[0], anyCase)

@@ -92,6 +92,7 @@ type UnknownFunctionError struct {
 
 // counterparts holds what to write for common functions of other databases, whose nearest names would mislead.
 var counterparts = map[string]string{
+	"printf": "concat(x, ...)", "format": "concat(x, ...)", "age": "a - b", "sha1": "sha(x)", "hex": "to_hex(n)",
 	"sumif": "SUM(x) FILTER (WHERE c)", "uniq": "distinctCountHLLPlus(x)", "dateformat": "strftime(x, '%Y-%m-%d')",
 }
 

@@ -50,7 +50,7 @@ func TestStandardText(t *testing.T) {
 		`regexp_replace(s, '(,)', '$\1\\', 'g')`: `a$,\$,\c|🍇É%|null`,
 		`regexp_replace(s, ',', '\1')`:           "error: names no group",
 		"s LIKE 'a!' ESCAPE '!'":                 "error: ends with its escape",
-		`s LIKE '100\%'`:                         refused,
+		`s LIKE '%\%'`:                           "false|true|null",
 		"substr(s, 0, 3)":                        refused,
 		"substr(s, 2, -1)":                       refused,
 		"split_part(s, ',', 0)":                  refused,
