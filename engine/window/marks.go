@@ -16,9 +16,8 @@ func (m *marks) grow(rows int) {
 	m.words = append(m.words, make([]uint64, max(rows/64+1-len(m.words), 0))...)
 }
 
-func (m *marks) set(row int)      { m.words[row>>6] |= 1 << (row & 63) }
-func (m *marks) has(row int) bool { return m.words[row>>6]>>(row&63)&1 != 0 }
-func (m *marks) size() int        { return 16 * cap(m.words) }
+func (m *marks) set(row int) { m.words[row>>6] |= 1 << (row & 63) }
+func (m *marks) size() int   { return 16 * cap(m.words) }
 
 // next returns the first mark from a row on. There must be one.
 func (m *marks) next(row int) int {
