@@ -25,7 +25,7 @@ func (t *table) planHybrid(ctx context.Context, scan *engine.Scan, into *scatter
 	}
 	shares := s.current(ctx)
 	into.warnings = s.warnings(scan, shares)
-	if !shares.realtimeAlone {
+	if !shares.realtimeAlone && !shares.allCeded {
 		into.plan(s.offline.route, scan, shares.offline)
 	}
 	into.plan(s.realtime.route, scan, shares.realtime)

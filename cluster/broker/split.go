@@ -43,7 +43,8 @@ type counted struct {
 // shares says for which times each half answers. An empty set stands for all of its rows.
 type shares struct {
 	offline, realtime timespan.Set
-	realtimeAlone     bool
+	// realtimeAlone says that there is no boundary, and allCeded that the offline half has no share.
+	realtimeAlone, allCeded bool
 	// boundary is the time after which the realtime half takes over, if bounded.
 	boundary int64
 	bounded  bool
@@ -149,14 +150,14 @@ func (s *split) shareByCoverage(offline, realtime *tallies) (shares shares) {
 		following = cede
 	}
 	slices.Reverse(ceded)
-	withheld := s.coverage.Incoming.Union(ceded)
-	if len(withheld) > 0 {
-		shares.offline = withheld.Complement()
-	}
 	kept := s.coverage.Held.Without(ceded)
-	if len(kept) > 0 {
-		shares.realtime = s.withoutOldSeams(kept).Complement()
+	if len(kept) == 0 {
+		shares.allCeded = true
+		return shares
 	}
+	// The offline half is kept to its share too, since a server may already hold an overwrite that has further times.
+	shares.offline = s.withoutOldSeams(kept)
+	shares.realtime = shares.offline.Complement()
 	return shares
 }
 

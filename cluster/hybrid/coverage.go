@@ -18,8 +18,6 @@ const clockSlack = 2 * timefmt.Day
 type Coverage struct {
 	// Held is the times at which it has rows.
 	Held timespan.Set
-	// Incoming is the times that an overwrite adds to Held once a server has loaded it.
-	Incoming timespan.Set
 	// Latest is the latest time of Held that is plausible, if HasLatest.
 	Latest    int64
 	HasLatest bool
@@ -41,7 +39,7 @@ func CoverageOf(t *meta.Table) *Coverage {
 	if column == nil {
 		return c
 	}
-	var held, certain, incoming []timespan.Span
+	var held, certain []timespan.Span
 	for s := range t.Segments() {
 		if s.Rows == 0 || t.Hidden(s.Name) {
 			continue
@@ -53,7 +51,6 @@ func CoverageOf(t *meta.Table) *Coverage {
 		c.noteLatest(spans, served.Created+clockSlack)
 		switch {
 		case served != s:
-			incoming = append(incoming, spansOf(t, s)...)
 		case s.Periods == nil:
 			c.Unsummarized = append(c.Unsummarized, s)
 		case !s.Periods.Coarse:
@@ -62,7 +59,6 @@ func CoverageOf(t *meta.Table) *Coverage {
 	}
 	resolution := column.Resolution()
 	c.Held, c.certain = timespan.Merge(held, resolution), timespan.Merge(certain, resolution)
-	c.Incoming = timespan.Merge(incoming, resolution).Without(c.Held)
 	return c
 }
 

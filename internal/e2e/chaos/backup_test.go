@@ -51,7 +51,7 @@ func TestARestoreHoldsOnceEveryRowAcknowledgedBeforeTheBackupBegan(t *testing.T)
 	flipped[strings.LastIndex(backup, "segments/")+600] ^= 1
 	for content, want := range map[string]string{
 		"some text": "not a Gamay backup", backup[:len(backup)*3/4]: "segment ", string(flipped): "segment events__0__",
-		strings.Replace(backup, `{"version":1,`, `{"version":9,`, 1): "has version 9",
+		strings.Replace(backup, `{"version":2,`, `{"version":9,`, 1): "has version 9",
 	} {
 		if reply := fresh.Expect(400, "POST", "/restore", content); !strings.Contains(reply, want) {
 			t.Errorf("got %s, want %q", reply, want)

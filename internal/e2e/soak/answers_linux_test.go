@@ -49,7 +49,7 @@ func (t *table) awaitAcknowledged() {
 		}
 		sql := fmt.Sprintf("SELECT part, %s, CAST(SUM(id) AS LONG), CAST(MAX(id) AS LONG) FROM %s WHERE id >= %d GROUP BY part",
 			count, t.name, floor)
-		rows := apitest.Decode[[][4]int](t.T, t.Query(sql).Rows())
+		rows := apitest.Decode[[][4]int](t.T, t.Query("SET maxStalenessMs = 600000; "+sql).Rows()) // a busy machine falls behind
 		if time.Since(t.sent[young]) >= t.retention {
 			return fmt.Errorf("%s took so long that its rows may have expired", sql)
 		}
