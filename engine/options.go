@@ -23,6 +23,7 @@ type queryOptions struct {
 	dropResults    bool
 	zone           *time.Location
 	spillThreshold int
+	maxRows        int
 	cursorRows     int // 0 without a cursor
 }
 
@@ -61,6 +62,9 @@ func readOptions(request Request, statement *sql.Statement, defaultDialect strin
 		return o, fault.From(err, fault.Validation)
 	}
 	if o.Lanes, err = o.positive("maxExecutionThreads"); err != nil {
+		return o, err
+	}
+	if o.maxRows, err = o.positive("maxRows"); err != nil {
 		return o, err
 	}
 	if o.spillThreshold, err = o.positive("spillThresholdBytes"); err != nil {

@@ -243,6 +243,7 @@ func (q *query) plan(query *sql.Query) (*physical.Plan, error) {
 		Charge: func(terms int) error {
 			return cmp.Or(x.Context.Err(), x.Memory.Add(terms*termBytes, "its expressions"))
 		},
+		MaxRows:   q.options.maxRows,
 		LongLists: map[*sql.Query]bool{},
 	}
 	for {

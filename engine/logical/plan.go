@@ -38,6 +38,8 @@ type Environment struct {
 	Table func(name string) (*Table, error)
 	// Charge counts terms of expressions against the query's memory and time.
 	Charge func(terms int) error
+	// MaxRows, unless it is 0, is a further LIMIT on the answer.
+	MaxRows int
 	// LongLists holds the subqueries of IN that have turned out too long to be parameters.
 	LongLists map[*sql.Query]bool
 }
@@ -71,6 +73,9 @@ func New(q *sql.Query, env Environment) (*Plan, error) {
 	outermost := *q
 	if outermost.Limit < 0 && !p.Settings.Dialect.AllRows {
 		outermost.Limit = implicitLimit
+	}
+	if env.MaxRows > 0 && (outermost.Limit < 0 || outermost.Limit > env.MaxRows) {
+		outermost.Limit = env.MaxRows
 	}
 	answer, err := (&binder{Plan: p}).query(&outermost, nil)
 	if err != nil {

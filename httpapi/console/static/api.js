@@ -43,9 +43,13 @@ export function orNull(error) {
   throw error;
 }
 
+/** The most rows that a page takes. */
+export const maxRows = 100000;
+
 /** Runs a query, and adds columns and rows to the reply. Aborting it hangs up, which cancels it on the server. */
 export async function query(sql, signal) {
-  const reply = await call("query/sql", { method: "POST", body: JSON.stringify({ sql, queryOptions: "exactTypes=true" }), signal });
+  const queryOptions = `exactTypes=true;maxRows=${maxRows}`;
+  const reply = await call("query/sql", { method: "POST", body: JSON.stringify({ sql, queryOptions }), signal });
   const { columnNames = [], columnDataTypes } = reply.resultTable?.dataSchema ?? {};
   const columns = columnNames.map((name, index) => ({ name, index, type: columnDataTypes[index] }));
   return { ...reply, columns, rows: reply.resultTable?.rows ?? [] };
@@ -58,4 +62,10 @@ export async function fieldsOf(table) {
     (schema[`${role}FieldSpecs`] ?? []).map(field => ({
       ...field, role, type: field.dataType + (field.singleValueField === false ? "[]" : ""),
     })));
+}
+
+/** Whether the server's default is Pinot's dialect, whose LIKE ignores case. */
+export async function speaksPinot() {
+  const { rows } = await query("SELECT 'a' LIKE 'A'");
+  return rows[0]?.[0] === true;
 }

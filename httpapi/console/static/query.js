@@ -1,6 +1,6 @@
 // The query page. It is built once, so its text and answer are still there after a visit to another page.
 
-import { query } from "./api.js";
+import { maxRows, query, speaksPinot } from "./api.js";
 import { h } from "./dom.js";
 import { Editor } from "./editor.js";
 import { recall, remember } from "./history.js";
@@ -34,6 +34,14 @@ let repeated; // the SQL that live refresh runs: what was last run, not what is 
 let timer;
 let browsed = { at: -1, draft: "" };
 
+/** Returns a warning if something other than the query may have limited its rows. */
+async function cutShort(sql, rows) {
+  if (rows === maxRows) return ["There may be more: the console takes 100,000 rows. gamay query exports any number."];
+  const unlimited = rows === 10 && !/\b(limit|explain)\b/i.test(sql);
+  return unlimited && (/\bdialect\s*=\s*'?pinot/i.test(sql) || (await speaksPinot()))
+    ? ["There may be more: in Pinot's dialect, a query without LIMIT gives 10 rows."] : [];
+}
+
 /** Sends SQL, after a prefix of whole lines. */
 async function send(sql, prefix = "") {
   running?.abort();
@@ -42,8 +50,7 @@ async function send(sql, prefix = "") {
   const slow = setTimeout(() => (stop.hidden = false), 400);
   try {
     const answer = await query(prefix + sql, signal);
-    const capped = answer.rows.length === 10 && !prefix && !/\b(limit|explain)\b/i.test(sql);
-    if (capped) answer.warnings = [...(answer.warnings ?? []), "There may be more: a query without LIMIT gives 10 rows."];
+    if (!prefix) answer.warnings = [...(answer.warnings ?? []), ...(await cutShort(sql, answer.rows.length))];
     results.show(answer);
     if (sql === editor.text) editor.mark(answer.exceptions.map(e => e.message), prefix.split("\n").length - 1);
   } catch (error) {

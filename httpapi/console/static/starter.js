@@ -1,6 +1,6 @@
 // Writes a first query for a table, from its schema and a glance at its rows.
 
-import { fieldsOf, query } from "./api.js";
+import { fieldsOf, query, speaksPinot } from "./api.js";
 import { quote } from "./editor.js";
 
 const grains = { second: 1e3, minute: 6e4, hour: 36e5, day: 864e5, month: 30 * 864e5, year: Infinity };
@@ -9,12 +9,6 @@ export const sample = table => `SELECT * FROM ${quote(table)} LIMIT 100`;
 
 function asTimestamp({ name, dataType }) {
   return dataType.startsWith("TIMESTAMP") ? quote(name) : `CAST(${quote(name)} AS TIMESTAMP)`;
-}
-
-/** What has to come before standard SQL, on a server whose default is Pinot's dialect. */
-async function preamble() {
-  const { rows } = await query("SELECT 'a' LIKE 'A'");
-  return rows[0][0] ? "SET dialect = 'standard';\n" : "";
 }
 
 /** The first and the last time in epoch milliseconds, or NaN. */
@@ -60,5 +54,6 @@ export async function overview(table) {
     live && `WHERE ${time} > NOW() - INTERVAL '10 minutes'`,
     `GROUP BY ${keys} ORDER BY ${bucket}`,
   ];
-  return { sql: (await preamble()) + sql.filter(Boolean).join("\n"), view: "lines", live };
+  const preamble = (await speaksPinot()) ? "SET dialect = 'standard';\n" : "";
+  return { sql: preamble + sql.filter(Boolean).join("\n"), view: "lines", live };
 }
