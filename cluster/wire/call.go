@@ -33,7 +33,7 @@ func (n *Node) newCall(ctx context.Context, at *meta.Instance, operation string,
 	request.Header.Set(headerVersion, Version)
 	request.Header.Set(headerCluster, n.cache.View().ClusterID)
 	request.Header.Set(headerSecret, n.options.Secret)
-	// This key, which is not sent, lets net/http repeat a call if a pooled connection has died. Only streams forbid that.
+	// Every operation may be repeated. This key, which is not sent, lets net/http do so if a pooled connection has died.
 	request.Header["Idempotency-Key"] = nil
 	return request, nil
 }
@@ -65,10 +65,6 @@ func (n *Node) exchange(ctx context.Context, at *meta.Instance, operation string
 	if err != nil {
 		return nil, err
 	}
-	return n.sendAndRead(request)
-}
-
-func (n *Node) sendAndRead(request *http.Request) ([]byte, error) {
 	response, err := n.send(request)
 	if err != nil {
 		return nil, err

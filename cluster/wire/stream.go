@@ -1,10 +1,10 @@
 package wire
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
+	"sync/atomic"
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/engine"
@@ -14,6 +14,7 @@ import (
 
 // A task of a session runs as a stream. The first call starts it, and each call is the credit for one chunk of its rows.
 // The last answer says that it is the last, so a stream that breaks off can never be taken for a whole one.
+// Calls are numbered, and one that arrives twice is refused, since it would skip a chunk or put one again.
 
 const streamOperation = "stream"
 
@@ -23,13 +24,13 @@ const chunksAhead = 2
 // streamCall is the header of a call. A task follows that of the first.
 type streamCall struct {
 	session, stream string
-	first           bool
+	number          int64 // from 0
 }
 
 func (call *streamCall) code(c *codec.Codec) {
 	codec.Text(c, &call.session)
 	codec.Text(c, &call.stream)
-	codec.Bool(c, &call.first)
+	codec.Int(c, &call.number)
 }
 
 // streamAnswer is the header of a chunk or, if it is the last, of the task's answer.
@@ -52,14 +53,17 @@ func (n *Node) Call(ctx context.Context, node, session string, task []byte, deli
 	if at == nil {
 		return nil, errLeft
 	}
-	call, answer := streamCall{session, rand.Text(), true}, streamAnswer{}
+	call, answer := streamCall{session, rand.Text(), 0}, streamAnswer{}
 	defer func() {
 		if !answer.last {
 			notify(n, node, stopStream, call.stream)
 		}
 	}()
-	for ; ; call.first, task = false, nil {
-		body, err := n.callOnce(ctx, at, append(newMessage(call.code), task...), &answer)
+	for ; ; call.number, task = call.number+1, nil {
+		body, err := n.exchange(ctx, at, streamOperation, append(newMessage(call.code), task...))
+		if err == nil {
+			body, err = readHeader(body, answer.code)
+		}
 		switch {
 		case err != nil:
 			return nil, err
@@ -74,24 +78,12 @@ func (n *Node) Call(ctx context.Context, node, session string, task []byte, deli
 	}
 }
 
-// callOnce makes a call of a stream, which must not be repeated: that would skip a chunk, or put one twice.
-func (n *Node) callOnce(ctx context.Context, at *meta.Instance, message []byte, answer *streamAnswer) ([]byte, error) {
-	request, err := n.newCall(ctx, at, streamOperation, bytes.NewReader(message))
-	if err != nil {
-		return nil, err
-	}
-	delete(request.Header, "Idempotency-Key")
-	if message, err = n.sendAndRead(request); err != nil {
-		return nil, err
-	}
-	return readHeader(message, answer.code)
-}
-
-// stream is a task that runs for another node.
+// stream is a task that runs for another node. It is remembered until its session ends.
 type stream struct {
 	ctx    context.Context
 	stop   context.CancelFunc
 	chunks chan []byte
+	calls  atomic.Int64
 	// These are set before chunks is closed.
 	answer []byte
 	err    error
@@ -107,7 +99,7 @@ func serveStream(ctx context.Context, n *Node, call incoming) (Reply, error) {
 	if err != nil {
 		return Reply{}, refusal.Invalid.Wrap(err)
 	}
-	if header.first {
+	if header.number == 0 {
 		if err := n.startStream(header, task); err != nil {
 			return Reply{Bytes: newMessage((&streamAnswer{true, coded(err)}).code)}, nil
 		}
@@ -116,7 +108,11 @@ func serveStream(ctx context.Context, n *Node, call incoming) (Reply, error) {
 	if !ok {
 		return Reply{}, refusal.Unavailable.Errorf("its part of the query has ended")
 	}
-	return found.(*stream).next(ctx)
+	s := found.(*stream)
+	if !s.calls.CompareAndSwap(header.number, header.number+1) {
+		return Reply{}, refusal.Unavailable.Errorf("a call for its part of the query arrived twice")
+	}
+	return s.next(ctx), nil
 }
 
 func (n *Node) startStream(call streamCall, task []byte) error {
@@ -126,8 +122,12 @@ func (n *Node) startStream(call streamCall, task []byte) error {
 	}
 	s := &stream{chunks: make(chan []byte, chunksAhead)}
 	s.ctx, s.stop = context.WithCancel(session)
-	n.streams.Store(call.stream, s)
-	context.AfterFunc(s.ctx, func() { n.streams.Delete(call.stream) })
+	_, started := n.streams.LoadOrStore(call.stream, s)
+	if started {
+		s.stop()
+		return nil
+	}
+	context.AfterFunc(session, func() { n.streams.Delete(call.stream) })
 	go func() {
 		defer close(s.chunks)
 		s.answer, s.err = n.Engine.Serve(s.ctx, call.session, task, s.emit)
@@ -145,16 +145,16 @@ func (s *stream) emit(chunk []byte) error {
 }
 
 // next waits for the stream's next chunk, or its end. A caller who hangs up ends it.
-func (s *stream) next(ctx context.Context) (Reply, error) {
+func (s *stream) next(ctx context.Context) Reply {
 	defer context.AfterFunc(ctx, s.stop)()
 	chunk, more := <-s.chunks
 	answer := streamAnswer{last: !more}
 	if !more {
 		s.stop()
-		chunk = s.answer
+		chunk, s.answer = s.answer, nil
 		answer.failure, _ = errors.AsType[*engine.Exception](s.err)
 	}
-	return Reply{Bytes: append(newMessage(answer.code), chunk...)}, nil
+	return Reply{Bytes: append(newMessage(answer.code), chunk...)}
 }
 
 var stopStream = operation[string, struct{}]{"stopStream", meta.RoleServer, func(_ context.Context, n *Node, id string) (struct{}, error) {
