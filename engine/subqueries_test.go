@@ -27,6 +27,9 @@ func TestSubqueriesReadArraysAtAnyDepth(t *testing.T) {
 	market(t).expectEverywhere(t,
 		"SELECT name, (SELECT MAX(tag) FROM UNNEST(tags) AS tag) FROM people WHERE id < 3 ORDER BY 1", "ann,b; bob,b",
 		"SELECT n, city FROM people, LATERAL (SELECT COUNT(*) AS n FROM UNNEST(tags)) WHERE id < 3 ORDER BY 1", "1,oslo; 2,rome",
+		`SELECT name, n FROM people, LATERAL (SELECT COUNT(*) AS n FROM sales FULL JOIN rates ON rate = amount + CARDINALITY(tags))
+			WHERE id < 3 ORDER BY 1`, "ann,7; bob,6",
+		"SELECT UNNEST(ARRAY[1, 9]) IN (SELECT buyer FROM sales WHERE amount > p.id + 2) FROM people p WHERE id = 1 ORDER BY 1", "false; true",
 		`SELECT id, (SELECT COUNT(*) FROM people p WHERE p.id <= buyer AND EXISTS (SELECT 1 FROM UNNEST(tags) AS tag WHERE tag = 'b'))
 			FROM sales ORDER BY 1`, "10,1; 11,1; 12,2; 13,2; 14,0",
 	)

@@ -51,7 +51,7 @@ func (b *binder) selectFrom(q *sql.Query, outer *scope) (r relation, err error) 
 	if r.node, err = b.where(from.node, where); err != nil {
 		return r, err
 	}
-	for _, step := range [...]func(*Node) (*Node, error){s.group, s.applyHaving, s.windows, s.unnestItems, s.distinct} {
+	for _, step := range [...]func(*Node) (*Node, error){s.group, s.applyHaving, s.windows, s.unnestItems, s.plantLater, s.distinct} {
 		if r.node, err = step(r.node); err != nil {
 			return r, err
 		}
@@ -141,7 +141,6 @@ func (s *selection) applyHaving(input *Node) (n *Node, err error) {
 }
 
 // windows computes the window functions, one node for each way to sort, and applies QUALIFY.
-// The subqueries inside those calls are joined first. The others come after, since they may be compared with one.
 func (s *selection) windows(n *Node) (_ *Node, err error) {
 	calls := collect(nil, isWindow, s.later()...)
 	for len(calls) > 0 {
@@ -161,25 +160,34 @@ func (s *selection) windows(n *Node) (_ *Node, err error) {
 		s.MakesNulls = true
 		s.replaceLater(alike, n.Columns)
 	}
-	exprs := s.later()
-	if n, err = s.plant(n, exprs); err != nil {
-		return nil, err
-	}
-	s.setLater(exprs)
-	n, s.qualify = filter(n, s.qualify...), nil
-	return n, nil
+	n, err = s.where(n, s.qualify)
+	s.qualify = nil
+	return n, err
 }
 
 func isUnnest(e *sql.Expr) bool { return e.IsCall("unnest") && len(e.Args) == 1 }
 
 // unnestItems makes a row of each element, where the select list calls UNNEST.
-func (s *selection) unnestItems(n *Node) (*Node, error) {
+func (s *selection) unnestItems(n *Node) (_ *Node, err error) {
 	calls := collect(nil, isUnnest, s.items...)
-	if len(calls) > 0 {
-		n = s.unnestNode(n, mapAll(calls, func(call *sql.Expr) *sql.Expr { return call.Args[0] }))
-		s.replaceLater(calls, n.Columns)
+	if len(calls) == 0 {
+		return n, nil
 	}
+	arrays := mapAll(calls, func(call *sql.Expr) *sql.Expr { return call.Args[0] })
+	if n, err = s.plant(n, arrays); err != nil {
+		return nil, err
+	}
+	n = s.unnestNode(n, arrays)
+	s.replaceLater(calls, n.Columns)
 	return n, nil
+}
+
+// plantLater joins the subqueries that are left. They come last, since IN may compare one with a window or an element.
+func (s *selection) plantLater(n *Node) (*Node, error) {
+	exprs := s.later()
+	n, err := s.plant(n, exprs)
+	s.setLater(exprs)
+	return n, err
 }
 
 func (s *selection) distinct(n *Node) (*Node, error) {

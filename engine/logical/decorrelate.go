@@ -282,10 +282,15 @@ func (u *unnester) pushJoin(n *Node) (*Node, []ID) {
 	if n.Kind != Full {
 		return n, copies
 	}
-	merged := make([]*sql.Expr, len(copies))
+	merged := make([]*sql.Expr, len(u.keysOf(copies)))
 	for i := range merged {
 		merged[i] = Call("coalesce", u.Ref(copies[i]), u.Ref(others[i]))
 	}
 	both := u.project(n, merged)
-	return u.passing(both, n.Output()), both.Columns
+	n = u.passing(both, n.Output())
+	if u.arrays == 0 {
+		return n, both.Columns
+	}
+	domain := u.newDomain() // for the arrays, which cannot be merged
+	return join(Inner, domain, n, u.sameValues(u.keysOf(domain.Columns), both.Columns)...), domain.Columns
 }
