@@ -71,7 +71,7 @@ func lastIndex(table []uint32) int { return min(len(table)-1, math.MaxInt32) }
 
 // Prefetch starts to bring table[i] into the cache for each of indexes. One past the table's end does no harm.
 func Prefetch[T any](table []T, indexes []uint32) {
-	if n := vectorised(len(indexes), 1); n > 0 && len(table) > 0 {
-		prefetch((*byte)(unsafe.Pointer(&table[0])), int(unsafe.Sizeof(table[0])), indexes, n)
+	if active != Portable && len(indexes) > 0 && len(table) > 0 {
+		prefetchAll((*byte)(unsafe.Pointer(&table[0])), int(unsafe.Sizeof(table[0])), indexes)
 	}
 }

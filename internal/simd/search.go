@@ -24,13 +24,13 @@ func NewProbe(literal, ignored []byte) Probe {
 	return p
 }
 
-// probeStep is how many places the vector kernel tries at once.
+// probeStep is the most places that a vector kernel tries at once.
 const probeStep = 32
 
 // Find returns the first place at which the literal fits into text and the three bytes match, or -1.
 func (p *Probe) Find(text string) int {
 	places := len(text) - p.last
-	if vectorised(places, probeStep) > 0 {
+	if active != Portable && places >= probeStep {
 		return findProbe(text, places, p)
 	}
 	data := unsafe.Slice(unsafe.StringData(text), len(text))

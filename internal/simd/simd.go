@@ -2,6 +2,7 @@
 //
 // Every kernel has a portable form. On amd64, generated AVX2 or AVX-512 code takes as many whole steps as it can
 // and leaves the rest to the portable loop. All forms give the same bits, float sums included.
+// On arm64, only the search of text and prefetching have assembly.
 //
 // A mask has a bit for each value, least significant first. A kernel that writes a mask overwrites all of it,
 // clearing the bits past the last value. A kernel that reads one expects those bits clear and, unless it says
@@ -23,11 +24,12 @@ type Set uint8
 // The instruction sets, from slowest to fastest.
 const (
 	Portable Set = iota
+	NEON
 	AVX2
 	AVX512
 )
 
-func (s Set) String() string { return [...]string{"portable", "avx2", "avx512"}[s] }
+func (s Set) String() string { return [...]string{"portable", "neon", "avx2", "avx512"}[s] }
 
 var active = initialSet(os.Getenv("GAMAY_SIMD"))
 
@@ -40,11 +42,13 @@ func initialSet(name string) Set {
 }
 
 // Supported lists the sets that this CPU and build can run, from slowest to fastest.
-func Supported() []Set { return []Set{Portable, AVX2, AVX512}[:fastest()+1] }
+func Supported() []Set {
+	return [...][]Set{Portable: {Portable}, NEON: {Portable, NEON}, AVX2: {Portable, AVX2}, AVX512: {Portable, AVX2, AVX512}}[fastest()]
+}
 
 // Use switches to a supported set until restore is called. It is for tests: no kernel may be running meanwhile.
 func Use(s Set) (restore func()) {
-	if s > fastest() {
+	if !slices.Contains(Supported(), s) {
 		panic("simd: " + s.String() + " is not supported here")
 	}
 	previous := active
@@ -57,9 +61,9 @@ const (
 	run   = 16 // values in a step of the other kernels
 )
 
-// vectorised returns how many of n values a vector kernel with this step takes.
+// vectorised returns how many of n values a generated kernel with this step takes.
 func vectorised(n, step int) int {
-	if active == Portable {
+	if active < AVX2 {
 		return 0
 	}
 	return n / step * step

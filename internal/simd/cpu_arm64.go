@@ -1,0 +1,9 @@
+//go:build !purego
+
+package simd
+
+// Every arm64 CPU has NEON.
+func fastest() Set { return NEON }
+
+//go:noescape
+func prefetchAll(table *byte, size int, indexes []uint32)
