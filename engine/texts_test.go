@@ -68,6 +68,9 @@ func TestTextShortcutsAgreeWithPlainLoops(t *testing.T) {
 		expectSum("SELECT COUNT(*) FROM t WHERE "+condition, func(_ int, url string) int { return count(re.MatchString(url)) })
 	}
 	expectSum("SELECT SUM(LENGTH(url)) FROM t", func(_ int, url string) int { return utf8.RuneCountInString(url) })
+	expectSum("SELECT SUM(STRPOS(url, '7.e')) FROM t", func(_ int, url string) int {
+		return utf8.RuneCountInString(url[:strings.Index(url, "7.e")+1])
+	})
 	expectSum("SELECT COUNT(LENGTH(url)) FROM t", func(_ int, url string) int { return count(url != "") })
 	expectSum("SELECT COUNT(*) FROM t WHERE COALESCE(regexp_extract(url, '/([a-z]+)/', 1), 'item') = CASE WHEN id >= 0 THEN 'item' END",
 		func(_ int, url string) int { return count(strings.Contains(cmp.Or(url, "item"), "item")) })

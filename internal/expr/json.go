@@ -61,6 +61,7 @@ func init() {
 
 // jsonReader holds the document of the current row.
 type jsonReader struct {
+	shape  jsonShape
 	parser fastjson.Parser
 	root   *fastjson.Value // nil if the text is not JSON
 	found  []*fastjson.Value
@@ -68,12 +69,11 @@ type jsonReader struct {
 
 // readJSON follows a path in the first operand. What it finds lasts until the next row.
 func (r *row) readJSON(path *jsonPath) *jsonReader {
-	text, steps := path.narrow(r.text(0))
-	return r.parseJSON(text, steps)
+	j := stateOf[jsonReader](r)
+	return j.parse(j.shape.narrow(path, r.text(0)))
 }
 
-func (r *row) parseJSON(text string, steps []jsonStep) *jsonReader {
-	j := stateOf[jsonReader](r)
+func (j *jsonReader) parse(text string, steps []jsonStep) *jsonReader {
 	j.root = nil
 	if text != "" {
 		j.root, _ = j.parser.Parse(text) // as in Pinot, text that is not JSON has nothing at any path
@@ -134,12 +134,8 @@ func bindJSONExtractScalar(c *call) *Expr {
 		fallback = new(null(t))
 	}
 	path, spelling := c.jsonPath(), c.option(1, "")
-	e := valuePerRow(t, func(r *row) format.Value {
-		text, steps := path.narrow(r.text(0))
-		if len(steps) == 0 && len(path.steps) > 0 && t == format.String && isPlainJSONString(text) {
-			return textValue(text[1 : len(text)-1])
-		}
-		switch j := r.parseJSON(text, steps); {
+	parse := func(r *row, text string, steps []jsonStep) format.Value {
+		switch j := stateOf[jsonReader](r).parse(text, steps); {
 		case !j.missing():
 			v, err := r.jsonResult(j, path, t)
 			r.check(err)
@@ -151,7 +147,24 @@ func bindJSONExtractScalar(c *call) *Expr {
 			r.setNull()
 		}
 		return *fallback
-	}, c.text(0))
+	}
+	var e *Expr
+	if t == format.String {
+		e = perRow(t, func(r *row) string {
+			text, steps := stateOf[jsonReader](r).shape.narrow(path, r.text(0))
+			if len(steps) < len(path.steps) { // the scanner has followed them
+				if plain, ok := plainJSONText(text); ok {
+					return plain
+				}
+			}
+			return parse(r, text, steps).Text
+		}, c.text(0))
+	} else {
+		e = valuePerRow(t, func(r *row) format.Value {
+			text, steps := stateOf[jsonReader](r).shape.narrow(path, r.text(0))
+			return parse(r, text, steps)
+		}, c.text(0))
+	}
 	e.fallible = e.fallible || fallback == nil || !isText(t)
 	return e
 }
@@ -214,7 +227,7 @@ func bindJSONPathExists(c *call) *Expr {
 func bindJSONExtractKey(c *call) *Expr {
 	path := c.jsonPath()
 	return arrayPerRow(format.String, func(r *row) {
-		root, paths := r.parseJSON(r.text(0), nil).root, map[*fastjson.Value]string{}
+		root, paths := stateOf[jsonReader](r).parse(r.text(0), nil).root, map[*fastjson.Value]string{}
 		notePaths(paths, root, "$")
 		for _, v := range find(nil, root, path.steps) {
 			r.add(textValue(r.keep(append(r.buffer(), paths[v]...))))

@@ -5,25 +5,15 @@ import (
 	"strings"
 )
 
-// narrow returns the part of a document that the path leads to, or "" if there is none, and no steps. It builds
-// nothing on the way. Where it cannot tell, it returns the document and all the steps, for the parser to follow.
-//
-// It skims on past the value, because a document that is cut short or otherwise not JSON has nothing at any path.
-func (p *jsonPath) narrow(document string) (string, []jsonStep) {
-	if p.several || len(p.steps) == 0 {
-		return document, p.steps
+// plainJSONText returns the text of a string without escapes or of a number, which a scanner has found.
+func plainJSONText(value string) (text string, ok bool) {
+	switch {
+	case value == "":
+		return "", false
+	case value[0] == '"':
+		return value[1 : len(value)-1], strings.IndexByte(value, '\\') < 0
 	}
-	s := jsonScanner{text: document}
-	end := s.value(s.skipSpace(0), p.steps, true, 0)
-	if end < 0 || s.skipSpace(end) != len(document) {
-		return document, p.steps
-	}
-	return s.found, nil
-}
-
-// isPlainJSONString reports whether a value is a string without escapes.
-func isPlainJSONString(value string) bool {
-	return value != "" && value[0] == '"' && strings.IndexByte(value, '\\') < 0
+	return value, value[0]-'0' <= 9 || value[0] == '-'
 }
 
 // jsonScanner walks over a document. Its methods take the position of something and return that of its end,
@@ -32,6 +22,22 @@ type jsonScanner struct {
 	text    string
 	found   string
 	escaped bool // the latest string has an escape
+
+	learning bool
+	leaves   []jsonLeaf // kept if it is learning
+}
+
+// jsonLeaf is where a value lies that is neither an object nor an array.
+type jsonLeaf struct {
+	from, to int
+	wanted   bool
+}
+
+// scan finds what steps lead to, and reports whether it could tell. It skims on past that value, because a document
+// that is cut short or otherwise not JSON has nothing at any path.
+func (s *jsonScanner) scan(steps []jsonStep) bool {
+	end := s.value(s.skipSpace(0), steps, true, 0)
+	return end >= 0 && s.skipSpace(end) == len(s.text)
 }
 
 // maxScannedDepth is within the parser's limit.
@@ -55,7 +61,8 @@ func (s *jsonScanner) skipSpace(i int) int {
 
 // value follows steps within a value if that is on the path.
 func (s *jsonScanner) value(from int, steps []jsonStep, onPath bool, depth int) (end int) {
-	switch c := s.at(from); {
+	c := s.at(from)
+	switch {
 	case c == '"':
 		end = s.string(from)
 	case depth > maxScannedDepth:
@@ -67,8 +74,12 @@ func (s *jsonScanner) value(from int, steps []jsonStep, onPath bool, depth int) 
 	default:
 		end = s.scalar(from)
 	}
-	if onPath && len(steps) == 0 && end >= 0 {
+	wanted := onPath && len(steps) == 0
+	if wanted && end >= 0 {
 		s.found = s.text[from:end]
+	}
+	if s.learning && c != '{' && c != '[' {
+		s.leaves = append(s.leaves, jsonLeaf{from, end, wanted})
 	}
 	return end
 }

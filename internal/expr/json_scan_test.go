@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -29,26 +30,33 @@ func randomJSON(random *rand.Rand, depth int) string {
 }
 
 func TestScanningJSONAgreesWithParsingIt(t *testing.T) {
-	random, narrowed := rand.New(rand.NewPCG(6, 6)), 0
+	random, narrowed, fitted := rand.New(rand.NewPCG(6, 6)), 0, 0
 	follow := func(text string, steps []jsonStep) string {
 		root, _ := fastjson.Parse(text)
 		return fmt.Sprint(find(nil, root, steps))
 	}
-	for range 50_000 {
-		document := randomJSON(random, 3)
-		if random.IntN(3) == 0 {
-			at := random.IntN(len(document))
-			document = document[:at] + oneOf(random, "", ",", `"`, `\`, "}", "]", "1", "\x00") + oneOf(random, "", document[at:], document[at+1:])
-		}
+	leaves := regexp.MustCompile(`"x"|7|true|null`)
+	for range 10_000 {
 		spelling := "$" + oneOf(random, ".a", ".b", "[0]") + oneOf(random, "", "", ".a", "[1]", "[-1]", ".b.a")
-		path := must(compileJSONPath(spelling))
-		text, steps := path.narrow(document)
-		narrowed += int(bit(text != "" && len(steps) == 0))
-		if got, want := follow(text, steps), follow(document, path.steps); got != want {
-			t.Fatalf("%s of %q is %s, want %s", spelling, document, got, want)
+		path, model := must(compileJSONPath(spelling)), randomJSON(random, 3)
+		var shape jsonShape
+		for range 6 {
+			document := leaves.ReplaceAllStringFunc(model, func(leaf string) string {
+				return oneOf(random, leaf, leaf, randomJSON(random, 0), randomJSON(random, random.IntN(2)))
+			})
+			if random.IntN(3) == 0 {
+				at := random.IntN(len(document))
+				document = document[:at] + oneOf(random, "", ",", `"`, `\`, "}", "]", "1", "\x00") + oneOf(random, "", document[at:], document[at+1:])
+			}
+			text, steps := shape.narrow(path, document)
+			narrowed += int(bit(text != "" && len(steps) == 0))
+			if got, want := follow(text, steps), follow(document, path.steps); got != want {
+				t.Fatalf("%s of %q is %s, want %s", spelling, document, got, want)
+			}
 		}
+		fitted += 6 - shape.misses
 	}
-	if narrowed < 1000 {
-		t.Errorf("the scanner found only %d values", narrowed)
+	if narrowed < 500 || fitted < 5000 {
+		t.Errorf("the scanner found only %d values, and %d documents fitted a shape", narrowed, fitted)
 	}
 }

@@ -140,6 +140,12 @@ func (p *pattern) all(text string, ev *Evaluator) (matches [][]int) {
 	if p.lacks(text) {
 		return nil
 	}
+	if p.quick != nil && len(text)*p.states <= checkEffort {
+		quick, sure := p.quick.searchAll(text, 2*p.NumSubexp()+2)
+		if sure {
+			return quick
+		}
+	}
 	if limit := 4 * checkEffort / (len(text)*p.states + 1); limit > 4 {
 		matches = p.FindAllSubmatchIndex(vector.UnsafeBytes(text), limit)
 		if len(matches) < limit {

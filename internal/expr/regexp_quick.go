@@ -123,17 +123,46 @@ type quickSearch struct {
 // search looks for the first match, and writes its bounds and those of its groups unless bounds is empty.
 // sure is false if it gave up.
 func (p *quickPattern) search(text string, bounds []int) (found, sure bool) {
-	fill(bounds, -1)
-	s := quickSearch{text: text, bounds: bounds, steps: 8*len(text) + 2*len(p.nodes)}
-	for at := 0; ; at++ {
+	s := p.newSearch(text, bounds)
+	found = p.searchFrom(&s, 0)
+	return found, found || s.steps >= 0
+}
+
+// searchAll returns the bounds of every match, as package regexp finds them. Each has so many bounds.
+func (p *quickPattern) searchAll(text string, bounds int) (matches [][]int, sure bool) {
+	s := p.newSearch(text, make([]int, bounds))
+	for at, lastEnd := 0, -1; at <= len(text) && p.searchFrom(&s, at); {
+		end := s.bounds[1]
+		if end != lastEnd { // an empty match cannot touch the one before it
+			matches = append(matches, slices.Clone(s.bounds))
+		}
+		if end == at {
+			_, size := utf8.DecodeRuneInString(text[at:])
+			at += max(size, 1)
+		}
+		at, lastEnd = max(at, end), end
+	}
+	return matches, s.steps >= 0
+}
+
+func (p *quickPattern) newSearch(text string, bounds []int) quickSearch {
+	return quickSearch{text: text, bounds: bounds, steps: 8*len(text) + 2*len(p.nodes)}
+}
+
+func (p *quickPattern) searchFrom(s *quickSearch, from int) bool {
+	if p.anchored && from > 0 {
+		return false
+	}
+	fill(s.bounds, -1)
+	for text, at := s.text, from; ; at++ {
 		if (at == len(text) || p.starts[text[at]]) && s.match(p.start, at) {
-			if len(bounds) > 0 {
-				bounds[0] = at
+			if len(s.bounds) > 0 {
+				s.bounds[0] = at
 			}
-			return true, true
+			return true
 		}
 		if p.anchored || at == len(text) || s.steps < 0 {
-			return false, s.steps >= 0
+			return false
 		}
 		if text[at] >= utf8.RuneSelf {
 			_, size := utf8.DecodeRuneInString(text[at:])

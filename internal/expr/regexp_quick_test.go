@@ -27,7 +27,7 @@ func randomRegexp(random *rand.Rand, depth int) (source string) {
 
 func TestPatternsAgreeWithPackageRegexp(t *testing.T) {
 	random, ev, quick := rand.New(rand.NewPCG(5, 5)), new(Evaluator), 0
-	const patterns = 6000
+	const patterns = 3000
 	for range patterns {
 		source := oneOf(random, "", "", "", "^", "(?i)", "(?s)", "(?m)", "(?U)") + randomRegexp(random, 2)
 		p := must(compilePattern(source))
@@ -45,6 +45,9 @@ func TestPatternsAgreeWithPackageRegexp(t *testing.T) {
 			want := p.FindStringSubmatchIndex(text)
 			if found := p.find(text, ev); !slices.Equal(found, want) || got[i] != bit(want != nil) {
 				t.Fatalf("%q in %q: found %v and matched %d, want %v", source, text, found, got[i], want)
+			}
+			if all, want := p.all(text, ev), p.FindAllStringSubmatchIndex(text, -1); !slices.EqualFunc(all, want, slices.Equal) {
+				t.Fatalf("%q in %q: all matches are %v, want %v", source, text, all, want)
 			}
 		}
 	}

@@ -224,6 +224,9 @@ func trimCharacters(trim func(s, characters string) string) func(*call) *Expr {
 }
 
 func characterPosition(s, find *Expr) *Expr {
+	if literal := shortLiteral(find); literal != nil {
+		return literal.positions(s)
+	}
 	return perRow(format.Int, func(r *row) int64 {
 		before, _, found := strings.Cut(r.text(0), r.text(1))
 		if !found {
