@@ -56,6 +56,7 @@ func (s *Server) staleness(ctx context.Context, request ScanRequest, limit time.
 	stale, transient := s.laggingTails(ctx, request, limit)
 	for began := time.Now(); transient && time.Since(began) < scanTimeout && ctx.Err() == nil; {
 		time.Sleep(scanRetry)
+		_ = s.catchUp()
 		stale, transient = s.laggingTails(ctx, request, limit)
 	}
 	return stale
@@ -74,7 +75,7 @@ func (s *Server) laggingTails(ctx context.Context, request ScanRequest, limit ti
 	}
 	transient = true
 	for _, tail := range request.Tails {
-		lagging := table.Lagging(ctx, tail.Partition, limit)
+		lagging := table.Lagging(ctx, tail, limit)
 		if lagging == nil {
 			continue
 		}

@@ -52,3 +52,29 @@ func TestAServerThatMissedAnOverwriteSaysSoUntilItHasTheNewFile(t *testing.T) {
 		t.Errorf("with the new file loaded, the answer is stale for %s", causes)
 	}
 }
+
+func TestAReplicaIsNotCurrentOnTheStrengthOfRowsThatACommitLeftOut(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, 1)
+	behind, ahead := r.add("behind"), r.add("ahead")
+	behind.visible.Store(10)
+	ahead.neverWin()
+	r.create(layout{replicas: 2})
+	r.produce(0, 20)
+	lagging := func(from int) bool {
+		return must(ahead.table(r.table().ID))(t).Lagging(background, Tail{From: from}, time.Hour) != nil
+	}
+	ahead.awaitIDs(r.ids)
+	behind.awaitIDs(r.ids[:10])
+	r.until("it is current", func() bool { return !lagging(0) })
+	if !lagging(1) {
+		t.Error("it passes for current to a broker that knows of a commit which it does not")
+	}
+
+	ahead.cutOff.Store(true)
+	r.forceCommit()
+	r.awaitDone(1)
+	r.until("it no longer passes for current", func() bool { return lagging(0) })
+	ahead.cutOff.Store(false)
+	r.until("it is current again", func() bool { return !lagging(1) })
+}

@@ -79,6 +79,7 @@ func (c *consumer) empty() {
 
 // cut hides the rows from n on.
 func (c *consumer) cut(n int) {
+	c.partition.watermark.retract(c.stream.Sequence)
 	c.rows = &content{mutable: c.rows.mutable, limit: n, rowsID: newRowsID()}
 	c.replica.edit(func() { c.replica.replace(c.rows) })
 }
@@ -86,6 +87,7 @@ func (c *consumer) cut(n int) {
 // rewind starts over. If the next segment has been let go ahead, the old rows answer queries until the new ones are
 // built, and the keys, which have moved on, are left alone: a table that allows this stores rows as they come.
 func (c *consumer) rewind() {
+	c.partition.watermark.retract(c.stream.Sequence)
 	c.empty()
 	c.replica.edit(func() {
 		if c.replica.state.consumption == released {
@@ -287,7 +289,7 @@ func (c *consumer) consumeChunk(ctx context.Context, fetcher *fetcher, end *stre
 	}
 	c.offset = next
 	fetcher.advance(next)
-	c.partition.watermark.raise(fetcher.backlog.advance(used))
+	c.partition.watermark.raise(fetcher.backlog.advance(used), c.stream.Sequence, next)
 	c.partition.progress.advanced(next, batch.Messages[:used], fetcher.lag())
 	if used > 0 {
 		c.flush.active(time.Now())

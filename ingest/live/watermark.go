@@ -4,32 +4,58 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/gamaydb/gamay/ingest/stream"
 )
 
-// clockOrigin turns monotonic times into numbers.
-var clockOrigin = time.Now()
-
 // watermark is the latest moment such that every message which the partition held then has been stored. It uses this
 // server's clock alone, since producers stamp messages as they please. A consumer that stalls, stops or falls behind
 // need not notice: its watermark simply ages.
 type watermark struct {
-	at atomic.Int64 // since clockOrigin, or 0 if there is no such moment yet
+	mu sync.Mutex
+	at time.Time // zero if there is no such moment
+	// Those messages end at this offset, in the segment with this sequence number.
+	sequence int
+	offset   stream.Offset
 }
 
-func (w *watermark) raise(to time.Time) {
-	at := int64(to.Sub(clockOrigin))
-	if at > w.at.Load() {
-		w.at.Store(at)
+func (w *watermark) raise(to time.Time, sequence int, offset stream.Offset) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if to.After(w.at) {
+		w.at, w.sequence, w.offset = to, sequence, offset
 	}
 }
 
-func (w *watermark) age() (age time.Duration, known bool) {
-	at := w.at.Load()
-	return time.Since(clockOrigin) - time.Duration(at), at != 0
+// retract forgets a watermark that rests on the rows of a segment, since some of them are being dropped.
+func (w *watermark) retract(sequence int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.sequence == sequence {
+		w.at = time.Time{}
+	}
+}
+
+// watermarkFor returns the watermark, or zero if it may rest on rows that queries do not see. A segment can be committed
+// short of where this replica had read, and a broker that asks for a later tail may know of that first.
+// The caller holds Table.mu.
+func (p *partition) watermarkFor(tail Tail) (at time.Time, awaitsRecord bool) {
+	p.watermark.mu.Lock()
+	at, sequence, offset := p.watermark.at, p.watermark.sequence, p.watermark.offset
+	p.watermark.mu.Unlock()
+	i := p.from(sequence)
+	if i == len(p.replicas) || p.replicas[i].sequence != sequence {
+		return time.Time{}, false
+	}
+	switch s := &p.replicas[i].segment; {
+	case !s.Closed && sequence < tail.From:
+		return time.Time{}, true
+	case s.Closed && stream.CompareOffsets(s.End, offset.String()) < 0:
+		return time.Time{}, false
+	}
+	return at, false
 }
 
 // backlog works out a watermark from the lags that one reader reports. A busy partition may never report a lag of 0, so
@@ -94,10 +120,10 @@ type Lagging struct {
 }
 
 // Lagging returns nil if a snapshot taken after the call has all that the partition held limit ago.
-func (t *Table) Lagging(ctx context.Context, partition int, limit time.Duration) *Lagging {
-	lagging, pushedUpTo := t.lagging(partition, limit)
+func (t *Table) Lagging(ctx context.Context, tail Tail, limit time.Duration) *Lagging {
+	lagging, pushedUpTo := t.lagging(tail, limit)
 	if pushedUpTo != "" {
-		end, err := t.StreamEnd(ctx, partition)
+		end, err := t.StreamEnd(ctx, tail.Partition)
 		if err == nil && end.String() == pushedUpTo {
 			return nil
 		}
@@ -106,14 +132,16 @@ func (t *Table) Lagging(ctx context.Context, partition int, limit time.Duration)
 }
 
 // lagging also returns the position in a push log, whose end is at hand to show that nothing waits.
-func (t *Table) lagging(partition int, limit time.Duration) (_ *Lagging, pushedUpTo string) {
+func (t *Table) lagging(tail Tail, limit time.Duration) (_ *Lagging, pushedUpTo string) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
+	partition := tail.Partition
 	p, pushed := t.partitions[partition], t.spec.Config.Pushed()
 	if p == nil {
 		return &Lagging{Cause: fmt.Sprintf("partition %d of %s is not read", partition, t.name), Transient: true}, ""
 	}
-	age, known := p.watermark.age()
+	at, awaitsRecord := p.watermarkFor(tail)
+	age, known := time.Since(at), !at.IsZero()
 	if known && age <= limit {
 		return nil, ""
 	}
@@ -134,7 +162,7 @@ func (t *Table) lagging(partition int, limit time.Duration) (_ *Lagging, pushedU
 		return &Lagging{Cause: cause + ": " + problem.Error()}, pushedUpTo
 	}
 	starting := r != nil && (r.state.consumption == catchingUp || time.Since(r.segment.Created) < startTime)
-	return &Lagging{cause, starting}, pushedUpTo
+	return &Lagging{cause, starting || awaitsRecord}, pushedUpTo
 }
 
 // startTime is how long a new segment's consumer may take to connect and read.
