@@ -62,7 +62,7 @@ const yieldRows = 256
 // it can then finish and free that memory, and the rest of its answer waits on disk.
 func (q *query) keepPace() (err error) {
 	x := &q.execution
-	limit := max(minUnread, 4*int64(x.Memory.Used()))
+	limit := max(minUnread, 4*x.Memory.Held())
 	if q.output.Unread() > limit {
 		q.deadline.pause()
 		x.Pool.StandAside(x.Account, func() { err = q.output.AwaitReader(x.Context, limit) })

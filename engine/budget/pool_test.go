@@ -93,6 +93,9 @@ func TestAQueryWithAReservationCannotBeCrowdedOut(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if reserved.Held() != 20<<20 {
+		t.Errorf("it holds %d bytes before it uses any", reserved.Held())
+	}
 	if reserved.Add(20<<20, "rows") != nil || reserved.Add(1, "rows") == nil || reserved.Crowded() || s.Used() != 20<<20 {
 		t.Errorf("it should have exactly its own limit, and queries hold %d", s.Used())
 	}

@@ -106,6 +106,14 @@ func (q *Query) Peak() int { return int(q.peak.Load()) }
 // Used returns the bytes that the query holds now.
 func (q *Query) Used() int { return int(q.used.Load()) }
 
+// Held returns the bytes that the query keeps from others: what it uses, or all of its reservation.
+func (q *Query) Held() int64 {
+	if q.reserved != nil {
+		return q.reserved.bytes
+	}
+	return q.used.Load()
+}
+
 // Rewind records that the query holds only so many bytes, as when all that it took since Used gave them is garbage.
 func (q *Query) Rewind(used int) { q.count(int64(used) - q.used.Swap(int64(used))) }
 
