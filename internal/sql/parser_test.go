@@ -137,6 +137,36 @@ func forgetPlaces(v reflect.Value) {
 	}
 }
 
+// spellOutSets gives each grouping set keys of its own, as it is printed. The sets of a CUBE or a ROLLUP share theirs.
+func spellOutSets(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		if v.IsNil() || !v.CanInterface() {
+			return
+		}
+		q, isQuery := v.Interface().(*Query)
+		if isQuery && q.GroupingSets != nil {
+			shared := q.GroupBy
+			q.GroupBy = nil
+			for s, set := range q.GroupingSets {
+				q.GroupingSets[s] = nil
+				for _, i := range set {
+					q.GroupingSets[s], q.GroupBy = append(q.GroupingSets[s], len(q.GroupBy)), append(q.GroupBy, shared[i])
+				}
+			}
+		}
+		spellOutSets(v.Elem())
+	case reflect.Slice:
+		for i := range v.Len() {
+			spellOutSets(v.Index(i))
+		}
+	case reflect.Struct:
+		for i := range v.NumField() {
+			spellOutSets(v.Field(i))
+		}
+	}
+}
+
 func FuzzPrintedQueryParsesBack(f *testing.F) {
 	for _, q := range queries {
 		f.Add(q.text)
@@ -157,7 +187,9 @@ func FuzzPrintedQueryParsesBack(f *testing.F) {
 		if err != nil {
 			t.Fatalf("%s: %v", first.Query, err)
 		}
-		forgetPlaces(reflect.ValueOf([]*Query{first.Query, second.Query}))
+		both := reflect.ValueOf([]*Query{first.Query, second.Query})
+		forgetPlaces(both)
+		spellOutSets(both)
 		if !reflect.DeepEqual(first.Query, second.Query) {
 			t.Fatalf("%s came back as %s", first.Query, second.Query)
 		}
