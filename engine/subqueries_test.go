@@ -60,6 +60,7 @@ func TestSubqueriesSideBySideDoNotMultiply(t *testing.T) {
 func TestAColumnThatTurnsOutConstantKeepsItsType(t *testing.T) {
 	market(t).expectEverywhere(t,
 		"SELECT MAX((SELECT name FROM people WHERE id < 0)) FROM sales UNION ALL SELECT name FROM people WHERE id = 1 ORDER BY 1", "ann; <nil>",
+		"SELECT CASE WHEN (SELECT BOOL_AND(amount > 0) FROM sales WHERE id < 0) THEN 1 ELSE 2 END FROM people WHERE id = 1", "2",
 		"SELECT MAX(z) FROM (SELECT NULL AS z FROM sales) UNION ALL SELECT name FROM people WHERE id = 1 ORDER BY 1", "ann; <nil>",
 		"SELECT ROUND(id * 1.25, (SELECT 1)) FROM people WHERE id = 1 UNION ALL SELECT id * 1.25 FROM people WHERE id = 2 ORDER BY 1", "1.30; 2.50",
 		"SELECT a.id, b.id FROM people a JOIN people b ON ROUND(a.id * 1.25, (SELECT 1)) = b.id * 1.25", "2,2",

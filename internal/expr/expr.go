@@ -72,6 +72,9 @@ func Constant(v format.Value) *Expr {
 		e.untyped = true
 		return e
 	}
+	if v.Null && v.Type == format.Boolean {
+		v.Int = 0 // conditions rely on a null holding false, which that of an aggregate need not
+	}
 	return &Expr{Type: v.Type, form: constant, value: v}
 }
 
