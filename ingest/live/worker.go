@@ -83,6 +83,10 @@ func (r *replica) beginJob() (ctx context.Context, next job) {
 	defer t.mu.Unlock()
 	r.worker.cancelJob()
 	next = r.nextJob()
+	if next == nil && r.problem != nil { // the job that failed is no longer needed, as when a peer has stored the file
+		r.problem = nil
+		r.publish()
+	}
 	if next == nil || t.ctx.Err() != nil {
 		r.stopWorker()
 		return nil, nil
