@@ -93,6 +93,7 @@ func TestSetsAndGroupingSets(t *testing.T) {
 		"SELECT id FROM people UNION SELECT buyer FROM sales ORDER BY 1", "1; 2; 3; 9; <nil>",
 		"SELECT id FROM people INTERSECT SELECT buyer FROM sales ORDER BY 1", "1; 2; <nil>",
 		"SET maxRows=2; SELECT id FROM people UNION SELECT buyer FROM sales ORDER BY 1", "1; 2",
+		"SELECT tags || tags, name || '!' FROM people WHERE id = 1", "[a b a b],ann!",
 		"SELECT id FROM people EXCEPT SELECT buyer FROM sales", "3",
 		"SELECT * FROM (VALUES (1, 'a'), (2.5, NULL)) v(n, s) ORDER BY n DESC", "2.5,<nil>; 1.0,a",
 		"SELECT buyer, GROUPING(buyer), COUNT(*) FROM sales GROUP BY ROLLUP (buyer) ORDER BY 2, 1", "1,0,2; 2,0,1; 9,0,1; <nil>,0,1; <nil>,1,5",

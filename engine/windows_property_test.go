@@ -80,10 +80,10 @@ func randomWindow(r *rand.Rand, reach int64) naiveWindow {
 func (w naiveWindow) String() string {
 	when := func(condition bool, yes, no string) string { return map[bool]string{true: yes, false: no}[condition] }
 	bound := func(n int64, side string) string {
-		switch {
-		case n == none:
+		switch n {
+		case none:
 			return "UNBOUNDED " + side
-		case n == 0:
+		case 0:
 			return "CURRENT ROW"
 		}
 		return fmt.Sprint(max(n, -n), when(n < 0, " PRECEDING", " FOLLOWING"))

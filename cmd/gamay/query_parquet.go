@@ -18,7 +18,7 @@ import (
 const rowGroupBytes = 32 << 20
 
 type parquetPrinter struct {
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any]
 	columns []format.Field
 	rows    [1]parquet.Row
 	bytes   int
@@ -42,7 +42,7 @@ func newParquetPrinter(out io.Writer, columns []format.Field) *parquetPrinter {
 		root.Group[name] = node
 		root.fields = append(root.fields, parquet.Group{name: node}.Fields()...)
 	}
-	writer := parquet.NewWriter(out, parquet.NewSchema("gamay", root), parquet.Compression(&parquet.Zstd))
+	writer := parquet.NewGenericWriter[any](out, parquet.NewSchema("gamay", root), parquet.Compression(&parquet.Zstd))
 	return &parquetPrinter{writer: writer, columns: columns}
 }
 

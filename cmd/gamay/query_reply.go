@@ -152,9 +152,10 @@ func (r *queryReply) readRow() (found bool, err error) {
 			}
 		default:
 			r.row = append(r.row, c)
-			if c == '[' {
+			switch c {
+			case '[':
 				depth++
-			} else if c == ']' {
+			case ']':
 				depth--
 			}
 		}

@@ -65,7 +65,8 @@ func appendTexts(dst []byte, texts []string) []byte {
 func appendFlags(dst []byte, flags []bool) []byte {
 	dst, body := appendArray(dst, len(flags), 1)
 	for i, flag := range flags {
-		if body[i] = 0; flag {
+		body[i] = 0
+		if flag {
 			body[i] = 1
 		}
 	}
@@ -101,7 +102,8 @@ type frameReader struct {
 }
 
 func (r *frameReader) array(width int) (n int, body []byte) {
-	if r.short = r.short || len(r.data) < 4 || uint64(binary.LittleEndian.Uint32(r.data)) > uint64((len(r.data)-4)/width); r.short {
+	r.short = r.short || len(r.data) < 4 || uint64(binary.LittleEndian.Uint32(r.data)) > uint64((len(r.data)-4)/width)
+	if r.short {
 		return 0, nil
 	}
 	n = int(binary.LittleEndian.Uint32(r.data))

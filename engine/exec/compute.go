@@ -126,7 +126,8 @@ func (f *Filter) Run(env Env, sink Sink) error {
 		if err != nil || len(kept) == 0 {
 			return err
 		}
-		if s.columns = pick(s.columns, rows, f.Slots); len(kept) == rows.Len() {
+		s.columns = pick(s.columns, rows, f.Slots)
+		if len(kept) == rows.Len() {
 			return sink(lane, s.columns)
 		}
 		return sink(lane, take(s.kept, s.columns, kept))

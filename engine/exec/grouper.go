@@ -27,7 +27,8 @@ type grouper struct {
 func newGrouper(env Env, a *Aggregate) *grouper {
 	g := &grouper{Aggregate: a, env: env, memory: env.gauge("groups and aggregates"), filters: make([]*tester, len(a.Calls))}
 	for i, call := range a.Calls {
-		if g.args = append(g.args, newComputer(env, !a.NullHandling, call.Args...)); call.Filter != nil {
+		g.args = append(g.args, newComputer(env, !a.NullHandling, call.Args...))
+		if call.Filter != nil {
 			g.filters[i], g.passed = newTester(env, call.Filter), newVectors(len(a.Input.Columns()))
 		}
 	}
@@ -37,7 +38,8 @@ func newGrouper(env Env, a *Aggregate) *grouper {
 
 // reset empties the table, and keeps its memory unless that is to be freed.
 func (g *grouper) reset(free bool) {
-	if g.rows = 0; !free {
+	g.rows = 0
+	if !free {
 		g.table.Reset()
 		return
 	}

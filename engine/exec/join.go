@@ -70,7 +70,8 @@ func (j *Join) Run(env Env, sink Sink) error {
 	var spilling atomic.Bool
 	err := j.Build.Run(env, func(lane int, rows vector.Batch) error {
 		b := kept.of(lane)
-		if b.overhead = joinOverhead; len(j.Build.Keys) > 0 && env.outgrown(b.size()+rows.Len()) {
+		b.overhead = joinOverhead
+		if len(j.Build.Keys) > 0 && env.outgrown(b.size()+rows.Len()) {
 			spilling.Store(true)
 		}
 		if spilling.Load() {

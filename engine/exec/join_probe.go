@@ -148,7 +148,8 @@ func keepEqual[T comparable](p *prober, probe, build []T) {
 	n := 0
 	for i, row := range p.probeRows {
 		other := p.buildRows[i]
-		if p.probeRows[n], p.buildRows[n] = row, other; probe[row] == build[other] {
+		p.probeRows[n], p.buildRows[n] = row, other
+		if probe[row] == build[other] {
 			n++
 		}
 	}
@@ -231,7 +232,8 @@ func (p *prober) markRuns() {
 func (p *prober) retireFound() {
 	left := 0
 	for _, row := range p.active {
-		if p.active[left] = row; !p.found[row] {
+		p.active[left] = row
+		if !p.found[row] {
 			left++
 		}
 	}
@@ -266,7 +268,8 @@ func (p *prober) assemble(probe vector.Batch, probeRows, buildRows []uint32, mar
 		case slot == len(p.nulls)-1:
 			v.Resize(format.Boolean, len(listed))
 			for at, row := range listed {
-				if v.Ints[at] = 0; mark(row) {
+				v.Ints[at] = 0
+				if mark(row) {
 					v.Ints[at] = 1
 				}
 			}

@@ -131,7 +131,8 @@ func (t *joinTable) find(links []uint32, hashes []uint64, keys vector.Batch) {
 	heads := t.heads
 	if t.dense {
 		for i, key := range keys[0].Ints {
-			if links[i] = 0; uint64(key-t.least) < uint64(len(heads)) {
+			links[i] = 0
+			if uint64(key-t.least) < uint64(len(heads)) {
 				links[i] = heads[uint64(key-t.least)]
 			}
 		}

@@ -41,7 +41,8 @@ func (f *KeyFilter) learn(keys *vector.Vector) int {
 	case keys.Type == format.String:
 		f.listed = distinct(keys, maxListedTexts)
 	case keys.Type.Kind() == format.KindInt:
-		if f.listed = distinct(keys, maxListedNumbers); f.listed == nil {
+		f.listed = distinct(keys, maxListedNumbers)
+		if f.listed == nil {
 			if numbers := knownInts(keys); len(numbers) > 0 {
 				f.set = scan.NewKeySet(numbers)
 				return f.set.Size()
@@ -59,7 +60,8 @@ func distinct(keys *vector.Vector, limit int) (values []format.Value) {
 	seen := map[format.Value]bool{}
 	for row := range keys.Len() {
 		if v := keys.Value(row); !v.Null && !seen[v] {
-			if seen[v] = true; len(values) == limit {
+			seen[v] = true
+			if len(values) == limit {
 				return nil
 			}
 			values = append(values, v)

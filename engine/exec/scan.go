@@ -57,7 +57,8 @@ func (s *Scan) Run(env Env, sink Sink) error {
 	}
 	stats := env.Stats
 	rows, partials, err := s.combine(env, plan)
-	tooLarge := outgrewMemory(err) || errors.Is(err, scan.ErrManyGroups) || s.Tentative && rows.Len() >= plan.Limit || env.SpillThreshold > 0 && rows.Size() >= env.SpillThreshold
+	tooLarge := outgrewMemory(err) || errors.Is(err, scan.ErrManyGroups) ||
+		s.Tentative && rows.Len() >= plan.Limit || env.SpillThreshold > 0 && rows.Size() >= env.SpillThreshold
 	switch {
 	case s.Unbounded != nil && (tooLarge || plan.Skip > 0 && partials > 1):
 		env.Memory.Rewind(0)
@@ -102,7 +103,8 @@ func (s *Scan) filtered() (*scan.Plan, error) {
 	if spec.Where != nil {
 		conditions = slices.Insert(conditions, 0, spec.Where)
 	}
-	if spec.Where = conditions[0]; len(conditions) > 1 {
+	spec.Where = conditions[0]
+	if len(conditions) > 1 {
 		spec.Where = &sql.Expr{Kind: sql.Call, Name: sql.And, Args: conditions}
 	}
 	return scan.Compile(spec)
@@ -159,7 +161,8 @@ func (s *Scan) gather(env Env, plan *scan.Plan, consume func(int, vector.Batch) 
 			s.SegmentPlans = scan.AddPlan(s.SegmentPlans, plan)
 		}
 	}
-	if env.Stats.Add(&stats); env.Settings.Trace {
+	env.Stats.Add(&stats)
+	if env.Settings.Trace {
 		env.step.Scanned += stats.Docs
 		env.trace("FILTER(table:"+plan.Table+")", time.Duration(stats.ScanNanos-stats.SinkNanos), stats.Docs)
 		env.trace("PROJECT_AND_ACCUMULATE", time.Duration(stats.SinkNanos), stats.Docs)

@@ -21,7 +21,8 @@ const frameBytes = 128 << 10
 
 // write appends the frames that it makes of some rows.
 func (d *disk) write(frames []spill.Frame, rows vector.Batch, scratch *[]byte) ([]spill.Frame, error) {
-	if d.once.Do(func() { d.file, d.err = d.env.Disk.Create() }); d.err != nil {
+	d.once.Do(func() { d.file, d.err = d.env.Disk.Create() })
+	if d.err != nil {
 		return nil, d.err
 	}
 	n := rows.Len()

@@ -32,9 +32,10 @@ func (p *Plan) Estimate(n *Node) float64 {
 	case Unnest:
 		rows *= 4
 	case Join:
-		if n.Kind == Semi || n.Kind == Anti {
+		switch n.Kind {
+		case Semi, Anti:
 			return max(rows/2, 1)
-		} else if n.Kind == Left || n.Kind == Full {
+		case Left, Full:
 			return max(rows, p.Estimate(n.Inputs[1]))
 		}
 		return rows

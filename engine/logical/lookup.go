@@ -113,7 +113,8 @@ func (p *Plan) asWritten(e *sql.Expr) *sql.Expr {
 		}
 		l, call := p.lookups[node.Args[0].Value.Int], &sql.Expr{Kind: sql.Call, Name: "lookup"}
 		for i, name := range l.written {
-			if call.Args = append(call.Args, Literal(format.Value{Type: format.String, Text: name})); i >= 2 {
+			call.Args = append(call.Args, Literal(format.Value{Type: format.String, Text: name}))
+			if i >= 2 {
 				call.Args = append(call.Args, p.asWritten(node.Args[1+l.order[i-2]]))
 			}
 		}

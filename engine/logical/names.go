@@ -36,7 +36,8 @@ func aggregateName(call *sql.Expr) (string, bool) {
 			name += string(sql.AppendFloat(nil, float64(percent.Int)+percent.Float, 64))
 		}
 	}
-	if name += ")"; call.Filter != nil {
+	name += ")"
+	if call.Filter != nil {
 		name += " FILTER(WHERE " + sql.FilterName(call.Filter) + ")"
 	}
 	return name, true

@@ -95,7 +95,8 @@ func (p *Plan) unify(exprs []*sql.Expr, clause string) ([]*sql.Expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		if typed = append(typed, p.Settings.Input(0, &field)); field.Multi != typed[0].Multi {
+		typed = append(typed, p.Settings.Input(0, &field))
+		if field.Multi != typed[0].Multi {
 			return nil, fault.New(fault.Validation, "%s needs multi-value columns in the same places", clause)
 		}
 	}

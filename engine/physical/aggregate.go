@@ -103,7 +103,8 @@ func (b *builder) keysOfGroups(g grouping) (relation, error) {
 	reads := logical.Refs(g.calls...)
 	exprs, ids := slices.Clone(g.keys), make([]logical.ID, len(g.keys))
 	for k, key := range g.keys {
-		if ids[k] = b.Define(key); key.Kind == sql.Column && !slices.Contains(ids[:k], key.ID) {
+		ids[k] = b.Define(key)
+		if key.Kind == sql.Column && !slices.Contains(ids[:k], key.ID) {
 			ids[k] = key.ID
 		}
 	}
@@ -120,7 +121,8 @@ func (b *builder) keysOfGroups(g grouping) (relation, error) {
 	// A row counts once for each element of a list.
 	keys := make([]*expr.Expr, len(g.keys))
 	for k := range keys {
-		if keys[k] = r.column(k); keys[k].Multi {
+		keys[k] = r.column(k)
+		if keys[k].Multi {
 			element := len(r.ids)
 			r = b.add(&exec.Unnest{Input: r.step, Arrays: []*expr.Expr{keys[k]}, KeepNull: true}, append(slices.Clip(r.ids), 0, 0), nil, r)
 			keys[k] = r.column(element)

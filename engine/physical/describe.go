@@ -95,7 +95,8 @@ func (b *builder) names(exprs []*sql.Expr) string {
 func (b *builder) sortClauses(n *logical.Node) (clauses []string) {
 	var keys []string
 	for _, o := range n.Order[:len(n.Order)-n.Ties] {
-		if keys = append(keys, sql.ColumnName(b.Spell(o.Expr))+" ASC"); o.Descending {
+		keys = append(keys, sql.ColumnName(b.Spell(o.Expr))+" ASC")
+		if o.Descending {
 			keys[len(keys)-1] = sql.ColumnName(b.Spell(o.Expr)) + " DESC"
 		}
 	}
@@ -120,12 +121,15 @@ func (b *builder) reduce(step *exec.Step) (string, *exec.Step) {
 		}
 	}
 	var clauses []string
-	if skipProjects(); b.nodes[step] != nil && b.nodes[step].Op == logical.Sort {
-		if clauses = b.sortClauses(b.nodes[step]); len(step.Inputs) > 0 { // or else a scan does it
+	skipProjects()
+	if b.nodes[step] != nil && b.nodes[step].Op == logical.Sort {
+		clauses = b.sortClauses(b.nodes[step])
+		if len(step.Inputs) > 0 { // or else a scan does it
 			step = step.Inputs[0]
 		}
 	}
-	if skipProjects(); b.nodes[step] != nil && b.nodes[step].Op == logical.Filter {
+	skipProjects()
+	if b.nodes[step] != nil && b.nodes[step].Op == logical.Filter {
 		clauses, step = append([]string{"havingFilter:" + b.conditionNames(b.nodes[step].Conditions)}, clauses...), step.Inputs[0]
 	}
 	skipProjects()

@@ -54,7 +54,8 @@ func (b *builder) join(n *logical.Node, d demand) (_ relation, err error) {
 	op := &exec.Join{Pairs: n.Kind < logical.Semi, KeyFilters: make([]*exec.KeyFilter, len(j.keys))}
 	filters := [2][]keyFilter{j.filtersFor(left, d.filters), j.filtersFor(right, d.filters)}
 	for k, key := range j.keys {
-		if op.NullsEqual = append(op.NullsEqual, key.nullsEqual); key.filters() && key.sides[probe].Kind == sql.Column && j.dropsUnmatched(probe) {
+		op.NullsEqual = append(op.NullsEqual, key.nullsEqual)
+		if key.filters() && key.sides[probe].Kind == sql.Column && j.dropsUnmatched(probe) {
 			op.KeyFilters[k] = new(exec.KeyFilter)
 			filters[probe] = append(filters[probe], keyFilter{op.KeyFilters[k], key.sides[probe].ID})
 		}

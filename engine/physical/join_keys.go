@@ -117,7 +117,8 @@ func (b *builder) comparable(pair []*expr.Expr, settle func(format.Type) format.
 	common := scope.CommonType(pair[left].Type, pair[right].Type)
 	for side, e := range pair {
 		if other := pair[1-side].Type; e.Type == format.String && other != format.String && other != format.JSON {
-			if common = other; other.Kind() != format.KindText && !other.IsTime() && other != format.Boolean {
+			common = other
+			if other.Kind() != format.KindText && !other.IsTime() && other != format.Boolean {
 				common = format.Double // text is read as a number
 			}
 		}

@@ -225,5 +225,5 @@ func (b *builder) bindConditions(scope expr.Scope, conditions ...*sql.Expr) (*ex
 
 // IsBareNull reports whether a column of the answer is the literal NULL, which has no type of its own.
 func (p *Plan) IsBareNull(column int) bool {
-	return p.builder.IsBareNull(p.builder.Ref(p.builder.Output[column]))
+	return p.builder.IsBareNull(p.Ref(p.Output[column]))
 }

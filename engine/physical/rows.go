@@ -107,7 +107,8 @@ func (b *builder) keysFirst(r relation, keys []sql.Order, columns logical.Set, o
 		if key.Multi {
 			return r, nil, fault.New(fault.Validation, "cannot order by %s, which is multi-value", b.Spell(o.Expr))
 		}
-		if exprs, ids = append(exprs, key), append(ids, 0); o.Expr.Kind == sql.Column {
+		exprs, ids = append(exprs, key), append(ids, 0)
+		if o.Expr.Kind == sql.Column {
 			ids[len(ids)-1] = o.Expr.ID
 		}
 		by = append(by, order.Direction{Descending: o.Descending, NullsFirst: o.NullsFirst})

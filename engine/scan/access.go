@@ -122,7 +122,8 @@ func (v *view) lister(f filter) lister {
 	case or:
 		branches := make(union, len(f))
 		for i, branch := range f {
-			if branches[i] = v.lister(branch); branches[i] == nil {
+			branches[i] = v.lister(branch)
+			if branches[i] == nil {
 				return nil
 			}
 		}

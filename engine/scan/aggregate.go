@@ -47,12 +47,14 @@ func newAggregator(l *lane) *aggregator {
 func (a *aggregator) enter(v *view) error {
 	for i := range a.plan.aggregates {
 		f := &a.plan.aggregates[i]
-		if a.repeats[i].reset(v, f); f.TakesOrdinals {
+		a.repeats[i].reset(v, f)
+		if f.TakesOrdinals {
 			a.inputOrdinals[i] = v.ordinalsOf(a.run.inputNumberings[i], f.Args[0])
 		}
 	}
 	numbering := a.run.keyNumbering
-	if a.table, a.keyOrdinals = a.hashed, nil; numbering != nil {
+	a.table, a.keyOrdinals = a.hashed, nil
+	if numbering != nil {
 		a.keyOrdinals = v.ordinalsOf(numbering, a.plan.keys[0])
 	}
 	if a.keyOrdinals == nil {

@@ -157,7 +157,8 @@ func (v *view) describe(dst *vector.Vector, field *format.Field) {
 func appendDefault(dst *vector.Vector, field *format.Field, null bool) {
 	value := field.NullDefault()
 	value.Null = null
-	if dst.Append(value); dst.Multi {
+	dst.Append(value)
+	if dst.Multi {
 		dst.EndRow(null)
 	}
 }

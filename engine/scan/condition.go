@@ -83,14 +83,16 @@ func (p *Plan) leaf(e *expr.Expr, source *sql.Expr, negated bool) *condition {
 	if test, ok := expr.AsTest(e); ok {
 		c.test = test
 		c.test.Negated = test.Negated != negated
-		if c.slot, bare = test.Operand.Slot(); bare {
+		c.slot, bare = test.Operand.Slot()
+		if bare {
 			c.kind = columnTest
 		}
 	} else if c.slot, bare = e.Slot(); bare {
 		c.kind, c.test = columnTest, expr.Test{Operand: e, Negated: negated, Values: []format.Value{trueValue}}
 	} else if len(args) > 0 {
 		c.slot, bare = args[0].Slot()
-		if c.search = searchKinds[p.Dialect.StandardNames][e.Name()]; bare && c.search != 0 && len(args) == 2 {
+		c.search = searchKinds[p.Dialect.StandardNames][e.Name()]
+		if bare && c.search != 0 && len(args) == 2 {
 			if query, constant := args[1].Constant(); constant && !query.Null {
 				c.kind, c.query = searchTest, query.Text
 			}

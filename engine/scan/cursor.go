@@ -101,7 +101,8 @@ func (c *cursor) read(slot int) *vector.Vector {
 	if c.loaded[slot] {
 		return dst
 	}
-	if c.loaded[slot] = true; col.field.Multi {
+	c.loaded[slot] = true
+	if col.field.Multi {
 		c.maxTexts = math.MaxInt
 	}
 	c.maxTexts = max(c.maxTexts, c.rows.N)

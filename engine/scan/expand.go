@@ -44,7 +44,8 @@ func (a *aggregator) addExpanded() error {
 func (x *expansion) first(keys vector.Batch, row int) bool {
 	for k, key := range keys {
 		from, to := key.Span(row)
-		if x.at[k] = from; from == to {
+		x.at[k] = from
+		if from == to {
 			return false
 		}
 	}
@@ -55,7 +56,8 @@ func (x *expansion) first(keys vector.Batch, row int) bool {
 func (x *expansion) next(keys vector.Batch, row int) bool {
 	for k, key := range slices.Backward(keys) {
 		from, to := key.Span(row)
-		if x.at[k]++; x.at[k] < to {
+		x.at[k]++
+		if x.at[k] < to {
 			return true
 		}
 		x.at[k] = from

@@ -197,7 +197,8 @@ func (e *explainer) predicate(f filter) string {
 		}
 		texts = append(texts, text)
 	}
-	if slices.Sort(texts); len(texts) == 0 {
+	slices.Sort(texts)
+	if len(texts) == 0 {
 		return ""
 	}
 	return "(predicate:" + strings.Join(texts, " AND ") + ")"

@@ -185,10 +185,12 @@ func (set *idSet) narrow(l *lane, s *selection) error {
 		}
 	}
 	sparse := s.count < s.of.N/8
-	if l.cursor.move(l.view, s.of); sparse {
+	l.cursor.move(l.view, s.of)
+	if sparse {
 		l.cursor.move(l.view, s.rows(l.sublist[:]))
 	}
-	if simd.FilterMembers(l.mask[:], l.cursor.readIDs(set.slot), set.members); sparse {
+	simd.FilterMembers(l.mask[:], l.cursor.readIDs(set.slot), set.members)
+	if sparse {
 		l.mask = spread(&l.mask, &s.mask)
 	}
 	s.keep(&l.mask, false)

@@ -202,7 +202,8 @@ func (v *view) fitValues(slot int, t *expr.Test) filter {
 		lo, hi = codeOf(t.Values[0]), codeOf(t.Values[0])
 	default:
 		id, found := col.dict.Find(t.Values[0])
-		if lo, hi = int64(id), int64(id); !found {
+		lo, hi = int64(id), int64(id)
+		if !found {
 			return verdict(t.Negated)
 		}
 	}
@@ -232,12 +233,14 @@ func (c *column) codesOf(t *expr.Test) (lo, hi int64) {
 	}
 	var found bool
 	if !t.Low.Null {
-		if lo, found = locate(t.Low); found && !t.LowInclusive {
+		lo, found = locate(t.Low)
+		if found && !t.LowInclusive {
 			lo++
 		}
 	}
 	if !t.High.Null {
-		if hi, found = locate(t.High); !found || !t.HighInclusive {
+		hi, found = locate(t.High)
+		if !found || !t.HighInclusive {
 			hi--
 		}
 	}

@@ -30,7 +30,8 @@ func NewKeySet(keys []int64) *KeySet {
 	s := &KeySet{Least: slices.Min(keys), Greatest: slices.Max(keys)}
 	const cachedBits = 1 << 23
 	words := uint64(s.Greatest-s.Least)/64 + 1
-	if s.hashed = words > uint64(max(cachedBits, 4*bitsPerKey*len(keys)))/64; s.hashed {
+	s.hashed = words > uint64(max(cachedBits, 4*bitsPerKey*len(keys)))/64
+	if s.hashed {
 		words = 1 << bits.Len(uint(len(keys)*bitsPerKey/64))
 	}
 	s.bits = make([]int64, words)
@@ -58,7 +59,8 @@ func (s *KeySet) mark(m *segment.Mask, keys []int64) {
 	clear(m[:])
 	for w := 0; len(keys) > 0; w++ {
 		some := keys[:min(64, len(keys))]
-		if keys = keys[len(some):]; s.hashed {
+		keys = keys[len(some):]
+		if s.hashed {
 			m[w] = s.markHashed(some)
 		} else {
 			m[w] = markDense(s.bits, s.Least, some)
@@ -132,10 +134,12 @@ func (f *keyFilter) narrow(l *lane, s *selection) error {
 		return nil
 	}
 	before, sparse := s.count, s.count < s.of.N/4
-	if l.cursor.move(l.view, s.of); sparse {
+	l.cursor.move(l.view, s.of)
+	if sparse {
 		l.cursor.move(l.view, s.rows(l.sublist[:]))
 	}
-	if f.set.mark(&l.mask, l.cursor.read(f.slot).Ints); sparse {
+	f.set.mark(&l.mask, l.cursor.read(f.slot).Ints)
+	if sparse {
 		l.mask = spread(&l.mask, &s.mask)
 	}
 	s.keep(&l.mask, false)

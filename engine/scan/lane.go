@@ -73,7 +73,8 @@ func (r *run) newLane(number int) *lane {
 	switch {
 	case r.plan.Grouped:
 		a := newAggregator(l)
-		if l.sink, l.memory.What = a, "groups and aggregates"; !a.readsColumns() {
+		l.sink, l.memory.What = a, "groups and aggregates"
+		if !a.readsColumns() {
 			l.counter = a
 		}
 	case r.plan.Streamed:
@@ -174,7 +175,8 @@ func (l *lane) scanBlock(block, from, to int) error {
 
 func (l *lane) flush() error {
 	rows := l.pending
-	if l.pending = rows[:0]; len(rows) == 0 {
+	l.pending = rows[:0]
+	if len(rows) == 0 {
 		return nil
 	}
 	return l.deliver(segment.Listed(rows))
@@ -183,7 +185,8 @@ func (l *lane) flush() error {
 func (l *lane) scanListed(from, to int) error {
 	l.listed = l.view.driver.appendRows(l.listed[:0], from, to)
 	for rest, size := l.listed, l.sink.firstBatch(); ; size = min(4*size, segment.BlockRows) {
-		if rest = l.dropRuledOut(rest); len(rest) == 0 {
+		rest = l.dropRuledOut(rest)
+		if len(rest) == 0 {
 			return nil
 		}
 		var rows []uint32
@@ -223,7 +226,8 @@ func (l *lane) dropRuledOut(rows []uint32) []uint32 {
 		if block != ruledOut && !r.rulesOut(&l.view.columns[r.slot], block) {
 			break
 		}
-		if ruledOut = block; l.run.backwards {
+		ruledOut = block
+		if l.run.backwards {
 			rows = rows[1:]
 		} else {
 			rows = rows[:len(rows)-1]

@@ -19,7 +19,8 @@ func (a *aggregator) checkGrowth() error {
 		return nil
 	}
 	size := a.hashed.Size()
-	if a.outgrewCache = size > cachedGroupBytes; !a.outgrewCache || int64(size) < bytesPerRow*a.stats.Docs {
+	a.outgrewCache = size > cachedGroupBytes
+	if !a.outgrewCache || int64(size) < bytesPerRow*a.stats.Docs {
 		return nil
 	}
 	if a.memo.usable && size < 4*bytesPerRow*int(a.stats.Docs) { // it hashes only what is new

@@ -56,7 +56,8 @@ func (m *memo) reset(v *view) {
 			size = grown
 			continue
 		}
-		if m.digits = m.digits[:before]; !v.canHoldSteady(key) {
+		m.digits = m.digits[:before]
+		if !v.canHoldSteady(key) {
 			return
 		}
 		m.steady.keys = append(m.steady.keys, key)

@@ -166,7 +166,8 @@ func (p *Plan) combineGroups(ctx context.Context, partials []*Partial, memory *b
 func (p *Plan) outputSlots() (slots []int) {
 	exprs := slices.Concat(p.keys, p.selected)
 	for _, a := range p.aggregates {
-		if exprs = append(exprs, a.Args...); a.Filter != nil {
+		exprs = append(exprs, a.Args...)
+		if a.Filter != nil {
 			exprs = append(exprs, a.Filter)
 		}
 	}

@@ -44,7 +44,8 @@ func (a *aggregator) dropRepeats(r *repeats, source *cursor, groups assignment) 
 			n++
 		}
 	}
-	if r.rows = r.rows[:n]; n > 0 {
+	r.rows = r.rows[:n]
+	if n > 0 {
 		numbers := source.rowNumbers()
 		for i, position := range r.rows {
 			r.rows[i], r.groups = numbers[position], append(r.groups, each[position])

@@ -60,7 +60,8 @@ func (v *view) damaged(damage error) error {
 // prepare chooses the access path and cuts the work into parts. A segment that is pruned has none.
 func (v *view) prepare(f *fitter) error {
 	v.rows = v.snapshot.Len()
-	if v.to = v.rows; v.rows == 0 {
+	v.to = v.rows
+	if v.rows == 0 {
 		return nil
 	}
 	where, err := f.fitWhere()

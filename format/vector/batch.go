@@ -101,7 +101,8 @@ func (b Batch) Slice(from, to int) Batch {
 	sliced, vectors := make(Batch, len(b)), make([]Vector, len(b))
 	for i, v := range b {
 		first, end := from, to
-		if sliced[i] = &vectors[i]; v.Multi {
+		sliced[i] = &vectors[i]
+		if v.Multi {
 			first, end = sliced[i].sliceEnds(v, from, to)
 		}
 		s := sliced[i]

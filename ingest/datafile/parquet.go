@@ -134,7 +134,8 @@ func (p *parquetFile) next(c *chunk) (err error) {
 		c.leaves = make([]leafValues, len(p.leaves))
 	}
 	return pool.Default.Run(context.Background(), pool.Background, len(p.leaves), func(i int) error {
-		if c.leaves[i].values = c.leaves[i].values[:0]; !p.leaves[i].wanted() {
+		c.leaves[i].values = c.leaves[i].values[:0]
+		if !p.leaves[i].wanted() {
 			return nil
 		}
 		return p.leaves[i].read(c.rows, &c.leaves[i])

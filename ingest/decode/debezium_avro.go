@@ -39,7 +39,8 @@ func (d *debeziumAvro) openEvent(ctx context.Context, message string) (event cha
 	}
 	reader := &d.envelope
 	reader.start(datum)
-	if root = reader.branch(root); !root.isRecord() {
+	root = reader.branch(root)
+	if !root.isRecord() {
 		return event, errors.New("it holds no record")
 	}
 	for i, field := range root.children {

@@ -134,7 +134,8 @@ func (w *worker) Commit(rejects []*datafile.Reject) error {
 		w.targets = append(w.targets, w.file.fields[i])
 	}
 	for slot, target := range w.targets {
-		if target.profile.merge(&w.profiles[slot]); target.settled() {
+		target.profile.merge(&w.profiles[slot])
+		if target.settled() {
 			w.source.Skip(target.source)
 		}
 	}

@@ -17,8 +17,8 @@ var standardTextBuilders = []Function{{
 	Doc:      "All arguments in turn. Nulls are skipped.",
 	Examples: []Example{{"concat('a', NULL, '-', 2)", "a-2"}},
 }, {
-	Signature: "concatenate(a, b)", Returns: "STRING", bind: bindConcat,
-	Doc:      "`a || b`, which is null if either is.",
+	Signature: "concatenate(a, b)", Returns: "STRING, or a list", bind: bindConcatenate,
+	Doc:      "`a || b`, of texts or of lists. It is null if either text is.",
 	Examples: []Example{{"'v' || 2", "v2"}, {"'v' || NULL", "null"}},
 }, {
 	Signature: "concat_ws(separator, x, ...)", Returns: "STRING", bind: bindConcatWithSeparator,

@@ -68,7 +68,8 @@ func (c *call) asTimestamp(t *Expr) *Expr { return c.retype(t, finerTime(t.Type,
 
 // shiftTimes moves each time by a function of milliseconds, and keeps any microseconds.
 func (c *call) shiftTimes(t *Expr, rises bool, shift func(ms int64) int64) *Expr {
-	if t = c.asTimestamp(t); t.Type == format.Timestamp {
+	t = c.asTimestamp(t)
+	if t.Type == format.Timestamp {
 		return c.mapTimes(t.Type, t, rises, shift)
 	}
 	return c.mapTimes(t.Type, t, rises, func(micros int64) int64 { return timefmt.InMicros(micros, shift) })

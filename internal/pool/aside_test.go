@@ -70,7 +70,8 @@ func TestALongStepYieldsOnlyToOtherQueries(t *testing.T) {
 		}
 		return nil
 	})
-	if other.Wait(); err != nil || p.free.Load() != 1 {
+	other.Wait()
+	if err != nil || p.free.Load() != 1 {
 		t.Errorf("%d slots are free, of 1: %v", p.free.Load(), err)
 	}
 }

@@ -162,7 +162,7 @@ func (p *printer) call(e *Expr) {
 }
 
 func (p *printer) function(e *Expr) {
-	if specialArguments[e.Name] != nil {
+	if specialArguments[e.Name] != nil || e.Name == "any" || e.Name == "some" || e.Name == "all" {
 		p.quoted(`"`, e.Name)
 	} else {
 		p.name(e.Name)

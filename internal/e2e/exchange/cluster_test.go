@@ -97,7 +97,8 @@ func (w *world) expectPlan(options, query string, operators ...string) {
 	rest := plan
 	for _, operator := range operators {
 		var found bool
-		if _, rest, found = strings.Cut(rest, operator); !found {
+		_, rest, found = strings.Cut(rest, operator)
+		if !found {
 			w.t.Errorf("%s%s\nlacks %s in %s", options, query, operator, plan)
 			return
 		}

@@ -4,6 +4,7 @@ package exchange
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -34,7 +35,7 @@ func TestIntegrationConsumingRowsJoinInPlaceUntilOneIsMisplaced(t *testing.T) {
 		for range 16 { // so that every replica has had its turn
 			answer, err := w.front.Ask("EXPLAIN PLAN FOR " + join)
 			if err != nil || !strings.Contains(answer.Rows(), "distribution:colocated") {
-				return fmt.Errorf("the plan is %s with %v %v", answer.Rows(), answer.Exceptions, err)
+				return errors.Join(err, fmt.Errorf("the plan is %s with %v", answer.Rows(), answer.Exceptions))
 			}
 		}
 		return nil

@@ -145,7 +145,8 @@ func sendChanges(topic *kafkatest.Topic, convert converter, changes []change) {
 	var records []*kgo.Record
 	for _, c := range changes {
 		record := &kgo.Record{Partition: int32(c.id % 2), Timestamp: time.Now()}
-		if record.Key, record.Value = convert(c); c.op == "" {
+		record.Key, record.Value = convert(c)
+		if c.op == "" {
 			record.Value = nil
 		}
 		records = append(records, record)

@@ -182,7 +182,7 @@ const maxAnswer = 400
 // finish may order a query, by some keys and then all its columns, and limit it.
 func (g *generator) finish(r relation, want request, keys []string) relation {
 	limited := want.oneRow || want.outermost && r.rows > maxAnswer || g.oneIn(5)
-	if !limited && keys == nil && !(want.outermost && g.oneIn(2)) {
+	if !limited && keys == nil && (!want.outermost || !g.oneIn(2)) {
 		return r
 	}
 	for _, i := range g.Perm(len(r.kinds)) {

@@ -93,7 +93,7 @@ func (g *generator) own() *scope {
 func (g *generator) find(s *scope, k kind, fromSubquery bool) string {
 	var found []string
 	for _, c := range s.columns {
-		if c.kind == k && !(c.local && fromSubquery) {
+		if c.kind == k && (!c.local || !fromSubquery) {
 			found = append(found, c.sql)
 		}
 	}
