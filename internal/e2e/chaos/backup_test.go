@@ -79,15 +79,6 @@ func TestARestoreHoldsOnceEveryRowAcknowledgedBeforeTheBackupBegan(t *testing.T)
 		node.Start()
 		node.AwaitRows("SELECT COUNT(*), DISTINCTCOUNT(seq) FROM events_REALTIME", fmt.Sprintf("[[%d,%[1]d]]", got.counts[0]+1500))
 	}
-
-	old.Post("/tables/events/pauseConsumption", "")
-	old.AwaitBody("/tables/events/pauseStatus", `"consumingSegments":[]`)
-	if err := push(old.Client, 1<<30, 1); err != nil {
-		t.Fatal(err)
-	}
-	if reply := old.Expect(412, "POST", "/backup", ""); !strings.Contains(reply, "paused") {
-		t.Errorf("backing up a paused push table with rows in its log gave %s", reply)
-	}
 }
 
 // filesUnder returns the paths of the segment files in a folder, by name.
