@@ -143,3 +143,10 @@ func BenchmarkPointQuery(b *testing.B) {
 	}
 	holds(b, string(reply), `"rows":[[20]]`)
 }
+
+func TestADecimalIsANumberUnlessAClientWouldRoundIt(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	holds(t, c.Post("/query/sql", `{"sql":"SELECT 0.5"}`), `"columnDataTypes":["DOUBLE"]`)
+	c.ExpectRows("SELECT 0.1 + 0.2, 12345678901.2345000, 12345678901.234567", `[[0.3,12345678901.2345000,"12345678901.234567"]]`)
+}

@@ -209,6 +209,6 @@ func TestIntegrationUpsertCountHoldsBehindALaggingBroker(t *testing.T) {
 		update(version)
 		controller.AwaitBody("/tables/t/externalview", fmt.Sprintf("t__0__%d__", (version+1)*(keys/2)/flushRows))
 		broker.Signal(syscall.SIGCONT)
-		broker.AwaitRows("SELECT MIN(version) FROM t", fmt.Sprintf("[[%d.0]]", version))
+		broker.AwaitRows("SELECT MIN(version) FROM t", fmt.Sprintf("[[%d]]", version))
 	}
 }

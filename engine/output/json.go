@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"unicode/utf8"
 
+	"github.com/gamaydb/gamay/internal/dialect"
+
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
@@ -19,6 +21,9 @@ func (e *Encoder) appendJSONHead(dst []byte) []byte {
 	dst = append(dst, `{"resultTable":{"dataSchema":{"columnNames":`...)
 	dst = AppendList(dst, len(columns), func(dst []byte, i int) []byte { return AppendString(dst, columns[i].Name) })
 	dst = AppendList(append(dst, `,"columnDataTypes":`...), len(columns), func(dst []byte, i int) []byte {
+		if e.sendsAsDouble(labels[i].Type) {
+			return AppendString(dst, scan.TypeName(format.Double, labels[i].Multi))
+		}
 		return AppendString(dst, scan.TypeName(labels[i].Type, labels[i].Multi))
 	})
 	if e.Lossless {
@@ -94,12 +99,27 @@ func (e *Encoder) appendJSONValue(dst []byte, column int, v format.Value) []byte
 	case format.Float, format.Double:
 		bare = !math.IsInf(v.Float, 0) && !math.IsNaN(v.Float)
 	default:
-		bare = e.Format == JSONLines && v.Type.Numeric() // Pinot's clients expect a decimal as text.
+		bare = e.Format == JSONLines && v.Type.Numeric() || e.sendsAsDouble(v.Type) && survivesDouble(v.Int)
 	}
 	if bare {
 		return e.appendText(dst, column, v)
 	}
 	return append(e.appendText(append(dst, '"'), column, v), '"')
+}
+
+// sendsAsDouble reports whether a type is a DECIMAL that is labelled DOUBLE. Pinot's clients do not know the type, and
+// take a BIG_DECIMAL for text, which no chart can draw.
+func (e *Encoder) sendsAsDouble(t format.Type) bool {
+	return t.IsDecimal() && !e.Lossless && e.table.Dialect == dialect.Standard
+}
+
+// survivesDouble reports whether a client that reads a decimal as a DOUBLE gets all its digits.
+func survivesDouble(digits int64) bool {
+	const limit = 1e15
+	for (digits >= limit || digits <= -limit) && digits%10 == 0 {
+		digits /= 10
+	}
+	return -limit < digits && digits < limit
 }
 
 // AppendList appends a JSON array of n items.

@@ -143,7 +143,8 @@ func decodeReply(text []byte) (answer.Rows, error) {
 	types := reply.ResultTable.DataSchema.ColumnDataTypes
 	for _, row := range reply.ResultTable.Rows {
 		for i, kind := range types[:min(len(row), len(types))] {
-			if digits, ok := row[i].(string); ok && kind == "BIG_DECIMAL" { // which the peers give as a number
+			digits, isText := row[i].(string)
+			if isText && (kind == "BIG_DECIMAL" || kind == "DOUBLE") && json.Valid([]byte(digits)) { // a decimal, which the peers give as a number
 				row[i] = json.Number(digits)
 			}
 		}

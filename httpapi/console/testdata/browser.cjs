@@ -9,19 +9,20 @@ const { CHROMIUM, QUICKSTART, GUARDED } = process.env;
 const markup = "<script>window.ran = true</script><img src=x onerror='window.ran = true'>";
 let browser;
 
-async function post(path, body) {
-  const response = await fetch(GUARDED + path, { method: "POST", body, headers: { Authorization: "Bearer key" } });
+async function post(path, body, method = "POST") {
+  const response = await fetch(GUARDED + path, { method, body, headers: { Authorization: "Bearer key" } });
   assert.ok(response.ok, await response.text());
 }
 
 before(async () => {
   const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
   browser = await chromium.launch({ executablePath: CHROMIUM, args });
-  await post("/schemas", JSON.stringify({
+  const schema = {
     schemaName: "notes",
     dimensionFieldSpecs: [{ name: "id", dataType: "LONG" }, { name: "note", dataType: "STRING" }],
     dateTimeFieldSpecs: [{ name: "day", dataType: "STRING", format: "SIMPLE_DATE_FORMAT|yyyy-MM-dd", granularity: "DAYS" }],
-  }));
+  };
+  await post("/schemas", JSON.stringify(schema));
   await post("/tables", JSON.stringify({
     tableName: "notes", tableType: "REALTIME", tenants: {}, segmentsConfig: { timeColumnName: "day" },
     tableIndexConfig: { streamConfigs: { streamType: "push" } },
@@ -29,7 +30,15 @@ before(async () => {
   const notes = { "-5": "=1+1", 1: "@SUM(A1)", 2: "a;-2", 3: 'say "1234567890123456789"', "9007199254740993": markup };
   await post("/ingest/notes", Object.entries(notes)
     .map(([id, note], i) => `{"id":${id},"note":${JSON.stringify(note)},"day":"2026-01-0${i + 1}"}\n`).join(""));
-  await post("/ingest/notes", `{"id":"<b>bad</b>","day":"2026-01-09"}`);
+
+  // A push checks its rows, so only a column that is added while a row waits can make the table reject one.
+  await post("/tables/notes/pauseConsumption");
+  const status = () => fetch(`${GUARDED}/tables/notes/pauseStatus`, { headers: { Authorization: "Bearer key" } }).then(r => r.json());
+  while ((await status()).consumingSegments.length) await new Promise(resolve => setTimeout(resolve, 20));
+  await post("/ingest/notes", `{"id":4,"size":"<b>bad</b>","day":"2026-01-09"}`);
+  schema.dimensionFieldSpecs.push({ name: "size", dataType: "LONG" });
+  await post("/schemas/notes", JSON.stringify(schema), "PUT");
+  await post("/tables/notes/resumeConsumption");
 });
 
 after(() => browser?.close());

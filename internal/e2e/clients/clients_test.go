@@ -21,7 +21,7 @@ func serveOrders(t *testing.T) string {
 		}
 		return string(text)
 	}
-	server := apitest.Serve(t, "--users", "testdata/users.yaml")
+	server := apitest.Serve(t, "--dialect", "pinot", "--users", "testdata/users.yaml")
 	admin := server.With("Authorization", "Bearer admin")
 	admin.CreateTable(read("schema.json"), read("table.json"))
 	admin.Upload("orders", read("orders.jsonl"))
