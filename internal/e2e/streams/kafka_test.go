@@ -137,9 +137,9 @@ func TestIntegrationKafkaCompactedTopic(t *testing.T) {
 
 func TestIntegrationKafkaMarkersAreNeitherRowsNorErrors(t *testing.T) {
 	topic := newTopic(t, 1)
-	n := serveEvents(t, topic.Settings(flushAt(3)))
+	n := serveEvents(t, topic.Settings(flushAt(3), "stream.kafka.isolation.level=read_uncommitted"))
 	topic.Begin(0, events(0, 3)...)(true)
-	topic.Begin(0, events(3, 5)...)(false) // read_uncommitted, the default, keeps these
+	topic.Begin(0, events(3, 5)...)(false) // which that level keeps
 	n.awaitCaughtUp("7")
 	n.awaitSealed("events", 1)
 	n.awaitIDs(5)
