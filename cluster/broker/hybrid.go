@@ -15,7 +15,6 @@ const (
 
 	// summaryTimeout is how long queries wait for the leader to summarize offline segments that have just appeared.
 	summaryTimeout = 3 * time.Second
-	summaryPoll    = 5 * time.Millisecond
 )
 
 func (t *table) planHybrid(ctx context.Context, scan *engine.Scan, into *scatter) error {
@@ -26,9 +25,9 @@ func (t *table) planHybrid(ctx context.Context, scan *engine.Scan, into *scatter
 	shares := s.current(ctx)
 	into.warnings = s.warnings(scan, shares)
 	if !shares.realtimeAlone && !shares.allCeded {
-		into.plan(s.offline.route, scan, shares.offline)
+		into.plan(s.offline.route, scan, shares.offline, s.coverage)
 	}
-	into.plan(s.realtime.route, scan, shares.realtime)
+	into.plan(s.realtime.route, scan, shares.realtime, nil)
 	return nil
 }
 
@@ -43,7 +42,7 @@ func (t *table) summarizedSplit(ctx context.Context, scan *engine.Scan) (*split,
 			return s, err
 		}
 		select {
-		case <-time.After(summaryPoll):
+		case <-time.After(viewPoll):
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		}

@@ -116,3 +116,40 @@ func TestAQueryThatNeedsUnknownPeriodsFails(t *testing.T) {
 		t.Errorf("of a query on the segment's times and one on later times, these fail: %v", got)
 	}
 }
+
+// overwritten is servers that hold the offline segments in the version "new".
+type overwritten struct {
+	*counting
+	refused func()
+}
+
+func (o *overwritten) Scan(ctx context.Context, at *meta.Instance, scan *engine.Scan,
+	request server.ScanRequest) (*engine.Partial, server.Gaps, error) {
+	for _, ref := range request.Segments {
+		if ref.Hash != "" && ref.Hash != "new" {
+			o.refused()
+			return nil, server.Gaps{Missing: []server.Missing{{Segment: ref.Name, OtherVersion: true}}}, nil
+		}
+	}
+	return o.counting.Scan(ctx, at, scan, request)
+}
+
+// The times that a broker gives the offline half are those of the old file, and would cut the new one short.
+func TestAnOverwrittenFileIsNeverScannedAtTheTimesOfTheOldOne(t *testing.T) {
+	file := fileAt("file", timespan.Span{First: epoch, Last: epoch})
+	file.Hash = "old"
+	o := &overwritten{counting: newHybrid(t, file), refused: func() {}}
+	o.count = func(context.Context, string, server.TimesRequest) ([]server.Tally, error) { return nil, nil }
+	o.broker = New("a", o, o)
+	o.view = o.view.WithInstance("b", nil) // so that every call runs on this goroutine
+	o.expectCount(1, engine.CodeSegmentMissing)
+
+	o.refused = func() {
+		file = file.Edit()
+		file.Hash = "new"
+		change := &meta.Change{}
+		change.Table("files").Segments[file.Name] = file
+		o.view = o.view.Apply(change)
+	}
+	o.expectCount(2, 0)
+}

@@ -7,14 +7,21 @@ import (
 	"github.com/gamaydb/gamay/engine"
 )
 
-// syncTimeout bounds the wait for fresh metadata before a retry. With the store down, the old route must do.
-const syncTimeout = 250 * time.Millisecond
+const (
+	// syncTimeout bounds the wait for fresh metadata before a retry. With the store down, the old route must do.
+	syncTimeout = 250 * time.Millisecond
+	// versionTimeout bounds the wait for a view that knows the versions of segments that the servers have.
+	versionTimeout = 2 * time.Second
+	viewPoll       = 5 * time.Millisecond
+)
 
 // attempt is what came of asking the servers once.
 type attempt struct {
 	engine.Gathered
 	// incomplete says that rows are left out. Otherwise any exceptions are about staleness.
 	incomplete bool
+	// otherVersion says that a server has some segment in another version than the route.
+	otherVersion bool
 	// overload is the refusal of a server that had no capacity for the scan.
 	overload error
 }
@@ -53,9 +60,41 @@ func (t *table) retry(ctx context.Context, scan *engine.Scan, s *scatter, best a
 	return best, nil
 }
 
-// refreshed returns the table in the latest view, or nil if it was dropped, even if a namesake has replaced it.
+// retryInLaterViews scans again whenever the routes change, until they name the versions that the servers have.
+// A server takes a new version into use a moment before the metadata tells of it.
+func (t *table) retryInLaterViews(ctx context.Context, scan *engine.Scan, last attempt, memory int) (attempt, error) {
+	deadline := time.Now().Add(versionTimeout)
+	for last.otherVersion && !scan.HasDelivered() && time.Now().Before(deadline) {
+		fresh := t.latest()
+		if fresh == nil {
+			break
+		}
+		if fresh.sameRoutes(t) {
+			select {
+			case <-time.After(viewPoll):
+				continue
+			case <-ctx.Done():
+				return last, context.Cause(ctx)
+			}
+		}
+		t = fresh
+		scan.RewindMemory(memory)
+		var err error
+		if last, err = t.scanReplicas(ctx, scan, memory); err != nil {
+			return last, err
+		}
+	}
+	return last, nil
+}
+
+// refreshed is latest after a look at the store.
 func (t *table) refreshed(ctx context.Context) *table {
 	t.broker.sync(ctx)
+	return t.latest()
+}
+
+// latest returns the table in the latest view, or nil if it was dropped, even if a namesake has replaced it.
+func (t *table) latest() *table {
 	fresh := t.broker.directory().tables[t.name]
 	if fresh == nil || fresh.either().ID != t.either().ID {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gamaydb/gamay/cluster/hybrid"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/engine"
@@ -78,7 +79,8 @@ func (s *scatter) begin() {
 }
 
 // plan adds the calls that scan one half of a table, at the given times if there are any.
-func (s *scatter) plan(r *route, scan *engine.Scan, times timespan.Set) {
+// Times that follow from a coverage are right only for the files that it was made from, so the calls name those.
+func (s *scatter) plan(r *route, scan *engine.Scan, times timespan.Set, coverage *hybrid.Coverage) {
 	calls := s.openCalls(r, scan, times)
 	s.pruner.reset(r, scan, times)
 	s.pruned += r.empty + len(r.segments)
@@ -96,8 +98,11 @@ func (s *scatter) plan(r *route, scan *engine.Scan, times timespan.Set) {
 				if scan.Pins() {
 					s.placements = append(s.placements, placement{segment.Partitions, calls[at].at.ID})
 				}
-				request := &calls[at].request
-				request.Segments = append(request.Segments, server.SegmentRef{Name: segment.Name, Rows: segment.Rows})
+				ref := server.SegmentRef{Name: segment.Name, Rows: segment.Rows}
+				if coverage != nil {
+					ref.Hash = coverage.HashOf(segment.Segment)
+				}
+				calls[at].request.Segments = append(calls[at].request.Segments, ref)
 			} else {
 				s.unassigned = append(s.unassigned, segment.Name)
 			}
@@ -200,6 +205,7 @@ func (s *scatter) gather(ctx context.Context) (attempt, error) {
 			if len(c.gaps.Missing) > 0 {
 				s.excluded[c.at.ID] |= lacking
 				a.Exceptions = append(a.Exceptions, c.missingSegments())
+				a.otherVersion = a.otherVersion || slices.ContainsFunc(c.gaps.Missing, func(m server.Missing) bool { return m.OtherVersion })
 			}
 			if len(c.gaps.Stale) > 0 {
 				staleness = append(staleness, s.noteStale(c))

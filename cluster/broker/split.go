@@ -155,7 +155,6 @@ func (s *split) shareByCoverage(offline, realtime *tallies) (shares shares) {
 		shares.allCeded = true
 		return shares
 	}
-	// The offline half is kept to its share too, since a server may already hold an overwrite that has further times.
 	shares.offline = s.withoutOldSeams(kept)
 	shares.realtime = shares.offline.Complement()
 	return shares

@@ -72,23 +72,31 @@ func (t *table) Scan(ctx context.Context, scan *engine.Scan) (engine.Gathered, e
 	return t.withLosses(t.scanWithRetry(ctx, scan))
 }
 
-// scanWithRetry starts over instead of fetching only what was missed. The failure may mean that the route is stale,
-// and halves of an answer from before and after a replacement of segments must never be mixed.
+// scanWithRetry asks the servers, and again if that may give a better answer.
 func (t *table) scanWithRetry(ctx context.Context, scan *engine.Scan) (engine.Gathered, error) {
-	s := newScatter(t.broker, scan)
-	defer s.release()
-	if err := t.plan(ctx, scan, s); err != nil {
-		return engine.Gathered{}, err
-	}
 	memory := scan.MemoryUsed()
-	result, err := s.run(ctx)
-	if err == nil && len(result.Exceptions) > 0 {
-		result, err = t.retry(ctx, scan, s, result, memory)
+	result, err := t.scanReplicas(ctx, scan, memory)
+	if err == nil && result.otherVersion {
+		result, err = t.retryInLaterViews(ctx, scan, result, memory)
 	}
 	if err == nil && result.overload != nil {
 		return engine.Gathered{}, result.overload
 	}
 	return result.Gathered, err
+}
+
+// scanReplicas returns the best answer that any choice of replicas gives.
+func (t *table) scanReplicas(ctx context.Context, scan *engine.Scan, memory int) (attempt, error) {
+	s := newScatter(t.broker, scan)
+	defer s.release()
+	if err := t.plan(ctx, scan, s); err != nil {
+		return attempt{}, err
+	}
+	result, err := s.run(ctx)
+	if err != nil || len(result.Exceptions) == 0 {
+		return result, err
+	}
+	return t.retry(ctx, scan, s, result, memory)
 }
 
 // plan chooses the calls of the next attempt.
@@ -97,7 +105,7 @@ func (t *table) plan(ctx context.Context, scan *engine.Scan, s *scatter) error {
 	if t.hybrid() {
 		return t.planHybrid(ctx, scan, s)
 	}
-	s.plan(t.either().route(), scan, nil)
+	s.plan(t.either().route(), scan, nil, nil)
 	return nil
 }
 

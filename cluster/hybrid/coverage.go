@@ -3,6 +3,7 @@
 package hybrid
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gamaydb/gamay/cluster/meta"
@@ -30,11 +31,13 @@ type Coverage struct {
 	period   int64
 	// certain is Held without the segments that may have gaps which their records do not show.
 	certain timespan.Set
+	// overwritten holds, by segment, the hash of an old file that servers still answer from.
+	overwritten map[string]string
 }
 
 // CoverageOf returns the coverage of the segments that queries see in an offline table.
 func CoverageOf(t *meta.Table) *Coverage {
-	c := &Coverage{boundary: t.Boundary, period: t.Config.PushPeriod(t.Schema)}
+	c := &Coverage{boundary: t.Boundary, period: t.Config.PushPeriod(t.Schema), overwritten: map[string]string{}}
 	column := t.Config.Times(t.Schema)
 	if column == nil {
 		return c
@@ -51,6 +54,7 @@ func CoverageOf(t *meta.Table) *Coverage {
 		c.noteLatest(spans, served.Created+clockSlack)
 		switch {
 		case served != s:
+			c.overwritten[s.Name] = served.Hash
 		case s.Periods == nil:
 			c.Unsummarized = append(c.Unsummarized, s)
 		case !s.Periods.Coarse:
@@ -61,6 +65,9 @@ func CoverageOf(t *meta.Table) *Coverage {
 	c.Held, c.certain = timespan.Merge(held, resolution), timespan.Merge(certain, resolution)
 	return c
 }
+
+// HashOf returns the hash of the segment's file whose times are in Held.
+func (c *Coverage) HashOf(s *meta.Segment) string { return cmp.Or(c.overwritten[s.Name], s.Hash) }
 
 // servedVersion returns the record of the file that servers answer from: after an overwrite, the old one at first.
 func servedVersion(t *meta.Table, s *meta.Segment) *meta.Segment {

@@ -34,6 +34,7 @@ func (call *scanCall) code(c *codec.Codec) {
 	codec.List(c, &call.request.Segments, func(c *codec.Codec, segment *server.SegmentRef) {
 		codec.Text(c, &segment.Name)
 		codec.Int(c, &segment.Rows)
+		codec.Text(c, &segment.Hash)
 	})
 	codec.List(c, &call.request.Tails, func(c *codec.Codec, tail *server.Tail) {
 		codec.Int(c, &tail.Partition)
@@ -58,6 +59,7 @@ func (answer *scanAnswer) code(c *codec.Codec) {
 		codec.Int(c, &missing.Partition)
 		codec.Int(c, &missing.Sequence)
 		codec.Bool(c, &missing.InTail)
+		codec.Bool(c, &missing.OtherVersion)
 		codec.Text(c, &missing.Cause)
 	})
 	codec.List(c, &answer.gaps.Stale, func(c *codec.Codec, stale *server.Stale) {

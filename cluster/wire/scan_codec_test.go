@@ -16,12 +16,12 @@ var (
 		Pin:      engine.Pin{Session: "query", Number: 2},
 		TableID:  "id",
 		Version:  "1f",
-		Segments: []server.SegmentRef{{Name: "größe", Rows: 1 << 30}, {Name: "b"}},
+		Segments: []server.SegmentRef{{Name: "größe", Rows: 1 << 30}, {Name: "b", Hash: "c0ffee"}},
 		Tails:    []server.Tail{{Partition: 3, From: 70}},
 		Times:    timespan.Set{{First: 5, Last: 9}}.Complement(),
 	}}
 	someAnswer = scanAnswer{gaps: server.Gaps{
-		Missing: []server.Missing{{Segment: "a", Partition: -1, Sequence: -1, Cause: "gone"}, {Segment: "b", InTail: true}},
+		Missing: []server.Missing{{Segment: "a", Partition: -1, Sequence: -1, Cause: "gone"}, {Segment: "b", InTail: true, OtherVersion: true}},
 		Stale:   []server.Stale{{Partition: server.WholeServer, Cause: "cut off"}, {Partition: 2, Cause: "stuck"}},
 	}}
 	someFailure = scanAnswer{failure: &engine.Exception{Code: engine.CodeExecution, Message: "why", Overloaded: true}}

@@ -16,6 +16,9 @@ import (
 type SegmentRef struct {
 	Name string
 	Rows int
+	// Hash, unless it is empty, is that of the only file that will do. Otherwise an overwritten file answers until the
+	// new one is loaded.
+	Hash string
 }
 
 // Tail stands for every segment of a partition from the sequence number From on, known to the caller or not.
@@ -28,7 +31,9 @@ type Missing struct {
 	Partition, Sequence int
 	// InTail says that the segment was asked for by a Tail, not by name.
 	InTail bool
-	Cause  string
+	// OtherVersion says that the server has the segment, but not as the caller knows it.
+	OtherVersion bool
+	Cause        string
 }
 
 // Snapshot is some segments of a table at one moment. A tail is in it whole or not at all, and so is all that was asked
@@ -82,11 +87,14 @@ func (t *Table) Snapshot(refs []SegmentRef, tails []Tail, allVersions bool) *Sna
 		r := t.replicas[ref.Name]
 		switch {
 		case r != nil && r.listed() && r.segment.Pending != nil:
-		case r != nil && r.listed():
-			s.picks = append(s.picks, pick{r, ref.Rows, false})
-		default:
-			s.Missing = append(s.Missing, Missing{ref.Name, -1, -1, false, "is not known to the server"})
+		case r == nil || !r.listed():
+			s.Missing = append(s.Missing, Missing{Segment: ref.Name, Partition: -1, Sequence: -1, Cause: "is not known to the server"})
 			s.Transient = false
+		case ref.Hash != "" && r.content != nil && r.content.Hash != ref.Hash:
+			s.Missing = append(s.Missing, Missing{Segment: ref.Name, Partition: -1, Sequence: -1, OtherVersion: true, Cause: "is being overwritten"})
+			s.Transient = s.Transient && r.segment.Hash == ref.Hash
+		default:
+			s.picks = append(s.picks, pick{r, ref.Rows, false})
 		}
 	}
 	if !keyed {
@@ -169,7 +177,7 @@ func (r *replica) virtualColumn(name string) []format.Value {
 func (s *Snapshot) miss(picks []pick, blocker *replica, gap *gap) {
 	s.Transient = s.Transient && gap.transient
 	for _, p := range picks {
-		missing := Missing{p.name, -1, -1, p.inTail, gap.cause}
+		missing := Missing{Segment: p.name, Partition: -1, Sequence: -1, InTail: p.inTail, Cause: gap.cause}
 		if p.partition != nil {
 			missing.Partition, missing.Sequence = p.partition.id, p.sequence
 		}
