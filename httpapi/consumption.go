@@ -3,6 +3,7 @@ package httpapi
 import (
 	"strconv"
 
+	"github.com/gamaydb/gamay/cluster/controller"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -14,7 +15,11 @@ func (s *Server) pause(r *request) error {
 }
 
 func (s *Server) resume(r *request) error {
-	if err := s.parts.Controller.Consumption.Resume(r.ctx, r.table.String(), r.arg("consumeFrom")); err != nil {
+	options := controller.ResumeOptions{From: r.arg("consumeFrom"), KeysUnmoved: r.flag("keysUnmoved", false)}
+	if r.faulty != nil {
+		return r.faulty
+	}
+	if err := s.parts.Controller.Consumption.Resume(r.ctx, r.table.String(), options); err != nil {
 		return err
 	}
 	return s.pauseStatus(r)

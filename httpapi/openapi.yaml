@@ -168,6 +168,9 @@ components:
     consumeFrom: &consumeFrom
       {name: consumeFrom, in: query, schema: {type: string, enum: [lastConsumed, smallest, largest]},
        description: Where to go on}
+    keysUnmoved: &keysUnmoved
+      {name: keysUnmoved, in: query, schema: {type: boolean, default: false},
+       description: Go on with a keyed table whose stream has gained partitions}
     partitions: &partitions
       {name: partitions, in: query, schema: {type: string},
        description: "Numbers, joined by commas"}
@@ -835,7 +838,7 @@ paths:
       tags: [Consumption]
       summary: Open the next segments
       x-access: admin on the table
-      parameters: [*consumeFrom]
+      parameters: [*consumeFrom, *keysUnmoved]
       responses: *Object
   /tables/{table}/pauseStatus:
     parameters: [*table]

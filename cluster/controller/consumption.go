@@ -31,8 +31,10 @@ func (c *Consumption) Pause(ctx context.Context, table, comment string) error {
 
 func (c *Consumption) pause(ctx context.Context, t *meta.Table, comment string) error {
 	err := c.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
-		change.Record = new(*t.TableRecord)
-		change.Record.Pause = &meta.Pause{Comment: comment, Since: c.leader.Now().UnixMilli()}
+		if !repartitioned(t) { // whose reason must outlast this pause
+			change.Record = new(*t.TableRecord)
+			change.Record.Pause = &meta.Pause{Comment: comment, Since: c.leader.Now().UnixMilli()}
+		}
 		return nil
 	})
 	if err != nil {
@@ -41,27 +43,50 @@ func (c *Consumption) pause(ctx context.Context, t *meta.Table, comment string) 
 	return c.supervisor.repair(ctx, t.ID, c.supervisor.observe(c.leader.View()))
 }
 
-// Resume opens a realtime table's next segments. They start where the last ones ended, unless from is "smallest" or
-// "largest": that moves every partition, which is also the way on after a stream was recreated.
-func (c *Consumption) Resume(ctx context.Context, table, from string) error {
+func repartitioned(t *meta.Table) bool { return t.Pause != nil && t.Pause.Repartitioned }
+
+// ResumeOptions says how a table goes on after a pause.
+type ResumeOptions struct {
+	// From is empty, or "lastConsumed", to start where the last segments ended. "smallest" or "largest" moves every
+	// partition, which is also the way on after a stream was recreated.
+	From string
+	// KeysUnmoved is the operator's word that each key still goes to its old partition, though the stream has gained some.
+	KeysUnmoved bool
+}
+
+func (o ResumeOptions) check(t *meta.Table) error {
+	if repartitioned(t) && !o.KeysUnmoved {
+		return refusal.Conflict.Errorf("table %s stays paused: %s", t.Name(), t.Pause.Comment)
+	}
+	return nil
+}
+
+// Resume opens a realtime table's next segments.
+func (c *Consumption) Resume(ctx context.Context, table string, options ResumeOptions) error {
 	t, err := c.leader.Half(table, config.Realtime)
 	if err != nil {
 		return err
 	}
+	if err := options.check(t); err != nil {
+		return err
+	}
 	var moved map[int]*meta.Partition
-	switch strings.ToLower(from) {
+	switch strings.ToLower(options.From) {
 	case "", "lastconsumed":
 	case "smallest":
 		moved, err = c.relocate(ctx, t, stream.Smallest())
 	case "largest":
 		moved, err = c.relocate(ctx, t, stream.Largest())
 	default:
-		err = refusal.Invalid.Errorf("consumeFrom is %q: use lastConsumed, smallest or largest", from)
+		err = refusal.Invalid.Errorf("consumeFrom is %q: use lastConsumed, smallest or largest", options.From)
 	}
 	if err != nil {
 		return err
 	}
 	err = c.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
+		if err := options.check(t); err != nil {
+			return err
+		}
 		if moved != nil && len(consuming(t)) > 0 {
 			return refusal.Conflict.Errorf("table %s was resumed meanwhile", t.Name())
 		}

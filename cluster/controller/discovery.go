@@ -70,9 +70,10 @@ func (d *discovery) discover(ctx context.Context, t *meta.Table, source stream.S
 		before := len(slices.DeleteFunc(t.Partitions(), func(p *meta.Partition) bool { return p.Absent }))
 		if t.Config.Keyed() && before > 0 && change.Len() > 0 {
 			change.Record = new(*t.TableRecord)
-			change.Record.Pause = &meta.Pause{Since: d.leader.Now().UnixMilli(), Automatic: true, Comment: fmt.Sprintf(
+			change.Record.Pause = &meta.Pause{Since: d.leader.Now().UnixMilli(), Automatic: true, Repartitioned: true, Comment: fmt.Sprintf(
 				"the stream went from %d partitions to %d, so a key may now arrive in another partition than its earlier rows, "+
-					"and count twice: recreate the table, or resume it if keys have not moved", before, before+change.Len())}
+					"and count twice: recreate the table or, if producers keep each key where it was, resume with keysUnmoved=true",
+				before, before+change.Len())}
 		}
 		return nil
 	})

@@ -40,7 +40,7 @@ func TestRetentionDuringACommitKeepsTheNewSegmentsAndThePosition(t *testing.T) {
 	r.commit(0, 30, daysAgo(7), daysAgo(6))
 	r.pass(1)
 	r.expectVisible(realtime, "")
-	r.ok(r.Consumption.Resume(r.ctx, "events", ""))
+	r.ok(r.Consumption.Resume(r.ctx, "events", ResumeOptions{}))
 	if next := r.consumingAt(0).Stream; next.Start != "30" || next.Sequence != 3 {
 		t.Errorf("the partition goes on with %+v", next)
 	}

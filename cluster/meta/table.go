@@ -51,6 +51,8 @@ type Pause struct {
 	Automatic bool `json:"automatic,omitempty"`
 	// OverQuota marks an automatic pause that ends once the table is within its storage quota.
 	OverQuota bool `json:"overQuota,omitempty"`
+	// Repartitioned marks the automatic pause of a keyed table whose stream has gained partitions.
+	Repartitioned bool `json:"repartitioned,omitempty"`
 }
 
 // Boundary says how a hybrid table is split between its halves. The zero value has each half answer for the

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/commit"
+	"github.com/gamaydb/gamay/cluster/controller"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/internal/testkit/vfstest"
@@ -327,7 +328,7 @@ func TestPauseSealsOnceAndSurvivesARestart(t *testing.T) {
 		r.produce(0, 20)
 		a.restart()
 		a.awaitIDs(r.ids[:30])
-		r.ok(r.ctl.Consumption.Resume(background, "t", ""))
+		r.ok(r.ctl.Consumption.Resume(background, "t", controller.ResumeOptions{}))
 		r.awaitAll()
 		r.wantRanges("0-30:30")
 	})

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/commit"
+	"github.com/gamaydb/gamay/cluster/controller"
 	"github.com/gamaydb/gamay/cluster/meta"
 )
 
@@ -253,7 +254,7 @@ func runHistory(t *testing.T, kind string, seed uint64) {
 			m.stream.AddPartition()
 			m.put(0, version{time: step * hour})
 			m.discoverPartitions()
-			m.ok(m.ctl.Consumption.Resume(background, "t", ""))
+			m.ok(m.ctl.Consumption.Resume(background, "t", controller.ResumeOptions{KeysUnmoved: true}))
 		}
 		for range random.IntN(25) {
 			key := random.Int64N(keys)

@@ -271,7 +271,7 @@ func (o *operator) addPartition(string) error {
 			}
 			return err
 		})
-		if err := errors.Join(err, o.do("POST", "/tables/"+table+"/resumeConsumption", "")); err != nil {
+		if err := errors.Join(err, o.do("POST", "/tables/"+table+"/resumeConsumption?keysUnmoved=true", "")); err != nil {
 			return err
 		}
 	}
