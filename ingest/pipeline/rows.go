@@ -23,8 +23,9 @@ type Rows struct {
 	flatten    *flattener // nil if the table does not flatten
 	mapColumns []mapColumn
 	transforms []transform
+	measures   []measure
 	filter     *formula // nil if there is none
-	derives    bool     // there is a map column, a transform or a filter
+	derives    bool     // there is a map column, a transform, a filter or a measure
 
 	source  Source
 	lenient bool  // a value that cannot be had is null
@@ -88,8 +89,9 @@ func NewRows(schema *config.Schema, table *config.Table, source Source) (*Rows, 
 	if table.Ingestion.Filter != nil {
 		r.filter = r.newFormula(table.Ingestion.Filter, nil)
 	}
+	r.findMeasures(table)
 	r.findMapColumns()
-	r.derives = len(r.mapColumns) > 0 || len(r.transforms) > 0 || r.filter != nil
+	r.derives = len(r.mapColumns) > 0 || len(r.transforms) > 0 || r.filter != nil || len(r.measures) > 0
 	if table.Ingestion.Flatten != nil {
 		r.flatten = newFlattener(&r.Record, table.Ingestion.Flatten)
 	}
@@ -105,7 +107,8 @@ func (r *Rows) columnAt(slot int) *column {
 }
 
 func (r *Rows) computes(slot int) bool {
-	return slices.ContainsFunc(r.transforms, func(t transform) bool { return t.slot == slot })
+	return slices.ContainsFunc(r.transforms, func(t transform) bool { return t.slot == slot }) ||
+		slices.ContainsFunc(r.measures, func(m measure) bool { return m.slot == slot && !m.readsItself() })
 }
 
 // Append adds the rows of the record to dst, which has the table's columns. They share no memory with the record.
@@ -131,6 +134,9 @@ func (r *Rows) Append(dst vector.Batch, now int64) (err error) {
 func (r *Rows) appendRow(dst vector.Batch) error {
 	if r.derives {
 		if keep, err := r.transformAndFilter(); !keep {
+			return err
+		}
+		if err := r.fillMeasures(); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package agg
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"unsafe"
@@ -14,20 +15,20 @@ import (
 
 func init() {
 	register(Definition{
-		Names: []string{"distinctCountHLL"}, Signature: "x[, precision]", MinArgs: 1, MaxArgs: 2, Bind: ofHLL(8),
+		Names: []string{"distinctCountHLL"}, Signature: "x[, precision]", MinArgs: 1, MaxArgs: 2, Bind: ofHLL(format.Long, 8),
 		Doc:     "Estimates the number of distinct values, as a LONG, with a standard error of 1.04 / √2^precision: 6.5% at the default, 8.",
 		Example: Example{"distinctCountHLL(s)", "3"},
 	})
 	register(Definition{
-		Names: []string{"distinctCountHLLPlus", "approxCountDistinct"}, Signature: "x[, precision[, sparse]]", MinArgs: 1, MaxArgs: 3, Bind: ofHLL(14),
+		Names: []string{"distinctCountHLLPlus", "approxCountDistinct"}, Signature: "x[, precision[, sparse]]", MinArgs: 1, MaxArgs: 3, Bind: ofHLL(format.Long, 14),
 		Doc:     "The same, by default with a precision of 14: 0.8%.",
 		Example: Example{"distinctCountHLLPlus(s)", "3"},
 	})
 	register(Definition{
-		Names: []string{"distinctCountThetaSketch"}, Signature: "x[, settings]", MinArgs: 1, MaxArgs: 2,
-		Bind:    func(args []Arg) (*Func, error) { return ofHLL(14)(args[:1]) },
-		Doc:     "Answered as distinctCountHLLPlus is. For set operations, use distinctCountRawThetaSketch.",
-		Example: Example{"distinctCountThetaSketch(s)", "3"},
+		Names: []string{"distinctCountRawHLL", "distinctCountRawHLLPlus"}, Signature: "x[, precision]", MinArgs: 1, MaxArgs: 2,
+		Bind:    ofHLL(format.Bytes, sketch.StoredPrecision),
+		Doc:     "The sketch itself, as BYTES, by default with a precision of 12: 1.6%. See [rollups](rollups.md).",
+		Example: Example{"distinctCountRawHLL(NULL)", "010c"},
 	})
 	register(Definition{
 		Names: []string{"percentileTDigest", "percentileKLL"}, Signature: "x, percent[, size]", MinArgs: 2, MaxArgs: 3, Percent: true,
@@ -41,21 +42,29 @@ func init() {
 		Doc:     "The same, as a LONG.",
 		Example: Example{"percentileEst50(n)", "2"},
 	})
+	register(Definition{
+		Names: []string{"percentileRawTDigest", "percentileRawKLL", "percentileRawEst"}, Signature: "x, percent[, size]", MinArgs: 2, MaxArgs: 3,
+		Percent: true, Bind: ofQuantiles(format.Bytes),
+		Doc:     "The sketch itself, as BYTES. It serves for any percent. See [rollups](rollups.md).",
+		Example: Example{"percentileRawTDigest(n * 0, 50)", "030080080004"},
+	})
 }
 
-// errSketchInput keeps a column of sketches that Pinot made from being counted as if they were plain values.
-var errSketchInput = errors.New("BYTES would be read as serialised sketches, which is not supported: cast them to STRING to count them")
+// holdsSketches reports whether an argument is read as stored sketches, which are merged, and not as values.
+func (a Arg) holdsSketches() bool { return a.Type == format.Bytes }
 
-func ofHLL(usualPrecision int) func([]Arg) (*Func, error) {
+func ofHLL(result format.Type, usualPrecision int) func([]Arg) (*Func, error) {
 	return func(args []Arg) (*Func, error) {
 		precision, err := setting(args, 1, "precision", sketch.MinPrecision, sketch.MaxPrecision, usualPrecision)
-		if args[0].Type == format.Bytes {
-			err = errSketchInput
+		empty := sketches[sketch.HLL, *sketch.HLL]{empty: sketch.NewHLL(precision)}
+		stored := "hll" + strconv.Itoa(precision)
+		if args[0].holdsSketches() {
+			empty.empty, stored = sketch.NewHLLUnion(), "hllunion"
 		}
 		return &Func{
-			Result: Shape{Type: format.Long}, Partials: []Shape{{Type: format.Bytes}}, Inputs: 1, Counts: true, IgnoresRepeats: true,
-			Stored:   "hll" + strconv.Itoa(precision),
-			NewState: func() State { return &cardinality{sketches[sketch.HLL, *sketch.HLL]{empty: sketch.NewHLL(precision)}} },
+			Result: Shape{Type: result}, Partials: []Shape{{Type: format.Bytes}}, Inputs: 1, Counts: true, IgnoresRepeats: true,
+			Stored:   stored,
+			NewState: func() State { return &cardinality{empty} },
 		}, err
 	}
 }
@@ -64,14 +73,18 @@ func ofQuantiles(result format.Type) func([]Arg) (*Func, error) {
 	return func(args []Arg) (*Func, error) {
 		percent, errPercent := args[1].percent()
 		size, errSize := setting(args, 2, "size", 1, math.MaxUint16, 1)
-		buckets := min(max(10*size, sketch.DefaultBuckets), sketch.MaxBuckets)
-		return &Func{
+		buckets := sketch.BucketsFor(size)
+		empty := sketches[sketch.Quantiles, *sketch.Quantiles]{empty: sketch.NewQuantiles(buckets)}
+		f := &Func{
 			Result: Shape{Type: result}, Partials: []Shape{{Type: format.Bytes}}, Inputs: 1, Numeric: true,
-			Stored: "quantiles" + strconv.Itoa(buckets),
-			NewState: func() State {
-				return &quantile{sketches[sketch.Quantiles, *sketch.Quantiles]{empty: sketch.NewQuantiles(buckets)}, percent}
-			},
-		}, errors.Join(errPercent, errSize, args[0].checkNumeric())
+			Stored:   "quantiles" + strconv.Itoa(buckets),
+			NewState: func() State { return &quantile{empty, percent} },
+		}
+		if args[0].holdsSketches() {
+			empty.empty, f.Stored, f.Numeric = sketch.NewQuantilesUnion(), "quantilesunion", false
+			return f, errors.Join(errPercent, errSize)
+		}
+		return f, errors.Join(errPercent, errSize, args[0].checkNumeric())
 	}
 }
 
@@ -105,12 +118,30 @@ func (s *sketches[S, P]) Partials(dst vector.Batch) {
 
 func (s *sketches[S, P]) AddPartials(groups []uint32, partials vector.Batch) error {
 	for i, g := range groups {
-		target := P(&s.groups[g])
-		before := target.Size()
-		if err := target.MergeBytes(vector.UnsafeBytes(partials[0].Texts[i])); err != nil {
+		if err := s.merge(g, partials[0].Texts[i]); err != nil {
 			return err
 		}
-		s.held += target.Size() - before
+	}
+	return nil
+}
+
+func (s *sketches[S, P]) merge(group uint32, serialised string) error {
+	target := P(&s.groups[group])
+	before := target.Size()
+	err := target.MergeBytes(vector.UnsafeBytes(serialised))
+	s.held += target.Size() - before
+	return err
+}
+
+// addStored merges the sketches of a BYTES column. Without null handling, a null is read as empty bytes.
+func (s *sketches[S, P]) addStored(groups []uint32, column *vector.Vector) error {
+	for i, g := range groups {
+		if column.Texts[i] == "" {
+			continue
+		}
+		if err := s.merge(g, column.Texts[i]); err != nil {
+			return fmt.Errorf("BYTES are read as serialised sketches that Gamay has made, so cast other values to STRING: %w", err)
+		}
 	}
 	return nil
 }
@@ -120,6 +151,9 @@ type cardinality struct {
 }
 
 func (c *cardinality) Add(groups []uint32, inputs vector.Batch) error {
+	if inputs[0].Type == format.Bytes {
+		return c.addStored(groups, inputs[0])
+	}
 	eachHash(inputs[0], func(row int, hash uint64) {
 		target := &c.groups[groups[row]]
 		before := target.Size()
@@ -142,6 +176,10 @@ func eachHash(v *vector.Vector, add func(row int, hash uint64)) {
 }
 
 func (c *cardinality) Result(dst *vector.Vector) error {
+	if dst.Type == format.Bytes {
+		c.Partials(vector.Batch{dst})
+		return nil
+	}
 	for g := range c.groups {
 		dst.Ints = append(dst.Ints, c.groups[g].Estimate())
 	}
@@ -154,6 +192,9 @@ type quantile struct {
 }
 
 func (q *quantile) Add(groups []uint32, inputs vector.Batch) error {
+	if inputs[0].Type == format.Bytes {
+		return q.addStored(groups, inputs[0])
+	}
 	for i, g := range groups {
 		target := &q.groups[g]
 		before := target.Size()
@@ -164,6 +205,10 @@ func (q *quantile) Add(groups []uint32, inputs vector.Batch) error {
 }
 
 func (q *quantile) Result(dst *vector.Vector) error {
+	if dst.Type == format.Bytes {
+		q.Partials(vector.Batch{dst})
+		return nil
+	}
 	for g := range q.groups {
 		answer := format.Value{Float: math.NaN(), Int: math.MinInt64}
 		if f, ok := q.groups[g].Percentile(q.percent); ok {

@@ -126,6 +126,9 @@ func (v *validator) expressions(t *Table) {
 			v.failf("filterFunction: %v", err)
 		}
 	}
+	for _, a := range t.Ingestion.Aggregations {
+		read = append(read, a.Inputs...)
+	}
 	for _, transform := range slices.Backward(transforms) {
 		if err := transform.check(); err != nil {
 			v.failf("the transform of %s: %v", transform.Column, err)

@@ -18,6 +18,10 @@ type Ingestion struct {
 	// RowTimeCheck and SegmentTimeCheck reject times outside 1971 to 2071: in all rows, and in those of files.
 	RowTimeCheck, SegmentTimeCheck bool
 
+	// Aggregations fill the columns by which rows are rolled up.
+	Aggregations []Aggregation
+
+	sumMetrics bool // aggregateMetrics
 	transforms []Transform
 	dialect    string // as the config names it, or empty
 }
@@ -59,6 +63,7 @@ func readIngestion(root *object) Ingestion {
 		// An array becomes JSON text if its column is single-value, which covers every choice.
 		choice(nested, "collectionNotUnnestedToJson", "", "NONE", "NON_PRIMITIVE", "ALL")
 	}
+	in.readAggregations(root, rules)
 	refuseRewrites(root)
 	root.child("segmentsConfig").refuseOtherClass("crypterClassName", "NoOpPinotCrypter", "encrypt the deep store and the disks")
 	return in
@@ -68,12 +73,10 @@ func readIngestion(root *object) Ingestion {
 func refuseRewrites(root *object) {
 	const starTree, transforms = "a star-tree index pre-aggregates without losing rows", "use transformConfigs"
 	ingestion := root.child("ingestionConfig")
-	ingestion.refuse("aggregationConfigs", starTree)
 	ingestion.refuse("enrichmentConfigs", transforms)
 	ingestion.refuse("sourceFieldConfigs", transforms)
 	ingestion.refuse("schemaConformingTransformerConfig", "use complexTypeConfig or a JSON column")
 	ingestion.refuse("schemaConformingTransformerV2Config", "use complexTypeConfig or a JSON column")
-	root.child("tableIndexConfig").refuse("aggregateMetrics", starTree)
 
 	tasks := root.child("task").child("taskTypeConfigsMap")
 	if tasks.has("PurgeTask") {

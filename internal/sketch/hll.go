@@ -12,10 +12,11 @@ import (
 	"github.com/gamaydb/gamay/format"
 )
 
-// The range of an HLL's precision.
+// The range of an HLL's precision, and the usual one for a sketch that is stored in a column.
 const (
-	MinPrecision = 4
-	MaxPrecision = 18
+	MinPrecision    = 4
+	MaxPrecision    = 18
+	StoredPrecision = 12
 )
 
 // HLL is a HyperLogLog sketch, which estimates the number of distinct values with a standard error of
@@ -24,12 +25,27 @@ const (
 // While it has seen few values it lists a 32-bit coupon for each, and so counts them all but exactly.
 type HLL struct {
 	precision uint8
+	union     bool     // it lowers its precision to that of the sketches that it is given
 	coupons   []uint32 // sorted
 	registers []uint8  // nil until the coupons are too many
 }
 
 // NewHLL returns an empty sketch, which holds no memory yet. precision lies in [MinPrecision, MaxPrecision].
 func NewHLL(precision int) HLL { return HLL{precision: uint8(precision)} }
+
+// NewHLLUnion returns an empty sketch that merges serialised ones of any precision, at the lowest of them.
+func NewHLLUnion() HLL { return HLL{precision: MaxPrecision, union: true} }
+
+// Hash returns what an HLL or a Theta takes for a value.
+func Hash(v format.Value) uint64 {
+	switch v.Type.Kind() {
+	case format.KindInt:
+		return HashInt(v.Int)
+	case format.KindFloat:
+		return HashFloat(v.Float)
+	}
+	return HashText(v.Text)
+}
 
 // HashText returns what an HLL takes for text or bytes.
 func HashText(s string) uint64 { return xxhash.Sum64String(s) }
@@ -152,6 +168,11 @@ func (h *HLL) MergeBytes(data []byte) error {
 		return errDamaged
 	}
 	tag, precision, body := data[0], data[1], data[2:]
+	if h.union && precision >= MinPrecision && precision < h.precision {
+		finer := *h
+		*h = HLL{precision: precision, union: true}
+		h.Merge(&finer)
+	}
 	switch {
 	case tag != tagCoupons && tag != tagRegisters:
 		return unknownTag(tag, "distinct-count")

@@ -18,6 +18,9 @@ const (
 	DefaultBuckets = 1024
 )
 
+// BucketsFor returns the limit on buckets for a size as SQL gives it, which is a t-digest's compression.
+func BucketsFor(size int) int { return min(max(10*size, DefaultBuckets), MaxBuckets) }
+
 // Quantiles estimates percentiles. It counts floats in buckets of those that differ only in their low bits, and
 // drops just as many bits as it takes to stay within its limit on buckets.
 //
@@ -26,6 +29,7 @@ const (
 // DefaultBuckets. Values that crowd together, as times do, get finer buckets still.
 type Quantiles struct {
 	limit  int32
+	union  bool     // it lowers its limit to that of the sketches that it is given
 	shift  uint8    // bits dropped
 	used   int32    // buckets
 	slots  []bucket // a hash table with linear probing, at most half full
@@ -41,6 +45,13 @@ type bucket struct {
 // NewQuantiles returns an empty sketch, which holds no memory yet. limit lies in [MinBuckets, MaxBuckets].
 func NewQuantiles(limit int) Quantiles {
 	return Quantiles{limit: int32(limit), lo: math.MaxInt64, hi: math.MinInt64}
+}
+
+// NewQuantilesUnion returns an empty sketch that merges serialised ones of any limit, at the lowest of them.
+func NewQuantilesUnion() Quantiles {
+	q := NewQuantiles(MaxBuckets)
+	q.union = true
+	return q
 }
 
 func coarser(key int64, shift uint8) int64 {
@@ -110,6 +121,13 @@ func (q *Quantiles) coarsen(shift uint8) {
 		buckets = merged
 	}
 	q.refill(buckets, len(q.slots))
+}
+
+func (q *Quantiles) lowerLimit(limit int32) {
+	q.limit = limit
+	if q.used > limit {
+		q.coarsen(q.shift + 1)
+	}
 }
 
 func (q *Quantiles) sorted() []bucket {
@@ -192,7 +210,11 @@ func (q *Quantiles) MergeBytes(data []byte) error {
 	if tag != tagQuantiles {
 		return unknownTag(tag, "percentile")
 	}
-	if limit := r.uvarint(); !r.failed && limit < uint64(q.limit) {
+	limit := r.uvarint()
+	if q.union && limit >= MinBuckets && limit < uint64(q.limit) {
+		q.lowerLimit(int32(limit))
+	}
+	if !r.failed && limit < uint64(q.limit) {
 		return fmt.Errorf("a percentile sketch of %d buckets cannot serve for %d", limit, q.limit)
 	}
 	if shift > 0 {

@@ -18,12 +18,16 @@ const (
 // It is exact until the set outgrows its entries, and then has a standard error of 1 / √entries.
 type Theta struct {
 	entries   int
+	union     bool // it lowers its entries to those of the sketches that it is given
 	threshold uint64
 	hashes    []uint64 // with repeats and in any order, until settle
 }
 
 // NewTheta returns a sketch of the empty set.
 func NewTheta(entries int) Theta { return Theta{entries: entries, threshold: math.MaxUint64} }
+
+// NewThetaUnion returns an empty sketch that merges serialised ones of any size, at the smallest of them.
+func NewThetaUnion() Theta { return Theta{entries: MaxEntries, threshold: math.MaxUint64, union: true} }
 
 // Size returns the bytes that t holds beyond itself.
 func (t *Theta) Size() int { return 8 * cap(t.hashes) }
@@ -114,6 +118,12 @@ func ParseTheta(data []byte) (Theta, error) {
 // MergeBytes adds the values of a serialised sketch.
 func (t *Theta) MergeBytes(data []byte) error {
 	other, err := ParseTheta(data)
+	if err != nil {
+		return err
+	}
+	if t.union {
+		t.entries = min(t.entries, other.entries)
+	}
 	t.Union(&other)
-	return err
+	return nil
 }

@@ -2,6 +2,8 @@ package expr
 
 import (
 	"encoding/base64"
+	"math"
+	"math/bits"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
@@ -13,8 +15,16 @@ func init() {
 		return []Example{{"getThetaSketchEstimate(" + call + ")", result}}
 	}
 	register("Sketches", Function{
-		Signature: "toThetaSketch(x)", Returns: "BYTES", bind: bindToTheta,
-		Doc:      "A sketch of a value, or of the elements of an array. The aggregate distinctCountRawThetaSketch makes one of a column.",
+		Signature: "toHLL(x[, precision])", Returns: "BYTES", bind: bindToHLL,
+		Doc:      "A sketch of a value, or of the elements of an array, which distinctCountHLL merges. The precision is 12 by default.",
+		Examples: []Example{{"toHLL(ARRAY['a', 'a']) = toHLL('a')", "true"}},
+	}, Function{
+		Signature: "toPercentileSketch(x[, size])", Returns: "BYTES", bind: bindToQuantiles,
+		Doc:      "A sketch of a number, or of the elements of an array, which percentileTDigest and its like merge.",
+		Examples: []Example{{"toPercentileSketch(0)", "030080080001"}},
+	}, Function{
+		Signature: "toThetaSketch(x[, logEntries])", Returns: "BYTES", bind: bindToTheta,
+		Doc:      "A sketch of a value, or of the elements of an array, that keeps up to 2^logEntries of them: 4,096 by default.",
 		Examples: estimate("toThetaSketch('a')", "1"),
 	}, Function{
 		Signature: "getThetaSketchEstimate(sketch)", Returns: "LONG", bind: bindThetaEstimate,
@@ -35,18 +45,48 @@ func init() {
 	})
 }
 
-func bindToTheta(c *call) *Expr {
+// sketchSetting returns the second argument, a constant within bounds, or absent if it is left out.
+func (c *call) sketchSetting(what string, low, high, absent int) int {
+	if !c.has(1) {
+		return absent
+	}
+	n := c.fixed(1, format.Long).Int
+	if n < int64(low) || n > int64(high) {
+		c.failf("the %s must be from %d to %d", what, low, high)
+		return absent
+	}
+	return int(n)
+}
+
+func bindToHLL(c *call) *Expr {
+	precision := c.sketchSetting("precision", sketch.MinPrecision, sketch.MaxPrecision, sketch.StoredPrecision)
 	return perRow(format.Bytes, func(r *row) string {
-		set := sketch.NewTheta(sketch.DefaultEntries)
+		set := sketch.NewHLL(precision)
 		for v := range r.elements {
-			switch v.Type.Kind() {
-			case format.KindInt:
-				set.Add(sketch.HashInt(v.Int))
-			case format.KindFloat:
-				set.Add(sketch.HashFloat(v.Float))
-			default:
-				set.Add(sketch.HashText(v.Text))
-			}
+			set.Add(sketch.Hash(v))
+		}
+		return r.keep(set.AppendBytes(r.buffer()))
+	}, c.args[0])
+}
+
+func bindToQuantiles(c *call) *Expr {
+	buckets := sketch.BucketsFor(c.sketchSetting("size", 1, math.MaxUint16, 1))
+	return perRow(format.Bytes, func(r *row) string {
+		numbers := sketch.NewQuantiles(buckets)
+		for v := range r.elements {
+			numbers.Add(v.Float)
+		}
+		return r.keep(numbers.AppendBytes(r.buffer()))
+	}, c.convert(c.args[0], format.Double))
+}
+
+func bindToTheta(c *call) *Expr {
+	log2 := func(n uint) int { return bits.Len(n) - 1 }
+	entries := 1 << c.sketchSetting("logarithm of the entries", log2(sketch.MinEntries), log2(sketch.MaxEntries), log2(sketch.DefaultEntries))
+	return perRow(format.Bytes, func(r *row) string {
+		set := sketch.NewTheta(entries)
+		for v := range r.elements {
+			set.Add(sketch.Hash(v))
 		}
 		return r.keep(set.AppendBytes(r.buffer()))
 	}, c.args[0])

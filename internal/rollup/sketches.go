@@ -1,0 +1,96 @@
+package rollup
+
+import (
+	"strings"
+	"unsafe"
+
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/sketch"
+)
+
+// union merges serialised sketches of one kind, at the coarsest of their settings.
+type union interface {
+	MergeBytes(data []byte) error
+	AppendBytes(dst []byte) []byte
+	Size() int
+}
+
+var newUnions = map[Function]func() union{
+	HLL:       func() union { return new(sketch.NewHLLUnion()) },
+	Theta:     func() union { return new(sketch.NewThetaUnion()) },
+	Quantiles: func() union { return new(sketch.NewQuantilesUnion()) },
+}
+
+// sketches folds serialised sketches. Empty bytes stand for no sketch.
+type sketches struct {
+	newUnion func() union
+	cells    []sketchCell
+	held     int // bytes, beyond the cells themselves
+}
+
+// sketchCell keeps its first value as it came, since many rows never get a second.
+type sketchCell struct {
+	first format.Value
+	union union // once there is a second
+}
+
+func (c *sketchCell) size() int {
+	if c.union == nil {
+		return len(c.first.Text)
+	}
+	return c.union.Size()
+}
+
+func (s *sketches) start(v format.Value) {
+	v.Text = strings.Clone(v.Text)
+	s.cells = append(s.cells, sketchCell{first: v})
+	s.held += len(v.Text)
+}
+
+func isAbsent(v format.Value) bool { return v.Null || v.Text == "" }
+
+func (s *sketches) canMerge(v format.Value) bool {
+	return isAbsent(v) || s.newUnion().MergeBytes(vector.UnsafeBytes(v.Text)) == nil
+}
+
+func (s *sketches) accepts(row int, v format.Value) bool {
+	c := &s.cells[row]
+	return s.canMerge(v) && (c.union != nil || s.canMerge(c.first))
+}
+
+func (s *sketches) fold(row int, v format.Value) {
+	if isAbsent(v) {
+		return
+	}
+	c := &s.cells[row]
+	before := c.size()
+	if c.union == nil {
+		c.union = s.newUnion()
+		c.merge(c.first)
+		c.first = format.Value{}
+	}
+	c.merge(v)
+	s.held += c.size() - before
+}
+
+func (c *sketchCell) merge(v format.Value) {
+	if !isAbsent(v) {
+		_ = c.union.MergeBytes(vector.UnsafeBytes(v.Text)) // accepts has read the same bytes
+	}
+}
+
+func (s *sketches) appendTo(dst *vector.Vector) {
+	var serialised []byte
+	for _, c := range s.cells {
+		if c.union == nil {
+			dst.AppendBorrowed(c.first)
+			continue
+		}
+		serialised = c.union.AppendBytes(serialised[:0])
+		dst.Append(format.Value{Text: vector.UnsafeText(serialised)})
+	}
+}
+
+func (s *sketches) size() int { return int(unsafe.Sizeof(sketchCell{}))*cap(s.cells) + s.held }
+func (s *sketches) reset()    { s.cells, s.held = nil, 0 }
