@@ -11,7 +11,7 @@ import (
 	"github.com/gamaydb/gamay/index"
 )
 
-func inferTable(t *testing.T, inference Inference, contents ...string) (inferred table, notes string) {
+func inferTable(t testing.TB, inference Inference, contents ...string) (inferred table, notes string) {
 	t.Helper()
 	inference.Options.Note = func(note string) { notes += note + "\n" }
 	var err error

@@ -133,7 +133,10 @@ func (l *Loader) read(ctx context.Context, name string, r io.Reader) error {
 	met, units, before := make([]bool, len(plan.Record.Names)), newUnitWatch(l.schema, l.table), l.Stats()
 	err = file.Read(ctx, func() (datafile.Worker, error) {
 		rows, err := pipeline.NewRows(l.schema, l.table, source)
-		return &loadWorker{loader: l, met: met, units: units, rows: rows, batch: vector.NewBatch(l.columns)}, err
+		if err != nil {
+			return nil, err
+		}
+		return &loadWorker{loader: l, met: met, units: units, rows: rows, columns: rows.Columns(), batch: vector.NewBatch(l.columns)}, nil
 	})
 	switch unfed := plan.Unfed(met); {
 	case err != nil:
@@ -180,7 +183,7 @@ func (l *Loader) append(batch vector.Batch) error {
 			l.filling = newBuffer(l.columns, l.table.IndexOptions())
 		}
 		to := min(rows, from+limit-l.filling.Len())
-		if err := l.filling.Append(sliceBatch(batch, from, to)); err != nil {
+		if err := l.filling.Append(batch.Slice(from, to)); err != nil {
 			return refusal.Internal.Wrap(err)
 		}
 		from = to
@@ -195,22 +198,6 @@ func newBuffer(columns *format.Schema, options index.Options) *index.Mutable {
 		encodings.Columns[name] = index.ColumnOptions{Raw: column.Raw}
 	}
 	return index.NewMutable(columns, encodings)
-}
-
-func sliceBatch(batch vector.Batch, from, to int) vector.Batch {
-	if to-from == batch.Len() {
-		return batch
-	}
-	rows := make([]uint32, to-from)
-	for i := range rows {
-		rows[i] = uint32(from + i)
-	}
-	part := make(vector.Batch, len(batch))
-	for i, v := range batch {
-		part[i] = new(vector.Vector)
-		part[i].Take(v, rows)
-	}
-	return part
 }
 
 // build starts to write the rows that have been gathered, if there are any, once the build before has ended.

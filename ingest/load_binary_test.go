@@ -75,7 +75,7 @@ func someShipments(n int) (records []shipment, rows []string) {
 	return records, rows
 }
 
-func asParquet[T any](t *testing.T, records []T) string {
+func asParquet[T any](t testing.TB, records []T) string {
 	t.Helper()
 	var file bytes.Buffer
 	if err := parquet.Write(&file, records,

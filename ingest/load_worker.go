@@ -14,11 +14,12 @@ import (
 
 // loadWorker turns the records of a chunk into rows, and commits them to its loader.
 type loadWorker struct {
-	loader *Loader
-	met    []bool // by slot: the file has such a field, as far as any of its workers has committed
-	units  unitWatch
-	rows   *pipeline.Rows
-	batch  vector.Batch
+	loader  *Loader
+	met     []bool // by slot: the file has such a field, as far as any of its workers has committed
+	units   unitWatch
+	rows    *pipeline.Rows
+	columns *pipeline.Columns // nil if the table needs whole records
+	batch   vector.Batch
 }
 
 func (w *loadWorker) Record() *decode.Record { return &w.rows.Record }
@@ -37,6 +38,18 @@ func (w *loadWorker) Take() error {
 		}
 	}
 	return nil
+}
+
+func (w *loadWorker) TakeColumns(fields []decode.Column, n int) bool {
+	if w.columns == nil || !w.columns.Fill(w.batch, fields, n, w.loader.now) {
+		return false
+	}
+	if within := w.loader.options.Within; within != nil && w.checkTimes(0, within) != nil {
+		w.batch.Reset()
+		w.rows.TakeCounts()
+		return false
+	}
+	return true
 }
 
 func (w *loadWorker) checkTimes(from int, within *TimeRange) error {

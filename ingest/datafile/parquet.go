@@ -37,6 +37,7 @@ type parquetFile struct {
 	rows   int64
 
 	maxPiece maxPiece
+	isSurvey bool
 }
 
 var (
@@ -118,6 +119,9 @@ func (p *parquetFile) closeGroup() {
 
 func (p *parquetFile) next(c *chunk) (err error) {
 	defer catchDamage(&err)
+	if p.isSurvey && p.rows > 0 && !p.dropSkipped() {
+		return io.EOF
+	}
 	for p.left <= 0 {
 		p.closeGroup()
 		if len(p.groups) == 0 {
@@ -134,7 +138,7 @@ func (p *parquetFile) next(c *chunk) (err error) {
 		c.leaves = make([]leafValues, len(p.leaves))
 	}
 	return pool.Default.Run(context.Background(), pool.Background, len(p.leaves), func(i int) error {
-		c.leaves[i].values = c.leaves[i].values[:0]
+		c.leaves[i].reset()
 		if !p.leaves[i].wanted() {
 			return nil
 		}
@@ -156,21 +160,10 @@ func (p *parquetFile) openColumn(i int) (err error) {
 	return nil
 }
 
-// Skip says that the remaining values of a field are of no interest. Where that saves reading them, they become null.
-// It may be called while the file is read.
-func (f *File) Skip(name string) {
-	p, ok := f.source.(*parquetFile)
-	if !ok {
-		return
-	}
-	for _, field := range p.fields {
-		if field.name == name && field.isFlat() && p.leaves[field.column] != nil {
-			p.leaves[field.column].skipped.Store(true)
-		}
-	}
-}
-
 func (n *parquetNode) isFlat() bool { return n.convert != nil && !n.repeated }
+
+// isTyped reports whether a field of the root is read as a [decode.Column] of one kind.
+func (n *parquetNode) isTyped() bool { return n.isFlat() && n.like.Kind != decode.Null }
 
 func (p *parquetFile) declaredFields() (names []string, declared []decode.Declared) {
 	for _, field := range p.fields {
@@ -193,7 +186,7 @@ func (p *parquetFile) newScanner(record *decode.Record) (scanner, error) {
 		s.fields, s.slots = append(s.fields, field), append(s.slots, slots[i])
 		for _, leaf := range field.leaves {
 			if p.leaves[leaf.column] == nil {
-				p.leaves[leaf.column] = &leafReader{node: leaf}
+				p.leaves[leaf.column] = &leafReader{node: leaf, isFlat: field.isTyped()}
 			}
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -12,10 +11,19 @@ import (
 	"github.com/gamaydb/gamay/ingest/decode"
 )
 
-// leafValues is a chunk's part of a column, with the levels that say where in the nesting each value stands.
+// leafValues is a chunk's part of a column. One that is flat and of one kind lies in column. Any other lies in values,
+// with the levels that say where in the nesting each value stands.
 type leafValues struct {
+	column decode.Column
+	levels []byte // of column
 	values []leveled
 	arena  vector.Arena
+}
+
+func (v *leafValues) reset() {
+	v.column.Reset()
+	v.values = v.values[:0]
+	v.arena.Reset()
 }
 
 type leveled struct {
@@ -25,21 +33,50 @@ type leveled struct {
 
 // leafReader reads one column of a row group.
 type leafReader struct {
-	node    *parquetNode
-	pages   parquet.Pages
-	skipped atomic.Bool
+	node  *parquetNode
+	pages parquet.Pages
+	page  parquet.Page // nil before the first
+	// isFlat says that the column is a field of its own, with values of one kind.
+	isFlat, isDropped, sawValue bool
 
-	page    parquet.Page // nil between pages
-	values  parquet.ValueReader
+	flat    flatPage
+	values  parquet.ValueReader // nil between pages
 	buffer  [512]parquet.Value
 	pending []parquet.Value // read from the page, but not yet handed on
 }
 
-func (l *leafReader) wanted() bool { return l != nil && !l.skipped.Load() }
+func (l *leafReader) wanted() bool        { return l != nil && !l.isDropped }
+func (l *leafReader) hasShownValue() bool { return l != nil && l.sawValue }
+
+func (l *leafReader) drop() {
+	if l != nil {
+		l.isDropped = true
+	}
+}
+
+func (l *leafReader) damaged(cause error) error {
+	return fmt.Errorf("%w: column %s: %v", errParquetDamaged, l.node.name, cause) //nolint:errorlint // io.EOF must not show
+}
+
+// refused names the column in an error, if there is one.
+func (l *leafReader) refused(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("column %s: %w", l.node.name, err)
+}
 
 func (l *leafReader) read(rows int, dst *leafValues) (err error) {
 	defer catchDamage(&err)
-	dst.arena.Reset()
+	if !l.isFlat {
+		return l.readLeveled(rows, dst)
+	}
+	err = l.readFlat(rows, dst)
+	l.sawValue = l.sawValue || len(dst.column.Ints)+len(dst.column.Texts) > 0
+	return err
+}
+
+func (l *leafReader) readLeveled(rows int, dst *leafValues) (err error) {
 	for {
 		if len(l.pending) == 0 {
 			err := l.refill()
@@ -47,7 +84,7 @@ func (l *leafReader) read(rows int, dst *leafValues) (err error) {
 				return nil
 			}
 			if err != nil {
-				return fmt.Errorf("%w: column %s: %v", errParquetDamaged, l.node.name, err) //nolint:errorlint // io.EOF must not show
+				return l.damaged(err)
 			}
 		}
 		v := &l.pending[0]
@@ -61,18 +98,19 @@ func (l *leafReader) read(rows int, dst *leafValues) (err error) {
 		value := &dst.values[len(dst.values)-1] // filled in place, since a copy would wait for each of its fields
 		value.repetition, value.definition = uint8(v.RepetitionLevel()), uint8(v.DefinitionLevel())
 		if !v.IsNull() {
+			l.sawValue = true
 			if value.Value, err = l.node.convert(v, &dst.arena); err != nil {
-				return fmt.Errorf("column %s: %w", l.node.name, err)
+				return l.refused(err)
 			}
 		}
 	}
 }
 
 // refill reads at least one value into l.pending, or fails.
-func (l *leafReader) refill() (err error) {
+func (l *leafReader) refill() error {
 	for {
-		if l.page == nil {
-			if l.page, err = l.pages.ReadPage(); err != nil {
+		if l.values == nil {
+			if err := l.nextPage(); err != nil {
 				return err
 			}
 			l.values = l.page.Values()
@@ -87,15 +125,22 @@ func (l *leafReader) refill() (err error) {
 		case !errors.Is(err, io.EOF):
 			return err
 		}
-		parquet.Release(l.page)
-		l.page = nil
+		l.values = nil
 	}
+}
+
+func (l *leafReader) nextPage() (err error) {
+	parquet.Release(l.page)
+	l.page = nil // in case reading panics
+	l.page, err = l.pages.ReadPage()
+	return err
 }
 
 func (l *leafReader) close() {
 	if l.pages != nil {
 		parquet.Release(l.page)
 		l.pages.Close()
-		l.pages, l.page, l.pending = nil, nil, nil
+		l.pages, l.page, l.values, l.pending = nil, nil, nil, nil
+		l.flat.rows, l.flat.dictionary = 0, nil
 	}
 }

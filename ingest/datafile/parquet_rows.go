@@ -8,7 +8,7 @@ import (
 	"github.com/gamaydb/gamay/internal/jsonstring"
 )
 
-// parquetScanner puts rows back together from the columns of a chunk.
+// parquetScanner hands on the columns of a chunk, or puts rows back together from them.
 //
 // Every column below a field has an entry for each place where the field is null or empty, too. So the levels of the
 // first such column say what comes next for the field as a whole.
@@ -19,12 +19,19 @@ type parquetScanner struct {
 	json   []byte
 	err    error // the first fault in a VARIANT
 
-	rest      [][]leveled // by column
-	row, last int64
+	leaves           []leafValues // by column
+	rest             [][]leveled  // by column
+	first, row, last int64
+
+	// These serve columns.
+	bySlot  []decode.Column
+	untyped [][]decode.Value // by field
+	arena   vector.Arena
 }
 
 func (s *parquetScanner) reset(c *chunk) {
-	s.row, s.last = c.first-1, c.first-1+int64(c.rows)
+	s.leaves, s.err = c.leaves, nil
+	s.first, s.row, s.last = c.first, c.first-1, c.first-1+int64(c.rows)
 	for i := range c.leaves {
 		s.rest[i] = c.leaves[i].values
 	}
@@ -39,17 +46,48 @@ func (s *parquetScanner) scan() (err error) {
 	defer catchDamage(&err) // columns that disagree about their levels run out too soon
 	s.row++
 	for i, field := range s.fields {
-		if !field.isFlat() {
-			s.record.Values[s.slots[i]] = s.nested(field)
-		} else if len(s.rest[field.column]) > 0 { // or else it is skipped
-			s.record.Values[s.slots[i]] = *s.take(field)
+		v := &s.record.Values[s.slots[i]]
+		if field.isTyped() {
+			s.leaves[field.column].column.Get(v, int(s.row-s.first), &s.record.Arena)
+		} else if !s.isDropped(field) {
+			*v = s.nextValue(field, &s.record.Arena)
 		}
 	}
 	return s.err
 }
 
-// nested returns the next value of a field as JSON. Only that of a VARIANT can be neither an object nor an array.
-func (s *parquetScanner) nested(field *parquetNode) decode.Value {
+// isDropped reports whether a field that is not typed was left out of the chunk.
+func (s *parquetScanner) isDropped(field *parquetNode) bool {
+	return len(s.leaves[field.leaves[0].column].values) == 0
+}
+
+// columns returns the chunk's fields by slot.
+func (s *parquetScanner) columns() (_ []decode.Column, err error) {
+	defer catchDamage(&err)
+	if s.bySlot == nil {
+		s.bySlot, s.untyped = make([]decode.Column, len(s.record.Names)), make([][]decode.Value, len(s.fields))
+	}
+	s.arena.Reset()
+	for i, field := range s.fields {
+		if field.isTyped() {
+			s.bySlot[s.slots[i]] = s.leaves[field.column].column
+			continue
+		}
+		s.untyped[i] = vector.Sized(s.untyped[i], int(s.last-s.row))
+		for row := range s.untyped[i] {
+			s.untyped[i][row] = s.nextValue(field, &s.arena)
+		}
+		s.bySlot[s.slots[i]] = decode.Column{Values: s.untyped[i]}
+	}
+	return s.bySlot, s.err
+}
+
+// nextValue returns the next value of a field that is not typed. A nested one is JSON in arena, and only that of a
+// VARIANT can be neither an object nor an array.
+func (s *parquetScanner) nextValue(field *parquetNode, arena *vector.Arena) decode.Value {
+	if field.isFlat() {
+		return *s.take(field)
+	}
 	s.json = s.appendField(s.json[:0], field, s.appendValue)
 	kind := decode.Text
 	switch s.json[0] {
@@ -58,7 +96,7 @@ func (s *parquetScanner) nested(field *parquetNode) decode.Value {
 	case '{', '[':
 		kind = decode.Nested
 	}
-	return decode.Value{Kind: kind, Text: s.record.Arena.Copy(vector.UnsafeText(s.json))}
+	return decode.Value{Kind: kind, Text: arena.Copy(vector.UnsafeText(s.json))}
 }
 
 func (s *parquetScanner) take(leaf *parquetNode) *decode.Value {

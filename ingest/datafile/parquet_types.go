@@ -2,11 +2,11 @@ package datafile
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
@@ -32,6 +32,13 @@ type parquetNode struct {
 	column   int
 	convert  parquetConverter
 	leafType decode.Declared
+	physical parquet.Kind
+	// like is what all the values of a column have in common. It is null if they need convert, one by one.
+	like       decode.Value
+	isUnsigned bool
+
+	isSurveyed bool
+	isSkipped  atomic.Bool
 }
 
 // parquetConverter turns a value that is not null into one whose text is in arena.
@@ -50,6 +57,7 @@ func newParquetNode(c *parquet.Column) *parquetNode {
 		n.leaves = []*parquetNode{n}
 		n.convert, n.leafType.Type = parquetLeafType(c.Type(), logical)
 		_, n.leafType.Clock = logical.(*parquetformat.TimeType)
+		n.findLike(c.Type(), logical)
 		return n
 	}
 	for _, column := range c.Columns() {
@@ -66,6 +74,29 @@ func newParquetNode(c *parquet.Column) *parquetNode {
 		}
 	}
 	return n
+}
+
+// findLike converts a zero to see what the values are like, where that does not depend on them.
+func (n *parquetNode) findLike(leaf parquet.Type, logical parquetformat.LogicalTypeValue) {
+	integer, isInteger := logical.(*parquetformat.IntType)
+	n.physical, n.isUnsigned = leaf.Kind(), isInteger && !integer.IsSigned
+	switch t := n.leafType.Type; {
+	case t == 0 || t == format.JSON || t == format.BigDecimal:
+	case t.IsDecimal():
+		fits := n.physical == parquet.Int32 || n.physical == parquet.Int64 || n.physical == parquet.FixedLenByteArray && leaf.Length() <= 8
+		if fits && logical.(*parquetformat.DecimalType).Scale >= 0 {
+			n.like = decode.Value{Kind: decode.Number, Scaled: true, Scale: uint8(t.Scale())}
+		}
+	case n.physical != parquet.FixedLenByteArray:
+		zero := parquet.ZeroValue(n.physical)
+		if n.physical == parquet.Int96 {
+			zero = parquet.Int96Value(deprecated.Int96{})
+		}
+		like, _ := n.convert(&zero, new(vector.Arena))
+		if isText := like.Kind == decode.Text || like.Kind == decode.Bytes; isText == (n.physical == parquet.ByteArray) {
+			n.like = like
+		}
+	}
 }
 
 // child returns the field of a group that has a name, or nil.
@@ -163,12 +194,8 @@ func parquetPhysical(v *parquet.Value, arena *vector.Arena) (decode.Value, error
 		return decode.Value{Kind: decode.Bool, Int: int64(v.Byte())}, nil
 	case parquet.Int32, parquet.Int64:
 		return decode.Value{Kind: decode.Int, Int: parquetInt(v)}, nil
-	case parquet.Int96: // Spark's and Impala's timestamp: nanoseconds into a Julian day
-		// Both are signed, and wrap around as they did in Spark when it wrote a time in the far future.
-		const julianEpoch, microsPerDay = 2_440_588, 1000 * timefmt.Day
-		words := v.Int96()
-		micros := (int64(int32(words[2]))-julianEpoch)*microsPerDay + (int64(words[1])<<32|int64(words[0]))/1000
-		return decode.Value{Kind: decode.Instant, Unit: timefmt.Microseconds, Int: micros}, nil
+	case parquet.Int96:
+		return decode.Value{Kind: decode.Instant, Unit: timefmt.Microseconds, Int: int96Micros(v.Int96())}, nil
 	case parquet.Float:
 		return decode.FloatValue(decode.Float32, float64(v.Float())), nil
 	case parquet.Double:
@@ -176,6 +203,13 @@ func parquetPhysical(v *parquet.Value, arena *vector.Arena) (decode.Value, error
 	default:
 		return decode.Value{Kind: decode.Bytes, Text: copied(v, arena)}, nil
 	}
+}
+
+// int96Micros reads Spark's and Impala's timestamp: nanoseconds into a Julian day. Both are signed, and wrap around as
+// they did in Spark when it wrote a time in the far future.
+func int96Micros(words deprecated.Int96) int64 {
+	const julianEpoch, microsPerDay = 2_440_588, 1000 * timefmt.Day
+	return (int64(int32(words[2]))-julianEpoch)*microsPerDay + (int64(words[1])<<32|int64(words[0]))/1000
 }
 
 func parquetInt(v *parquet.Value) int64 {
@@ -198,7 +232,7 @@ func parquetUnsigned(v *parquet.Value, _ *vector.Arena) (decode.Value, error) {
 
 func parquetText(v *parquet.Value, arena *vector.Arena) (decode.Value, error) {
 	if !utf8.Valid(v.ByteArray()) {
-		return decode.Value{}, errors.New("a string is not valid UTF-8")
+		return decode.Value{}, errNotUTF8
 	}
 	return decode.Value{Kind: decode.Text, Text: copied(v, arena)}, nil
 }

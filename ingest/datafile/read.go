@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,6 +21,14 @@ type Worker interface {
 	Take() error
 	// Commit ends a chunk. Workers commit one at a time, in the order of the file. An error ends the reading.
 	Commit(rejects []*Reject) error
+}
+
+// ColumnWorker is a worker that can take a chunk of a file that stores its fields apart as it is.
+type ColumnWorker interface {
+	Worker
+	// TakeColumns is offered all n records of a chunk, by slot. They last until Commit returns. If it declines, they
+	// are handed to Take one by one.
+	TakeColumns(fields []decode.Column, n int) (taken bool)
 }
 
 // Reject is a record that could not be read or was not taken.
@@ -104,7 +113,28 @@ func (r *reading) cut(l *chunkReader, mine chan bool) (previous chan bool, err e
 	return previous, err
 }
 
+// offerColumns reports whether the worker took the chunk as columns. A fault is left for decode to place.
+func (l *chunkReader) offerColumns() bool {
+	worker, takesColumns := l.worker.(ColumnWorker)
+	scanner, hasColumns := l.scanner.(*parquetScanner)
+	if !takesColumns || !hasColumns {
+		return false
+	}
+	scanner.reset(&l.chunk)
+	fields, err := scanner.columns()
+	if err != nil {
+		return false
+	}
+	for _, folder := range slices.Backward(l.folders) {
+		fields[folder.slot].Otherwise = folder.value
+	}
+	return worker.TakeColumns(fields, l.chunk.rows)
+}
+
 func (r *reading) decode(l *chunkReader) (rejects []*Reject, _ error) {
+	if l.offerColumns() {
+		return nil, nil
+	}
 	record := l.worker.Record()
 	l.scanner.reset(&l.chunk)
 	for {

@@ -1,7 +1,7 @@
 // Package infer proposes a schema and a table config for files.
 //
-// It reads every value that can matter, not a sample, so the files that it has seen fit the types that it chooses, apart from
-// the stray cells that it names.
+// It reads every value that can matter, or a footer's bounds of them, so the files that it has seen fit the types that it
+// chooses, apart from the stray cells that it names.
 package infer
 
 import (
@@ -44,11 +44,24 @@ func (f *field) merge(later *field) {
 	f.profile.merge(&later.profile)
 }
 
-// settled reports whether no further value of a file that declares its types can change the field's column.
+// settled reports whether a field that its file declares as text has shown that it holds more than dates.
 func (f *field) settled() bool {
 	const enough = 1000
-	t := f.declared.Type
-	return f.values >= enough && (t.IsDecimal() || t == format.Boolean || t == format.String && f.counts[text] > f.values/2)
+	return f.declared.Type == format.String && f.values >= enough && f.counts[text] > f.values/2
+}
+
+// addFooter completes a field of which only the first values were read, if surveyed is not nil.
+func (f *field) addFooter(surveyed *datafile.Surveyed, records int64) {
+	if surveyed == nil || f.values == 0 {
+		return
+	}
+	for i := range surveyed.Bounds {
+		f.addScalar(&surveyed.Bounds[i], &reader{typed: true})
+	}
+	f.micros, f.values = f.declared.Type == format.TimestampMicros, records
+	if surveyed.HasNulls {
+		f.counts[missing]++
+	}
 }
 
 // Add reads a file. Records that cannot be read are left for loading to report.
@@ -58,13 +71,16 @@ func (f *Fields) Add(ctx context.Context, file *datafile.File) error {
 	for i, name := range names {
 		own.fields = append(own.fields, &field{source: name, declared: declared[i]})
 	}
-	err := file.Read(ctx, func() (datafile.Worker, error) {
+	footer, err := file.Survey(ctx, func() (datafile.Worker, error) {
 		w := &worker{source: file, file: own, record: decode.Record{Open: true, KeepUnits: true}}
 		w.reader = reader{record: &w.record, style: file.Style, typed: file.Typed(), sampling: true}
 		return w, nil
 	})
 	if err != nil {
 		return err
+	}
+	for _, field := range own.fields {
+		field.addFooter(footer[field.source], own.records)
 	}
 	// A name that another file spells differently is the same column, unless this file has both spellings.
 	known := decode.Record{Loose: true}
