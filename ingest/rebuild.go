@@ -18,7 +18,7 @@ import (
 
 // Rebuild writes the rows of a segment again, with a table's present columns and indexes. A column that the segment
 // lacks is computed by its transform, where the other columns suffice for that, and is otherwise null. Stored values
-// never change, no row is dropped, and a segment that knows the order in which its rows arrived keeps it.
+// never change, no row is dropped, and each row keeps its number in the order of arrival, by which DELETE names it.
 func Rebuild(ctx context.Context, w io.Writer, old *index.Segment, schema *config.Schema, table *config.Table) (index.Summary, error) {
 	order, err := rowsByArrival(old)
 	if err != nil {
@@ -28,7 +28,9 @@ func Rebuild(ctx context.Context, w io.Writer, old *index.Segment, schema *confi
 	if err := copyRows(ctx, old.Source(), order, schema, table, rows.Append); err != nil {
 		return index.Summary{}, err
 	}
-	return index.Build(ctx, w, rows.Source(), table.IndexOptions())
+	options := table.IndexOptions()
+	options.KeepArrivalOrder = true
+	return index.Build(ctx, w, rows.Source(), options)
 }
 
 // KeepOutside carries over those rows of a segment whose time lies outside Options.Within, so that the load can

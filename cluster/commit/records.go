@@ -35,7 +35,7 @@ func Open(t *meta.Table, p *meta.Partition, now time.Time, change *meta.TableCha
 // ShouldOpen reports whether a partition lacks the consuming segment that it should have.
 func ShouldOpen(t *meta.Table, p *meta.Partition) bool {
 	unread := func(id int) bool { return t.Partition(id) != nil && !t.Partition(id).Ended }
-	return p.Consuming == "" && !p.Ended && t.Pause == nil && t.Switching == nil &&
+	return p.Consuming == "" && !p.Ended && p.Hold == nil && t.Pause == nil && t.Switching == nil &&
 		len(p.Servers) > 0 && !slices.ContainsFunc(p.Parents, unread)
 }
 

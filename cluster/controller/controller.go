@@ -12,6 +12,7 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/commit"
 	"github.com/gamaydb/gamay/cluster/deepstore"
+	"github.com/gamaydb/gamay/cluster/erase"
 	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/lineage"
 	"github.com/gamaydb/gamay/cluster/meta"
@@ -71,6 +72,7 @@ type Controller struct {
 	Commits      *Commits
 	Servers      *Servers
 	Backups      *Backups
+	Deletes      *erase.Store
 	// These call servers, so they are for the node to run once all its roles have started.
 	Summarizer *upkeep.Summarizer
 	Mirror     *upkeep.Mirror
@@ -111,6 +113,7 @@ func assemble(opts Options) *Controller {
 		streams:      &streams{opts.Lookup, opts.OpenSource, opts.Now},
 		auditor:      upkeep.NewAuditor(l, opts.Staging, purger),
 	}
+	c.Deletes = erase.NewStore(l, opts.Deep, c.Mirror)
 	c.supervisor = &supervisor{leader: l, commits: c.Commits, replaceAfter: opts.ReplaceAfter}
 	c.Schemas = &Schemas{l, c.supervisor}
 	c.retention = upkeep.NewRetention(l, c.Replacements, purger, opts.Servers)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/deletes"
 )
 
 // CheckpointFile describes the partition's checkpoint as if it were a segment, for code that only moves files.
@@ -25,10 +26,13 @@ func (t *Table) CheckpointOwner(name string) *Partition {
 	return nil
 }
 
-// File returns the segment with the given name, or else the CheckpointFile, or else nil.
+// File returns the segment with the given name, or else the DeletesFile or CheckpointFile, or else nil.
 func (t *Table) File(name string) *Segment {
 	if s := t.Segment(name); s != nil {
 		return s
+	}
+	if name == deletes.FileName && t.Deletes.Hash != "" {
+		return DeletesFile(t.Deletes)
 	}
 	if p := t.CheckpointOwner(name); p != nil {
 		return p.CheckpointFile()

@@ -155,6 +155,8 @@ type Partition struct {
 	Absent bool `json:"absent,omitempty"`
 	// Keys is kept for upsert and dedup.
 	Keys completion.KeyHistory `json:"keys,omitzero"`
+	// Hold is set while a DELETE keeps it from opening a segment.
+	Hold *Hold `json:"hold,omitempty"`
 	// Losses lists the latest ranges of messages that the table lacks.
 	Losses []Loss `json:"losses,omitempty"`
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/gamaydb/gamay/cluster/meta/store"
+	"github.com/gamaydb/gamay/ingest/deletes"
 	"github.com/gamaydb/gamay/internal/config"
 )
 
@@ -31,6 +32,8 @@ type TableRecord struct {
 	// Reload is the latest request to reload every segment. Reloads counts the requests of any kind.
 	Reload  Reload `json:"reload,omitzero"`
 	Reloads int    `json:"reloads,omitempty"`
+	// Deletes names the file that lists the deleted rows of each segment.
+	Deletes deletes.File `json:"deletes,omitzero"`
 	// Purge is set when the table is dropped: its files stay in the deep store until then.
 	Purge int64 `json:"purge,omitempty"`
 	// Restoring marks a table that counts as dropped because a restore is still writing it, or broke off.

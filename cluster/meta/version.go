@@ -11,10 +11,11 @@ import (
 	"github.com/cespare/xxhash/v2"
 )
 
-// Version names what queries see of an offline table: its spec and the files of its segments. Nodes that agree on
-// it agree on every row.
+// Version names what queries see of an offline table: its spec, the files of its segments and their deleted rows.
+// Nodes that agree on it agree on every row.
 func (t *Table) Version() string {
 	described := binary.AppendVarint(nil, int64(t.CurrentSpec))
+	described = binary.AppendVarint(described, int64(t.Deletes.Version))
 	for s := range t.Segments() {
 		if !t.Hidden(s.Name) {
 			described = append(append(append(described, s.Name...), 0), s.Hash...)

@@ -58,6 +58,7 @@ func (p *planner) put(s *meta.Segment) {
 }
 
 // mendPartitions brings each partition's record in line with its segments, some of which may have been deleted.
+// It also ends the hold of a DELETE that was cut short.
 func (p *planner) mendPartitions() {
 	committing := map[int][]*meta.Segment{}
 	for s := range p.table.Unsettled() {
@@ -74,7 +75,10 @@ func (p *planner) mendPartitions() {
 		if p.table.Segment(old.Consuming) == nil {
 			mended.Consuming = ""
 		}
-		if (mended.Consuming != old.Consuming || !slices.Equal(mended.Committing, old.Committing)) && !p.full() {
+		if old.Hold != nil && (old.Hold.Run != p.view.Leader.Run || p.Now.UnixMilli() > old.Hold.Until) {
+			mended.Hold = nil
+		}
+		if (mended.Consuming != old.Consuming || mended.Hold != old.Hold || !slices.Equal(mended.Committing, old.Committing)) && !p.full() {
 			p.change.Partitions[old.ID] = &mended
 		}
 	}

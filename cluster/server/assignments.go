@@ -138,6 +138,7 @@ func histories(table *meta.Table) map[int]live.History {
 func currentSpec(table *meta.Table) live.Spec {
 	spec := specAt(table, table.CurrentSpec)
 	spec.Switching, spec.SwitchedAt = table.Switching != nil, table.SwitchedAt
+	spec.Deletes = table.Deletes
 	return spec
 }
 

@@ -138,16 +138,11 @@ func (l link) origins(table *meta.Table, segment *meta.Segment, id FileID) (orig
 			return r, err
 		}})
 	}
-	replicas := table.Replicas(id.Segment)
-	if p := table.CheckpointOwner(id.Segment); p != nil { // nobody reports a checkpoint, but each replica has a copy
-		for _, server := range p.Servers {
-			replicas = append(replicas, meta.Replica{Server: server, State: meta.Online, Hash: id.Hash})
-		}
-	}
-	for _, i := range mathrand.Perm(len(replicas)) {
-		if peer := replicas[i]; peer.Server != l.config.ID && peer.State == meta.Online && peer.Hash == id.Hash {
-			origins = append(origins, origin{peer.Server, func(ctx context.Context) (io.ReadCloser, error) {
-				return l.config.Nodes.FetchFromPeer(ctx, peer.Server, id)
+	peers := l.config.Cache.View().Holders(table, segment)
+	for _, i := range mathrand.Perm(len(peers)) {
+		if peers[i] != l.config.ID {
+			origins = append(origins, origin{peers[i], func(ctx context.Context) (io.ReadCloser, error) {
+				return l.config.Nodes.FetchFromPeer(ctx, peers[i], id)
 			}})
 		}
 	}

@@ -185,10 +185,8 @@ func (m *Mirror) copy(ctx context.Context, t *meta.Table, s *meta.Segment) error
 			origins = append(origins, func(ctx context.Context) (io.ReadCloser, error) { return m.peers.FetchFromController(ctx, at, file) })
 		}
 	}
-	for _, r := range t.Replicas(s.Name) {
-		if r.State == meta.Online && r.Hash == s.Hash {
-			origins = append(origins, func(ctx context.Context) (io.ReadCloser, error) { return m.peers.FetchFromPeer(ctx, r.Server, file) })
-		}
+	for _, server := range view.Holders(t, s) {
+		origins = append(origins, func(ctx context.Context) (io.ReadCloser, error) { return m.peers.FetchFromPeer(ctx, server, file) })
 	}
 	err := errors.New("no running node has it")
 	for _, open := range origins {

@@ -25,6 +25,9 @@ type KeyHistory struct {
 	// Version counts the changes that have been asked for.
 	Version    int        `json:"version,omitempty"`
 	Checkpoint Checkpoint `json:"checkpoint,omitzero"`
+	// ErasedBefore is the sequence number before which DELETE last forgot keys. Earlier segments were consumed with
+	// those keys, and so cannot be consumed again.
+	ErasedBefore int `json:"erasedBefore,omitempty"`
 	// PastTTLs lists the TTLs that have been replaced, oldest first.
 	PastTTLs []PastTTL `json:"pastTtls,omitempty"`
 }

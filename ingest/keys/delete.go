@@ -31,6 +31,10 @@ func (x *Index) Undelete(s Segment) error {
 		state = x.deleted[i]
 		x.deleted = slices.Delete(x.deleted, i, i+1)
 	}
+	if s.Erased != nil {
+		state = new(*state)
+		state.dead, state.forgotten = roaring.Or(state.dead, s.Erased), roaring.AndNot(state.forgotten, s.Erased)
+	}
 	return x.insert(s, state, func(row int, p *part, at uint32) {
 		e, known := x.entry(row)
 		if !known || x.regains(row, e, p) {

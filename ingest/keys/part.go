@@ -17,6 +17,8 @@ type Segment struct {
 	// Order is the segment's ArrivalOrder, and nil for one that is consuming.
 	Order  []uint32
 	Expiry Expiry
+	// Erased, which may be nil, is the rows that Undelete leaves dead whatever else is known of them.
+	Erased *roaring.Bitmap
 }
 
 // part is one segment's share of an Index.

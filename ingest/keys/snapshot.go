@@ -180,7 +180,6 @@ func (x *Index) insert(s Segment, state *SegmentState, apply func(row int, p *pa
 	for row := range roaring.Values(state.forgotten) {
 		p.visible.Set(p.place(row))
 	}
-	holding := roaring.Flip(roaring.Or(state.dead, state.forgotten), 0, uint64(p.len)).ManyIterator()
-	list := func(buffer []uint32) []uint32 { return buffer[:holding.NextMany(buffer)] }
-	return x.applyRows(p, list, func(row int, at uint32) { apply(row, p, at) })
+	holding := roaring.Flip(roaring.Or(state.dead, state.forgotten), 0, uint64(p.len))
+	return x.applyRows(p, listed(holding), func(row int, at uint32) { apply(row, p, at) })
 }

@@ -12,7 +12,8 @@ import (
 type content struct {
 	file *index.Segment
 	filestore.Version
-	damaged func(error)
+	damaged   func(error)
+	remainder atomic.Pointer[remainder] // the latest that was asked for
 
 	mutable    *index.Mutable
 	limit      int // the rows of mutable that count

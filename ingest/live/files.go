@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/gamaydb/gamay/ingest/deletes"
 	"github.com/gamaydb/gamay/ingest/live/filestore"
 )
 
@@ -25,6 +26,9 @@ func (r *replica) path(file filestore.Version) string { return r.table.folder.Pa
 
 // OpenFile opens the server's copy of a committed file. The error is fs.ErrNotExist if it has none.
 func (t *Table) OpenFile(segment, hash string) (*os.File, error) {
+	if segment == deletes.FileName {
+		return t.folder.OpenDeletes(hash)
+	}
 	t.mu.RLock()
 	r := t.replicas[segment]
 	held := r != nil && r.content != nil && r.content.file != nil && r.content.Hash == hash

@@ -44,6 +44,9 @@ type keyState struct {
 	base    string
 	made    map[string]bool
 	covered int
+
+	// deletesVersion is that of the deleted rows which it has erased. erasedBefore is like covered, for those.
+	deletesVersion, erasedBefore int
 }
 
 // agreesWith reports whether the index has passed through the state of a checkpoint.
@@ -70,7 +73,7 @@ func newKeyFollower(t *Table, p *partition) *keyFollower {
 }
 
 // errCovered says that a segment cannot be consumed against the keys as they were, since a checkpoint has replaced them.
-var errCovered = errors.New("its rows depend on segments that have been deleted, so only its committed file will do")
+var errCovered = errors.New("its rows depend on others that have been deleted, so only its committed file will do")
 
 // store applies a batch to the keys and appends what is left of it to rows, as one step for queries.
 // It waits until the index has reached that segment.
@@ -85,7 +88,7 @@ func (k *keyFollower) store(ctx context.Context, sequence int, rows *content, ru
 			// The segment has all of its agreed rows, so the messages up to its end give none.
 		case bound && k.shape == rules.shape:
 			refused, err = k.admit(rows, rules, batch)
-		case sequence < k.covered:
+		case sequence < max(k.covered, k.erasedBefore):
 			err = errCovered
 		default:
 			return false

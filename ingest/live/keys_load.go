@@ -88,11 +88,17 @@ func (k *keyFollower) pass(v *keyView) error {
 		k.leave(v)
 		return nil
 	}
+	if v.awaitsDeletes {
+		return nil
+	}
 	rules := newKeyRules(v.consuming)
 	if !k.carriesOn(v, rules) {
 		if err := k.start(v, rules); err != nil {
 			return err
 		}
+	}
+	if err := k.followDeletes(v); err != nil {
+		return err
 	}
 	for i := range v.segments {
 		s := &v.segments[i]
@@ -178,6 +184,9 @@ func (k *keyFollower) bind(v *keyView, s *keyed) (complete bool, err error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	old := k.bound[s.sequence]
+	if old == nil && s.sequence < k.erasedBefore && !s.committed() {
+		return false, nil
+	}
 	if old == nil && k.origin != nil && !s.committed() {
 		if k.origin.kind != fromSnapshot {
 			return false, nil
@@ -201,6 +210,9 @@ func (k *keyFollower) bind(v *keyView, s *keyed) (complete bool, err error) {
 		}
 		old.release()
 		k.bound[s.sequence] = s.content.acquire()
+		if err := k.erase(s); err != nil {
+			return false, err
+		}
 	}
 	complete = s.committed() || s.Closed && k.index.Applied(s.sequence) == s.Rows
 	if s.sequence == k.last {

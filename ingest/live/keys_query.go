@@ -48,7 +48,7 @@ func (k *keyFollower) gapOf(r *replica, rows int) *gap {
 		return gap
 	}
 	switch bound := k.bound[r.sequence]; {
-	case k.broken:
+	case k.broken, k.deletesVersion != k.table.spec.Deletes.Version:
 		return k.loading()
 	case bound == nil && (r.content == nil || r.content.rows() == 0):
 		return nil

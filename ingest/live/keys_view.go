@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/keys"
@@ -21,6 +23,7 @@ type keyView struct {
 	history  completion.KeyHistory
 	// consuming is the spec of the earliest segment that may yet be consumed, and current is the table's.
 	consuming, current Spec
+	awaitsDeletes      bool // the deleted rows that current names are not loaded
 }
 
 // keyed is a segment of a keyView.
@@ -29,7 +32,8 @@ type keyed struct {
 	completion.Record
 	created time.Time
 	change  *completion.PendingChange
-	content *content // with a reference; nil if the server lacks it
+	content *content        // with a reference; nil if the server lacks it
+	deleted *roaring.Bitmap // nil if no row is
 }
 
 func (s *keyed) committed() bool { return s.Done && s.content != nil && s.content.Hash == s.Hash }
@@ -43,10 +47,13 @@ func (k *keyFollower) view() *keyView {
 	if !slices.ContainsFunc(replicas, func(r *replica) bool { return r.segment.Assigned }) {
 		return v
 	}
+	deleted, missing := t.deletesAt(t.spec.Deletes.Version)
+	v.awaitsDeletes = missing != nil
 	v.segments = make([]keyed, len(replicas))
 	for i, r := range slices.Backward(replicas) {
 		s := &v.segments[i]
 		*s = keyed{sequence: r.sequence, Record: r.segment.Record, created: r.segment.Created, change: r.segment.Pending}
+		s.deleted = deleted.Of(r.segment.deletesKey())
 		if r.segment.Assigned {
 			s.content = r.content.acquire()
 		}
@@ -95,7 +102,7 @@ func inputs(segments []keyed) string {
 // indexed returns a segment as the index takes it.
 func (v *keyView) indexed(s *keyed) (keys.Segment, error) {
 	order, err := s.content.arrivalOrder()
-	return keys.Segment{Sequence: s.sequence, Rows: s.content, Order: order, Expiry: v.expiry(s)}, err
+	return keys.Segment{Sequence: s.sequence, Rows: s.content, Order: order, Expiry: v.expiry(s), Erased: s.deleted}, err
 }
 
 // expiry returns the TTLs that a segment was, or is being, consumed with.

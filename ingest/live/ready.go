@@ -14,6 +14,9 @@ const backlogTimeout = 30 * time.Second
 func (t *Table) Ready() error {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
+	if err := t.awaitsDeletes(); err != nil {
+		return err
+	}
 	for _, r := range t.replicas {
 		if err := r.awaiting(r.gap(r.segment.size())); err != nil {
 			return err

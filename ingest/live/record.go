@@ -7,6 +7,7 @@ import (
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/ingest/completion"
+	"github.com/gamaydb/gamay/ingest/deletes"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/timespan"
 )
@@ -21,6 +22,8 @@ type Spec struct {
 	// SwitchedAt is where that segment ended in the push log. Only a table's current Spec has them.
 	Switching  bool
 	SwitchedAt string
+	// Deletes, too, is only set in the current one.
+	Deletes deletes.File
 }
 
 // Segment is what the cluster has recorded of a segment.

@@ -146,7 +146,7 @@ func (r *replica) reload(ctx context.Context) (err error) {
 	if from == nil { // quarantined just now
 		return nil
 	}
-	if s.Refetch && refetched < s.Reload {
+	if s.Refetch && refetched < s.Reload || from.Unordered && s.Stored {
 		from.release()
 		if from, err = r.fetch(ctx, s.Hash); err != nil {
 			return err
@@ -167,7 +167,7 @@ func (r *replica) rebuild(ctx context.Context, old *content, s *Segment, spec Sp
 	if old.builtWith(s) == spec.Number {
 		return old.acquire(), nil
 	}
-	file := filestore.Version{Hash: old.Hash, Spec: spec.Number + 1}
+	file := filestore.Version{Hash: old.Hash, Spec: spec.Number + 1, Unordered: old.Unordered}
 	err := r.table.host.runBuild(ctx, old.buildMemory(), func() error {
 		return vfs.WriteAtomic(r.table.host.options.FS, r.path(file), func(w io.Writer) error {
 			_, err := ingest.Rebuild(ctx, w, old.file, spec.Schema, spec.Config)

@@ -40,6 +40,7 @@ type Table struct {
 	partitions  map[int]*partition
 	histories   map[int]History // by partition, with upsert or dedup
 	hasDeadRows bool            // by the checkpoint of any partition
+	deletes     deleteSets
 }
 
 // OpenTable starts to hold a table's segments, beginning with the files that an earlier run left.
@@ -62,6 +63,7 @@ func (h *Host) OpenTable(id string, spec Spec, histories map[int]History, segmen
 	slices.SortFunc(segments, func(a, b Segment) int { return a.sequence() - b.sequence() }) // so that each joins at the end
 	t.mu.Lock()
 	t.setHistories(histories)
+	t.noteDeletes()
 	for _, s := range segments {
 		if s.concerns() || found[s.Name] != nil {
 			r := t.record(s)
@@ -101,6 +103,7 @@ func (t *Table) Update(spec Spec, histories map[int]History, segments []Segment,
 	}
 	t.spec = spec
 	t.setHistories(histories)
+	t.noteDeletes()
 	var touched []*replica
 	for _, s := range segments {
 		if s.concerns() {

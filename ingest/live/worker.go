@@ -52,7 +52,7 @@ func (r *replica) nextJob() job {
 		return r.load
 	case s.Repair && !s.Stored && r.state.repair != uploaded:
 		return r.store
-	case r.reloaded < s.Reload:
+	case r.reloaded < s.Reload, r.content.Unordered && s.Stored:
 		return r.reload
 	}
 	return nil

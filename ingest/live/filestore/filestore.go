@@ -1,7 +1,9 @@
 // Package filestore lays out a server's folder, and is the only code that names, lists or removes its segment files:
 //
 //	tables/ID/SEGMENT.HASH.gamay        a file as it was built or fetched
-//	tables/ID/SEGMENT.HASH-SPEC.gamay   the same rows, rebuilt by a reload
+//	tables/ID/SEGMENT.HASH-rSPEC.gamay  the same rows, rebuilt by a reload
+//	tables/ID/SEGMENT.HASH-SPEC.gamay   the same from release 1, which may have lost their order
+//	tables/ID/HASH.deletes              a copy of the file of deleted rows
 //	tables/ID/partition-N.keys          a key snapshot
 //	tables/ID/partition-N.HASH.dead     a copy of the checkpoint of its dead rows
 //	tables/ID/push/                     the push log

@@ -13,12 +13,17 @@ import (
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
-const extension = ".gamay"
+const (
+	extension   = ".gamay"
+	orderedMark = "r"
+)
 
 // Version tells the files of one segment apart.
 type Version struct {
 	Hash string // of the file that it is, or was rebuilt from
 	Spec int    // the one it was rebuilt with, plus one; or 0
+	// Unordered marks a file from a reload that may have moved the rows without keeping their order of arrival.
+	Unordered bool
 }
 
 // Folder holds the files of one table.
@@ -30,8 +35,11 @@ type Folder struct {
 // Path returns where a segment's file lies.
 func (f Folder) Path(segment string, v Version) string {
 	version := v.Hash
-	if v.Spec > 0 {
+	switch {
+	case v.Unordered:
 		version += "-" + strconv.Itoa(v.Spec-1)
+	case v.Spec > 0:
+		version += "-" + orderedMark + strconv.Itoa(v.Spec-1)
 	}
 	return filepath.Join(f.Dir, segment+"."+version+extension)
 }
@@ -76,8 +84,9 @@ func parseFileName(name string) (segment string, v Version, ok bool) {
 	hash, spec, reloaded := strings.Cut(name[dot+1:], "-")
 	v.Hash = hash
 	if reloaded {
+		spec, ordered := strings.CutPrefix(spec, orderedMark)
 		number, err := strconv.Atoi(spec)
-		v.Spec, ok = number+1, err == nil
+		v.Spec, v.Unordered, ok = number+1, !ordered, err == nil
 	}
 	return name[:dot], v, ok
 }

@@ -1,0 +1,228 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gamaydb/gamay/ingest/deletes"
+	"github.com/gamaydb/gamay/internal/vfs"
+)
+
+// A replaced version of the deleted rows still answers the queries that were planned with it: for this long, and
+// while it is one of so many.
+const (
+	keepDeletesFor     = time.Minute
+	maxDeletesVersions = 8
+)
+
+// deleteSets is what a table has of the deleted rows that its Spec names. Table.mu guards all but wake.
+type deleteSets struct {
+	versions []deleteSet // that were committed, oldest first
+	offered  deleteSet   // by the controller, just before it commits them
+	problem  error       // why the current version cannot be loaded
+	wake     wakeup
+	followed bool // followDeletes runs
+}
+
+type deleteSet struct {
+	file deletes.File
+	*deletes.Set
+}
+
+// find returns a committed version, if it is at hand.
+func (d *deleteSets) find(version int) (_ *deletes.Set, found bool) {
+	for i := range d.versions {
+		if d.versions[i].file.Version == version {
+			return d.versions[i].Set, true
+		}
+	}
+	return nil, false
+}
+
+// noteDeletes sets about loading the deleted rows that the spec names, if they are news. The caller holds Table.mu.
+func (t *Table) noteDeletes() {
+	file, d := t.spec.Deletes, &t.deletes
+	_, found := d.find(file.Version)
+	switch {
+	case found:
+		return
+	case file.Hash == "":
+		t.installDeletes(deleteSet{})
+		return
+	case file == d.offered.file:
+		t.installDeletes(d.offered)
+	}
+	if !d.followed && t.ctx.Err() == nil {
+		d.followed, d.wake = true, newWakeup()
+		t.running.Go(t.followDeletes)
+	}
+	d.wake.send()
+}
+
+// installDeletes needs Table.mu.
+func (t *Table) installDeletes(loaded deleteSet) {
+	d := &t.deletes
+	d.versions = slices.Delete(d.versions, 0, max(0, len(d.versions)+1-maxDeletesVersions))
+	d.versions, d.problem = append(d.versions, loaded), nil
+	if d.offered.file.Version <= loaded.file.Version {
+		d.offered = deleteSet{}
+	}
+	for _, p := range t.partitions {
+		if p.keys != nil {
+			p.keys.wake.send()
+		}
+	}
+	t.changed.fire()
+}
+
+// followDeletes loads each new version of the deleted rows, and lets go of the old ones, until the table closes.
+func (t *Table) followDeletes() {
+	var expiry <-chan time.Time
+	for failures := 0; ; {
+		select {
+		case <-t.deletes.wake:
+		case <-expiry:
+			t.expireDeletes()
+			continue
+		case <-t.ctx.Done():
+			return
+		}
+		for t.loadDeletes() != nil && t.ctx.Err() == nil {
+			retries.Wait(t.ctx, failures, t.deletes.wake)
+			failures++
+		}
+		failures, expiry = 0, time.After(keepDeletesFor)
+	}
+}
+
+func (t *Table) expireDeletes() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.deletes.versions = slices.Delete(t.deletes.versions, 0, max(0, len(t.deletes.versions)-1))
+}
+
+func (t *Table) loadDeletes() error {
+	t.mu.RLock()
+	file, offered := t.spec.Deletes, t.deletes.offered.file
+	_, found := t.deletes.find(file.Version)
+	t.mu.RUnlock()
+	if !found {
+		set, err := t.readDeletes(file)
+		t.noteLoaded(deleteSet{file, set}, err)
+		if err != nil {
+			return err
+		}
+	}
+	if err := t.folder.PruneDeletes(file.Hash, offered.Hash); err != nil {
+		t.log.Warn("cannot delete a replaced file of deleted rows", "cause", err)
+	}
+	return nil
+}
+
+func (t *Table) noteLoaded(loaded deleteSet, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.spec.Deletes != loaded.file || t.ctx.Err() != nil:
+	case err == nil:
+		t.installDeletes(loaded)
+	default:
+		if t.deletes.problem == nil {
+			t.log.Error("cannot load the deleted rows, and will try again", "cause", err)
+		}
+		t.deletes.problem = err
+		t.changed.fire()
+	}
+}
+
+// readDeletes reads the server's copy of a file, and fetches one if that is absent or damaged.
+func (t *Table) readDeletes(file deletes.File) (*deletes.Set, error) {
+	path := t.folder.DeletesPath(file.Hash)
+	read := func() (*deletes.Set, error) {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		return file.Decode(data)
+	}
+	set, err := read()
+	if err == nil {
+		return set, nil
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		t.log.Warn("the file of deleted rows is fetched again", "cause", err)
+	}
+	if err := t.host.options.Cluster.Download(t.ctx, FileID{t.id, deletes.FileName, file.Hash}, path); err != nil {
+		return nil, err
+	}
+	return read()
+}
+
+// OfferDeletes takes a file that is about to be committed, so that no query has to wait for it then.
+func (t *Table) OfferDeletes(file deletes.File, data []byte) error {
+	set, err := file.Decode(data)
+	if err != nil {
+		return err
+	}
+	t.mu.Lock()
+	t.deletes.offered = deleteSet{file, set}
+	t.mu.Unlock()
+	return vfs.WriteFile(t.host.options.FS, t.folder.DeletesPath(file.Hash), data)
+}
+
+// Deletes returns the deleted rows in a file, once they are loaded. It fails if they are no longer at hand.
+func (t *Table) Deletes(ctx context.Context, file deletes.File) (set *deletes.Set, err error) {
+	waited := t.changed.until(ctx, func() bool {
+		t.mu.RLock()
+		defer t.mu.RUnlock()
+		var missing *DeletesError
+		if set, missing = t.deletesAt(file.Version); missing == nil {
+			err = nil
+			return true
+		}
+		err = missing
+		return !missing.Transient
+	})
+	return set, errors.Join(err, waited)
+}
+
+// DeletesError says that a table cannot answer with the version of its deleted rows that was asked for.
+type DeletesError struct {
+	Cause string
+	// Transient says that it soon can. Behind says that it has yet to hear of that version.
+	Transient, Behind bool
+}
+
+func (e *DeletesError) Error() string { return e.Cause }
+
+// deletesAt returns a version of the deleted rows. The caller holds Table.mu.
+func (t *Table) deletesAt(version int) (*deletes.Set, *DeletesError) {
+	current := t.spec.Deletes.Version
+	set, found := t.deletes.find(version)
+	switch {
+	case version > current:
+		return nil, &DeletesError{Cause: "it has not heard of the latest DELETE from " + t.name, Transient: true, Behind: true}
+	// Keys that have been forgotten cannot be had back, and may have come again.
+	case version < current && (!found || t.spec.Config.Keyed()):
+		return nil, &DeletesError{Cause: "rows have been deleted from " + t.name + " since the query began"}
+	case found:
+		return set, nil
+	case t.deletes.problem != nil:
+		return nil, &DeletesError{Cause: fmt.Sprintf("it cannot load the deleted rows of %s: %v", t.name, t.deletes.problem)}
+	}
+	return nil, &DeletesError{Cause: "it is loading the deleted rows of " + t.name, Transient: true}
+}
+
+// awaitsDeletes returns what Ready waits for, if anything. The caller holds Table.mu.
+func (t *Table) awaitsDeletes() error {
+	_, missing := t.deletesAt(t.spec.Deletes.Version)
+	if missing != nil && missing.Transient {
+		return missing
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package live
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/gamaydb/gamay/ingest/deletes"
+)
+
+// WithoutDeleted returns the snapshot that take gives, less the rows that were deleted at a version. Every server of a
+// query is asked for the same version, so no query sees half of a DELETE. The error is a *DeletesError.
+func (t *Table) WithoutDeleted(version int, take func() *Snapshot) (*Snapshot, error) {
+	t.mu.RLock()
+	_, missing := t.deletesAt(version)
+	t.mu.RUnlock()
+	if missing != nil {
+		return nil, missing
+	}
+	s := take()
+	if missing = t.hideDeleted(s, version); missing != nil {
+		s.Release()
+		return nil, missing
+	}
+	return s, nil
+}
+
+func (t *Table) hideDeleted(s *Snapshot, version int) *DeletesError {
+	var few [16]maskedSegment
+	masked, missing := t.findMasked(few[:0], s, version)
+	for _, m := range masked {
+		c, held := s.held[m.index], &s.Segments[m.index]
+		rows, err := c.without(m.deleted)
+		if isDamage(err) {
+			c.damaged(err)
+		}
+		if err != nil {
+			return &DeletesError{Cause: fmt.Sprintf("segment %s has deleted rows, and %v", held.Name, err), Transient: true}
+		}
+		held.Valid = rows
+	}
+	return missing
+}
+
+// maskedSegment is a segment of a snapshot that has deleted rows.
+type maskedSegment struct {
+	index   int
+	deleted *roaring.Bitmap
+}
+
+// findMasked asks for the version again, since the keys may have moved on while the snapshot was taken.
+func (t *Table) findMasked(dst []maskedSegment, s *Snapshot, version int) ([]maskedSegment, *DeletesError) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	set, missing := t.deletesAt(version)
+	for i := 0; set != nil && i < len(s.held); i++ {
+		if s.Segments[i].Valid != nil { // which comes from the keys, and they know what is deleted
+			continue
+		}
+		deleted := t.deletedFrom(set, s.Segments[i].Name, s.held[i])
+		if deleted != nil {
+			dst = append(dst, maskedSegment{i, deleted})
+		}
+	}
+	return dst, missing
+}
+
+// deletedFrom returns the deleted rows of a segment's content, or nil. The caller holds Table.mu.
+func (t *Table) deletedFrom(set *deletes.Set, name string, c *content) *roaring.Bitmap {
+	r := t.replicas[name]
+	if r != nil && (c.file == nil || c.Hash == r.segment.Hash) {
+		return set.Of(r.segment.deletesKey())
+	}
+	// The file is on its way out, and its record has gone before it.
+	var latest deletes.Key
+	for key := range set.All() {
+		if key.Name == name && (c.file == nil || key.Hash == c.Hash) && key.Created >= latest.Created {
+			latest = key
+		}
+	}
+	return set.Of(latest)
+}
+
+func (s *Segment) deletesKey() deletes.Key {
+	return deletes.Key{Name: s.Name, Hash: s.Hash, Created: s.Created.UnixMilli()}
+}
+
+// remainder is the rows of a file that are left by a bitmap of deleted ones.
+type remainder struct{ deleted, rows *roaring.Bitmap }
+
+// without returns the places of the rows that are not deleted.
+func (c *content) without(deleted *roaring.Bitmap) (*roaring.Bitmap, error) {
+	known := c.remainder.Load()
+	if known != nil && known.deleted == deleted {
+		return known.rows, nil
+	}
+	if err := c.numbered(); err != nil {
+		return nil, err
+	}
+	rows, err := deletes.Remaining(deleted, c.file)
+	if err == nil {
+		c.remainder.Store(&remainder{deleted, rows})
+	}
+	return rows, err
+}
+
+// numbered fails unless the rows can be told by the numbers that the committed file gives them.
+func (c *content) numbered() error {
+	switch {
+	case c.file == nil:
+		return errors.New("its committed file is not loaded yet")
+	case c.Unordered:
+		return errors.New("its file was reloaded by an earlier release, and has yet to be fetched again")
+	}
+	return nil
+}
+
+// FileHash implements segment.Origin.
+func (c *content) FileHash() string { return c.Hash }
+
+// ArrivalOrder implements segment.Origin.
+func (c *content) ArrivalOrder() ([]uint32, error) {
+	if c.Unordered {
+		return nil, c.numbered()
+	}
+	return c.arrivalOrder()
+}
