@@ -36,6 +36,8 @@ type Table struct {
 	Boundary   meta.Boundary     `json:"boundary,omitzero"`
 	Partitions []*meta.Partition `json:"partitions,omitempty"`
 	Segments   []*meta.Segment   `json:"segments,omitempty"`
+	// DeletedRows holds, by segment, a bitmap as deletes.EncodeRows gives it.
+	DeletedRows map[string][]byte `json:"deletedRows,omitempty"`
 }
 
 // Of returns the manifest of what queries see in a view, as far as the deep store has it. Each partition is cut before

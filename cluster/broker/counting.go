@@ -101,6 +101,10 @@ func (c *counter) isLocal(b *Broker) bool {
 	return len(c.route.peers) == 1 && c.route.peers[0].ID == b.self
 }
 
+func (c *counter) sameDeletes(other *counter) bool {
+	return c.route.table.Deletes.Version == other.route.table.Deletes.Version
+}
+
 // start finds what there is to count, and returns those of some earlier tallies, if any, that hold for the route.
 func (c *counter) start(cells timespan.Set, earlier *tallies) *tallies {
 	for i := range c.route.segments {
@@ -145,7 +149,7 @@ func (c *counter) count(ctx context.Context, b *Broker, cells timespan.Set, know
 	if len(cells) == 0 || len(known.pending)+len(c.tails) == 0 {
 		return known
 	}
-	request := server.TimesRequest{TableID: c.route.table.ID, Spans: cells, Counted: known.rows}
+	request := server.TimesRequest{TableID: c.route.table.ID, Deletes: c.route.table.Deletes.Version, Spans: cells, Counted: known.rows}
 	var news []server.Tally
 	if c.isLocal(b) {
 		request.Segments, request.Tails = refsOf(known.pending), c.tails

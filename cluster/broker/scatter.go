@@ -144,6 +144,7 @@ func (s *scatter) openCalls(r *route, scan *engine.Scan, times timespan.Set) []c
 	for i, peer := range r.peers {
 		c := &s.calls[first+i]
 		c.at, c.scan, c.request.TableID, c.request.Times = peer.Instance, scan, r.table.ID, times
+		c.request.Deletes = r.table.Deletes.Version
 		s.penalties = append(s.penalties, s.excluded[peer.ID]|s.broker.suspicionOf(peer.Run))
 	}
 	s.penalizeStale(r)

@@ -74,7 +74,7 @@ func newSplit(b *Broker, offline, realtime *route, old *split) *split {
 	s := &split{broker: b, coverage: offline.coverage(), created: time.Now(), due: true}
 	s.offline.route, s.realtime.route = offline, realtime
 	s.cells = s.chooseCells()
-	if old == nil || !slices.Equal(old.cells, s.cells) {
+	if old == nil || !slices.Equal(old.cells, s.cells) || !s.offline.sameDeletes(&old.offline) || !s.realtime.sameDeletes(&old.realtime) {
 		s.store(s.offline.start(s.cells, nil), s.realtime.start(s.cells, nil))
 		return s
 	}

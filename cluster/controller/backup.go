@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/deepstore"
+	"github.com/gamaydb/gamay/cluster/erase"
 	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/upkeep"
@@ -24,6 +25,7 @@ type Backups struct {
 	consumption *Consumption
 	supervisor  *supervisor
 	purger      *upkeep.Purger
+	deletes     *erase.Store
 }
 
 const (

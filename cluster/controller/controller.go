@@ -30,6 +30,8 @@ type Options struct {
 	Staging *deepstore.Staging
 	Servers upkeep.Servers
 	Peers   upkeep.Peers
+	// Erasers is needed only to delete rows.
+	Erasers erase.Servers
 	// Lookup resolves ${NAME} in stream settings.
 	Lookup func(name string) (string, bool)
 	// Dialect is that of a new table's transforms, unless its config names one. It is empty if the operator chose none.
@@ -73,6 +75,7 @@ type Controller struct {
 	Servers      *Servers
 	Backups      *Backups
 	Deletes      *erase.Store
+	Eraser       *erase.Eraser
 	// These call servers, so they are for the node to run once all its roles have started.
 	Summarizer *upkeep.Summarizer
 	Mirror     *upkeep.Mirror
@@ -111,9 +114,10 @@ func assemble(opts Options) *Controller {
 		Mirror:       upkeep.NewMirror(l, opts.Staging, purger, opts.Peers),
 		leader:       l,
 		streams:      &streams{opts.Lookup, opts.OpenSource, opts.Now},
-		auditor:      upkeep.NewAuditor(l, opts.Staging, purger),
 	}
+	c.auditor = upkeep.NewAuditor(c.Mirror)
 	c.Deletes = erase.NewStore(l, opts.Deep, c.Mirror)
+	c.Eraser = erase.New(l, c.Deletes, purger, opts.Erasers)
 	c.supervisor = &supervisor{leader: l, commits: c.Commits, replaceAfter: opts.ReplaceAfter}
 	c.Schemas = &Schemas{l, c.supervisor}
 	c.retention = upkeep.NewRetention(l, c.Replacements, purger, opts.Servers)
@@ -121,7 +125,7 @@ func assemble(opts Options) *Controller {
 	c.Segments = &Segments{l, opts.Deep, c.Mirror, opts.Staging, c.supervisor, c.Replacements, purger}
 	c.Consumption = &Consumption{l, c.streams, c.supervisor}
 	c.Servers = &Servers{l, c.supervisor}
-	c.Backups = &Backups{l, opts.Deep, c.Mirror, opts.Staging, c.streams, c.Consumption, c.supervisor, purger}
+	c.Backups = &Backups{l, opts.Deep, c.Mirror, opts.Staging, c.streams, c.Consumption, c.supervisor, purger, c.Deletes}
 	return c
 }
 

@@ -78,7 +78,7 @@ func (b *Backups) manifest(ctx context.Context) (*backup.Manifest, error) {
 			}
 		}
 	}
-	return manifest, nil
+	return manifest, b.addDeletes(ctx, view, manifest)
 }
 
 // stageCheckpoints stores the files that follow a table's segments in a backup.

@@ -83,11 +83,20 @@ func (r *restoration) stage(ctx context.Context, t *backup.Table) (err error) {
 	if err != nil {
 		return err
 	}
+	deleted, err := restoredDeletes(ctx, record, t)
+	if err != nil {
+		return err
+	}
 	if err := r.write(ctx, record, func(change *meta.TableChange) {
 		change.Record, change.Partitions = record, partitions
 		change.Specs[record.CurrentSpec] = &meta.Spec{Schema: r.reader.Schema(t), Config: t.Config}
 	}); err != nil {
 		return err
+	}
+	if deleted != nil {
+		if err := r.deletes.Put(ctx, record.Deletes, deleted); err != nil {
+			return err
+		}
 	}
 	for batch := range slices.Chunk(t.Segments, meta.BatchSizeOf(t.Segments)) {
 		if err := r.stageSegments(ctx, record, batch); err != nil {

@@ -99,3 +99,12 @@ func (s *Store) Put(ctx context.Context, file deletes.File, data []byte) error {
 	}
 	return nil
 }
+
+// discard deletes a file that has been replaced. If that fails, the audit of the deep store finds it.
+func (s *Store) discard(ctx context.Context, file deletes.File) {
+	if file.Location != "" {
+		ctx, cancel := context.WithTimeout(ctx, leader.BarrierTimeout)
+		defer cancel()
+		_ = s.deep.Delete(ctx, file.Location)
+	}
+}

@@ -48,11 +48,17 @@ func (s *Server) wholeTable(ctx context.Context, id, version string) (_ *live.Sn
 		if err != nil {
 			return nil, "", err
 		}
-		var files []FileID
+		var ids []FileID
 		for _, segment := range record.OldestFirst() {
-			files = append(files, FileID{TableID: id, Segment: segment.Name, Hash: segment.Hash})
+			ids = append(ids, FileID{TableID: id, Segment: segment.Name, Hash: segment.Hash})
 		}
-		snapshot, builds := table.SnapshotOfFiles(files)
+		if table.DeletesVersion() < record.Deletes.Version {
+			_ = s.catchUp() // only another table can fail to open
+		}
+		snapshot := table.WithoutDeleted(record.Deletes.Version, func() (files *live.Snapshot) {
+			files, builds = table.SnapshotOfFiles(ids)
+			return files
+		})
 		if len(snapshot.Missing) == 0 {
 			return snapshot, builds, nil
 		}

@@ -30,6 +30,8 @@ type ScanRequest struct {
 	TableID  string
 	Segments []SegmentRef
 	Tails    []Tail
+	// Deletes is the version of the table's deleted rows to leave out.
+	Deletes int
 	// Times, unless it is empty, keeps the scan to the rows at those times.
 	Times timespan.Set
 	// Version, in place of those, asks for all of a dimension table as it is at that meta.Table.Version.
@@ -103,7 +105,9 @@ func (s *Server) Snapshot(ctx context.Context, request ScanRequest, allVersions 
 		if err != nil {
 			return nil, err
 		}
-		return table.Snapshot(request.Segments, request.Tails, allVersions), nil
+		return table.WithoutDeleted(request.Deletes, func() *live.Snapshot {
+			return table.Snapshot(request.Segments, request.Tails, allVersions)
+		}), nil
 	}
 	snapshot, err := take()
 	if err == nil && len(snapshot.Missing) == 0 {

@@ -7,6 +7,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/ingest/live"
 )
 
 // ShapeRequest names some columns of some sealed segments.
@@ -25,6 +26,7 @@ type Shape struct {
 
 // Shapes measures each column in each segment that has it. Files do not record lengths, so it reads texts and lists.
 func (s *Server) Shapes(ctx context.Context, request ShapeRequest) (shapes []Shape, _ error) {
+	request.Deletes = live.KeepDeleted
 	snapshot, err := s.Snapshot(ctx, request.ScanRequest, true)
 	if err != nil {
 		return nil, err

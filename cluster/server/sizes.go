@@ -1,10 +1,15 @@
 package server
 
-import "context"
+import (
+	"context"
+
+	"github.com/gamaydb/gamay/ingest/live"
+)
 
 // Sizes sums the bytes of the requested segments' files, by column and kind of section.
 // What belongs to no column, such as a star-tree, is under the empty name.
 func (s *Server) Sizes(ctx context.Context, request ScanRequest) (map[string]map[string]int64, error) {
+	request.Deletes = live.KeepDeleted
 	snapshot, err := s.Snapshot(ctx, request, true)
 	if err != nil {
 		return nil, err

@@ -22,12 +22,13 @@ type Auditor struct {
 	deep    deepstore.Store
 	staging *deepstore.Staging
 	purger  *Purger
+	mirror  *Mirror
 	checked map[string]time.Time // when CheckTroubled last read each file
 }
 
-// NewAuditor returns the auditor of a purger's deep store.
-func NewAuditor(l *leader.Leader, staging *deepstore.Staging, purger *Purger) *Auditor {
-	return &Auditor{leader: l, deep: purger.deep, staging: staging, purger: purger, checked: map[string]time.Time{}}
+// NewAuditor returns the auditor of a mirror's deep store.
+func NewAuditor(m *Mirror) *Auditor {
+	return &Auditor{leader: m.leader, deep: m.purger.deep, staging: m.staging, purger: m.purger, mirror: m, checked: map[string]time.Time{}}
 }
 
 // CheckTroubled reads the files which some replica has trouble with, as they may be the cause. Calls must not overlap.
@@ -67,12 +68,22 @@ func (a *Auditor) Run(ctx context.Context) error {
 				missing[s.Location] = true
 			}
 		}
+		lostDeletes := a.mendDeletes(ctx, t, stored)
 		err = a.leader.UpdateTable(ctx, t, func(latest *meta.Table, change *meta.TableChange) error {
 			repair.ReuploadCheckpoints(latest, t, stored, change)
 			return nil
 		})
-		return errors.Join(err, a.forgetCopies(ctx, t, missing), a.purger.purgeOrphans(ctx, t, keys))
+		return errors.Join(err, lostDeletes, a.forgetCopies(ctx, t, missing), a.purger.purgeOrphans(ctx, t, keys))
 	})
+}
+
+// mendDeletes copies a table's file of deleted rows back from a server, if it is not among the stored ones.
+func (a *Auditor) mendDeletes(ctx context.Context, t *meta.Table, stored map[string]bool) error {
+	latest := a.leader.View().TableByID(t.ID)
+	if t.Deletes.Hash == "" || stored[t.Deletes.Location] || latest == nil || latest.Deletes != t.Deletes {
+		return nil
+	}
+	return a.mirror.copy(ctx, t, meta.DeletesFile(t.Deletes))
 }
 
 // intact reports whether the deep store has a segment's file, undamaged. It fails if the store does not say.

@@ -31,6 +31,7 @@ func (call *scanCall) code(c *codec.Codec) {
 	codec.Bool(c, &call.request.ListPartitions)
 	codec.Text(c, &call.request.TableID)
 	codec.Text(c, &call.request.Version)
+	codec.Int(c, &call.request.Deletes)
 	codec.List(c, &call.request.Segments, func(c *codec.Codec, segment *server.SegmentRef) {
 		codec.Text(c, &segment.Name)
 		codec.Int(c, &segment.Rows)

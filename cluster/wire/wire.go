@@ -126,6 +126,10 @@ var handlers = map[string]handler{
 	sizes.name:      sizes.serve,
 	shapes.name:     shapes.serve,
 	rejected.name:   rejected.serve,
+
+	catchUp.name:        catchUp.serve,
+	hiddenVersions.name: hiddenVersions.serve,
+	offerDeletes.name:   offerDeletes.serve,
 }
 
 // Serve answers a call that Admit has let through. size is the length of its body.

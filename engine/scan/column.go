@@ -54,6 +54,8 @@ var virtualFields = []format.Field{
 	{Name: "$creationTime", Type: format.Timestamp},
 	{Name: "$startTime", Type: format.Timestamp},
 	{Name: "$endTime", Type: format.Timestamp},
+	{Name: "$fileHash", Type: format.String},
+	{Name: "$rowId", Type: format.Int},
 }
 
 // VirtualField returns the column that every table has under this name, in any case, or nil.
@@ -71,6 +73,9 @@ func (v *view) open(slot int) error {
 	c, field := &v.columns[slot], v.plan.slots[slot]
 	if c.field != nil {
 		return nil
+	}
+	if field.Name == "$rowId" && v.snapshot.Origin != nil {
+		return v.openRowIDs(c, field)
 	}
 	stored := v.snapshot.Column(field.Name)
 	if stored == nil {
@@ -115,13 +120,15 @@ func TypeName(t format.Type, multi bool) string {
 func (v *view) computed(field *format.Field) func([]uint32, *vector.Vector) {
 	one := vector.New(field.Type, field.Multi)
 	switch field.Name {
-	case "$docId":
+	case "$docId", "$rowId":
 		return func(rows []uint32, dst *vector.Vector) {
 			dst.Resize(format.Int, len(rows))
 			for i, row := range rows {
 				dst.Ints[i] = int64(row)
 			}
 		}
+	case "$fileHash":
+		one.Append(format.Value{Text: v.fileHash()})
 	case "$totalDocs":
 		one.Append(format.Value{Int: int64(v.snapshot.Len())})
 	case "$segmentName":

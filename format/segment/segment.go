@@ -42,6 +42,16 @@ type Snapshot struct {
 	Describe func(column string) []format.Value
 	// Damaged, if set, hears of an error from Guard, so that the owner can quarantine the file.
 	Damaged func(error)
+	// Origin, if set, gives $fileHash and $rowId.
+	Origin Origin
+}
+
+// Origin ties the rows of a segment to the file that was committed, so that they have the same names on every replica.
+type Origin interface {
+	// FileHash returns the hash of that file, or nothing for rows in memory.
+	FileHash() string
+	// ArrivalOrder returns the number of each row, or nil if that is its position.
+	ArrivalOrder() ([]uint32, error)
 }
 
 // Column reads one column.

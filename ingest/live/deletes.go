@@ -1,7 +1,6 @@
 package live
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -163,6 +162,13 @@ func (t *Table) readDeletes(file deletes.File) (*deletes.Set, error) {
 	return read()
 }
 
+// DeletesOffer is a table's next file of deleted rows.
+type DeletesOffer struct {
+	TableID string
+	File    deletes.File
+	Data    []byte
+}
+
 // OfferDeletes takes a file that is about to be committed, so that no query has to wait for it then.
 func (t *Table) OfferDeletes(file deletes.File, data []byte) error {
 	set, err := file.Decode(data)
@@ -175,54 +181,32 @@ func (t *Table) OfferDeletes(file deletes.File, data []byte) error {
 	return vfs.WriteFile(t.host.options.FS, t.folder.DeletesPath(file.Hash), data)
 }
 
-// Deletes returns the deleted rows in a file, once they are loaded. It fails if they are no longer at hand.
-func (t *Table) Deletes(ctx context.Context, file deletes.File) (set *deletes.Set, err error) {
-	waited := t.changed.until(ctx, func() bool {
-		t.mu.RLock()
-		defer t.mu.RUnlock()
-		var missing *DeletesError
-		if set, missing = t.deletesAt(file.Version); missing == nil {
-			err = nil
-			return true
-		}
-		err = missing
-		return !missing.Transient
-	})
-	return set, errors.Join(err, waited)
-}
-
-// DeletesError says that a table cannot answer with the version of its deleted rows that was asked for.
-type DeletesError struct {
-	Cause string
-	// Transient says that it soon can. Behind says that it has yet to hear of that version.
-	Transient, Behind bool
-}
-
-func (e *DeletesError) Error() string { return e.Cause }
-
-// deletesAt returns a version of the deleted rows. The caller holds Table.mu.
-func (t *Table) deletesAt(version int) (*deletes.Set, *DeletesError) {
+// deletesAt returns a version of the deleted rows, or why the table cannot answer with it. The caller holds Table.mu.
+func (t *Table) deletesAt(version int) (*deletes.Set, *gap) {
 	current := t.spec.Deletes.Version
 	set, found := t.deletes.find(version)
 	switch {
 	case version > current:
-		return nil, &DeletesError{Cause: "it has not heard of the latest DELETE from " + t.name, Transient: true, Behind: true}
+		return nil, &gap{cause: "is not known with the latest DELETE"}
 	// Keys that have been forgotten cannot be had back, and may have come again.
 	case version < current && (!found || t.spec.Config.Keyed()):
-		return nil, &DeletesError{Cause: "rows have been deleted from " + t.name + " since the query began"}
+		return nil, &gap{cause: "is no longer known as it was before the latest DELETE"}
 	case found:
 		return set, nil
 	case t.deletes.problem != nil:
-		return nil, &DeletesError{Cause: fmt.Sprintf("it cannot load the deleted rows of %s: %v", t.name, t.deletes.problem)}
+		return nil, &gap{cause: "lacks the list of deleted rows: " + t.deletes.problem.Error()}
 	}
-	return nil, &DeletesError{Cause: "it is loading the deleted rows of " + t.name, Transient: true}
+	return nil, &gap{cause: "is having the list of deleted rows loaded", transient: true}
 }
+
+// DeletesVersion returns the latest version of the deleted rows that the table has heard of.
+func (t *Table) DeletesVersion() int { return t.currentSpec().Deletes.Version }
 
 // awaitsDeletes returns what Ready waits for, if anything. The caller holds Table.mu.
 func (t *Table) awaitsDeletes() error {
-	_, missing := t.deletesAt(t.spec.Deletes.Version)
-	if missing != nil && missing.Transient {
-		return missing
+	_, gap := t.deletesAt(t.spec.Deletes.Version)
+	if gap != nil && gap.transient {
+		return fmt.Errorf("table %s %s", t.name, gap.cause)
 	}
 	return nil
 }

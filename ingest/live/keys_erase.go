@@ -61,17 +61,19 @@ type FileRows struct {
 }
 
 // HiddenVersions returns, by segment, the rows that queries do not see and that have the key of a given row.
-func (t *Table) HiddenVersions(ctx context.Context, of Versions) (map[string]FileRows, error) {
-	s, err := t.WithoutDeleted(of.Deletes, func() *Snapshot { return t.Snapshot(nil, []Tail{{Partition: of.Partition}}, false) })
-	if err != nil {
-		return nil, err
-	}
+// transient says that it failed for want of something that is on its way.
+func (t *Table) HiddenVersions(ctx context.Context, of Versions) (found map[string]FileRows, transient bool, err error) {
+	s := t.WithoutDeleted(of.Deletes, func() *Snapshot { return t.Snapshot(nil, []Tail{{Partition: of.Partition}}, false) })
 	defer s.Release()
 	if len(s.Missing) > 0 {
-		return nil, fmt.Errorf("segment %s %s", s.Missing[0].Segment, s.Missing[0].Cause)
+		return nil, s.Transient, fmt.Errorf("segment %s %s", s.Missing[0].Segment, s.Missing[0].Cause)
 	}
-	search := keys.NewVersionSearch(newKeyRules(t.currentSpec()).Rules)
-	if err := s.chooseKeys(search, of.Segments); err != nil {
+	found, err = s.hiddenVersions(ctx, keys.NewVersionSearch(newKeyRules(t.currentSpec()).Rules), of.Segments)
+	return found, false, err
+}
+
+func (s *Snapshot) hiddenVersions(ctx context.Context, search *keys.VersionSearch, of map[string]FileRows) (map[string]FileRows, error) {
+	if err := s.chooseKeys(search, of); err != nil {
 		return nil, err
 	}
 	found := map[string]FileRows{}

@@ -143,6 +143,7 @@ func (s *Snapshot) add(picks []pick) {
 
 func (s *Snapshot) hold(r *replica, c *content, rows int) *segment.Snapshot {
 	held := segment.Snapshot{Name: r.name, Source: c.first(rows), Consuming: c.file == nil, Describe: r.describe, Damaged: c.damaged}
+	held.Origin = c
 	if !r.segment.Closed {
 		held.Freshness = r.partition.progress.freshness.Load()
 	}

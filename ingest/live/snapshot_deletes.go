@@ -9,24 +9,29 @@ import (
 	"github.com/gamaydb/gamay/ingest/deletes"
 )
 
+// KeepDeleted, in place of a version of the deleted rows, asks for the files as they are.
+const KeepDeleted = -1
+
 // WithoutDeleted returns the snapshot that take gives, less the rows that were deleted at a version. Every server of a
-// query is asked for the same version, so no query sees half of a DELETE. The error is a *DeletesError.
-func (t *Table) WithoutDeleted(version int, take func() *Snapshot) (*Snapshot, error) {
+// query is asked for the same version, so no query sees half of a DELETE. If that cannot be had, all is missing.
+func (t *Table) WithoutDeleted(version int, take func() *Snapshot) *Snapshot {
+	if version == KeepDeleted {
+		return take()
+	}
 	t.mu.RLock()
-	_, missing := t.deletesAt(version)
+	_, gap := t.deletesAt(version)
 	t.mu.RUnlock()
-	if missing != nil {
-		return nil, missing
-	}
 	s := take()
-	if missing = t.hideDeleted(s, version); missing != nil {
-		s.Release()
-		return nil, missing
+	if gap == nil {
+		gap = t.hideDeleted(s, version)
 	}
-	return s, nil
+	if gap != nil {
+		s.missAll(gap, version != t.DeletesVersion())
+	}
+	return s
 }
 
-func (t *Table) hideDeleted(s *Snapshot, version int) *DeletesError {
+func (t *Table) hideDeleted(s *Snapshot, version int) *gap {
 	var few [16]maskedSegment
 	masked, missing := t.findMasked(few[:0], s, version)
 	for _, m := range masked {
@@ -36,11 +41,25 @@ func (t *Table) hideDeleted(s *Snapshot, version int) *DeletesError {
 			c.damaged(err)
 		}
 		if err != nil {
-			return &DeletesError{Cause: fmt.Sprintf("segment %s has deleted rows, and %v", held.Name, err), Transient: true}
+			return &gap{cause: fmt.Sprintf("waits for %s, which has deleted rows: %v", held.Name, err), transient: true}
 		}
 		held.Valid = rows
 	}
 	return missing
+}
+
+// missAll leaves out all the segments that a snapshot has taken.
+func (s *Snapshot) missAll(gap *gap, otherVersion bool) {
+	for i, c := range s.held {
+		s.Missing = append(s.Missing, Missing{Segment: s.Segments[i].Name, Partition: -1, Sequence: -1, Cause: gap.cause})
+		c.release()
+	}
+	for i := range s.Missing {
+		s.Missing[i].OtherVersion = s.Missing[i].OtherVersion || otherVersion
+	}
+	clear(s.Segments)
+	clear(s.held)
+	s.Segments, s.held, s.Transient = s.Segments[:0], s.held[:0], s.Transient && gap.transient
 }
 
 // maskedSegment is a segment of a snapshot that has deleted rows.
@@ -50,7 +69,7 @@ type maskedSegment struct {
 }
 
 // findMasked asks for the version again, since the keys may have moved on while the snapshot was taken.
-func (t *Table) findMasked(dst []maskedSegment, s *Snapshot, version int) ([]maskedSegment, *DeletesError) {
+func (t *Table) findMasked(dst []maskedSegment, s *Snapshot, version int) ([]maskedSegment, *gap) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	set, missing := t.deletesAt(version)

@@ -3,6 +3,8 @@ package live
 import (
 	"sync"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/internal/timespan"
@@ -13,6 +15,8 @@ type TimesRequest struct {
 	TableID  string
 	Segments []SegmentRef
 	Tails    []Tail
+	// Deletes is the version of the deleted rows, which are not counted.
+	Deletes int
 	// Spans are those in which to count rows.
 	Spans timespan.Set
 	// Counted says, by segment, how many of its first rows the caller has counts of.
@@ -31,7 +35,7 @@ type Tally struct {
 
 // CountRows returns a tally of each segment that has rows which the caller has not counted.
 func (t *Table) CountRows(request TimesRequest) (tallies []Tally, _ error) {
-	s := t.Snapshot(request.Segments, request.Tails, true)
+	s := t.WithoutDeleted(request.Deletes, func() *Snapshot { return t.Snapshot(request.Segments, request.Tails, true) })
 	defer s.Release()
 	for i, source := range s.Segments {
 		tally := Tally{Segment: source.Name, Hash: s.held[i].Hash, From: request.Counted[source.Name], Rows: source.Len()}
@@ -46,7 +50,11 @@ func (t *Table) CountRows(request TimesRequest) (tallies []Tally, _ error) {
 			continue
 		}
 		var err error
-		if tally.Counts, err = column.Count(source, tally.From, request.Spans); err != nil {
+		tally.Counts, err = column.Count(source, tally.From, request.Spans)
+		if err == nil && source.Valid != nil {
+			err = column.Discount(tally.Counts, source, roaring.Flip(source.Valid, 0, uint64(source.Len())).ToArray(), request.Spans)
+		}
+		if err != nil {
 			return nil, err
 		}
 		tallies = append(tallies, tally)

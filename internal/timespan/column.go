@@ -1,6 +1,7 @@
 package timespan
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -147,6 +148,27 @@ func (c *Column) Count(src segment.Source, from int, spans Set) (counts map[int]
 	}
 	err = c.walk(src, from, add, func(ms int64) { add(Span{ms, ms}, 1) })
 	return counts, err
+}
+
+// Discount takes some of a segment's rows out of what Count has returned for all of them.
+func (c *Column) Discount(counts map[int]int, src segment.Source, rows []uint32, spans Set) error {
+	return src.Guard(func() {
+		stored := src.Column(c.Name)
+		if stored == nil {
+			return
+		}
+		var values vector.Vector
+		for list := range slices.Chunk(rows, segment.BlockRows) {
+			stored.Read(segment.Listed(list), &values)
+			c.EachTime(&values, func(_ int, ms int64) {
+				i := spans.Search(ms)
+				if i < len(spans) && spans[i].First <= ms {
+					counts[i]--
+				}
+			})
+		}
+		maps.DeleteFunc(counts, func(_, rows int) bool { return rows == 0 })
+	})
 }
 
 // Limits returns limits on the times of a segment's rows from a row on. They end before they start if there are none.
