@@ -135,7 +135,7 @@ func (p *partition) segment(sequence int) Segment {
 	}
 	order, err := p.sealed[sequence].ArrivalOrder()
 	p.check(err)
-	return Segment{sequence, p.sealed[sequence], order, p.rules.Expiry()}
+	return Segment{Sequence: sequence, Rows: p.sealed[sequence], Order: order, Expiry: p.rules.Expiry()}
 }
 
 // restart makes the index again from the stored rows.
