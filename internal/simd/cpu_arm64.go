@@ -4,6 +4,3 @@ package simd
 
 // Every arm64 CPU has NEON.
 func fastest() Set { return NEON }
-
-//go:noescape
-func prefetchAll(table *byte, size int, indexes []uint32)

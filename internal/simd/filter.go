@@ -56,8 +56,9 @@ func FilterIDs(mask []uint64, ids []uint32, lo, hi uint32) {
 
 // FilterMembers sets the bits of the ids whose bit is set in members. An id past its end is no member.
 func FilterMembers(mask []uint64, ids []uint32, members []uint64) {
-	done := vectorised(len(ids), group)
-	if table := as[uint32](members); done > 0 && fitsTwoVectors(table) {
+	table := as[uint32](members)
+	done := vectorisedLookups(len(ids), group, table)
+	if done > 0 && fitsTwoVectors(table) {
 		var padded registerTable
 		copy(padded[:], table)
 		filterFewMembers(ids, done, padded[:], 0, mask[:done/group])

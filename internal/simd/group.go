@@ -34,7 +34,7 @@ func ScaleIDs(ids []uint32, base, step uint32) {
 // Lookup sets dst[i] = table[ids[i]], or 0 for an id past the table's end, and reports whether any result is 0.
 // dst may be ids itself.
 func Lookup(dst, table, ids []uint32) (anyZero bool) {
-	done := vectorised(len(ids), run)
+	done := vectorisedLookups(len(ids), run, table)
 	if done > 0 {
 		var least [run]uint32
 		if padded := new(registerTable); len(table) < len(padded) {
@@ -59,11 +59,20 @@ func Lookup(dst, table, ids []uint32) (anyZero bool) {
 	return anyZero
 }
 
-// registerTable is a table that a kernel holds in two vectors, or in four of AVX2. Its last entry, 0, stands for all that follow.
+// registerTable is a table that a kernel holds in two vectors, or in four of AVX2 or NEON.
+// Its last entry, 0, stands for all that follow.
 type registerTable [32]uint32
 
 func fitsTwoVectors(table []uint32) bool {
 	return len(table) < 16 || len(table) < 32 && active == AVX512
+}
+
+// vectorisedLookups is vectorised for a kernel that reads a table. NEON cannot gather, so it must hold it in registers.
+func vectorisedLookups(n, step int, table []uint32) int {
+	if active == NEON && !fitsTwoVectors(table) {
+		return 0
+	}
+	return vectorised(n, step)
 }
 
 // lastIndex bounds the indexes of a gather, which takes them as signed.
@@ -72,6 +81,6 @@ func lastIndex(table []uint32) int { return min(len(table)-1, math.MaxInt32) }
 // Prefetch starts to bring table[i] into the cache for each of indexes. One past the table's end does no harm.
 func Prefetch[T any](table []T, indexes []uint32) {
 	if active != Portable && len(indexes) > 0 && len(table) > 0 {
-		prefetchAll((*byte)(unsafe.Pointer(&table[0])), int(unsafe.Sizeof(table[0])), indexes)
+		prefetch((*byte)(unsafe.Pointer(&table[0])), int(unsafe.Sizeof(table[0])), indexes, len(indexes))
 	}
 }

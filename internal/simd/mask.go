@@ -99,8 +99,9 @@ func countChosen(mask []uint64, n int) int {
 
 // CountBits returns the number of bits that are set.
 func CountBits(mask []uint64) (count int) {
-	done := vectorised(len(mask), run)
-	if done > 0 {
+	done := 0
+	if active >= AVX2 && len(mask) >= run {
+		done = vectorised(len(mask), run)
 		count = countBits(mask, done)
 	}
 	for _, word := range mask[done:] {

@@ -1,8 +1,7 @@
 // Package simd holds the inner loops of scans: filters, unpacking, totals and arithmetic over a block of values.
 //
-// Every kernel has a portable form. On amd64, generated AVX2 or AVX-512 code takes as many whole steps as it can
+// Every kernel has a portable form. Generated AVX2, AVX-512 or NEON code takes as many whole steps as it can
 // and leaves the rest to the portable loop. All forms give the same bits, float sums included.
-// On arm64, only the search of text and prefetching have assembly.
 //
 // A mask has a bit for each value, least significant first. A kernel that writes a mask overwrites all of it,
 // clearing the bits past the last value. A kernel that reads one expects those bits clear and, unless it says
@@ -63,7 +62,7 @@ const (
 
 // vectorised returns how many of n values a generated kernel with this step takes.
 func vectorised(n, step int) int {
-	if active < AVX2 {
+	if active == Portable {
 		return 0
 	}
 	return n / step * step

@@ -6,7 +6,7 @@ type layout = [128]byte
 
 var (
 	layouts8, layouts16 = narrowLayouts(8), narrowLayouts(16)
-	layouts32           = [...][]layout{AVX2: wordLayouts(4), AVX512: wordLayouts(16)}
+	layouts32           = [...][]layout{NEON: wordLayouts(4), AVX2: wordLayouts(4), AVX512: wordLayouts(16)}
 )
 
 func layout32(width int) *layout { return &layouts32[active][width] }
@@ -42,8 +42,8 @@ func narrowLayouts(laneBits int) []layout {
 	return layouts
 }
 
-// shortLayouts are for AVX2 lanes of 16 bits. Each is three vectors: a shuffle that fetches the two bytes in which
-// a value ends, the power of two that raises it to the top, and a shuffle that fetches the byte before those.
+// shortLayouts are for lanes of 16 bits in AVX2 and NEON. Each is three vectors of AVX2: a shuffle that fetches the two
+// bytes in which a value ends, the power of two that raises it to the top, and a shuffle that fetches the byte before those.
 var shortLayouts = func() (layouts [17]layout) {
 	for width := 1; width < len(layouts); width++ {
 		for lane := range 16 {
@@ -65,6 +65,9 @@ var (
 	laneBits64       = [8]uint64{1, 2, 4, 8, 16, 32, 64, 128}
 	compressOrders32 = compressOrders(1)
 	compressOrders64 = compressOrders(2)
+
+	compressShuffles32 = compressShuffles(4)
+	compressShuffles64 = compressShuffles(8)
 )
 
 // compressOrders gives AVX2, for the mask bits of a vector, the order of 32-bit words that puts the chosen first.
@@ -80,4 +83,19 @@ func compressOrders(wordsPerLane int) (orders [256][8]byte) {
 		}
 	}
 	return orders
+}
+
+// compressShuffles is compressOrders for NEON, which orders bytes.
+//
+//nolint:unused
+func compressShuffles(laneBytes int) (shuffles [16][16]byte) {
+	for mask := range shuffles {
+		shuffle := shuffles[mask][:0]
+		for i := range 16 {
+			if mask>>(i/laneBytes)&1 != 0 {
+				shuffle = append(shuffle, byte(i))
+			}
+		}
+	}
+	return shuffles
 }
