@@ -90,7 +90,7 @@ func (n *Node) openStore(ctx context.Context) (store.Store, error) {
 		return store.OpenEmbedded(n.options.FS, n.folder.path(metadataFile))
 	}
 	return store.OpenZooKeeper(ctx, n.options.ZooKeeper, store.ZooKeeperOptions{
-		Auth: n.options.ZooKeeperAuth, SessionTimeout: n.options.SessionTimeout, Log: n.options.Logger,
+		Auth: n.options.ZooKeeperAuth, TLS: n.options.ZooKeeperTLS, SessionTimeout: n.options.SessionTimeout, Log: n.options.Logger,
 	})
 }
 
@@ -119,7 +119,7 @@ func (n *Node) join(ctx context.Context) error {
 		return err
 	}
 	n.roles = wire.New(n.self.ID, n.cache, wire.Options{
-		Alone: n.options.ZooKeeper == "", Secret: n.options.Secret, TLS: n.options.TLS,
+		Alone: n.options.ZooKeeper == "", Secret: n.options.Secret, TLS: n.options.TLS, Authorities: n.options.Authorities,
 	})
 	n.onClose(func() error { n.roles.Close(); return nil })
 	limits := n.options.Queries

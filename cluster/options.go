@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -31,6 +32,8 @@ type Options struct {
 	ZooKeeper string
 	// ZooKeeperAuth is NAME:PASSWORD for digest authentication.
 	ZooKeeperAuth string
+	// ZooKeeperTLS, if set, gives the TLS settings for each new connection to ZooKeeper.
+	ZooKeeperTLS func() *tls.Config
 	// SessionTimeout is how long ZooKeeper waits for a silent node before the cluster moves on. The default is 10 s.
 	SessionTimeout time.Duration
 	// ReplaceAfter is how long a server may be down before its replicas are made again. The default is 5 minutes.
@@ -41,6 +44,8 @@ type Options struct {
 	Secret string
 	// TLS, if set, says that the nodes listen with TLS, and is how this one verifies the others.
 	TLS *tls.Config
+	// Authorities, if set, gives the RootCAs of TLS for each new connection, so that they can change.
+	Authorities func() *x509.CertPool
 
 	// MemoryLimit is the bytes within which queries, requests, consuming segments, builds and key maps must all fit,
 	// with their garbage. The default is 10 GiB.

@@ -3,12 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/time/rate"
 
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/internal/secret"
@@ -20,6 +17,7 @@ type QueryInfo struct {
 	ClientID string // the option clientQueryId
 	SQL      string
 	Caller   string
+	Owner    string // that of its User
 	Tables   []string
 	Started  time.Time
 	Elapsed  time.Duration
@@ -36,7 +34,7 @@ const (
 // tableLoad is what one table asks of the engine.
 type tableLoad struct {
 	running int
-	quota   *rate.Limiter
+	rate    rateQuota
 }
 
 func (e *Engine) checkCapacity() error {
@@ -53,6 +51,9 @@ func (e *Engine) admit(q *query) error {
 	e.lastID++
 	q.info.ID = e.lastID
 	if err := e.checkCapacity(); err != nil {
+		return err
+	}
+	if err := e.admitUser(q); err != nil {
 		return err
 	}
 	e.running[q.info.ID], q.admitted = q, true
@@ -72,26 +73,19 @@ func (e *Engine) admitTo(q *query, table *TableInfo) error {
 		load = new(tableLoad)
 		e.tables[table.Name] = load
 	}
-	if limit := max(1, e.options.MaxQueries*3/4); load.running >= limit {
+	limit := max(1, e.options.MaxQueries*3/4)
+	if load.running >= limit {
 		return fault.New(fault.OutOfCapacity, "%d queries of table %s are running or waiting: try again, or raise --max-queries", limit, table.Name)
 	}
-	if !load.withinQuota(table.MaxQueriesPerSecond) {
+	if q.load != nil && OverShare(q.load.admitted-1, limit-load.running) {
+		return errOverShare(q.user, q.load.admitted-1)
+	}
+	if !load.rate.allows(table.MaxQueriesPerSecond) {
 		return fault.New(fault.TooManyRequests, "table %s is over its quota.maxQueriesPerSecond", table.Name)
 	}
 	load.running++
 	q.info.Tables = append(q.info.Tables, table.Name)
 	return nil
-}
-
-func (t *tableLoad) withinQuota(perSecond float64) bool {
-	switch {
-	case perSecond <= 0:
-		t.quota = nil
-		return true
-	case t.quota == nil || t.quota.Limit() != rate.Limit(perSecond):
-		t.quota = rate.NewLimiter(rate.Limit(perSecond), int(math.Ceil(min(perSecond, math.MaxInt32))))
-	}
-	return t.quota.Allow()
 }
 
 // awaitMemory drops the result of a query that others crowded out, and reports whether it has been given memory of its
@@ -129,6 +123,9 @@ func (e *Engine) retire(q *query) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	delete(e.running, info.ID)
+	if q.load != nil {
+		q.load.admitted--
+	}
 	for _, name := range info.Tables {
 		e.tables[name].running--
 	}

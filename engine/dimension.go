@@ -55,15 +55,16 @@ func (e *Engine) openLookup(ctx context.Context, l *scan.Lookup, d *Dimension, b
 		if err != nil {
 			return nil, err
 		}
-		partial, err := d.Read(ctx, &Scan{plan: reader, resources: e.resources(l.Table, memory)})
+		partial, err := d.Read(ctx, &Scan{plan: reader, resources: e.resources("", l.Table, memory)})
 		if err != nil {
 			return nil, err
 		}
 		return reader.Combine(ctx, []*scan.Partial{partial.partial}, memory)
 	}
+	filter, time := l.Rows()
 	l.Column, err = e.dimensions.Column(ctx, dimension.Source{
-		Copy:  dimension.Copy{TableID: d.ID, Broker: broker, Dialect: l.Dialect},
-		Table: l.Table, Edition: d.Version + " " + d.Edition, Field: &l.Field, Read: read,
+		Copy:  dimension.Copy{TableID: d.ID, Broker: broker, Dialect: l.Dialect, Filter: filter},
+		Table: l.Table, Edition: d.Version + " " + d.Edition + " " + time, Field: &l.Field, Read: read,
 	})
 	return err
 }

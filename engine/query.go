@@ -26,8 +26,14 @@ import (
 type Request struct {
 	SQL     string
 	Options string // k=v;k=v
-	Trace   bool
-	Caller  string
+	// Parameters holds the values of placeholders as JSON: an array for ? and $1, or an object for :name.
+	Parameters string
+	Trace      bool
+	Caller     string
+	// User is nil for a query that no quota or policy applies to.
+	User *User
+	// NodeAliases is set for a user who may not see the nodes, and replaces their names and addresses.
+	NodeAliases *strings.Replacer
 	// MultiStage says that the request came by the route of Pinot's multi-stage engine.
 	MultiStage bool
 	// PlanOnly has the query checked, but not run.
@@ -47,6 +53,12 @@ type query struct {
 	admitted bool
 	scanned  atomic.Int64 // the rows that this node's scans have found, even those that failed
 
+	parameters string
+	user       *User
+	aliases    *strings.Replacer
+	load       *userLoad // nil without a user
+	turns      chan struct{}
+
 	execution  exec.Execution
 	snapshot   snapshot
 	dimensions []planned
@@ -60,7 +72,9 @@ type query struct {
 func (e *Engine) Run(ctx context.Context, request Request, catalog Catalog) *Reply {
 	q := &query{engine: e, catalog: catalog, output: request.Output, reply: &Reply{node: e.options.Name, memory: e.memory.Open()}}
 	q.info = QueryInfo{SQL: strings.Clone(request.SQL), Caller: strings.Clone(request.Caller), Started: time.Now()}
-	q.execution.Resources = e.resources("", q.reply.memory)
+	q.parameters, q.user, q.aliases = strings.Clone(request.Parameters), cmp.Or(request.User, nobody), request.NodeAliases
+	q.info.Owner = q.user.Owner
+	q.execution.Resources = e.resources(q.user.Name, "", q.reply.memory)
 	q.execution.Scanned = &q.scanned
 	q.deadline.Context, q.deadline.cancel = context.WithCancelCause(ctx)
 	q.deadline.since, q.execution.Context = q.info.Started, &q.deadline
@@ -69,6 +83,7 @@ func (e *Engine) Run(ctx context.Context, request Request, catalog Catalog) *Rep
 	if err := q.run(request); err != nil {
 		q.fail(err)
 	}
+	q.redact()
 	q.reply.info, q.reply.stats, q.reply.trace = q.info, q.execution.Stats, q.execution.Trace
 	q.reply.info.Elapsed = time.Since(q.info.Started)
 	q.reply.reduceTime = q.reply.info.Elapsed - q.execution.ScanTime
@@ -106,11 +121,15 @@ func (q *query) run(request Request) (err error) {
 			return err
 		}
 	}
-	q.info.ClientID = q.options.Option("clientqueryid")
+	q.info.ClientID, q.options.User = q.options.Option("clientqueryid"), q.user.Name
 	if err := q.engine.admit(q); err != nil {
 		return err
 	}
 	q.setTimeout(0)
+	if err := q.awaitTurn(q.execution.Context); err != nil {
+		return err
+	}
+	defer q.endTurn()
 	for {
 		err = q.answerFromSnapshot(statement)
 		if err == nil && len(q.reply.Exceptions) == 0 || !q.worthRetrying(err) {
@@ -214,6 +233,7 @@ func (q *query) explain(plan *physical.Plan, statement *sql.Statement) error {
 	r := q.reply
 	if statement.Analyze {
 		r.columns, r.rows = plan.Analyze()
+		r.redactAnalysis()
 	} else {
 		r.explanation = plan.Explain(q.options.verbose)
 		r.columns, r.rows = r.explanation.Columns, r.explanation.Rows
@@ -266,9 +286,10 @@ func (q *query) plan(query *sql.Query) (*physical.Plan, error) {
 	}
 }
 
-// setTimeout applies the query's timeout, or else its table's, or else the engine's.
+// setTimeout applies the query's timeout, or else its table's, or else the engine's. The user's quota caps it.
 func (q *query) setTimeout(tableTimeout time.Duration) {
-	q.deadline.set(cmp.Or(q.options.timeout, tableTimeout, q.engine.options.Timeout))
+	timeout := cmp.Or(q.options.timeout, tableTimeout, q.engine.options.Timeout)
+	q.deadline.set(min(timeout, cmp.Or(q.user.Quota.Timeout, timeout)))
 }
 
 // table opens a table for the planner. The first decides the query's timeout and whose turn it waits for.
@@ -282,12 +303,15 @@ func (q *query) table(name string) (*logical.Table, error) {
 	}
 	info := table.Info()
 	if len(q.info.Tables) == 0 {
-		q.execution.Account = pool.NewAccount(info.Name)
+		q.execution.Account = pool.NewUserAccount(q.user.Name, info.Name)
 		if info.Timeout > 0 {
 			q.setTimeout(info.Timeout)
 		}
 	}
 	opened := &logical.Table{Name: info.Name, Schema: info.Schema, Rows: table.Rows, Local: info.Local, Dimension: q.dimension(name, info.Dimension)}
+	if err := q.applyPolicy(opened); err != nil {
+		return nil, err
+	}
 	q.snapshot.track(opened, table, &info)
 	return opened, q.engine.admitTo(q, &info)
 }
@@ -306,8 +330,8 @@ func (q *query) gather(ctx context.Context, table Table, s *Scan) ([]*scan.Parti
 	}
 	gathered, err := table.Scan(ctx, s)
 	q.interrupted = q.interrupted || s.HasDelivered() && (len(gathered.Exceptions) > 0 || isOverload(err))
+	q.note(&gathered)
 	r := q.reply
-	r.Exceptions, r.Warnings = append(r.Exceptions, gathered.Exceptions...), append(r.Warnings, gathered.Warnings...)
 	r.serversQueried += gathered.ServersQueried
 	r.serversResponded += gathered.ServersResponded
 	r.prunedByBroker += gathered.SegmentsPruned

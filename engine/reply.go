@@ -46,12 +46,13 @@ func (r *Reply) AppendSummary(dst []byte) []byte {
 	}
 	dst = output.AppendString(append(dst, `,"brokerId":`...), r.node)
 	dst = appendStrings(append(dst, `,"tablesQueried":`...), r.info.Tables)
+	dst = strconv.AppendBool(append(dst, `,"rlsFiltersApplied":`...), r.filtered)
 	return append(r.appendTrace(append(dst, `,"traceInfo":`...)), constantFields...)
 }
 
 // constantFields are those of Pinot's that report what never happens here, or that is not measured.
 const constantFields = `,"numGroupsLimitReached":false,"numGroupsWarningLimitReached":false,"groupsTrimmed":false,` +
-	`"rlsFiltersApplied":false,"numSegmentsPrunedInvalid":0,"pools":[-1],` +
+	`"numSegmentsPrunedInvalid":0,"pools":[-1],` +
 	`"offlineSystemActivitiesCpuTimeNs":0,"realtimeSystemActivitiesCpuTimeNs":0,` +
 	`"offlineResponseSerializationCpuTimeNs":0,"realtimeResponseSerializationCpuTimeNs":0,` +
 	`"offlineThreadCpuTimeNs":0,"realtimeThreadCpuTimeNs":0,"offlineTotalCpuTimeNs":0,"realtimeTotalCpuTimeNs":0,` +

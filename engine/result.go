@@ -38,6 +38,8 @@ type Reply struct {
 	trace       []exec.Traced
 	explanation *physical.Explanation
 	stages      *stages
+	// filtered says that the query has read a table through a Policy.
+	filtered bool
 
 	serversQueried, serversResponded, prunedByBroker int
 }

@@ -49,8 +49,9 @@ func (s *Scan) HasDelivered() bool { return s.delivered != nil && s.delivered.Lo
 // Partial is a scan's result over some segments. It borrows nothing from them.
 type Partial struct{ partial *scan.Partial }
 
-func (e *Engine) resources(table string, memory *budget.Query) scan.Resources {
-	return scan.Resources{Host: e.options.Name, Pool: pool.Default, Account: pool.NewAccount(table), Memory: memory, Ordinals: &e.ordinals}
+func (e *Engine) resources(user, table string, memory *budget.Query) scan.Resources {
+	account := pool.NewUserAccount(user, table)
+	return scan.Resources{Host: e.options.Name, Pool: pool.Default, Account: account, Memory: memory, Ordinals: &e.ordinals}
 }
 
 // Execute runs a scan over segments. A damaged one gives an *Exception with CodeSegmentsUnavailable.
@@ -137,7 +138,7 @@ func (e *Engine) DecodeScan(data []byte) (_ *Scan, err error) {
 		return nil, err
 	}
 	e.scans++
-	return &Scan{plan: compiled, resources: e.resources(compiled.Table, memory), decodedBy: e}, nil
+	return &Scan{plan: compiled, resources: e.resources(compiled.User, compiled.Table, memory), decodedBy: e}, nil
 }
 
 func decodePlan(data []byte) (*scan.Plan, error) {

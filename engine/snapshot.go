@@ -116,7 +116,7 @@ func (s *snapshot) pin(t *snapshotTable, scans []*logical.Node) error {
 	}
 	pinning := &Scan{plan: empty, resources: x.Resources, pinning: s}
 	for _, n := range scans {
-		spec.Fields, spec.Where = n.Table.Schema.Fields, n.FixedCondition()
+		spec.Fields, spec.Policy, spec.Where = n.Table.Schema.Fields, n.Table.Policy, n.FixedCondition()
 		filter, err := scan.Compile(spec)
 		if err != nil {
 			return err
@@ -128,8 +128,7 @@ func (s *snapshot) pin(t *snapshotTable, scans []*logical.Node) error {
 		return err
 	}
 	t.pinned = &gathered
-	r := s.query.reply
-	r.Exceptions, r.Warnings = append(r.Exceptions, gathered.Exceptions...), append(r.Warnings, gathered.Warnings...)
+	s.query.note(&gathered)
 	for _, n := range scans {
 		n.Table.Partitionings = gathered.Partitionings
 	}

@@ -59,7 +59,7 @@ func lengthThrough(text, closing string) int {
 // parse counts the memory of the statement's tree before it makes one, and waits for that if need be.
 func (q *query) parse(d dialect.Dialect) (*sql.Statement, error) {
 	const what = "parsing its text"
-	bytes := textMemory(q.info.SQL)
+	bytes := textMemory(q.info.SQL) + textMemory(q.parameters)
 	err := q.reply.memory.Add(bytes, what)
 	if q.reply.memory.Crowded() {
 		ctx, cancel := context.WithTimeout(q.execution.Context, q.engine.options.Timeout) // its own timeout is yet to be read
@@ -72,7 +72,7 @@ func (q *query) parse(d dialect.Dialect) (*sql.Statement, error) {
 		return nil, err
 	}
 	defer q.reply.memory.Rewind(0)
-	statement, err := sql.ParseIn(q.info.SQL, d)
+	statement, err := sql.ParseWith(q.info.SQL, q.parameters, d)
 	if err != nil {
 		return nil, fault.From(err, fault.SQLParsing)
 	}

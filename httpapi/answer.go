@@ -12,7 +12,6 @@ import (
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/engine/output"
 	"github.com/gamaydb/gamay/format/vector"
-	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/httpapi/cursors"
 	"github.com/gamaydb/gamay/httpapi/spool"
 	"github.com/gamaydb/gamay/internal/detach"
@@ -30,6 +29,7 @@ type answer struct {
 	server  *Server
 	ctx     context.Context
 	query   engine.Request
+	user    string
 	allowed func(table string) bool
 	encoder output.Encoder
 	started time.Time
@@ -49,15 +49,13 @@ type answer struct {
 }
 
 func (s *Server) answer(r *request, query engine.Request) error {
-	a := &answer{server: s, ctx: r.ctx, query: query, encoder: r.chooseEncoder(), started: r.http.Time()}
-	a.query.Caller, a.query.Output, a.query.Options = r.caller(), a, query.Options+r.cursorOptions()
+	a := &answer{server: s, ctx: r.ctx, query: query, user: r.user.Name, encoder: r.chooseEncoder(), started: r.http.Time()}
+	a.query.Output, a.query.Options = a, query.Options+r.cursorOptions()
 	if r.faulty != nil {
 		return r.faulty
 	}
 	a.strict = a.encoder.Format != output.JSON || string(r.header("Pinot-Use-Http-Status-For-Errors")) == "true"
-	if !r.user.MayEverywhere(auth.Read) {
-		a.allowed = r.mayRead
-	}
+	a.allowed = s.asCaller(r, &a.query)
 	a.held = r.newText()
 	if detach.Run(a) {
 		return a.sendWhole(r)
@@ -115,7 +113,7 @@ func (a *answer) Begin(head engine.Head) (err error) {
 	case a.encoder.Format != output.JSON:
 		return &engine.Exception{Code: engine.CodeValidation, Message: "the pages of a cursor are JSON: leave out getCursor or the format"}
 	}
-	a.cursor, err = a.server.cursors.Create(head)
+	a.cursor, err = a.server.cursors.Create(head, a.user)
 	return err
 }
 
@@ -225,6 +223,9 @@ func (a *answer) sendWhole(r *request) error {
 	}
 	r.http.SetContentType(format.ContentType())
 	r.setErrorCode(code)
+	if code != 0 {
+		r.trail.failure = a.reply.Err().Error()
+	}
 	if code == engine.CodeAccessDenied || code != 0 && a.strict {
 		r.http.SetStatusCode(code.HTTPStatus())
 	}

@@ -15,16 +15,16 @@ const (
 )
 
 func (s *Server) allBrokers(r *request) error {
-	seen := s.report(r)
+	seen := s.brokerReport(r)
 	return r.reply(object{"tenants": object{tenant: seen.Brokers()}, "tables": seen.BrokersByTable(false)}, nil)
 }
 
 func (s *Server) brokersByTable(r *request) error {
-	return r.reply(s.report(r).BrokersByTable(false), nil)
+	return r.reply(s.brokerReport(r).BrokersByTable(false), nil)
 }
 
 func (s *Server) liveBrokers(r *request) error {
-	tables := s.report(r).BrokersByTable(true)
+	tables := s.brokerReport(r).BrokersByTable(true)
 	if wanted := r.list("tables"); len(wanted) > 0 {
 		for name := range tables {
 			if raw, _ := config.SplitName(name); !slices.Contains(wanted, name) && !slices.Contains(wanted, raw) {
@@ -36,28 +36,30 @@ func (s *Server) liveBrokers(r *request) error {
 }
 
 func (s *Server) tableBrokers(r *request) error {
-	seen := s.report(r)
+	seen := s.brokerReport(r)
 	return r.reply(seen.Brokers(), seen.CheckTable(r.table.String()))
 }
 
 func (s *Server) tableBrokerNames(r *request) error {
-	seen := s.report(r)
+	seen := s.brokerReport(r)
 	return r.reply(seen.BrokerNames(), seen.CheckTable(r.table.String()))
 }
 
 func (s *Server) brokersByTenant(r *request) error {
-	return r.reply(object{tenant: s.report(r).Brokers()}, nil)
+	return r.reply(object{tenant: s.brokerReport(r).Brokers()}, nil)
 }
 
 func (s *Server) tenantBrokers(r *request) error {
 	if r.param(0) != tenant {
 		return refusal.NotFound.Errorf("Tenant %s does not exist: the only one is %s", r.param(0), tenant)
 	}
-	return r.reply(s.report(r).Brokers(), nil)
+	return r.reply(s.brokerReport(r).Brokers(), nil)
 }
 
 func (s *Server) tableInstances(r *request) error {
-	return r.reply(s.report(r).TableInstances(r.table.String()))
+	seen := s.brokerReport(r)
+	r.verbatim = false // it names servers too
+	return r.reply(seen.TableInstances(r.table.String()))
 }
 
 func (s *Server) routingTable(r *request) error {

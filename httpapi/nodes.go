@@ -29,6 +29,7 @@ func (s *Server) nodeCall(r *request) error {
 	return nil
 }
 
+// headerForwarded marks a request that a node has passed on, and holds the Host that the client sent.
 const headerForwarded = "Gamay-Forwarded"
 
 // The headers that go along with a forwarded request, and back with its reply.
@@ -62,6 +63,9 @@ func (s *Server) forward(r *request) (forwarded bool, err error) {
 		return false, err
 	}
 	response, err := s.parts.Do(request)
+	if err != nil && !r.seesNodes() {
+		return false, refusal.Unavailable.Errorf("the %s did not answer, and may or may not have acted", r.route.at)
+	}
 	if err != nil {
 		return false, refusal.Unavailable.Errorf("the %s at %s did not answer, and may or may not have acted: %w", r.route.at, origin, err)
 	}
@@ -106,7 +110,7 @@ func (r *request) copyFor(origin string, body io.ReadCloser) (*http.Request, err
 			request.Header.Set(name, string(value))
 		}
 	}
-	request.Header.Set(headerForwarded, "true")
+	request.Header.Set(headerForwarded, r.calledHost())
 	return request, nil
 }
 

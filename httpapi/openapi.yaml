@@ -7,6 +7,7 @@ info:
 
     x-access names the role that a route needs once auth is on. A route that needs it "on any table" also
     needs it on each table that the request names, and lists only the tables that the caller may read.
+    "limited read" is read, also where the user's entry for the table has a filter or hidden columns.
 security:
   - basic: []
   - bearer: []
@@ -51,6 +52,9 @@ components:
     sql: &sql
       {name: sql, in: query, required: true, schema: {type: string},
        description: The query}
+    parameters: &parameters
+      {name: parameters, in: query, schema: {type: string},
+       description: "The values of placeholders, as JSON: an array for ? and $1, or an object for :name"}
     queryOptions: &queryOptions
       {name: queryOptions, in: query, schema: {type: string},
        description: Options as key=value;key=value}
@@ -197,7 +201,8 @@ components:
           schema:
             type: object
             required: [sql]
-            properties: {sql: {type: string}, queryOptions: {type: string}, trace: {type: boolean}}
+            properties: {sql: {type: string}, parameters: {oneOf: [{type: array, items: {}}, {type: object}]},
+                         queryOptions: {type: string}, trace: {type: boolean}}
     Document: &sendDocument
       required: true
       description: A schema or a table config in Pinot's JSON
@@ -366,7 +371,7 @@ paths:
     get:
       tags: [Node]
       summary: This file
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Text
   /debug/pprof/{profile}:
     parameters: [*profile]
@@ -389,70 +394,70 @@ paths:
     post:
       tags: [Queries]
       summary: Run a query
-      x-access: read on any table
+      x-access: limited read on any table
       parameters: [*format, *lossless, *rawCsv, *getCursor, *numRows]
       requestBody: *sendQuery
       responses: *Answer
     get:
       tags: [Queries]
       summary: Run a query
-      x-access: read on any table
-      parameters: [*sql, *queryOptions, *trace, *format, *lossless, *rawCsv, *getCursor, *numRows]
+      x-access: limited read on any table
+      parameters: [*sql, *parameters, *queryOptions, *trace, *format, *lossless, *rawCsv, *getCursor, *numRows]
       responses: *Answer
   /sql:
     post:
       tags: [Queries]
       summary: Run a query. A malformed body gets status 200 and error code 100
-      x-access: read on any table
+      x-access: limited read on any table
       parameters: [*format, *lossless, *rawCsv, *getCursor, *numRows]
       requestBody: *sendQuery
       responses: *Answer
     get:
       tags: [Queries]
       summary: Run a query
-      x-access: read on any table
-      parameters: [*sql, *queryOptions, *trace, *format, *lossless, *rawCsv, *getCursor, *numRows]
+      x-access: limited read on any table
+      parameters: [*sql, *parameters, *queryOptions, *trace, *format, *lossless, *rawCsv, *getCursor, *numRows]
       responses: *Answer
   /query:
     post:
       tags: [Queries]
       summary: "Run a query, as Pinot's multi-stage engine would under dialect=pinot"
-      x-access: read on any table
+      x-access: limited read on any table
       parameters: [*format, *lossless, *rawCsv, *getCursor, *numRows]
       requestBody: *sendQuery
       responses: *Answer
     get:
       tags: [Queries]
       summary: "Run a query, as Pinot's multi-stage engine would under dialect=pinot"
-      x-access: read on any table
-      parameters: [*sql, *queryOptions, *trace, *format, *lossless, *rawCsv, *getCursor, *numRows]
+      x-access: limited read on any table
+      parameters: [*sql, *parameters, *queryOptions, *trace, *format, *lossless, *rawCsv, *getCursor, *numRows]
       responses: *Answer
   /validateMultiStageQuery:
     post:
       tags: [Queries]
       summary: "Check a query as /query would, without running it"
-      x-access: read on any table
+      x-access: limited read on any table
       requestBody: *sendQuery
       responses: *List
   /queries:
     get:
       tags: [Queries]
       summary: "This broker's running queries by id, or with verbose as a list with callers"
-      x-access: read on any table
+      x-access: limited read on any table
       parameters: [*verbose]
       responses: *Object
   /queries/slow:
     get:
       tags: [Queries]
       summary: "This broker's latest slow queries, with rows scanned and the error"
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *List
   /query/{id}:
     parameters: [*id]
     delete:
       tags: [Queries]
       summary: Cancel a running query
-      x-access: read on any table
+      x-access: limited read on any table
       parameters: [*client]
       responses: *Status
   /clientQuery/{id}:
@@ -460,32 +465,32 @@ paths:
     delete:
       tags: [Queries]
       summary: Cancel the running queries that have this clientQueryId
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Status
   /responseStore:
     get:
       tags: [Queries]
       summary: The caller's cursors on this broker
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *List
   /responseStore/{id}:
     parameters: [*id]
     get:
       tags: [Queries]
       summary: "The reply to one of the caller's cursors, without its rows"
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Answer
     delete:
       tags: [Queries]
       summary: Delete one of the caller's cursors
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Text
   /responseStore/{id}/results:
     parameters: [*id]
     get:
       tags: [Queries]
       summary: A page of one of the caller's cursors
-      x-access: read on any table
+      x-access: limited read on any table
       parameters: [*offset, *numRows, *lossless]
       responses: *Answer
   /debug/routingTable/{table}:
@@ -500,7 +505,7 @@ paths:
     get:
       tags: [Schemas]
       summary: The names of the schemas
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Names
     post:
       tags: [Schemas]
@@ -521,7 +526,7 @@ paths:
     get:
       tags: [Schemas]
       summary: A schema
-      x-access: read on the table
+      x-access: limited read on the table
       responses: *Object
     put:
       tags: [Schemas]
@@ -539,7 +544,7 @@ paths:
     get:
       tags: [Tables]
       summary: "The names of the tables, with their types if a type is given"
-      x-access: read on any table
+      x-access: limited read on any table
       parameters: [*type]
       responses: *Object
     post:
@@ -580,7 +585,7 @@ paths:
     get:
       tags: [Tables]
       summary: A table's schema
-      x-access: read on the table
+      x-access: limited read on the table
       responses: *Object
   /tables/{table}/size:
     parameters: [*table]
@@ -921,40 +926,40 @@ paths:
     get:
       tags: [Discovery]
       summary: "The brokers, by tenant and by table"
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Object
   /v2/brokers/tables:
     get:
       tags: [Discovery]
       summary: "The brokers, by raw table name"
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Object
   /v2/brokers/tables/{table}:
     parameters: [*table]
     get:
       tags: [Discovery]
       summary: A table's brokers
-      x-access: read on the table
+      x-access: limited read on the table
       parameters: [*type]
       responses: *List
   /v2/brokers/tenants:
     get:
       tags: [Discovery]
       summary: "The brokers, by tenant"
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Object
   /v2/brokers/tenants/{tenant}:
     parameters: [*tenant]
     get:
       tags: [Discovery]
       summary: The brokers of DefaultTenant
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *List
   /tables/livebrokers:
     get:
       tags: [Discovery]
       summary: "The brokers, by table name with type"
-      x-access: read on any table
+      x-access: limited read on any table
       parameters: [*tables]
       responses: *Object
   /tables/{table}/livebrokers:
@@ -962,7 +967,7 @@ paths:
     get:
       tags: [Discovery]
       summary: The names of a table's brokers
-      x-access: read on the table
+      x-access: limited read on the table
       responses: *Names
   /tables/{table}/instances:
     parameters: [*table]
@@ -976,13 +981,13 @@ paths:
     get:
       tags: [Discovery]
       summary: "The one database, default"
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Names
   /tenants:
     get:
       tags: [Discovery]
       summary: "The one tenant, DefaultTenant"
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Object
   /cluster/info:
     get:
@@ -1015,14 +1020,14 @@ paths:
     get:
       tags: [Cluster]
       summary: The names of the nodes
-      x-access: read on any table
+      x-access: read server-wide
       responses: *Object
   /instances/{instance}:
     parameters: [*instance]
     get:
       tags: [Cluster]
       summary: "A node's address, roles and state"
-      x-access: read on any table
+      x-access: read server-wide
       responses: *Object
     delete:
       tags: [Cluster]

@@ -11,7 +11,7 @@ import (
 
 func (s *Server) health(r *request) error {
 	err := s.node.Ready()
-	if err != nil && s.users != nil {
+	if err != nil && s.hasUsers() {
 		return refusal.Unavailable.Errorf("the node is not ready") // the cause names tables, and this route is public
 	}
 	if err == nil {

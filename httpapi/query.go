@@ -53,6 +53,7 @@ func (s *Server) multiStageQuery(r *request) error {
 func (r *request) readQuery() (engine.Request, error) {
 	if !r.http.IsPost() {
 		query := engine.Request{SQL: r.required("sql"), Options: r.arg("queryOptions"), Trace: r.flag("trace", false)}
+		query.Parameters = r.arg("parameters")
 		return query, r.faulty
 	}
 	content, err := r.body(maxDocumentBytes)
@@ -86,7 +87,8 @@ func parsePlainQuery(parser *fastjson.Parser, body []byte) (query engine.Request
 		return query, false
 	}
 	trace := fields.GetBool("trace") || string(fields.GetStringBytes("trace")) == "true"
-	return engine.Request{SQL: string(text), Options: string(options), Trace: trace}, true
+	query = engine.Request{SQL: string(text), Options: string(options), Trace: trace}
+	return query, !fields.Exists("parameters")
 }
 
 func parseQuery(body []byte) (engine.Request, error) {
@@ -94,6 +96,7 @@ func parseQuery(body []byte) (engine.Request, error) {
 		SQL          *string         `json:"sql"`
 		QueryOptions string          `json:"queryOptions"`
 		Trace        json.RawMessage `json:"trace"`
+		Parameters   json.RawMessage `json:"parameters"`
 	}
 	const shape = `the body must be JSON such as {"sql": "SELECT 1", "queryOptions": "timeoutMs=500"}`
 	if err := json.Unmarshal(body, &fields); err != nil {
@@ -102,7 +105,8 @@ func parseQuery(body []byte) (engine.Request, error) {
 	if fields.SQL == nil {
 		return engine.Request{}, refusal.Invalid.Errorf("%s: sql is missing", shape)
 	}
-	return engine.Request{SQL: *fields.SQL, Options: fields.QueryOptions, Trace: strings.Trim(string(fields.Trace), `"`) == "true"}, nil
+	trace := strings.Trim(string(fields.Trace), `"`) == "true"
+	return engine.Request{SQL: *fields.SQL, Options: fields.QueryOptions, Parameters: string(fields.Parameters), Trace: trace}, nil
 }
 
 // caller names the user, if there is one, and the address that they call from.

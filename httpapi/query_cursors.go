@@ -32,8 +32,8 @@ func (r *request) cursorOptions() string {
 func (a *answer) sendFirstPage(r *request) error {
 	c := a.cursor
 	c.Summary, c.ErrorCode = a.reply.AppendSummary(nil), a.errorCode()
-	a.server.cursors.Keep(c, r.user.Name, a.started)
-	err := a.server.writePage(&a.held, &a.encoder, c, 0, int64(c.CursorRows))
+	a.server.cursors.Keep(c, r.user.Owner(), a.started)
+	err := a.server.writePage(r, &a.held, &a.encoder, c, 0, int64(c.CursorRows))
 	if err != nil {
 		c.Discard()
 	}
@@ -41,7 +41,7 @@ func (a *answer) sendFirstPage(r *request) error {
 }
 
 // writePage writes a reply with at most so many rows. As in Pinot, one without any has no table.
-func (s *Server) writePage(w io.Writer, encoder *output.Encoder, c *cursors.Cursor, offset, rows int64) (err error) {
+func (s *Server) writePage(r *request, w io.Writer, encoder *output.Encoder, c *cursors.Cursor, offset, rows int64) (err error) {
 	start := time.Now()
 	total, bytes, writeTime := c.Size()
 	rows = min(rows, total-offset)
@@ -53,10 +53,10 @@ func (s *Server) writePage(w io.Writer, encoder *output.Encoder, c *cursors.Curs
 	if err != nil {
 		return err
 	}
-	self := s.parts.Self
+	host, port := s.ownAddress(r)
 	_, err = fmt.Fprintf(w, `"offset":%d,"numRows":%d,"brokerHost":%s,"brokerPort":%d,"submissionTimeMs":%d,"expirationTimeMs":%d,`+
 		`"bytesWritten":%d,"cursorResultWriteTimeMs":%d,"cursorFetchTimeMs":%d,%s`,
-		offset, rows, output.AppendString(nil, self.Host), self.Port, c.Submitted.UnixMilli(), c.Expires.UnixMilli(),
+		offset, rows, output.AppendString(nil, host), port, c.Submitted.UnixMilli(), c.Expires.UnixMilli(),
 		bytes, writeTime.Milliseconds(), time.Since(start).Milliseconds(), c.Summary)
 	return err
 }
@@ -65,7 +65,7 @@ func (s *Server) writePage(w io.Writer, encoder *output.Encoder, c *cursors.Curs
 func withCursor(handle func(*Server, *request, *cursors.Cursor) error) func(*Server, *request) error {
 	return func(s *Server, r *request) error {
 		id, _ := strconv.ParseUint(r.param(0), 10, 64) // no query has the id 0
-		c := s.cursors.Find(r.user.Name, id)
+		c := s.cursors.Find(r.user.Owner(), id)
 		if c != nil {
 			return handle(s, r, c)
 		}
@@ -117,7 +117,7 @@ func (s *Server) describeCursor(r *request, c *cursors.Cursor) error { return s.
 
 func (s *Server) sendPage(r *request, c *cursors.Cursor, offset, rows int64) error {
 	text := r.newText()
-	if err := r.orFault(s.writePage(&text, &output.Encoder{Lossless: r.flag("lossless", false)}, c, offset, rows)); err != nil {
+	if err := r.orFault(s.writePage(r, &text, &output.Encoder{Lossless: r.flag("lossless", false)}, c, offset, rows)); err != nil {
 		text.reset()
 		return err
 	}
@@ -134,13 +134,14 @@ func (s *Server) deleteCursor(r *request, c *cursors.Cursor) error {
 }
 
 func (s *Server) listCursors(r *request) error {
+	r.verbatim = true
 	r.http.SetContentType(output.JSON.ContentType())
 	r.http.Response.AppendBodyString("[")
-	for i, c := range s.cursors.List(r.user.Name) {
+	for i, c := range s.cursors.List(r.user.Owner()) {
 		if i > 0 {
 			r.http.Response.AppendBodyString(",")
 		}
-		if err := s.writePage(r.http, nil, c, 0, 0); err != nil {
+		if err := s.writePage(r, r.http, nil, c, 0, 0); err != nil {
 			return err
 		}
 	}

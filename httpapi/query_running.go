@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/httpapi/auth"
@@ -11,8 +10,7 @@ import (
 
 // maySee reports whether the user may see and cancel a query: their own, or any if they are a server-wide admin.
 func (r *request) maySee(query engine.QueryInfo) bool {
-	at := strings.LastIndexByte(query.Caller, '@')
-	return r.user.MayEverywhere(auth.Admin) || at >= 0 && query.Caller[:at] == r.user.Name
+	return r.user.MayEverywhere(auth.Admin) || query.Owner == r.user.Owner()
 }
 
 func (s *Server) runningQueries(r *request) error {
@@ -37,7 +35,7 @@ func (r *request) describeQueries(queries []engine.QueryInfo, ended bool) []obje
 	for _, q := range queries {
 		if r.maySee(q) {
 			entry := object{
-				"requestId": strconv.FormatUint(q.ID, 10), "clientRequestId": q.ClientID, "sql": q.SQL, "caller": q.Caller,
+				"requestId": strconv.FormatUint(q.ID, 10), "clientRequestId": q.ClientID, "sql": q.SQL, "caller": r.describeCaller(q),
 				"tables": q.Tables, "startTimeMs": q.Started.UnixMilli(), "timeUsedMs": q.Elapsed.Milliseconds(),
 			}
 			if ended {
@@ -47,6 +45,14 @@ func (r *request) describeQueries(queries []engine.QueryInfo, ended bool) []obje
 		}
 	}
 	return list
+}
+
+// describeCaller leaves out the address for those who may not see nodes: it is a node's if the query was forwarded.
+func (r *request) describeCaller(query engine.QueryInfo) string {
+	if r.seesNodes() {
+		return query.Caller
+	}
+	return r.user.Name
 }
 
 func (s *Server) cancelQuery(r *request) error { return s.cancel(r, r.flag("client", false)) }

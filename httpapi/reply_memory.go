@@ -57,6 +57,7 @@ func (r *request) send(t *replyText, compressFrom int64) error {
 		t.reset()
 		return err
 	}
+	r.verbatim = true
 	response := &r.http.Response
 	if t.len() >= compressFrom {
 		coding := r.chooseCoding()

@@ -31,7 +31,10 @@ type request struct {
 	// faulty is the first argument that could not be read. A handler reads them all, then checks once.
 	faulty error
 
-	held holdings
+	// verbatim says that the reply holds rows, or has been made without the names of nodes, and so needs no masking.
+	verbatim bool
+	trail    auditTrail
+	held     holdings
 }
 
 // object is a JSON object in a reply.

@@ -1,8 +1,6 @@
 package httpapi
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 
 	"github.com/gamaydb/gamay/httpapi/auth"
@@ -11,11 +9,11 @@ import (
 )
 
 func (s *Server) listSchemas(r *request) error {
-	return r.reply(s.report(r).SchemaNames(), nil)
+	return r.reply(s.listing(r).SchemaNames(), nil)
 }
 
 func (s *Server) getSchema(r *request) error {
-	return r.reply(s.report(r).Schema(r.table.Raw))
+	return r.replySchema(s.report(r).Schema(r.table.Raw))
 }
 
 // readSchema returns the schema in the body, if the user may administer its table.
@@ -83,13 +81,7 @@ func (s *Server) validateSchema(r *request) error {
 	if err != nil {
 		return err
 	}
-	var echo object
-	text, err := json.Marshal(schema)
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		decoder.UseNumber()
-		err = decoder.Decode(&echo)
-	}
+	echo, err := asObject(schema)
 	if err != nil {
 		return err
 	}

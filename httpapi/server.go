@@ -14,6 +14,7 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -26,6 +27,7 @@ import (
 	"github.com/gamaydb/gamay/httpapi/sources"
 	"github.com/gamaydb/gamay/httpapi/spool"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/reload"
 	"github.com/gamaydb/gamay/internal/secret"
 )
 
@@ -50,8 +52,11 @@ const (
 // Options say who may use a server, and how.
 type Options struct {
 	// UsersFile names the file of users and their roles. Without one every caller is an admin, so listen on
-	// loopback only. With one, a member of a cluster also needs [cluster.Options.Secret].
+	// loopback only. With one, a member of a cluster also needs [cluster.Options.Secret]. Changes to the file apply
+	// within two seconds.
 	UsersFile string
+	// AuditLog names a file for the record of changes and denied requests, as JSON lines. By default that goes to Logger.
+	AuditLog string
 	// Hosts are the names, besides localhost and IP addresses, that a server without users answers to.
 	Hosts []string
 	// Sources are the folders and URL prefixes that /ingestFromURI may read. By default there are none.
@@ -76,10 +81,14 @@ type Server struct {
 	parts   cluster.Parts
 	options Options
 	log     *slog.Logger
-	users   *auth.Users // nil without auth
 	sources *sources.AllowList
 	routes  router.Router[route]
 	meters  meters
+
+	usersFile *reload.Files // nil without auth
+	users     atomic.Pointer[auth.Users]
+	aliases   atomic.Pointer[nodeAliases]
+	audit     *auditLog
 
 	space   *spool.Space
 	cursors *cursors.Store
@@ -100,17 +109,22 @@ func New(node *cluster.Node, options Options) (*Server, error) {
 	s.cursors = &cursors.Store{Disk: s.parts.Engine.Disk(), Expiry: cmp.Or(options.CursorExpiry, DefaultCursorExpiry)}
 	s.meters = newMeters(s.parts.Metrics, s.space)
 	var err error
-	if s.users, err = readUsers(options.UsersFile); err != nil {
-		return nil, fmt.Errorf("users file %s: %w", options.UsersFile, err)
-	}
 	if s.sources, err = sources.Parse(options.Sources); err != nil {
 		return nil, err
+	}
+	if s.audit, err = openAuditLog(options.AuditLog, s.log); err != nil {
+		return nil, fmt.Errorf("audit log: %w", err)
 	}
 	for _, route := range routes() {
 		method, pattern, _ := strings.Cut(route.pattern, " ")
 		s.routes.Add(method, pattern, &route)
 	}
 	ctx, abort := context.WithCancel(context.Background())
+	if err := s.watchUsers(ctx); err != nil {
+		abort()
+		s.audit.close()
+		return nil, err
+	}
 	s.watcher, s.abort = conns.NewWatcher(ctx, cmp.Or(options.writeStall, stallTimeout)), abort
 	s.http = &fasthttp.Server{
 		Handler:                      s.handle,
@@ -129,17 +143,6 @@ func New(node *cluster.Node, options Options) (*Server, error) {
 	return s, nil
 }
 
-func readUsers(path string) (*auth.Users, error) {
-	if path == "" {
-		return nil, nil
-	}
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return auth.Parse(text)
-}
-
 // Serve answers the listener's connections until Shutdown. It may run for several listeners at once.
 func (s *Server) Serve(listener net.Listener) error {
 	listener = s.watcher.Watch(listener)
@@ -151,6 +154,7 @@ func (s *Server) Serve(listener net.Listener) error {
 
 // Shutdown closes the listeners and waits for the requests under way. Those still running when ctx ends are cancelled.
 func (s *Server) Shutdown(ctx context.Context) error {
+	defer s.audit.close()
 	defer s.cursors.Clear()
 	defer s.abort()
 	return s.http.ShutdownWithContext(ctx)
@@ -161,6 +165,7 @@ func (s *Server) handle(http *fasthttp.RequestCtx) {
 	r := &request{http: http, conn: conn, ctx: conn.Begin(), held: holdings{space: s.space}}
 	defer conn.End()
 	defer r.held.release()
+	defer s.audit.record(r)
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // the disk under a mapped body may fail
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -170,6 +175,7 @@ func (s *Server) handle(http *fasthttp.RequestCtx) {
 	}()
 	err := s.dispatch(r)
 	if err == nil {
+		s.maskReply(r)
 		err = r.spoolReply()
 	}
 	if err != nil {
@@ -210,7 +216,9 @@ func (s *Server) fail(r *request, err error) {
 		r.http.Response.Header.Set("Retry-After", "1")
 	}
 	r.held.release() // since discarding the body waits for the client
-	writeError(r.http, int(kind), secret.InText(err.Error()))
+	r.trail.failure, r.verbatim = secret.InText(err.Error()), false
+	writeError(r.http, int(kind), r.trail.failure)
+	s.maskReply(r)
 	r.discardBody()
 }
 

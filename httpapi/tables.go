@@ -11,7 +11,7 @@ import (
 
 func (s *Server) listTables(r *request) error {
 	only := r.tableType()
-	return r.reply(object{"tables": s.report(r).TableNames(only)}, r.faulty)
+	return r.reply(object{"tables": s.listing(r).TableNames(only)}, r.faulty)
 }
 
 func (s *Server) getTable(r *request) error {
@@ -114,7 +114,7 @@ func (s *Server) deleteTable(r *request) error {
 }
 
 func (s *Server) tableSchema(r *request) error {
-	return r.reply(s.report(r).Schema(r.table.Raw))
+	return r.replySchema(s.report(r).Schema(r.table.Raw))
 }
 
 func (s *Server) tableSize(r *request) error {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/engine/fault"
-	"github.com/gamaydb/gamay/httpapi/auth"
 )
 
 // codeNames holds Pinot's names for the failures of planning.
@@ -21,15 +20,13 @@ func (s *Server) validateQuery(r *request) error {
 	if err != nil {
 		return err
 	}
-	query.Caller, query.MultiStage, query.PlanOnly = r.caller(), true, true
-	var allowed func(table string) bool
-	if !r.user.MayEverywhere(auth.Read) {
-		allowed = r.mayRead
-	}
+	query.MultiStage, query.PlanOnly = true, true
+	allowed := s.asCaller(r, &query)
 	reply := s.node.Run(r.ctx, query, allowed)
 	defer reply.Release()
 	verdict := object{"sql": query.SQL, "compiledSuccessfully": reply.Err() == nil, "errorMessage": nil, "errorCode": nil}
 	if reply.Err() != nil {
+		r.trail.failure, r.trail.denied = reply.Err().Error(), reply.Exceptions[0].Code == fault.AccessDenied
 		verdict["errorMessage"], verdict["errorCode"] = reply.Err().Error(), cmp.Or(codeNames[reply.Exceptions[0].Code], "UNKNOWN")
 	}
 	return r.reply([]object{verdict}, nil)

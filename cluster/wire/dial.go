@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"slices"
@@ -10,7 +12,10 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 )
 
-const dialTimeout = 2 * time.Second
+const (
+	dialTimeout      = 2 * time.Second
+	handshakeTimeout = 5 * time.Second
+)
 
 var errLeft = errors.New("it has left the cluster")
 
@@ -37,6 +42,28 @@ func (n *Node) dial(ctx context.Context, network, address string) (net.Conn, err
 		}
 	}()
 	return watchedConn{conn, closed}, nil
+}
+
+// dialTLS verifies the other node against the authorities as they are now.
+func (n *Node) dialTLS(ctx context.Context, network, address string) (net.Conn, error) {
+	config := cmp.Or(n.options.TLS.Clone(), &tls.Config{})
+	if n.options.Authorities != nil {
+		config.RootCAs = n.options.Authorities()
+	}
+	host, _, _ := net.SplitHostPort(address) // without a host, the handshake fails
+	config.ServerName = cmp.Or(config.ServerName, host)
+	conn, err := n.dial(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	secured := tls.Client(conn, config)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		_ = conn.Close() // the handshake's error says more
+		return nil, err
+	}
+	return secured, nil
 }
 
 type watchedConn struct {

@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"crypto/tls"
+	"crypto/x509"
 	"io"
 	"net/http"
 	"sync"
@@ -53,6 +54,8 @@ type Options struct {
 	Alone  bool
 	Secret string
 	TLS    *tls.Config
+	// Authorities, if set, gives the RootCAs for each new connection.
+	Authorities func() *x509.CertPool
 }
 
 // New returns the end of the node with the given id.
@@ -60,8 +63,7 @@ func New(id string, cache *meta.Cache, options Options) *Node {
 	n := &Node{id: id, cache: cache, options: options}
 	transport := &http.Transport{
 		DialContext:         n.dial,
-		TLSClientConfig:     options.TLS,
-		TLSHandshakeTimeout: 5 * time.Second,
+		DialTLSContext:      n.dialTLS,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     time.Minute, // below the servers' limit, so that it is the caller who hangs up
 		DisableCompression:  true,

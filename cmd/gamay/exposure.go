@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -17,10 +16,8 @@ import (
 
 // exposure says where a node listens, and keeps it from facing a network unguarded by accident.
 type exposure struct {
-	addresses         []string
-	certFile, keyFile string
-	authorityFile     string
-	withoutAuth       bool
+	addresses   []string
+	withoutAuth bool
 }
 
 // Pinot's controller and broker ports, so that its clients work with their defaults.
@@ -29,10 +26,8 @@ var defaultAddresses = []string{"127.0.0.1:9000", "127.0.0.1:8099"}
 func (e *exposure) declare(flags *pflag.FlagSet, api *httpapi.Options) {
 	flags.StringSliceVar(&e.addresses, "listen", defaultAddresses, "HOST:PORT to listen on; repeats")
 	flags.StringVar(&api.UsersFile, "users", "", "file of users and their roles; turns auth on")
+	flags.StringVar(&api.AuditLog, "audit-log", "", "file for the record of changes and denied requests (default: the server's log)")
 	flags.BoolVar(&e.withoutAuth, "insecure-no-auth", false, "allow listening beyond loopback without --users or --cluster-secret")
-	flags.StringVar(&e.certFile, "tls-cert", "", "PEM certificate chain; turns TLS on")
-	flags.StringVar(&e.keyFile, "tls-key", "", "PEM key of the certificate")
-	flags.StringVar(&e.authorityFile, "tls-ca", "", "PEM file of the authority that signed the other nodes' certificates")
 	flags.StringSliceVar(&api.Hosts, "allow-host", nil, "names that a server without --users answers to, besides localhost")
 	flags.StringSliceVar(&api.Sources, "allow-source", nil, "folders and URL prefixes that /ingestFromURI may read")
 }
@@ -40,9 +35,6 @@ func (e *exposure) declare(flags *pflag.FlagSet, api *httpapi.Options) {
 // open binds the listeners, and completes the options with what follows from them.
 func (e *exposure) open(node *cluster.Options, api *httpapi.Options) (listeners []net.Listener, err error) {
 	addresses, err := e.resolve(node, api)
-	if err == nil {
-		err = e.loadTLS(node, api)
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -84,21 +76,6 @@ func (e *exposure) resolve(node *cluster.Options, api *httpapi.Options) (address
 		addresses = append(addresses, address)
 	}
 	return addresses, nil
-}
-
-func (e *exposure) loadTLS(node *cluster.Options, api *httpapi.Options) error {
-	if e.certFile == "" && e.keyFile == "" {
-		return nil
-	}
-	certificate, err := tls.LoadX509KeyPair(e.certFile, e.keyFile)
-	if err != nil {
-		return fmt.Errorf("--tls-cert and --tls-key: %w", err)
-	}
-	api.TLS, node.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}, &tls.Config{}
-	if e.authorityFile != "" {
-		node.TLS.RootCAs, err = readAuthority(e.authorityFile)
-	}
-	return err
 }
 
 // reachable returns a bound address as others would dial it.

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,6 +17,7 @@ import (
 	"github.com/gamaydb/gamay/cluster"
 	"github.com/gamaydb/gamay/httpapi"
 	"github.com/gamaydb/gamay/internal/pool"
+	"github.com/gamaydb/gamay/internal/reload"
 )
 
 func init() { commands = append(commands, newServeCommand) }
@@ -24,6 +28,7 @@ type service struct {
 	api          httpapi.Options
 	logs         logFlags
 	exposure     exposure
+	certificates certificates
 	drainTimeout time.Duration
 }
 
@@ -35,7 +40,8 @@ func newServeCommand() *cobra.Command {
 		Long: `Serve runs the controller, broker and server roles in one process, on an embedded metadata store.
 With --zookeeper the node joins a cluster instead, in the roles that --roles names.
 
-SIGTERM lets running queries and commits finish before the node exits.`,
+SIGTERM lets running queries and commits finish before the node exits. SIGHUP reloads the users and
+certificates, as a change to their files does, and opens the audit log anew.`,
 		Example: `  gamay serve --data-dir ./data
   gamay serve --data-dir /var/lib/gamay --listen 0.0.0.0:9000 --users users.yaml --tls-cert cert.pem --tls-key key.pem
   gamay serve --data-dir ./s1 --listen 127.0.0.1:9001 --zookeeper 127.0.0.1:2181/gamay --roles server`,
@@ -51,6 +57,7 @@ SIGTERM lets running queries and commits finish before the node exits.`,
 	flags.SortFlags = false
 	flags.StringVar(&s.node.DataDir, "data-dir", "", "folder for this node's data")
 	s.exposure.declare(flags, &s.api)
+	s.certificates.declare(flags)
 	s.declareCluster(flags)
 	s.declareLimits(flags)
 	s.logs.declare(flags, "info")
@@ -97,6 +104,16 @@ func (s *service) run(command *cobra.Command, alongside func(ctx context.Context
 		return err
 	}
 	s.api.Logger = s.node.Logger
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+	certificates, err := s.certificates.open(&s.node, &s.api)
+	if err != nil {
+		return err
+	}
+	for _, files := range certificates {
+		go files.Watch(command.Context())
+	}
 	listeners, err := s.exposure.open(&s.node, &s.api)
 	if err != nil {
 		return err
@@ -115,6 +132,7 @@ func (s *service) run(command *cobra.Command, alongside func(ctx context.Context
 		return err
 	}
 	defer s.drain(node, api)
+	go reloadOn(command.Context(), hangups, api, certificates)
 
 	failed := make(chan error, len(listeners)+1)
 	for _, listener := range listeners {
@@ -134,6 +152,21 @@ func (s *service) run(command *cobra.Command, alongside func(ctx context.Context
 		return nil
 	}
 	return err
+}
+
+// reloadOn reloads at each signal. What fails is logged, and stays as it was.
+func reloadOn(ctx context.Context, signals <-chan os.Signal, api *httpapi.Server, certificates []*reload.Files) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+		}
+		for _, files := range certificates {
+			_ = files.Reload()
+		}
+		_ = api.Reload()
+	}
 }
 
 // shareMachine sets what concerns the whole process.

@@ -33,11 +33,12 @@ type Cache struct {
 }
 
 // Copy names a node's copy of a table. Its broker and its server learn of changes apart, so each has its own.
-// So has each dialect, since they differ on what is null.
+// So has each dialect, since they differ on what is null, and each row filter of a user.
 type Copy struct {
 	TableID string
 	Broker  bool
 	Dialect dialect.Dialect
+	Filter  string
 }
 
 // Source says where a column comes from.

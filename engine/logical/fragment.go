@@ -180,5 +180,6 @@ func codeTable(c *codec.Codec, t *Table) {
 	}
 	codec.Text(c, &t.Name)
 	codec.List(c, &t.Schema.Fields, codec.Field)
+	codec.Optional(c, &t.Policy, scan.CodePolicy)
 	codec.Int(c, &t.Snapshot)
 }

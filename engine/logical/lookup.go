@@ -67,6 +67,9 @@ func (p *Plan) addLookup(names []string, at sql.Pos) error {
 	if d == nil {
 		return fault.New(fault.Validation, "lookUp needs a table with isDimTable and primaryKeyColumns, and %s is none", names[0])
 	}
+	if slices.ContainsFunc(d.Key, func(key string) bool { return table.Schema.Index(key) < 0 }) {
+		return fault.New(fault.AccessDenied, "lookUp needs the primary key of %s, which your access does not include", names[0])
+	}
 	i, _ := indexOf(table.Schema.Fields, names[1], fieldName)
 	if i < 0 {
 		return unknownColumn(&sql.Expr{Kind: sql.Column, Pos: at, Name: names[1]}, (&source{table: table}).names())
@@ -83,6 +86,7 @@ func (p *Plan) addLookup(names []string, at sql.Pos) error {
 		return fault.New(fault.Validation, "lookUp needs the primary key of %s: %s", names[0], strings.Join(d.Key, ", "))
 	}
 	named := &scan.Lookup{Table: table.Name, TableID: d.ID, Version: d.Version, Field: *field, Dialect: p.Settings.Dialect}
+	named.Policy, named.Now = table.Policy, p.Settings.Now
 	for _, key := range d.Key {
 		named.Keys = append(named.Keys, table.Schema.Fields[table.Schema.Index(key)])
 	}

@@ -8,6 +8,7 @@ package logical
 import (
 	"slices"
 
+	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -99,6 +100,10 @@ type Table struct {
 	Rows      func() int64 // about
 	Local     bool         // all its segments are on this node
 	Dimension *Dimension   // nil unless lookUp can read it
+	// Policy is nil unless the user sees only some of the rows, or only the columns of Schema.
+	Policy *scan.Policy
+	// HidesNodes says that the user may not learn which nodes hold it.
+	HidesNodes bool
 	// Source is whatever runs its scans. Planning only passes it on.
 	Source any
 	// Snapshot numbers the table within the query. Partitionings hold for the servers that the query has chosen.

@@ -79,7 +79,7 @@ func (b *binder) find(s *source, qualifier, name string) (found named, err error
 		if i, _ := indexOf(s.table.Schema.Fields, name, fieldName); i >= 0 {
 			return b.stored(s, &s.table.Schema.Fields[i]), nil
 		} else if virtual := scan.VirtualField(name); virtual != nil {
-			return b.stored(s, virtual), nil
+			return b.stored(s, virtual), s.table.checkVirtual(virtual.Name)
 		}
 	case s.answersTo(qualifier):
 		if i, again := indexOf(s.columns, name, func(c *named) string { return c.name }); again {
@@ -99,6 +99,14 @@ func (b *binder) find(s *source, qualifier, name string) (found named, err error
 		}
 	}
 	return found, nil
+}
+
+// checkVirtual refuses a virtual column that would tell the user of other rows, or of the nodes.
+func (t *Table) checkVirtual(name string) error {
+	if t.Policy != nil || t.HidesNodes && name == "$hostName" {
+		return fault.New(fault.AccessDenied, "your access to table %s does not include the virtual column %s", t.Name, name)
+	}
+	return nil
 }
 
 // stored returns a column of a table, which its scan gives from now on.

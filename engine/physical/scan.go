@@ -22,7 +22,7 @@ const (
 // scanFor returns an operator that does the work of spec beside the segments of a node's table.
 func (b *builder) scanFor(n *logical.Node, spec scan.Spec, filters []keyFilter) (op *exec.Scan, err error) {
 	spec.Table, spec.Fields, spec.Settings = n.Table.Name, n.Table.Schema.Fields, *b.Settings
-	spec.Where = b.known(logical.AllOf(n.Conditions))
+	spec.Policy, spec.Where = n.Table.Policy, b.known(logical.AllOf(n.Conditions))
 	op = &exec.Scan{Table: n.Table.Source.(exec.Table)}
 	for _, f := range filters {
 		if field := b.Stored(f.column); field != nil && slices.Contains(n.Columns, f.column) {

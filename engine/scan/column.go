@@ -18,14 +18,15 @@ type column struct {
 	fill   func(rows []uint32, dst *vector.Vector)
 	// showsNulls is false if the query takes the nulls of a stored column for the values in their place.
 	showsNulls bool
+	exactLists bool // by the dialect that it is read in
 }
 
 // unknownStats describes a computed column.
 var unknownStats = segment.Stats{Min: format.Value{Null: true}, Max: format.Value{Null: true}, HasNulls: true}
 
-func (v *view) storedColumn(field *format.Field, stored segment.Column) column {
+func storedColumn(field *format.Field, stored segment.Column, settings *Settings) column {
 	c := column{field: field, stored: stored, stats: stored.Stats(), dict: stored.Dictionary()}
-	c.showsNulls = v.plan.showsNulls(field, stored.Field())
+	c.showsNulls, c.exactLists = settings.showsNulls(field, stored.Field()), settings.Dialect.ExactLists
 	if c.stats.HasNulls && !c.showsNulls {
 		c.stats = new(*c.stats)
 		c.stats.HasNulls = false
@@ -79,14 +80,14 @@ func (v *view) open(slot int) error {
 	}
 	stored := v.snapshot.Column(field.Name)
 	if stored == nil {
-		*c = column{field: field, stats: &unknownStats, fill: v.computed(field)}
+		*c = column{field: field, stats: &unknownStats, fill: v.computed(field, v.plan.settingsFor(slot))}
 		return nil
 	}
 	if has := stored.Field(); has.Type != field.Type || has.Multi != field.Multi {
 		return fault.New(fault.Execution, "segment %s holds column %s as %s, but the schema says %s: reload or replace the segment",
-			v.snapshot.Name, field.Name, fullTypeName(has), fullTypeName(field))
+			v.segmentName(), field.Name, fullTypeName(has), fullTypeName(field))
 	}
-	*c = v.storedColumn(field, stored)
+	*c = storedColumn(field, stored, v.plan.settingsFor(slot))
 	return nil
 }
 
@@ -117,7 +118,7 @@ func TypeName(t format.Type, multi bool) string {
 
 // computed returns how to fill a column that the segment does not store: a virtual one, or one that was added to
 // the schema later.
-func (v *view) computed(field *format.Field) func([]uint32, *vector.Vector) {
+func (v *view) computed(field *format.Field, settings *Settings) func([]uint32, *vector.Vector) {
 	one := vector.New(field.Type, field.Multi)
 	switch field.Name {
 	case "$docId", "$rowId":
@@ -136,20 +137,20 @@ func (v *view) computed(field *format.Field) func([]uint32, *vector.Vector) {
 	case "$hostName":
 		one.Append(format.Value{Text: v.run.Host})
 	default:
-		v.describe(one, field)
+		v.describe(one, field, settings)
 	}
 	var firstRow [segment.BlockRows]uint32
 	return func(rows []uint32, dst *vector.Vector) { dst.Take(one, firstRow[:len(rows)]) }
 }
 
 // describe adds the row that the segment's owner gives a virtual column, or else the field's default.
-func (v *view) describe(dst *vector.Vector, field *format.Field) {
+func (v *view) describe(dst *vector.Vector, field *format.Field, settings *Settings) {
 	var values []format.Value
 	if v.snapshot.Describe != nil && VirtualField(field.Name) != nil {
 		values = v.snapshot.Describe(field.Name)
 	}
 	if len(values) == 0 {
-		appendDefault(dst, field, v.plan.showsNulls(field, field))
+		appendDefault(dst, field, settings.showsNulls(field, field))
 		return
 	}
 	for _, value := range values {

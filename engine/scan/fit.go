@@ -129,7 +129,7 @@ func (f *fitter) fitLeaf(c *condition, rows int) (filter, error) {
 		return f.fitDictionary(c, rows), nil
 	}
 	standIn := f.columns[c.slot].stored.Field().NullDefault()
-	if !f.plan.NullHandling || c.kind == columnTest && c.test.Passes(standIn) == c.test.Negated { // nulls fail it anyway
+	if !f.plan.settingsFor(c.slot).NullHandling || c.kind == columnTest && c.test.Passes(standIn) == c.test.Negated { // nulls fail it anyway
 		return direct, nil
 	}
 	return f.withNulls(c.slot, direct, false), nil
@@ -310,7 +310,7 @@ func (f *fitter) testEntries(c *condition, col *column) filter {
 // soleDictionary returns the column that e reads, if it has a dictionary that
 // is small beside the number of rows.
 func (v *view) soleDictionary(e *expr.Expr, rows int) *column {
-	if len(e.Inputs()) != 1 {
+	if len(e.Inputs()) != 1 || v.hidesEntries(e.Inputs()[0]) {
 		return nil
 	}
 	col := &v.columns[e.Inputs()[0]]

@@ -3,6 +3,7 @@ package scan
 import (
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/gamaydb/gamay/engine/codec"
 	"github.com/gamaydb/gamay/engine/dimension"
@@ -25,6 +26,9 @@ type Lookup struct {
 	Keys                    []format.Field
 	// Dialect decides which of the table's nulls count.
 	Dialect dialect.Dialect
+	// Policy, if it is set, leaves out the rows that the user cannot see at the time Now.
+	Policy *Policy
+	Now    int64
 
 	// Column does not travel. Each node sets it from its own copy of the table, before it runs what uses it.
 	Column *dimension.Column
@@ -37,12 +41,27 @@ func codeLookup(c *codec.Codec, l *Lookup) {
 	codeDialect(c, &l.Dialect)
 	codec.Field(c, &l.Field)
 	codec.List(c, &l.Keys, codec.Field)
+	codec.Optional(c, &l.Policy, CodePolicy)
+	codec.Int(c, &l.Now)
+}
+
+// Rows returns texts that are the same for two lookups in one version of a table only if they see the same rows:
+// one for the filter, and one for the time if the filter reads it.
+func (l *Lookup) Rows() (filter, time string) {
+	if l.Policy == nil {
+		return "", ""
+	}
+	if l.Policy.readsClock() {
+		time = strconv.FormatInt(l.Now, 10)
+	}
+	return string(codec.Append(nil, func(c *codec.Codec) { CodePolicy(c, l.Policy) })), time
 }
 
 // Reader returns the plan that reads the column and then the keys, for every row of the table in order.
 func (l *Lookup) Reader() (*Plan, error) {
 	spec := Spec{Table: l.Table, Fields: slices.Concat([]format.Field{l.Field}, l.Keys), Limit: math.MaxUint32}
 	spec.Dialect, spec.NullHandling = l.Dialect, true
+	spec.Policy, spec.Now = l.Policy, l.Now
 	for _, field := range spec.Fields {
 		spec.Select = append(spec.Select, &sql.Expr{Kind: sql.Column, Name: field.Name})
 	}

@@ -151,7 +151,7 @@ func (a *aggregator) dropNulls(slot int, groups assignment) (*cursor, assignment
 
 // showLists makes the lists of a column that has empty ones, or nulls in some, look as the dialect has them.
 func (c *cursor) showLists(col *column, lists *vector.Vector) {
-	if c.view.plan.Dialect.ExactLists {
+	if col.exactLists {
 		if !col.showsNulls {
 			lists.NullElements = lists.NullElements[:0]
 		}

@@ -19,7 +19,7 @@ func (v *view) openRowIDs(c *column, field *format.Field) error {
 	if err != nil {
 		return fault.New(fault.SegmentsUnavailable, "the rows of segment %s cannot be numbered: %v", v.snapshot.Name, err)
 	}
-	*c = column{field: field, stats: &unknownStats, fill: v.computed(field)}
+	*c = column{field: field, stats: &unknownStats, fill: v.computed(field, &v.plan.Settings)}
 	if order != nil {
 		c.fill = func(rows []uint32, dst *vector.Vector) {
 			dst.Resize(format.Int, len(rows))

@@ -31,6 +31,8 @@ type Plan struct {
 	keyFilters []filter // of KeySets
 
 	restriction restriction // if it has a Column
+	policy      *Plan       // of Spec.Policy
+	policySlots int
 }
 
 // Compile checks a spec.
@@ -39,6 +41,9 @@ func Compile(spec Spec) (*Plan, error) {
 	bindOutput := p.bindSelection
 	if spec.Grouped {
 		bindOutput = p.bindGroups
+	}
+	if err := p.bindPolicy(); err != nil {
+		return nil, err
 	}
 	if spec.Where != nil {
 		bound, err := expr.Bind(spec.Where, p.scope())
@@ -71,9 +76,9 @@ func Invalid(err error) error {
 // Portable returns the spec without the fields that it does not read.
 func (p *Plan) Portable() Spec {
 	spec := p.Spec
-	spec.Fields = make([]format.Field, len(p.slots))
-	for slot, field := range p.slots {
-		spec.Fields[slot] = *field
+	spec.Fields = make([]format.Field, len(p.slots)-p.policySlots)
+	for i, field := range p.slots[p.policySlots:] {
+		spec.Fields[i] = *field
 	}
 	return spec
 }
@@ -120,7 +125,12 @@ func (p *Plan) input(name string) (*expr.Expr, error) {
 }
 
 func (p *Plan) slot(name string) int {
-	return slices.IndexFunc(p.slots, func(f *format.Field) bool { return f.Name == name })
+	for slot := p.policySlots; slot < len(p.slots); slot++ {
+		if p.slots[slot].Name == name {
+			return slot
+		}
+	}
+	return -1
 }
 
 func (p *Plan) bind(nodes ...*sql.Expr) ([]*expr.Expr, error) {

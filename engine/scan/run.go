@@ -58,6 +58,14 @@ var layouts = sync.Pool{New: func() any { return new(layout) }}
 
 // Execute runs the plan over segments. The result borrows nothing from them.
 func (p *Plan) Execute(ctx context.Context, resources Resources, segments []segment.Snapshot) (*Partial, error) {
+	partial, err := p.execute(ctx, resources, segments)
+	if partial != nil && p.policy != nil {
+		partial.withholdFigures()
+	}
+	return partial, err
+}
+
+func (p *Plan) execute(ctx context.Context, resources Resources, segments []segment.Snapshot) (*Partial, error) {
 	r := &run{Resources: resources, ctx: ctx, plan: p, layout: layouts.Get().(*layout), lanes: make([]*lane, resources.Pool.Cores())}
 	if p.Lanes > 0 {
 		r.lanes = r.lanes[:min(p.Lanes, len(r.lanes))]

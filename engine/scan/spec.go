@@ -19,6 +19,7 @@ import (
 type Spec struct {
 	Table  string
 	Fields []format.Field
+	Policy *Policy // nil if the user sees every row
 	Where  *sql.Expr
 	// KeySets leave out rows that a join would drop anyway.
 	KeySets []*KeySet
@@ -56,6 +57,7 @@ type Settings struct {
 	Lanes        int   // the most cores to use, or 0 for all
 	Now          int64 // epoch milliseconds
 	Lookups      []*Lookup
+	User         string // whose share of the cores the query uses
 }
 
 // Option is a query option, with its name in lower case.
@@ -85,6 +87,7 @@ func (s *Spec) Code(c *codec.Codec) {
 	}
 	codec.Text(c, &s.Table)
 	codec.List(c, &s.Fields, codec.Field)
+	codec.Optional(c, &s.Policy, CodePolicy)
 	codec.Expr(c, &s.Where)
 	codec.List(c, &s.KeySets, func(c *codec.Codec, set **KeySet) {
 		codec.Optional(c, set, codeKeySet)
@@ -114,6 +117,7 @@ func (s *Settings) code(c *codec.Codec) {
 	codec.Int(c, &s.Width)
 	codec.Int(c, &s.Lanes)
 	codec.Int(c, &s.Now)
+	codec.Text(c, &s.User)
 	codec.List(c, &s.Lookups, func(c *codec.Codec, l **Lookup) {
 		codec.Optional(c, l, codeLookup)
 		c.Require(*l != nil)

@@ -28,7 +28,7 @@ const smallestSwept = 4 * segment.BlockRows
 
 // sweeps reports whether an expression of these columns can be swept.
 func (v *view) sweeps(slots []int) bool {
-	if len(slots) != 1 {
+	if len(slots) != 1 || v.hidesEntries(slots[0]) {
 		return false
 	}
 	col := &v.columns[slots[0]]

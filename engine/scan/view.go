@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -28,6 +29,8 @@ type view struct {
 	driver   lister   // lists the candidates in that range, or is nil if all are
 	filters  []filter // that the candidates have to pass
 	estimate int      // of the candidates
+	// hidesRows says that the plan's policy keeps some of the segment's rows from the user.
+	hidesRows bool
 	// partials holds, if the rows are the records of a star-tree, the columns of each aggregate.
 	partials [][]segment.Column
 
@@ -64,12 +67,15 @@ func (v *view) prepare(f *fitter) error {
 	if v.rows == 0 {
 		return nil
 	}
+	if some, err := f.fitPolicy(); !some {
+		return err
+	}
 	where, err := f.fitWhere()
 	if err != nil || where == verdict(false) {
 		return err
 	}
 	if valid := v.snapshot.Valid; valid != nil {
-		v.filters = append(v.filters, newInBitmap(valid, false, "VALID_ROWS"))
+		v.filters = slices.Insert(v.filters, 0, filter(newInBitmap(valid, false, "VALID_ROWS")))
 	}
 	if where != verdict(true) {
 		v.filters = appendConjunct(v.filters, where)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/gamaydb/gamay/engine"
 )
 
 // Role is what a user may do with a table. Each role includes those before it.
@@ -12,21 +14,22 @@ type Role uint8
 
 // The roles.
 const (
-	None   Role = iota
-	Read        // query, and look at configs and state
-	Ingest      // add rows and segments
-	Admin       // change configs, control consumption and delete
+	None    Role = iota
+	Limited      // query some rows or columns, and see those columns in the schema. It is read with a filter or hide
+	Read         // query, and look at configs and state
+	Ingest       // add rows and segments
+	Admin        // change configs, control consumption and delete
 )
 
-var roleNames = []string{"none", "read", "ingest", "admin"}
+var roleNames = []string{"none", "limited read", "read", "ingest", "admin"}
 
 func (r Role) String() string { return roleNames[r] }
 
 // UnmarshalText reads a role's name.
 func (r *Role) UnmarshalText(text []byte) error {
 	i := slices.Index(roleNames, string(text))
-	if i < 0 {
-		return fmt.Errorf("unknown role %q: use one of %s", text, strings.Join(roleNames, ", "))
+	if i < 0 || Role(i) == Limited {
+		return fmt.Errorf("unknown role %q: use one of none, read, ingest, admin", text)
 	}
 	*r = Role(i)
 	return nil
@@ -36,12 +39,32 @@ func (r *Role) UnmarshalText(text []byte) error {
 type User struct {
 	Name string
 	// server applies to the server itself, and to each table that tables does not list.
-	server Role
-	tables map[string]Role // by lower-case name without a type suffix
+	server  Role
+	tables  map[string]Role // by lower-case name without a type suffix
+	queries *engine.User    // nil for Anyone
 }
 
 // Anyone is the caller of a server without auth.
 var Anyone = &User{server: Admin}
+
+// Queries returns what the engine holds u's queries to, or nil if there is nothing.
+func (u *User) Queries() *engine.User { return u.queries }
+
+// Owner is the same for users with the same name and the same rights. Two tokens of one subject may differ in their claims.
+func (u *User) Owner() string {
+	if u.queries == nil {
+		return ""
+	}
+	return u.queries.Owner
+}
+
+// Policy returns that of a table on which u has the Limited role, and otherwise nil.
+func (u *User) Policy(table string) *engine.Policy {
+	if u.queries == nil {
+		return nil
+	}
+	return u.queries.Policy(table)
+}
 
 // May reports whether u has at least this role on a table, whose name is given without a type suffix.
 func (u *User) May(role Role, table string) bool {

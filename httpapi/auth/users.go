@@ -8,13 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/crypto/bcrypt"
-
-	"github.com/gamaydb/gamay/internal/config"
 )
 
 // digest stands in for a secret in every lookup, so the time that a lookup takes tells nothing about the secret.
@@ -28,22 +27,14 @@ type Users struct {
 	passwords sync.Map
 	// hashing keeps wrong guesses, each of which costs a bcrypt, from taking more than one core.
 	hashing sync.Mutex
+
+	signers  []*signer
+	verified verifiedTokens
 }
 
 type hashedPassword struct {
 	user *User
 	hash []byte
-}
-
-// entry is a user as the file spells it.
-type entry struct {
-	Name         string          `yaml:"name"`
-	Password     string          `yaml:"password"`
-	PasswordHash string          `yaml:"passwordBcrypt"`
-	Token        string          `yaml:"token"`
-	TokenHash    string          `yaml:"tokenSha256"`
-	Role         Role            `yaml:"role"`
-	Tables       map[string]Role `yaml:"tables"`
 }
 
 // Parse reads a users file, in YAML or JSON.
@@ -74,7 +65,13 @@ func Parse(text []byte) (*Users, error) {
 }
 
 func (us *Users) add(e entry) error {
-	user, err := e.user()
+	if err := e.check(); err != nil {
+		return err
+	}
+	if e.JWT != nil {
+		return us.addSigner(e)
+	}
+	user, err := e.user(e.Name, nil)
 	if err != nil {
 		return err
 	}
@@ -105,39 +102,58 @@ func (us *Users) add(e entry) error {
 	return nil
 }
 
-func (e entry) user() (*User, error) {
-	switch {
-	case e.Name == "" || strings.Contains(e.Name, ":"):
-		return nil, errors.New("needs a name without a colon")
-	case e.Password+e.PasswordHash+e.Token+e.TokenHash == "":
-		return nil, errors.New("needs a password, passwordBcrypt, token or tokenSha256")
-	case e.Password != "" && e.PasswordHash != "", e.Token != "" && e.TokenHash != "":
-		return nil, errors.New("gives a secret both as text and as a hash")
+func (us *Users) addSigner(e entry) error {
+	added, err := newSigner(e)
+	if err != nil {
+		return fmt.Errorf("jwt: %w", err)
 	}
-	user := &User{Name: e.Name, server: e.Role, tables: map[string]Role{}}
-	for table, role := range e.Tables {
-		if config.CheckTableName(table) != nil {
-			return nil, fmt.Errorf("table %q must be one table's name, without its type; role covers all tables", table)
-		}
-		user.tables[strings.ToLower(table)] = role
+	if i := slices.IndexFunc(us.signers, added.overlaps); i >= 0 {
+		return fmt.Errorf("accepts the same tokens as %q: give them different audiences", us.signers[i].Name)
 	}
-	return user, nil
+	us.signers = append(us.signers, added)
+	return nil
 }
 
-// Identify returns the user whose credentials an Authorization header carries, or nil.
-func (us *Users) Identify(header []byte) *User {
+var errUnknown = errors.New("this server needs a valid user and password, or a bearer token")
+
+// Identify returns the user whose credentials an Authorization header carries. Its error is for the caller to read.
+func (us *Users) Identify(header []byte) (*User, error) {
 	scheme, credentials, _ := bytes.Cut(header, []byte{' '})
 	credentials = bytes.TrimSpace(credentials)
-	switch {
-	case bytes.EqualFold(scheme, []byte("Bearer")):
-		return us.tokens[sha256.Sum256(credentials)]
-	case bytes.EqualFold(scheme, []byte("Basic")):
-		var room [128]byte
-		if pair, err := base64.RawStdEncoding.AppendDecode(room[:0], bytes.TrimRight(credentials, "=")); err == nil {
-			return us.checkPassword(string(pair))
+	if bytes.EqualFold(scheme, []byte("Bearer")) {
+		return us.checkToken(credentials)
+	}
+	var room [128]byte
+	pair, err := base64.RawStdEncoding.AppendDecode(room[:0], bytes.TrimRight(credentials, "="))
+	if err != nil || !bytes.EqualFold(scheme, []byte("Basic")) {
+		return nil, errUnknown
+	}
+	if user := us.checkPassword(string(pair)); user != nil {
+		return user, nil
+	}
+	return nil, errUnknown
+}
+
+func (us *Users) checkToken(token []byte) (*User, error) {
+	key := sha256.Sum256(token)
+	if user := us.tokens[key]; user != nil {
+		return user, nil
+	}
+	if user := us.verified.find(key); user != nil {
+		return user, nil
+	}
+	failure := errUnknown
+	for _, s := range us.signers {
+		user, expires, err := s.verify(string(token))
+		if err == nil {
+			us.verified.keep(key, len(token), verified{user, expires})
+			return user, nil
+		}
+		if errors.Is(failure, errUnknown) || !errors.Is(err, errUnknown) && !errors.Is(err, errMisaddressed) {
+			failure = err
 		}
 	}
-	return nil
+	return nil, failure
 }
 
 func (us *Users) checkPassword(pair string) *User {

@@ -32,7 +32,7 @@ users:
 		basic("hashed:" + string(hash)): "", "Bearer plain:a:b": "",
 	} {
 		got := ""
-		if user := users.Identify([]byte(header)); user != nil {
+		if user, err := users.Identify([]byte(header)); err == nil {
 			got = user.Name
 		}
 		if got != want {
@@ -46,7 +46,7 @@ func TestRoleOnATableOutranksTheServerWideOne(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	u := users.Identify([]byte("Bearer t"))
+	u, _ := users.Identify([]byte("Bearer t"))
 	if !u.May(Admin, "ORDERS") || !u.May(Read, "other") || !u.MaySomewhere(Admin) {
 		t.Error("a granted role is missing")
 	}

@@ -4,6 +4,7 @@ import (
 	"io"
 	"sort"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gamaydb/gamay/engine"
@@ -25,14 +26,15 @@ type Cursor struct {
 	Submitted, Expires time.Time
 
 	store  *Store
-	owner  string
+	user   string // whose share it counts against
+	owner  string // who may read it
 	expiry *time.Timer
 
 	mu        sync.RWMutex
 	file      *spill.File // nil once it is discarded
 	frames    []frame
 	rows      int64
-	bytes     int64
+	bytes     atomic.Int64
 	writeTime time.Duration
 	scratch   []byte
 }
@@ -48,7 +50,8 @@ func (c *Cursor) Write(rows vector.Batch) error {
 	defer c.mu.Unlock()
 	start := time.Now()
 	written, err := c.file.Write(rows, &c.scratch)
-	c.rows, c.bytes = c.rows+int64(rows.Len()), c.bytes+int64(len(c.scratch))
+	c.rows += int64(rows.Len())
+	c.bytes.Add(int64(len(c.scratch)))
 	c.frames, c.writeTime = append(c.frames, frame{written, c.rows}), c.writeTime+time.Since(start)
 	if c.store.bytes.Add(int64(len(c.scratch))) > c.store.quota() {
 		return fault.New(fault.ResourceLimit, "cursors hold all of their %d MiB of disk: delete some, ask for the answer without a cursor, "+
@@ -59,7 +62,7 @@ func (c *Cursor) Write(rows vector.Batch) error {
 
 // Size returns its rows, their bytes on disk, and the time that it took to write them.
 func (c *Cursor) Size() (rows, bytes int64, writeTime time.Duration) {
-	return c.rows, c.bytes, c.writeTime
+	return c.rows, c.bytes.Load(), c.writeTime
 }
 
 // Discard frees the rows. It does nothing to a cursor that is nil or discarded.

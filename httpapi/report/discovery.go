@@ -24,8 +24,17 @@ type Broker struct {
 
 func brokerName(i *meta.Instance) string { return fmt.Sprintf("Broker_%s_%d", i.Host, i.Port) }
 
+// WithOnlyBroker returns a report that gives one address in place of those of the brokers.
+func (r Report) WithOnlyBroker(host string, port int) Report {
+	r.only = &Broker{brokerName(&meta.Instance{Host: host, Port: port}), host, port}
+	return r
+}
+
 // Brokers lists the brokers that are running and not about to stop. Each serves every table.
 func (r Report) Brokers() []Broker {
+	if r.only != nil {
+		return []Broker{*r.only}
+	}
 	brokers := []Broker{}
 	for _, i := range r.view.Instances(meta.RoleBroker) {
 		if !i.Stopping {

@@ -27,11 +27,12 @@ type Report struct {
 	view    *meta.View
 	servers Servers
 	visible func(table string) bool
+	only    *Broker // stands in for all brokers, if it is set
 }
 
 // New returns a report whose lists hold only the tables and schemas whose raw names visible accepts.
 func New(view *meta.View, servers Servers, visible func(table string) bool) Report {
-	return Report{view, servers, visible}
+	return Report{view: view, servers: servers, visible: visible}
 }
 
 type object = map[string]any

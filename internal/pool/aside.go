@@ -32,20 +32,14 @@ func (p *Pool) Yield(account *Account) {
 		return
 	}
 	p.mu.Lock()
-	wanted := p.waiting.holdsOtherThan(account)
+	wanted := p.waiting.all.holdsOtherThan(account)
 	p.mu.Unlock()
 	if wanted {
 		p.StandAside(account, func() { time.Sleep(slice) })
 	}
 }
 
-func (q *fairQueue) holdsOtherThan(account *Account) bool {
-	for _, t := range q.tables {
-		for i := range t.levels {
-			if slices.ContainsFunc(t.levels[i].lanes, func(l lane) bool { return l.job.account != account }) {
-				return true
-			}
-		}
-	}
-	return false
+func (s *share) holdsOtherThan(account *Account) bool {
+	return slices.ContainsFunc(s.lanes, func(l lane) bool { return l.job.account != account }) ||
+		slices.ContainsFunc(s.parts, func(part *share) bool { return part.waiting > 0 && part.holdsOtherThan(account) })
 }

@@ -56,6 +56,7 @@ func (p *Pool) LeaveRoomForNetwork() { runtime.GOMAXPROCS(max(2*p.cores, runtime
 
 // Account is the processor time of one query, which decides its priority.
 type Account struct {
+	user    string
 	table   string
 	arrival uint64
 	used    atomic.Int64
@@ -66,7 +67,12 @@ type Account struct {
 var arrivals atomic.Uint64
 
 // NewAccount opens an account for a query on a table. Tables share the cores equally.
-func NewAccount(table string) *Account { return &Account{table: table, arrival: arrivals.Add(1)} }
+func NewAccount(table string) *Account { return NewUserAccount("", table) }
+
+// NewUserAccount is NewAccount for a user's query. Users share the cores equally, and their tables share what each gets.
+func NewUserAccount(user, table string) *Account {
+	return &Account{user: user, table: table, arrival: arrivals.Add(1)}
+}
 
 // Used returns the time that the account's steps have run for.
 func (a *Account) Used() time.Duration { return time.Duration(a.used.Load()) }

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -106,5 +107,35 @@ func TestSharesAreFair(t *testing.T) {
 		if (shares[k] - want).Abs() > total/50 {
 			t.Errorf("%v got %v of %v, want %v", k, shares[k], total, want)
 		}
+	}
+}
+
+// TestUsersShareTheCoresEqually plays one user's scans of many tables against another's single scan.
+func TestUsersShareTheCoresEqually(t *testing.T) {
+	var q fairQueue
+	for i := range 200 {
+		q.push(lane{job: &job{account: NewUserAccount("flood", strconv.Itoa(i%20))}})
+	}
+	q.push(lane{job: &job{account: NewUserAccount("modest", "0")}})
+	slices := map[string]int{}
+	for range 1000 {
+		l, _ := q.pop()
+		q.charge(l.job.account, slice)
+		slices[l.job.account.user]++
+		q.push(l)
+	}
+	if slices["modest"] != 500 {
+		t.Errorf("the users got %v slices", slices)
+	}
+}
+
+func TestUsersWhoHaveLeftAreForgotten(t *testing.T) {
+	var q fairQueue
+	q.push(lane{job: &job{account: NewAccount("t")}})
+	for i := range 10 * maxParts {
+		q.charge(NewUserAccount(strconv.Itoa(i), "t"), slice)
+	}
+	if len(q.all.parts) > maxParts || q.all.waiting != 1 || q.all.neediest() == nil {
+		t.Errorf("the queue holds %d users, and %d lanes", len(q.all.parts), q.all.waiting)
 	}
 }

@@ -271,12 +271,15 @@ func (p *parser) in(x *Expr, pos Pos) *Expr {
 	e := p.call(In, pos, x)
 	p.expect("(")
 	for more := true; more; more = p.take(",") {
-		if len(e.Args) > MaxInList {
+		e.Args = p.members(e.Args)
+		if len(e.Args)-1 > MaxInList {
 			fail(pos, "this list exceeds the limit on IN lists of %d members", MaxInList)
 		}
-		e.Args = append(e.Args, p.exprOrQuery())
 	}
 	p.expect(")")
+	if len(e.Args) == 1 { // its placeholder stands for an empty list
+		return p.boolean(pos, false)
+	}
 	return e
 }
 
@@ -344,14 +347,16 @@ func (p *parser) primary() *Expr {
 		return p.text(t.pos, p.next().text)
 	case t.kind == bytesToken:
 		return p.bytes(p.next())
+	case p.atPlaceholder():
+		return p.placeholder()
 	case p.take("("):
 		return p.enclosed(t.pos)
 	case p.take("NULL"):
 		return p.literal(t.pos, format.Value{Null: true})
 	case p.take("TRUE"):
-		return p.literal(t.pos, format.Value{Type: format.Boolean, Int: 1})
+		return p.boolean(t.pos, true)
 	case p.take("FALSE"):
-		return p.literal(t.pos, format.Value{Type: format.Boolean})
+		return p.boolean(t.pos, false)
 	case p.take("CASE"):
 		return p.caseBody(t.pos)
 	case p.take("CAST"):

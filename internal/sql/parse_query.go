@@ -325,14 +325,23 @@ func (p *parser) limit(q *Query) {
 	}
 }
 
-func (p *parser) rowCount() int {
+func (p *parser) rowCount() (n int) {
+	if p.atPlaceholder() {
+		n = p.boundRowCount()
+	} else {
+		n = p.writtenRowCount()
+	}
+	if !p.take("ROWS") {
+		p.take("ROW")
+	}
+	return n
+}
+
+func (p *parser) writtenRowCount() int {
 	n, err := strconv.ParseInt(p.token.text, 10, 32)
 	if p.token.kind != numberToken || err != nil {
 		p.expected("a number of rows from 0 to " + strconv.Itoa(math.MaxInt32))
 	}
 	p.next()
-	if !p.take("ROWS") {
-		p.take("ROW")
-	}
 	return int(n)
 }

@@ -79,6 +79,7 @@ type parser struct {
 
 	dialect          dialect.Dialect
 	dependsOnDialect bool
+	placeholders
 }
 
 // rules returns the dialect, for syntax that the dialects read differently.

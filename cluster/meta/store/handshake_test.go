@@ -16,7 +16,7 @@ func TestTheClientLeavesAServerThatNeverAnswersItsHandshake(t *testing.T) {
 	defer silent.Close()
 	_ = silent.(*net.TCPListener).SetDeadline(time.Now().Add(time.Minute))
 	client, _, err := zk.Connect([]string{silent.Addr().String()}, time.Hour,
-		zk.WithDialer(dialWithHandshakeLimit(10*time.Millisecond)), zk.WithLogInfo(false))
+		zk.WithDialer(dialWithHandshakeLimit(10*time.Millisecond, nil, nil)), zk.WithLogInfo(false))
 	if err != nil {
 		t.Fatal(err)
 	}

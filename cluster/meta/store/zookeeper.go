@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -22,6 +23,8 @@ const DefaultSessionTimeout = 10 * time.Second
 type ZooKeeperOptions struct {
 	// Auth is user:password for digest authentication. Nodes are then open to that user alone.
 	Auth string
+	// TLS, if set, gives the settings for each new connection. A server's certificate must name its host in the address.
+	TLS func() *tls.Config
 	// SessionTimeout is how long ZooKeeper waits for a silent node before it counts as dead. Zero means the default.
 	SessionTimeout time.Duration
 	Log            *slog.Logger
@@ -61,7 +64,7 @@ func OpenZooKeeper(ctx context.Context, address string, opts ZooKeeperOptions) (
 		return nil, fmt.Errorf("ZooKeeper address %q lacks a host: use HOST:PORT[,HOST:PORT...][/chroot]", address)
 	}
 	conn, _, err := zk.Connect(strings.Split(hosts, ","), z.timeout,
-		zk.WithHostProvider(&hostRing{}), zk.WithDialer(dialWithHandshakeLimit(z.timeout/3)),
+		zk.WithHostProvider(&hostRing{}), zk.WithDialer(dialWithHandshakeLimit(z.timeout/3, opts.TLS, log)),
 		zk.WithLogger(clientLog{log}), zk.WithLogInfo(false), zk.WithEventCallback(z.noteEvent))
 	if err != nil {
 		return nil, fmt.Errorf("ZooKeeper at %s: %w", address, err)

@@ -1,0 +1,155 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/engine/logical"
+	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/agg"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// Policy narrows a table to the rows and columns that a user may see.
+type Policy struct {
+	// Filter is a condition in the standard dialect, or nil for all rows.
+	Filter *sql.Expr
+	Hidden []string
+}
+
+// Hides reports whether a column is kept from the user. So are those that a table stores for its own use.
+func (p *Policy) Hides(column string) bool {
+	return strings.HasPrefix(column, "$") || slices.ContainsFunc(p.Hidden, func(name string) bool { return strings.EqualFold(name, column) })
+}
+
+// CheckFilter refuses a condition that one row does not decide.
+func CheckFilter(filter *sql.Expr) (err error) {
+	sql.Walk(filter, func(e *sql.Expr) bool {
+		switch {
+		case err != nil:
+		case e.Kind == sql.Subquery, e.IsCall("lookup"), e.Kind == sql.Call && (agg.Exists(e.Name) || e.Over() != nil):
+			err = fmt.Errorf("%.80s reads other rows, and a filter can read only the columns of its own", e)
+		case e.Kind == sql.Column && (e.Qualifier != "" || strings.HasPrefix(e.Name, "$")):
+			err = fmt.Errorf("%.80s is not the plain name of a column", e)
+		}
+		return err == nil
+	})
+	return err
+}
+
+// applyPolicy leaves of a table what the query's user may see. Every table that a query reads comes through here.
+func (q *query) applyPolicy(table *logical.Table) error {
+	table.HidesNodes = q.aliases != nil
+	policy := q.user.Policy(table.Name)
+	if policy == nil {
+		return nil
+	}
+	q.reply.filtered = true
+	rows, err := policy.bind(table.Schema)
+	if err == nil {
+		err = rows.Check(table.Name, q.info.Started.UnixMilli())
+	}
+	if err != nil {
+		q.engine.options.Logger.Warn("a user's filter or hidden columns do not fit the table", "user", q.user.Name, "table", table.Name, "error", err)
+		return fault.New(fault.AccessDenied, "your access rule does not fit table %s: the server's log says why", table.Name)
+	}
+	visible := slices.DeleteFunc(slices.Clone(table.Schema.Fields), func(f format.Field) bool { return policy.Hides(f.Name) })
+	table.Schema, table.Policy = &format.Schema{Fields: visible}, rows
+	return nil
+}
+
+// bind spells the filter's columns as the schema does. A hidden column has to exist, or a slip in its name would expose it.
+func (p *Policy) bind(schema *format.Schema) (bound *scan.Policy, err error) {
+	for _, name := range p.Hidden {
+		if schema.Index(name) < 0 {
+			return nil, fmt.Errorf("hide names %s, which is no column", name)
+		}
+	}
+	if p.Filter == nil {
+		return &scan.Policy{Filter: logical.True}, nil
+	}
+	bound = new(scan.Policy)
+	bound.Filter, err = sql.Rewrite(p.Filter, func(e *sql.Expr) (*sql.Expr, error) {
+		if e.Kind != sql.Column {
+			return nil, nil
+		}
+		i := schema.Index(e.Name)
+		if i < 0 {
+			return nil, fmt.Errorf("the filter names %s, which is no column", e.Name)
+		}
+		bound.Fields = append(bound.Fields, schema.Fields[i])
+		return &sql.Expr{Kind: sql.Column, Name: schema.Fields[i].Name}, nil
+	})
+	return bound, err
+}
+
+// redact takes out of the reply what its user may not learn about other rows, or about the nodes.
+func (q *query) redact() {
+	r := q.reply
+	if r.filtered { // which servers were asked depends on where the rows of others lie
+		all := r.serversResponded == r.serversQueried
+		r.serversQueried, r.serversResponded, r.prunedByBroker = 1, 0, 0
+		if all {
+			r.serversResponded = 1
+		}
+		q.scanned.Store(0)
+	}
+	if q.aliases == nil && !r.filtered {
+		return
+	}
+	for i, e := range r.Exceptions {
+		redacted := *e // others may share it
+		redacted.Message = q.redactedMessage(e)
+		r.Exceptions[i] = &redacted
+	}
+	r.node = q.masked(r.node)
+}
+
+func (q *query) redactedMessage(e *Exception) string {
+	switch {
+	case e.Code == fault.ServerNotResponding: // the network's own errors hold addresses
+		return "a server did not answer"
+	case q.reply.filtered && (e.Code == fault.SegmentMissing || e.Code == fault.SegmentsUnavailable):
+		return "some rows are unavailable or out of date"
+	}
+	return q.masked(e.Message)
+}
+
+func (q *query) masked(text string) string {
+	if q.aliases == nil {
+		return text
+	}
+	return q.aliases.Replace(text)
+}
+
+// note adds to the reply what a table's servers have to say. Their warnings speak of all the table's rows.
+func (q *query) note(gathered *Gathered) {
+	r := q.reply
+	r.Exceptions = append(r.Exceptions, gathered.Exceptions...)
+	if r.filtered {
+		return
+	}
+	for _, warning := range gathered.Warnings {
+		r.Warnings = append(r.Warnings, q.masked(warning))
+	}
+}
+
+// redactAnalysis blanks the figures of EXPLAIN ANALYZE that follow from whole segments.
+func (r *Reply) redactAnalysis() {
+	if !r.filtered {
+		return
+	}
+	for i, column := range r.columns {
+		if column.Name == "Rows_In" || strings.HasSuffix(column.Name, "_Bytes") {
+			blank := vector.New(column.Type, false)
+			for range r.rows.Len() {
+				blank.Append(format.Value{Null: true})
+			}
+			r.rows[i] = blank
+		}
+	}
+}

@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"math"
+	"strings"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/gamaydb/gamay/engine/fault"
+)
+
+// User is whom a query runs for.
+type User struct {
+	// Name is what quotas and shares of the cores are kept by.
+	Name string
+	// Owner is the same for the requests that may see each other's queries.
+	Owner string
+	Quota Quota
+	// Policies holds, by lower-case name, those of the tables that the user sees only a part of.
+	Policies map[string]*Policy
+}
+
+// Quota limits a user's queries on one engine. Zero means no limit.
+type Quota struct {
+	// QueriesPerSecond is the rate past which queries are refused. One second's worth may come at once.
+	QueriesPerSecond float64
+	// ConcurrentQueries run at once, and the others wait for their turn.
+	ConcurrentQueries int
+	// Timeout caps the one that a query, its table or the engine sets.
+	Timeout time.Duration
+}
+
+// nobody runs the queries that have no user.
+var nobody = new(User)
+
+// Policy returns the user's for a table, or nil if they see all of it.
+func (u *User) Policy(table string) *Policy {
+	if len(u.Policies) == 0 {
+		return nil
+	}
+	return u.Policies[strings.ToLower(table)]
+}
+
+// OverShare reports whether a user who holds so many of some places should leave the free ones to others.
+// A user alone can fill four fifths, and however many flood the server, some stay free for one who holds none.
+func OverShare(held, free int) bool { return held >= 4*free }
+
+// userLoad is what one user asks of the engine.
+type userLoad struct {
+	admitted int
+	rate     rateQuota
+	turns    chan struct{} // holds a token for each query that runs, if their number is limited
+}
+
+// admitUser counts q against its user. It needs the engine's mutex.
+func (e *Engine) admitUser(q *query) error {
+	user := q.user
+	if user == nobody {
+		return nil
+	}
+	load := e.users[user.Name]
+	if load == nil {
+		e.forgetIdleUsers()
+		load = new(userLoad)
+		e.users[user.Name] = load
+	}
+	if OverShare(load.admitted, e.options.MaxQueries-len(e.running)-e.scans) {
+		return errOverShare(user, load.admitted)
+	}
+	if !load.rate.allows(user.Quota.QueriesPerSecond) {
+		return fault.New(fault.TooManyRequests, "user %s is over the quota of %g queries a second", user.Name, user.Quota.QueriesPerSecond)
+	}
+	if cap(load.turns) != user.Quota.ConcurrentQueries {
+		load.turns = make(chan struct{}, user.Quota.ConcurrentQueries)
+	}
+	load.admitted++
+	q.load, q.turns = load, load.turns
+	return nil
+}
+
+func errOverShare(user *User, admitted int) error {
+	return fault.New(fault.TooManyRequests, "%d queries of user %s are running or waiting, and the other places are kept for other users",
+		admitted, user.Name)
+}
+
+// forgetIdleUsers drops those who are the same as new ones, each time that their number has doubled.
+func (e *Engine) forgetIdleUsers() {
+	if len(e.users) < max(1024, 2*e.usersKept) {
+		return
+	}
+	maps.DeleteFunc(e.users, func(_ string, load *userLoad) bool { return load.admitted == 0 && load.rate.rested() })
+	e.usersKept = len(e.users)
+}
+
+// awaitTurn waits until the user runs fewer queries than their quota. After a success, call endTurn.
+func (q *query) awaitTurn(ctx context.Context) error {
+	if cap(q.turns) == 0 {
+		return nil
+	}
+	select {
+	case q.turns <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		err := fault.From(ctx.Err(), fault.Execution)
+		return fault.New(err.Code, "%s, while it waited behind the %d that user %s may run at once", err.Message, cap(q.turns), q.user.Name)
+	}
+}
+
+func (q *query) endTurn() {
+	if cap(q.turns) > 0 {
+		<-q.turns
+	}
+}
+
+// rateQuota holds queries to a rate, which may change.
+type rateQuota struct{ limiter *rate.Limiter }
+
+func (r *rateQuota) allows(perSecond float64) bool {
+	switch {
+	case perSecond <= 0:
+		r.limiter = nil
+		return true
+	case r.limiter == nil || r.limiter.Limit() != rate.Limit(perSecond):
+		r.limiter = rate.NewLimiter(rate.Limit(perSecond), int(math.Ceil(min(perSecond, math.MaxInt32))))
+	}
+	return r.limiter.Allow()
+}
+
+// rested reports whether no query counts against the rate any longer.
+func (r *rateQuota) rested() bool {
+	return r.limiter == nil || r.limiter.Tokens() >= float64(r.limiter.Burst())
+}

@@ -1,0 +1,78 @@
+package httpapi_test
+
+import (
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gamaydb/gamay/cluster"
+	"github.com/gamaydb/gamay/httpapi"
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/nodetest"
+)
+
+// auditReader returns a function that gives the entries written since its last call, a line for each.
+func auditReader(t *testing.T, path string) func() string {
+	read := 0
+	return func() (entries string) {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.Lines(string(text[read:])) {
+			e := apitest.Decode[map[string]any](t, line)
+			entries += fmt.Sprintln(e["event"], e["user"], e["action"], e["tables"], e["status"])
+		}
+		read = len(text)
+		return entries
+	}
+}
+
+func TestChangesAndDenialsAreAudited(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "audit.log")
+	c, latest := guarded(t, httpapi.Options{AuditLog: path}), auditReader(t, path)
+	holds(t, latest(), "change root POST /tables payroll 200", "change root POST /ingestFromFile t 200")
+
+	as(c, "reader").Query("SELECT COUNT(*) FROM t")
+	as(c, "feeder").Post("/ingest/t", twoRows)
+	as(c, "guess-hunter2").Expect(401, "GET", "/tables", "")
+	as(c, "reader").Expect(403, "DELETE", "/tables/t", "")
+	as(c, "owner").Expect(403, "GET", "/sql?sql="+url.QueryEscape("SELECT 'hunter2' FROM payroll"), "")
+	as(c, "owner").Expect(400, "PUT", "/tables/t", "{")
+	as(c, "root").Delete("/tables/payroll?type=offline")
+	want := `denied <nil> GET /tables <nil> 401
+denied reader DELETE /tables/t t 403
+denied owner GET /sql <nil> 403
+change owner PUT /tables/t t 400
+change root DELETE /tables/payroll payroll 200
+`
+	if got := latest(); got != want {
+		t.Errorf("the log has\n%swant\n%s", got, want)
+	}
+	text, _ := os.ReadFile(path)
+	holds(t, string(text), `"type":"offline"`, "you lack the read role on table payroll", `"peer":"127.0.0.1`)
+	if strings.Contains(string(text), "hunter2") {
+		t.Errorf("the log holds a secret:\n%s", text)
+	}
+
+	walk(as(c, "root"), "absent", func(route httpapi.Route, response apitest.Response) {
+		exempt := route.ReadOnly || isPublic(route) || strings.HasSuffix(route.Pattern, "/validate") || route.Pattern == "POST /ingest/{table}"
+		if entries := latest(); (entries == "") != exempt && response.Status != 403 {
+			t.Errorf("%s leaves the entries %q", route.Pattern, entries)
+		}
+	})
+}
+
+func TestUsersFollowTheirFile(t *testing.T) {
+	t.Parallel()
+	path := write(t, filepath.Join(t.TempDir(), "users.yaml"), "users: [{name: before, token: before, role: read}]")
+	c := nodetest.Start(t, cluster.Options{}, httpapi.Options{UsersFile: path}).Client
+	as(c, "before").Get("/tables")
+	write(t, path, "users: [{name: after, token: after, role: read}]")
+	as(c, "after").AwaitBody("/tables", "tables")
+	as(c, "before").Expect(401, "GET", "/tables", "")
+}
