@@ -51,6 +51,8 @@ var measures = []measure{
 	{name: "tpch", about: "loading TPC-H from Parquet, and its 22 queries", run: measureTPCH, ownTables: true, withPeers: true, ownServer: true, onRequest: true},
 	{name: "scaling", about: "latency with ten times the rows", run: measureScaling, suites: scan, fixed: true, onRequest: true},
 	{name: "limit", about: "answers when the data is four times the memory allowed", run: measureLimit, suites: scan, ownServer: true, onRequest: true},
+	{name: "merges", about: "small segments merging by themselves, and latency under a merge", run: measureMerges, ownTables: true, ownServer: true, onRequest: true},
+	{name: "churn", about: "disk use while the same keys are updated", run: measureChurn, ownTables: true, ownServer: true, onRequest: true},
 	{name: "pressure", about: "peak memory under loads that ask for far more than --memory-limit", run: measurePressure, ownTables: true, ownServer: true, onRequest: true},
 }
 

@@ -51,6 +51,7 @@ func TestMeasures(t *testing.T) {
 	if output := mustRun(2, "stream"); strings.Contains(output, "Loading") {
 		t.Errorf("the table is loaded again:\n%s", output)
 	}
+	mustRun(3, "merges", "churn", "--segments", "10", "--settle", "0s", "--churn-for", "200ms")
 	if runtime.GOOS == "linux" {
 		mustRun(2, "cold", "memory", "--only", "trace_lookup", "--reload")
 		mustRun(1, "pressure", "--loads", "pushes,uploads,readers,lists,keys", "--keys", "3k", "--memory-limit", "1G")

@@ -43,11 +43,15 @@ type options struct {
 	memoryLimit, keys count
 	confine           bool
 	mixFor            time.Duration
+
+	segments count
+	settle   string
+	churnFor time.Duration
 }
 
 func (o *options) parse(arguments []string, output io.Writer) error {
 	cache, _ := os.UserCacheDir() // without one, the folder lies in the working folder
-	*o = options{rows: 1_000_000, weeks: 1, rate: 1000, streamRate: 100_000, memoryLimit: 256 * megabyte, keys: 12_000_000}
+	*o = options{rows: 1_000_000, weeks: 1, rate: 1000, streamRate: 100_000, memoryLimit: 256 * megabyte, keys: 12_000_000, segments: 3000}
 	flags := pflag.NewFlagSet("benchmarks", pflag.ContinueOnError)
 	flags.SortFlags = false
 	flags.Var(&o.rows, "rows", "rows in each table, such as 100k or 20M")
@@ -79,8 +83,11 @@ func (o *options) parse(arguments []string, output io.Writer) error {
 	flags.Var(&o.keys, "keys", "pressure: upsert keys")
 	flags.BoolVar(&o.confine, "confine", false, "pressure: run every load in a cgroup of the limit's size, as the mix does")
 	flags.DurationVar(&o.mixFor, "mix-for", 10*time.Minute, "pressure: time under the mix")
+	flags.Var(&o.segments, "segments", "merges: segments to load the rows in")
+	flags.StringVar(&o.settle, "settle", "", "merges, churn: how long new segments are left alone, such as 10s (default: the server's)")
+	flags.DurationVar(&o.churnFor, "churn-for", 10*time.Minute, "churn: time under the updates")
 	flags.Usage = func() {
-		fmt.Fprint(output, "Usage: go run ./benchmarks [MEASURE...] [FLAG...]\n\nMeasures (default: all but tpch, scaling, limit and pressure):\n")
+		fmt.Fprint(output, "Usage: go run ./benchmarks [MEASURE...] [FLAG...]\n\nMeasures (default: load, latency, cold, throughput, stream and memory):\n")
 		for _, m := range measures {
 			fmt.Fprintf(output, "  %-12s%s\n", m.name, m.about)
 		}
@@ -89,8 +96,8 @@ func (o *options) parse(arguments []string, output io.Writer) error {
 	if err := flags.Parse(arguments); err != nil {
 		return err
 	}
-	if min(int(o.rows), int(o.weeks), o.runs, o.coldRuns, o.connections, int(o.duration)) < 1 || o.warmups < 0 {
-		return errors.New("--rows, --weeks, --runs, --cold-runs, --connections and --duration must be above 0, and --warmups at least 0")
+	if min(int(o.rows), int(o.weeks), int(o.segments), o.runs, o.coldRuns, o.connections, int(o.duration)) < 1 || o.warmups < 0 {
+		return errors.New("--rows, --weeks, --segments, --runs, --cold-runs, --connections and --duration must be above 0, and --warmups at least 0")
 	}
 	var err error
 	o.measures = flags.Args()

@@ -72,7 +72,7 @@ func (p *pressure) insist(ctx context.Context, call func(ctx context.Context) er
 }
 
 func (p *pressure) createStream(ctx context.Context) error {
-	return p.server.CreateStream(ctx, p.pushed, "")
+	return p.server.CreateStream(ctx, p.pushed, "", "")
 }
 
 func (p *pressure) pushes(ctx context.Context) error {
@@ -147,7 +147,7 @@ func (p *pressure) lists(ctx context.Context) error {
 }
 
 func (p *pressure) createUpsert(ctx context.Context) error {
-	return p.server.CreateStream(ctx, p.keyTable, "id")
+	return p.server.CreateStream(ctx, p.keyTable, "id", "")
 }
 
 // pushKeys sends keys that are new, until the table has them all. From then on it replaces them.

@@ -68,8 +68,13 @@ func (s *session) queryUnderStream(ctx context.Context, name string, api *target
 
 // cycle runs the suite's queries one after another, over and over for a time. It returns a trial for each.
 func (s *session) cycle(ctx context.Context, engine target.Engine, duration time.Duration) []trial {
+	began := time.Now()
+	return s.cycleWhile(ctx, engine, func() bool { return time.Since(began) < duration })
+}
+
+func (s *session) cycleWhile(ctx context.Context, engine target.Engine, more func() bool) []trial {
 	trials := make([]trial, len(s.suite.Queries))
-	for round, began := 0, time.Now(); round == 0 || time.Since(began) < duration && ctx.Err() == nil; round++ {
+	for round := 0; round == 0 || more() && ctx.Err() == nil; round++ {
 		for i, query := range s.suite.Queries {
 			trials[i].run(ctx, engine, s.suite.SQL(query, round), true)
 			trials[i].sql, trials[i].answers = nil, nil // they change as rows arrive, so none is compared

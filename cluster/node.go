@@ -144,6 +144,7 @@ func (n *Node) startController(context.Context) (err error) {
 	n.roles.Controller = controller.Start(controller.Options{
 		Cache: n.cache, Self: n.presence.Instance(), Deep: n.roles.Deep, Staging: staging, Servers: n.roles, Peers: n.roles, Lookup: n.variable,
 		Erasers: n.roles, Dialect: n.options.Queries.Dialect, ReplaceAfter: n.options.ReplaceAfter, Metrics: n.metrics, Log: n.options.Logger,
+		Budget: n.roles.Engine.Budget(),
 	})
 	n.onClose(func() error { n.roles.Controller.Close(); return nil })
 	n.uploader = &upload.Uploader{Segments: n.roles.Controller.Segments, Staging: staging, Budget: n.roles.Engine.Budget()}
@@ -180,6 +181,7 @@ func (n *Node) startUpkeep() {
 		return
 	}
 	n.background(n.roles.Controller.Summarizer.Run)
+	n.background(n.roles.Controller.Rewriter.Run)
 	if n.options.ZooKeeper != "" && n.options.DeepStore == "" {
 		n.background(n.roles.Controller.Mirror.Run)
 	}

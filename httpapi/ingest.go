@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/server"
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/httpapi/auth"
@@ -104,7 +105,11 @@ func (s *Server) uploadSegment(r *request) error {
 	if name == "" {
 		return refusal.Invalid.Errorf("the argument segmentName is required where the file has no name")
 	}
-	err = s.parts.Uploader.UploadSegment(r.ctx, table.String(), name, limit(content, s.options.MaxUpload), overwrite,
+	naming := meta.NamedByUser
+	if r.arg("mergeable") == "true" {
+		naming = meta.NameGenerated
+	}
+	err = s.parts.Uploader.UploadSegment(r.ctx, table.String(), name, naming, limit(content, s.options.MaxUpload), overwrite,
 		r.arg("segmentLineageEntryId"))
 	return r.status(err, "Successfully uploaded segment: %s of table: %s", name, table)
 }

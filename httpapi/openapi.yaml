@@ -139,6 +139,11 @@ components:
     allowRefresh: &allowRefresh
       {name: allowRefresh, in: query, schema: {type: boolean, default: true},
        description: Replace a segment of the same name}
+    mergeable: &mergeable
+      {name: mergeable, in: query, schema: {type: boolean, default: false},
+       description: "The name will not be uploaded again, so the segment may be merged with others"}
+    tasksOf: &tasksOf
+      {name: table, in: query, schema: {type: string}, description: Only those of this table}
     UPLOAD_TYPE: &UPLOAD_TYPE
       {name: UPLOAD_TYPE, in: header, schema: {type: string, enum: [SEGMENT, URI]},
        description: URI needs a server-wide admin}
@@ -694,7 +699,7 @@ paths:
       tags: [Ingestion]
       summary: Upload a segment file
       x-access: ingest on any table
-      parameters: [*tableName, *tableType, *segmentName, *allowRefresh, *segmentLineageEntryId, *UPLOAD_TYPE, *DOWNLOAD_URI]
+      parameters: [*tableName, *tableType, *segmentName, *allowRefresh, *mergeable, *segmentLineageEntryId, *UPLOAD_TYPE, *DOWNLOAD_URI]
       requestBody: *sendFile
       responses: *Status
   /v2/segments:
@@ -702,7 +707,7 @@ paths:
       tags: [Ingestion]
       summary: Upload a segment file
       x-access: ingest on any table
-      parameters: [*tableName, *tableType, *segmentName, *allowRefresh, *segmentLineageEntryId, *UPLOAD_TYPE, *DOWNLOAD_URI]
+      parameters: [*tableName, *tableType, *segmentName, *allowRefresh, *mergeable, *segmentLineageEntryId, *UPLOAD_TYPE, *DOWNLOAD_URI]
       requestBody: *sendFile
       responses: *Status
   /segments/{table}:
@@ -1056,6 +1061,13 @@ paths:
       tags: [Cluster]
       summary: How far a rebalance has come
       x-access: read on any table
+      responses: *Object
+  /tasks:
+    get:
+      tags: [Cluster]
+      summary: "The latest merges, compactions and rollups, with their progress and the cause of any failure"
+      x-access: read on any table
+      parameters: [*tasksOf]
       responses: *Object
   /periodictask/names:
     get:

@@ -172,6 +172,7 @@ func routes() []route {
 		{"DELETE /instances/{instance}", adminAll, theLeader, (*Server).removeInstance},
 		{"POST /tables/{table}/rebalance", adminTable, theLeader, (*Server).rebalance},
 		{"GET /rebalanceStatus/{job}", readSome, theLeader, (*Server).rebalanceStatus},
+		{"GET /tasks", readSome, theLeader, (*Server).listTasks},
 		{"GET /periodictask/names", readSome, theLeader, (*Server).taskNames},
 		{"GET /periodictask/run", adminAll, theLeader, (*Server).runTask},
 	}

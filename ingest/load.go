@@ -20,6 +20,7 @@ import (
 	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/ingest/datafile"
 	"github.com/gamaydb/gamay/ingest/pipeline"
+	"github.com/gamaydb/gamay/ingest/rewrite"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/vfs"
@@ -180,7 +181,7 @@ func (l *Loader) append(batch vector.Batch) error {
 			}
 		}
 		if l.filling == nil {
-			l.filling = newBuffer(l.columns, l.table.IndexOptions())
+			l.filling = rewrite.NewBuffer(l.columns, l.table.IndexOptions())
 		}
 		to := min(rows, from+limit-l.filling.Len())
 		if err := l.filling.Append(batch.Slice(from, to)); err != nil {
@@ -189,15 +190,6 @@ func (l *Loader) append(batch vector.Batch) error {
 		from = to
 	}
 	return nil
-}
-
-// newBuffer returns a mutable segment that is only there to be built, and so needs no index for queries.
-func newBuffer(columns *format.Schema, options index.Options) *index.Mutable {
-	encodings := index.Options{Columns: map[string]index.ColumnOptions{}}
-	for name, column := range options.Columns {
-		encodings.Columns[name] = index.ColumnOptions{Raw: column.Raw}
-	}
-	return index.NewMutable(columns, encodings)
 }
 
 // build starts to write the rows that have been gathered, if there are any, once the build before has ended.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/gamaydb/gamay/index"
+	"github.com/gamaydb/gamay/ingest/rewrite"
 )
 
 func TestRebuildAddsColumnsAndKeepsRowsAndTheirArrivalOrder(t *testing.T) {
@@ -37,7 +38,7 @@ func TestRebuildAddsColumnsAndKeepsRowsAndTheirArrivalOrder(t *testing.T) {
 		t.Fatal(err)
 	}
 	var file bytes.Buffer
-	if _, err := Rebuild(t.Context(), &file, open(t, files[0].Path), after.schema, after.config); err != nil {
+	if _, err := rewrite.Rebuild(t.Context(), &file, open(t, files[0].Path), after.schema, after.config); err != nil {
 		t.Fatal(err)
 	}
 	rebuilt, err := index.FromBytes("rebuilt", file.Bytes())

@@ -81,9 +81,27 @@ func (s *scatter) begin() {
 // plan adds the calls that scan one half of a table, at the given times if there are any.
 // Times that follow from a coverage are right only for the files that it was made from, so the calls name those.
 func (s *scatter) plan(r *route, scan *engine.Scan, times timespan.Set, coverage *hybrid.Coverage) {
+	s.pruned += r.empty + len(r.segments)
+	if coverage == nil || coverage.Moved == 0 {
+		s.planSome(r, scan, times, coverage, nil)
+		return
+	}
+	s.pruned -= coverage.Moved
+	s.planSome(r, scan, times, coverage, func(segment *meta.Segment) bool { return !segment.Origin().Moved })
+}
+
+// planMoved adds the calls for the segments that plan leaves out of an offline half: those with rows of the stream.
+func (s *scatter) planMoved(r *route, scan *engine.Scan, times timespan.Set, coverage *hybrid.Coverage) {
+	if coverage.Moved > 0 {
+		s.pruned += coverage.Moved
+		s.planSome(r, scan, times, coverage, func(segment *meta.Segment) bool { return segment.Origin().Moved })
+	}
+}
+
+// planSome is plan for the segments that wanted chooses, or for all if it is nil.
+func (s *scatter) planSome(r *route, scan *engine.Scan, times timespan.Set, coverage *hybrid.Coverage, wanted func(*meta.Segment) bool) {
 	calls := s.openCalls(r, scan, times)
 	s.pruner.reset(r, scan, times)
-	s.pruned += r.empty + len(r.segments)
 	chosen := 0
 	for n, run := range r.runs {
 		if len(r.runs) > 1 && !s.pruner.wantsTimes(run) {
@@ -91,7 +109,7 @@ func (s *scatter) plan(r *route, scan *engine.Scan, times timespan.Set, coverage
 		}
 		for i := n * runLength; i < min((n+1)*runLength, len(r.segments)); i++ {
 			segment := &r.segments[i]
-			if !s.pruner.wants(segment) {
+			if wanted != nil && !wanted(segment.Segment) || !s.pruner.wants(segment) {
 				continue
 			}
 			if at := s.choose(r, segment.replicas, r.rotation(scan, segment, chosen)); at >= 0 {

@@ -26,6 +26,10 @@ func commitCheckpoint(t *meta.Table, req completion.Request, change *meta.Change
 			return completion.Reply{Status: completion.Hold, Cause: cause}
 		}
 	}
+	// Rewrites ask for checkpoints too often to leave the old ones to the audit of the deep store.
+	if p.AwaitsCheckpoint() && committed.Hash != "" && committed.Hash != offered.Hash {
+		change.Table(t.ID).Discard(p.CheckpointFile())
+	}
 	p = new(*p)
 	p.Keys.Checkpoint = *offered
 	p.Keys.PastTTLs = slices.DeleteFunc(slices.Clone(p.Keys.PastTTLs), func(past completion.PastTTL) bool {
@@ -42,7 +46,7 @@ func checkInputs(t *meta.Table, req completion.Request) (cause string) {
 	for s := range t.Segments() {
 		switch {
 		case s.Stream == nil || s.Stream.Partition != req.Partition || s.Stream.Sequence >= req.Checkpoint.Before:
-		case !s.Pending.PresentAt(req.Checkpoint.Version):
+		case !s.Pending.PresentAt(req.Checkpoint.Version) || t.RewriteHiding(s.Name) != nil:
 		case s.Location == "":
 			return "segment " + s.Name + " is not in the deep store yet"
 		default:

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gamaydb/gamay/cluster/backup"
 	"github.com/gamaydb/gamay/cluster/deepstore"
 	"github.com/gamaydb/gamay/cluster/erase"
 	"github.com/gamaydb/gamay/cluster/leader"
@@ -47,22 +48,15 @@ func (b *Backups) Take(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64
 			return nil, 0, refusal.NotReady.Wrap(fmt.Errorf("cannot back up table %s: %w", t.Name(), err))
 		}
 	}
-	manifest, err := b.manifest(ctx)
+	release := b.purger.KeepDiscarded()
+	archive, err := b.archive(ctx)
 	if err != nil {
-		return nil, 0, err
-	}
-	for _, t := range manifest.Tables {
-		i := slices.IndexFunc(t.Segments, func(s *meta.Segment) bool { return s.Location == "" })
-		if i >= 0 {
-			return nil, 0, refusal.NotReady.Errorf("cannot back up segment %s: the deep store lacks its file", t.Segments[i].Name)
-		}
-	}
-	archive, err := manifest.Archive()
-	if err != nil {
+		release()
 		return nil, 0, err
 	}
 	r, w := io.Pipe()
 	go func() {
+		defer release()
 		// The reading outlasts the call, and ends when the reader is closed.
 		w.CloseWithError(archive.Write(w, func(s *meta.Segment) (io.ReadCloser, error) {
 			file, _, err := b.mirror.Get(context.WithoutCancel(ctx), s.Location)
@@ -70,6 +64,20 @@ func (b *Backups) Take(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64
 		}))
 	}()
 	return r, archive.Size(), nil
+}
+
+func (b *Backups) archive(ctx context.Context) (*backup.Archive, error) {
+	manifest, err := b.manifest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range manifest.Tables {
+		i := slices.IndexFunc(t.Segments, func(s *meta.Segment) bool { return s.Location == "" })
+		if i >= 0 {
+			return nil, refusal.NotReady.Errorf("cannot back up segment %s: the deep store lacks its file", t.Segments[i].Name)
+		}
+	}
+	return manifest.Archive()
 }
 
 // sealRows gets the rows that a realtime table has taken so far into the deep store.

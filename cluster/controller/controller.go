@@ -17,6 +17,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/lineage"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/upkeep"
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/ingest/stream"
 	"github.com/gamaydb/gamay/ingest/stream/sources"
 	"github.com/gamaydb/gamay/internal/metrics"
@@ -38,8 +39,10 @@ type Options struct {
 	Dialect string
 	// ReplaceAfter is how long a server may be down before its replicas are made again elsewhere. Zero means 5 minutes.
 	ReplaceAfter time.Duration
-	Metrics      *metrics.Registry
-	Log          *slog.Logger
+	// Budget is the memory that rewrites take their share of.
+	Budget  *budget.Pool
+	Metrics *metrics.Registry
+	Log     *slog.Logger
 
 	// OpenSource and Now stand in for sources.Open and time.Now.
 	OpenSource func(settings map[string]string) (stream.Source, error)
@@ -52,6 +55,9 @@ func (o *Options) setDefaults() {
 	}
 	if o.ReplaceAfter == 0 {
 		o.ReplaceAfter = 5 * time.Minute
+	}
+	if o.Budget == nil {
+		o.Budget = budget.NewPool(0)
 	}
 	if o.Log == nil {
 		o.Log = slog.Default()
@@ -79,6 +85,7 @@ type Controller struct {
 	// These call servers, so they are for the node to run once all its roles have started.
 	Summarizer *upkeep.Summarizer
 	Mirror     *upkeep.Mirror
+	Rewriter   *upkeep.Rewriter
 
 	leader     *leader.Leader
 	streams    *streams
@@ -122,7 +129,11 @@ func assemble(opts Options) *Controller {
 	c.Schemas = &Schemas{l, c.supervisor}
 	c.retention = upkeep.NewRetention(l, c.Replacements, purger, opts.Servers)
 	c.Tables = &Tables{l, c.streams, c.supervisor, purger, opts.Dialect}
-	c.Segments = &Segments{l, opts.Deep, c.Mirror, opts.Staging, c.supervisor, c.Replacements, purger}
+	c.Rewriter = upkeep.NewRewriter(upkeep.RewriterOptions{
+		Leader: l, Replacements: c.Replacements, Purger: purger, Mirror: c.Mirror, Deleted: c.Deletes,
+		Staging: opts.Staging, Budget: opts.Budget, Metrics: opts.Metrics, Observe: c.supervisor.observe,
+	})
+	c.Segments = &Segments{l, opts.Deep, c.Mirror, opts.Staging, c.supervisor, c.Replacements, purger, c.Rewriter}
 	c.Consumption = &Consumption{l, c.streams, c.supervisor}
 	c.Servers = &Servers{l, c.supervisor}
 	c.Backups = &Backups{l, opts.Deep, c.Mirror, opts.Staging, c.streams, c.Consumption, c.supervisor, purger, c.Deletes}

@@ -61,7 +61,10 @@ func (sg *Segments) awaitRestoredKeys(ctx context.Context, t *meta.Table, name s
 func (b *Backups) manifest(ctx context.Context) (*backup.Manifest, error) {
 	ctx, cancel := context.WithTimeout(ctx, sealTimeout)
 	defer cancel()
-	changing := func(t *meta.Table) bool { return t.Config.Keyed() && (t.ChangingKeys() || len(t.Lineages()) > 0) }
+	deletes := func(l *meta.Lineage) bool { return !l.Rewrite }
+	changing := func(t *meta.Table) bool {
+		return t.Config.Keyed() && (t.ChangingKeys() || slices.ContainsFunc(t.Lineages(), deletes))
+	}
 	view, err := b.leader.Cache.Await(ctx, func(v *meta.View) bool { return !slices.ContainsFunc(v.Tables(), changing) })
 	if err != nil {
 		return nil, refusal.NotReady.Errorf("cannot back up while segments with primary keys are being deleted or restored: %w", err)

@@ -45,7 +45,7 @@ func checkDimension(old *meta.Table, next *config.Table) error {
 func bytesWithout(t *meta.Table, replaced []string) (total int64) {
 	leaving := meta.NameSet(replaced)
 	for s := range t.Segments() {
-		if !leaving[s.Name] && !lineage.Superseded(t, s.Name) {
+		if !leaving[s.Name] && !lineage.Superseded(t, s.Name) && t.RewriteHiding(s.Name) == nil {
 			total += s.Bytes
 		}
 	}

@@ -24,6 +24,7 @@ type Segments struct {
 	supervisor   *supervisor
 	replacements *lineage.Replacements
 	purger       *upkeep.Purger
+	rewriter     *upkeep.Rewriter
 }
 
 // Download opens a segment's committed file in the deep store, and returns its size.
@@ -48,12 +49,18 @@ func (sg *Segments) Download(ctx context.Context, table, segment string) (io.Rea
 // Their files stay in the deep store for keep, or if that is nil for as long as the table's config says.
 // A partition whose consuming segment is deleted reads those messages again.
 func (sg *Segments) Delete(ctx context.Context, table string, names []string, keep *time.Duration) (int, error) {
+	defer sg.rewriter.Suspend()()
+	tables, _ := sg.leader.View().Named(table)
+	if err := lineage.CheckNotMerged(tables, names); err != nil {
+		return 0, err
+	}
 	chosen := meta.NameSet(names)
 	return sg.deleteWhere(ctx, table, keep, func(_ *meta.Table, s *meta.Segment) bool { return len(names) == 0 || chosen[s.Name] })
 }
 
 // DeleteByTime deletes the complete segments with rows from start up to, and not including, end. With
-// onlyWithin, it spares those that also have rows outside that range.
+// onlyWithin, it spares those that also have rows outside that range. A merged segment is first cut at both ends of
+// the range, so that it loses exactly the rows within.
 func (sg *Segments) DeleteByTime(ctx context.Context, table string, start, end int64, onlyWithin bool,
 	keep *time.Duration) (int, error) {
 	if start >= end {
@@ -62,6 +69,11 @@ func (sg *Segments) DeleteByTime(ctx context.Context, table string, start, end i
 	if err := sg.awaitTimes(ctx, table); err != nil {
 		return 0, err
 	}
+	resume, err := sg.rewriter.SplitAt(ctx, table, start, end)
+	if err != nil {
+		return 0, err
+	}
+	defer resume()
 	return sg.deleteWhere(ctx, table, keep, func(t *meta.Table, s *meta.Segment) bool { return t.InRange(s, start, end, onlyWithin) })
 }
 
@@ -94,7 +106,7 @@ func (sg *Segments) deleteWhere(ctx context.Context, table string, keep *time.Du
 	for _, t := range tables {
 		var names []string
 		for s := range t.Segments() {
-			if chosen(t, s) {
+			if chosen(t, s) && t.RewriteHiding(s.Name) == nil {
 				names = append(names, s.Name)
 			}
 		}
@@ -150,7 +162,7 @@ func (sg *Segments) Restore(ctx context.Context, table, segment string) error {
 
 func latestDeleted(t *meta.Table, name string) (latest *meta.Deleted) {
 	for d := range t.Trash() {
-		if d.Segment.Name == name && d.Segment.Location != "" && (latest == nil || d.Segment.Created > latest.Segment.Created) {
+		if d.Segment.Name == name && d.Segment.Location != "" && !d.Discarded && (latest == nil || d.Segment.Created > latest.Segment.Created) {
 			latest = d
 		}
 	}

@@ -26,6 +26,9 @@ type Coverage struct {
 	Unsummarized []*meta.Segment
 	// Rows says that it has any.
 	Rows bool
+	// Moved counts the segments that a task has moved from the realtime half. They hold no times, as their rows are the
+	// stream's: queries read them at the times for which the realtime half answers.
+	Moved int
 
 	boundary meta.Boundary
 	period   int64
@@ -44,7 +47,12 @@ func CoverageOf(t *meta.Table) *Coverage {
 	}
 	var held, certain []timespan.Span
 	for s := range t.Segments() {
-		if s.Rows == 0 || t.Hidden(s.Name) {
+		// A segment whose rows were all deleted still holds their times, or the rows that it replaced would show again.
+		if t.Hidden(s.Name) || s.Rows == 0 && (s.Periods == nil || len(s.Periods.Held) == 0) {
+			continue
+		}
+		if s.Origin().Moved {
+			c.Moved++
 			continue
 		}
 		c.Rows = true

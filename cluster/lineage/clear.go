@@ -17,7 +17,7 @@ func (r *Replacements) Clear(ctx context.Context, t *meta.Table, l *meta.Lineage
 // two generations.
 func (r *Replacements) clearObsolete(ctx context.Context, t *meta.Table, next *meta.Lineage) error {
 	return r.clearWhere(ctx, t, nil, func(l *meta.Lineage) bool {
-		return r.age(l) > queryGrace && (l.State == meta.Reverted || l.State == meta.Replaced && overlap(l.To, next.From))
+		return !l.Rewrite && r.age(l) > queryGrace && (l.State == meta.Reverted || l.State == meta.Replaced && overlap(l.To, next.From))
 	})
 }
 

@@ -113,7 +113,7 @@ func (r *Replacements) changed(t *meta.Table, l *meta.Lineage, state meta.Lineag
 // lineageIn returns a replacement, provided that it is in one of the given states.
 func lineageIn(t *meta.Table, id string, states ...meta.LineageState) (*meta.Lineage, error) {
 	l := t.Lineage(id)
-	if l == nil {
+	if l == nil || l.Rewrite {
 		return nil, refusal.NotFound.Errorf("table %s has no replacement %s", t.Name(), id)
 	}
 	if !slices.Contains(states, l.State) {
@@ -194,7 +194,7 @@ func (r *Replacements) Revert(ctx context.Context, table, id string) error {
 
 func checkRevert(t *meta.Table, l *meta.Lineage) error {
 	for _, later := range t.Lineages() {
-		if later.State != meta.Reverted && overlap(later.From, l.To) {
+		if later.State != meta.Reverted && !later.Rewrite && overlap(later.From, l.To) {
 			return refusal.Conflict.Errorf("replacement %s builds on this one: revert that first", later.ID)
 		}
 	}

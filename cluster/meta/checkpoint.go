@@ -40,14 +40,15 @@ func (t *Table) File(name string) *Segment {
 	return nil
 }
 
-// ChangingKeys reports whether a segment of an upsert or dedup table is still being deleted or restored.
+// ChangingKeys reports whether an upsert or dedup table awaits a checkpoint, as it does while a segment is being deleted
+// or restored.
 func (t *Table) ChangingKeys() bool {
 	for s := range t.Unsettled() {
 		if s.Pending != nil {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(t.Partitions(), (*Partition).AwaitsCheckpoint)
 }
 
 // Delete adds the deletion of a segment to a change. Where other rows depend on the segment's, that only hides it, and
@@ -55,6 +56,9 @@ func (t *Table) ChangingKeys() bool {
 // since its messages are read again.
 func (t *Table) Delete(s *Segment, purge time.Time, change *TableChange) {
 	switch {
+	case t.RewriteHiding(s.Name) != nil:
+		change.Segments[s.Name] = nil
+		change.Discard(s)
 	case !t.Config.Keyed() || s.Stream == nil || s.Status == InProgress:
 		change.Delete(s, purge)
 	case s.Pending == nil:

@@ -41,6 +41,9 @@ type Segment struct {
 	Repairer string `json:"repairer,omitempty"`
 	// Reload is the latest request to reload just this segment: see Table.ReloadOf.
 	Reload Reload `json:"reload,omitzero"`
+	// Naming is for an uploaded segment: see UserNamed. Rewritten is nil unless a rewrite made it.
+	Naming    Naming     `json:"naming,omitempty"`
+	Rewritten *Rewritten `json:"rewritten,omitempty"`
 	// Pending hides a segment of an upsert or dedup table while it is being deleted or restored: see Table.Delete.
 	Pending *completion.PendingChange `json:"pending,omitempty"`
 }
@@ -120,6 +123,8 @@ type Reload struct {
 type Deleted struct {
 	Segment *Segment `json:"segment"`
 	Purge   int64    `json:"purge"`
+	// Discarded says that a rewrite has left the file behind. It cannot be restored, since its rows are in another.
+	Discarded bool `json:"discarded,omitempty"`
 }
 
 // Key returns the name under which the record is kept.

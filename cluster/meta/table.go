@@ -95,6 +95,8 @@ type Lineage struct {
 	From    []string     `json:"from,omitempty"`
 	To      []string     `json:"to,omitempty"`
 	Changed int64        `json:"changed"`
+	// Rewrite says that it is the leader's own, which users neither see nor revert. From is empty until it is Replaced.
+	Rewrite bool `json:"rewrite,omitempty"`
 }
 
 // Hidden returns the segments that the lineage keeps from queries.
@@ -135,7 +137,7 @@ type Table struct {
 	trash      bucketMap[*Deleted]
 	partitions map[int]*Partition
 	lineages   map[string]*Lineage
-	hidden     func() map[string]bool
+	hidden     func() map[string]*Lineage
 	jobs       map[string]*Job
 	replicas   bucketMap[[]Replica]
 	// periodBytes is the most that the periods of any of its segments have taken.
@@ -193,15 +195,17 @@ func (t *Table) Hidden(segment string) bool {
 	if s := t.unsettled.get(segment); s != nil && (s.Arriving != "" || s.Pending != nil) {
 		return true
 	}
-	return t.hidden != nil && t.hidden()[segment]
+	return t.hidden != nil && t.hidden()[segment] != nil
 }
 
-func hiddenBy(lineages map[string]*Lineage) func() map[string]bool {
-	return sync.OnceValue(func() map[string]bool {
-		hidden := map[string]bool{}
+func hiddenBy(lineages map[string]*Lineage) func() map[string]*Lineage {
+	return sync.OnceValue(func() map[string]*Lineage {
+		hidden := map[string]*Lineage{}
 		for _, l := range lineages {
 			for _, name := range l.Hidden() {
-				hidden[name] = true
+				if hidden[name] == nil || l.Rewrite {
+					hidden[name] = l
+				}
 			}
 		}
 		return hidden

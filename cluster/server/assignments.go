@@ -111,7 +111,7 @@ func (s *Server) applyTable(table *meta.Table) error {
 			return err
 		}
 	} else {
-		for name := range table.ChangedSince(old) {
+		for _, name := range slices.AppendSeq(slices.Collect(table.ChangedSince(old)), table.RewrittenSince(old)) {
 			if segment := table.Segment(name); segment == nil {
 				gone = append(gone, name)
 			} else if !all {
@@ -158,6 +158,7 @@ func (s *Server) assignment(table *meta.Table, segment *meta.Segment) live.Segme
 		Pending: segment.Pending,
 	}
 	if from := segment.Stream; from != nil {
+		describeRewrites(table, segment, &assigned)
 		assigned.Stream = &live.StreamRange{
 			Partition: from.Partition, Sequence: from.Sequence, Start: from.Start,
 			FlushRows: from.FlushRows, ForceCommit: from.ForceCommit,
@@ -170,4 +171,14 @@ func (s *Server) assignment(table *meta.Table, segment *meta.Segment) live.Segme
 		}
 	}
 	return assigned
+}
+
+// describeRewrites says what rewrites mean for a segment's place in its partition.
+func describeRewrites(table *meta.Table, segment *meta.Segment, assigned *live.Segment) {
+	hiding := table.RewriteHiding(segment.Name)
+	retired := hiding != nil && hiding.State == meta.Replaced
+	assigned.Aside, assigned.Rewritten = hiding != nil, retired || segment.Rewritten != nil
+	if retired && len(hiding.To) == 1 {
+		assigned.Successor = hiding.To[0]
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gamaydb/gamay/cluster/deepstore"
 	"github.com/gamaydb/gamay/cluster/leader"
@@ -20,6 +21,7 @@ type Purger struct {
 	files     sync.RWMutex
 	restoring sync.Map // the ids of the tables that restores are writing
 	orphans   orphans
+	backups   atomic.Int64 // that are being read
 }
 
 // NewPurger returns the purger of a deep store.
@@ -59,7 +61,7 @@ func (p *Purger) Purge(ctx context.Context) error {
 
 func (p *Purger) emptyTrash(ctx context.Context, t *meta.Table) error {
 	now := p.leader.Now().UnixMilli()
-	due := slices.DeleteFunc(slices.Collect(t.Trash()), func(d *meta.Deleted) bool { return d.Purge > now })
+	due := slices.DeleteFunc(slices.Collect(t.Trash()), func(d *meta.Deleted) bool { return d.Purge > now || d.Discarded })
 	for batch := range slices.Chunk(due, t.BatchSize()) {
 		if err := p.purgeSegments(ctx, t, batch); err != nil {
 			return err
@@ -79,7 +81,7 @@ func (p *Purger) purgeSegments(ctx context.Context, t *meta.Table, batch []*meta
 	}
 	for _, d := range batch {
 		latest := view.TableByID(t.ID)
-		s, kept := latest.Segment(d.Segment.Name), latest.Deleted(d.Segment.Name, d.Segment.Hash)
+		s, kept := latest.File(d.Segment.Name), latest.Deleted(d.Segment.Name, d.Segment.Hash)
 		if d.Segment.Location == "" || kept == nil || kept.Purge != d.Purge || s != nil && s.Hash == d.Segment.Hash {
 			continue
 		}

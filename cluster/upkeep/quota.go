@@ -16,7 +16,9 @@ func EnforceQuotas(ctx context.Context, l *leader.Leader) error {
 		}
 		total := int64(0)
 		for s := range t.Segments() {
-			total += s.Bytes
+			if t.RewriteHiding(s.Name) == nil {
+				total += s.Bytes
+			}
 		}
 		return l.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 			record := *t.TableRecord

@@ -12,9 +12,9 @@ import (
 	"github.com/gamaydb/gamay/ingest/live"
 )
 
-func newUploaded(t *meta.Table, name string, file completion.File) *meta.Segment {
+func newUploaded(t *meta.Table, name string, naming meta.Naming, file completion.File) *meta.Segment {
 	file.Location = deepstore.Key(t.ID, name, file.Hash)
-	return &meta.Segment{Name: name, Status: meta.Uploaded, File: file}
+	return &meta.Segment{Name: name, Status: meta.Uploaded, Naming: naming, File: file}
 }
 
 // describeForeign checks a file that was built elsewhere, perhaps with another config, and returns its record.

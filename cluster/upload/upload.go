@@ -63,12 +63,16 @@ func (u *Uploader) IngestFile(ctx context.Context, table, batchConfig, fileName 
 	release()
 	var segments []*meta.Segment
 	var names, paths []string
+	naming := meta.NameGenerated
+	if opts.SegmentName != "" || opts.NamePostfix != "" {
+		naming = meta.NamedByUser
+	}
 	for _, file := range files {
 		record, err := describe(t.Spec, file.Path)
 		if err != nil {
 			return nil, err
 		}
-		s := newUploaded(t, file.Name, record)
+		s := newUploaded(t, file.Name, naming, record)
 		s.Spec = t.CurrentSpec
 		segments, names, paths = append(segments, s), append(names, s.Name), append(paths, file.Path)
 	}
@@ -77,7 +81,8 @@ func (u *Uploader) IngestFile(ctx context.Context, table, batchConfig, fileName 
 
 // UploadSegment adds a segment file to an offline table, and returns once its rows can be queried. With overwrite it
 // takes the place of one with the same name. For replacement, see IngestFile.
-func (u *Uploader) UploadSegment(ctx context.Context, table, segment string, r io.Reader, overwrite bool, replacement string) error {
+func (u *Uploader) UploadSegment(ctx context.Context, table, segment string, naming meta.Naming, r io.Reader, overwrite bool,
+	replacement string) error {
 	t, err := u.Segments.UploadTarget(table)
 	if err != nil {
 		return err
@@ -94,5 +99,5 @@ func (u *Uploader) UploadSegment(ctx context.Context, table, segment string, r i
 	if err != nil {
 		return refusal.Invalid.Errorf("segment %s: %w", segment, err)
 	}
-	return u.Segments.Add(ctx, t, []*meta.Segment{newUploaded(t, segment, file)}, []string{path}, overwrite, replacement)
+	return u.Segments.Add(ctx, t, []*meta.Segment{newUploaded(t, segment, naming, file)}, []string{path}, overwrite, replacement)
 }

@@ -127,7 +127,7 @@ func (r replacement) upload(ctx context.Context, segment ingest.SegmentFile) err
 	defer file.Close()
 	query := url.Values{
 		"tableName": {config.JoinName(r.table, config.Offline)}, "segmentName": {segment.Name},
-		"segmentLineageEntryId": {r.id}, "allowRefresh": {"false"},
+		"segmentLineageEntryId": {r.id}, "allowRefresh": {"false"}, "mergeable": {"true"},
 	}
 	return r.call(ctx, http.MethodPost, "/v2/segments?"+query.Encode(), "application/octet-stream", file, nil)
 }

@@ -19,7 +19,7 @@ func (r Report) Segments(name string, start, end int64, inside, withReplaced boo
 	for _, t := range halves {
 		names := []string{}
 		for s := range t.Segments() {
-			if s.Arriving == "" && s.Pending == nil && (withReplaced || !t.Hidden(s.Name)) && inRange(t, s, start, end, inside) {
+			if s.Arriving == "" && s.Pending == nil && t.RewriteHiding(s.Name) == nil && (withReplaced || !t.Hidden(s.Name)) && inRange(t, s, start, end, inside) {
 				names = append(names, s.Name)
 			}
 		}
@@ -78,7 +78,9 @@ func (r Report) AllSegmentMetadata(table string) (any, error) {
 	records := object{}
 	for _, t := range halves {
 		for s := range t.Segments() {
-			records[s.Name] = describe(s)
+			if t.RewriteHiding(s.Name) == nil {
+				records[s.Name] = describe(s)
+			}
 		}
 	}
 	return records, err
@@ -119,6 +121,9 @@ func (r Report) Lineage(table string) (any, error) {
 	entries := object{}
 	for _, t := range halves {
 		for _, l := range t.Lineages() {
+			if l.Rewrite {
+				continue
+			}
 			entries[l.ID] = object{"segmentsFrom": orEmpty(l.From), "segmentsTo": orEmpty(l.To), "state": l.State, "timestamp": l.Changed}
 		}
 	}
@@ -132,6 +137,9 @@ func (r Report) DeletedSegments(table string) (any, error) {
 	for _, t := range halves {
 		list := []object{}
 		for d := range t.Trash() {
+			if d.Discarded {
+				continue
+			}
 			list = append(list, object{"segmentName": d.Segment.Name, "hash": d.Segment.Hash, "rows": d.Segment.Rows, "purgeTimeMs": d.Purge})
 		}
 		byType[string(t.Type)] = list

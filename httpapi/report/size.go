@@ -69,6 +69,9 @@ func (r Report) Size(ctx context.Context, name string, verbose bool, columns []s
 func sizeOfHalf(t *meta.Table, verbose bool) *halfSize {
 	half := &halfSize{Segments: map[string]segmentSize{}}
 	for s := range t.Segments() {
+		if t.RewriteHiding(s.Name) != nil {
+			continue
+		}
 		size := sizeOfSegment(t, s)
 		half.add(size.sizes)
 		if len(size.Servers) == 0 {

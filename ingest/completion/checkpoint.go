@@ -28,6 +28,8 @@ type KeyHistory struct {
 	// ErasedBefore is the sequence number before which DELETE last forgot keys. Earlier segments were consumed with
 	// those keys, and so cannot be consumed again.
 	ErasedBefore int `json:"erasedBefore,omitempty"`
+	// Requested is the latest change that changes no key, and is only there for the checkpoint that follows it.
+	Requested PendingChange `json:"requested,omitzero"`
 	// PastTTLs lists the TTLs that have been replaced, oldest first.
 	PastTTLs []PastTTL `json:"pastTtls,omitempty"`
 }
@@ -44,6 +46,16 @@ type Checkpoint struct {
 	DeadRows int    `json:"deadRows"`
 	// Missing asks the replicas to upload the file again.
 	Missing bool `json:"missing,omitempty"`
+	// Merge is set if a rewrite made it from the checkpoint before, which had the same Version.
+	Merge Merge `json:"merge,omitzero"`
+}
+
+// Merge says that the segments with the sequence numbers from First to Last have become one, which has the number Last.
+// It lacks the rows that are dead in the checkpoint with the hash Base.
+type Merge struct {
+	Base  string `json:"base"`
+	First int    `json:"first"`
+	Last  int    `json:"last"`
 }
 
 // CheckpointName returns what stands for a segment's name in the files of a partition's checkpoints.

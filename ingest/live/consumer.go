@@ -232,6 +232,8 @@ func (c *consumer) shouldStop(fetcher *fetcher, end *stream.Offset) (completion.
 		return completion.MemoryLimit, nil
 	case fetcher.lag() == 0 && c.offset != c.start && c.table.streams.needsSeal(c.stream.Start):
 		return completion.MemoryLimit, nil
+	case c.mostlyReplaced(rows):
+		return completion.RowLimit, nil
 	case c.isForced():
 		return completion.ForceCommit, nil
 	}

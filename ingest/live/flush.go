@@ -19,13 +19,14 @@ const (
 type flushRules struct {
 	rows       int
 	time, idle time.Duration
+	began      time.Time
 	deadline   time.Time
 	idleAt     time.Time // zero until there is a message, or if idleness seals nothing
 }
 
 func newFlushRules(s *Segment, now time.Time) flushRules {
 	flush := s.Spec.Config.Stream.Flush
-	f := flushRules{rows: cmp.Or(s.Stream.FlushRows, math.MaxInt32), time: flush.Time, idle: flush.Idle}
+	f := flushRules{rows: cmp.Or(s.Stream.FlushRows, math.MaxInt32), time: flush.Time, idle: flush.Idle, began: now}
 	f.deadline = now.Add(max(s.Created.Add(f.time).Sub(now), min(f.time, minConsuming)))
 	return f
 }

@@ -26,7 +26,7 @@ func (k *keyFollower) passBoundary(v *keyView, sequence int) (passed bool, err e
 		return true, nil
 	}
 	// What a segment leaves behind must come from its committed rows, since nothing can check it afterwards.
-	if slices.ContainsFunc(due, func(s *keyed) bool { return !s.committed() }) {
+	if slices.ContainsFunc(due, func(s *keyed) bool { return s.sequence != noSegment && !s.committed() }) {
 		return false, nil
 	}
 	if err := k.change(v, due); err != nil {
@@ -43,14 +43,16 @@ func (k *keyFollower) change(v *keyView, due []*keyed) error {
 	var deleted []int
 	restorable := math.MaxInt
 	for i, s := range due {
-		if s.change.Before <= k.last || s.change.Restore != (k.bound[s.sequence] == nil) {
+		if s.change.Before <= k.last || s.sequence != noSegment && s.change.Restore != (k.bound[s.sequence] == nil) {
 			return errStale
 		}
-		if s.change.Restore {
+		switch {
+		case s.sequence == noSegment:
+		case s.change.Restore:
 			if err := k.undelete(v, s); err != nil {
 				return &damagedRows{err, s.content}
 			}
-		} else {
+		default:
 			deleted, restorable = append(deleted, s.sequence), min(restorable, s.change.Restorable)
 		}
 		endsVersion := i+1 == len(due) || due[i+1].change.Version != s.change.Version

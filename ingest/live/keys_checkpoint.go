@@ -155,18 +155,7 @@ func (k *keyFollower) leave(v *keyView) {
 // readCheckpoint reads the server's copy of a committed checkpoint, and fetches one if that is absent or damaged.
 func (k *keyFollower) readCheckpoint(checkpoint completion.Checkpoint) (*keys.Snapshot, error) {
 	path := k.checkpointPath(checkpoint.Hash)
-	read := func() (*keys.Snapshot, error) {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, err
-		}
-		saved, hash, err := keys.DecodeSnapshot(data)
-		if err == nil && hash != checkpoint.Hash {
-			err = fmt.Errorf("%s has hash %s", path, hash)
-		}
-		return saved, err
-	}
-	saved, err := read()
+	saved, err := k.readLocalCheckpoint(checkpoint.Hash)
 	if err == nil {
 		return saved, nil
 	}
@@ -174,12 +163,24 @@ func (k *keyFollower) readCheckpoint(checkpoint completion.Checkpoint) (*keys.Sn
 		k.table.log.Warn("the checkpoint of dead rows is fetched again", "partition", k.partition.id, "cause", err)
 	}
 	if err = k.table.host.options.Cluster.Download(k.table.ctx, k.checkpointID(checkpoint.Hash), path); err == nil {
-		saved, err = read()
+		saved, err = k.readLocalCheckpoint(checkpoint.Hash)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the checkpoint of dead rows cannot be read: %w", err)
 	}
 	return saved, nil
+}
+
+func (k *keyFollower) readLocalCheckpoint(hash string) (*keys.Snapshot, error) {
+	data, err := os.ReadFile(k.checkpointPath(hash))
+	if err != nil {
+		return nil, err
+	}
+	saved, found, err := keys.DecodeSnapshot(data)
+	if err == nil && found != hash {
+		err = fmt.Errorf("%s has hash %s", k.checkpointPath(hash), found)
+	}
+	return saved, err
 }
 
 // openCheckpoint opens the server's copy of a checkpoint. The error is fs.ErrNotExist if it has none.

@@ -91,6 +91,7 @@ func (k *keyFollower) pass(v *keyView) error {
 	if v.awaitsDeletes {
 		return nil
 	}
+	k.followMerge(v)
 	rules := newKeyRules(v.consuming)
 	if !k.carriesOn(v, rules) {
 		if err := k.start(v, rules); err != nil {

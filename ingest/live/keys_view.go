@@ -36,6 +36,9 @@ type keyed struct {
 	deleted *roaring.Bitmap // nil if no row is
 }
 
+// noSegment stands for the sequence number in a change that only asks for a checkpoint.
+const noSegment = -1
+
 func (s *keyed) committed() bool { return s.Done && s.content != nil && s.content.Hash == s.Hash }
 
 func (k *keyFollower) view() *keyView {
@@ -64,6 +67,9 @@ func (k *keyFollower) view() *keyView {
 		if (inMemory || !s.Closed) && r.segment.Spec.Config != nil {
 			v.consuming = r.segment.Spec
 		}
+	}
+	if v.history.Requested.Version > 0 {
+		v.pending = append(v.pending, &keyed{sequence: noSegment, change: &v.history.Requested})
 	}
 	slices.SortStableFunc(v.pending, func(a, b *keyed) int { return cmp.Compare(a.change.Version, b.change.Version) })
 	return v

@@ -18,6 +18,7 @@ type partition struct {
 	watermark   watermark
 
 	unfinishedCatchUp bool // the next segment is to finish it; guarded by Table.mu
+	rewrittenBefore   int  // no rewrite has touched a segment from this sequence number on; guarded by Table.mu
 }
 
 func (t *Table) partition(id int) *partition {
@@ -49,6 +50,14 @@ func (t *Table) setHistories(histories map[int]History) {
 func (p *partition) from(sequence int) int {
 	i, _ := slices.BinarySearchFunc(p.replicas, sequence, func(r *replica, sequence int) int { return r.sequence - sequence })
 	return i
+}
+
+// remove takes a segment out of the partition. The caller holds Table.mu.
+func (p *partition) remove(r *replica) {
+	i := p.from(r.sequence)
+	i += slices.Index(p.replicas[i:], r)
+	p.replicas = slices.Delete(p.replicas, i, i+1)
+	p.coordinator.set(r.sequence, settled)
 }
 
 // idlePartitions returns those that the server has no open segment of.

@@ -47,10 +47,17 @@ type Segment struct {
 	Refetch bool
 	// Pending is set while it is being deleted from, or restored to, an upsert or dedup table. Queries skip it.
 	Pending *completion.PendingChange
+
+	// Rewritten says that a rewrite has made it or replaced it. Aside says that it is not part of its partition, as the
+	// rewrite has yet to show it, or has replaced it. It then answers only to its name, as Successor does if it has keys.
+	Rewritten, Aside bool
+	Successor        string
 }
 
 // concerns reports whether a table keeps the record: a tail has to know of the segments that lie elsewhere.
 func (s *Segment) concerns() bool { return s.Assigned || s.Stream != nil }
+
+func (s *Segment) inPartition() bool { return s.Stream != nil && !s.Aside }
 
 func (s *Segment) sequence() int {
 	if s.Stream == nil {

@@ -90,7 +90,9 @@ func (r *replica) replace(c *content) {
 // publish tells all who depend on the replica how it stands. The caller holds Table.mu.
 func (r *replica) publish() {
 	if p := r.partition; p != nil {
-		p.coordinator.set(r.sequence, r.stage())
+		if !r.segment.Aside { // another segment may have its number
+			p.coordinator.set(r.sequence, r.stage())
+		}
 		if p.keys != nil {
 			p.keys.wake.send()
 		}

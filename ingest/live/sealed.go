@@ -9,9 +9,9 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/index"
-	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/live/filestore"
+	"github.com/gamaydb/gamay/ingest/rewrite"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
@@ -98,7 +98,7 @@ func (r *replica) load(ctx context.Context) error {
 	}
 	if err != nil {
 		r.edit(func() {
-			if ctx.Err() == nil && r.content == nil && s.Stream != nil && (!s.Stored || isDamage(err)) {
+			if ctx.Err() == nil && r.content == nil && s.Stream != nil && !s.Rewritten && (!s.Stored || isDamage(err)) {
 				r.note(fileLost)
 			}
 		})
@@ -170,7 +170,7 @@ func (r *replica) rebuild(ctx context.Context, old *content, s *Segment, spec Sp
 	file := filestore.Version{Hash: old.Hash, Spec: spec.Number + 1, Unordered: old.Unordered}
 	err := r.table.host.runBuild(ctx, old.buildMemory(), func() error {
 		return vfs.WriteAtomic(r.table.host.options.FS, r.path(file), func(w io.Writer) error {
-			_, err := ingest.Rebuild(ctx, w, old.file, spec.Schema, spec.Config)
+			_, err := rewrite.Rebuild(ctx, w, old.file, spec.Schema, spec.Config)
 			return err
 		})
 	})

@@ -97,6 +97,9 @@ func (t *Table) Snapshot(refs []SegmentRef, tails []Tail, allVersions bool) *Sna
 			s.picks = append(s.picks, pick{r, ref.Rows, false})
 		}
 	}
+	if t.spec.Config.Keyed() && !allVersions {
+		s.followSuccessors(t)
+	}
 	if !keyed {
 		for i := range s.picks {
 			s.add(s.picks[i : i+1])
@@ -116,7 +119,7 @@ func (t *Table) Snapshot(refs []SegmentRef, tails []Tail, allVersions bool) *Sna
 }
 
 func (s *Snapshot) pickTail(p *partition, from int) {
-	if p == nil {
+	if p == nil || s.missRewrittenTail(p, from) {
 		return
 	}
 	for _, r := range p.replicas[p.from(from):] {

@@ -151,13 +151,8 @@ func (t *Table) record(s Segment) *replica {
 	case !s.Assigned || r.segment.Done && r.segment.Hash != s.Hash:
 		r.worker.cancelJob()
 	}
-	if !r.listed() && s.Stream != nil {
-		r.partition, r.sequence = t.partition(s.Stream.Partition), s.Stream.Sequence
-		r.partition.replicas = slices.Insert(r.partition.replicas, r.partition.from(r.sequence), r)
-		if r.partition.unfinishedCatchUp && !s.Closed {
-			r.partition.unfinishedCatchUp = false
-			r.note(joinedLate)
-		}
+	if s.Stream != nil {
+		t.place(r, &s)
 	}
 	if r.segment.Hash != s.Hash {
 		r.heard = time.Now()
@@ -167,14 +162,33 @@ func (t *Table) record(s Segment) *replica {
 	return r
 }
 
+// place has a replica join or leave its partition, as its new record asks.
+func (t *Table) place(r *replica, s *Segment) {
+	if !r.listed() {
+		r.partition, r.sequence = t.partition(s.Stream.Partition), s.Stream.Sequence
+	}
+	p, was := r.partition, r.listed() && r.segment.inPartition()
+	if s.Rewritten {
+		p.rewrittenBefore = max(p.rewrittenBefore, r.sequence+1)
+	}
+	switch {
+	case was && s.Aside:
+		p.remove(r)
+	case !was && !s.Aside:
+		p.replicas = slices.Insert(p.replicas, p.from(r.sequence), r)
+		if p.unfinishedCatchUp && !s.Closed {
+			p.unfinishedCatchUp = false
+			r.note(joinedLate)
+		}
+	}
+}
+
 func (t *Table) forget(r *replica) {
 	r.segment.Assigned = false
 	r.note(recordDeleted)
 	r.worker.cancelJob()
-	if p := r.partition; p != nil {
-		i := p.from(r.sequence)
-		i += slices.Index(p.replicas[i:], r)
-		p.replicas = slices.Delete(p.replicas, i, i+1)
+	if r.segment.inPartition() {
+		r.partition.remove(r)
 	}
 }
 

@@ -2,9 +2,7 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/gamaydb/gamay/internal/dialect"
 )
@@ -64,32 +62,17 @@ func readIngestion(root *object) Ingestion {
 		choice(nested, "collectionNotUnnestedToJson", "", "NONE", "NON_PRIMITIVE", "ALL")
 	}
 	in.readAggregations(root, rules)
-	refuseRewrites(root)
+	refuseEnrichment(root)
 	root.child("segmentsConfig").refuseOtherClass("crypterClassName", "NoOpPinotCrypter", "encrypt the deep store and the disks")
 	return in
 }
 
-// refuseRewrites refuses the features that merge, extend or erase rows.
-func refuseRewrites(root *object) {
-	const starTree, transforms = "a star-tree index pre-aggregates without losing rows", "use transformConfigs"
+// refuseEnrichment refuses the features that extend rows.
+func refuseEnrichment(root *object) {
+	const transforms = "use transformConfigs"
 	ingestion := root.child("ingestionConfig")
 	ingestion.refuse("enrichmentConfigs", transforms)
 	ingestion.refuse("sourceFieldConfigs", transforms)
 	ingestion.refuse("schemaConformingTransformerConfig", "use complexTypeConfig or a JSON column")
 	ingestion.refuse("schemaConformingTransformerV2Config", "use complexTypeConfig or a JSON column")
-
-	tasks := root.child("task").child("taskTypeConfigsMap")
-	if tasks.has("PurgeTask") {
-		tasks.fail("PurgeTask", "is not supported, and ignoring it would keep rows that are meant to be erased")
-	}
-	for _, name := range tasks.keys() {
-		// A task that only moves or joins segments may be left undone, and is reported as unrecognized.
-		settings, _ := tasks.fields[name].(map[string]any)
-		for key, value := range settings {
-			merges := strings.HasSuffix(key, "mergeType") && !strings.EqualFold(fmt.Sprint(value), "concat")
-			if merges || strings.HasSuffix(key, "roundBucketTimePeriod") {
-				tasks.child(name).refuse(key, starTree)
-			}
-		}
-	}
 }

@@ -41,6 +41,7 @@ type Table struct {
 	Dedup         *Dedup         // nil if off
 	ReplicaGroups *ReplicaGroups // nil for balanced assignment
 	Selector      Selector
+	Tasks         Tasks
 
 	StorageQuota        int64         // bytes of one replica, or 0 for no limit
 	MaxQueriesPerSecond float64       // 0 for no limit
@@ -97,6 +98,7 @@ func readTable(doc *document) (*Table, error) {
 		t.Stream = readStream(root, t)
 		t.completeMirror(root)
 	}
+	t.readTasks(root)
 	root.accept("metadata", "description", "tags")
 	if doc.err != nil {
 		return nil, fmt.Errorf("table config: %w", doc.err)

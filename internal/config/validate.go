@@ -18,6 +18,7 @@ func (t *Table) Validate(schema *Schema) error {
 	v.timeColumn(t)
 	v.indexes(t)
 	v.keys(t)
+	v.tasks(t)
 	v.expressions(t)
 	v.rollup(t)
 	if t.Upsert != nil {

@@ -18,9 +18,9 @@ func IsOverload(err error) bool {
 	return hasStatus(err, http.StatusTooManyRequests) || ok && slices.Contains([]int{outOfCapacity, resourceLimit, timeout}, failure.code)
 }
 
-// CreateStream makes a table that has only pushed rows. With a key, it is an upsert table.
-func (a *API) CreateStream(ctx context.Context, table *workload.Table, key string) error {
-	columns, config := schema(table), tableConfig(table, "REALTIME")
+// CreateStream makes a table that has only pushed rows. With a key, it is an upsert table. For settle, see withSettle.
+func (a *API) CreateStream(ctx context.Context, table *workload.Table, key, settle string) error {
+	columns, config := schema(table), withSettle(tableConfig(table, "REALTIME"), settle)
 	config["ingestionConfig"] = object{"streamIngestionConfig": object{"streamConfigMaps": []object{{"streamType": "push"}}}}
 	if key != "" {
 		columns["primaryKeyColumns"], config["upsertConfig"] = []string{key}, object{"mode": "FULL"}

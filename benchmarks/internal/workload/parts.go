@@ -24,14 +24,17 @@ type Part struct {
 }
 
 // Parts cuts the table up. Tables that differ only in their indexes share their files under dir.
-func (t *Table) Parts(dir string) []Part {
+func (t *Table) Parts(dir string) []Part { return t.PartsOf(dir, partRows) }
+
+// PartsOf is Parts with so many rows in each. Parts of different sizes need different folders.
+func (t *Table) PartsOf(dir string, rows int64) []Part {
 	rowsOnly := *t
 	rowsOnly.kind, rowsOnly.Indexes = "rows", Indexes{}
 	dir = filepath.Join(dir, rowsOnly.named().Name())
 	var parts []Part
-	for first := int64(0); first < t.Rows; first += partRows {
+	for first := int64(0); first < t.Rows; first += rows {
 		path := filepath.Join(dir, fmt.Sprintf("%05d.csv", len(parts)))
-		parts = append(parts, Part{Path: path, table: t, first: first, end: min(first+partRows, t.Rows)})
+		parts = append(parts, Part{Path: path, table: t, first: first, end: min(first+rows, t.Rows)})
 	}
 	return parts
 }

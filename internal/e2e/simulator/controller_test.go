@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/commit"
+	"github.com/gamaydb/gamay/cluster/compaction"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/repair"
 	"github.com/gamaydb/gamay/ingest/completion"
@@ -19,6 +20,7 @@ type controller struct {
 	machine *commit.Machine
 	down    map[string]time.Time
 	due     bool
+	swap    *compaction.Swap // staged, and not yet committed
 }
 
 func newController(w *world, id string) *controller {
@@ -32,6 +34,7 @@ func newController(w *world, id string) *controller {
 	}
 	c.started = func() {
 		c.machine, c.down, c.due = commit.New(stream.CompareOffsets), map[string]time.Time{}, false
+		c.swap = nil
 		c.tick()
 	}
 	return c
@@ -42,6 +45,9 @@ func (c *controller) self() meta.Leader { return meta.Leader{ID: c.id, Run: c.ru
 func (c *controller) tick() {
 	c.after(time.Second, func() {
 		c.supervise()
+		if c.merged != nil {
+			c.merge()
+		}
 		c.tick()
 	})
 }
@@ -136,6 +142,8 @@ const (
 	lateSuccessor
 	// earlyDone marks a segment DONE as soon as its end is agreed.
 	earlyDone
+	// keptInput leaves one input of a merge in view.
+	keptInput
 )
 
 func (d defect) spoil(w *world, change *meta.Change) {

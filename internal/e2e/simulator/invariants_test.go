@@ -16,6 +16,9 @@ func bySequence(t *meta.Table) []*meta.Segment {
 
 // rowsOf returns the rows that a segment must hold, going by the stream and its record.
 func (w *world) rowsOf(s *meta.Segment) []int {
+	if s.Rewritten != nil {
+		return w.merged[s.Name]
+	}
 	end := w.logEnd(s.Stream.Partition)
 	if s.Status != meta.InProgress {
 		end = number(s.Stream.End)
@@ -27,7 +30,13 @@ func (w *world) rowsOf(s *meta.Segment) []int {
 func (w *world) checkRecords(before *meta.Table) {
 	t := w.table()
 	for name := range t.ChangedSince(before) {
-		w.checkStep(before.Segment(name), t.Segment(name))
+		if t.Segment(name) != nil || before.RewriteHiding(name) == nil {
+			w.checkStep(before.Segment(name), t.Segment(name))
+		}
+	}
+	if w.merged != nil { // merged segments need not adjoin
+		w.checkShown()
+		return
 	}
 	var last [partitions]*meta.Segment
 	for _, s := range bySequence(t) {
@@ -75,7 +84,8 @@ func (w *world) checkStep(was, is *meta.Segment) {
 func (s *server) checkRowsOnce() {
 	for i, a := range s.replicas {
 		for _, b := range s.replicas[:i] {
-			if a.record.Stream.Partition == b.record.Stream.Partition && len(a.rows) > 0 && len(b.rows) > 0 &&
+			merged := a.record.Rewritten != nil || b.record.Rewritten != nil // and so answers in place of others
+			if !merged && a.record.Stream.Partition == b.record.Stream.Partition && len(a.rows) > 0 && len(b.rows) > 0 &&
 				a.rows[0] <= b.rows[len(b.rows)-1] && b.rows[0] <= a.rows[len(a.rows)-1] {
 				s.failf("%s has rows twice: %s holds %v and %s holds %v", s.id, a.record.Name, a.rows, b.record.Name, b.rows)
 			}
@@ -86,6 +96,9 @@ func (s *server) checkRowsOnce() {
 // checkWhole says what the cluster still lacks. Once faults have ceased, it must come to lack nothing.
 func (w *world) checkWhole() error {
 	t := w.table()
+	if len(t.Lineages()) > 0 {
+		return fmt.Errorf("merge %+v is not cleared away", *t.Lineages()[0])
+	}
 	for _, p := range t.Partitions() {
 		if p.Consuming == "" || p.Moving || len(p.Committing) > 0 {
 			return fmt.Errorf("partition %+v is not at rest", *p)

@@ -142,6 +142,11 @@ type replica struct {
 
 func newReplica(s *server, t *meta.Table, record *meta.Segment) *replica {
 	r := &replica{server: s, record: record, at: number(record.Stream.Start)}
+	if record.Rewritten != nil {
+		r.released = true
+		r.fetchMerged()
+		return r
+	}
 	config := completion.ReplicaConfig{
 		Identity: completion.Request{TableID: t.ID, Segment: record.Name, Server: s.id, Partition: record.Stream.Partition},
 		Start:    record.Stream.Start, Compare: stream.CompareOffsets,
@@ -171,6 +176,9 @@ func (r *replica) later(wait time.Duration, do func()) {
 
 func (r *replica) inform(record *meta.Segment) {
 	r.record, r.informed = record, true
+	if record.Rewritten != nil {
+		return
+	}
 	r.step(completion.Recorded{Record: record.Record()})
 	if record.Repairer == r.id && record.Status == meta.Committing {
 		r.tally["reingestions asked for"]++
@@ -354,7 +362,11 @@ func (r *replica) download() completion.Event {
 
 func (r *replica) install(f file) {
 	r.sealed, r.rows, r.problem = &f, f.rows, ""
-	if want := r.rowsOf(r.table().Segment(r.record.Name)); !slices.Equal(f.rows, want) {
+	record := r.table().Segment(r.record.Name)
+	if record == nil { // merged away, which this server has yet to hear of
+		return
+	}
+	if want := r.rowsOf(record); !slices.Equal(f.rows, want) {
 		r.failf("%s serves %s with rows %v, want %v", r.id, r.record.Name, f.rows, want)
 	}
 }

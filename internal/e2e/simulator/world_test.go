@@ -49,6 +49,9 @@ type world struct {
 	deepDown    bool
 	// unreliability is the chance that a message or a write goes wrong.
 	unreliability float64
+	// merged holds the rows of each merged segment, by name. It is nil in a run without merges.
+	merged     map[string][]int
+	mergeUntil time.Time
 }
 
 // tally counts how often the interesting things happened, to show that schedules reach them.
