@@ -16,7 +16,7 @@ func twoCities(t *testing.T) *testCatalog {
 func TestTheHabitsOfOtherDialectsGetAdvice(t *testing.T) {
 	twoCities(t).expect(t,
 		"SELECT uniq(fare) FROM t", "700: unknown function uniq: use distinctCountHLLPlus(x)",
-		"drop table t", `150: line 1, column 1: expected SELECT but found "drop": SQL only reads…`,
+		"drop table t", `150: line 1, column 1: expected SELECT but found "drop": only a query can stand here…`,
 		`SELECT 1 FROM t WHERE city = "Oslo"`, "710: unknown column Oslo at line 1, column 30 (text goes in single quotes)",
 		`SELECT 1 FROM t WHERE Oslo = 'x'`, "710: unknown column Oslo at line 1, column 23",
 	)

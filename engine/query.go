@@ -38,6 +38,8 @@ type Request struct {
 	MultiStage bool
 	// PlanOnly has the query checked, but not run.
 	PlanOnly bool
+	// Statement, if it is set, is run in place of SQL, which is then only shown.
+	Statement *sql.Statement
 	// Output, if it is set, takes the rows in place of the reply. They are void if the reply has no columns.
 	Output Output
 }
@@ -50,6 +52,7 @@ type query struct {
 	options  queryOptions
 	deadline deadline
 	output   Output
+	given    *sql.Statement // that of the request, if any
 	admitted bool
 	scanned  atomic.Int64 // the rows that this node's scans have found, even those that failed
 
@@ -75,7 +78,7 @@ func (e *Engine) Run(ctx context.Context, request Request, catalog Catalog) *Rep
 	q.parameters, q.user, q.aliases = strings.Clone(request.Parameters), cmp.Or(request.User, nobody), request.NodeAliases
 	q.info.Owner = q.user.Owner
 	q.execution.Resources = e.resources(q.user.Name, "", q.reply.memory)
-	q.execution.Scanned = &q.scanned
+	q.execution.Scanned, q.given = &q.scanned, request.Statement
 	q.deadline.Context, q.deadline.cancel = context.WithCancelCause(ctx)
 	q.deadline.since, q.execution.Context = q.info.Started, &q.deadline
 	defer q.deadline.stop()

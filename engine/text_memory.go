@@ -58,6 +58,9 @@ func lengthThrough(text, closing string) int {
 
 // parse counts the memory of the statement's tree before it makes one, and waits for that if need be.
 func (q *query) parse(d dialect.Dialect) (*sql.Statement, error) {
+	if q.given != nil {
+		return q.given, nil
+	}
 	const what = "parsing its text"
 	bytes := textMemory(q.info.SQL) + textMemory(q.parameters)
 	err := q.reply.memory.Add(bytes, what)

@@ -46,7 +46,7 @@ var (
 
 // forward passes a request on if another node has to answer it. That node checks the caller's credentials again.
 func (s *Server) forward(r *request) (forwarded bool, err error) {
-	if r.route.at == anyNode {
+	if r.route.at == anyNode || r.route.at == aBroker && len(r.header(headerStatement)) > 0 { // any node can run one
 		return false, nil
 	}
 	origin, err := s.locate(r)

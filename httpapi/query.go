@@ -25,7 +25,7 @@ func (s *Server) query(r *request) error {
 	if err != nil {
 		return err
 	}
-	return s.answer(r, query)
+	return s.serveSQL(r, query)
 }
 
 // controllerQuery differs from query only in how it reports a body that is not a query.
@@ -38,7 +38,7 @@ func (s *Server) controllerQuery(r *request) error {
 	if err != nil {
 		return err
 	}
-	return s.answer(r, query)
+	return s.serveSQL(r, query)
 }
 
 func (s *Server) multiStageQuery(r *request) error {
@@ -47,7 +47,7 @@ func (s *Server) multiStageQuery(r *request) error {
 		return err
 	}
 	query.MultiStage = true
-	return s.answer(r, query)
+	return s.serveSQL(r, query)
 }
 
 func (r *request) readQuery() (engine.Request, error) {

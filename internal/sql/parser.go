@@ -135,11 +135,11 @@ func (p *parser) expected(what string) {
 	fail(p.token.pos, "expected %s but found %s", what, found)
 }
 
-const onlyQueries = "SQL only reads; tables and their rows are changed through the HTTP API"
+const onlyQueries = "only a query can stand here; other statements are posted to a server, one at a time"
 
 // foreignSyntax holds advice on what other dialects have.
 var foreignSyntax = map[string]string{
-	"SHOW": "GET /tables lists the tables", "DESCRIBE": "GET /tables/NAME/schema lists the columns",
+	"SHOW": onlyQueries, "DESCRIBE": onlyQueries,
 	"CREATE": onlyQueries, "ALTER": onlyQueries, "DROP": onlyQueries, "INSERT": onlyQueries, "UPDATE": onlyQueries, "DELETE": onlyQueries,
 }
 

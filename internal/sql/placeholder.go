@@ -23,19 +23,29 @@ func ParseWith(text, parameters string, d dialect.Dialect) (*Statement, error) {
 	if parameters == "" {
 		return ParseIn(text, d)
 	}
+	return parseWith(text, parameters, d, func(p *parser) *Statement {
+		s := p.statement()
+		s.DependsOnDialect = p.dependsOnDialect
+		return s
+	})
+}
+
+func parseWith[T any](text, parameters string, d dialect.Dialect, rule func(*parser) *T) (*T, error) {
+	if parameters == "" {
+		return parse(text, d, rule)
+	}
 	values, positional, err := decodeParameters(parameters)
 	if err != nil {
 		return nil, err
 	}
 	used := map[string]bool{}
-	return parse(text, d, func(p *parser) *Statement {
+	return parse(text, d, func(p *parser) *T {
 		p.arguments = func(placeholder string) (any, bool) {
 			value, given := values[placeholder]
 			used[placeholder] = true
 			return value, given
 		}
-		s := p.statement()
-		s.DependsOnDialect = p.dependsOnDialect
+		s := rule(p)
 		if positional && len(used) < len(values) && p.token.kind == endToken {
 			fail(p.token.pos, "%d parameters are given, but the statement uses %d", len(values), len(used))
 		}

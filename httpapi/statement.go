@@ -1,0 +1,172 @@
+package httpapi
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"maps"
+	"math"
+	"strings"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/engine"
+	"github.com/gamaydb/gamay/httpapi/auth"
+	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/dialect"
+	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+// statement is a request to a query route whose SQL changes or describes tables.
+type statement struct {
+	*request
+	query   engine.Request
+	options map[string]string // those of SET
+	dialect dialect.Dialect
+	view    *meta.View // as it was when the request came, and so as the caller's role was checked
+}
+
+// handler is to a statement what a route is to a request.
+type handler struct {
+	needs  auth.Role
+	tables []string // on each of which the role is needed
+	at     place    // anyNode or theLeader
+	run    func() (outcome, error)
+}
+
+// execute returns the handler of each kind of statement. It is without a function if there is none.
+func (s *Server) execute(c *statement, action sql.Action) handler {
+	switch a := action.(type) {
+	case *sql.Drop:
+		return handler{auth.Admin, []string{a.Name}, theLeader, func() (outcome, error) { return s.drop(c, a) }}
+	}
+	return handler{}
+}
+
+// serveSQL answers whatever comes to a query route.
+func (s *Server) serveSQL(r *request, query engine.Request) error {
+	if sql.IsCommand(query.SQL) {
+		return s.statement(r, query)
+	}
+	return s.answer(r, query)
+}
+
+func (s *Server) statement(r *request, query engine.Request) error {
+	encoder := r.chooseEncoder()
+	if r.faulty != nil { // which must be known before anything is changed
+		return r.faulty
+	}
+	command, err := s.parts.Engine.ParseCommand(r.ctx, query)
+	if err != nil {
+		return s.sendOutcome(r, encoder, outcome{}, err)
+	}
+	defer command.Release()
+	c := &statement{request: r, query: query, options: command.Options, dialect: command.Dialect, view: s.parts.View()}
+	h := s.execute(c, command.Action)
+	if h.needs != auth.Read {
+		r.trail.statement = command.Action.Verb() // and not the text, which may hold passwords and rows
+	}
+	if h.needs != auth.Read && !r.http.IsPost() {
+		r.http.Response.Header.Set("Allow", "POST")
+		return refusal.WrongMethod.Errorf("%s changes tables, so it must be sent with POST", command.Action.Verb())
+	}
+	if h.needs != auth.Read && command.ReadOnly {
+		return s.sendOutcome(r, encoder, outcome{}, refusal.Invalid.Errorf("%s changes data, and the request is read-only", command.Action.Verb()))
+	}
+	if h.run == nil {
+		return s.sendOutcome(r, encoder, outcome{}, refusal.Invalid.Errorf("%s is not supported", command.Action.Verb()))
+	}
+	if err := c.permit(h); err != nil {
+		return s.sendOutcome(r, encoder, outcome{}, err)
+	}
+	if forwarded, err := s.forwardStatement(c, h); forwarded || err != nil {
+		return err
+	}
+	result, err := h.run()
+	return s.sendOutcome(r, encoder, result, err)
+}
+
+// permit checks the caller's role, whether or not the tables exist.
+func (c *statement) permit(h handler) error {
+	for _, name := range h.tables {
+		if err := c.allow(h.needs, c.tableNamed(name).Raw); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tableNamed returns the table that a query would read under a name, which may be in any case. If there is none, it
+// returns the name as it is written.
+func (c *statement) tableNamed(name string) tableName {
+	raw, half := config.SplitName(name)
+	if _, err := c.view.Named(name); err == nil {
+		return tableName{raw, half}
+	}
+	for _, t := range c.view.Tables() {
+		if strings.EqualFold(t.RawName, name) {
+			return tableName{Raw: t.RawName}
+		}
+		if strings.EqualFold(t.Name(), name) {
+			return tableName{t.RawName, t.Type}
+		}
+	}
+	return tableName{raw, half}
+}
+
+// headerStatement marks a statement that has been passed on. It may have been forwarded to a broker before.
+const headerStatement = "Gamay-Statement-Forwarded"
+
+// forwardStatement passes a statement on if another node has to run it. That node checks the caller's credentials again.
+func (s *Server) forwardStatement(c *statement, h handler) (forwarded bool, err error) {
+	if h.at == anyNode {
+		return false, nil
+	}
+	origin, err := s.parts.Locate(c.ctx, string(h.at))
+	if origin == "" {
+		return false, err
+	}
+	if len(c.header(headerStatement)) > 0 {
+		return false, refusal.Unavailable.Errorf("the nodes do not yet agree on the %s for this statement: try again", h.at)
+	}
+	fields := object{"sql": c.query.SQL, "queryOptions": c.query.Options}
+	if c.query.Parameters != "" {
+		fields["parameters"] = json.RawMessage(c.query.Parameters)
+	}
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return false, err
+	}
+	request, err := c.copyFor(origin, nil)
+	if err != nil {
+		return false, err
+	}
+	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	request.Header.Del("Content-Encoding")
+	request.Header.Set(headerStatement, "true")
+	response, err := s.parts.Do(request)
+	if err != nil {
+		return false, refusal.Unavailable.Errorf("the %s at %s did not answer, and may or may not have acted: %w", h.at, origin, err)
+	}
+	c.relay(response)
+	return true, nil
+}
+
+// statementTimeout is the default of the option timeoutMs for the queries in a statement: an hour.
+const statementTimeout = "timeoutMs=3600000;"
+
+// runQuery runs a query of a statement as its caller. It gives every row, with its nulls, in any dialect and whatever
+// the options say. out may be nil. The reply must be released.
+func (s *Server) runQuery(c *statement, q *sql.Query, out engine.Output) *engine.Reply {
+	if q.Limit < 0 && !c.dialect.AllRows {
+		q = new(*q)
+		q.Limit = math.MaxInt32
+	}
+	options := maps.Clone(c.options)
+	maps.Copy(options, map[string]string{"maxrows": "", "getcursor": "false", "dropresults": "false", "enablenullhandling": "true"})
+	query := c.query
+	query.Statement = &sql.Statement{Query: q, Options: options}
+	query.Output, query.Options = out, statementTimeout+query.Options
+	allowed := s.asCaller(c.request, &query)
+	return s.node.Run(c.ctx, query, allowed)
+}
