@@ -45,6 +45,9 @@ func mixedSegments(t *testing.T, schema *format.Schema, seed uint64) (segments [
 		s := store(t, schema, rows, layouts[r.IntN(len(layouts))])
 		if r.IntN(4) == 0 {
 			s.Valid, rows = valid, rows.Take(valid.ToArray())
+			if part%2 == 0 {
+				s.Remainder = remainderOf(t, s, index.Options{})
+			}
 		}
 		all.Extend(rows)
 		segments = append(segments, s)

@@ -133,6 +133,9 @@ func layOut(t *testing.T, r *rand.Rand, schema *format.Schema, rows []row) *test
 		}
 		snapshot, server := store(t, schema, batchOf(schema, part), options), &table.servers[r.IntN(len(table.servers))]
 		snapshot.Valid = valid
+		if valid != nil && r.IntN(2) == 0 { // as after a DELETE
+			snapshot.Remainder = remainderOf(t, snapshot, options)
+		}
 		*server = append(*server, snapshot)
 	}
 	return c

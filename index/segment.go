@@ -86,6 +86,11 @@ func (s *Segment) Summary() Summary {
 // or if the file was built without KeepArrivalOrder.
 func (s *Segment) ArrivalOrder() ([]uint32, error) { return s.rows.ArrivalOrder() }
 
+// StarTreesOf builds, in memory, the file's star-trees over some of its rows. They last as long as a reference does.
+func (s *Segment) StarTreesOf(ctx context.Context, rows []uint32, configured []segment.StarTreeOptions) ([]segment.StarTree, error) {
+	return s.rows.StarTreesOf(ctx, rows, configured)
+}
+
 // SectionInfo describes a section of a file.
 type SectionInfo = sealed.SectionInfo
 

@@ -1,8 +1,13 @@
 package deepstore
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // LocalPath returns where a store keeps a key's file, if the store is a folder. A lone server links to that file,
@@ -28,4 +33,24 @@ func LocalTables(s Store) (ids []string, err error) {
 		}
 	}
 	return ids, err
+}
+
+// Scrub deletes the partial files that a crash has left of a table in a folder, and makes earlier deletions durable.
+// A write that is under way fails, and is tried again by whoever began it.
+func Scrub(s Store, tableID string) error {
+	path, ok := LocalPath(s, Key(tableID, "", ""))
+	if !ok {
+		return nil
+	}
+	fsys, dir := s.(*folder).fs, filepath.Dir(path)
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), vfs.TempSuffix) {
+			err = errors.Join(err, fsys.Remove(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return errors.Join(err, fsys.SyncDir(dir))
 }

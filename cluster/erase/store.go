@@ -1,4 +1,4 @@
-// Package erase carries out DELETE on the lead controller, and clears away what PURGE is to leave no trace of.
+// Package erase carries out DELETE on the lead controller.
 package erase
 
 import (

@@ -13,6 +13,11 @@ func (r *Replacements) Clear(ctx context.Context, t *meta.Table, l *meta.Lineage
 	return r.clearWhere(ctx, t, keep, func(latest *meta.Lineage) bool { return latest.ID == l.ID && latest.State == l.State })
 }
 
+// ClearEnded deletes the segments that ended replacements hide, so that none of those can be reverted any more.
+func (r *Replacements) ClearEnded(ctx context.Context, t *meta.Table) error {
+	return r.clearWhere(ctx, t, nil, func(l *meta.Lineage) bool { return l.State != meta.Replacing })
+}
+
 // clearObsolete clears what a new replacement makes obsolete, so that a table which is replaced again and again keeps
 // two generations.
 func (r *Replacements) clearObsolete(ctx context.Context, t *meta.Table, next *meta.Lineage) error {

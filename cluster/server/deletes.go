@@ -39,6 +39,27 @@ func (s *Server) OfferDeletes(offer live.DeletesOffer) error {
 	return table.OfferDeletes(offer.File, offer.Data)
 }
 
+// CutLog is LogEnd, after which the rows so far can be removed from the table's log whatever follows them.
+func (s *Server) CutLog(ctx context.Context, tableID string) (string, error) {
+	table, err := s.table(tableID)
+	if err != nil {
+		return "", err
+	}
+	return table.CutLog(ctx)
+}
+
+// Purge removes all that the server keeps of a table's rows, other than the files that its records name.
+func (s *Server) Purge(ctx context.Context, tableID string) error {
+	if err := s.config.Cache.Sync(ctx); err != nil {
+		return err
+	}
+	table, err := s.currentTable(ctx, tableID)
+	if err != nil {
+		return err
+	}
+	return table.Purge(ctx)
+}
+
 // currentTable returns a table that knows all that the caller did.
 func (s *Server) currentTable(ctx context.Context, id string) (*live.Table, error) {
 	link{s}.Refresh(ctx)

@@ -9,6 +9,7 @@ import (
 	"iter"
 	"path"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/deepstore"
@@ -31,6 +32,7 @@ type Mirror struct {
 	purger  *Purger
 	peers   Peers
 	tables  map[string]*mirrored // by id
+	running atomic.Bool
 }
 
 // mirrored is what this controller's deep store has of a table.
@@ -64,6 +66,7 @@ func (m *Mirror) Get(ctx context.Context, key string) (io.ReadCloser, int64, err
 
 // Run keeps a deep store that is this controller's own folder in step with the metadata, until ctx ends.
 func (m *Mirror) Run(ctx context.Context) {
+	m.running.Store(true)
 	m.leader.OnChange(ctx, "copy the cluster's files to this controller's deep store", func(ctx context.Context) error {
 		if m.tables == nil {
 			if err := m.list(ctx); err != nil {

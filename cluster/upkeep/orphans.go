@@ -67,6 +67,11 @@ func (p *Purger) purgeOrphans(ctx context.Context, t *meta.Table, keys []string)
 	if len(due) == 0 {
 		return nil
 	}
+	return p.deleteOrphans(ctx, t, due)
+}
+
+// deleteOrphans deletes those of some files that no record names.
+func (p *Purger) deleteOrphans(ctx context.Context, t *meta.Table, due []string) error {
 	p.files.Lock()
 	defer p.files.Unlock()
 	view, err := p.leader.Fence(ctx)

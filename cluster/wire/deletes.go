@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"errors"
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/ingest/live"
@@ -35,5 +36,32 @@ var offerDeletes = operation[live.DeletesOffer, struct{}]{"offerDeletes", meta.R
 // OfferDeletes gives a server a file of deleted rows that is about to be committed.
 func (n *Node) OfferDeletes(ctx context.Context, at *meta.Instance, offer live.DeletesOffer) error {
 	_, err := offerDeletes.call(ctx, n, at, offer)
+	return err
+}
+
+var cutLog = operation[string, string]{"cutLog", meta.RoleServer,
+	func(ctx context.Context, n *Node, tableID string) (string, error) {
+		return n.Server.CutLog(ctx, tableID)
+	}}
+
+// CutLog has a server start a new file of a table's push log, and returns where the log ends.
+func (n *Node) CutLog(ctx context.Context, at *meta.Instance, tableID string) (string, error) {
+	return cutLog.call(ctx, n, at, tableID)
+}
+
+var purge = operation[string, struct{}]{"purge", "",
+	func(ctx context.Context, n *Node, tableID string) (_ struct{}, err error) {
+		if n.Server != nil {
+			err = n.Server.Purge(ctx, tableID)
+		}
+		if n.Controller != nil {
+			err = errors.Join(err, n.Controller.Mirror.PurgeCopies(ctx, tableID))
+		}
+		return struct{}{}, err
+	}}
+
+// Purge has a node remove all that it keeps of a table's rows, other than the files that its records name.
+func (n *Node) Purge(ctx context.Context, at *meta.Instance, tableID string) error {
+	_, err := purge.call(ctx, n, at, tableID)
 	return err
 }

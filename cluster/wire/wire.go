@@ -132,6 +132,8 @@ var handlers = map[string]handler{
 	catchUp.name:        catchUp.serve,
 	hiddenVersions.name: hiddenVersions.serve,
 	offerDeletes.name:   offerDeletes.serve,
+	cutLog.name:         cutLog.serve,
+	purge.name:          purge.serve,
 }
 
 // Serve answers a call that Admit has let through. size is the length of its body.

@@ -172,6 +172,8 @@ func (e *explainer) describe(depth int, f filter, method string) {
 		e.say(depth, "FILTER_NULL_BITMAP(column:%s, wanted:%t)", e.plan.slots[f.slot].Name, !f.negated)
 	case *inBitmap:
 		e.say(depth, "FILTER_%s%s", f.origin, e.predicate(f))
+	case notDeleted:
+		e.say(depth, "FILTER_VALID_ROWS")
 	case *keyFilter:
 		e.say(depth, "FILTER_JOIN_KEYS(column:%s)", f.set.Column)
 	case computed:

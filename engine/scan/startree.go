@@ -11,12 +11,12 @@ import (
 // useStarTree makes the view read the records of the star-tree that leaves the fewest, if any tree gives the same
 // answer as the rows would. Records share the segment's dictionaries, so filters and keys apply to them unchanged.
 func (v *view) useStarTree() bool {
-	if !v.plan.Grouped || v.plan.NoStarTree || v.snapshot.Valid != nil {
+	if !v.plan.Grouped || v.plan.NoStarTree {
 		return false
 	}
 	var best segment.StarTree
 	var records []uint32
-	for _, tree := range v.snapshot.StarTrees() {
+	for _, tree := range v.starTrees() {
 		partials, stored := v.storedPartials(tree)
 		walk := treeWalk{view: v, names: tree.Dimensions()}
 		if !stored || !walk.plan() {

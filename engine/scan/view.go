@@ -74,7 +74,7 @@ func (v *view) prepare(f *fitter) error {
 	if err != nil || where == verdict(false) {
 		return err
 	}
-	if valid := v.snapshot.Valid; valid != nil {
+	if valid := v.snapshot.Valid; valid != nil && !v.scansRemainder() {
 		v.filters = slices.Insert(v.filters, 0, filter(newInBitmap(valid, false, "VALID_ROWS")))
 	}
 	if where != verdict(true) {
@@ -87,6 +87,7 @@ func (v *view) prepare(f *fitter) error {
 	}
 	if !v.useStarTree() {
 		v.chooseAccess()
+		v.addRemainder()
 		v.addKeyFilters()
 	}
 	v.cut()

@@ -33,6 +33,8 @@ type Snapshot struct {
 	Source
 	// Valid lists the rows that count, or is nil if all do. It does not change during the query.
 	Valid *roaring.Bitmap
+	// Remainder, which may be nil, has the same rows as Valid.
+	Remainder *Remainder
 	// Consuming marks a segment that still grows.
 	Consuming bool
 	// Freshness is when the latest row of a consuming segment arrived, in epoch milliseconds, or 0.

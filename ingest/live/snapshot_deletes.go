@@ -35,15 +35,10 @@ func (t *Table) hideDeleted(s *Snapshot, version int) *gap {
 	var few [16]maskedSegment
 	masked, missing := t.findMasked(few[:0], s, version)
 	for _, m := range masked {
-		c, held := s.held[m.index], &s.Segments[m.index]
-		rows, err := c.without(m.deleted)
-		if isDamage(err) {
-			c.damaged(err)
-		}
-		if err != nil {
+		held := &s.Segments[m.index]
+		if err := t.leaveOut(m.deleted, s.held[m.index], held); err != nil {
 			return &gap{cause: fmt.Sprintf("waits for %s, which has deleted rows: %v", held.Name, err), transient: true}
 		}
-		held.Valid = rows
 	}
 	return missing
 }
@@ -103,25 +98,6 @@ func (t *Table) deletedFrom(set *deletes.Set, name string, c *content) *roaring.
 
 func (s *Segment) deletesKey() deletes.Key {
 	return deletes.Key{Name: s.Name, Hash: s.Hash, Created: s.Created.UnixMilli()}
-}
-
-// remainder is the rows of a file that are left by a bitmap of deleted ones.
-type remainder struct{ deleted, rows *roaring.Bitmap }
-
-// without returns the places of the rows that are not deleted.
-func (c *content) without(deleted *roaring.Bitmap) (*roaring.Bitmap, error) {
-	known := c.remainder.Load()
-	if known != nil && known.deleted == deleted {
-		return known.rows, nil
-	}
-	if err := c.numbered(); err != nil {
-		return nil, err
-	}
-	rows, err := deletes.Remaining(deleted, c.file)
-	if err == nil {
-		c.remainder.Store(&remainder{deleted, rows})
-	}
-	return rows, err
 }
 
 // numbered fails unless the rows can be told by the numbers that the committed file gives them.

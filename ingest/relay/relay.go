@@ -251,3 +251,6 @@ func (r *Relay) trim() error {
 	r.trimmed = time.Now()
 	return r.Log.Trim(r.sent())
 }
+
+// TrimNow deletes the files of the log whose rows have all been sent.
+func (r *Relay) TrimNow() error { return r.Log.Trim(r.sent()) }

@@ -42,6 +42,18 @@ func (l *Log) Trim(below stream.Offset) error {
 	return nil
 }
 
+// Cut starts a new file, so that Trim can delete all the messages so far, whatever follows them.
+func (l *Log) Cut() error {
+	defer l.takeTurn()()
+	if l.closed {
+		return errClosed
+	}
+	if l.last().end == l.last().first {
+		return nil
+	}
+	return l.roll()
+}
+
 func (l *Log) dropOldest() error {
 	oldest := l.files[0]
 	if err := l.saveKeys(oldest); err != nil {
