@@ -10,7 +10,7 @@ import (
 // ownOptions are the query options that Gamay acts on.
 const ownOptions = `dialect timeZone timeoutMs maxStalenessMs enableNullHandling useMultistageEngine useStarTree skipUpsert maxExecutionThreads
 	autoRewriteAggregationType explainPlanVerbose exactTypes trace clientQueryId getCursor cursorNumRows wideNumbers
-	spillThresholdBytes distribution maxRows readOnly`
+	spillThresholdBytes distribution maxRows columnRoles readOnly`
 
 // pinotOptions are those that only tune Pinot, or that its clients send. They change no answer here.
 const pinotOptions = `accurateGroupByWithoutOrderBy AndScanReordering applicationName chunkSizeExtractFinalResult database

@@ -202,6 +202,9 @@ func (q *query) answer(statement *sql.Statement) error {
 	if !q.options.Dialect.StandardClauses && !strings.EqualFold(q.options.Option("exacttypes"), "true") {
 		r.labels = logical.PinotLabels(statement.Query, r.columns)
 	}
+	if strings.EqualFold(q.options.Option("columnroles"), "true") {
+		r.roles = plan.Roles()
+	}
 	if q.options.Dialect.StagedReplies {
 		r.labels = stagedLabels(plan)
 		defer func() { r.stages = stagesOf(plan.Root) }()

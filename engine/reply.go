@@ -30,12 +30,16 @@ func (r *Reply) AppendJSON(dst []byte) []byte {
 // AppendSummary appends the members of Pinot's reply that follow its table, and the closing brace.
 func (r *Reply) AppendSummary(dst []byte) []byte {
 	dst = output.AppendList(append(dst, `"exceptions":`...), len(r.Exceptions), func(dst []byte, i int) []byte {
-		dst = strconv.AppendInt(append(dst, `{"errorCode":`...), int64(r.Exceptions[i].Code), 10)
-		return append(output.AppendString(append(dst, `,"message":`...), r.Exceptions[i].Error()), '}')
+		return appendException(dst, r.Exceptions[i])
 	})
 	dst = strconv.AppendBool(append(dst, `,"partialResult":`...), len(r.Exceptions) > 0)
 	if len(r.Warnings) > 0 {
 		dst = appendStrings(append(dst, `,"warnings":`...), r.Warnings)
+	}
+	if r.roles != nil {
+		dst = output.AppendList(append(dst, `,"columnRoles":`...), len(r.roles), func(dst []byte, i int) []byte {
+			return output.AppendString(dst, r.roles[i].String())
+		})
 	}
 	dst = r.stages.appendTo(r.appendCounts(dst))
 	dst = append(strconv.AppendUint(append(dst, `,"requestId":"`...), r.info.ID, 10), `","clientRequestId":`...)
@@ -48,6 +52,16 @@ func (r *Reply) AppendSummary(dst []byte) []byte {
 	dst = appendStrings(append(dst, `,"tablesQueried":`...), r.info.Tables)
 	dst = strconv.AppendBool(append(dst, `,"rlsFiltersApplied":`...), r.filtered)
 	return append(r.appendTrace(append(dst, `,"traceInfo":`...)), constantFields...)
+}
+
+func appendException(dst []byte, e *Exception) []byte {
+	dst = strconv.AppendInt(append(dst, `{"errorCode":`...), int64(e.Code), 10)
+	dst = output.AppendString(append(dst, `,"message":`...), e.Error())
+	if e.Pos.Line > 0 {
+		dst = strconv.AppendInt(append(dst, `,"line":`...), int64(e.Pos.Line), 10)
+		dst = strconv.AppendInt(append(dst, `,"column":`...), int64(e.Pos.Column), 10)
+	}
+	return append(dst, '}')
 }
 
 // constantFields are those of Pinot's that report what never happens here, or that is not measured.

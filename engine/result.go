@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/exec"
+	"github.com/gamaydb/gamay/engine/logical"
 	"github.com/gamaydb/gamay/engine/physical"
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
@@ -25,6 +26,7 @@ type Reply struct {
 
 	columns []format.Field
 	labels  []format.Field // the types that the JSON gives, if not those of columns
+	roles   []logical.Role // if they were asked for
 	rows    vector.Batch
 	zone    *time.Location // in which the JSON shows instants
 	memory  *budget.Query

@@ -9,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/sql"
 )
 
 // Code is one of Pinot's error codes.
@@ -77,7 +78,9 @@ type Error struct {
 	Message string // without the code's label
 	// Overloaded says that the node had no room for the query because of other queries, so another node may answer it.
 	Overloaded bool
-	cause      error
+	// Pos is the place of the mistake in the query's text, if it has one.
+	Pos   sql.Pos
+	cause error
 }
 
 // New formats an Error.
@@ -106,6 +109,20 @@ func (e *Error) Unwrap() error { return e.cause }
 
 // From returns err as an Error, with the given code unless it has one of its own.
 func From(err error, code Code) *Error {
+	coded := withCode(err, code)
+	pos := sql.PosOf(err)
+	if pos == (sql.Pos{}) || coded.Pos != (sql.Pos{}) || !coded.Code.blamesText() {
+		return coded
+	}
+	placed := *coded
+	placed.Pos = pos
+	return &placed
+}
+
+// blamesText reports whether the query is wrong, as opposed to having failed.
+func (c Code) blamesText() bool { return codes[c].status == refusal.Invalid || c == TableDoesNotExist }
+
+func withCode(err error, code Code) *Error {
 	if coded, ok := errors.AsType[*Error](err); ok {
 		return coded
 	}

@@ -20,6 +20,7 @@ func (b *binder) from(from *sql.From, outer, beside *scope) (s *source, err erro
 		s, err = b.unnest(from, beside)
 	case from.Query == nil:
 		s, err = b.named(from.Table, outer)
+		err = sql.At(from.Pos, err)
 	default:
 		if from.Lateral {
 			outer = beside
@@ -239,7 +240,7 @@ func (b *binder) asOf(j *sql.Join, left, right *Node, conditions []*sql.Expr) (*
 // checkScalar refuses aggregates and windows in a clause that comes before them.
 func checkScalar(clause string, exprs ...*sql.Expr) error {
 	if found := collect(nil, func(e *sql.Expr) bool { return isAggregate(e) || isWindow(e) }, exprs...); len(found) > 0 {
-		return fault.New(fault.SQLParsing, "%s cannot stand in %s: it is computed from several rows", found[0], clause)
+		return sql.At(found[0].Pos, fault.New(fault.SQLParsing, "%s cannot stand in %s: it is computed from several rows", found[0], clause))
 	}
 	return nil
 }

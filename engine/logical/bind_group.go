@@ -75,8 +75,7 @@ func (s *selection) groupBy(input *Node, calls []*sql.Expr) (n *Node, err error)
 	lost := own.without(SetOf(n.Columns...))
 	for _, e := range s.later() {
 		if ungrouped := Refs(e).Union(s.subqueryRefs(e)).intersection(lost); !ungrouped.Empty() {
-			column := s.spelled(s.Ref(ungrouped.IDs()[0]))
-			return nil, fault.New(fault.SQLParsing, "%s must be among the keys of GROUP BY or DISTINCT, or inside an aggregate", column)
+			return nil, s.errUngrouped(ungrouped.IDs()[0])
 		}
 	}
 	if n.Op == Aggregate {

@@ -23,6 +23,7 @@ type Plan struct {
 	MakesNulls bool
 
 	Environment
+	bound     *Node    // Root before it was rewritten
 	columns   []column // by ID, less one
 	lookups   []lookup
 	optimizer optimizer
@@ -81,7 +82,7 @@ func New(q *sql.Query, env Environment) (*Plan, error) {
 	if err != nil {
 		return nil, p.invalid(err)
 	}
-	p.Output, p.Names = answer.node.Output(), answer.names
+	p.bound, p.Output, p.Names = answer.node, answer.node.Output(), answer.names
 	for i := range p.Parameters {
 		p.Parameters[i].Root = p.optimize(p.Parameters[i].Root)
 	}

@@ -80,7 +80,8 @@ func (s *selection) resolveKey(e *sql.Expr, clause string, mode aliases) (*sql.E
 	switch {
 	case e.Kind == sql.Literal && e.Value.Type == format.Int:
 		if e.Value.Int < 1 || e.Value.Int > int64(len(s.items)) {
-			return nil, fault.New(fault.SQLParsing, "%s %d is out of range: the select list has %d entries", clause, e.Value.Int, len(s.items))
+			err := fault.New(fault.SQLParsing, "%s %d is out of range: the select list has %d entries", clause, e.Value.Int, len(s.items))
+			return nil, sql.At(e.Pos, err)
 		}
 		return s.item(int(e.Value.Int) - 1)
 	case e.Kind == sql.Column && !standard:
@@ -115,7 +116,7 @@ func (s *selection) resolve(e *sql.Expr, mode aliases) (*sql.Expr, error) {
 			if unknown, ok := errors.AsType[*fault.Error](err); ok && unknown.Code == fault.UnknownColumn && slices.Contains(compared, node) {
 				unknown.Message += " (text goes in single quotes)"
 			}
-			return column, err
+			return column, sql.At(node.Pos, err)
 		case node.Kind == sql.Subquery:
 			return s.subquery(node)
 		case node.Kind != sql.Call:
@@ -130,7 +131,8 @@ func (s *selection) resolve(e *sql.Expr, mode aliases) (*sql.Expr, error) {
 				return s.item(i)
 			}
 		}
-		return s.call(node, mode)
+		call, err := s.call(node, mode)
+		return call, sql.At(node.Pos, err)
 	})
 }
 

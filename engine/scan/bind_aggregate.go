@@ -50,7 +50,7 @@ func BindAggregate(call *sql.Expr, scope expr.Scope) (a Aggregate, err error) {
 		return a, err
 	}
 	if a.Func, err = agg.BindModified(call.Name, args, call.Distinct, order, scope); err != nil {
-		return a, err
+		return a, sql.At(call.Pos, err)
 	}
 	a.Args = append(a.Args[:a.Inputs-a.Keys], keys[:a.Keys]...)
 	if call.Filter != nil {

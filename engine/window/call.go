@@ -57,6 +57,11 @@ func Exists(name string) bool { return definitions[name].bind != nil }
 
 // BindCall binds a call without its window, which is enough to know its type.
 func BindCall(node *sql.Expr, scope expr.Scope) (*Call, error) {
+	c, err := bindCall(node, scope)
+	return c, sql.At(node.Pos, err)
+}
+
+func bindCall(node *sql.Expr, scope expr.Scope) (*Call, error) {
 	c := &Call{ignoreNulls: node.Modifiers.IgnoreNulls}
 	name := node.Name
 	if (name == "first" || name == "last") && len(node.Modifiers.OrderBy) == 0 { // The window gives these aggregates their order.

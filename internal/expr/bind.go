@@ -38,7 +38,7 @@ type Scope struct {
 func Bind(node *sql.Expr, scope Scope) (*Expr, error) {
 	e, err := bind(node, scope)
 	if err == nil && e.failure != nil {
-		return nil, e.failure
+		return nil, sql.At(node.Pos, e.failure)
 	}
 	return e, err
 }
@@ -61,7 +61,7 @@ func bind(node *sql.Expr, scope Scope) (*Expr, error) {
 	}
 	fn, err := lookUp(node.Name, scope.Dialect)
 	if err != nil {
-		return nil, err
+		return nil, sql.At(node.Pos, err)
 	}
 	if node.Distinct || node.Filter != nil || node.Modifiers != nil {
 		return nil, fmt.Errorf("%s is not an aggregate, so it takes no DISTINCT, FILTER, ORDER BY or OVER", node.Name)
@@ -72,7 +72,11 @@ func bind(node *sql.Expr, scope Scope) (*Expr, error) {
 			return nil, err
 		}
 	}
-	return fn.call(args, scope)
+	e, err := fn.call(args, scope)
+	if err != nil {
+		return nil, blame(node, args, err)
+	}
+	return e, nil
 }
 
 func bindLiteral(node *sql.Expr, scope Scope) (e *Expr, err error) {
@@ -289,7 +293,7 @@ func (c *call) fixed(i int, t format.Type) format.Value {
 		v, err = Convert(v, t)
 	}
 	if err != nil {
-		c.failf("argument %d must be a constant %s: %w", i+1, t, err)
+		c.checkArg(i, fmt.Errorf("argument %d must be a constant %s: %w", i+1, t, err))
 		return zero(t)
 	}
 	return v
@@ -317,6 +321,6 @@ func (c *call) keyword(i int, absent string) string { return strings.ToUpper(c.o
 // parsed returns what parse makes of the constant text of argument i.
 func parsed[T any](c *call, i int, absent string, parse func(string) (T, error)) T {
 	v, err := parse(c.option(i, absent))
-	c.check(err)
+	c.checkArg(i, err)
 	return v
 }

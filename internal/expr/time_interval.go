@@ -26,7 +26,7 @@ func bindInterval(c *call) *Expr {
 	}
 	text := strings.TrimSpace(c.option(0, "") + " " + c.option(1, ""))
 	interval, err := timefmt.ParseInterval(text)
-	c.check(err)
+	c.checkArg(0, err)
 	return c.interval(span{Interval: interval})
 }
 

@@ -270,7 +270,7 @@ func (p *parser) alias() string {
 		return p.name()
 	}
 	if p.token.kind == quotedToken || p.atName() && !among(clauseWords, p.token.text) && !p.atSetOperation() {
-		return p.name()
+		return p.takeBareAlias()
 	}
 	return ""
 }

@@ -77,6 +77,8 @@ type parser struct {
 	terms int
 	spare []Expr // nodes are allocated a few at a time
 
+	lastAlias bareAlias
+
 	dialect          dialect.Dialect
 	dependsOnDialect bool
 	placeholders
@@ -123,6 +125,7 @@ func (p *parser) expect(text string) {
 }
 
 func (p *parser) expected(what string) {
+	p.blameAlias()
 	found := "the end"
 	if p.token.kind != endToken {
 		found = fmt.Sprintf("%.40q", p.lexer.text[p.token.offset:p.lexer.offset])
