@@ -192,6 +192,9 @@ components:
     state: &state
       {name: state, in: query, required: true, schema: {type: string, enum: [enable, drain, disable]},
        description: disable is the same as drain}
+    probe: &probe
+      {name: probe, in: query, schema: {type: boolean, default: false},
+       description: "Call the node, and say whether it is responding"}
     dryRun: &dryRun
       {name: dryRun, in: query, schema: {type: boolean, default: false},
        description: Only show the assignment}
@@ -327,8 +330,11 @@ components:
                     rows: {type: array, items: {type: array, items: {}}}
                 exceptions:
                   type: array
-                  items: {type: object, properties: {errorCode: {type: integer}, message: {type: string}}}
+                  items:
+                    type: object
+                    properties: {errorCode: {type: integer}, message: {type: string}, line: {type: integer}, column: {type: integer}}
                 warnings: *names
+                columnRoles: *names
                 partialResult: {type: boolean}
                 timeUsedMs: {type: integer}
                 numDocsScanned: {type: integer}
@@ -876,7 +882,7 @@ paths:
     parameters: [*table]
     get:
       tags: [Consumption]
-      summary: "Position, lag and health of each consumer"
+      summary: "Position, lag and health of each consumer, and of each partition of a paused table"
       x-access: read on the table
       responses: *Object
   /tables/{table}/partitions:
@@ -897,7 +903,7 @@ paths:
     parameters: [*table]
     get:
       tags: [Consumption]
-      summary: "The latest messages that gave no row, with offset and reason"
+      summary: "How many messages gave no row, and the latest of them with offset and reason"
       x-access: read on the table
       responses: *Object
   /reingestSegment/{segment}:
@@ -1032,6 +1038,7 @@ paths:
     get:
       tags: [Cluster]
       summary: "A node's address, roles and state"
+      parameters: [*probe]
       x-access: read server-wide
       responses: *Object
     delete:

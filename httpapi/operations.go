@@ -28,7 +28,11 @@ func (s *Server) listInstances(r *request) error {
 }
 
 func (s *Server) getInstance(r *request) error {
-	return r.reply(s.report(r).Instance(r.param(0)))
+	probe := r.flag("probe", false)
+	if r.faulty != nil {
+		return r.faulty
+	}
+	return r.reply(s.report(r).Instance(r.ctx, r.param(0), probe))
 }
 
 func (s *Server) setInstanceState(r *request) error {

@@ -26,6 +26,7 @@ func (c *Controller) Alerts() []leader.Alert {
 		return all
 	}
 	all = append(all, c.leader.Raised()...)
+	all = append(all, outageAlerts(view)...)
 	for _, t := range view.Tables() {
 		all = append(all, tableAlerts(view, t, c.leader.Now())...)
 	}

@@ -104,6 +104,7 @@ func Start(config Config) (s *Server, err error) {
 	s.stop = stop
 	s.running.Go(func() { s.follow(ctx) })
 	s.running.Go(func() { s.watchPartitions(ctx) })
+	s.running.Go(func() { s.watchPaused(ctx) })
 	s.running.Go(func() { s.reports.send(ctx) })
 	return s, nil
 }

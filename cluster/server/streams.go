@@ -88,3 +88,11 @@ func (s *Server) Rejected(tableID string) []Rejected {
 	}
 	return nil
 }
+
+// RejectCounts returns how many messages of a table this server has dropped, by partition.
+func (s *Server) RejectCounts(tableID string) map[int]int64 {
+	if table := s.host.Table(tableID); table != nil {
+		return table.RejectCounts()
+	}
+	return nil
+}

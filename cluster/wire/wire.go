@@ -134,6 +134,9 @@ var handlers = map[string]handler{
 	offerDeletes.name:   offerDeletes.serve,
 	cutLog.name:         cutLog.serve,
 	purge.name:          purge.serve,
+	ping.name:           ping.serve,
+	paused.name:         paused.serve,
+	rejectCounts.name:   rejectCounts.serve,
 }
 
 // Serve answers a call that Admit has let through. size is the length of its body.

@@ -1,11 +1,13 @@
 package report
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -99,6 +101,11 @@ func serversOf(t *meta.Table) []string {
 			servers[id] = true
 		}
 	}
+	for _, p := range t.Partitions() { // those of a paused table may have no segment
+		for _, id := range p.Servers {
+			servers[id] = true
+		}
+	}
 	return orEmpty(slices.Sorted(maps.Keys(servers)))
 }
 
@@ -115,8 +122,12 @@ func (r Report) InstanceNames() []string {
 	return slices.Compact(names)
 }
 
-// Instance describes a node, which may also be named as Brokers names it.
-func (r Report) Instance(name string) (any, error) {
+// probeTimeout is how long a node has to show that it is not hung.
+const probeTimeout = 2 * time.Second
+
+// Instance describes a node, which may also be named as Brokers names it. With probe, it also calls the node: one that
+// hangs counts as running until its session with the metadata store expires.
+func (r Report) Instance(ctx context.Context, name string, probe bool) (any, error) {
 	running := r.view.Instance(name)
 	for _, i := range r.view.Instances(meta.RoleBroker) {
 		if running == nil && brokerName(i) == name {
@@ -146,6 +157,11 @@ func (r Report) Instance(name string) (any, error) {
 		if running.Has(meta.RoleBroker) {
 			tags = append(tags, Tenant+"_BROKER")
 		}
+	}
+	if probe {
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
+		instance["responding"] = running != nil && r.servers.Ping(ctx, running) == nil
 	}
 	instance["tags"] = tags
 	return instance, nil

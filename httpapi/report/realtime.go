@@ -42,7 +42,7 @@ func askServers[T any](ctx context.Context, r Report, t *meta.Table,
 	return answers, len(servers) - len(answers)
 }
 
-// Consuming describes each replica of each consuming segment.
+// Consuming describes each replica of each consuming segment and, while the table is paused, of each partition that has none.
 func (r Report) Consuming(ctx context.Context, name string) (any, error) {
 	t, err := r.realtime(name)
 	if err != nil {
@@ -52,13 +52,33 @@ func (r Report) Consuming(ctx context.Context, name string) (any, error) {
 	for _, name := range consumingSegments(t) {
 		segments[name] = []server.ConsumingInfo{}
 	}
+	var asking sync.WaitGroup
+	var paused map[int][]server.ConsumingInfo
+	asking.Go(func() { paused = r.paused(ctx, t) })
 	answers, silent := askServers(ctx, r, t, r.servers.Consuming)
+	asking.Wait()
 	for _, a := range answers {
 		for name, info := range a.value {
 			segments[name] = append(segments[name], info)
 		}
 	}
-	return object{"serversFailingToRespond": silent, "serversUnparsableRespond": 0, "_segmentToConsumingInfoMap": segments}, nil
+	return object{
+		"serversFailingToRespond": silent, "serversUnparsableRespond": 0, "_segmentToConsumingInfoMap": segments, "pausedPartitions": paused,
+	}, nil
+}
+
+func (r Report) paused(ctx context.Context, t *meta.Table) map[int][]server.ConsumingInfo {
+	partitions := map[int][]server.ConsumingInfo{}
+	if t.Pause == nil {
+		return partitions
+	}
+	answers, _ := askServers(ctx, r, t, r.servers.Paused)
+	for _, a := range answers {
+		for id, info := range a.value {
+			partitions[id] = append(partitions[id], info)
+		}
+	}
+	return partitions
 }
 
 func consumingSegments(t *meta.Table) []string {
@@ -71,7 +91,8 @@ func consumingSegments(t *meta.Table) []string {
 	return names
 }
 
-// Rejected lists the latest messages that gave no row, oldest first. One that several replicas dropped appears once.
+// Rejected lists the latest messages that gave no row, oldest first, and counts all such messages. One that several
+// replicas dropped counts once.
 func (r Report) Rejected(ctx context.Context, name string) (any, error) {
 	t, err := r.realtime(name)
 	if err != nil {
@@ -82,7 +103,11 @@ func (r Report) Rejected(ctx context.Context, name string) (any, error) {
 		offset    string
 	}
 	messages, seen := []server.Rejected{}, map[place]bool{}
+	var asking sync.WaitGroup
+	var counted int64
+	asking.Go(func() { counted = r.countRejected(ctx, t) })
 	answers, silent := askServers(ctx, r, t, r.servers.Rejected)
+	asking.Wait()
 	for _, a := range answers {
 		for _, m := range a.value {
 			if at := (place{m.Partition, m.Offset}); !seen[at] {
@@ -91,7 +116,23 @@ func (r Report) Rejected(ctx context.Context, name string) (any, error) {
 		}
 	}
 	slices.SortStableFunc(messages, func(a, b server.Rejected) int { return a.At.Compare(b.At) })
-	return object{"tableName": t.Name(), "serversFailingToRespond": silent, "rejected": messages}, nil
+	total := max(counted, int64(len(messages))) // the list may be the newer of the two
+	return object{"tableName": t.Name(), "serversFailingToRespond": silent, "numRejected": total, "rejected": messages}, nil
+}
+
+// countRejected believes, for each partition, the replica that has seen the most.
+func (r Report) countRejected(ctx context.Context, t *meta.Table) (total int64) {
+	counts := map[int]int64{}
+	answers, _ := askServers(ctx, r, t, r.servers.RejectCounts)
+	for _, a := range answers {
+		for partition, count := range a.value {
+			counts[partition] = max(counts[partition], count)
+		}
+	}
+	for _, count := range counts {
+		total += count
+	}
+	return total
 }
 
 // PauseStatus says whether a table is paused, and which segments have yet to be committed for it.
@@ -121,10 +162,18 @@ func (r Report) Partitions(name string) (any, error) {
 	for _, p := range t.Partitions() {
 		partitions = append(partitions, object{
 			"partition": p.ID, "consumingSegment": p.Consuming, "committedOffset": p.Offset, "bookmark": p.Bookmark, "ended": p.Ended,
-			"committingSegments": orEmpty(p.Committing), "losses": orEmpty(p.Losses),
+			"committingSegments": orEmpty(p.Committing), "losses": orEmpty(p.Losses), "servers": readers(t, p),
 		})
 	}
 	return object{"tableName": t.Name(), "partitions": partitions}, nil
+}
+
+// readers lists the servers that should be reading a partition, or will once it has a consuming segment again.
+func readers(t *meta.Table, p *meta.Partition) []string {
+	if s := t.Segment(p.Consuming); s != nil {
+		return orEmpty(s.Servers)
+	}
+	return orEmpty(p.Servers)
 }
 
 // Problems lists the replicas of a table that cannot serve, are held back or keep rows out, with their causes.

@@ -18,6 +18,9 @@ import (
 type Servers interface {
 	Consuming(ctx context.Context, at *meta.Instance, tableID string) (map[string]server.ConsumingInfo, error)
 	Rejected(ctx context.Context, at *meta.Instance, tableID string) ([]server.Rejected, error)
+	RejectCounts(ctx context.Context, at *meta.Instance, tableID string) (map[int]int64, error)
+	Paused(ctx context.Context, at *meta.Instance, tableID string) (map[int]server.ConsumingInfo, error)
+	Ping(ctx context.Context, at *meta.Instance) error
 	Sizes(ctx context.Context, at *meta.Instance, request server.ScanRequest) (map[string]map[string]int64, error)
 	Shapes(ctx context.Context, at *meta.Instance, request server.ShapeRequest) ([]server.Shape, error)
 }

@@ -55,7 +55,7 @@ func (r Report) SegmentMetadata(ctx context.Context, table, name string, columns
 	if err != nil {
 		return nil, err
 	}
-	record, indexes, described := describe(s), columnSizes{}, []object{}
+	record, indexes, described := describe(t, s), columnSizes{}, []object{}
 	if len(columns) == 0 {
 		return record, nil
 	}
@@ -79,16 +79,29 @@ func (r Report) AllSegmentMetadata(table string) (any, error) {
 	for _, t := range halves {
 		for s := range t.Segments() {
 			if t.RewriteHiding(s.Name) == nil {
-				records[s.Name] = describe(s)
+				records[s.Name] = describe(t, s)
 			}
 		}
 	}
 	return records, err
 }
 
-func describe(s *meta.Segment) object {
+// whyHidden says why queries do not read a segment.
+func whyHidden(t *meta.Table, s *meta.Segment) string {
+	for _, l := range t.Lineages() {
+		if l.State != meta.Replacing && slices.Contains(l.Hidden(), s.Name) {
+			return map[meta.LineageState]string{meta.Replaced: "REPLACED", meta.Reverted: "REVERTED"}[l.State]
+		}
+	}
+	return "PENDING"
+}
+
+func describe(t *meta.Table, s *meta.Segment) object {
 	text := func(n int64) string { return strconv.FormatInt(n, 10) }
 	record := object{"segment.creation.time": text(s.Created)}
+	if t.Hidden(s.Name) {
+		record["segment.hidden"] = whyHidden(t, s)
+	}
 	if s.Status != meta.InProgress {
 		record["segment.total.docs"] = strconv.Itoa(s.Rows)
 	}

@@ -74,7 +74,7 @@ func (h *Host) registerGauges() {
 	ofPartition := func(name, help string, value func(*Progress) int64) {
 		registry.GaugeFunc(name, help, []string{"table", "partition"}, func(emit metrics.Emit) {
 			for _, t := range h.Tables() {
-				for _, p := range t.Progress() {
+				for _, p := range t.progressOrPaused() {
 					emit(float64(value(&p)), t.name, strconv.Itoa(p.Partition))
 				}
 			}
@@ -86,7 +86,7 @@ func (h *Host) registerGauges() {
 	ofPartition("realtimePartitionUnrecoverable", "1 while a lost segment waits for an operator.",
 		func(p *Progress) int64 { return oneIf(errors.Is(p.Problem, errUnrecoverable)) })
 	ofPartition("realtimeIngestionOffsetLag", "Messages that wait to be read.", func(p *Progress) int64 { return p.Lag })
-	ofPartition("realtimeIngestionDelayMs", "Age of the last message read, or 0 when caught up.",
+	ofPartition("realtimeIngestionDelayMs", "Age of the last message read, or in a pause of the first that waits; 0 when caught up.",
 		func(p *Progress) int64 { return p.Delay.Milliseconds() })
 	ofPartition("prevSegmentWaitTimeMs", "How long the open segment waited for earlier ones to load.",
 		func(p *Progress) int64 { return p.earlierWait.Milliseconds() })

@@ -37,6 +37,7 @@ type rejects struct {
 	unsaved bool
 	Latest  []Rejected            `json:"latest"`
 	Windows map[int]*rejectWindow `json:"windows"` // by partition
+	Counts  map[int]rejectCount   `json:"counts"`  // likewise
 }
 
 // A rejection is why the message at an index of a chunk gave no row.

@@ -16,6 +16,7 @@ import (
 type streams struct {
 	table      *Table
 	cleanupDue wakeup
+	paused     pausedLags
 
 	mu      sync.Mutex
 	closed  bool

@@ -39,6 +39,7 @@ func TestRejectsAndTheirAlertOutlastARestart(t *testing.T) {
 		if offsets := n.rejectedOffsets(); len(offsets) != 21 || offsets[0] != "1" {
 			t.Fatalf("the rejected messages are at %v", offsets)
 		}
+		n.AwaitBody("/tables/events/rejectedMessages", `"numRejected":21,`)
 		n.AwaitBody("/alerts", "check its unit")
 		n.AwaitBody("/tables/events/health", `"healthy":false`)
 		n.AwaitBody("/tables/events/consumingSegmentsInfo", `"healthy":false`)
