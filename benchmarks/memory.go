@@ -2,8 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"os"
 	"time"
 
 	"github.com/gamaydb/gamay/benchmarks/internal/report"
@@ -38,16 +36,7 @@ func measureMemory(ctx context.Context, s *session) error {
 }
 
 func (s *session) readEmptyServer(ctx context.Context, table *report.Table) error {
-	dir, err := os.MkdirTemp(s.dir, "empty-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	server, err := target.StartServer(ctx, s.binary, dir, s.serveFlags)
-	if err != nil {
-		return err
-	}
-	return errors.Join(s.restAndRead(ctx, table, "empty", server), server.Close())
+	return s.onNewServer(ctx, func(server *target.Server) error { return s.restAndRead(ctx, table, "empty", server) })
 }
 
 func (s *session) restAndRead(ctx context.Context, table *report.Table, label string, server *target.Server) error {

@@ -15,10 +15,13 @@ const schema = `{"schemaName": "events",
 	"dimensionFieldSpecs": [{"name": "part", "dataType": "INT"}, {"name": "seq", "dataType": "LONG"}],
 	"dateTimeFieldSpecs": [{"name": "ts", "dataType": "LONG", "format": "1:MILLISECONDS:EPOCH", "granularity": "1:MILLISECONDS"}]}`
 
+// noMerges is for the tests that delete segments by name, or check the offsets of each.
+const noMerges = `"AutoMergeTask": {"enabled": false}`
+
 func realtimeConfig(replication int, stream map[string]string) string {
 	settings, _ := json.Marshal(stream)
 	return fmt.Sprintf(`{"tableName": "events", "tableType": "REALTIME", "segmentsConfig": {"timeColumnName": "ts", "replication": %d},
-		"ingestionConfig": {"streamIngestionConfig": {"streamConfigMaps": [%s]}}}`, replication, settings)
+		"ingestionConfig": {"streamIngestionConfig": {"streamConfigMaps": [%s]}}, "task": {"taskTypeConfigsMap": {%s}}}`, replication, settings, noMerges)
 }
 
 func rows(partition, from, n int) (lines []string) {

@@ -31,6 +31,7 @@ const (
 type workload struct {
 	*cluster
 	model  *model
+	tasks  string    // of the tables
 	origin time.Time // a midnight, and the time of the first message
 
 	mu      sync.Mutex
@@ -44,7 +45,7 @@ type workload struct {
 
 func startWorkload(c *cluster, seed int) *workload {
 	w := &workload{
-		cluster: c, model: newModel(), origin: time.Now().UTC().AddDate(-20, 0, 0).Truncate(24 * time.Hour),
+		cluster: c, model: newModel(), tasks: noMerges, origin: time.Now().UTC().AddDate(-20, 0, 0).Truncate(24 * time.Hour),
 		random: rand.New(rand.NewPCG(uint64(seed), 1)), offsets: make([]int, 2),
 	}
 	w.topic = kafkatest.NewTopic(c, testkit.Kafka(c), len(w.offsets))
@@ -84,7 +85,8 @@ func (w *workload) config(table string, retention time.Duration) string {
 	}
 	settings, _ := json.Marshal(streamSettings(w.topic, modelledSegmentRows))
 	return fmt.Sprintf(`{"tableName": %q, "tableType": "REALTIME", %s "segmentsConfig": {"timeColumnName": "ts", "replication": %d%s},
-		"ingestionConfig": {"streamIngestionConfig": {"streamConfigMaps": [%s]}}}`, table, keys, replication, kept, settings)
+		"ingestionConfig": {"streamIngestionConfig": {"streamConfigMaps": [%s]}}, "task": {"taskTypeConfigsMap": {%s}}}`,
+		table, keys, replication, kept, settings, w.tasks)
 }
 
 // next makes up a message: a new key, an update, a late row, a deletion or a duplicate. The caller holds mu.

@@ -1,0 +1,74 @@
+//go:build integration
+
+package chaos
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"regexp"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
+)
+
+// optimize repeats OPTIMIZE TABLE, which a fault can cut short, until it succeeds.
+func (o *operator) optimize(table string) error {
+	return o.retry(func() error {
+		answer, err := o.controllers[o.random.IntN(len(o.controllers))].Ask("OPTIMIZE TABLE " + table)
+		if err == nil && len(answer.Exceptions) > 0 {
+			err = fmt.Errorf("%+v", answer.Exceptions)
+		}
+		return err
+	})
+}
+
+// Every table is rewritten all the time, and the hybrid one also rolls its stream up into its offline half.
+// None of that may change an answer. GAMAY_FAULTS sets the number of faults.
+func TestIntegrationRewritesUnderFaults(t *testing.T) {
+	total, seed := fromEnvironment(t, "GAMAY_FAULTS", 2), fromEnvironment(t, "GAMAY_SEED", 1)
+	random, c := rand.New(rand.NewPCG(uint64(seed), 0)), startCluster(t)
+	w := startWorkload(c, seed)
+	o := &operator{workload: w, random: rand.New(rand.NewPCG(uint64(seed), 2))}
+	w.tasks = `"AutoMergeTask": {"bufferTimePeriod": "0s"}, "UpsertCompactionTask": {}`
+	for _, table := range keyedTables {
+		c.controllers[0].Expect(http.StatusOK, "PUT", "/tables/"+table+"_REALTIME", w.config(table, 0))
+	}
+	w.tasks = `"RealtimeToOfflineSegmentsTask": {"mergeType": "rollup"}`
+	c.controllers[0].Expect(http.StatusOK, "PUT", "/tables/"+hybrid+"_REALTIME", w.config(hybrid, 0))
+	defer c.repeat(100*time.Millisecond, func() { w.feed(6) })()
+	for _, broker := range c.controllers {
+		for _, table := range modelledTables {
+			defer c.repeat(100*time.Millisecond, func() { _ = w.ask(broker, table, time.Time{}) })()
+		}
+	}
+	c.awaitRecovery(w.current())
+
+	nodes, faultDeck := slices.Concat(c.controllers, c.servers), &deck{random: random, size: len(faults)}
+	for struck := 0; struck < total && !t.Failed(); struck++ {
+		chosen, victim := faults[faultDeck.deal()], nodes[random.IntN(len(nodes))]
+		if struck == 0 { // the one that does the rewriting
+			chosen = faults[0]
+			victim, _ = c.leader()
+		}
+		o.round([]fault{chosen}, []*apitest.Process{victim}, time.Duration(random.Int64N(int64(sessionTimeout))), func() {
+			for _, table := range modelledTables {
+				if err := o.optimize(table); err != nil {
+					t.Errorf("OPTIMIZE TABLE %s: %v", table, err)
+				}
+			}
+		})
+	}
+	for _, table := range append(slices.Clone(keyedTables), hybrid+"_OFFLINE") {
+		all := apitest.Decode[map[string]any](t, c.controllers[0].Get("/segments/"+table+"/metadata"))
+		if !slices.ContainsFunc(slices.Collect(maps.Keys(all)), rewrittenName.MatchString) {
+			t.Errorf("no segment of %s has been rewritten", table)
+		}
+	}
+	t.Logf("%d answers checked, %d with exceptions, %d not given", w.checked.Load(), w.flagged.Load(), w.failed.Load())
+}
+
+var rewrittenName = regexp.MustCompile(`_(merge|compact|move)_`)
