@@ -37,6 +37,8 @@ type handler struct {
 // execute returns the handler of each kind of statement. It is without a function if there is none.
 func (s *Server) execute(c *statement, action sql.Action) handler {
 	switch a := action.(type) {
+	case *sql.Optimize:
+		return handler{auth.Admin, []string{a.Table}, theLeader, func() (outcome, error) { return s.optimize(c, a) }}
 	case *sql.Drop:
 		return handler{auth.Admin, []string{a.Name}, theLeader, func() (outcome, error) { return s.drop(c, a) }}
 	}
