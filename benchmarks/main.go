@@ -53,6 +53,7 @@ var measures = []measure{
 	{name: "limit", about: "answers when the data is four times the memory allowed", run: measureLimit, suites: scan, ownServer: true, onRequest: true},
 	{name: "merges", about: "small segments merging by themselves, and latency under a merge", run: measureMerges, ownTables: true, ownServer: true, onRequest: true},
 	{name: "churn", about: "disk use while the same keys are updated", run: measureChurn, ownTables: true, ownServer: true, onRequest: true},
+	{name: "isolation", about: "one user's point queries while another floods the server", run: measureIsolation, suites: dashboard, fixed: true, ownServer: true, onRequest: true},
 	{name: "pressure", about: "peak memory under loads that ask for far more than --memory-limit", run: measurePressure, ownTables: true, ownServer: true, onRequest: true},
 }
 

@@ -52,6 +52,7 @@ func TestMeasures(t *testing.T) {
 		t.Errorf("the table is loaded again:\n%s", output)
 	}
 	mustRun(3, "merges", "churn", "--segments", "10", "--settle", "0s", "--churn-for", "200ms")
+	mustRun(1, "isolation")
 	if runtime.GOOS == "linux" {
 		mustRun(2, "cold", "memory", "--only", "trace_lookup", "--reload")
 		mustRun(1, "pressure", "--loads", "pushes,uploads,readers,lists,keys", "--keys", "3k", "--memory-limit", "1G")

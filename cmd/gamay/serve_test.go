@@ -3,14 +3,8 @@ package main
 import (
 	"bufio"
 	"context"
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"io"
-	"math/big"
 	"net"
 	"net/http"
 	"os"
@@ -18,9 +12,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/tlstest"
 )
 
 const idSchema = `{"schemaName":"t","dimensionFieldSpecs":[{"name":"id","dataType":"LONG"}],
@@ -135,25 +129,13 @@ func writeTemp(t *testing.T, name string, content []byte) string {
 // guards returns the flags for TLS with a new self-signed certificate and for an admin with the token root,
 // and a client's side of both.
 func guards(t *testing.T) (flags []string, admin func(address string) apitest.Client) {
-	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{{127, 0, 0, 1}}}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	if err != nil {
-		t.Fatal(err)
-	}
-	key, _ := x509.MarshalPKCS8PrivateKey(private)
-	certFile := writeTemp(t, "cert.pem", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
-	roots, err := readAuthority(certFile)
-	if err != nil {
-		t.Fatal(err)
-	}
+	id := tlstest.New(t)
 	flags = []string{
-		"--tls-cert", certFile, "--tls-ca", certFile,
-		"--tls-key", writeTemp(t, "key.pem", pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})),
+		"--tls-cert", id.CertFile, "--tls-ca", id.CertFile, "--tls-key", id.KeyFile,
 		"--users", writeTemp(t, "users.yaml", []byte("users: [{name: root, token: root, role: admin}, {name: r, token: r, role: read}]")),
 	}
 	return flags, func(address string) apitest.Client {
-		secure := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}
+		secure := &http.Client{Transport: &http.Transport{TLSClientConfig: id.Config}}
 		return apitest.Client{T: t, URL: "https://" + address, HTTP: secure}.With("Authorization", "Bearer root")
 	}
 }

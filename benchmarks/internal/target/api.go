@@ -42,6 +42,13 @@ func NewAPI(addresses, authorization string) (*API, error) {
 	return &API{name: broker.Host, controller: urls[0], broker: broker, authorization: authorization, client: client}, nil
 }
 
+// As returns the same server for a caller with another Authorization header.
+func (a *API) As(authorization string) *API {
+	other := *a
+	other.authorization = authorization
+	return &other
+}
+
 func (a *API) Name() string { return a.name }
 
 // Version is unknown, as no route that every such server has gives it.

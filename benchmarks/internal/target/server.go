@@ -110,6 +110,12 @@ func (s *Server) connect(ctx context.Context) (err error) {
 	return err
 }
 
+// RestartWith restarts the server with further flags, which it keeps.
+func (s *Server) RestartWith(ctx context.Context, flags ...string) error {
+	s.flags = slices.Concat(s.flags, flags)
+	return s.Restart(ctx)
+}
+
 // Crashed returns an error if the process has ended by itself.
 func (s *Server) Crashed() error {
 	select {

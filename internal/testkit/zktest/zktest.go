@@ -3,6 +3,7 @@ package zktest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -13,31 +14,61 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/gamaydb/gamay/internal/testkit/tlstest"
 )
 
 // Server is a ZooKeeper process on loopback, which is killed when the test ends.
 type Server struct {
 	Address string
-	t       testing.TB
-	config  string
-	process *exec.Cmd
+	// SecureAddress is that of the port for TLS, if there is one.
+	SecureAddress string
+	t             testing.TB
+	config        string
+	process       *exec.Cmd
 }
 
 // Start returns a running server with no data. It needs Java, and Debian's zookeeper package or a class path in
 // GAMAY_TEST_ZOOKEEPER_JAR.
 func Start(t testing.TB) *Server {
 	t.Helper()
+	return start(t, "")
+}
+
+// StartWithTLS is Start with a further port, on which the server shows an identity and asks clients for the same.
+func StartWithTLS(t testing.TB, id tlstest.Identity) *Server {
+	t.Helper()
+	certificate, errCertificate := os.ReadFile(id.CertFile)
+	key, errKey := os.ReadFile(id.KeyFile)
+	keyStore := filepath.Join(t.TempDir(), "keys.pem")
+	if err := errors.Join(errCertificate, errKey, os.WriteFile(keyStore, append(key, certificate...), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	address := freeAddress(t)
+	s := start(t, fmt.Sprintf(" secureClientPortAddress=127.0.0.1 secureClientPort=%d ssl.keyStore.location=%s ssl.trustStore.location=%s "+
+		"serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory", address.Port, keyStore, id.CertFile))
+	s.SecureAddress = address.String()
+	return s
+}
+
+func freeAddress(t testing.TB) *net.TCPAddr {
+	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	listener.Close()
-	dir := t.TempDir()
-	s := &Server{Address: listener.Addr().String(), t: t, config: filepath.Join(dir, "zoo.cfg")}
+	return listener.Addr().(*net.TCPAddr)
+}
+
+func start(t testing.TB, moreSettings string) *Server {
+	t.Helper()
+	address, dir := freeAddress(t), t.TempDir()
+	s := &Server{Address: address.String(), t: t, config: filepath.Join(dir, "zoo.cfg")}
 	// What is written but not synced still survives a kill.
 	config := fmt.Sprintf("tickTime=200 dataDir=%s clientPortAddress=127.0.0.1 clientPort=%d maxClientCnxns=0 maxSessionTimeout=60000 "+
-		"forceSync=no admin.enableServer=false preAllocSize=1024 4lw.commands.whitelist=srvr", dir, listener.Addr().(*net.TCPAddr).Port)
-	if err := os.WriteFile(s.config, []byte(strings.ReplaceAll(config, " ", "\n")), 0o600); err != nil {
+		"forceSync=no admin.enableServer=false preAllocSize=1024 4lw.commands.whitelist=srvr", dir, address.Port)
+	if err := os.WriteFile(s.config, []byte(strings.ReplaceAll(config+moreSettings, " ", "\n")), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(s.Kill)
