@@ -78,7 +78,8 @@ func (e *Engine) admitTo(q *query, table *TableInfo) error {
 		return fault.New(fault.OutOfCapacity, "%d queries of table %s are running or waiting: try again, or raise --max-queries", limit, table.Name)
 	}
 	if q.load != nil && OverShare(q.load.admitted-1, limit-load.running) {
-		return errOverShare(q.user, q.load.admitted-1)
+		return q.refuse("%d queries of user %s are running or waiting, and the other places of table %s are kept for other users",
+			q.load.admitted-1, q.user.Name, table.Name)
 	}
 	if !load.rate.allows(table.MaxQueriesPerSecond) {
 		return fault.New(fault.TooManyRequests, "table %s is over its quota.maxQueriesPerSecond", table.Name)

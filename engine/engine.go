@@ -53,15 +53,16 @@ type Engine struct {
 	dimensions dimension.Cache
 	network    Network // nil outside a node
 
-	mu        sync.Mutex
-	lastID    uint64
-	running   map[uint64]*query
-	tables    map[string]*tableLoad
-	users     map[string]*userLoad
-	usersKept int // by the last sweep
-	scans     int // and sessions, for other nodes
-	sessions  map[string]*session
-	slow      []QueryInfo
+	mu         sync.Mutex
+	lastID     uint64
+	running    map[uint64]*query
+	tables     map[string]*tableLoad
+	users      map[string]*userLoad
+	usersKept  int // by the last sweep
+	contention contention
+	scans      int // and sessions, for other nodes
+	sessions   map[string]*session
+	slow       []QueryInfo
 	// overflowed holds hashes of the queries whose numbers outgrew 64 bits after they had sent rows.
 	overflowed []uint64
 }

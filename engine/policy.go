@@ -90,51 +90,53 @@ func (p *Policy) bind(schema *format.Schema) (bound *scan.Policy, err error) {
 // redact takes out of the reply what its user may not learn about other rows, or about the nodes.
 func (q *query) redact() {
 	r := q.reply
-	if r.filtered { // which servers were asked depends on where the rows of others lie
-		all := r.serversResponded == r.serversQueried
+	if r.filtered {
+		all := r.serversResponded == r.serversQueried // which servers were asked depends on where the rows of others lie
 		r.serversQueried, r.serversResponded, r.prunedByBroker = 1, 0, 0
 		if all {
 			r.serversResponded = 1
 		}
 		q.scanned.Store(0)
+		r.reword(func(e *Exception) string {
+			if e.Code == fault.SegmentMissing || e.Code == fault.SegmentsUnavailable {
+				return "some rows are unavailable or out of date"
+			}
+			return e.Message
+		})
 	}
-	if q.aliases == nil && !r.filtered {
-		return
+	if q.aliases != nil {
+		r.MaskNodes(q.aliases)
 	}
+}
+
+// MaskNodes replaces the names and addresses of nodes in all of the reply but its rows.
+func (r *Reply) MaskNodes(aliases *strings.Replacer) {
+	r.node = aliases.Replace(r.node)
+	for i, warning := range r.Warnings {
+		r.Warnings[i] = aliases.Replace(warning)
+	}
+	r.reword(func(e *Exception) string {
+		if e.Code == fault.ServerNotResponding { // the network's own errors hold addresses in other forms
+			return "a server did not answer"
+		}
+		return aliases.Replace(e.Message)
+	})
+}
+
+// reword changes copies of the exceptions, since other queries may share them.
+func (r *Reply) reword(message func(*Exception) string) {
 	for i, e := range r.Exceptions {
-		redacted := *e // others may share it
-		redacted.Message = q.redactedMessage(e)
-		r.Exceptions[i] = &redacted
+		r.Exceptions[i] = new(*e)
+		r.Exceptions[i].Message = message(e)
 	}
-	r.node = q.masked(r.node)
-}
-
-func (q *query) redactedMessage(e *Exception) string {
-	switch {
-	case e.Code == fault.ServerNotResponding: // the network's own errors hold addresses
-		return "a server did not answer"
-	case q.reply.filtered && (e.Code == fault.SegmentMissing || e.Code == fault.SegmentsUnavailable):
-		return "some rows are unavailable or out of date"
-	}
-	return q.masked(e.Message)
-}
-
-func (q *query) masked(text string) string {
-	if q.aliases == nil {
-		return text
-	}
-	return q.aliases.Replace(text)
 }
 
 // note adds to the reply what a table's servers have to say. Their warnings speak of all the table's rows.
 func (q *query) note(gathered *Gathered) {
 	r := q.reply
 	r.Exceptions = append(r.Exceptions, gathered.Exceptions...)
-	if r.filtered {
-		return
-	}
-	for _, warning := range gathered.Warnings {
-		r.Warnings = append(r.Warnings, q.masked(warning))
+	if !r.filtered {
+		r.Warnings = append(r.Warnings, gathered.Warnings...)
 	}
 }
 

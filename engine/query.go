@@ -60,7 +60,7 @@ type query struct {
 	user       *User
 	aliases    *strings.Replacer
 	load       *userLoad // nil without a user
-	turns      chan struct{}
+	turn       turn
 
 	execution  exec.Execution
 	snapshot   snapshot
@@ -91,6 +91,7 @@ func (e *Engine) Run(ctx context.Context, request Request, catalog Catalog) *Rep
 	q.reply.info.Elapsed = time.Since(q.info.Started)
 	q.reply.reduceTime = q.reply.info.Elapsed - q.execution.ScanTime
 	e.retire(q)
+	q.turn.delayRefusal(ctx)
 	return q.reply
 }
 
@@ -132,7 +133,7 @@ func (q *query) run(request Request) (err error) {
 	if err := q.awaitTurn(q.execution.Context); err != nil {
 		return err
 	}
-	defer q.endTurn()
+	defer q.turn.end()
 	for {
 		err = q.answerFromSnapshot(statement)
 		if err == nil && len(q.reply.Exceptions) == 0 || !q.worthRetrying(err) {
@@ -308,6 +309,9 @@ func (q *query) table(name string) (*logical.Table, error) {
 		return nil, unknownTable(name, q.catalog.TableNames())
 	}
 	info := table.Info()
+	if !info.Local { // it will wait for other nodes, and leave the core to the next
+		q.turn.started()
+	}
 	if len(q.info.Tables) == 0 {
 		q.execution.Account = pool.NewUserAccount(q.user.Name, info.Name)
 		if info.Timeout > 0 {

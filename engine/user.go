@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"maps"
 	"math"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/internal/pool"
 )
 
 // User is whom a query runs for.
@@ -52,7 +52,8 @@ func OverShare(held, free int) bool { return held >= 4*free }
 type userLoad struct {
 	admitted int
 	rate     rateQuota
-	turns    chan struct{} // holds a token for each query that runs, if their number is limited
+	// These hold a token for each query that runs, if their number is limited, and for each that is starting.
+	running, starting chan struct{}
 }
 
 // admitUser counts q against its user. It needs the engine's mutex.
@@ -64,26 +65,30 @@ func (e *Engine) admitUser(q *query) error {
 	load := e.users[user.Name]
 	if load == nil {
 		e.forgetIdleUsers()
-		load = new(userLoad)
+		load = &userLoad{starting: make(chan struct{}, pool.Default.Cores())}
 		e.users[user.Name] = load
 	}
 	if OverShare(load.admitted, e.options.MaxQueries-len(e.running)-e.scans) {
-		return errOverShare(user, load.admitted)
+		return q.refuse("%d queries of user %s are running or waiting, and the other places are kept for other users", load.admitted, user.Name)
 	}
 	if !load.rate.allows(user.Quota.QueriesPerSecond) {
-		return fault.New(fault.TooManyRequests, "user %s is over the quota of %g queries a second", user.Name, user.Quota.QueriesPerSecond)
+		return q.refuse("user %s is over the quota of %g queries a second", user.Name, user.Quota.QueriesPerSecond)
 	}
-	if cap(load.turns) != user.Quota.ConcurrentQueries {
-		load.turns = make(chan struct{}, user.Quota.ConcurrentQueries)
+	if cap(load.running) != user.Quota.ConcurrentQueries {
+		load.running = make(chan struct{}, user.Quota.ConcurrentQueries)
 	}
 	load.admitted++
-	q.load, q.turns = load, load.turns
+	q.load, q.turn.running = load, load.running
+	if e.contention.note(user.Name, q.info.Started) {
+		q.turn.starting = load.starting
+	}
 	return nil
 }
 
-func errOverShare(user *User, admitted int) error {
-	return fault.New(fault.TooManyRequests, "%d queries of user %s are running or waiting, and the other places are kept for other users",
-		admitted, user.Name)
+// refuse returns the error for a query that asks for more than its user's share.
+func (q *query) refuse(format string, args ...any) error {
+	q.turn.refused = true
+	return fault.New(fault.TooManyRequests, format, args...)
 }
 
 // forgetIdleUsers drops those who are the same as new ones, each time that their number has doubled.
@@ -93,26 +98,6 @@ func (e *Engine) forgetIdleUsers() {
 	}
 	maps.DeleteFunc(e.users, func(_ string, load *userLoad) bool { return load.admitted == 0 && load.rate.rested() })
 	e.usersKept = len(e.users)
-}
-
-// awaitTurn waits until the user runs fewer queries than their quota. After a success, call endTurn.
-func (q *query) awaitTurn(ctx context.Context) error {
-	if cap(q.turns) == 0 {
-		return nil
-	}
-	select {
-	case q.turns <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		err := fault.From(ctx.Err(), fault.Execution)
-		return fault.New(err.Code, "%s, while it waited behind the %d that user %s may run at once", err.Message, cap(q.turns), q.user.Name)
-	}
-}
-
-func (q *query) endTurn() {
-	if cap(q.turns) > 0 {
-		<-q.turns
-	}
 }
 
 // rateQuota holds queries to a rate, which may change.

@@ -8,18 +8,22 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/pool"
 )
 
 // stalledTable is a catalog of one table, whose scans wait until they are let go.
 type stalledTable struct {
 	began chan struct{}
 	letGo chan struct{}
+	local bool
 }
 
 func (t stalledTable) Table(string) (Table, error) { return t, nil }
 func (t stalledTable) TableNames() []string        { return nil }
 func (t stalledTable) Rows() int64                 { return 0 }
-func (t stalledTable) Info() TableInfo             { return TableInfo{Name: "t", Schema: new(format.Schema)} }
+func (t stalledTable) Info() TableInfo {
+	return TableInfo{Name: "t", Schema: new(format.Schema), Local: t.local}
+}
 
 func (t stalledTable) Scan(ctx context.Context, _ *Scan) (Gathered, error) {
 	t.began <- struct{}{}
@@ -41,7 +45,7 @@ type stalling struct {
 
 func newStalling(t *testing.T, options Options) *stalling {
 	options.Timeout, options.SlowQuery = time.Minute, time.Minute
-	s := &stalling{T: t, engine: New(options), table: stalledTable{make(chan struct{}, 1000), make(chan struct{})}}
+	s := &stalling{T: t, engine: New(options), table: stalledTable{began: make(chan struct{}, 1000), letGo: make(chan struct{})}}
 	t.Cleanup(s.running.Wait)
 	return s
 }
@@ -100,4 +104,18 @@ func TestQuotas(t *testing.T) {
 	s.expect(s.run(single, "SET timeoutMs=20; SELECT 1"), "waited behind the 1 that user single may run")
 	s.running.Go(func() { close(s.table.letGo) })
 	s.expect(s.run(single, "SELECT 1"), "")
+}
+
+func TestQueriesThatStallDoNotKeepTheirUsersOthersFromStarting(t *testing.T) {
+	s := newStalling(t, Options{})
+	s.table.local = true
+	s.expect(s.run(&User{Name: "other"}, "SELECT 1"), "")
+	busy := &User{Name: "busy"}
+	for range 3 * pool.Default.Cores() {
+		s.expect(s.hold(busy), "")
+	}
+	s.expect(s.run(busy, "SELECT 1"), "")
+	if now := time.Now(); !s.engine.contention.note("busy", now) || s.engine.contention.note("busy", now.Add(contentionTime)) {
+		t.Error("the starts are not limited for just as long as another user is active")
+	}
 }

@@ -63,11 +63,8 @@ func (s *Server) forward(r *request) (forwarded bool, err error) {
 		return false, err
 	}
 	response, err := s.parts.Do(request)
-	if err != nil && !r.seesNodes() {
-		return false, refusal.Unavailable.Errorf("the %s did not answer, and may or may not have acted", r.route.at)
-	}
 	if err != nil {
-		return false, refusal.Unavailable.Errorf("the %s at %s did not answer, and may or may not have acted: %w", r.route.at, origin, err)
+		return false, r.unanswered(r.route.at, origin, err)
 	}
 	if response.StatusCode != http.StatusOK {
 		_ = body.Close() // it never fails
@@ -75,6 +72,14 @@ func (s *Server) forward(r *request) (forwarded bool, err error) {
 	}
 	r.relay(response)
 	return true, nil
+}
+
+// unanswered is the error for a request that could not be passed on. Its cause holds addresses.
+func (r *request) unanswered(at place, origin string, cause error) error {
+	if !r.seesNodes() {
+		return refusal.Unavailable.Errorf("the %s did not answer, and may or may not have acted", at)
+	}
+	return refusal.Unavailable.Errorf("the %s at %s did not answer, and may or may not have acted: %w", at, origin, cause)
 }
 
 // relay responds as another node has.

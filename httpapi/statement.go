@@ -148,7 +148,7 @@ func (s *Server) forwardStatement(c *statement, h handler) (forwarded bool, err 
 	request.Header.Set(headerStatement, "true")
 	response, err := s.parts.Do(request)
 	if err != nil {
-		return false, refusal.Unavailable.Errorf("the %s at %s did not answer, and may or may not have acted: %w", h.at, origin, err)
+		return false, c.unanswered(h.at, origin, err)
 	}
 	c.relay(response)
 	return true, nil

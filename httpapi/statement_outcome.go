@@ -38,6 +38,9 @@ func (s *Server) sendOutcome(r *request, encoder output.Encoder, o outcome, fail
 	a.strict = encoder.Format != output.JSON || string(r.header("Pinot-Use-Http-Status-For-Errors")) == "true"
 	a.reply = s.parts.Engine.Report(a.started, o.columns, o.rows, heldAnswer{a}, failure)
 	a.reply.Warnings = o.warnings
+	if !r.seesNodes() {
+		a.reply.MaskNodes(s.nodeAliases())
+	}
 	for _, exception := range a.reply.Exceptions {
 		exception.Message = secret.InText(exception.Message)
 	}

@@ -18,6 +18,10 @@ import (
 	"github.com/gamaydb/gamay/internal/testkit/tlstest"
 )
 
+// debianClassPath adds the parts of Netty that TLS needs, which the package's manifest leaves out.
+const debianClassPath = "/usr/share/java/zookeeper.jar:/usr/share/java/netty-codec.jar:/usr/share/java/netty-resolver.jar:" +
+	"/usr/share/java/netty-transport-native-unix-common.jar"
+
 // Server is a ZooKeeper process on loopback, which is killed when the test ends.
 type Server struct {
 	Address string
@@ -81,7 +85,7 @@ func (s *Server) Restart() {
 	s.t.Helper()
 	s.Kill()
 	process := exec.Command("java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1",
-		"-cp", cmp.Or(os.Getenv("GAMAY_TEST_ZOOKEEPER_JAR"), "/usr/share/java/zookeeper.jar"),
+		"-cp", cmp.Or(os.Getenv("GAMAY_TEST_ZOOKEEPER_JAR"), debianClassPath),
 		"org.apache.zookeeper.server.ZooKeeperServerMain", s.config)
 	if err := process.Start(); err != nil {
 		s.t.Fatal(err)
