@@ -116,7 +116,7 @@ func (p *Plan) input(name string) (*expr.Expr, error) {
 		if i := slices.IndexFunc(p.Fields, func(f format.Field) bool { return f.Name == name }); i >= 0 {
 			field = &p.Fields[i]
 		}
-		if field == nil {
+		if field == nil || p.Policy != nil && VirtualField(name) != nil {
 			return nil, fault.New(fault.UnknownColumn, "table %s has no column %s", p.Table, name)
 		}
 		slot, p.slots = len(p.slots), append(p.slots, field)
