@@ -58,18 +58,6 @@ func (e *symbolEncoder) match(text string) (code uint8, length uint8) {
 	return e.single[uint8(word)] - 1, 1
 }
 
-func (e *symbolEncoder) encode(dst []byte, text string) []byte {
-	for text != "" {
-		code, length := e.match(text)
-		dst = append(dst, code)
-		if code == escape {
-			dst = append(dst, text[0])
-		}
-		text = text[length:]
-	}
-	return dst
-}
-
 // sampleTexts picks texts from all over the sequence, and the start of long ones.
 func sampleTexts(texts []string) (sample []string) {
 	const longest = 512

@@ -50,7 +50,7 @@ func EncodeTexts(texts []string, opts TextOptions) ([]byte, error) {
 type textWriter struct {
 	TextOptions
 	out     record.Builder
-	symbols *symbolEncoder
+	symbols *blockEncoder
 	offsets []uint32
 	scratch []byte
 	trial   []byte
@@ -75,12 +75,10 @@ func (w *textWriter) chooseSymbols(texts []string) {
 		return
 	}
 	symbols := trainSymbols(sample)
-	w.scratch = w.scratch[:0]
-	for _, text := range sample {
-		w.scratch = symbols.encode(w.scratch, text)
-	}
+	encoder := newBlockEncoder(symbols)
+	w.scratch, w.offsets = encoder.encode(w.scratch[:0], w.offsets[:0], sample)
 	if worthDecoding(len(w.scratch), totalLength(sample)) {
-		w.symbols = symbols
+		w.symbols = encoder
 		binary.LittleEndian.PutUint32(w.out[4:], uint32(symbols.count))
 		w.out = symbols.appendTo(w.out)
 	}
@@ -140,11 +138,7 @@ func (w *textWriter) appendPlain(dst []byte, texts []string) ([]byte, textBlock)
 }
 
 func (w *textWriter) appendSymbols(texts []string, total int) (b textBlock, ok bool) {
-	w.offsets, w.scratch = append(w.offsets[:0], 0), w.scratch[:0]
-	for _, text := range texts {
-		w.scratch = w.symbols.encode(w.scratch, text)
-		w.offsets = append(w.offsets, uint32(len(w.scratch)))
-	}
+	w.scratch, w.offsets = w.symbols.encode(w.scratch[:0], append(w.offsets[:0], 0), texts)
 	if !worthDecoding(len(w.scratch), total) {
 		return b, false
 	}

@@ -75,23 +75,37 @@ func Encode(zones [][]int64, fpp float64) []byte {
 		largest = max(largest, len(hashes))
 	}
 	s.slots = max(largest*s.probes*145/100, 64)
-	set := bloom.New(uint(64*s.words()), uint(s.probes)).BitSet()
-	var room [maxProbes]uint64
-	for zone, hashes := range zones {
-		for _, hash := range hashes {
-			for _, location := range s.locations(room[:0], hash) {
-				set.Set(uint(location) + uint(zone))
-			}
-		}
-	}
 	out := make(record.Builder, 0, bitsAt+8*s.words())
 	out.U32(s.zones)
 	out.U32(s.probes)
 	out.I64(int64(s.slots))
-	for _, word := range set.Words() {
-		out.I64(int64(word))
+	out = out[:cap(out)]
+	// Each zone is filled on its own, where it fits the cache, and then dealt out in order.
+	own := make([]uint64, (s.slots+63)/64)
+	for zone, hashes := range zones {
+		clear(own)
+		shape{1, s.probes, s.slots}.set(own, hashes)
+		s.interleave(out[bitsAt:], own, zone)
 	}
 	return out
+}
+
+func (s shape) set(words []uint64, hashes []int64) {
+	var room [maxProbes]uint64
+	for _, hash := range hashes {
+		for _, location := range s.locations(room[:0], hash) {
+			words[location/64] |= 1 << (location % 64)
+		}
+	}
+}
+
+func (s shape) interleave(all []byte, own []uint64, zone int) {
+	for i, word := range own {
+		for ; word != 0; word &= word - 1 {
+			location := uint((64*i+bits.TrailingZeros64(word))*s.zones + zone)
+			all[location/8] |= 1 << (location % 8)
+		}
+	}
 }
 
 // Filter reads a bloom section.

@@ -9,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/simd"
 )
 
@@ -19,6 +20,7 @@ type dictionary struct {
 	seed   maphash.Seed
 	slots  hashSlots // the writer's copy
 	recent recentKeys
+	warmed byte // keeps the loads of warmKeys from being compiled away
 	// lows and highs list each id whose key was the smallest or largest so far when it arrived.
 	lows, highs records
 	shared      atomic.Pointer[hashSlots]
@@ -56,11 +58,13 @@ func (d *dictionary) internAll(ids []uint32, v *vector.Vector, from int) {
 	d.internKeys(ids, keys[:])
 }
 
+// miss is a key that is not among the recent ones.
+type miss struct {
+	short    recentKey
+	at, hash uint32
+}
+
 func (d *dictionary) internKeys(ids []uint32, keys []string) {
-	type miss struct {
-		short    recentKey
-		at, hash uint32
-	}
 	misses, slots := make([]miss, 0, batchLen), make([]uint32, 0, batchLen)
 	for i, key := range keys[:len(ids)] {
 		short, found := d.recent.find(key)
@@ -71,9 +75,37 @@ func (d *dictionary) internKeys(ids []uint32, keys []string) {
 		}
 	}
 	simd.Prefetch(d.slots, slots)
+	if len(d.slots) > cachedSlots {
+		d.warmKeys(misses)
+	}
 	for _, m := range misses {
 		ids[m.at] = d.intern(keys[m.at], m.hash)
 		d.recent.remember(m.short, ids[m.at])
+	}
+}
+
+// cachedSlots is the size of table up to which a dictionary's keys mostly stay in the cache.
+const cachedSlots = 1 << 14
+
+// warmKeys loads both ends of each key that is likely to be found. Comparing would wait for them one after another.
+func (d *dictionary) warmKeys(misses []miss) {
+	var ids [batchLen]uint32
+	var keys [batchLen]string
+	found := 0
+	for _, m := range misses {
+		slot := d.slots[m.hash&uint32(len(d.slots)-1)]
+		ids[found] = max(uint32(slot), 1) - 1
+		if uint32(slot>>32) == m.hash {
+			found++
+		}
+	}
+	for i, id := range ids[:found] {
+		keys[i] = d.keys.at(id)
+	}
+	for _, key := range keys[:found] {
+		if key != "" {
+			d.warmed += key[0] + key[len(key)-1]
+		}
 	}
 }
 
@@ -108,7 +140,7 @@ func (d *dictionary) add(key string, hash, slot uint32) uint32 {
 }
 
 func (d *dictionary) rehash(size int) {
-	slots, last := make(hashSlots, size), uint32(size-1)
+	slots, last := hashSlots(hashtab.Large[uint64](size)), uint32(size-1)
 	for _, slot := range d.slots {
 		if slot == 0 {
 			continue

@@ -15,6 +15,7 @@ import (
 	"github.com/gamaydb/gamay/index/bloom"
 	"github.com/gamaydb/gamay/index/dictionary"
 	"github.com/gamaydb/gamay/index/postings"
+	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/radix"
 	"github.com/gamaydb/gamay/internal/simd"
 )
@@ -74,30 +75,55 @@ func (w *columnWriter) chooseForm() {
 		w.expand()
 		return
 	}
+	if !w.needsIDs && w.ids == nil && !w.dictionaryMayPay() {
+		return
+	}
+	given := *w.cells
 	w.number()
-	if !w.needsIDs && !w.dictionaryPays() {
+	switch {
+	case w.needsIDs || w.dictionaryPays(w.values.Len()):
+	case given.ids == nil:
+		*w.cells = given
+	default:
 		w.expand()
 	}
 }
 
-func (w *columnWriter) dictionaryPays() bool {
-	distinct := w.values.Len()
+// dictionaryMayPay spares a metric the numbering of all its values if its first rows have too many already.
+func (w *columnWriter) dictionaryMayPay() bool {
+	const firstRows = 3 << 14
+	if w.field.Role != format.Metric || w.field.Type.Kind() == format.KindText || w.field.Multi || w.rows < 4*firstRows {
+		return true
+	}
+	var first vector.Vector
+	w.read(0, firstRows, &first)
+	distinct, _ := dictionary.Distinct(&first)
+	return w.dictionaryPays(distinct.Len())
+}
+
+// dictionaryPays reports whether so many distinct values are better off with one. If not, neither are more.
+func (w *columnWriter) dictionaryPays(distinct int) bool {
 	switch {
-	case w.field.Type.Kind() == format.KindText || w.field.Multi || w.inDefaultTree():
+	case w.field.Type.Kind() == format.KindText || w.field.Multi || w.defaultDimension && distinct <= defaultTreeValues:
 		return true
 	case w.field.Role != format.Metric:
 		return 10*distinct < 9*w.rows
 	}
 	// Metrics are summed rather than grouped, which is several times faster in place: ids must halve their size.
-	sample := take(w.values, w.ids[:min(w.rows, 4*segment.BlockRows)])
-	inPlace, _ := encodeValues(sample, sequence.TextOptions{})
+	var sample vector.Vector
+	w.read(0, min(w.rows, 4*segment.BlockRows), &sample)
+	inPlace, _ := encodeValues(&sample, sequence.TextOptions{})
 	withIDs := 8*distinct + simd.PackedSize(w.rows, bits.Len(uint(distinct-1)))
 	return w.rows >= segment.BlockRows && 2*withIDs*sample.Len() < len(inPlace)*w.rows
 }
 
 // describe computes the statistics and the column section.
 func (w *columnWriter) describe() {
-	w.stats.Min, w.stats.Max = extremes(w.values)
+	candidates := w.values
+	if w.ids != nil { // The dictionary is sorted.
+		candidates = take(w.values, []uint32{0, uint32(w.values.Len() - 1)})
+	}
+	w.stats.Min, w.stats.Max = extremes(candidates)
 	switch {
 	case w.field.Multi || w.rows == 0:
 	case w.ids != nil:
@@ -237,10 +263,14 @@ func (w *columnWriter) hashZones() (zones [][]int64) {
 	if w.ids == nil && !w.field.Multi {
 		size = bloom.ZoneRows
 	}
+	var seen hashtab.Tuples
+	var numbers []uint32
 	for zone := range slices.Chunk(hashes, size) {
 		if w.ids == nil {
-			distinct, _ := dictionary.Distinct(&vector.Vector{Type: format.Long, Ints: zone})
-			zone = distinct.Ints
+			seen.Reset()
+			numbers = vector.Sized(numbers, len(zone))
+			seen.Assign(numbers, [][]int64{zone})
+			zone = zone[:copy(zone, seen.Columns[0])]
 		}
 		zones = append(zones, zone)
 	}

@@ -156,7 +156,7 @@ func (p *parquetFile) openColumn(i int) (err error) {
 	if err != nil {
 		return fmt.Errorf("column %s: %w", p.leaves[i].node.name, err)
 	}
-	p.leaves[i].pages = p.columns[i].(*parquet.FileColumnChunk).PagesFrom(pages)
+	p.leaves[i].open(p.columns[i], pages)
 	return nil
 }
 

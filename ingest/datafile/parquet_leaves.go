@@ -34,6 +34,7 @@ type leveled struct {
 // leafReader reads one column of a row group.
 type leafReader struct {
 	node  *parquetNode
+	plain *plainPages
 	pages parquet.Pages
 	page  parquet.Page // nil before the first
 	// isFlat says that the column is a field of its own, with values of one kind.
@@ -52,6 +53,14 @@ func (l *leafReader) drop() {
 	if l != nil {
 		l.isDropped = true
 	}
+}
+
+// open starts on the pages of a row group, with the buffers of the last.
+func (l *leafReader) open(decoder parquet.ColumnChunk, plain *plainPages) {
+	if l.plain != nil {
+		plain.stored, plain.content = l.plain.stored, l.plain.content
+	}
+	l.plain, l.pages = plain, decoder.(*parquet.FileColumnChunk).PagesFrom(plain)
 }
 
 func (l *leafReader) damaged(cause error) error {

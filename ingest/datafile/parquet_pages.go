@@ -129,7 +129,7 @@ func (p *plainPages) readPage() (*format.PageHeader, error) {
 	if err := p.maxPiece.check(max(claim, stored)); err != nil {
 		return nil, fmt.Errorf("%w: write the file with smaller pages", err)
 	}
-	p.stored = slices.Grow(p.stored[:0], int(stored))[:stored]
+	p.stored = resized(p.stored, int(stored))
 	if _, err := io.ReadFull(io.NewSectionReader(p.file, p.at+size, stored), p.stored); err != nil {
 		return nil, fmt.Errorf("cannot be read: %w", err)
 	}
@@ -138,6 +138,14 @@ func (p *plainPages) readPage() (*format.PageHeader, error) {
 		return nil, errors.New("has a wrong checksum")
 	}
 	return header, nil
+}
+
+// resized returns n bytes with any contents. A new buffer has room to spare, as the next page may be a little larger.
+func resized(buffer []byte, n int) []byte {
+	if n > cap(buffer) {
+		return make([]byte, n, n+n/16)
+	}
+	return buffer[:n]
 }
 
 func valueCount(header *format.PageHeader) int32 {
@@ -174,7 +182,7 @@ func (p *plainPages) unpackPage(header *format.PageHeader) error {
 	if levels > len(p.stored) {
 		return errors.New("is shorter than its levels")
 	}
-	p.content = slices.Grow(p.content[:0], size)[:size]
+	p.content = resized(p.content, size)
 	copy(p.content, p.stored[:levels])
 	n, err := unpack(p.content[levels:], p.stored[levels:])
 	if err != nil {

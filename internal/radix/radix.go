@@ -79,16 +79,13 @@ func Texts(texts []string) []uint32 {
 
 // sortTexts sorts by the eight bytes from depth, then each group of ties by the next eight.
 func sortTexts(texts []string, items, scratch []item, depth int) {
-	const deepest = 128
-	if len(items) < smallest || depth == deepest {
+	const deepest, fewest = 128, 4
+	if len(items) < fewest || depth == deepest {
 		slices.SortFunc(items, func(a, b item) int { return strings.Compare(texts[a.index], texts[b.index]) })
 		return
 	}
 	for i := range items {
-		var word [8]byte
-		text := texts[items[i].index]
-		copy(word[:], text[min(depth, len(text)):])
-		items[i].key = binary.BigEndian.Uint64(word[:])
+		items[i].key = wordAt(texts[items[i].index], depth)
 	}
 	sortItems(items, scratch)
 	for from, to := 0, 1; from < len(items); from, to = to, to+1 {
@@ -99,6 +96,17 @@ func sortTexts(texts []string, items, scratch []item, depth int) {
 			sortTexts(texts, items[from:to], scratch, depth+8)
 		}
 	}
+}
+
+// wordAt returns eight bytes of text, padded with zeros, as a number that sorts as they do.
+func wordAt(text string, from int) (word uint64) {
+	if from+8 <= len(text) {
+		return binary.BigEndian.Uint64([]byte(text[from : from+8]))
+	}
+	for i := from; i < len(text); i++ {
+		word |= uint64(text[i]) << (56 - 8*(i-from))
+	}
+	return word
 }
 
 // sortItems sorts by key, and keeps equals in order. It deals items into buckets by the top byte in which
