@@ -20,6 +20,9 @@ func NewMutable(schema *format.Schema, options Options) *Mutable {
 // After an error nothing has changed.
 func (m *Mutable) Append(batch vector.Batch) error { return m.rows.Append(batch) }
 
+// AppendInParallel is Append for a load, whose batches are large enough to share their columns among cores.
+func (m *Mutable) AppendInParallel(batch vector.Batch) error { return m.rows.AppendInParallel(batch) }
+
 // Len returns the number of rows.
 func (m *Mutable) Len() int { return m.rows.Len() }
 

@@ -184,7 +184,7 @@ func (l *Loader) append(batch vector.Batch) error {
 			l.filling = rewrite.NewBuffer(l.columns, l.table.IndexOptions())
 		}
 		to := min(rows, from+limit-l.filling.Len())
-		if err := l.filling.Append(batch.Slice(from, to)); err != nil {
+		if err := l.filling.AppendInParallel(batch.Slice(from, to)); err != nil {
 			return refusal.Internal.Wrap(err)
 		}
 		from = to

@@ -8,6 +8,7 @@
 package mutable
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/pool"
 )
 
 // maxElements limits the rows of a segment and the elements of a column, so that their positions fit 32 bits.
@@ -43,6 +45,32 @@ func New(schema *format.Schema, options segment.Options) *Segment {
 
 // Append copies the rows of batch and publishes them all at once. After an error nothing has changed.
 func (s *Segment) Append(batch vector.Batch) error {
+	if err := s.check(batch); err != nil {
+		return err
+	}
+	for i, c := range s.columns {
+		c.append(batch[i], s.Len())
+	}
+	s.publish(batch.Len())
+	return nil
+}
+
+// AppendInParallel is Append on as many cores as are to spare.
+func (s *Segment) AppendInParallel(batch vector.Batch) error {
+	if err := s.check(batch); err != nil {
+		return err
+	}
+	err := pool.Default.Run(context.Background(), pool.Background, len(s.columns), func(i int) error {
+		s.columns[i].append(batch[i], s.Len())
+		return nil
+	})
+	if err == nil {
+		s.publish(batch.Len())
+	}
+	return err
+}
+
+func (s *Segment) check(batch vector.Batch) error {
 	if len(batch) != len(s.columns) {
 		return fmt.Errorf("the batch has %d columns, but the segment has %d", len(batch), len(s.columns))
 	}
@@ -51,14 +79,16 @@ func (s *Segment) Append(batch vector.Batch) error {
 			return fmt.Errorf("column %q: %w", c.field.Name, err)
 		}
 	}
-	first, size := s.Len(), 0
-	for i, c := range s.columns {
-		c.append(batch[i], first)
+	return nil
+}
+
+func (s *Segment) publish(rows int) {
+	size := 0
+	for _, c := range s.columns {
 		size += c.size()
 	}
 	s.size.Store(int64(size))
-	s.rows.Add(int64(batch.Len()))
-	return nil
+	s.rows.Add(int64(rows))
 }
 
 // Len returns the number of published rows.

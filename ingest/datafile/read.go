@@ -81,7 +81,7 @@ func (r *reading) step(l *chunkReader) (more bool, err error) {
 	} else if !errors.Is(err, io.EOF) {
 		err = fmt.Errorf("%s: %w", r.name, err)
 	}
-	if !<-previous || errors.Is(err, io.EOF) {
+	if !awaitTurn(previous) || errors.Is(err, io.EOF) {
 		return false, nil
 	}
 	if err == nil || rejects != nil {
@@ -90,6 +90,12 @@ func (r *reading) step(l *chunkReader) (more bool, err error) {
 		}
 	}
 	return err == nil, err
+}
+
+// awaitTurn lends the core while it waits, or the readers would keep every core from the build that holds them up.
+func awaitTurn(previous chan bool) (committed bool) {
+	pool.Default.Idle(func() { committed = <-previous })
+	return committed
 }
 
 // cut gives a chunkReader the next chunk, and its place in the queue to commit.

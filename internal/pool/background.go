@@ -33,6 +33,13 @@ func (p *Pool) borrowHelper() bool {
 	return false
 }
 
+// Idle runs wait, which blocks a step of a background job. Meanwhile another such job may borrow the step's core.
+func (p *Pool) Idle(wait func()) {
+	p.helpers.Add(-1)
+	defer p.helpers.Add(1)
+	wait()
+}
+
 // stepPolitely runs a step, then pauses while queries fill every slot. The pause is at most twice the step,
 // so builds keep a third of their speed under any load.
 func (p *Pool) stepPolitely(j *job, lane int) bool {
