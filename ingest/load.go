@@ -208,6 +208,10 @@ func (l *Loader) write(file *SegmentFile, rows *index.Mutable) error {
 	if err != nil {
 		return err
 	}
+	if l.options.Temporary {
+		file.Summary, err = index.Build(l.building, out, rows.Source(), l.table.IndexOptions())
+		return errors.Join(err, out.Close())
+	}
 	w := vfs.NewPageWriter(out)
 	if file.Summary, err = index.Build(l.building, w, rows.Source(), l.table.IndexOptions()); err == nil {
 		err = w.Flush()

@@ -61,6 +61,8 @@ type Options struct {
 	Rejected func(RejectedRow) error
 	Progress func(LoadStats)
 
+	// Temporary says that the segment files will only be copied elsewhere, so they are not hurried to the disk.
+	Temporary bool
 	// FS stands in for vfs.OS.
 	FS vfs.FS
 }

@@ -36,7 +36,10 @@ func (s *Staging) Spool(r io.Reader) (path string, err error) {
 	path = filepath.Join(s.Dir, "upload-"+rand.Text())
 	file, err := s.FS.Create(path)
 	if err == nil {
-		_, err = io.Copy(file, r)
+		w := vfs.NewPageWriter(file) // The file may be moved into the store, and from there be mapped.
+		if _, err = io.Copy(w, r); err == nil {
+			err = w.Flush()
+		}
 		err = errors.Join(err, file.Close())
 	}
 	if err == nil {

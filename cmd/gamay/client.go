@@ -108,6 +108,11 @@ func (c *client) send(ctx context.Context, method, path, contentType string, bod
 	if body != nil {
 		request.Header.Set("Content-Type", contentType)
 	}
+	if file, ok := body.(*os.File); ok { // With a length, the kernel sends a file by itself.
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			request.ContentLength = info.Size()
+		}
+	}
 	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	} else if name, password, ok := strings.Cut(c.user, ":"); ok {

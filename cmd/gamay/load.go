@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gamaydb/gamay/ingest"
 )
@@ -77,6 +78,7 @@ func (c *loadCommand) run(command *cobra.Command) error {
 			return fmt.Errorf("--replace: %w", err)
 		}
 	}
+	c.options.Temporary = true
 	if err := c.read(ctx, c.dir, within); err != nil {
 		return fmt.Errorf("nothing was loaded: %w", err)
 	}
@@ -188,12 +190,27 @@ func (c *loadCommand) publish(ctx context.Context, server tableServer, within *i
 	if err != nil {
 		return 0, err
 	}
-	for i, file := range files {
-		c.status.showf("Uploading segment %d of %d", i+1, len(files))
-		if err := swap.upload(ctx, file); err != nil {
-			return 0, err
-		}
-		_ = os.Remove(file.Path) // only to free the space early
+	if err := c.uploadAll(ctx, swap, files); err != nil {
+		return 0, err
 	}
 	return len(files), swap.end(ctx)
+}
+
+// uploadAll sends a few segments at a time, so that the server checks one while it waits for the disk with another.
+// After an error it lets those that have started end, so that none arrives once the replacement has been reverted.
+func (c *loadCommand) uploadAll(ctx context.Context, swap replacement, files []ingest.SegmentFile) error {
+	const atOnce = 3
+	uploads, failed := errgroup.WithContext(ctx)
+	uploads.SetLimit(atOnce)
+	for i, file := range files {
+		uploads.Go(func() error {
+			if err := context.Cause(failed); err != nil {
+				return err
+			}
+			c.status.showf("Uploading segment %d of %d", i+1, len(files))
+			defer os.Remove(file.Path) // only to free the space early
+			return swap.upload(ctx, file)
+		})
+	}
+	return uploads.Wait()
 }
