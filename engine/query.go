@@ -62,10 +62,12 @@ type query struct {
 	load       *userLoad // nil without a user
 	turn       turn
 
-	execution  exec.Execution
-	snapshot   snapshot
-	dimensions []planned
-	reply      *Reply
+	execution   exec.Execution
+	snapshot    snapshot
+	dimensions  []planned
+	opened      []openedTable
+	firstOpened [1]openedTable // spares most queries an allocation
+	reply       *Reply
 	// interrupted says that a scan left out rows after it had handed on others, so that it could not try again itself.
 	interrupted bool
 	restarted   bool
@@ -157,7 +159,7 @@ func (q *query) worthRetrying(err error) bool {
 	case q.reply.memory.Crowded():
 		return q.awaitMemory(q.execution.Context)
 	}
-	return widened || q.overtaken() || q.restart()
+	return widened || q.overtaken() || q.altered() || q.restart()
 }
 
 // restart reports, once, whether a scan was interrupted.
@@ -275,9 +277,13 @@ func (q *query) plan(query *sql.Query) (*physical.Plan, error) {
 	}
 	for {
 		q.snapshot.end()
+		q.opened = nil
 		x.Settings = q.options.Settings
 		x.Settings.Now = q.info.Started.UnixMilli()
 		bound, err := logical.New(query, env)
+		if err == nil && q.straddles() {
+			continue
+		}
 		if err == nil {
 			err = q.snapshot.prepare(bound)
 		}
@@ -312,6 +318,7 @@ func (q *query) table(name string) (*logical.Table, error) {
 	if !info.Local { // it will wait for other nodes, and leave the core to the next
 		q.turn.started()
 	}
+	q.noteOpened(name, &info)
 	if len(q.info.Tables) == 0 {
 		q.execution.Account = pool.NewUserAccount(q.user.Name, info.Name)
 		if info.Timeout > 0 {

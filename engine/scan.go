@@ -87,7 +87,7 @@ func (s *Scan) Restrict(r Restriction) *Scan {
 	return &restricted
 }
 
-// MayMatch returns false if the scan wants no row whose column lies in [lo, hi].
+// MayMatch returns false if the scan wants no row whose column lies in [lo, hi]. Like Values, it takes the column's identity.
 func (s *Scan) MayMatch(column string, lo, hi format.Value) bool {
 	if s.Pins() {
 		return slices.ContainsFunc(s.filters, func(p *scan.Plan) bool { return p.MayMatch(column, lo, hi) })

@@ -1,7 +1,9 @@
 package format
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -17,7 +19,9 @@ const (
 
 // Field describes a column.
 type Field struct {
-	Name  string
+	Name string
+	// ID is set once the name no longer tells which stored values are the column's: see Identity.
+	ID    string
 	Type  Type
 	Role  Role
 	Multi bool // each row holds a list of values
@@ -29,6 +33,10 @@ type Field struct {
 	// TimeFormat says how the values stand for times, as in 1:SECONDS:EPOCH. It is not stored in files.
 	TimeFormat string
 }
+
+// Identity returns what the column is known by for life, in files and in metadata. It is the name with which the
+// column began, unless an earlier column of the table had that identity.
+func (f *Field) Identity() string { return cmp.Or(f.ID, f.Name) }
 
 // NullDefault returns the value that is stored in place of a null.
 func (f *Field) NullDefault() Value {
@@ -55,6 +63,26 @@ func (f *Field) NullDefault() Value {
 // Schema lists the columns of a table or a segment.
 type Schema struct {
 	Fields []Field
+	// Dropped lists the identities of the columns that the table has had, and has no more.
+	Dropped []string
+}
+
+// Identified returns the field with an identity, or nil.
+func (s *Schema) Identified(identity string) *Field {
+	for i := range s.Fields {
+		if s.Fields[i].Identity() == identity {
+			return &s.Fields[i]
+		}
+	}
+	return nil
+}
+
+// HasDropped reports whether a column of some version of the table is among those that s has dropped.
+func (s *Schema) HasDropped(field *Field) bool { return slices.Contains(s.Dropped, field.Identity()) }
+
+// HoldsDropped reports whether a segment with the stored columns holds any that s has dropped.
+func (s *Schema) HoldsDropped(stored *Schema) bool {
+	return slices.ContainsFunc(stored.Fields, func(field Field) bool { return s.HasDropped(&field) })
 }
 
 // Index returns the position of the field called name, in any case, or -1.

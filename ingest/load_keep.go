@@ -30,7 +30,7 @@ func (l *Loader) KeepOutside(ctx context.Context, old *index.Segment) error {
 
 func rowsAround(src segment.Source, field *config.Field, within *TimeRange) (before, after []uint32, err error) {
 	damage := src.Guard(func() {
-		column := src.Column(field.Name)
+		column := segment.ColumnOf(src, &field.Field)
 		if column == nil {
 			err = errors.New("the segment is older than the table's time column")
 			return

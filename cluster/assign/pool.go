@@ -26,10 +26,14 @@ const Unpinned = -1
 // OfSegment returns the unit for a segment of an offline table.
 func OfSegment(t *meta.Table, s *meta.Segment) Unit {
 	groups := t.Config.ReplicaGroups
-	if groups != nil && len(s.Partitions[groups.PartitionColumn].Seen) == 1 {
-		return Unit{s.Staying(), s.Partitions[groups.PartitionColumn].Seen[0]}
+	if groups == nil {
+		return Unit{s.Staying(), Unpinned}
 	}
-	return Unit{s.Staying(), Unpinned}
+	seen := s.Partitions[t.Schema.IdentityOf(groups.PartitionColumn)].Seen
+	if len(seen) != 1 {
+		return Unit{s.Staying(), Unpinned}
+	}
+	return Unit{s.Staying(), seen[0]}
 }
 
 // OfPartition returns the unit for a partition of a realtime table.

@@ -14,9 +14,9 @@ import (
 
 // timeColumn turns the milliseconds of the metadata into values of a table's time column.
 type timeColumn struct {
-	name   string
-	kind   format.Type
-	format timefmt.Format
+	identity string
+	kind     format.Type
+	format   timefmt.Format
 	// exact says that the values are whole numbers, on which the span of a segment gives sure limits: see spanOf.
 	exact bool
 }
@@ -27,7 +27,7 @@ func newTimeColumn(t *meta.Table) *timeColumn {
 		return nil
 	}
 	exact := field.Type == format.Int || field.Type == format.Long || field.Type.IsTime()
-	return &timeColumn{name: field.Name, kind: field.Type, format: field.Time, exact: exact}
+	return &timeColumn{identity: field.Identity(), kind: field.Type, format: field.Time, exact: exact}
 }
 
 // fine reports whether the column tells apart times within a millisecond.
@@ -94,5 +94,5 @@ func (c *timeColumn) mayMatch(scan *engine.Scan, s timespan.Span) bool {
 		return true
 	}
 	hi, err := c.value(s.Last)
-	return err != nil || scan.MayMatch(c.name, lo, hi)
+	return err != nil || scan.MayMatch(c.identity, lo, hi)
 }

@@ -67,7 +67,8 @@ func (ss *Schemas) Delete(ctx context.Context, name string) error {
 }
 
 func putSchema(v *meta.View, schema *config.Schema, force bool, change *meta.Change) error {
-	if err := checkSchemaUpdate(v, schema, force); err != nil {
+	schema, err := succeeding(v, schema, force)
+	if err != nil {
 		return err
 	}
 	tables, _ := v.Named(schema.Name)
@@ -79,6 +80,19 @@ func putSchema(v *meta.View, schema *config.Schema, force bool, change *meta.Cha
 	}
 	change.Schemas = map[string]*config.Schema{schema.Name: schema}
 	return nil
+}
+
+// succeeding returns a schema as it is to be stored, with the history of the one whose tables it takes over.
+func succeeding(v *meta.View, schema *config.Schema, force bool) (*config.Schema, error) {
+	if err := checkSchemaUpdate(v, schema, force); err != nil {
+		return nil, err
+	}
+	tables, _ := v.Named(schema.Name)
+	if len(tables) == 0 {
+		return schema, nil
+	}
+	schema, err := schema.Succeeding(tables[0].Schema)
+	return schema, refusal.Invalid.Wrap(err)
 }
 
 func checkSchemaUpdate(v *meta.View, schema *config.Schema, force bool) error {
@@ -109,5 +123,8 @@ func respecify(t *meta.Table, spec *meta.Spec, change *meta.Change) {
 	t.KeepTTLs(spec, change.Table(t.ID))
 	record := *t.TableRecord
 	record.CurrentSpec++
+	if len(spec.Schema.Dropped) > len(t.Schema.Dropped) {
+		record.DroppedAt = record.CurrentSpec
+	}
 	change.Table(t.ID).Record, change.Table(t.ID).Specs[record.CurrentSpec] = &record, spec
 }

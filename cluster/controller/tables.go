@@ -77,13 +77,15 @@ func (ts *Tables) putTables(ctx context.Context, req tablesRequest) error {
 		}
 	}
 	view, err = ts.leader.Update(ctx, func(v *meta.View, change *meta.Change) (err error) {
-		if specs, err = ts.specs(v, req); err == nil {
-			ts.putSpecs(v, specs, partitions, change)
+		if specs, err = ts.specs(v, req); err != nil {
+			return err
 		}
+		ts.putSpecs(v, specs, partitions, change)
 		if req.schema != nil {
-			change.Schemas = map[string]*config.Schema{req.schema.Name: req.schema}
+			schema := cmp.Or(specs[config.Offline], specs[config.Realtime]).Schema
+			change.Schemas = map[string]*config.Schema{schema.Name: schema}
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return err
@@ -120,7 +122,12 @@ func (ts *Tables) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spec, 
 }
 
 // specs checks a request, and returns what each half of the table would have in force after it.
-func (ts *Tables) specs(v *meta.View, req tablesRequest) (map[config.TableType]*meta.Spec, error) {
+func (ts *Tables) specs(v *meta.View, req tablesRequest) (_ map[config.TableType]*meta.Spec, err error) {
+	if req.schema != nil {
+		if req.schema, err = succeeding(v, req.schema, false); err != nil {
+			return nil, err
+		}
+	}
 	specs, name := map[config.TableType]*meta.Spec{}, ""
 	for _, table := range req.tables {
 		if table == nil {
@@ -136,9 +143,6 @@ func (ts *Tables) specs(v *meta.View, req tablesRequest) (map[config.TableType]*
 		return nil, refusal.Invalid.Errorf("there is neither an offline nor a realtime config")
 	}
 	schema := cmp.Or(req.schema, v.Schema(name))
-	if err := checkSchemaUpdate(v, schema, false); err != nil {
-		return nil, err
-	}
 	existing, _ := v.Named(name)
 	for _, t := range existing {
 		if specs[t.Type] != nil {

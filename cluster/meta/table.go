@@ -21,6 +21,8 @@ type TableRecord struct {
 	Created int64            `json:"created"`
 	// CurrentSpec numbers the schema and config that are in force.
 	CurrentSpec int `json:"spec"`
+	// DroppedAt is the number of the latest spec that has dropped a column.
+	DroppedAt int `json:"droppedAt,omitempty"`
 	// Pause is set while a realtime table opens no new segments.
 	Pause *Pause `json:"pause,omitempty"`
 	// Switching holds the partitions with which a push table will read its new stream, until its last pushed segment

@@ -13,7 +13,7 @@ import (
 // ShapeRequest names some columns of some sealed segments.
 type ShapeRequest struct {
 	ScanRequest
-	Columns []string
+	Columns []format.Field
 }
 
 // Shape describes one column of one segment. A figure that does not apply is 0.
@@ -33,10 +33,11 @@ func (s *Server) Shapes(ctx context.Context, request ShapeRequest) (shapes []Sha
 	}
 	defer snapshot.Release()
 	for _, source := range snapshot.Segments {
-		for _, name := range request.Columns {
+		for _, field := range request.Columns {
 			damage := source.Guard(func() {
-				if column := source.Column(name); column != nil {
-					shapes = append(shapes, measure(column, source.Len()))
+				column := segment.ColumnOf(source.Source, &field)
+				if column != nil {
+					shapes = append(shapes, measure(field.Name, column, source.Len()))
 				}
 			})
 			if err := cmp.Or(damage, ctx.Err()); err != nil {
@@ -52,9 +53,9 @@ var numberBytes = map[format.Type]int{
 	format.Date: 4, format.TimestampMicros: 8,
 }
 
-func measure(column segment.Column, rows int) Shape {
+func measure(name string, column segment.Column, rows int) Shape {
 	field := column.Field()
-	shape := Shape{Column: field.Name, Length: numberBytes[field.Type]}
+	shape := Shape{Column: name, Length: numberBytes[field.Type]}
 	if dictionary := column.Dictionary(); dictionary != nil {
 		shape.Cardinality = dictionary.Len()
 	}

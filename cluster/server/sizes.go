@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/ingest/live"
 )
 
@@ -15,6 +16,11 @@ func (s *Server) Sizes(ctx context.Context, request ScanRequest) (map[string]map
 		return nil, err
 	}
 	defer snapshot.Release()
+	table, err := s.table(request.TableID)
+	if err != nil {
+		return nil, err
+	}
+	columns := table.Columns()
 	total := map[string]map[string]int64{}
 	for _, segment := range snapshot.Segments {
 		file, sealed := segment.Source.(interface {
@@ -27,9 +33,25 @@ func (s *Server) Sizes(ctx context.Context, request ScanRequest) (map[string]map
 		if err != nil {
 			return nil, err
 		}
-		AddSizes(total, sizes)
+		AddSizes(total, underPresentNames(sizes, segment.Schema(), columns))
 	}
 	return total, nil
+}
+
+// underPresentNames moves the sizes of a file's columns to the names that they have now, and those of dropped ones to "".
+func underPresentNames(sizes map[string]map[string]int64, stored, present *format.Schema) map[string]map[string]int64 {
+	moved := map[string]map[string]int64{"": sizes[""]}
+	for _, field := range stored.Fields {
+		name := field.Name
+		now := present.Identified(field.Identity())
+		if now != nil {
+			name = now.Name
+		} else if present.HasDropped(&field) {
+			name = ""
+		}
+		AddSizes(moved, map[string]map[string]int64{name: sizes[field.Name]})
+	}
+	return moved
 }
 
 // AddSizes adds one result of Sizes to another.

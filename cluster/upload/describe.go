@@ -50,16 +50,18 @@ func describe(spec *meta.Spec, path string) (completion.File, error) {
 func checkColumns(have, want *format.Schema) error {
 	shared := 0
 	for _, field := range have.Fields {
-		i := want.Index(field.Name)
-		if i < 0 {
+		wanted := want.Identified(field.Identity())
+		if wanted == nil {
+			if err := checkUnread(&field, want); err != nil {
+				return err
+			}
 			continue
 		}
 		shared++
-		wanted := want.Fields[i]
 		switch {
-		case field.Name != wanted.Name:
-			return fmt.Errorf("its column %s is spelled %s in the schema", field.Name, wanted.Name)
-		case field.Type != wanted.Type:
+		case field.Name != wanted.Name && wanted.ID == "":
+			return fmt.Errorf("its column %s was renamed from %s in another table", field.Name, wanted.Name)
+		case field.Type != wanted.Type && !field.Type.WidensTo(wanted.Type):
 			return fmt.Errorf("its column %s is %s, but the schema says %s", field.Name, field.Type, wanted.Type)
 		case field.Multi != wanted.Multi:
 			return fmt.Errorf("it and the schema differ on whether column %s has several values", field.Name)
@@ -69,4 +71,16 @@ func checkColumns(have, want *format.Schema) error {
 		return errors.New("it has none of the columns of the schema")
 	}
 	return nil
+}
+
+// checkUnread refuses a column that no query would read, although the table has one of its name that it is meant for.
+func checkUnread(field *format.Field, want *format.Schema) error {
+	i := want.Index(field.Name)
+	switch {
+	case i < 0 || want.HasDropped(field):
+		return nil
+	case field.Name != want.Fields[i].Name:
+		return fmt.Errorf("its column %s is spelled %s in the schema", field.Name, want.Fields[i].Name)
+	}
+	return fmt.Errorf("its column %s has another columnId than the table's: build it with the schema that the table has now", field.Name)
 }

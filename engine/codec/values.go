@@ -29,6 +29,7 @@ func Value(c *Codec, v *format.Value) {
 // Field codes a column's description.
 func Field(c *Codec, f *format.Field) {
 	Text(c, &f.Name)
+	Text(c, &f.ID)
 	Int(c, &f.Type)
 	Int(c, &f.Role)
 	Bool(c, &f.Multi)

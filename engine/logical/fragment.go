@@ -32,8 +32,9 @@ type Route struct {
 
 // Partitioning says that the rows of a table with the same value in a column lie on the same server.
 type Partitioning struct {
-	Column, Function string
-	Count            int
+	Column   string // its identity
+	Function string
+	Count    int
 	// Servers says where each partition lies that the query may read.
 	Servers map[int]string
 }

@@ -18,7 +18,7 @@ type partitioning struct {
 
 func (d *distributor) storedPartitions(scan *logical.Node) (partitions []partitioning) {
 	for _, stored := range scan.Table.Partitionings {
-		i := slices.IndexFunc(scan.Columns, func(id logical.ID) bool { return d.Stored(id) != nil && d.Stored(id).Name == stored.Column })
+		i := slices.IndexFunc(scan.Columns, func(id logical.ID) bool { return d.Stored(id) != nil && d.Stored(id).Identity() == stored.Column })
 		if i >= 0 {
 			partitions = append(partitions, partitioning{scan.Columns[i], &stored})
 		}

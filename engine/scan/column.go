@@ -78,7 +78,11 @@ func (v *view) open(slot int) error {
 	if field.Name == "$rowId" && v.snapshot.Origin != nil {
 		return v.openRowIDs(c, field)
 	}
-	stored := v.snapshot.Column(field.Name)
+	stored := segment.ColumnOf(v.snapshot.Source, field)
+	if v.outlives(field, stored) {
+		// The code has the broker look for newer metadata, and the query is then planned again.
+		return fault.New(fault.SegmentMissing, "column %s was altered while the query ran: run it again", field.Name)
+	}
 	if stored == nil {
 		*c = column{field: field, stats: &unknownStats, fill: v.computed(field, v.plan.settingsFor(slot))}
 		return nil
@@ -89,6 +93,14 @@ func (v *view) open(slot int) error {
 	}
 	*c = storedColumn(field, stored, v.plan.settingsFor(slot))
 	return nil
+}
+
+// outlives reports whether the segment was written after a column of the plan had been dropped or widened.
+func (v *view) outlives(field *format.Field, stored segment.Column) bool {
+	if stored == nil {
+		return v.snapshot.Schema().HasDropped(field)
+	}
+	return field.Type.WidensTo(stored.Field().Type)
 }
 
 func fullTypeName(f *format.Field) string {

@@ -144,11 +144,11 @@ func (c *condition) lists(slot int) bool {
 }
 
 // MayMatch returns false if the scan wants no row whose column lies in [lo, hi].
-func (p *Plan) MayMatch(column string, lo, hi format.Value) bool {
-	if p.policy != nil && !p.policy.MayMatch(column, lo, hi) {
+func (p *Plan) MayMatch(identity string, lo, hi format.Value) bool {
+	if p.policy != nil && !p.policy.MayMatch(identity, lo, hi) {
 		return false
 	}
-	slot := p.slot(column)
+	slot := p.identified(identity)
 	if slot < 0 || lo.Null || hi.Null || lo.Type.Kind() != p.slots[slot].Type.Kind() {
 		return true
 	}
@@ -184,13 +184,13 @@ func covers(t *expr.Test, lo, hi format.Value) bool {
 }
 
 // Values returns the only values of a column that the scan can want, if its filter lists them.
-func (p *Plan) Values(column string) ([]format.Value, bool) {
+func (p *Plan) Values(identity string) ([]format.Value, bool) {
 	if p.policy != nil {
-		if values, listed := p.policy.Values(column); listed {
+		if values, listed := p.policy.Values(identity); listed {
 			return values, true
 		}
 	}
-	if slot := p.slot(column); slot >= 0 {
+	if slot := p.identified(identity); slot >= 0 {
 		return p.where.values(slot)
 	}
 	return nil, false

@@ -81,7 +81,7 @@ func (r *run) hasLargeDictionary(slot int) (large bool) {
 	for i := range r.views {
 		if s := r.views[i].snapshot; !large && !s.Consuming && s.Len() >= fewestNumbered {
 			_ = s.Guard(func() { // damage is met again, and reported, when the segment is read
-				col := s.Column(r.plan.slots[slot].Name)
+				col := segment.ColumnOf(s.Source, r.plan.slots[slot])
 				large = col != nil && col.Dictionary() != nil && col.Dictionary().Len() >= fewestNumbered
 			})
 		}

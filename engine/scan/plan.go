@@ -133,6 +133,11 @@ func (p *Plan) slot(name string) int {
 	return -1
 }
 
+// identified is slot for metadata, which may be newer than the plan, and so goes by a column's identity.
+func (p *Plan) identified(identity string) int {
+	return slices.IndexFunc(p.slots, func(f *format.Field) bool { return f.Identity() == identity })
+}
+
 func (p *Plan) bind(nodes ...*sql.Expr) ([]*expr.Expr, error) {
 	bound := make([]*expr.Expr, len(nodes))
 	for i, node := range nodes {

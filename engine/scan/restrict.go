@@ -27,7 +27,7 @@ type restriction struct {
 // Restrict returns a plan for those of p's rows that pass a restriction. It binds nothing anew.
 func (p *Plan) Restrict(r Restriction) *Plan {
 	restricted := *p
-	restricted.restriction = restriction{r, p.slot(r.Column.Name)}
+	restricted.restriction = restriction{r, p.identified(r.Column.Identity())}
 	if restricted.restriction.slot < 0 {
 		restricted.restriction.slot, restricted.slots = len(p.slots), append(slices.Clip(p.slots), r.Column.Field)
 	}

@@ -85,7 +85,7 @@ func (r *run) visitingOrder(segments []segment.Snapshot) []int {
 	r.backwards = r.plan.order[0].Descending
 	var i int
 	readExtreme := func() {
-		if col := segments[i].Column(field.Name); col != nil && r.backwards {
+		if col := segment.ColumnOf(segments[i].Source, field); col != nil && r.backwards {
 			extremes[i] = ^codeOf(col.Stats().Max)
 		} else if col != nil {
 			extremes[i] = codeOf(col.Stats().Min)

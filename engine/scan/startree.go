@@ -30,10 +30,12 @@ func (v *view) useStarTree() bool {
 		return false
 	}
 	for slot := range v.columns {
-		if col := &v.columns[slot]; slices.Contains(best.Dimensions(), col.field.Name) {
+		col := &v.columns[slot]
+		name := segment.IndexedName(col.stored)
+		if slices.Contains(best.Dimensions(), name) {
 			stats := *col.stats
 			stats.HasNulls, stats.Sorted = false, false
-			col.stored, col.stats = best.Column(col.field.Name), &stats
+			col.stored, col.stats = best.Column(name), &stats
 		}
 	}
 	v.rows, v.to, v.estimate, v.driver = best.Len(), best.Len(), len(records), rowList(records)
@@ -72,13 +74,14 @@ func (v *view) storedForm(a *Aggregate) (f *agg.Func, column string, ok bool) {
 		return nil, "", false
 	}
 	col := &v.columns[slot]
+	column = segment.IndexedName(col.stored)
 	switch {
-	case col.stats.IrregularLists || col.stats.HasNulls && v.plan.NullHandling:
+	case column == "" || col.stats.IrregularLists || col.stats.HasNulls && v.plan.NullHandling:
 		return nil, "", false
 	case a.InFloats == nil:
-		return a.Func, col.field.Name, !math.IsNaN(col.stats.Max.Float) || !v.plan.Dialect.ExactNumbers
+		return a.Func, column, !math.IsNaN(col.stats.Max.Float) || !v.plan.Dialect.ExactNumbers
 	}
-	return a.InFloats, col.field.Name, !col.field.Multi && col.hasTotalsFor(a, v.rows)
+	return a.InFloats, column, !col.field.Multi && col.hasTotalsFor(a, v.rows)
 }
 
 // treeWalk works out what a query does with each dimension of a tree.
@@ -103,7 +106,7 @@ func (w *treeWalk) plan() bool {
 // a column with nulls serves only where they are plainly its default.
 func (w *treeWalk) use(slot int, plain bool) *segment.DimensionUse {
 	col := &w.columns[slot]
-	i := slices.Index(w.names, col.field.Name)
+	i := slices.Index(w.names, segment.IndexedName(col.stored))
 	if i < 0 || !col.numbered() || col.stats.HasNulls && (!plain || w.view.plan.NullHandling) {
 		return nil
 	}

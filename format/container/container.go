@@ -75,6 +75,7 @@ const (
 	SectionJSONPostings SectionKind = 16
 	SectionNullElements SectionKind = 17
 	SectionStopWords    SectionKind = 18
+	SectionIdentities   SectionKind = 19
 )
 
 var sectionNames = [...]string{
@@ -83,7 +84,7 @@ var sectionNames = [...]string{
 	SectionBloom: "bloom", SectionRange: "range", SectionStarTree: "star-tree", SectionArrival: "arrival",
 	SectionTextTerms: "text-terms", SectionTextPostings: "text-postings",
 	SectionJSONTerms: "json-terms", SectionJSONPostings: "json-postings", SectionNullElements: "null-elements",
-	SectionStopWords: "stop-words",
+	SectionStopWords: "stop-words", SectionIdentities: "identities",
 }
 
 func (k SectionKind) known() bool    { return k >= SectionSegment && int(k) < len(sectionNames) }
@@ -91,7 +92,12 @@ func (k SectionKind) required() bool { return k <= SectionNulls || k == SectionN
 
 // OfColumn reports whether sections of this kind belong to a column.
 func (k SectionKind) OfColumn() bool {
-	return k.known() && k != SectionSegment && k != SectionSchema && k != SectionStarTree && k != SectionArrival
+	switch k {
+	case SectionSegment, SectionSchema, SectionIdentities, SectionStarTree, SectionArrival:
+		return false
+	default:
+		return k.known()
+	}
 }
 
 func (k SectionKind) String() string {

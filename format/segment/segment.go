@@ -19,7 +19,8 @@ type Source interface {
 	Len() int
 	// Schema returns the columns that the segment was written with.
 	Schema() *format.Schema
-	// Column returns the column with exactly this name, or nil. Like all reading, it belongs inside Guard.
+	// Column returns the column that was written with exactly this name, or nil. Like all reading, it belongs inside
+	// Guard. A table's columns may have been altered since: find those with ColumnOf.
 	Column(name string) Column
 	// StarTrees returns the pre-aggregations of the rows, if there are any.
 	StarTrees() []StarTree

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/server"
+	"github.com/gamaydb/gamay/format"
 )
 
 // sampledSegments bounds the segments of a half that are read to describe its columns.
@@ -73,13 +74,13 @@ func (m means) values() map[string]float64 {
 }
 
 func (r Report) addColumnFigures(ctx context.Context, f columnFigures, t *meta.Table, segments []*meta.Segment, columns []string) error {
-	var names []string
+	var fields []format.Field
 	for _, field := range t.Schema.Fields {
 		if chosen(columns, field.Name) {
-			names = append(names, field.Name)
+			fields = append(fields, field.Field)
 		}
 	}
-	if len(names) == 0 {
+	if len(fields) == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
@@ -93,7 +94,7 @@ func (r Report) addColumnFigures(ctx context.Context, f columnFigures, t *meta.T
 		if err != nil {
 			return err
 		}
-		shapes, err := r.servers.Shapes(ctx, at, server.ShapeRequest{ScanRequest: request, Columns: names})
+		shapes, err := r.servers.Shapes(ctx, at, server.ShapeRequest{ScanRequest: request, Columns: fields})
 		if err != nil {
 			return err
 		}

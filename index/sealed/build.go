@@ -132,6 +132,10 @@ func (b *builder) finish() (built Built, err error) {
 	}
 	built = Built{Meta: b.meta(), Order: b.order}
 	w.Add(container.SectionID{Kind: container.SectionSchema}, encodeSchema(b.schema.Fields))
+	identities := encodeIdentities(b.schema)
+	if identities != nil {
+		w.Add(container.SectionID{Kind: container.SectionIdentities}, identities)
+	}
 	w.Add(container.SectionID{Kind: container.SectionSegment}, built.Meta.encode())
 	built.Size, built.Hash, err = w.Close()
 	return built, err

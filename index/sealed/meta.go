@@ -92,23 +92,28 @@ func encodeSchema(fields []format.Field) []byte {
 	return out
 }
 
-// schema is a parsed schema section.
+// schema is a parsed schema section, with the identities section if there is one.
 type schema struct {
 	format.Schema
 	positions map[string]int
-	encoded   string
+	// These are the bytes of the two sections.
+	encoded, identities string
 }
 
 // recentSchemas lets the thousands of segments of a table share one schema.
 var recentSchemas [64]atomic.Pointer[schema]
 
-func readSchema(section *container.Section) *schema {
-	encoded := section.Bytes(0, section.Len())
+func readSchema(section, identities *container.Section) *schema {
+	encoded, encodedIDs := section.Bytes(0, section.Len()), []byte(nil)
+	if identities != nil {
+		encodedIDs = identities.Bytes(0, identities.Len())
+	}
 	slot := &recentSchemas[xxhash.Sum64(encoded)%uint64(len(recentSchemas))]
-	if s := slot.Load(); s != nil && s.encoded == string(encoded) && !section.Explained() {
+	if s := slot.Load(); s != nil && s.encoded == string(encoded) && s.identities == string(encodedIDs) && !section.Explained() {
 		return s
 	}
-	s, r := &schema{positions: map[string]int{}, encoded: string(encoded)}, record.Reader{Section: section}
+	s := &schema{positions: map[string]int{}, encoded: string(encoded), identities: string(encodedIDs)}
+	r := record.Reader{Section: section}
 	for i := range r.Count("columns", 9) {
 		at := r.At
 		field := format.Field{Name: r.Text("name"), Type: r.Type(), Role: format.Role(r.U8("role"))}
@@ -122,6 +127,9 @@ func readSchema(section *container.Section) *schema {
 		s.Fields, s.positions[field.Name] = append(s.Fields, field), i
 	}
 	s.Fields = slices.Clip(s.Fields)
+	if identities != nil {
+		readIdentities(identities, &s.Schema)
+	}
 	slot.Store(s)
 	return s
 }

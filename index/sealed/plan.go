@@ -50,17 +50,19 @@ func (b *builder) checkSchema() error {
 	if b.rows > sequence.MaxLen {
 		return fmt.Errorf("a segment holds at most %d rows, not %d", sequence.MaxLen, b.rows)
 	}
-	names := map[string]bool{}
+	names, identities := map[string]bool{}, map[string]bool{}
 	for _, field := range b.schema.Fields {
 		switch {
 		case names[field.Name]:
 			return fmt.Errorf("the schema has two columns named %q", field.Name)
+		case identities[field.Identity()]:
+			return fmt.Errorf("the schema has two columns with the identity %q", field.Identity())
 		case !field.Type.Valid() || field.Type == format.Interval || field.Role > format.DateTime:
 			return fmt.Errorf("column %q has no valid type or role", field.Name)
 		case field.Default.Type != 0 && field.Default.Type.Kind() != field.Type.Kind():
 			return fmt.Errorf("column %q is %v, but its default is %v", field.Name, field.Type, field.Default.Type)
 		}
-		names[field.Name] = true
+		names[field.Name], identities[field.Identity()] = true, true
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func open(file container.File) (*Segment, error) {
 	s := &Segment{file: file}
 	err := s.Guard(func() {
 		s.file.Open()
-		s.schema = readSchema(s.file.Require(0, container.SectionSchema))
+		s.schema = readSchema(s.file.Require(0, container.SectionSchema), s.file.Find(0, container.SectionIdentities))
 		s.Meta = readMeta(s.file.Require(0, container.SectionSegment), s.schema.Fields)
 	})
 	if err != nil {

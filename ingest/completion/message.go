@@ -98,6 +98,7 @@ type File struct {
 	// Periods says at which times it has rows. It is nil if that was never read: see meta.Table.TimesOf.
 	Periods *timespan.Summary `json:"periods,omitempty"`
 	// Partitions lists, for each partitioned column, the partitions that its rows fall in.
+	// Partitions is keyed by the identities of columns.
 	Partitions map[string]Partitions `json:"partitions,omitempty"`
 }
 

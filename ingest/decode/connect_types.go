@@ -123,7 +123,7 @@ func typesFromColumns(record *Record, schema *config.Schema, properties map[stri
 		if !isType {
 			continue
 		}
-		slot := slices.Index(record.Names, name)
+		slot := slices.Index(record.Fields(), name)
 		if slot < 0 {
 			return nil, fmt.Errorf("decoder.prop.%s names no field that the table reads", key)
 		}

@@ -68,7 +68,7 @@ func NewDebezium(record *Record, schema *config.Schema, table *config.Table) (_ 
 	d := &Debezium{record: record, keySlot: Unwanted, keepsOlder: table.Upsert != nil && table.Upsert.Partial}
 	d.source.init()
 	own := func(name string) int {
-		slot := record.Want(name)
+		slot := record.WantField(name)
 		record.MatchExactly(slot)
 		return slot
 	}

@@ -127,7 +127,7 @@ func (d *debeziumJSON) openKey(key string, keySlot int) (eventPart, error) {
 	if keySlot == Unwanted || !utf8.ValidString(key) {
 		return eventPart{}, errors.New("it is neither a JSON object nor Avro from a known registry")
 	}
-	object := AppendKey(append(d.singleKeyMessage[:0], '{'), d.converter.record.Names[keySlot])
+	object := AppendKey(append(d.singleKeyMessage[:0], '{'), d.converter.record.Field(keySlot))
 	if IsJSON(key) {
 		object = append(object, key...)
 	} else {

@@ -30,8 +30,9 @@ type Record struct {
 	// before it is used as text.
 	KeepUnits bool
 
-	slots    map[string]int
-	folded   map[string]int
+	slots  map[string]int
+	folded map[string]int
+	redirects
 	hasMarks bool // a nested value has held a time with its unit
 }
 
@@ -42,6 +43,9 @@ const Unwanted = -1
 func (r *Record) Want(name string) int {
 	if slot, ok := r.slots[name]; ok {
 		return slot
+	}
+	if fed, ok := r.feeds[name]; ok {
+		return fed.slot
 	}
 	if r.slots == nil {
 		r.slots, r.folded = map[string]int{}, map[string]int{}
@@ -59,14 +63,21 @@ func (r *Record) Want(name string) int {
 }
 
 // MatchExactly lets only a field of exactly its name fill a slot.
-func (r *Record) MatchExactly(slot int) { r.folded[Fold(r.Names[slot])] = Unwanted }
+func (r *Record) MatchExactly(slot int) {
+	r.folded[Fold(r.Names[slot])] = Unwanted
+	r.folded[Fold(r.Field(slot))] = Unwanted
+}
 
 // Slot returns where the source's field of this name belongs, and whether the slot has exactly that name.
 func (r *Record) Slot(name string) (slot int, exact bool) {
 	slot, exact = r.slots[name]
 	found := exact
+	fed, redirected := r.feeds[name]
 	switch {
+	case redirected:
+		slot, exact, found = fed.slot, fed.exact, true
 	case exact:
+		exact = !r.feeds[r.Field(slot)].exact
 	case r.Open && len(r.Names) < maxKeys:
 		slot, exact, found = r.Want(name), true, true
 	case r.Loose:

@@ -43,9 +43,28 @@ func (r *Rules) deleteColumn() string {
 	return r.Upsert.DeleteColumn
 }
 
-// Shape differs between two sets of rules if one Index cannot serve both.
+// Shape differs between two sets of rules if one Index cannot serve both. Renaming a column keeps it.
 func (r *Rules) Shape() string {
-	return fmt.Sprintf("%v %q %q %q", r.Dedup, r.Key, r.compared(), r.deleteColumn())
+	dedup := r.Dedup
+	if dedup != nil {
+		dedup = &config.Dedup{TimeColumn: r.identity(dedup.TimeColumn), MetadataTTL: dedup.MetadataTTL}
+	}
+	return fmt.Sprintf("%v %q %q %q", dedup, r.identities(r.Key), r.identities(r.compared()), r.identity(r.deleteColumn()))
+}
+
+func (r *Rules) identity(column string) string {
+	i := r.Schema.Index(column)
+	if i < 0 {
+		return column
+	}
+	return r.Schema.Fields[i].Identity()
+}
+
+func (r *Rules) identities(columns []string) (identities []string) {
+	for _, column := range columns {
+		identities = append(identities, r.identity(column))
+	}
+	return identities
 }
 
 // Index holds the keys of one partition. It is not safe for concurrent use.

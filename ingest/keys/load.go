@@ -9,6 +9,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
 )
 
 // Load applies the stored rows of the last segment that the index has not seen.
@@ -143,11 +144,16 @@ func choose(rows, position, places []uint32, total int) segment.Rows {
 
 // read fills dst with a field's values, and returns their column. A segment from before the field has only nulls.
 func read(source segment.Source, field *format.Field, rows segment.Rows, dst *vector.Vector) segment.Column {
-	if column := source.Column(field.Name); column != nil {
-		if stored := column.Field(); stored.Type.Kind() == field.Type.Kind() && stored.Multi == field.Multi {
-			column.Read(rows, dst)
-			return column
-		}
+	column := segment.ColumnOf(source, field)
+	switch {
+	case column == nil || column.Field().Multi != field.Multi:
+	case column.Field().Type == field.Type || column.Field().Type == format.Long && field.Type == format.Int && !field.Multi:
+		// The rules of an index outlast the widening of a key, and so meet values that no INT holds.
+		column.Read(rows, dst)
+		return column
+	case field.Type.WidensTo(column.Field().Type):
+		readNarrowed(column, field, rows, dst)
+		return column
 	}
 	dst.Reset(field.Type, field.Multi)
 	for row := range rows.N {
@@ -158,4 +164,22 @@ func read(source segment.Source, field *format.Field, rows segment.Rows, dst *ve
 		dst.SetNull(row)
 	}
 	return nil
+}
+
+// readNarrowed serves rules from before a column was widened, which a replica that lags still consumes with. It may
+// hold earlier segments that have been rebuilt since.
+func readNarrowed(column segment.Column, field *format.Field, rows segment.Rows, dst *vector.Vector) {
+	var wide vector.Vector
+	column.Read(rows, &wide)
+	dst.Reset(field.Type, field.Multi)
+	for i := range wide.Elements() {
+		value := wide.Value(i)
+		narrow, err := expr.Convert(value, field.Type)
+		if err != nil || value.Null { // what stands in for a null need not fit
+			narrow = field.NullDefault()
+		}
+		narrow.Null = value.Null
+		dst.Append(narrow)
+	}
+	dst.Ends = append(dst.Ends, wide.Ends...)
 }

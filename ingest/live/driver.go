@@ -110,7 +110,7 @@ func newDriver(ctx context.Context, r *replica) (d *driver, err error) {
 
 func (r *replica) identity(s *Segment) completion.Request {
 	t := r.table
-	request := completion.Request{Table: t.name, TableID: t.id, Segment: r.name, Server: t.host.options.Server}
+	request := completion.Request{Table: t.name.String(), TableID: t.id, Segment: r.name, Server: t.host.options.Server}
 	if s.Stream != nil {
 		request.Partition = s.Stream.Partition
 	}

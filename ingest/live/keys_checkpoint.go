@@ -60,7 +60,7 @@ func (k *keyFollower) runOffer(ctx context.Context, checkpoint completion.Checkp
 		return
 	}
 	request := completion.Request{
-		Kind: completion.CommitCheckpoint, Table: k.table.name, TableID: k.table.id, Partition: k.partition.id,
+		Kind: completion.CommitCheckpoint, Table: k.table.name.String(), TableID: k.table.id, Partition: k.partition.id,
 		Server: host.options.Server, Checkpoint: &checkpoint,
 	}
 	select {

@@ -14,20 +14,34 @@ import (
 
 // counters are a table's metrics that only rise. Where Pinot has the same one, it has Pinot's name.
 type counters struct {
-	rows, filtered, rejected, tombstones, trimmed, nulled prometheus.Counter
-	failures, losses, buildFailures, quarantined          prometheus.Counter
-	duplicates, outOfOrder, implausible                   prometheus.Counter
+	rows, filtered, rejected, tombstones, trimmed, nulled counter
+	failures, losses, buildFailures, quarantined          counter
+	duplicates, outOfOrder, implausible                   counter
 
-	table    string
+	table    *tableName
 	families []*prometheus.CounterVec
 }
 
-func newCounters(registry *metrics.Registry, table string) counters {
+// counter counts under the name that its table has at the time.
+type counter struct {
+	family *prometheus.CounterVec
+	table  *tableName
+}
+
+func (c counter) Inc() { c.Add(1) }
+
+func (c counter) Add(n float64) {
+	if n != 0 {
+		c.family.WithLabelValues(c.table.String()).Add(n)
+	}
+}
+
+func newCounters(registry *metrics.Registry, table *tableName) counters {
 	c := counters{table: table}
-	add := func(name, help string) prometheus.Counter {
+	add := func(name, help string) counter {
 		family := registry.Counter(name, help, "table")
 		c.families = append(c.families, family)
-		return family.WithLabelValues(table)
+		return counter{family, table}
 	}
 	c.rows = add("realtimeRowsConsumed", "Rows stored from the stream.")
 	c.filtered = add("realtimeRowsFiltered", "Rows that the table's filter dropped.")
@@ -42,7 +56,15 @@ func newCounters(registry *metrics.Registry, table string) counters {
 	c.duplicates = add("realtimeDedupDropped", "Rows dropped because their key was known.")
 	c.outOfOrder = add("upsertOutOfOrder", "Rows that were older than their key's newest.")
 	c.implausible = add("keyTimesInTheFuture", "Rows whose time lay too far ahead to move a TTL.")
+	c.show()
 	return c
+}
+
+// show has the counters listed before they first rise.
+func (c *counters) show() {
+	for _, family := range c.families {
+		family.WithLabelValues(c.table.String())
+	}
 }
 
 func (c *counters) addPipeline(counts pipeline.Counts) {
@@ -59,7 +81,7 @@ func (c *counters) addKeys(outcome keys.Outcome) {
 
 func (c *counters) remove() {
 	for _, family := range c.families {
-		family.DeleteLabelValues(c.table)
+		family.DeleteLabelValues(c.table.String())
 	}
 }
 
@@ -75,7 +97,7 @@ func (h *Host) registerGauges() {
 		registry.GaugeFunc(name, help, []string{"table", "partition"}, func(emit metrics.Emit) {
 			for _, t := range h.Tables() {
 				for _, p := range t.progressOrPaused() {
-					emit(float64(value(&p)), t.name, strconv.Itoa(p.Partition))
+					emit(float64(value(&p)), t.name.String(), strconv.Itoa(p.Partition))
 				}
 			}
 		})
@@ -97,7 +119,7 @@ func (h *Host) registerGauges() {
 		registry.GaugeFunc(name, help, []string{"table"}, func(emit metrics.Emit) {
 			for _, t := range h.Tables() {
 				if applies(t.currentSpec().Config) {
-					emit(float64(value(t)), t.name)
+					emit(float64(value(t)), t.name.String())
 				}
 			}
 		})

@@ -88,13 +88,26 @@ func (s Spec) Describe(built *index.Segment) completion.File {
 	file := completion.File{Hash: summary.Hash, Bytes: summary.Bytes, Rows: summary.Rows}
 	file.Times, file.Periods = s.describeTimes(built.Source())
 	for column, seen := range summary.Partitions {
+		if !s.knowsAsWritten(built.Source().Schema(), column) {
+			continue
+		}
 		if file.Partitions == nil {
 			file.Partitions = map[string]completion.Partitions{}
 		}
 		by := s.Config.IndexOptions().Columns[column].Partition
-		file.Partitions[column] = completion.Partitions{Function: by.Function, Count: by.Count, Seen: seen}
+		file.Partitions[s.Schema.IdentityOf(column)] = completion.Partitions{Function: by.Function, Count: by.Count, Seen: seen}
 	}
 	return file
+}
+
+// knowsAsWritten reports whether a name stands for the same column, of the same type, in s and in a file.
+func (s Spec) knowsAsWritten(stored *format.Schema, name string) bool {
+	field := s.Schema.Field(name)
+	if field == nil {
+		return false
+	}
+	written := stored.Identified(field.Identity())
+	return written != nil && written.Name == name && written.Type == field.Type
 }
 
 // describeTimes reads the time column. If that is damaged the times stay unknown, and whoever uses the file reports it.

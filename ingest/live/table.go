@@ -16,7 +16,8 @@ import (
 // Table is the live set of segments of one table.
 type Table struct {
 	host     *Host
-	id, name string
+	id       string
+	name     *tableName
 	folder   filestore.Folder
 	opened   time.Time
 	log      *slog.Logger
@@ -46,10 +47,10 @@ type Table struct {
 // OpenTable starts to hold a table's segments, beginning with the files that an earlier run left.
 // It reorders segments.
 func (h *Host) OpenTable(id string, spec Spec, histories map[int]History, segments []Segment) (*Table, error) {
-	name := spec.Config.NameWithType()
+	name := newTableName(spec.Config.NameWithType())
 	t := &Table{
 		host: h, id: id, name: name, folder: h.files.Folder(id), opened: time.Now(),
-		log: h.options.Logger.With("table", name), counters: newCounters(h.options.Metrics, name),
+		log: name.logger(h.options.Logger), counters: newCounters(h.options.Metrics, name),
 		spec: spec, replicas: make(map[string]*replica, len(segments)), partitions: map[int]*partition{},
 	}
 	found, err := t.recoverFiles(segments)
@@ -102,6 +103,7 @@ func (t *Table) Update(spec Spec, histories map[int]History, segments []Segment,
 		t.retryAbandoned()
 	}
 	t.spec = spec
+	t.followRename(spec)
 	t.setHistories(histories)
 	t.noteDeletes()
 	var touched []*replica

@@ -5,13 +5,14 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
 	partitioning "github.com/gamaydb/gamay/index/partition"
 	"github.com/gamaydb/gamay/ingest/completion"
 )
 
-// TailPartitions returns, by partitioned column, the partitions that the rows of a snapshot's tails may fall in. It
+// TailPartitions returns, by the identity of each partitioned column, the partitions that the rows of a snapshot's tails may fall in. It
 // reads the rows, since a stream's producer may have sent any key anywhere. A column that it cannot read is left out.
 func (t *Table) TailPartitions(s *Snapshot) map[string]completion.Partitions {
 	inTail := map[string]bool{}
@@ -19,23 +20,29 @@ func (t *Table) TailPartitions(s *Snapshot) map[string]completion.Partitions {
 		inTail[p.name] = p.inTail
 	}
 	found := map[string]completion.Partitions{}
-	for column, options := range t.currentSpec().Config.IndexOptions().Columns {
-		by := partitionedColumn{column, options.Partition}
-		seen, known := map[int]bool{}, by.Count > 0
+	spec := t.currentSpec()
+	for column, options := range spec.Config.IndexOptions().Columns {
+		if options.Partition.Count == 0 {
+			continue
+		}
+		field := spec.Schema.Field(column)
+		by := partitionedColumn{field.Identity(), field.Type, options.Partition}
+		seen, known := map[int]bool{}, true
 		for i, c := range s.held {
 			if known && inTail[s.Segments[i].Name] {
 				known = c.partitions.addTo(seen, s.Segments[i].Source, by)
 			}
 		}
 		if known {
-			found[column] = completion.Partitions{Function: by.Function, Count: by.Count, Seen: slices.Sorted(maps.Keys(seen))}
+			found[by.identity] = completion.Partitions{Function: by.Function, Count: by.Count, Seen: slices.Sorted(maps.Keys(seen))}
 		}
 	}
 	return found
 }
 
 type partitionedColumn struct {
-	name string
+	identity string
+	dataType format.Type
 	segment.Partitioning
 }
 
@@ -70,7 +77,7 @@ func (g *growingPartitions) addTo(seen map[int]bool, source segment.Source, by p
 
 func (p *seenPartitions) extend(source segment.Source, by partitionedColumn) {
 	function, err := partitioning.New(by.Function, by.Count)
-	column := source.Column(by.name)
+	column := segment.ColumnOf(source, &format.Field{ID: by.identity, Type: by.dataType})
 	if err != nil || column == nil || column.Field().Multi {
 		return
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/internal/timespan"
@@ -75,6 +76,12 @@ func (t *Table) Describe(request TimesRequest) map[string]completion.File {
 		}
 	}
 	return files
+}
+
+// Columns returns the columns that the table has now.
+func (t *Table) Columns() *format.Schema {
+	spec := t.currentSpec()
+	return spec.Config.Columns(spec.Schema)
 }
 
 // TimeColumn returns the table's time column, or nil.

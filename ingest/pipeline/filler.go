@@ -21,7 +21,8 @@ func NewFiller(schema *config.Schema, table *config.Table, stored *format.Schema
 		return nil, err
 	}
 	isStored := func(slot int) bool {
-		return slices.ContainsFunc(stored.Fields, func(field format.Field) bool { return field.Name == rows.Record.Names[slot] })
+		column := rows.columnAt(slot)
+		return column != nil && stored.Identified(column.Identity()) != nil
 	}
 	// The rows are there to stay, and the time at which they came is lost.
 	rows.lenient, rows.filter = true, nil

@@ -34,15 +34,15 @@ type rename struct{ from, to int }
 
 func newFlattener(record *decode.Record, options *config.Flatten) *flattener {
 	f := &flattener{record: record}
-	for to, name := range slices.Clone(record.Names) {
+	for to, name := range record.Fields() {
 		for _, old := range slices.Sorted(maps.Keys(options.Renames)) {
 			if rest, ok := strings.CutPrefix(name, options.Renames[old]); ok {
-				f.renames = append(f.renames, rename{from: record.Want(old + rest), to: to})
+				f.renames = append(f.renames, rename{from: record.WantField(old + rest), to: to})
 			}
 		}
 	}
 	names := slices.Clone(options.Unnest)
-	for _, name := range slices.Concat(record.Names, options.Unnest) {
+	for _, name := range slices.Concat(record.Fields(), options.Unnest) {
 		for end := strings.LastIndex(name, options.Delimiter); end > 0; end = strings.LastIndex(name[:end], options.Delimiter) {
 			names = append(names, name[:end])
 		}
@@ -50,7 +50,7 @@ func newFlattener(record *decode.Record, options *config.Flatten) *flattener {
 	slices.SortFunc(names, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
 	for _, name := range slices.Compact(names) {
 		f.parents = append(f.parents, parent{
-			slot:    record.Want(name),
+			slot:    record.WantField(name),
 			unnest:  slices.Contains(options.Unnest, name),
 			members: decode.NewJSON(record, name+options.Delimiter),
 		})

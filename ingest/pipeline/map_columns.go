@@ -17,11 +17,11 @@ type mapColumn struct {
 }
 
 func (r *Rows) findMapColumns() {
-	for slot, c := range r.columns {
+	for slot := range r.columns {
 		for _, suffix := range []string{"__KEYS", "__VALUES"} {
-			source, found := strings.CutSuffix(c.Name, suffix)
+			source, found := strings.CutSuffix(r.Record.Field(slot), suffix)
 			if found && !r.computes(slot) {
-				r.mapColumns = append(r.mapColumns, mapColumn{slot, r.Record.Want(source), suffix == "__KEYS"})
+				r.mapColumns = append(r.mapColumns, mapColumn{slot, r.Record.WantField(source), suffix == "__KEYS"})
 			}
 		}
 	}

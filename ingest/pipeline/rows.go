@@ -36,6 +36,8 @@ type Rows struct {
 
 // Source describes where records come from.
 type Source struct {
+	// Stream is set for messages, whose producers go on using the names that columns had before they were renamed.
+	Stream bool
 	// File is set for files, whose values are read as people write them, in Style.
 	File  bool
 	Style spelling.Style
@@ -82,6 +84,7 @@ func NewRows(schema *config.Schema, table *config.Table, source Source) (*Rows, 
 		r.columns = append(r.columns, newColumn(&schema.Fields[i], table, source))
 		r.Record.Want(schema.Fields[i].Name) // so column i has slot i
 	}
+	r.redirectRenamed(schema)
 	for _, t := range transforms {
 		slot := r.Record.Want(t.Column)
 		r.transforms = append(r.transforms, transform{slot: slot, formula: r.newFormula(t.Expression, r.columnAt(slot))})

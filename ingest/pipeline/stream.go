@@ -38,10 +38,11 @@ func NewStream(schema *config.Schema, table *config.Table, partition int) (*Stre
 		return nil, err
 	}
 	s := new(Stream)
-	if s.rows, err = NewRows(schema, table, Source{ListDelimiter: dialect.ListDelimiter, Times: table.Stream.Decoder.Times}); err != nil {
+	source := Source{Stream: true, ListDelimiter: dialect.ListDelimiter, Times: table.Stream.Decoder.Times}
+	if s.rows, err = NewRows(schema, table, source); err != nil {
 		return nil, err
 	}
-	for slot, name := range s.rows.Record.Names {
+	for slot, name := range s.rows.Record.Fields() {
 		// A field that is merely spelled alike must not take the place of a transform's result, the key or a hidden column.
 		if s.rows.computes(slot) || strings.HasPrefix(name, "__") || strings.HasPrefix(name, "$") {
 			s.rows.Record.MatchExactly(slot)
@@ -55,9 +56,9 @@ func NewStream(schema *config.Schema, table *config.Table, partition int) (*Stre
 	if err != nil {
 		return nil, err
 	}
-	for slot, name := range s.rows.Record.Names {
+	for slot, name := range s.rows.Record.Fields() {
 		if read := envelopeReader(name, partition); read != nil {
-			field := schema.Field(name)
+			field := schema.Field(s.rows.Record.Names[slot])
 			s.envelope = append(s.envelope, envelopeField{slot, field != nil && field.Type == format.Bytes, read})
 		}
 	}

@@ -59,7 +59,7 @@ type storedColumn struct {
 
 func storedColumns(src segment.Source, columns *format.Schema) (stored []storedColumn, _ error) {
 	for position, field := range columns.Fields {
-		c := storedColumn{Column: src.Column(field.Name), position: position}
+		c := storedColumn{Column: segment.ColumnOf(src, &field), position: position}
 		if c.Column == nil {
 			continue
 		}

@@ -176,7 +176,7 @@ func partitionOf(file *index.Segment) (name string) {
 func readTimes(src segment.Source, column *timespan.Column) ([]int64, error) {
 	times := slices.Repeat([]int64{timespan.NoTime}, src.Len())
 	return times, src.Guard(func() {
-		stored := src.Column(column.Name)
+		stored := segment.ColumnOf(src, column.Field)
 		if stored == nil {
 			return
 		}

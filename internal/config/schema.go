@@ -21,6 +21,8 @@ type Schema struct {
 	// Fields holds the dimensions, then the metrics, then the date-time columns, unless columnOrder says otherwise.
 	Fields     []Field
 	PrimaryKey []string
+	// Dropped lists the identities of the columns that have been dropped.
+	Dropped []string
 	// ColumnNullHandling records nulls in every column that is not NotNull, whatever the table config says.
 	ColumnNullHandling bool
 	// Unrecognized holds the keys that nothing acts on, by JSON pointer.
@@ -33,6 +35,8 @@ type Schema struct {
 type Field struct {
 	format.Field
 	NotNull bool
+	// SourceField, if set, is the field that fills the column in place of the one with its name: see Source.
+	SourceField string
 	// MaxLength, if above zero, is the most characters of text, or bytes of BYTES, before TooLong applies.
 	MaxLength int
 	TooLong   LengthStrategy
@@ -72,6 +76,7 @@ func ParseSchema(data []byte) (*Schema, error) {
 	s := &Schema{
 		Name:               root.required("schemaName"),
 		PrimaryKey:         root.texts("primaryKeyColumns"),
+		Dropped:            root.texts(droppedKey),
 		ColumnNullHandling: root.flag("enableColumnBasedNullHandling", false),
 		json:               root.fields,
 	}
@@ -87,6 +92,7 @@ func ParseSchema(data []byte) (*Schema, error) {
 		}
 	}
 	s.checkColumns(root)
+	s.checkIdentities(root)
 	s.orderColumns(root)
 	if doc.err != nil {
 		return nil, fmt.Errorf("schema: %w", doc.err)
@@ -104,10 +110,11 @@ func (s *Schema) addField(o *object, role format.Role, fieldType string) {
 	f := Field{
 		Field: format.Field{
 			Name: o.required("name"), Type: parsed(o, "dataType", 0, format.ParseType), Role: role,
-			Multi: !o.flag("singleValueField", true),
+			Multi: !o.flag("singleValueField", true), ID: o.text(idKey),
 		},
-		NotNull:   o.flag("notNull", false),
-		transform: readExpression(o, "transformFunction", dialect.Pinot),
+		SourceField: o.text(sourceKey),
+		NotNull:     o.flag("notNull", false),
+		transform:   readExpression(o, "transformFunction", dialect.Pinot),
 	}
 	if err := checkColumnName(f.Name); err != nil {
 		o.fail("name", "%v", err)
@@ -252,14 +259,15 @@ func (s *Schema) checkColumns(root *object) {
 	}
 }
 
+const orderKey = "columnOrder"
+
 // orderColumns moves the columns that columnOrder names to the front, in that order. Pinot's schemas have no such key.
 func (s *Schema) orderColumns(root *object) {
-	const key = "columnOrder"
 	var first []Field
-	for _, name := range root.texts(key) {
+	for _, name := range root.texts(orderKey) {
 		i := slices.IndexFunc(s.Fields, func(f Field) bool { return f.Name == name })
 		if i < 0 {
-			root.fail(key, "there is no column %q, or it is named twice", name)
+			root.fail(orderKey, "there is no column %q, or it is named twice", name)
 			break
 		}
 		first = append(first, s.Fields[i])
@@ -283,7 +291,7 @@ func (s *Schema) CheckUpdate(old *Schema) error {
 	for _, before := range old.Fields {
 		switch after := s.Field(before.Name); {
 		case after == nil:
-			return fmt.Errorf("schema: column %s cannot be dropped or renamed", before.Name)
+			return fmt.Errorf("schema: column %s cannot be dropped or renamed, except by ALTER TABLE", before.Name)
 		case after.Type != before.Type:
 			return fmt.Errorf("schema: column %s cannot change from %s to %s", before.Name, before.Type, after.Type)
 		case after.Multi != before.Multi:

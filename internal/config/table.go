@@ -230,7 +230,7 @@ func (t *Table) OrderSensitive() bool {
 // Columns returns the columns that the table's rows and segments have, in the order of StoredSchema's fields.
 func (t *Table) Columns(schema *Schema) *format.Schema {
 	schema = t.StoredSchema(schema)
-	columns := &format.Schema{Fields: make([]format.Field, len(schema.Fields))}
+	columns := &format.Schema{Fields: make([]format.Field, len(schema.Fields)), Dropped: schema.Dropped}
 	for i, field := range schema.Fields {
 		columns.Fields[i] = field.Field
 		if schema.ColumnNullHandling {

@@ -19,6 +19,7 @@ func (t *Table) Validate(schema *Schema) error {
 	v.indexes(t)
 	v.keys(t)
 	v.tasks(t)
+	v.sources(t)
 	v.expressions(t)
 	v.rollup(t)
 	if t.Upsert != nil {

@@ -102,7 +102,7 @@ func (c *Column) blockLimits(stored segment.Column, block int) (Span, bool) {
 // times, and visits them one by one only if bulk declines. A segment without the column has no times.
 func (c *Column) walk(src segment.Source, from int, bulk func(limits Span, rows int) bool, visit func(ms int64)) error {
 	return src.Guard(func() {
-		stored := src.Column(c.Name)
+		stored := segment.ColumnOf(src, c.Field)
 		if stored == nil || from >= src.Len() {
 			return
 		}
@@ -153,7 +153,7 @@ func (c *Column) Count(src segment.Source, from int, spans Set) (counts map[int]
 // Discount takes some of a segment's rows out of what Count has returned for all of them.
 func (c *Column) Discount(counts map[int]int, src segment.Source, rows []uint32, spans Set) error {
 	return src.Guard(func() {
-		stored := src.Column(c.Name)
+		stored := segment.ColumnOf(src, c.Field)
 		if stored == nil {
 			return
 		}

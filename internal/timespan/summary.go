@@ -46,7 +46,7 @@ func (c *Column) Summarize(src segment.Source) (*Summary, error) {
 	summary, gap := &Summary{}, max(MaxGap, c.Resolution())
 	seen := buckets{width: MaxGap, spans: map[int64]*Span{}}
 	err := src.Guard(func() {
-		stored := src.Column(c.Name)
+		stored := segment.ColumnOf(src, c.Field)
 		if stored == nil {
 			summary.Timeless = true
 			return
