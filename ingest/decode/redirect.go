@@ -14,13 +14,23 @@ type feed struct {
 // Redirect has a field fill a slot, and no other. A field with the slot's own name still fills it, where the record
 // lacks the first or, unless first is set, in its place. Like Want, it comes before a decoder is made.
 func (r *Record) Redirect(field string, slot int, first bool) {
-	if r.feeds == nil {
-		r.feeds, r.fields = map[string]feed{}, map[int]string{}
-	}
+	r.Alias(field, slot)
 	r.feeds[field], r.fields[slot] = feed{slot, first}, field
 	key := Fold(field)
 	if key != "" && r.folded[key] != Unwanted {
 		r.folded[key] = slot
+	}
+}
+
+// Alias has a field fill a slot that no other has filled, unless the field has a slot already.
+func (r *Record) Alias(field string, slot int) {
+	if r.feeds == nil {
+		r.feeds, r.fields = map[string]feed{}, map[int]string{}
+	}
+	_, named := r.slots[field]
+	_, redirected := r.feeds[field]
+	if !named && !redirected {
+		r.feeds[field] = feed{slot: slot}
 	}
 }
 

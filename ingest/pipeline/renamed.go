@@ -11,4 +11,9 @@ func (r *Rows) redirectRenamed(schema *config.Schema) {
 			r.Record.Redirect(former, slot, r.source.Stream)
 		}
 	}
+	for slot, field := range schema.Fields {
+		for _, former := range field.FormerNames {
+			r.Record.Alias(former, slot)
+		}
+	}
 }

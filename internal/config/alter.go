@@ -52,13 +52,12 @@ func (a *Alteration) AddColumn(section string, spec map[string]any) error {
 	return a.setSchema(doc)
 }
 
-// releaseField lets a column take a name that a renamed one still answers to, unless a stream depends on that.
+// releaseField lets a column take a name that a renamed one still answers to. A stream's field is never taken.
 func (a *Alteration) releaseField(doc schemaDocument, name string) {
-	if slices.ContainsFunc(a.Tables, func(t *Table) bool { return t.Stream != nil }) {
-		return
-	}
+	streamed := slices.ContainsFunc(a.Tables, func(t *Table) bool { return t.Stream != nil })
 	for _, spec := range doc.columns() {
-		if spec[sourceKey] == name {
+		replaceTexts(spec, formerKey, renaming{from: name}.name)
+		if spec[sourceKey] == name && !streamed {
 			delete(spec, sourceKey)
 		}
 	}
@@ -149,6 +148,9 @@ func (a *Alteration) RenameColumn(name, to string) error {
 	doc := a.Schema.document()
 	spec := doc.column(field.Name)
 	spec[idKey], spec[sourceKey] = field.Identity(), field.Source()
+	if field.Name != field.Source() {
+		spec[formerKey] = append(listOf(spec[formerKey]), field.Name)
+	}
 	a.releaseField(doc, to)
 	if field.Source() == to {
 		delete(spec, sourceKey)

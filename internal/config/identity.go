@@ -11,6 +11,7 @@ import (
 const (
 	idKey      = "columnId"       // of a column: format.Field.ID
 	sourceKey  = "sourceField"    // of a column: Field.SourceField
+	formerKey  = "formerNames"    // of a column: Field.FormerNames
 	droppedKey = "droppedColumns" // of the schema: format.Schema.Dropped
 )
 
@@ -68,6 +69,9 @@ func (s *Schema) Succeeding(old *Schema) (*Schema, error) {
 		default:
 			setText(spec, idKey, before.ID)
 			setText(spec, sourceKey, cmp.Or(field.SourceField, before.SourceField))
+			if spec[formerKey] == nil {
+				setTexts(spec, formerKey, before.FormerNames)
+			}
 		}
 	}
 	setTexts(doc, droppedKey, dropped)

@@ -37,6 +37,8 @@ type Field struct {
 	NotNull bool
 	// SourceField, if set, is the field that fills the column in place of the one with its name: see Source.
 	SourceField string
+	// FormerNames are those that it had between that and its present one. Their fields fill it if no other does.
+	FormerNames []string
 	// MaxLength, if above zero, is the most characters of text, or bytes of BYTES, before TooLong applies.
 	MaxLength int
 	TooLong   LengthStrategy
@@ -113,6 +115,7 @@ func (s *Schema) addField(o *object, role format.Role, fieldType string) {
 			Multi: !o.flag("singleValueField", true), ID: o.text(idKey),
 		},
 		SourceField: o.text(sourceKey),
+		FormerNames: o.texts(formerKey),
 		NotNull:     o.flag("notNull", false),
 		transform:   readExpression(o, "transformFunction", dialect.Pinot),
 	}
