@@ -14,6 +14,7 @@ import (
 
 // timeColumn turns the milliseconds of the metadata into values of a table's time column.
 type timeColumn struct {
+	name     string
 	identity string
 	kind     format.Type
 	format   timefmt.Format
@@ -27,7 +28,7 @@ func newTimeColumn(t *meta.Table) *timeColumn {
 		return nil
 	}
 	exact := field.Type == format.Int || field.Type == format.Long || field.Type.IsTime()
-	return &timeColumn{identity: field.Identity(), kind: field.Type, format: field.Time, exact: exact}
+	return &timeColumn{name: field.Name, identity: field.Identity(), kind: field.Type, format: field.Time, exact: exact}
 }
 
 // fine reports whether the column tells apart times within a millisecond.

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"strings"
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/config"
@@ -21,17 +22,19 @@ func (ts *Tables) Rename(ctx context.Context, name, to string) error {
 		if err := rename(v, name, to, change); err != nil {
 			return err
 		}
-		return checkNameIsFree(v, to)
+		return checkNameIsFree(v, to, name)
 	})
 	return ts.settle(ctx, view, err, to)
 }
 
-func checkNameIsFree(v *meta.View, name string) error {
-	existing, _ := v.Named(name)
-	switch {
-	case len(existing) > 0:
-		return refusal.Conflict.Errorf("there is already a table %s", name)
-	case v.Schema(name) != nil:
+// checkNameIsFree minds names in any case, as queries do. A table may change the case of its own.
+func checkNameIsFree(v *meta.View, name, own string) error {
+	for _, t := range v.Tables() {
+		if t.RawName == name || strings.EqualFold(t.RawName, name) && t.RawName != own {
+			return refusal.Conflict.Errorf("there is already a table %s", t.RawName)
+		}
+	}
+	if v.Schema(name) != nil {
 		return refusal.Conflict.Errorf("there is already a schema %s: delete it first", name)
 	}
 	return nil

@@ -208,13 +208,19 @@ func (a *Alteration) editTables(edit func(t *Table, doc map[string]any) error) (
 	return nil
 }
 
-// Reconfigure has edit change the JSON of each config as a client of the API could: it sees no secrets, and may not
-// send them to another host, or change what stored rows depend on. nodeDialect is as for Table.WithDialect.
-func (a *Alteration) Reconfigure(nodeDialect string, edit func(t *Table, doc map[string]any) error) error {
+// within reports whether a change of one half concerns a table. Without a type, it concerns both.
+func (t *Table) within(half TableType) bool { return half == "" || half == t.Type }
+
+// Reconfigure has edit change the JSON of a half's config as a client of the API could: it sees no secrets, and may
+// not send them to another host, or change what stored rows depend on. nodeDialect is as for Table.WithDialect.
+func (a *Alteration) Reconfigure(half TableType, nodeDialect string, edit func(doc map[string]any) error) error {
 	a.Tables = slices.Clone(a.Tables)
 	for i, old := range a.Tables {
+		if !old.within(half) {
+			continue
+		}
 		doc := old.Redacted()
-		if err := edit(old, doc); err != nil {
+		if err := edit(doc); err != nil {
 			return err
 		}
 		t, err := reread(doc)

@@ -33,7 +33,7 @@ var indexKinds = []indexKind{
 }
 
 // DropIndex drops a column's index of one kind, such as INVERTED, or all of them if kind is empty.
-func (a *Alteration) DropIndex(kind, column string) error {
+func (a *Alteration) DropIndex(half TableType, kind, column string) error {
 	field, err := a.existing(column)
 	if err != nil {
 		return err
@@ -41,7 +41,7 @@ func (a *Alteration) DropIndex(kind, column string) error {
 	found := false
 	err = a.editTables(func(t *Table, doc map[string]any) error {
 		for _, k := range indexKinds {
-			if (kind == "" || strings.EqualFold(kind, k.name)) && k.has(&t.indexes, field.Name) {
+			if t.within(half) && (kind == "" || strings.EqualFold(kind, k.name)) && k.has(&t.indexes, field.Name) {
 				k.remove(doc, field.Name)
 				found = true
 			}
@@ -55,14 +55,14 @@ func (a *Alteration) DropIndex(kind, column string) error {
 }
 
 // AllowIndex takes away the entries that switch a column's index of one kind off, since they outrank a request for it.
-func (a *Alteration) AllowIndex(kind, column string) error {
+func (a *Alteration) AllowIndex(half TableType, kind, column string) error {
 	field, err := a.existing(column)
 	if err != nil {
 		return err
 	}
 	return a.editTables(func(t *Table, doc map[string]any) error {
 		for _, k := range indexKinds {
-			if strings.EqualFold(kind, k.name) && !k.has(&t.indexes, field.Name) {
+			if t.within(half) && strings.EqualFold(kind, k.name) && !k.has(&t.indexes, field.Name) {
 				k.remove(doc, field.Name)
 			}
 		}
