@@ -128,6 +128,11 @@ func (t *Table) readerOf(schema *Schema, field string) string {
 			return "the transform of " + transform.Column
 		}
 	}
+	for _, aggregation := range t.Ingestion.Aggregations {
+		if slices.Contains(aggregation.Inputs, field) {
+			return "the aggregation of " + aggregation.Column
+		}
+	}
 	return ""
 }
 

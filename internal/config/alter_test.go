@@ -25,7 +25,7 @@ const (
 				{"dimensionsSplitOrder":["other","@"],"skipStarNodeCreationForDimensions":["@"],
 				"functionColumnPairs":["COUNT__*","DISTINCTCOUNTHLL__@"]}]},
 		"fieldConfigList":[{"name":"@","indexTypes":["RANGE"],"indexes":{"json":{}}}],
-		"ingestionConfig":{"filterConfig":{"filterFunction":"@ = 'x' AND id > 3"}}}`
+		"ingestionConfig":{"filterConfig":{"filterFunction":"(@ = 'x') AND (id > 3)"}}}`
 	upsertTable = `{"tableName":"t","tableType":"REALTIME","segmentsConfig":{"timeColumnName":"ts"},
 		"routing":{"instanceSelectorType":"strictReplicaGroup"},"upsertConfig":{"mode":"FULL"},
 		"ingestionConfig":{"streamIngestionConfig":{"streamConfigMaps":[{"streamType":"push"}]}}}`
