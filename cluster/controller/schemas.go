@@ -67,7 +67,10 @@ func (ss *Schemas) Delete(ctx context.Context, name string) error {
 }
 
 func putSchema(v *meta.View, schema *config.Schema, force bool, change *meta.Change) error {
-	schema, err := succeeding(v, schema, force)
+	if err := checkSchemaUpdate(v, schema, force); err != nil {
+		return err
+	}
+	schema, err := succeeding(v, schema)
 	if err != nil {
 		return err
 	}
@@ -83,10 +86,7 @@ func putSchema(v *meta.View, schema *config.Schema, force bool, change *meta.Cha
 }
 
 // succeeding returns a schema as it is to be stored, with the history of the one whose tables it takes over.
-func succeeding(v *meta.View, schema *config.Schema, force bool) (*config.Schema, error) {
-	if err := checkSchemaUpdate(v, schema, force); err != nil {
-		return nil, err
-	}
+func succeeding(v *meta.View, schema *config.Schema) (*config.Schema, error) {
 	tables, _ := v.Named(schema.Name)
 	if len(tables) == 0 {
 		return schema, nil

@@ -124,7 +124,7 @@ func (ts *Tables) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spec, 
 // specs checks a request, and returns what each half of the table would have in force after it.
 func (ts *Tables) specs(v *meta.View, req tablesRequest) (_ map[config.TableType]*meta.Spec, err error) {
 	if req.schema != nil {
-		if req.schema, err = succeeding(v, req.schema, false); err != nil {
+		if req.schema, err = succeeding(v, req.schema); err != nil {
 			return nil, err
 		}
 	}
@@ -143,6 +143,9 @@ func (ts *Tables) specs(v *meta.View, req tablesRequest) (_ map[config.TableType
 		return nil, refusal.Invalid.Errorf("there is neither an offline nor a realtime config")
 	}
 	schema := cmp.Or(req.schema, v.Schema(name))
+	if err := checkSchemaUpdate(v, schema, false); err != nil {
+		return nil, err
+	}
 	existing, _ := v.Named(name)
 	for _, t := range existing {
 		if specs[t.Type] != nil {
