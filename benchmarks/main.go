@@ -50,6 +50,7 @@ var measures = []measure{
 	{name: "memory", about: "resident memory and heap of an idle server", run: measureMemory, suites: dashboard, ownServer: true},
 	{name: "tpch", about: "loading TPC-H from Parquet, and its 22 queries", run: measureTPCH, ownTables: true, withPeers: true, ownServer: true, onRequest: true},
 	{name: "scaling", about: "latency with ten times the rows", run: measureScaling, suites: scan, fixed: true, onRequest: true},
+	{name: "delete", about: "time to delete one customer, and latency afterwards", run: measureDelete, suites: dashboard, onRequest: true},
 	{name: "limit", about: "answers when the data is four times the memory allowed", run: measureLimit, suites: scan, ownServer: true, onRequest: true},
 	{name: "merges", about: "small segments merging by themselves, and latency under a merge", run: measureMerges, ownTables: true, ownServer: true, onRequest: true},
 	{name: "churn", about: "disk use while the same keys are updated", run: measureChurn, ownTables: true, ownServer: true, onRequest: true},

@@ -75,7 +75,7 @@ func (o *options) parse(arguments []string, output io.Writer) error {
 	flags.IntVar(&o.connections, "connections", 64, "throughput, isolation: connections")
 	flags.Var(&o.rate, "rate", "throughput: queries a second in the open loop; 0 leaves it out")
 	flags.Var(&o.streamRate, "stream-rate", "stream: rows a second; 0 is as many as the server takes")
-	flags.DurationVar(&o.idle, "idle", 5*time.Second, "memory: rest before each reading")
+	flags.DurationVar(&o.idle, "idle", 5*time.Second, "memory, delete: rest before each reading")
 	flags.Var(&o.resident, "resident", "limit: bytes allowed, such as 500M (default: a quarter of the table's size)")
 	flags.StringVar(&o.cgroup, "cgroup", "", "limit, pressure: folder in which to make the cgroup (default: this process's own)")
 	flags.StringSliceVar(&o.loads, "loads", nil, "pressure: any of pushes, uploads, readers, lists, keys and mix (default: all)")

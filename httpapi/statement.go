@@ -41,6 +41,8 @@ func (s *Server) execute(c *statement, action sql.Action) handler {
 		return handler{auth.Admin, []string{a.Table}, theLeader, func() (outcome, error) { return s.optimize(c, a) }}
 	case *sql.Drop:
 		return handler{auth.Admin, []string{a.Name}, theLeader, func() (outcome, error) { return s.drop(c, a) }}
+	case *sql.Delete:
+		return handler{auth.Admin, []string{a.Table}, theLeader, func() (outcome, error) { return s.deleteRows(c, a) }}
 	}
 	return handler{}
 }

@@ -2,15 +2,11 @@ package httpapi
 
 import (
 	"github.com/gamaydb/gamay/cluster/meta"
-	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
 // optimize merges and compacts each half of a table, and says what that came to.
 func (s *Server) optimize(c *statement, o *sql.Optimize) (outcome, error) {
-	if o.Purge {
-		return outcome{}, refusal.Invalid.Errorf("OPTIMIZE TABLE … PURGE is not supported")
-	}
 	name := c.tableNamed(o.Table).String()
 	halves, err := c.view.Named(name)
 	if err != nil {
@@ -25,6 +21,9 @@ func (s *Server) optimize(c *statement, o *sql.Optimize) (outcome, error) {
 	}
 	if halves, err = s.parts.View().Named(name); err != nil {
 		return outcome{}, err
+	}
+	if o.Purge {
+		return s.purge(c, halves)
 	}
 	segments, rows := measureCommitted(halves)
 	return done("Table %s had %d committed segments with %d stored rows, and has %d with %d", name, segmentsBefore, rowsBefore, segments, rows), nil

@@ -133,7 +133,8 @@ func assemble(opts Options) *Controller {
 		Leader: l, Replacements: c.Replacements, Purger: purger, Mirror: c.Mirror, Deleted: c.Deletes,
 		Staging: opts.Staging, Budget: opts.Budget, Metrics: opts.Metrics, Observe: c.supervisor.observe,
 	})
-	c.Segments = &Segments{l, opts.Deep, c.Mirror, opts.Staging, c.supervisor, c.Replacements, purger, c.Rewriter}
+	downloads := &erase.Downloads{Store: c.Deletes, Staging: opts.Staging, Budget: opts.Budget}
+	c.Segments = &Segments{l, opts.Deep, downloads, opts.Staging, c.supervisor, c.Replacements, purger, c.Rewriter}
 	c.Consumption = &Consumption{l, c.streams, c.supervisor}
 	c.Servers = &Servers{l, c.supervisor}
 	c.Backups = &Backups{l, opts.Deep, c.Mirror, opts.Staging, c.streams, c.Consumption, c.supervisor, purger, c.Deletes}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/deepstore"
+	"github.com/gamaydb/gamay/cluster/erase"
 	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/lineage"
 	"github.com/gamaydb/gamay/cluster/meta"
@@ -19,7 +20,7 @@ import (
 type Segments struct {
 	leader       *leader.Leader
 	deep         deepstore.Store
-	mirror       *upkeep.Mirror
+	downloads    *erase.Downloads
 	staging      *deepstore.Staging
 	supervisor   *supervisor
 	replacements *lineage.Replacements
@@ -27,7 +28,7 @@ type Segments struct {
 	rewriter     *upkeep.Rewriter
 }
 
-// Download opens a segment's committed file in the deep store, and returns its size.
+// Download opens a segment's committed file in the deep store, less its deleted rows, and returns its size.
 func (sg *Segments) Download(ctx context.Context, table, segment string) (io.ReadCloser, int64, error) {
 	tables, err := sg.leader.View().Named(table)
 	if err != nil {
@@ -38,8 +39,7 @@ func (sg *Segments) Download(ctx context.Context, table, segment string) (io.Rea
 		if s != nil && s.Location == "" {
 			return nil, 0, refusal.NotReady.Errorf("segment %s is %s, and has no file in the deep store yet", segment, s.Status)
 		} else if s != nil {
-			r, size, err := sg.mirror.Get(ctx, s.Location)
-			return r, size, refusal.Unavailable.Wrap(err)
+			return sg.downloads.Open(ctx, t, s)
 		}
 	}
 	return nil, 0, noSuchSegment(table, segment)

@@ -76,6 +76,11 @@ func (a *API) create(ctx context.Context, path string, document object) error {
 	return err
 }
 
+// Drop drops a table that Load has created.
+func (a *API) Drop(ctx context.Context, table *workload.Table) error {
+	return a.drop(ctx, table, "OFFLINE")
+}
+
 func (a *API) drop(ctx context.Context, table *workload.Table, half string) error {
 	_, err := a.control(ctx, http.MethodDelete, "/tables/"+table.Name()+"?retention=0d&type="+half)
 	if hasStatus(err, http.StatusNotFound) {

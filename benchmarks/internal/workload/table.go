@@ -45,6 +45,13 @@ type Table struct {
 // Name differs between tables that differ in size, seed, layout or generator, so stored data is never mistaken.
 func (t *Table) Name() string { return t.name }
 
+// Copy returns a table with the same rows under another name.
+func (t *Table) Copy() *Table {
+	copied := *t
+	copied.name += "_copy"
+	return &copied
+}
+
 func (t *Table) named() *Table {
 	layout, _ := json.Marshal(t) // plain values cannot fail
 	sample := t.AppendRows(layout, CSV, max(0, t.Rows-1000), t.Rows)

@@ -36,6 +36,7 @@ var operations = []struct {
 }{
 	{"segment deletion", (*operator).deleteSegment},
 	{"segment deletion and restore", (*operator).deleteAndRestoreSegment},
+	{"DELETE", (*operator).deleteRows},
 	{"retention", (*operator).expire},
 	{"backup and restore", (*operator).restoreTable},
 	{"new partition", (*operator).addPartition},

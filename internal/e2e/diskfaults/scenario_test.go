@@ -47,6 +47,9 @@ var scenario = chain(
 	addColumn("orders"),
 	addColumn("files"),
 	push("orders", "[3 11 12]", 12),
+	push("orders", "[3 11 12 14]", 14, 4),
+	deleteRow("orders", "[3 11 12]", 14),
+	deleteRow("files", "[1 3]", 2),
 	deleteBelow3("events", "[3]"),
 	deleteBelow3("files", "[3]"),
 	step{name: "pause events", do: func(t *trial) error { return t.call(http.MethodPost, "/tables/events/pauseConsumption", "") }},
@@ -127,6 +130,16 @@ func addColumn(table string) step {
 func deleteBelow3(table, after string) step {
 	return step{name: "delete a segment of " + table, makesRoom: true, changes: state{table: after}, do: func(t *trial) error {
 		return t.call(http.MethodDelete, fmt.Sprintf("/segments/%s/choose?startTimestamp=1&endTimestamp=%d&retention=0d", table, epoch+3), "")
+	}}
+}
+
+func deleteRow(table, after string, id int) step {
+	return step{name: "delete a row of " + table, changes: state{table: after}, do: func(t *trial) error {
+		answer, err := t.node.Ask(fmt.Sprintf("DELETE FROM %s WHERE id = %d", table, id))
+		if err == nil && len(answer.Exceptions) > 0 {
+			err = fmt.Errorf("%v", answer.Exceptions)
+		}
+		return err
 	}}
 }
 

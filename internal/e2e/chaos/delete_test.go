@@ -1,0 +1,46 @@
+//go:build integration
+
+package chaos
+
+import "fmt"
+
+// forget takes the rows at some offsets out of the model, and returns what they counted for.
+func (m *model) forget(table string, partition, from, to, stride int) (rows digest) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	shown := m.history(table, partition).shown
+	for seq := from; seq < to; seq += stride {
+		rows, shown[seq] = rows.plus(shown[seq]), digest{}
+	}
+	return rows
+}
+
+// deleteRows deletes some rows of a settled segment, many of which have older versions elsewhere, and purges them.
+func (o *operator) deleteRows(table string) error {
+	const stride = 3
+	settled, _, err := o.settled(table)
+	if err != nil {
+		return err
+	}
+	s := settled[o.random.IntN(len(settled))]
+	from := s.Start + o.random.IntN(stride)
+	acknowledge := o.model.edit(table, map[int]digest{s.partition: o.model.forget(table, s.partition, from, s.End, stride).negated()})
+	err = o.statement(fmt.Sprintf("DELETE FROM %s WHERE part = %d AND seq >= %d AND seq < %d AND (seq - %[3]d) %% %[5]d = 0",
+		table, s.partition, from, s.End, stride))
+	acknowledge()
+	if err != nil {
+		return err
+	}
+	return o.statement("OPTIMIZE TABLE " + table + " PURGE")
+}
+
+// statement repeats one at either controller until it succeeds.
+func (o *operator) statement(sql string) error {
+	return o.retry(func() error {
+		answer, err := o.controllers[o.random.IntN(len(o.controllers))].Ask(sql)
+		if err == nil && len(answer.Exceptions) > 0 {
+			err = fmt.Errorf("%s gives %+v", sql, answer.Exceptions)
+		}
+		return err
+	})
+}
