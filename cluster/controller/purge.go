@@ -99,7 +99,7 @@ func describeDeepStore(t *meta.Table, tainted []deletes.Key) Place {
 			len(kept), strings.Join(kept[:min(len(kept), shown)], ", "))
 		return place
 	}
-	place.Purged, place.Detail = true, fmt.Sprintf("%d segments were rewritten, and the trash was emptied", len(tainted))
+	place.Purged, place.Detail = true, "the trash is empty, so no deleted segment can be restored"
 	return place
 }
 

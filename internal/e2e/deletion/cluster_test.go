@@ -121,7 +121,7 @@ func TestIntegrationPurgeLeavesNoTraceOnThreeNodes(t *testing.T) {
 
 func TestIntegrationPurgeNamesAServerThatIsDown(t *testing.T) {
 	c := startTrio(t, true)
-	front, down := c.nodes[0].Client, c.nodes[2].Node.ID()
+	front, down := c.nodes[0].Client, c.nodes[2].Node.ID()+`",false`
 	offline.create(front, layout{replicas: 3})
 	scatterMarker(front, offline)
 	c.nodes[2].Stop()
