@@ -13,8 +13,24 @@ func (p *Purger) KeepDiscarded() (release func()) {
 	return func() { p.backups.Add(-1) }
 }
 
-// purgeDiscarded deletes the files that rewrites have left behind. Only the holder of the rewriter's turn may call it,
-// since a job under way lists its new files as discarded too.
+// spare keeps some files from being purged until release is called, although they are listed as discarded.
+func (p *Purger) spare(files []*meta.Segment) (release func()) {
+	for _, s := range files {
+		p.pending.Store(s.Location, nil)
+	}
+	return func() {
+		for _, s := range files {
+			p.pending.Delete(s.Location)
+		}
+	}
+}
+
+func (p *Purger) isPending(d *meta.Deleted) bool {
+	_, pending := p.pending.Load(d.Segment.Location)
+	return pending
+}
+
+// purgeDiscarded deletes the files that rewrites have left behind.
 func (p *Purger) purgeDiscarded(ctx context.Context, t *meta.Table) error {
 	if p.backups.Load() > 0 {
 		return nil

@@ -21,6 +21,7 @@ type Purger struct {
 	files     sync.RWMutex
 	restoring sync.Map // the ids of the tables that restores are writing
 	orphans   orphans
+	pending   sync.Map     // the locations of the files that a rewrite has stored, and may yet commit
 	backups   atomic.Int64 // that are being read
 }
 
@@ -79,6 +80,7 @@ func (p *Purger) purgeSegments(ctx context.Context, t *meta.Table, batch []*meta
 	if err != nil || view.TableByID(t.ID) == nil {
 		return err
 	}
+	batch = slices.DeleteFunc(slices.Clone(batch), p.isPending)
 	for _, d := range batch {
 		latest := view.TableByID(t.ID)
 		s, kept := latest.File(d.Segment.Name), latest.Deleted(d.Segment.Name, d.Segment.Hash)

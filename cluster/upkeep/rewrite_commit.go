@@ -14,7 +14,9 @@ import (
 
 // publish stores the outputs, and shows them in place of the inputs. What it leaves behind after an error is for tidy.
 func (e *execution) publish(ctx context.Context) error {
-	if err := e.storeFiles(ctx); err != nil {
+	files := e.files()
+	defer e.Purger.spare(files)()
+	if err := e.storeFiles(ctx, files); err != nil {
 		return err
 	}
 	steps := []func(context.Context) error{e.stage, e.awaitLoaded, e.commit}
@@ -31,16 +33,20 @@ func (e *execution) publish(ctx context.Context) error {
 
 func (e *execution) batchSize() int { return min(e.Into.BatchSize(), meta.BatchSizeOf(e.Outputs)) }
 
+// files returns the outputs, and then the checkpoint if there is one.
+func (e *execution) files() []*meta.Segment {
+	if e.checkpointData == nil {
+		return e.Outputs
+	}
+	p := *e.From.Partition(e.Inputs[0].Stream.Partition)
+	p.Keys.Checkpoint = e.Checkpoint
+	return append(slices.Clone(e.Outputs), p.CheckpointFile())
+}
+
 // storeFiles lists each file as discarded before it writes it, so that a job which breaks off leaves none behind.
 // The record that takes a file into use takes it off the list.
-func (e *execution) storeFiles(ctx context.Context) error {
+func (e *execution) storeFiles(ctx context.Context, files []*meta.Segment) error {
 	defer e.Purger.Suspend()() // so that a table which is dropped meanwhile is purged of these files too
-	files := e.Outputs
-	if e.checkpointData != nil {
-		p := *e.From.Partition(e.Inputs[0].Stream.Partition)
-		p.Keys.Checkpoint = e.Checkpoint
-		files = append(slices.Clone(files), p.CheckpointFile())
-	}
 	for batch := range slices.Chunk(files, e.batchSize()) {
 		err := e.Leader.UpdateTable(ctx, e.Into, func(_ *meta.Table, change *meta.TableChange) error {
 			for _, s := range batch {
