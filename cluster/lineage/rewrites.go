@@ -22,6 +22,9 @@ func CheckNotMerged(tables []*meta.Table, names []string) error {
 	var merged *meta.Table
 	known := map[string]bool{}
 	for _, t := range tables {
+		if t.Config.Tasks.Move != nil {
+			merged = t
+		}
 		for s := range t.Segments() {
 			known[s.Name] = known[s.Name] || t.RewriteHiding(s.Name) == nil
 			if s.Rewritten != nil && !s.UserNamed() {

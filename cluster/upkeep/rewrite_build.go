@@ -18,6 +18,7 @@ import (
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/live"
 	"github.com/gamaydb/gamay/ingest/rewrite"
+	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/timespan"
 	"github.com/gamaydb/gamay/internal/vfs"
@@ -43,7 +44,7 @@ type execution struct {
 func (r *Rewriter) execute(ctx context.Context, v *meta.View, t *meta.Table, job *compaction.Job, dropped *droppedRows) error {
 	swap := compaction.NewSwap(leader.NewID(), v, t, job)
 	e := &execution{Rewriter: r, Swap: swap, task: r.tasks.start(swap), dropped: dropped, keepsPeriods: compaction.KeepsPeriods(v, t, job.Inputs[0])}
-	err := e.build(ctx)
+	err := e.build(pool.Deferrable(ctx))
 	switch {
 	case err == nil:
 		err = e.publish(ctx)

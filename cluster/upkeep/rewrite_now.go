@@ -118,6 +118,8 @@ func (r *Rewriter) hurry(ctx context.Context, table *meta.Table, skip func(*meta
 	if !r.Leader.Leading() {
 		return leader.ErrNotLeader
 	}
+	r.hurried.Store(&plan, table.ID)
+	defer r.hurried.Delete(&plan)
 	for progressed := time.Now(); ; {
 		view, changed := r.Leader.Cache.Watch()
 		var found bool
@@ -150,6 +152,15 @@ func (r *Rewriter) hurry(ctx context.Context, table *meta.Table, skip func(*meta
 			return context.Cause(ctx)
 		}
 	}
+}
+
+func (r *Rewriter) isHurried(t *meta.Table) bool {
+	for _, id := range r.hurried.Range {
+		if id == t.ID {
+			return true
+		}
+	}
+	return false
 }
 
 // describeObstacle says what may have kept a job from being found, between two states of a table, if anything did.

@@ -15,7 +15,7 @@ import (
 )
 
 // Copy hands the listed rows of src to emit, a batch at a time, with the table's present columns. Each batch is one
-// step of background work, which gives way to queries.
+// step of background work.
 func Copy(
 	ctx context.Context, src segment.Source, rows []uint32, schema *config.Schema, table *config.Table, emit func(vector.Batch) error,
 ) error {

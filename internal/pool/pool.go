@@ -109,10 +109,13 @@ type Step func(lane int) (more bool, err error)
 // no step is running. A step that panics fails the job, not the process.
 func (p *Pool) Spread(ctx context.Context, account *Account, lanes int, step Step) error {
 	j := &job{ctx: ctx, account: account, step: step, lanes: max(1, min(lanes, p.cores))}
-	if account == Background {
-		p.runInBackground(j)
-	} else {
+	switch {
+	case account != Background:
 		p.runQuery(j)
+	case isDeferrable(ctx):
+		p.runDeferrable(j)
+	default:
+		p.runInBackground(j)
 	}
 	return j.err
 }

@@ -4,7 +4,6 @@ package chaos
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"regexp"
@@ -55,19 +54,22 @@ func TestIntegrationRewritesUnderFaults(t *testing.T) {
 			victim, _ = c.leader()
 		}
 		o.round([]fault{chosen}, []*apitest.Process{victim}, time.Duration(random.Int64N(int64(sessionTimeout))), func() {
-			for _, table := range modelledTables {
-				if err := o.optimize(table); err != nil {
-					t.Errorf("OPTIMIZE TABLE %s: %v", table, err)
-				}
+			table := modelledTables[struck%len(modelledTables)]
+			if err := o.optimize(table); err != nil {
+				t.Errorf("OPTIMIZE TABLE %s: %v", table, err)
 			}
 		})
 	}
 	for _, table := range append(slices.Clone(keyedTables), hybrid+"_OFFLINE") {
-		all := apitest.Decode[map[string]any](t, c.controllers[0].Get("/segments/"+table+"/metadata"))
-		if !slices.ContainsFunc(slices.Collect(maps.Keys(all)), rewrittenName.MatchString) {
-			t.Errorf("no segment of %s has been rewritten", table)
-		}
+		apitest.Eventually(t, func() error {
+			if !rewrittenName.MatchString(c.controllers[0].Get("/segments/" + table)) {
+				w.feed(modelledSegmentRows / 4)
+				return fmt.Errorf("no segment of %s has been rewritten", table)
+			}
+			return nil
+		})
 	}
+	c.awaitRecovery(w.current())
 	t.Logf("%d answers checked, %d with exceptions, %d not given", w.checked.Load(), w.flagged.Load(), w.failed.Load())
 }
 
