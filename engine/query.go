@@ -68,6 +68,7 @@ type query struct {
 	opened      []openedTable
 	firstOpened [1]openedTable // spares most queries an allocation
 	reply       *Reply
+	views       map[string]*sql.NamedQuery
 	// interrupted says that a scan left out rows after it had handed on others, so that it could not try again itself.
 	interrupted bool
 	restarted   bool
@@ -193,12 +194,15 @@ func (q *query) widen(err error) bool {
 // answer plans the statement and runs it.
 func (q *query) answer(statement *sql.Statement) error {
 	plan, err := q.plan(statement.Query)
-	if err != nil || q.options.planOnly {
+	if err != nil {
 		return err
 	}
 	r := q.reply
 	r.Warnings = append(r.Warnings, plan.Warnings...)
 	r.columns, r.zone = plan.Columns, q.options.zone
+	if q.options.planOnly {
+		return nil
+	}
 	if statement.Explain {
 		return q.explain(plan, statement)
 	}
@@ -308,11 +312,8 @@ func (q *query) setTimeout(tableTimeout time.Duration) {
 // table opens a table for the planner. The first decides the query's timeout and whose turn it waits for.
 func (q *query) table(name string) (*logical.Table, error) {
 	table, err := q.catalog.Table(name)
-	if err != nil {
-		return nil, err
-	}
-	if table == nil {
-		return nil, unknownTable(name, q.catalog.TableNames())
+	if err != nil || table == nil {
+		return q.otherTable(name, err)
 	}
 	info := table.Info()
 	if !info.Local { // it will wait for other nodes, and leave the core to the next

@@ -18,7 +18,7 @@ import (
 var pushBuffers = sync.Pool{New: func() any { return new([smallBytes]byte) }}
 
 func (s *Server) push(r *request) error {
-	maxErrors := r.integer("maxErrors", 0)
+	maxErrors, await := r.integer("maxErrors", 0), r.flag("await", false)
 	if r.faulty != nil {
 		return r.faulty
 	}
@@ -37,7 +37,7 @@ func (s *Server) push(r *request) error {
 		return err
 	}
 	key := cmp.Or(string(r.header("Idempotency-Key")), r.arg("idempotencyKey"))
-	pushed, err := s.parts.Server.Push(r.ctx, r.table.String(), server.PushRequest{Key: key, Body: lines, MaxErrors: maxErrors})
+	pushed, err := s.parts.Server.Push(r.ctx, r.table.String(), server.PushRequest{Key: key, Body: lines, MaxErrors: maxErrors, Await: await})
 	return r.reply(pushed, err)
 }
 

@@ -39,6 +39,18 @@ func (s *Server) execute(c *statement, action sql.Action) handler {
 	switch a := action.(type) {
 	case *sql.Optimize:
 		return handler{auth.Admin, []string{a.Table}, theLeader, func() (outcome, error) { return s.optimize(c, a) }}
+	case *sql.CreateTable:
+		return handler{auth.Admin, []string{a.Table}, theLeader, func() (outcome, error) { return s.createTable(c, a) }}
+	case *sql.CreateView:
+		return handler{auth.Admin, []string{a.View}, theLeader, func() (outcome, error) { return s.createView(c, a) }}
+	case *sql.Insert:
+		return handler{auth.Ingest, []string{a.Table}, c.insertPlace(a.Table), func() (outcome, error) { return s.insert(c, a) }}
+	case *sql.ShowCreate:
+		return handler{auth.Read, nil, anyNode, func() (outcome, error) { return s.showCreate(c, a) }}
+	case *sql.ShowTables:
+		return handler{auth.Read, nil, anyNode, func() (outcome, error) { return s.showTables(c) }}
+	case *sql.Describe:
+		return handler{auth.Read, nil, anyNode, func() (outcome, error) { return s.describe(c, a) }}
 	case *sql.Drop:
 		return handler{auth.Admin, []string{a.Name}, theLeader, func() (outcome, error) { return s.drop(c, a) }}
 	case *sql.Delete:

@@ -1,25 +1,49 @@
 package httpapi
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
-// drop drops a table with its schema, or only the half that its name's suffix picks.
-func (s *Server) drop(c *statement, d *sql.Drop) (outcome, error) {
-	if d.View {
-		return outcome{}, refusal.Invalid.Errorf("DROP VIEW is not supported")
-	}
-	table := c.tableNamed(d.Name)
-	_, err := c.view.Named(table.String())
+func (s *Server) drop(c *statement, d *sql.Drop) (o outcome, err error) {
+	table, isView := c.tableNamed(d.Name), c.view.SQLView(d.Name) != nil
 	switch {
-	case err != nil && d.IfExists:
-		return done("There is no table %s", table), nil
-	case err != nil:
-	case table.Type != "":
-		_, err = s.parts.Controller.Tables.Delete(c.ctx, table.String(), nil)
+	case d.View && !isView && c.hasTable(d.Name):
+		return o, refusal.Invalid.Errorf("%s is a table: use DROP TABLE", table)
+	case d.View:
+		o, err = done("Dropped view %s", d.Name), s.parts.Controller.Tables.DropView(c.ctx, d.Name)
+	case isView && !c.hasTable(d.Name):
+		return o, refusal.Invalid.Errorf("%s is a view: use DROP VIEW", d.Name)
 	default:
-		err = s.parts.Controller.Tables.DeleteWithSchema(c.ctx, table.Raw)
+		o, err = done("Dropped table %s", table), s.dropTable(c, table)
 	}
-	return done("Dropped table %s", table), err
+	if d.IfExists && refusal.KindOf(err) == refusal.NotFound {
+		return done("%s does not exist", d.Name), nil
+	}
+	if err == nil {
+		o.warnings = c.brokenViews(table)
+	}
+	return o, err
+}
+
+// dropTable drops a table with its schema, or only that half of a hybrid table which the name's suffix picks.
+func (s *Server) dropTable(c *statement, table tableName) error {
+	if halves, _ := c.view.Named(table.Raw); table.Type != "" && (len(halves) != 1 || halves[0].Type != table.Type) {
+		_, err := s.parts.Controller.Tables.Delete(c.ctx, table.String(), nil)
+		return err
+	}
+	return s.parts.Controller.Tables.DeleteWithSchema(c.ctx, table.Raw)
+}
+
+// brokenViews warns of the views that read a name, as far as the caller may know of them.
+func (c *statement) brokenViews(dropped tableName) (warnings []string) {
+	for _, view := range c.view.SQLViews() {
+		if c.mayRead(view.Name) && slices.ContainsFunc(view.Reads, func(name string) bool { return strings.EqualFold(name, dropped.String()) }) {
+			warnings = append(warnings, "view "+view.Name+" reads "+dropped.String()+", and fails until there is one again")
+		}
+	}
+	return warnings
 }

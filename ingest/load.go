@@ -58,6 +58,7 @@ type Loader struct {
 	dir     string
 	now     int64
 
+	divert  func(vector.Batch) error
 	filling *index.Mutable
 	// builds runs one build at a time, beside the reading of the next segment's rows.
 	builds   *errgroup.Group
@@ -170,6 +171,9 @@ func (l *Loader) open(name string, r io.Reader, fields []string) (*datafile.File
 
 // append adds rows to the segment that is filling, and to as many more as they need.
 func (l *Loader) append(batch vector.Batch) error {
+	if l.divert != nil {
+		return l.divert(batch)
+	}
 	limit := cmp.Or(l.options.SegmentRows, defaultSegmentRows)
 	for from, rows := 0, batch.Len(); from < rows; {
 		if l.filling != nil && (l.filling.Len() == limit || l.filling.Size() >= maxSegmentMemory || l.outOfMemory()) {

@@ -27,6 +27,7 @@ type Manifest struct {
 	Version int              `json:"version"`
 	Schemas []*config.Schema `json:"schemas"`
 	Tables  []*Table         `json:"tables"`
+	Views   []*meta.SQLView  `json:"views,omitempty"`
 }
 
 // Table is one half of a table.
@@ -43,7 +44,7 @@ type Table struct {
 // Of returns the manifest of what queries see in a view, as far as the deep store has it. Each partition is cut before
 // its first segment that is not there, and set to read on from that one's start.
 func Of(v *meta.View) *Manifest {
-	m := &Manifest{Version: version}
+	m := &Manifest{Version: version, Views: v.SQLViews()}
 	for _, name := range v.SchemaNames() {
 		m.Schemas = append(m.Schemas, v.Schema(name))
 	}
@@ -168,7 +169,7 @@ func NewReader(r io.Reader) (*Reader, error) {
 }
 
 func (m *Manifest) check() error {
-	if slices.Contains(m.Schemas, nil) || slices.Contains(m.Tables, nil) {
+	if slices.Contains(m.Schemas, nil) || slices.Contains(m.Tables, nil) || slices.Contains(m.Views, nil) {
 		return errors.New("it has an empty entry")
 	}
 	for _, t := range m.Tables {

@@ -177,7 +177,7 @@ func (r *restoration) publish(v *meta.View, change *meta.Change) error {
 		change.Table(record.ID).Record = new(*record)
 		change.Table(record.ID).Record.Purge, change.Table(record.ID).Record.Restoring = 0, false
 	}
-	return nil
+	return r.restoreViews(v, change)
 }
 
 func (b *Backups) awaitRestored(ctx context.Context, tableID string) error {

@@ -171,6 +171,8 @@ func (ts *Tables) spec(v *meta.View, req tablesRequest, table *config.Table) (*m
 	switch {
 	case old == nil && !req.mayCreate:
 		return nil, meta.NoSuchTable(table.NameWithType())
+	case old == nil && v.SQLView(table.Name) != nil:
+		return nil, refusal.Conflict.Errorf("%s is the name of a view", table.Name)
 	case old != nil && !req.mayUpdate && req.schema != nil:
 		return nil, refusal.Invalid.Errorf("TableConfigs: %s already exists. Use PUT to update existing config", table.Name)
 	case old != nil && !req.mayUpdate:

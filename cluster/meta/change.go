@@ -15,6 +15,8 @@ type Change struct {
 	Members map[string]*Member        `json:"members,omitempty"`
 	Tables  map[string]*TableChange   `json:"tables,omitempty"`
 	Clock   int64                     `json:"clock,omitempty"`
+	// SQLViews is written with PutSQLView.
+	SQLViews map[string]*SQLView `json:"views,omitempty"`
 	// Barrier asks every node to catch up and say so: see Cache.Barrier.
 	Barrier bool `json:"barrier,omitempty"`
 }
@@ -53,7 +55,7 @@ func (c *Change) Empty() bool {
 			return false
 		}
 	}
-	return c.Leader == nil && c.Clock == 0 && !c.Barrier && len(c.Schemas)+len(c.Members) == 0
+	return c.Leader == nil && c.Clock == 0 && !c.Barrier && len(c.Schemas)+len(c.Members)+len(c.SQLViews) == 0
 }
 
 // Len returns the number of records that the change writes, other than the table's own.
@@ -118,6 +120,7 @@ func (v *View) patch(c *Change) {
 	}
 	v.schemas = patched(v.schemas, c.Schemas)
 	v.members = patched(v.members, c.Members)
+	v.sqlViews = patched(v.sqlViews, c.SQLViews)
 	tables, renamed := make(map[string]*Table, len(c.Tables)), false
 	for id, change := range c.Tables {
 		tables[id] = v.tables[id].with(change).orNil()

@@ -8,6 +8,7 @@
 //	/head                        cluster id, revision, leader
 //	/journal/REVISION            the latest changes, which caches follow
 //	/schemas/NAME
+//	/views/NAME                  what CREATE VIEW stores
 //	/members/ID                  the servers that segments may be assigned to
 //	/tables/ID/table
 //	/tables/ID/spec-N            a schema and a config

@@ -107,7 +107,7 @@ func readRecords(ctx context.Context, s store.Store, into *View) error {
 	if err != nil {
 		return err
 	}
-	paths, err := children(ctx, s, append(tables, schemasPath, membersPath)...)
+	paths, err := children(ctx, s, append(tables, schemasPath, membersPath, viewsPath)...)
 	if err != nil {
 		return err
 	}

@@ -62,6 +62,9 @@ func touchedNodes(c *Change) map[string]nodeContent {
 	for name := range c.Schemas {
 		nodes[child(schemasPath, name)] = func(v *View) *Change { return nonEmpty(&Change{Schemas: only(v.schemas, name)}) }
 	}
+	for key := range c.SQLViews {
+		nodes[child(viewsPath, key)] = func(v *View) *Change { return nonEmpty(&Change{SQLViews: only(v.sqlViews, key)}) }
+	}
 	for id := range c.Members {
 		nodes[child(membersPath, id)] = func(v *View) *Change { return nonEmpty(&Change{Members: only(v.members, id)}) }
 	}
@@ -105,7 +108,8 @@ func touchedTableNodes(c *TableChange) map[string]func(*Table) TableChange {
 
 // recordOps returns the operations that take the stored records from one view to the next.
 func recordOps(before, after *View, c *Change) []store.Op {
-	var first, ops, last []store.Op
+	var ops []store.Op
+	first, last := viewsFolderOps(before, after)
 	for id := range c.Tables {
 		switch was, is := copyOf(before.tables[id]).stored(), copyOf(after.tables[id]).stored(); {
 		case is && !was:

@@ -16,6 +16,8 @@ type View struct {
 
 	schemas map[string]*config.Schema
 	members map[string]*Member
+	// sqlViews is keyed by name in lower case.
+	sqlViews map[string]*SQLView
 	// tables is keyed by id. It also has dropped tables, and those without a record, of which only replicas are known.
 	tables map[string]*Table
 	ids    map[string]string // by name with type

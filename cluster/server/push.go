@@ -38,7 +38,11 @@ func (s *Server) Push(ctx context.Context, name string, request PushRequest) (Pu
 			return Pushed{}, err
 		}
 	}
-	return table.Push(ctx, request)
+	paused := request.Await && realtime.Pause != nil
+	request.Await = request.Await && !paused
+	pushed, err := table.Push(ctx, request)
+	pushed.Pending = pushed.Pending || paused
+	return pushed, err
 }
 
 // claimLog makes sure that a push table's log belongs on this server, and that the metadata names the log before any

@@ -61,12 +61,18 @@ func (u *Uploader) IngestFile(ctx context.Context, table, batchConfig, fileName 
 		return nil, err
 	}
 	release()
-	var segments []*meta.Segment
-	var names, paths []string
 	naming := meta.NameGenerated
 	if opts.SegmentName != "" || opts.NamePostfix != "" {
 		naming = meta.NamedByUser
 	}
+	return u.addBuilt(ctx, t, files, naming, replacement)
+}
+
+// addBuilt adds the segments that a loader has built for a table, and returns their names.
+func (u *Uploader) addBuilt(ctx context.Context, t *meta.Table, files []ingest.SegmentFile, naming meta.Naming,
+	replacement string) ([]string, error) {
+	var segments []*meta.Segment
+	var names, paths []string
 	for _, file := range files {
 		record, err := describe(t.Spec, file.Path)
 		if err != nil {

@@ -70,6 +70,9 @@ func (b *binder) named(name string, outer *scope) (*source, error) {
 	if err != nil {
 		return nil, err
 	}
+	if table.View != nil {
+		return b.view(table.View)
+	}
 	return &source{node: &Node{Op: Scan, Table: table}, name: name, table: table}, nil
 }
 

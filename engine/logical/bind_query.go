@@ -24,7 +24,8 @@ func errTooManyEntries() error {
 type binder struct {
 	*Plan
 	selects    int
-	subqueries []*subquery // by the ID of their placeholders, less one
+	subqueries []*subquery       // by the ID of their placeholders, less one
+	views      []*sql.NamedQuery // that are being bound, outermost first
 }
 
 // relation is a bound query. Its node gives exactly its columns, in order.

@@ -95,6 +95,8 @@ type Node struct {
 
 // Table is a stored table.
 type Table struct {
+	// View, if it is set, stands in for the table, which then has no columns of its own.
+	View      *sql.NamedQuery
 	Name      string
 	Schema    *format.Schema
 	Rows      func() int64 // about

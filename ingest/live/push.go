@@ -23,6 +23,8 @@ type PushRequest struct {
 	Body []byte
 	// MaxErrors is how many bad rows are left out before the request is refused. Below zero, there is no limit.
 	MaxErrors int64
+	// Await has Push wait until queries see the rows.
+	Await bool
 }
 
 // Pushed says what Push did.
@@ -33,6 +35,8 @@ type Pushed struct {
 	// Rejected lists the first of the RejectedRows that were left out.
 	RejectedRows int                `json:"rejectedRows,omitempty"`
 	Rejected     []pushcheck.BadRow `json:"rejected,omitempty"`
+	// Pending says that the rows were awaited, but that queries may not see them yet.
+	Pending bool `json:"pending,omitempty"`
 }
 
 // Push checks rows and stores them. It returns once they are on disk in a push table's log, or committed in the stream
@@ -63,7 +67,8 @@ func (t *Table) Push(ctx context.Context, request PushRequest) (Pushed, error) {
 	if err == nil && !receipt.Duplicate {
 		t.counters.rejected.Add(float64(checked.BadRows))
 	}
-	return Pushed{receipt.Rows, receipt.Duplicate, checked.BadRows, checked.Bad}, err
+	pending := err == nil && request.Await && (!spec.Config.Pushed() || !t.awaitLog(ctx))
+	return Pushed{receipt.Rows, receipt.Duplicate, checked.BadRows, checked.Bad, pending}, err
 }
 
 func (t *Table) appendToLog(ctx context.Context, entry push.Entry) (push.Receipt, error) {

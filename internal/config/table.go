@@ -50,6 +50,8 @@ type Table struct {
 	// Unrecognized holds the keys that nothing acts on, by JSON pointer, with secrets masked.
 	Unrecognized map[string]any
 
+	withoutTimeColumn bool
+
 	unsupported error
 	indexes     segment.Options
 	json        map[string]any
@@ -130,7 +132,7 @@ func (t *Table) readSegments(root *object) {
 	segments, batch := root.child("segmentsConfig"), root.child("ingestionConfig").child("batchIngestionConfig")
 	segments.accept("schemaName", "timeType", "segmentAssignmentStrategy", "minimizeDataMovement")
 	batch.accept("consistentDataPush")
-	t.TimeColumn = segments.text("timeColumnName")
+	t.TimeColumn, t.withoutTimeColumn = segments.text("timeColumnName"), segments.flag(WithoutTimeColumn, false)
 
 	t.Replication = segments.count("replication", 1)
 	if perPartition := segments.count("replicasPerPartition", t.Replication); t.Type == Realtime {

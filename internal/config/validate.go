@@ -65,6 +65,9 @@ func (t *Table) CheckUpdate(old *Table) error {
 
 // CheckHybrid says why two configs cannot be the halves of one table.
 func CheckHybrid(offline, realtime *Table) error {
+	if realtime.TimeColumn == "" {
+		return fmt.Errorf("table config: %s can have two halves only if it has a time column", realtime.Name)
+	}
 	if offline.TimeColumn != realtime.TimeColumn {
 		return fmt.Errorf("table config: both halves of %s need the same timeColumnName, but they have %q and %q",
 			offline.Name, offline.TimeColumn, realtime.TimeColumn)
@@ -120,8 +123,10 @@ func (v *validator) column(setting, name string, needs ...need) {
 func (v *validator) timeColumn(t *Table) {
 	if t.TimeColumn != "" {
 		v.column("timeColumnName", t.TimeColumn, isDateTime)
-	} else if t.Type == Realtime {
+	} else if t.Type == Realtime && !t.withoutTimeColumn {
 		v.failf("a realtime table needs segmentsConfig.timeColumnName")
+	} else if t.Dedup != nil {
+		v.column("without a time column, dedupTimeColumn", t.Dedup.TimeColumn, isSingle)
 	}
 }
 

@@ -1,0 +1,189 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/engine/output"
+	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/ingest/insert"
+	"github.com/gamaydb/gamay/internal/ddl"
+	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/sql"
+)
+
+func (s *Server) createTable(c *statement, create *sql.CreateTable) (o outcome, err error) {
+	if err = c.checkUnused(create.Table); err == nil {
+		o, err = s.createAbsentTable(c, create)
+	}
+	if create.IfNotExists && refusal.KindOf(err) == refusal.Conflict && c.hasTable(create.Table) {
+		return done("Table %s exists already", c.tableNamed(create.Table)), nil
+	}
+	return o, err
+}
+
+func (c *statement) hasTable(name string) bool {
+	_, err := c.view.Named(c.tableNamed(name).Raw)
+	return err == nil
+}
+
+// checkUnused refuses the name of a table in any case, since a query could not tell the two apart.
+func (c *statement) checkUnused(name string) error {
+	switch {
+	case c.hasTable(name):
+		return refusal.Conflict.Errorf("table %s already exists", c.tableNamed(name).Raw)
+	case c.view.SQLView(name) != nil:
+		return refusal.Conflict.Errorf("%s is the name of a view", name)
+	case c.view.Schema(name) != nil:
+		return refusal.Conflict.Errorf("there is a schema %s without a table: DROP TABLE removes it", name)
+	}
+	return nil
+}
+
+func (s *Server) createAbsentTable(c *statement, create *sql.CreateTable) (outcome, error) {
+	switch {
+	case create.Query != nil:
+		return s.createTableAs(c, create)
+	case len(create.Columns) == 0:
+		return s.createFromStream(c, create)
+	}
+	table, err := s.define(c, create)
+	if err != nil {
+		return outcome{}, err
+	}
+	return created(table, "Created table %s", create.Table), s.addDefined(c, table)
+}
+
+// define returns the table that a statement describes, if the user may store it.
+func (s *Server) define(c *statement, create *sql.CreateTable) (ddl.Table, error) {
+	table, err := ddl.Define(create)
+	if err != nil {
+		return table, refusal.Invalid.Wrap(err)
+	}
+	return table, s.checkStreamSettings(c.request, table.Config)
+}
+
+// addDefined stores a table. It is a conflict if another statement has been quicker.
+func (s *Server) addDefined(c *statement, table ddl.Table) error {
+	err := s.parts.Controller.Tables.AddWithSchema(c.ctx, table.Schema, table.Halves()...)
+	if refusal.KindOf(err) == refusal.Invalid {
+		c.view = s.parts.View()
+		return cmp.Or(c.checkUnused(table.Schema.Name), err)
+	}
+	return err
+}
+
+// created also warns of what has no effect in a table's configs.
+func created(table ddl.Table, text string, args ...any) outcome {
+	o := done(text, args...)
+	unrecognized := slices.Sorted(maps.Keys(table.Schema.Unrecognized))
+	for _, half := range table.Halves() {
+		o.warnings = append(o.warnings, half.Warnings()...)
+		unrecognized = append(unrecognized, slices.Sorted(maps.Keys(half.Unrecognized))...)
+	}
+	for _, key := range unrecognized {
+		o.warnings = append(o.warnings, "nothing acts on "+key)
+	}
+	return o
+}
+
+// createFromStream infers the columns from a sample of the stream.
+func (s *Server) createFromStream(c *statement, create *sql.CreateTable) (outcome, error) {
+	outline, err := ddl.StreamOf(create)
+	if err == nil {
+		err = s.checkStreamSettings(c.request, outline)
+	}
+	if err != nil {
+		return outcome{}, refusal.Invalid.Wrap(err)
+	}
+	sample, err := s.parts.Controller.Tables.Sample(c.ctx, outline)
+	if err != nil {
+		return outcome{}, err
+	}
+	table, err := sample.Complete(c.ctx, create, outline)
+	if err != nil {
+		return outcome{}, refusal.Invalid.Wrap(err)
+	}
+	o := created(table, "Created table %s", create.Table)
+	o.warnings = append(o.warnings, fmt.Sprintf("the columns were inferred from %d messages: SHOW CREATE TABLE %s shows them, "+
+		"and GET /tables/%s/rejectedMessages the later ones that do not fit", len(sample.Messages), ddl.Name(create.Table), create.Table))
+	return o, s.addDefined(c, table)
+}
+
+// createTableAs runs the query first, so that one which fails leaves nothing behind.
+func (s *Server) createTableAs(c *statement, create *sql.CreateTable) (outcome, error) {
+	var table ddl.Table
+	var target *insert.Target
+	spool := &insert.Spool{Disk: s.parts.Engine.Disk(), Check: func(source output.Table) (err error) {
+		if table, err = s.defineAs(c, create, source.Columns); err != nil {
+			return err
+		}
+		if target, err = insert.NewTarget(table.Schema, table.Config, nil); err != nil {
+			return err
+		}
+		return target.Check(source)
+	}}
+	defer spool.Close()
+	warnings, err := s.spoolQuery(c, create.Query, spool)
+	if err != nil {
+		return outcome{}, err
+	}
+	var added *meta.Table
+	add := func() (_ *meta.Table, err error) {
+		if err = s.addDefined(c, table); err == nil {
+			added = s.parts.View().Table(table.Config.NameWithType())
+		}
+		if added == nil {
+			return nil, cmp.Or(err, meta.NoSuchTable(create.Table))
+		}
+		return added, nil
+	}
+	in := insertion{spec: &meta.Spec{Schema: table.Schema, Config: table.Config}, target: target, spool: spool, table: add, isNew: true}
+	o, err := s.store(c, in)
+	if err != nil && added != nil {
+		err = s.dropUnfilled(c, added, err)
+	}
+	o.warnings = slices.Concat(warnings, created(table, "").warnings, o.warnings)
+	return o, err
+}
+
+// defineAs is define for a table that has the columns of a query, unless it lists its own.
+func (s *Server) defineAs(c *statement, create *sql.CreateTable, columns []format.Field) (ddl.Table, error) {
+	whole := *create
+	if len(whole.Columns) == 0 {
+		for _, column := range columns {
+			whole.Columns = append(whole.Columns, ddl.ColumnOf(column))
+		}
+	}
+	table, err := s.define(c, &whole)
+	if err != nil {
+		return table, err
+	}
+	if table.Offline != nil || table.Config.Stream != nil && !table.Config.Pushed() {
+		return table, refusal.Invalid.Errorf("a table cannot both read a topic and be created AS SELECT")
+	}
+	// The rows are built before the table is created, so its dialect is settled here.
+	if table.Config, err = table.Config.WithDialect(nil, ""); err != nil {
+		return table, refusal.Invalid.Wrap(err)
+	}
+	return table, s.parts.Controller.Tables.Validate(table.Schema, table.Config)
+}
+
+// dropUnfilled drops a new table whose rows could not be stored, even if the client has gone.
+func (s *Server) dropUnfilled(c *statement, t *meta.Table, cause error) error {
+	const timeout = 30 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), timeout)
+	defer cancel()
+	if now := s.parts.View().Table(t.Name()); now == nil || now.ID != t.ID {
+		return cause
+	}
+	if err := s.parts.Controller.Tables.DeleteWithSchema(ctx, t.RawName); err != nil {
+		return fmt.Errorf("%w; table %s lacks its rows, and could not be dropped: %w", cause, t.RawName, err)
+	}
+	return cause
+}
