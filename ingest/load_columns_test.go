@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -169,11 +170,11 @@ func TestTextThatIsValidOnlyWithItsNeighbourIsRefused(t *testing.T) {
 // countingFile counts the bytes that are read from it in place.
 type countingFile struct {
 	*strings.Reader
-	reads chan int
+	read *atomic.Int64
 }
 
 func (f countingFile) ReadAt(p []byte, offset int64) (int, error) {
-	f.reads <- <-f.reads + len(p)
+	f.read.Add(int64(len(p)))
 	return f.Reader.ReadAt(p, offset)
 }
 
@@ -191,8 +192,7 @@ func TestInferenceTakesFromTheFooterWhatLaterValuesWouldShow(t *testing.T) {
 	}
 	records[len(records)-1] = record{TS: nil, Created: 3, Seen: 1, Size: math.MaxUint64}
 	content := asParquet(t, records)
-	file := countingFile{strings.NewReader(content), make(chan int, 1)}
-	file.reads <- 0
+	file := countingFile{strings.NewReader(content), new(atomic.Int64)}
 	var inference Inference
 	if err := inference.Add(t.Context(), "data", file); err != nil {
 		t.Fatal(err)
@@ -205,8 +205,24 @@ func TestInferenceTakesFromTheFooterWhatLaterValuesWouldShow(t *testing.T) {
 	if !schema.Field("ts").HoldsTimes() || schema.Field("created").HoldsTimes() || proposed.TimeColumn != "seen" || proposed.Ingestion.SegmentTimeCheck {
 		t.Errorf("the time column is %s, and the schema %+v", proposed.TimeColumn, schema.Fields)
 	}
-	if read := <-file.reads; read > len(content)/3 {
+	if read := int(file.read.Load()); read > len(content)/3 {
 		t.Errorf("%d of %d bytes were read", read, len(content))
+	}
+}
+
+func TestTextIsReadForAsLongAsItHoldsOnlyDates(t *testing.T) {
+	type record struct {
+		Day    string  `parquet:"day"`
+		Almost string  `parquet:"almost"`
+		Late   *string `parquet:"late,optional"`
+		User   string  `parquet:"user"`
+	}
+	records := slices.Repeat([]record{{Day: "2024-02-29", Almost: "2024-02-29", User: "user-1"}}, 60_000)
+	records[59_999].Almost, records[59_999].Late = "soon", new("2024-02-29")
+	table, _ := inferTable(t, Inference{}, asParquet(t, records))
+	expectColumns(t, table, "day TIMESTAMP, almost STRING, late TIMESTAMP, user STRING")
+	if table.config.TimeColumn != "day" {
+		t.Errorf("the time column is %q", table.config.TimeColumn)
 	}
 }
 
@@ -217,8 +233,8 @@ func TestMicrosecondsPastTheFirstRowsOutliveAFileOfMilliseconds(t *testing.T) {
 	type newer struct {
 		Sent int64 `parquet:"sent,timestamp(microsecond)"`
 	}
-	later := slices.Repeat([]newer{{1.7e15}}, 30_000)
-	later[29_998].Sent, later[29_999].Sent = 1.7e15+1, 1.8e15
+	later := slices.Repeat([]newer{{1.7e15}}, 100_000)
+	later[99_998].Sent, later[99_999].Sent = 1.7e15+1, 1.8e15
 	table, _ := inferTable(t, Inference{}, asParquet(t, []older{{1.7e12}}), asParquet(t, later))
 	expectColumns(t, table, "sent TIMESTAMP(6)")
 }

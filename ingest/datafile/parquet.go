@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
@@ -37,7 +38,7 @@ type parquetFile struct {
 	rows   int64
 
 	maxPiece maxPiece
-	isSurvey bool
+	surveyed map[string]*Surveyed // nil unless the file is being surveyed
 }
 
 var (
@@ -119,7 +120,7 @@ func (p *parquetFile) closeGroup() {
 
 func (p *parquetFile) next(c *chunk) (err error) {
 	defer catchDamage(&err)
-	if p.isSurvey && p.rows > 0 && !p.dropSkipped() {
+	if p.surveyed != nil && p.rows > 0 && !slices.ContainsFunc(p.leaves, (*leafReader).wanted) {
 		return io.EOF
 	}
 	for p.left <= 0 {
@@ -137,13 +138,17 @@ func (p *parquetFile) next(c *chunk) (err error) {
 	if c.leaves == nil {
 		c.leaves = make([]leafValues, len(p.leaves))
 	}
-	return pool.Default.Run(context.Background(), pool.Background, len(p.leaves), func(i int) error {
+	err = pool.Default.Run(context.Background(), pool.Background, len(p.leaves), func(i int) error {
 		c.leaves[i].reset()
 		if !p.leaves[i].wanted() {
 			return nil
 		}
 		return p.leaves[i].read(c.rows, &c.leaves[i])
 	})
+	if err == nil && p.surveyed != nil {
+		p.dropSettled(c)
+	}
+	return err
 }
 
 // openColumn starts on a column of the next row group, if it is wanted.

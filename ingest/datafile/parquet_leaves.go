@@ -38,7 +38,7 @@ type leafReader struct {
 	pages parquet.Pages
 	page  parquet.Page // nil before the first
 	// isFlat says that the column is a field of its own, with values of one kind.
-	isFlat, isDropped, sawValue bool
+	isFlat, isDropped bool
 
 	flat    flatPage
 	values  parquet.ValueReader // nil between pages
@@ -46,14 +46,7 @@ type leafReader struct {
 	pending []parquet.Value // read from the page, but not yet handed on
 }
 
-func (l *leafReader) wanted() bool        { return l != nil && !l.isDropped }
-func (l *leafReader) hasShownValue() bool { return l != nil && l.sawValue }
-
-func (l *leafReader) drop() {
-	if l != nil {
-		l.isDropped = true
-	}
-}
+func (l *leafReader) wanted() bool { return l != nil && !l.isDropped }
 
 // open starts on the pages of a row group, with the buffers of the last.
 func (l *leafReader) open(decoder parquet.ColumnChunk, plain *plainPages) {
@@ -80,9 +73,7 @@ func (l *leafReader) read(rows int, dst *leafValues) (err error) {
 	if !l.isFlat {
 		return l.readLeveled(rows, dst)
 	}
-	err = l.readFlat(rows, dst)
-	l.sawValue = l.sawValue || len(dst.column.Ints)+len(dst.column.Texts) > 0
-	return err
+	return l.readFlat(rows, dst)
 }
 
 func (l *leafReader) readLeveled(rows int, dst *leafValues) (err error) {
@@ -107,7 +98,6 @@ func (l *leafReader) readLeveled(rows int, dst *leafValues) (err error) {
 		value := &dst.values[len(dst.values)-1] // filled in place, since a copy would wait for each of its fields
 		value.repetition, value.definition = uint8(v.RepetitionLevel()), uint8(v.DefinitionLevel())
 		if !v.IsNull() {
-			l.sawValue = true
 			if value.Value, err = l.node.convert(v, &dst.arena); err != nil {
 				return l.refused(err)
 			}

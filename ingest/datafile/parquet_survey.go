@@ -2,8 +2,8 @@ package datafile
 
 import (
 	"context"
-	"iter"
 	"slices"
+	"strings"
 
 	"github.com/parquet-go/parquet-go"
 	parquetformat "github.com/parquet-go/parquet-go/format"
@@ -11,88 +11,94 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest/decode"
+	"github.com/gamaydb/gamay/ingest/spelling"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
-// Surveyed is what a file's footer says about a field whose later values were not read.
+// Surveyed is what a file's footer says about a flat field whose later values were not read.
 type Surveyed struct {
-	// Bounds are the least and the greatest value of each row group. They and HasNulls are set only for a field of whole
-	// numbers or times.
-	Bounds   []decode.Value
-	HasNulls bool
+	Bounds []decode.Value // of each row group, if the field holds whole numbers or times
+	Nulls  int64
 }
 
-// Survey is Read for someone who is choosing the types of columns. Once a chunk has shown values of a Parquet file's
-// field, it is left null if the footer tells all that the others could. When no field is left, the file ends. Survey
-// returns what the footer says about those fields, by name.
+// Survey is Read for someone who is choosing the types of columns. A field of a Parquet file is left null once it has
+// shown values, unless later ones could change its type in a way that the footer does not tell. When no field is left,
+// the file ends. Survey returns what the footer adds to the values, by field.
 func (f *File) Survey(ctx context.Context, newWorker func() (Worker, error)) (map[string]*Surveyed, error) {
-	surveyed := map[string]*Surveyed{}
-	if p, ok := f.source.(*parquetFile); ok {
-		p.isSurvey = true
-		for _, field := range p.fields {
-			field.isSkipped.Store(p.isAllNull(field))
-			if summary, told := p.survey(field); told {
-				surveyed[field.name], field.isSurveyed = &summary, true
-			}
+	p, ok := f.source.(*parquetFile)
+	if !ok {
+		return nil, f.Read(ctx, newWorker)
+	}
+	p.surveyed = map[string]*Surveyed{}
+	for _, field := range p.fields {
+		if field.isFlat() {
+			field.readStatistics(p.file.Metadata().RowGroups)
 		}
 	}
-	return surveyed, f.Read(ctx, newWorker)
+	return p.surveyed, f.Read(ctx, newWorker)
 }
 
-// statistics yields what the footer says about a flat field in each row group, and the group's rows.
-func (p *parquetFile) statistics(field *parquetNode) iter.Seq2[parquetformat.Statistics, int64] {
-	return func(yield func(parquetformat.Statistics, int64) bool) {
-		for _, group := range p.file.Metadata().RowGroups {
-			var statistics parquetformat.Statistics
-			if field.column < len(group.Columns) {
-				statistics = group.Columns[field.column].MetaData.Statistics
-			}
-			if !yield(statistics, group.NumRows) {
-				return
-			}
+// dropSettled stops reading the fields of which a chunk has shown enough.
+func (p *parquetFile) dropSettled(c *chunk) {
+	for _, field := range p.fields {
+		if len(field.leaves) == 0 || !p.leaves[field.leaves[0].column].wanted() || !p.isSettled(field, c) {
+			continue
+		}
+		for _, leaf := range field.leaves {
+			p.leaves[leaf.column].isDropped = true
+		}
+		if field.isFlat() {
+			p.surveyed[field.name] = &Surveyed{Bounds: field.bounds, Nulls: field.nulls}
 		}
 	}
 }
 
-func (p *parquetFile) isAllNull(field *parquetNode) bool {
-	if !field.isFlat() {
+func (p *parquetFile) isSettled(field *parquetNode, c *chunk) bool {
+	hasValues := slices.ContainsFunc(field.leaves, func(leaf *parquetNode) bool { return c.leaves[leaf.column].hasValues() })
+	switch t := field.declared().Type; {
+	case !hasValues:
+		return field.nulls > 0 && field.nulls == p.file.NumRows()
+	case t.IsTime() && field.like.Unit == timefmt.Nanoseconds: // The user is told if any would be lost.
 		return false
-	}
-	for statistics, rows := range p.statistics(field) {
-		if statistics.NullCount != rows {
-			return false
-		}
+	case t == format.Long || t.IsTime() || t == 0:
+		return field.bounds != nil
+	case field.like.Kind == decode.Text && field.isFlat(): // Text of nothing but dates makes a column of times.
+		texts := c.leaves[field.column].column.Texts
+		return slices.ContainsFunc(texts[:min(len(texts), 16)], isPlainlyText)
 	}
 	return true
 }
 
-// survey reports whether the footer tells all that a field's later values could.
-func (p *parquetFile) survey(field *parquetNode) (summary Surveyed, told bool) {
-	declared := field.declared()
-	switch {
-	case !field.isFlat() && (declared.Type == format.Long || declared.Type.IsTime() || declared.Type == 0):
-		return summary, false
-	case declared.Type == format.String && field.isFlat() && !declared.Clock: // It may hold nothing but dates.
-		return summary, false
-	case declared.Type != format.Long && !declared.Type.IsTime() && declared.Type != 0:
-		return summary, true
-	case field.like.Unit == timefmt.Nanoseconds && field.like.Kind == decode.Instant: // The user is told if any are lost.
-		return summary, false
-	}
-	for statistics, rows := range p.statistics(field) {
-		summary.HasNulls = summary.HasNulls || statistics.NullCount > 0
-		if statistics.NullCount == rows {
-			continue
+func isPlainlyText(text string) bool {
+	text = strings.TrimSpace(text)
+	_, err := spelling.Style{}.Time(text)
+	return !spelling.IsMissing(text) && (err != nil || text[4] != '-')
+}
+
+func (v *leafValues) hasValues() bool {
+	return len(v.column.Ints)+len(v.column.Texts) > 0 ||
+		slices.ContainsFunc(v.values, func(value leveled) bool { return value.Kind != decode.Null })
+}
+
+// readStatistics sums up the footer's account of a flat field. The bounds stay nil unless it has them all.
+func (n *parquetNode) readStatistics(groups []parquetformat.RowGroup) {
+	t := n.leafType.Type
+	isBounded := t == format.Long || t.IsTime() || t == 0
+	for _, group := range groups {
+		var statistics parquetformat.Statistics
+		if n.column < len(group.Columns) {
+			statistics = group.Columns[n.column].MetaData.Statistics
 		}
-		for _, raw := range [][]byte{statistics.MinValue, statistics.MaxValue} {
-			bound, ok := field.bound(raw)
-			if !ok {
-				return summary, false
-			}
-			summary.Bounds = append(summary.Bounds, bound)
+		n.nulls += statistics.NullCount
+		if isBounded && statistics.NullCount != group.NumRows {
+			least, hasLeast := n.bound(statistics.MinValue)
+			greatest, hasGreatest := n.bound(statistics.MaxValue)
+			n.bounds, isBounded = append(n.bounds, least, greatest), hasLeast && hasGreatest
 		}
 	}
-	return summary, true
+	if !isBounded {
+		n.bounds = nil
+	}
 }
 
 // bound reads a statistic of a column of integers.
@@ -103,32 +109,4 @@ func (n *parquetNode) bound(raw []byte) (_ decode.Value, ok bool) {
 	stored := n.physical.Value(raw)
 	value, err := n.convert(&stored, new(vector.Arena))
 	return value, err == nil
-}
-
-// Skip says that the remaining values of a field are of no interest in a survey. Where that saves reading them, they
-// become null. It may be called while the file is read.
-func (f *File) Skip(name string) {
-	p, ok := f.source.(*parquetFile)
-	if !ok {
-		return
-	}
-	for _, field := range p.fields {
-		if field.name == name {
-			field.isSkipped.Store(true)
-		}
-	}
-}
-
-// dropSkipped stops reading the fields that a survey has seen enough of, and reports whether any other is left.
-func (p *parquetFile) dropSkipped() bool {
-	for _, field := range p.fields {
-		hasShownValues := slices.ContainsFunc(field.leaves, func(leaf *parquetNode) bool { return p.leaves[leaf.column].hasShownValue() })
-		if !field.isSkipped.Load() && (!field.isSurveyed || !hasShownValues) {
-			continue
-		}
-		for _, leaf := range field.leaves {
-			p.leaves[leaf.column].drop()
-		}
-	}
-	return slices.ContainsFunc(p.leaves, (*leafReader).wanted)
 }

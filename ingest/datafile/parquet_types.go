@@ -6,7 +6,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
@@ -37,8 +36,9 @@ type parquetNode struct {
 	like       decode.Value
 	isUnsigned bool
 
-	isSurveyed bool
-	isSkipped  atomic.Bool
+	// A survey takes these from the footer.
+	bounds []decode.Value
+	nulls  int64
 }
 
 // parquetConverter turns a value that is not null into one whose text is in arena.

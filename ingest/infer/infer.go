@@ -10,7 +10,6 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
-
 	"github.com/gamaydb/gamay/ingest/datafile"
 	"github.com/gamaydb/gamay/ingest/decode"
 )
@@ -44,24 +43,13 @@ func (f *field) merge(later *field) {
 	f.profile.merge(&later.profile)
 }
 
-// settled reports whether a field that its file declares as text has shown that it holds more than dates.
-func (f *field) settled() bool {
-	const enough = 1000
-	return f.declared.Type == format.String && f.values >= enough && f.counts[text] > f.values/2
-}
-
-// addFooter completes a field of which only the first values were read, if surveyed is not nil.
-func (f *field) addFooter(surveyed *datafile.Surveyed, records int64) {
-	if surveyed == nil || f.values == 0 {
-		return
-	}
-	for i := range surveyed.Bounds {
-		f.addScalar(&surveyed.Bounds[i], &reader{typed: true})
+// addFooter completes a field of which only the first values were read.
+func (f *field) addFooter(footer *datafile.Surveyed, records int64) {
+	for i := range footer.Bounds {
+		f.addScalar(&footer.Bounds[i], &reader{typed: true})
 	}
 	f.micros, f.values = f.declared.Type == format.TimestampMicros, records
-	if surveyed.HasNulls {
-		f.counts[missing]++
-	}
+	f.counts[missing] += footer.Nulls
 }
 
 // Add reads a file. Records that cannot be read are left for loading to report.
@@ -72,22 +60,26 @@ func (f *Fields) Add(ctx context.Context, file *datafile.File) error {
 		own.fields = append(own.fields, &field{source: name, declared: declared[i]})
 	}
 	footer, err := file.Survey(ctx, func() (datafile.Worker, error) {
-		w := &worker{source: file, file: own, record: decode.Record{Open: true, KeepUnits: true}}
+		w := &worker{file: own, record: decode.Record{Open: true, KeepUnits: true}}
 		w.reader = reader{record: &w.record, style: file.Style, typed: file.Typed(), sampling: true}
 		return w, nil
 	})
 	if err != nil {
 		return err
 	}
+	names = nil
 	for _, field := range own.fields {
-		field.addFooter(footer[field.source], own.records)
+		names = append(names, field.source)
+		if footer[field.source] != nil && field.values > 0 {
+			field.addFooter(footer[field.source], own.records)
+		}
 	}
 	// A name that another file spells differently is the same column, unless this file has both spellings.
 	known := decode.Record{Loose: true}
 	for _, earlier := range f.fields {
 		known.Want(earlier.source)
 	}
-	slots, _ := known.Slots(own.names())
+	slots, _ := known.Slots(names)
 	for i, slot := range slots {
 		if slot == decode.Unwanted || slices.Contains(slots[:i], slot) {
 			f.fields = append(f.fields, own.fields[i])
@@ -102,16 +94,8 @@ func (f *Fields) Add(ctx context.Context, file *datafile.File) error {
 	return nil
 }
 
-func (f *Fields) names() (names []string) {
-	for _, field := range f.fields {
-		names = append(names, field.source)
-	}
-	return names
-}
-
 // worker profiles one chunk after another.
 type worker struct {
-	source   *datafile.File
 	file     *Fields
 	record   decode.Record
 	reader   reader
@@ -151,9 +135,6 @@ func (w *worker) Commit(rejects []*datafile.Reject) error {
 	}
 	for slot, target := range w.targets {
 		target.profile.merge(&w.profiles[slot])
-		if target.settled() {
-			w.source.Skip(target.source)
-		}
 	}
 	w.file.records += w.records
 	if w.file.bad == nil && len(rejects) > 0 {
