@@ -142,3 +142,15 @@ func TestWhatOutgrowsMemoryGoesToDisk(t *testing.T) {
 		t.Errorf("%d bytes are still on disk", used)
 	}
 }
+
+func TestAJoinInParenthesesTakesAnAlias(t *testing.T) {
+	market(t).expectEverywhere(t,
+		"SELECT j.name, SUM(j.amount) FROM (people p JOIN sales s ON p.id = s.buyer) AS j GROUP BY 1 ORDER BY 1", "ann,12; bob,1",
+		"SELECT j.who, p.name FROM (sales JOIN rates USING (buyer, ts)) j (who) LEFT JOIN people p ON p.id = j.who", "1,ann",
+	)
+}
+
+func TestAnAggregateStaysInTheQueryWhoseWithItReads(t *testing.T) {
+	market(t).expectEverywhere(t, `SELECT name, (WITH own AS (SELECT amount FROM sales WHERE buyer = p.id)
+		SELECT SUM((SELECT MAX(amount) FROM own)) FROM rates) FROM people p WHERE id < 3 ORDER BY name`, "ann,28; bob,4")
+}

@@ -13,6 +13,9 @@ func (s *selection) placeAggregate(call *sql.Expr) (*sql.Expr, error) {
 	}
 	reads := Refs(call).Union(s.subqueryRefs(call))
 	for at := &s.scope; at != nil; at = at.outer {
+		if at.with != nil && readsEntry(call, at.with.Name) { // which the queries around its own do not know
+			break
+		}
 		if at.from == nil || !reads.Meets(at.from.output()) {
 			continue
 		}
@@ -27,6 +30,11 @@ func (s *selection) placeAggregate(call *sql.Expr) (*sql.Expr, error) {
 		return s.Ref(id), nil
 	}
 	return call, nil
+}
+
+// readsEntry reports whether a subquery of e reads an entry of WITH.
+func readsEntry(e *sql.Expr, name string) bool {
+	return contains(e, func(node *sql.Expr) bool { return isSubquery(node) && usesOf(name, node.Query) > 0 })
 }
 
 // output returns the columns of s that have been named so far.

@@ -94,7 +94,7 @@ func (p *parser) fromItem() *From {
 	switch {
 	case p.at("("):
 		from = p.enclosedFrom(from)
-		if from.Query == nil {
+		if from.Query == nil && from.Join == nil {
 			return from
 		}
 	case p.at("UNNEST") && p.peek().is("("):
