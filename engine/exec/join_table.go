@@ -148,4 +148,8 @@ func (t *joinTable) find(links []uint32, hashes []uint64, keys vector.Batch) {
 	for i, bucket := range links {
 		links[i] = heads[bucket]
 	}
+	if len(heads) > cachedBuckets { // a link is one more than its row, which mostly lies in the same cache line
+		simd.Prefetch(t.hashes, links)
+		simd.Prefetch(t.next, links)
+	}
 }

@@ -27,6 +27,8 @@ type aggregator struct {
 	probe                   *cursor    // reads a few of the cursor's rows
 	known                   knownRows
 	outgrewCache            bool
+	takesTotals             bool // some aggregate does
+	masks                   agg.Masks
 
 	memo    memo
 	repeats []repeats // by aggregate
@@ -41,6 +43,7 @@ func newAggregator(l *lane) *aggregator {
 	a := &aggregator{lane: l, plan: p, hashed: p.newGroups(), probe: newCursor(len(p.slots))}
 	a.hashed.Watch(l.run.ctx)
 	a.table, a.repeats, a.inputOrdinals = a.hashed, make([]repeats, len(p.aggregates)), make([][]uint32, len(p.aggregates))
+	a.takesTotals = slices.ContainsFunc(a.hashed.Accumulators, func(acc *agg.Accumulator) bool { _, ok := acc.Wants(); return ok })
 	return a
 }
 
@@ -135,6 +138,18 @@ func (a *aggregator) addHashed() (err error) {
 type assignment struct {
 	each []uint32 // by row, or nil if all belong to only
 	only uint32
+	// masks, if it is set, says the same as each.
+	masks *agg.Masks
+}
+
+// masked returns the assignment with masks, made in spare, if the groups are few enough for those.
+func (a *aggregator) masked(groups assignment, spare *agg.Masks) assignment {
+	groups.masks = nil
+	if a.takesTotals && agg.WorthMasking(len(groups.each), a.table.Len()) {
+		spare.Set(groups.each, a.table.Len())
+		groups.masks = spare
+	}
+	return groups
 }
 
 func (a *aggregator) noteEnough() {
@@ -146,6 +161,7 @@ func (a *aggregator) noteEnough() {
 func (a *aggregator) feedAll(groups assignment) error {
 	a.noteEnough()
 	a.known.slot = -1
+	groups = a.masked(groups, &a.masks)
 	for i := range a.plan.aggregates {
 		if err := a.feed(i, groups); err != nil {
 			return err
@@ -204,6 +220,9 @@ func (a *aggregator) feed(i int, groups assignment) error {
 func addRows(acc *agg.Accumulator, n int, groups assignment, inputs vector.Batch, filter *vector.Vector) error {
 	if groups.each == nil {
 		return acc.AddToGroup(groups.only, n, inputs, filter)
+	}
+	if groups.masks != nil && filter == nil && acc.AddMasked(groups.masks, inputs) {
+		return nil
 	}
 	return acc.Add(groups.each, inputs, filter)
 }

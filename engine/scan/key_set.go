@@ -49,9 +49,13 @@ func (s *KeySet) locate(key int64) (word uint64, mask int64) {
 	if !s.hashed {
 		return uint64(key-s.Least) / 64, 1 << (uint64(key-s.Least) % 64)
 	}
+	return hashedPlace(key, len(s.bits))
+}
+
+func hashedPlace(key int64, words int) (word uint64, mask int64) {
 	high, low := bits.Mul64(uint64(key), 0x9e3779b97f4a7c15)
 	h := high ^ low
-	return h >> 12 & uint64(len(s.bits)-1), 1<<(h%64) | 1<<(h>>6%64)
+	return h >> 12 & uint64(words-1), 1<<(h%64) | 1<<(h>>6%64)
 }
 
 // mark sets exactly the bits of the keys that may be members.
@@ -77,11 +81,13 @@ func markDense(members []int64, least int64, keys []int64) (marks uint64) {
 	return marks
 }
 
+// markHashed has no branch on the outcome, which could not be predicted where a good part of the keys pass.
 func (s *KeySet) markHashed(keys []int64) (marks uint64) {
+	members := s.bits
 	for i, key := range keys {
-		if word, mask := s.locate(key); s.bits[word]&mask == mask {
-			marks |= 1 << (i % 64)
-		}
+		word, mask := hashedPlace(key, len(members))
+		lacking := uint64(mask &^ members[word])
+		marks |= (^(lacking | -lacking) >> 63) << (i % 64)
 	}
 	return marks
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/agg"
 	"github.com/gamaydb/gamay/internal/simd"
 )
 
@@ -112,6 +113,7 @@ type knownRows struct {
 
 	mask       segment.Mask
 	list, each []uint32
+	masks      agg.Masks
 }
 
 // dropNulls returns a cursor on the rows that are not null in a column, and their groups.
@@ -130,6 +132,7 @@ func (a *aggregator) dropNulls(slot int, groups assignment) (*cursor, assignment
 	if groups.each != nil {
 		k.each = vector.Sized(k.each, segment.BlockRows)
 		groups.each = k.each[:simd.Compress(k.each, groups.each, positions[:])]
+		groups = a.masked(groups, &k.masks)
 	}
 	switch n := positions.Count(); {
 	case n == rows.N:

@@ -101,7 +101,7 @@ func (a *Accumulator) AddToGroup(group uint32, n int, inputs vector.Batch, filte
 			return nil
 		}
 		if v := inputs[0]; a.canTotal(v) {
-			a.AddTotals(group, v.Elements(), totalsOf(v, a.totaler.want()))
+			a.AddTotals(group, v.Elements(), totalsOf(v, nil, a.totaler.want()))
 			return nil
 		}
 	}
@@ -144,21 +144,22 @@ func (a *Accumulator) AddTotals(group uint32, n int, totals segment.Totals) {
 	}
 }
 
-func totalsOf(v *vector.Vector, want segment.Want) (t segment.Totals) {
+// totalsOf totals the values that are set in mask, or all if that is nil.
+func totalsOf(v *vector.Vector, mask []uint64, want segment.Want) (t segment.Totals) {
 	floats := v.Type.Kind() == format.KindFloat
 	switch {
 	case want&segment.WantSum == 0:
 	case floats:
-		t.Sum = simd.SumFloats(v.Floats, nil)
+		t.Sum = simd.SumFloats(v.Floats, mask)
 	default:
-		t.Sum = simd.SumInts(v.Ints, nil)
+		t.Sum = simd.SumInts(v.Ints, mask)
 	}
 	switch {
 	case want&segment.WantMinMax == 0:
 	case floats:
-		t.Min, t.Max = simd.MinMaxFloats(v.Floats, nil)
+		t.Min, t.Max = simd.MinMaxFloats(v.Floats, mask)
 	default:
-		lo, hi := simd.MinMaxInts(v.Ints, nil)
+		lo, hi := simd.MinMaxInts(v.Ints, mask)
 		t.Min, t.Max = float64(lo), float64(hi)
 	}
 	return t

@@ -50,10 +50,11 @@ type frame struct {
 	owner    *Evaluator
 	children []frame
 
-	rows  int
-	args  []*vector.Vector
-	dst   vector.Vector
-	nulls []bool // of dst; empty if there are none
+	filled int // the rows of dst that hold a constant
+	rows   int
+	args   []*vector.Vector
+	dst    vector.Vector
+	nulls  []bool // of dst; empty if there are none
 	// ignored marks the rows whose results nobody will read, such as those for which a CASE took another
 	// branch. They must not raise errors. It is empty if there are none.
 	ignored []bool
@@ -123,7 +124,7 @@ func (f *frame) evalOperand(i int, ignored []bool) (err error) {
 	return err
 }
 
-// broadcast makes dst repeat a constant. It does nothing while batches keep their size.
+// broadcast makes dst repeat a constant. It writes nothing for a batch that is no longer than an earlier one.
 func (f *frame) broadcast(rows int) {
 	e, dst := f.expr, &f.dst
 	if dst.Type != 0 && dst.Len() == rows {
@@ -131,9 +132,12 @@ func (f *frame) broadcast(rows int) {
 	}
 	if !e.Multi {
 		dst.Resize(e.Type, rows)
-		fill(dst.Ints, e.value.Int)
-		fill(dst.Floats, e.value.Float)
-		fill(dst.Texts, e.value.Text)
+		if rows > f.filled {
+			f.filled = rows
+			fill(dst.Ints, e.value.Int)
+			fill(dst.Floats, e.value.Float)
+			fill(dst.Texts, e.value.Text)
+		}
 		if e.value.Null {
 			dst.Nulls = vector.Sized(dst.Nulls, rows)
 			fill(dst.Nulls, true)

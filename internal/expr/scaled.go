@@ -80,7 +80,8 @@ func (c *call) raiseScale(e *Expr, scale int) *Expr {
 func checked(t format.Type, op simd.Op, a, b *Expr, digits int) *Expr {
 	e := newCall(t, func(f *frame) error {
 		out, x, y := result[int64](f), f.args[0].Ints, f.args[1].Ints
-		if operateWrapping(out, x, op, y) {
+		operateWrapping(out, x, op, y)
+		if digits <= format.MaxPrecision || cannotWrap(x[:len(out)], op, y[:len(out)]) {
 			return nil
 		}
 		for i := range out {
@@ -102,8 +103,7 @@ func errLongRange(a, b int64) error {
 	return fmt.Errorf("the result of %d and %d is out of range for LONG: cast one to DOUBLE or BIG_DECIMAL", a, b)
 }
 
-// operateWrapping fills out, and reports whether the operands' sizes show that nothing can have wrapped around.
-func operateWrapping(out, x []int64, op simd.Op, y []int64) (safe bool) {
+func operateWrapping(out, x []int64, op simd.Op, y []int64) {
 	x, y = x[:len(out)], y[:len(out)]
 	switch op {
 	case simd.Add:
@@ -118,6 +118,12 @@ func operateWrapping(out, x []int64, op simd.Op, y []int64) (safe bool) {
 		for i := range out {
 			out[i] = x[i] * y[i]
 		}
+	}
+}
+
+// cannotWrap reports whether the operands' sizes show that every result fits.
+func cannotWrap(x []int64, op simd.Op, y []int64) bool {
+	if op == simd.Mul {
 		return bitsOf(x)+bitsOf(y) < 63
 	}
 	return max(bitsOf(x), bitsOf(y)) < 62

@@ -40,6 +40,9 @@ func initialSet(name string) Set {
 	return sets[len(sets)-1]
 }
 
+// Active returns the set that kernels use.
+func Active() Set { return active }
+
 // Supported lists the sets that this CPU and build can run, from slowest to fastest.
 func Supported() []Set {
 	return [...][]Set{Portable: {Portable}, NEON: {Portable, NEON}, AVX2: {Portable, AVX2}, AVX512: {Portable, AVX2, AVX512}}[fastest()]
