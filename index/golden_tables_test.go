@@ -16,6 +16,7 @@ func goldenTables() map[string]*table {
 		"example": exampleTable(), "empty": typesTable(0), "types": typesTable(9), "numbers": numbersTable(), "texts": textsTable(),
 		"indexes": indexesTable(), "blocks": blocksTable(), "startree": starTreeTable(), "large": largeTable(),
 		"words": wordsTable(), "partitions": partitionsTable(), "exact": exactTable(), "stopwords": wordsTable(),
+		"paths": pathsTable(),
 	}
 }
 
@@ -110,6 +111,17 @@ func textsTable() *table {
 	add("lz4", CodecLZ4, message)
 	add("zstandard", CodecZstandard, message)
 	add("snappy", CodecSnappy, message)
+	return t
+}
+
+func pathsTable() *table {
+	t := new(table)
+	t.add(format.Field{Name: "event", Type: format.JSON}, raw, 1024, texts(func(row int) string {
+		if row == 9 {
+			return `{"\u0075":{"t":7}}` // an escape in a key, which keeps the document whole
+		}
+		return fmt.Sprintf(`{"n":%d%s}`, row, cycle(`,"u":{"t":1}`, `,"u":{"t":"a"},"ok":true`, `,"u":2`, "")(row))
+	}), every(100))
 	return t
 }
 

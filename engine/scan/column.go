@@ -91,7 +91,7 @@ func (v *view) open(slot int) error {
 		return fault.New(fault.Execution, "segment %s holds column %s as %s, but the schema says %s: reload or replace the segment",
 			v.segmentName(), field.Name, fullTypeName(has), fullTypeName(field))
 	}
-	*c = storedColumn(field, stored, v.plan.settingsFor(slot))
+	*c = storedColumn(field, v.plan.narrowed(slot, stored), v.plan.settingsFor(slot))
 	return nil
 }
 

@@ -22,7 +22,8 @@ type Plan struct {
 	// Output gives the types of the result's columns.
 	Output []agg.Shape
 
-	slots      []*format.Field // the columns that are read; expressions name them by position
+	slots      []*format.Field  // the columns that are read; expressions name them by position
+	paths      map[int][]string // by slot, the keys of the one JSON path that is read
 	where      *condition
 	keys       []*expr.Expr // of groups, or of the order
 	aggregates []Aggregate
@@ -106,11 +107,14 @@ func (p *Plan) resolve(node *sql.Expr) (*expr.Expr, error) {
 	case agg.Exists(node.Name):
 		return nil, fault.New(fault.SQLParsing, "the aggregate %s cannot stand in WHERE, GROUP BY or another aggregate", node)
 	}
-	return nil, nil
+	return p.bindPathCall(node)
 }
 
-func (p *Plan) input(name string) (*expr.Expr, error) {
-	slot := p.slot(name)
+func (p *Plan) input(name string) (*expr.Expr, error) { return p.inputAt(name, nil) }
+
+// inputAt returns a column, of whose documents only what is under some keys is read, unless those are nil.
+func (p *Plan) inputAt(name string, keys []string) (*expr.Expr, error) {
+	slot := p.pathSlot(name, keys)
 	if slot < 0 {
 		field := VirtualField(name)
 		if i := slices.IndexFunc(p.Fields, func(f format.Field) bool { return f.Name == name }); i >= 0 {
@@ -120,13 +124,16 @@ func (p *Plan) input(name string) (*expr.Expr, error) {
 			return nil, fault.New(fault.UnknownColumn, "table %s has no column %s", p.Table, name)
 		}
 		slot, p.slots = len(p.slots), append(p.slots, field)
+		p.setPath(slot, keys)
 	}
 	return p.Input(slot, p.slots[slot]), nil
 }
 
-func (p *Plan) slot(name string) int {
+func (p *Plan) slot(name string) int { return p.pathSlot(name, nil) }
+
+func (p *Plan) pathSlot(name string, keys []string) int {
 	for slot := p.policySlots; slot < len(p.slots); slot++ {
-		if p.slots[slot].Name == name {
+		if p.slots[slot].Name == name && slices.Equal(p.paths[slot], keys) {
 			return slot
 		}
 	}

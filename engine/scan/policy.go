@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/gamaydb/gamay/engine/codec"
@@ -84,6 +85,7 @@ func (p *Plan) bindPolicy() (err error) {
 		return p.policyFailure(err)
 	}
 	p.slots, p.policySlots = slices.Clone(p.policy.slots), len(p.policy.slots)
+	p.paths = maps.Clone(p.policy.paths)
 	return nil
 }
 

@@ -107,7 +107,7 @@ func (w *treeWalk) plan() bool {
 func (w *treeWalk) use(slot int, plain bool) *segment.DimensionUse {
 	col := &w.columns[slot]
 	i := slices.Index(w.names, segment.IndexedName(col.stored))
-	if i < 0 || !col.numbered() || col.stats.HasNulls && (!plain || w.view.plan.NullHandling) {
+	if i < 0 || w.view.plan.paths[slot] != nil || !col.numbered() || col.stats.HasNulls && (!plain || w.view.plan.NullHandling) {
 		return nil
 	}
 	return &w.uses[i]

@@ -76,6 +76,7 @@ const (
 	SectionNullElements SectionKind = 17
 	SectionStopWords    SectionKind = 18
 	SectionIdentities   SectionKind = 19
+	SectionPaths        SectionKind = 20
 )
 
 var sectionNames = [...]string{
@@ -84,7 +85,7 @@ var sectionNames = [...]string{
 	SectionBloom: "bloom", SectionRange: "range", SectionStarTree: "star-tree", SectionArrival: "arrival",
 	SectionTextTerms: "text-terms", SectionTextPostings: "text-postings",
 	SectionJSONTerms: "json-terms", SectionJSONPostings: "json-postings", SectionNullElements: "null-elements",
-	SectionStopWords: "stop-words", SectionIdentities: "identities",
+	SectionStopWords: "stop-words", SectionIdentities: "identities", SectionPaths: "paths",
 }
 
 func (k SectionKind) known() bool    { return k >= SectionSegment && int(k) < len(sectionNames) }

@@ -97,6 +97,13 @@ type Column interface {
 	Search(kind SearchKind, query string) (*roaring.Bitmap, error)
 }
 
+// Narrower is a column of text that may hold JSON documents, and columns for their frequent paths.
+type Narrower interface {
+	// Narrowed returns nil, or a column whose documents have the same under these keys, and mostly nothing else.
+	// It has few distinct values, and the same null rows.
+	Narrowed(keys []string) Column
+}
+
 // Stats describes a whole column.
 type Stats struct {
 	// Min and Max are the smallest and largest value or element. Either is Null if it is not known.

@@ -29,6 +29,7 @@ type column struct {
 	bloom     *bloom.Filter
 	ranked    *sequence.Numbers // the rows in order of code
 	partition *partitionFilter
+	paths     []path
 
 	file   *container.File
 	number int
@@ -63,6 +64,7 @@ func (s *Segment) openColumn(number int) *column {
 		c.nulls, c.stats.HasNulls = postings.Open(section, 1, c.rows), true
 	}
 	c.openIndexes(s.Meta.Partitioned)
+	c.openPaths()
 	return c
 }
 

@@ -244,7 +244,7 @@ func (w *columnWriter) encodeIndexes() error {
 		ranked, _ := radix.Group(numbered.ids, numbered.values.Len())
 		w.add(container.SectionRange, sequence.EncodeIDs(ranked))
 	}
-	return w.encodeSearch()
+	return cmp.Or(w.encodeSearch(), w.encodePaths())
 }
 
 // hashZones returns the distinct hashes of each zone of a bloom filter.

@@ -43,6 +43,9 @@ func (s *Segment) columnName(number int) string {
 	if number < len(s.schema.Fields) {
 		return fmt.Sprintf("%q", s.schema.Fields[number].Name)
 	}
+	if owner := s.pathOwner(number); owner >= 0 {
+		return "a path of " + s.columnName(owner)
+	}
 	return fmt.Sprintf("star-tree column %d", number)
 }
 

@@ -9,9 +9,13 @@ func (s *Segment) Sizes() (sizes map[string]map[string]int64, err error) {
 	err = s.Guard(func() {
 		for id, size := range s.file.Sizes() {
 			column, kind := "", id.Kind
-			if kind.OfColumn() && id.Owner < len(s.columns) {
+			switch owner := s.pathOwner(id.Owner); {
+			case !kind.OfColumn():
+			case id.Owner < len(s.columns):
 				column = s.schema.Fields[id.Owner].Name
-			} else if kind.OfColumn() {
+			case owner >= 0:
+				column, kind = s.schema.Fields[owner].Name, container.SectionPaths
+			default:
 				kind = container.SectionStarTree
 			}
 			if sizes[column] == nil {

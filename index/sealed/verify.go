@@ -2,6 +2,7 @@ package sealed
 
 import (
 	"maps"
+	"strings"
 
 	"github.com/gamaydb/gamay/format/container"
 	"github.com/gamaydb/gamay/format/sequence"
@@ -91,6 +92,10 @@ func (c *column) verifyRest(r report) {
 		r.note(c, container.SectionRange, c.ranked.Verify())
 		verifyPermutation(c.find(container.SectionRange), c.ranked)
 	}
+	for _, p := range c.paths {
+		p.verifyValues(r)
+		r.note(p.column, container.SectionDictionary, p.dictionary.Verify())
+	}
 	c.verifySearch(r)
 }
 
@@ -108,6 +113,9 @@ func (s *Segment) describe(r report) (sections []SectionInfo) {
 	owners := map[int]SectionInfo{}
 	for number, field := range s.schema.Fields {
 		owners[number] = SectionInfo{Column: field.Name, StarTree: -1}
+		for _, p := range s.column(number).paths {
+			owners[p.number] = SectionInfo{Column: field.Name + " $." + strings.Join(p.keys, "."), StarTree: -1}
+		}
 	}
 	for number, tree := range s.StarTrees() {
 		for _, c := range tree.(*starTree).columns {

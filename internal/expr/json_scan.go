@@ -85,27 +85,35 @@ func (s *jsonScanner) value(from int, steps []jsonStep, onPath bool, depth int) 
 }
 
 func (s *jsonScanner) object(i int, steps []jsonStep, seeking bool, depth int) int {
+	return s.members(i, func(key string, from int) int {
+		switch {
+		case seeking && s.escaped:
+			return -1
+		case seeking && key == steps[0].key:
+			seeking = false // the first of equal keys counts
+			return s.value(from, steps[1:], true, depth)
+		}
+		return s.value(from, nil, false, depth)
+	})
+}
+
+// members walks over an object. It gives visit each key as it is written, and visit walks over the value.
+func (s *jsonScanner) members(i int, visit func(key string, from int) (end int)) int {
 	i = s.skipSpace(i + 1)
 	if s.at(i) == '}' {
 		return i + 1
 	}
 	for s.at(i) == '"' {
 		end := s.string(i)
-		if end < 0 || seeking && s.escaped {
+		if end < 0 {
 			break
 		}
-		wanted := seeking && s.text[i+1:end-1] == steps[0].key
+		key := s.text[i+1 : end-1]
 		i = s.skipSpace(end)
 		if s.at(i) != ':' {
 			break
 		}
-		i = s.skipSpace(i + 1)
-		if wanted {
-			i, seeking = s.value(i, steps[1:], true, depth), false // the first of equal keys counts
-		} else {
-			i = s.value(i, nil, false, depth)
-		}
-		i = s.skipSpace(i)
+		i = s.skipSpace(visit(key, s.skipSpace(i+1)))
 		if s.at(i) == '}' {
 			return i + 1
 		}

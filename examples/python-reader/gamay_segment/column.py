@@ -19,6 +19,9 @@ STOP_WORDS = (
     b"this those to was will with"
 )
 
+FIRST_PATH_COLUMN = 1 << 30
+MAX_PATHS = 64
+
 Row = Value | list[Value]
 Cell = Value | Sequence[Value | None] | None
 
@@ -129,6 +132,21 @@ class Column:
         """The rows in order of their values."""
         cursor = self._find(Kind.RANGE)
         return None if cursor is None else read_permutation(cursor, self._rows)
+
+    @cached_property
+    def paths(self) -> dict[tuple[str, ...], list[Value]] | None:
+        """By the keys of a JSON path, each row's document narrowed to that."""
+        if (cursor := self._find(Kind.PATHS)) is None:
+            return None
+        count = cursor.u32()
+        cursor.require(1 <= count <= MAX_PATHS and self.field.type.is_text, "the column cannot have these paths")
+        paths = {}
+        for i in range(count):
+            keys = tuple(cursor.text() for _ in range(cursor.u32()))
+            number = FIRST_PATH_COLUMN + MAX_PATHS * self._number + i
+            entries = [self.field.type.value_of(entry) for entry in read_texts(self._container.section(number, Kind.DICTIONARY))]
+            paths[keys] = read_values(self._container.section(number, Kind.VALUES), self.field.type, self._rows, entries)
+        return paths
 
     @cached_property
     def text_index(self) -> dict[bytes, list[int]] | None:

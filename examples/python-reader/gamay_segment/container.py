@@ -35,6 +35,7 @@ class Kind(IntEnum):
     JSON_POSTINGS = 16
     NULL_ELEMENTS = 17
     STOP_WORDS = 18
+    PATHS = 20
 
 
 KNOWN_KINDS = frozenset(Kind)

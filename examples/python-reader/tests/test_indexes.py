@@ -1,5 +1,6 @@
 """What the golden files leave out follows from the rows. Works it out by FORMAT.md, and compares it with what is stored."""
 
+import json
 import unittest
 from functools import reduce
 from itertools import groupby
@@ -49,6 +50,17 @@ class IndexTest(unittest.TestCase):
                 self.assertEqual(None if found is None else column.field.type.stored_of(found), None if absent else expected)
 
         self.check_columns(lambda column: True, check)
+
+    def test_json_paths(self):
+        def at(keys, document):
+            return reduce(lambda value, key: value.get(key) if isinstance(value, dict) else None, keys, json.loads(document))
+
+        def check(column):
+            for keys, narrowed in column.paths.items():
+                self.assertEqual([at(keys, document) for document in narrowed], [at(keys, document) for document in column.values])
+                self.assertLess(len(set(narrowed)), 10)
+
+        self.check_columns(lambda column: column.paths, check)
 
     def test_block_statistics(self):
         def check(column):
