@@ -1,4 +1,4 @@
-export { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap, completeFromList, ifNotIn } from "@codemirror/autocomplete";
+export { autocompletion, closeBrackets, closeBracketsKeymap, completionKeymap, ifNotIn } from "@codemirror/autocomplete";
 export { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 export { keywordCompletionSource, SQLDialect } from "@codemirror/lang-sql";
 export { bracketMatching, syntaxHighlighting } from "@codemirror/language";

@@ -1,16 +1,15 @@
 // Draws the panels of series.js with uPlot.
 
 import uPlot from "./vendor/uplot.js";
-import { empty, fill, h } from "./dom.js";
+import { fill, h } from "./dom.js";
 import { compact, time } from "./format.js";
 
 const palette = ["#d6457d", "#3b8fe0", "#2fae85", "#e8a13a", "#8f6fe8", "#22b3c7", "#e56b4a", "#8aab3a", "#b5836a", "#7f8ba3"];
 const font = "12px system-ui, sans-serif";
-const barHeight = 30;
+const minDragPixels = 4;
 
 const themed = name => () => getComputedStyle(document.documentElement).getPropertyValue(name);
 const axis = more => ({ font, stroke: themed("--muted"), grid: { stroke: themed("--line"), width: 1 }, ticks: { show: false }, ...more });
-const valueAxis = more => axis({ values: (_, ticks) => ticks.map(compact), ...more });
 const exact = (_, value) => value?.toLocaleString("en", { maximumSignificantDigits: 12 }) ?? "";
 const fromZero = (_, min, max) => (min || max ? [Math.min(0, min * 1.1), Math.max(0, max * 1.1)] : [0, 1]);
 
@@ -25,84 +24,92 @@ const timeLabels = [
   [1, "{ss}.{fff}", `${day} {HH}:{mm}`, null, null, null, null, null, 1],
 ];
 
-const options = {
-  lines: ({ names }) => ({
-    ms: 1,
-    padding: [8, 24, 0, 0],
-    tzDate: ms => uPlot.tzDate(new Date(ms), "Etc/UTC"),
-    cursor: { y: false, sync: { key: "time" } },
-    scales: { y: { range: fromZero } },
-    axes: [axis({ values: timeLabels, space: 90, size: 42, grid: { show: false } }), valueAxis({ size: 64, space: 26 })],
-    series: [
-      { label: "UTC", value: (_, ms) => (ms == null ? "" : time(ms)) },
-      ...names.map((label, i) => ({
-        label, value: exact, width: 1.75, spanGaps: true, stroke: palette[i], fill: names.length > 1 ? null : `${palette[i]}22`,
-        points: { fill: palette[i], size: 4, space: 24 },
-      })),
-    ],
-  }),
+const fixedOptions = () => ({
+  ms: 1,
+  height: 140,
+  padding: [8, 24, 0, 0],
+  tzDate: ms => uPlot.tzDate(new Date(ms), "Etc/UTC"),
+  cursor: { y: false, drag: { setScale: false }, sync: { key: "time", filters: { pub: event => event === "mousemove" } } },
+  axes: [
+    axis({ values: timeLabels, space: 90, size: 42, grid: { show: false } }),
+    axis({ values: (_, ticks) => ticks.map(compact), size: 64, space: 26 }),
+  ],
+});
 
-  bars: ({ names }) => ({
-    legend: { show: false },
-    cursor: { show: false },
-    padding: [0, 70, 0, 0],
-    scales: { x: { time: false, ori: 1, dir: -1, range: [-0.5, names.length - 0.5] }, y: { ori: 0, range: fromZero } },
-    axes: [
-      axis({
-        side: 3, grid: { show: false }, stroke: themed("--text"),
-        size: 20 + 7 * Math.min(28, Math.max(...names.map(name => name.length))),
-        splits: () => names.map((_, i) => i),
-        values: () => names.map(name => (name.length > 28 ? `${name.slice(0, 27)}…` : name)),
-      }),
-      valueAxis({ side: 2, size: 30, space: 80 }),
-    ],
-    series: [{}, { fill: palette[0], width: 0, points: { show: false }, paths: uPlot.paths.bars({ size: [0.68], radius: 0.15 }) }],
-    hooks: { draw: [labelBars] },
-  }),
-};
+const seriesOptions = names => [
+  { label: "UTC", value: (_, ms) => (ms == null ? "" : time(ms)) },
+  ...names.map((label, i) => ({
+    label, value: exact, width: 1.75, spanGaps: true, stroke: palette[i], fill: names.length > 1 ? null : `${palette[i]}22`,
+    points: { fill: palette[i], size: 4, space: 24 },
+  })),
+];
 
-function labelBars(plot) {
-  const { ctx } = plot;
-  ctx.save();
-  Object.assign(ctx, { font: plot.axes[0].font[0], fillStyle: themed("--muted")(), textAlign: "left", textBaseline: "middle" });
-  plot.data[1].forEach((value, i) => {
-    const end = plot.valToPos(Math.max(0, value), "y", true);
-    ctx.fillText(value === null ? "–" : compact(value), end + 6 * devicePixelRatio, plot.valToPos(i, "x", true));
-  });
-  ctx.restore();
-}
-
+/** The zoom and the hidden lines belong to the view and not to the plots, so they outlast new values and new series. */
 export class Chart {
   element = h("div.chart");
   #plots = [];
   #shape;
+  #view;
+  #onChange;
 
-  constructor() {
+  /** onChange gets {zoom} or {hidden} when the user asks for one. */
+  constructor(onChange) {
+    this.#onChange = onChange;
     new ResizeObserver(() => this.#fit()).observe(this.element);
     addEventListener("themechange", () => this.#plots.forEach(plot => plot.redraw(false)));
   }
 
-  /** Draws "lines" or "bars". New values for the same series keep the plots, and so the cursor and what is hidden. */
-  show(kind, { panels = [], note, refusal }) {
-    const shape = JSON.stringify([kind, note, refusal, panels.map(panel => [panel.title, panel.names])]);
-    if (shape === this.#shape) return this.#plots.forEach((plot, i) => plot.setData(panels[i].data));
-
-    this.#plots.forEach(plot => plot.destroy());
+  /** view has zoom, which is a pair of times or null, and hidden, which lists names of lines. */
+  show(panels, view) {
+    this.#view = view;
+    const shape = JSON.stringify(panels.map(panel => [panel.title, panel.names]));
+    if (shape !== this.#shape) this.#build(panels);
     this.#shape = shape;
-    this.element.dataset.kind = kind;
+    this.#plots.forEach((plot, i) => {
+      panels[i].names.forEach((name, line) => plot.setSeries(line + 1, { show: !view.hidden.includes(name) }, false));
+      plot.setData(panels[i].data);
+    });
+  }
+
+  #build(panels) {
+    this.#plots.forEach(plot => plot.destroy());
     const frames = panels.map(panel => h("figure", h("figcaption", panel.title)));
-    fill(this.element, refusal && empty(refusal), frames, note && h("p.muted", note));
-    this.#plots = panels.map((panel, i) =>
-      new uPlot({ width: frames[i].clientWidth, height: 140, ...options[kind](panel) }, panel.data, frames[i]));
+    fill(this.element, frames);
+    this.#plots = panels.map((panel, i) => this.#plot(panel, frames[i]));
     this.#fit();
   }
 
+  #plot({ names, data }, frame) {
+    const plot = new uPlot({
+      ...fixedOptions(),
+      width: frame.clientWidth,
+      series: seriesOptions(names),
+      scales: { x: { range: (_, min, max) => this.#view.zoom ?? [min, max] }, y: { range: fromZero } },
+      hooks: { setSelect: [plot => this.#zoomToSelection(plot)], setSeries: [(_, i, { show }) => this.#toggle(names[i - 1], show)] },
+    }, data, frame);
+    plot.over.ondblclick = () => this.#onChange({ zoom: null });
+    return plot;
+  }
+
+  #zoomToSelection(plot) {
+    const { left, width } = plot.select;
+    const [from, to] = [left, left + width].map(x => Math.round(plot.posToVal(x, "x")));
+    plot.setSelect({ width: 0, height: 0 }, false);
+    if (width >= minDragPixels && from < to) this.#onChange({ zoom: [from, to] });
+  }
+
+  #toggle(name, show) {
+    if (show === undefined) return; // the line only gained or lost the focus
+    const others = this.#view.hidden.filter(other => other !== name);
+    this.#onChange({ hidden: show ? others : [...others, name] });
+  }
+
   #fit() {
+    if (!this.element.isConnected) return;
     const share = (this.element.clientHeight - 24) / Math.min(2, this.#plots.length);
     for (const plot of this.#plots) {
       const legend = plot.root.querySelector(".u-legend");
-      const height = legend ? Math.max(140, share - legend.offsetHeight - 26) : plot.data[0].length * barHeight + 30;
-      plot.setSize({ width: plot.root.parentElement.clientWidth, height });
+      plot.setSize({ width: plot.root.parentElement.clientWidth, height: Math.max(140, share - legend.offsetHeight - 26) });
     }
   }
 }

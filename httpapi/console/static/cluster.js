@@ -1,60 +1,78 @@
-// The cluster page: nodes, alerts, and the queries that are running or were slow.
+// The cluster page: nodes, alerts, upkeep, and the queries that are running or were slow.
 
 import { get, orNull } from "./api.js";
-import { badge, card, empty, figures, h, keepFresh, list, notice } from "./dom.js";
-import { count, duration, time } from "./format.js";
+import { badge, card, empty, figures, h, notice, scrollingList } from "./dom.js";
+import { count, duration, second } from "./format.js";
+import { failure, keptFresh } from "./fresh.js";
+import { upkeep } from "./upkeep.js";
 
-/** A node that is broker and server is listed under two names. */
 async function loadNodes() {
   const { instances } = await get`instances`;
-  const all = (await Promise.all(instances.map(name => get`instances/${name}`.catch(orNull)))).filter(Boolean);
-  return [...new Map(all.map(node => [node.running ? `${node.hostName}:${node.port}` : node.instanceName, node])).values()];
+  const nodes = await Promise.all(instances.map(name => get`instances/${name}?probe=true`.catch(orNull)));
+  return nodes.filter(Boolean);
 }
 
 function state(node) {
   if (!node.running) return badge("down", "bad");
+  if (!node.responding) return badge("not answering", "bad");
   if (node.stopping) return badge("stopping", "warn");
   return node.enabled ? badge("running", "good") : badge("drained", "warn");
 }
 
-const nodeList = nodes => list(nodes, [
+const nodeList = nodes => scrollingList(nodes, [
   ["Node", node => h("code", node.instanceName)],
-  ["Address", node => node.running && `${node.hostName}:${node.port}`],
-  ["Roles", node => [node.roles.map(role => badge(role)), node.leader && badge("leader", "busy")]],
   ["State", state],
-]);
+  ["Roles", node => [node.roles.map(role => badge(role)), node.leader && badge("leader", "busy")]],
+  ["Address", node => node.running && `${node.hostName}:${node.port}`],
+], node => node.instanceName);
 
-const queryList = (queries, none, more = []) => !queries.length ? empty(none) : list(queries, [
-  ["Started, UTC", q => time(q.startTimeMs).slice(0, 19)],
+const maxShownSQL = 1000;
+
+const queryList = (queries, none, more = []) => !queries.length ? empty(none) : scrollingList(queries, [
+  ["Started, UTC", q => second(q.startTimeMs)],
   ["Time", q => duration(q.timeUsedMs), "number"],
+  ["SQL", q => h("code", q.sql.slice(0, maxShownSQL), q.sql.length > maxShownSQL && "…"), "wrap"],
   ["Caller", q => q.caller],
-  ["SQL", q => h("code", q.sql.slice(0, 1000)), "wrap"],
   ...more,
-]);
+], q => q.requestId);
 
 const outcome = [["Rows scanned", q => count(q.numDocsScanned), "number"], ["Error", q => q.error, "wrap"]];
 
-async function report() {
-  // Alerts come from the leader, and this page matters most when there is none.
-  const [nodes, { tables }, { alerts }, running, slow] = await Promise.all([
-    loadNodes(), get`tables`, get`alerts`.catch(error => ({ alerts: [{ message: error.message }] })),
-    get`queries?verbose=true`.catch(() => null), get`queries/slow`.catch(() => null),
-  ]);
+/** Alerts come from the leader, and this page matters most when there is none. So a failure to get them is one. */
+async function loadAlerts() {
+  try {
+    const reply = await get`alerts`.catch(orNull);
+    return reply?.alerts.map(alert => [alert.table, alert.message].filter(Boolean).join(": "));
+  } catch (error) {
+    return [`The alerts cannot be read: ${error.message}`];
+  }
+}
+
+async function queries() {
+  const [running, slow] = await Promise.all([get`queries?verbose=true`.catch(orNull), get`queries/slow`.catch(orNull)]);
   return [
-    h("h1", "Cluster"),
-    alerts.map(alert => notice("bad", [alert.table, alert.message].filter(Boolean).join(": "))),
-    figures({
-      "Nodes running": `${nodes.filter(node => node.running).length} of ${nodes.length}`,
-      Tables: count(tables.length), Alerts: count(alerts.length),
-    }),
-    card("Nodes", h("div.scroll", nodeList(nodes))),
-    running && card("Running queries", h("div.scroll", queryList(running, "None at the moment."))),
-    slow && card("Slow queries", h("div.scroll", queryList(slow, "None so far.", outcome))),
+    running && card("Running queries", queryList(running, "None at the moment.")),
+    slow && card("Slow queries", queryList(slow, "None so far.", outcome)),
   ];
 }
 
-export function clusterPage(signal) {
-  const content = h("div.report");
-  keepFresh(content, signal, report);
-  return content;
+async function report() {
+  const [nodes, { tables }, raised, tasks, activity] = await Promise.all([
+    loadNodes().catch(orNull), get`tables`, loadAlerts(), upkeep().catch(failure), queries().catch(failure),
+  ]);
+  const hung = nodes?.filter(node => node.running && !node.responding) ?? [];
+  const alerts = [...hung.map(node => `Node ${node.instanceName} does not answer.`), ...(raised ?? [])];
+  return [
+    alerts.map(text => notice("bad", text)),
+    figures({
+      "Nodes running": nodes ? `${nodes.filter(node => node.responding).length} of ${nodes.length}` : undefined,
+      Tables: count(tables.length),
+      Alerts: raised && count(alerts.length),
+    }),
+    nodes && card("Nodes", nodeList(nodes)),
+    activity,
+    tasks,
+  ];
 }
+
+export const clusterPage = signal => h("div.report", h("h1", "Cluster"), keptFresh(signal, report));

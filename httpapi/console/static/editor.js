@@ -3,9 +3,10 @@
 import * as cm from "./vendor/codemirror.js";
 import { get } from "./api.js";
 
-const keywords = "all and as asc between by case cast desc distinct else end escape except explain false filter first for from " +
-  "group having in intersect interval is join last like limit not null nulls offset on option or order plan select set then " +
-  "true union when where with";
+const keywords = "all alter analyze and as asc between by case cast create cross delete desc distinct drop else end escape except " +
+  "explain false filter first for from full group having in inner insert intersect interval into is join last left like limit " +
+  "natural not null nulls offset on optimize option or order over partition plan qualify right select set table then true " +
+  "union using values when where with";
 const types = "big_decimal boolean bytes double float int json long string timestamp";
 const dialect = cm.SQLDialect.define({ keywords, types, identifierQuotes: '"' });
 const reserved = new Set(`${keywords} ${types} date time`.split(" "));
@@ -15,15 +16,20 @@ export const quote = name =>
   /^[a-z_]\w*$/i.test(name) && !reserved.has(name.toLowerCase()) ? name : `"${name.replaceAll('"', '""')}"`;
 
 let functions = [];
-get`console/functions.json`.then(all => {
-  functions = all.map(f => ({ label: f.name, type: "function", detail: f.arguments, info: f.doc.replaceAll("`", "") }));
-});
+
+function loadFunctions() {
+  get`console/functions.json`.then(all => {
+    functions = all.map(f => ({ label: f.name, type: "function", detail: f.arguments, info: f.doc.replaceAll("`", "") }));
+  }, () => setTimeout(loadFunctions, 2000));
+}
+loadFunctions();
 
 /** Completes tables, functions, and the columns of the tables that the text names, or of all if it names none. */
 function names(catalog) {
   return cm.ifNotIn(["String", "LineComment", "BlockComment", "QuotedIdentifier"], context => {
     const word = context.matchBefore(/[\p{L}_$][\p{L}\d_$]*/u);
-    if (!word && !context.explicit) return null;
+    const newName = context.matchBefore(/\bas\s+\w*/i);
+    if ((!word || newName) && !context.explicit) return null;
     const text = context.state.doc.toString().toLowerCase();
     const named = catalog().filter(table => text.includes(table.name.toLowerCase()));
     const option = (name, detail, boost) => ({ label: name, apply: quote(name), detail, boost });
@@ -33,6 +39,9 @@ function names(catalog) {
     return { from: word?.from ?? context.pos, options: afterFrom ? tables : [...columns, ...tables, ...functions] };
   });
 }
+
+/** Enter always makes a new line. Tab is taken only while a completion is offered, so the keyboard is never trapped. */
+const completionKeys = cm.completionKeymap.map(binding => (binding.key === "Enter" ? { ...binding, key: "Tab" } : binding));
 
 export class Editor {
   /** catalog returns [{name, fields}]. keys maps a key, such as "Mod-Enter", to what it does. */
@@ -55,11 +64,8 @@ export class Editor {
         cm.placeholder("SELECT * FROM …"),
         dialect.language,
         cm.syntaxHighlighting(cm.classHighlighter),
-        cm.autocompletion({ override: [names(catalog), cm.keywordCompletionSource(dialect, true)], icons: false }),
-        // Tab is taken only while a completion is offered, so the keyboard is never trapped.
-        cm.keymap.of([
-          ...bindings, { key: "Tab", run: cm.acceptCompletion }, ...cm.closeBracketsKeymap, ...cm.defaultKeymap, ...cm.historyKeymap,
-        ]),
+        cm.autocompletion({ override: [names(catalog), cm.keywordCompletionSource(dialect, true)], icons: false, defaultKeymap: false }),
+        cm.keymap.of([...bindings, ...completionKeys, ...cm.closeBracketsKeymap, ...cm.defaultKeymap, ...cm.historyKeymap]),
       ],
     });
   }
@@ -78,27 +84,19 @@ export class Editor {
     this.view.focus();
   }
 
-  /** Underlines what the messages point at. added counts the lines that were sent before the editor's text. */
-  mark(messages, added = 0) {
-    const marks = messages.flatMap(message => {
-      const range = this.#locate(message, added);
-      return range ? [{ ...range, message, severity: "error" }] : [];
-    });
+  /** Underlines the words that the exceptions point at. */
+  mark(exceptions) {
+    const { doc } = this.view.state;
+    const placed = exceptions.filter(e => e.line <= doc.lines);
+    const marks = placed.map(e => ({ ...tokenAt(doc.line(e.line), e.column), message: e.message, severity: "error" }));
     this.view.dispatch(cm.setDiagnostics(this.view.state, marks));
   }
+}
 
-  #locate(message, added) {
-    const { doc } = this.view.state;
-    const [, line, column] = message.match(/line (\d+), column (\d+)/) ?? [];
-    if (line > added && line - added <= doc.lines) {
-      const { from: start, text } = doc.line(line - added);
-      const offset = [...text].slice(0, column - 1).join("").length; // the server counts code points
-      const token = text.slice(offset).match(/^(?:[\p{L}\d_$]+|"[^"]*"|.)/u)?.[0];
-      const from = start + offset;
-      return token ? { from, to: from + token.length } : { from: Math.max(0, from - 1), to: from };
-    }
-    const name = message.match(/(?:unknown function|table) (\w+)/i)?.[1];
-    const found = name && this.text.match(new RegExp(`\\b${[...name].join("_?")}\\b`, "i"));
-    return found ? { from: found.index, to: found.index + found[0].length } : null;
-  }
+/** The range of the token that starts at a column, or else of the character before it. */
+function tokenAt(line, column) {
+  const offset = [...line.text].slice(0, column - 1).join("").length; // the server counts code points
+  const token = line.text.slice(offset).match(/^(?:[\p{L}\d_$]+|"[^"]*"|'[^']*'|.)/u)?.[0];
+  const from = line.from + offset;
+  return token ? { from, to: from + token.length } : { from: Math.max(0, from - 1), to: from };
 }

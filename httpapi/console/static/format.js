@@ -39,3 +39,9 @@ export function time(ms) {
   const date = new Date(+ms);
   return Number.isNaN(+date) ? "–" : date.toISOString().replace("T", " ").replace(/(\.000)?Z$/, "");
 }
+
+/** Like time, to the second. */
+export const second = ms => time(ms).slice(0, 19);
+
+/** A constant such as IN_PROGRESS, as words. */
+export const words = name => name.toLowerCase().replaceAll("_", " ");

@@ -1,51 +1,67 @@
 // How a realtime table is fed: lag and commits per partition, and the messages that gave no row.
 
 import { get } from "./api.js";
-import { badge, card, empty, h, list, notice } from "./dom.js";
-import { count, duration, time } from "./format.js";
+import { badge, card, empty, h, note, notice, scrollingList } from "./dom.js";
+import { count, counted, duration, second, words } from "./format.js";
 
-function state({ partition, replica }, paused) {
-  if (partition.ended) return badge("ended");
-  if (!replica) return paused ? badge("paused", "warn") : badge("no consumer", "bad");
-  return [badge(replica.consumerState.toLowerCase().replaceAll("_", " "), replica.healthy ? "good" : "bad"), replica.cause];
+/** Returns {partition, server, replica} for each server that should read a partition. replica is its report, if it gave one. */
+function readers(partitions, consuming) {
+  const paused = Object.values(consuming.pausedPartitions).flat().map(replica => ({ ...replica, consumerState: "PAUSED" }));
+  const reports = [...Object.values(consuming._segmentToConsumingInfoMap).flat(), ...paused];
+  return partitions.flatMap(partition => {
+    const own = reports.filter(replica => partition.partition in replica.partitionToOffsetMap);
+    const servers = [...new Set([...partition.servers, ...own.map(replica => replica.serverName)])];
+    const reader = server => ({ partition, server, replica: own.find(replica => replica.serverName === server) });
+    return servers.length ? servers.map(reader) : [{ partition }];
+  });
 }
 
-function partitionList(partitions, consumers, paused) {
-  const rows = partitions.flatMap(partition => {
-    const replicas = consumers[partition.consumingSegment] ?? [];
-    return replicas.length ? replicas.map(replica => ({ partition, replica })) : [{ partition }];
-  });
+function state({ partition, server, replica }, silentServers) {
+  if (partition.ended) return badge("ended");
+  if (!server) return badge("no server", "bad");
+  if (!replica) return silentServers ? badge("no answer", "bad") : badge("waiting", "warn");
+  if (!replica.healthy) return badge(words(replica.consumerState), "bad");
+  return badge(words(replica.consumerState), replica.consumerState === "CONSUMING" ? "good" : "warn");
+}
+
+function partitionList(partitions, consuming) {
+  const rows = readers(partitions, consuming);
   const offsets = ({ partition, replica }, map) => replica?.partitionOffsetInfo[map]?.[partition.partition];
   const committing = ({ partition }) => partition.committingSegments.length;
-  return list(rows, [
+  return scrollingList(rows, [
     ["Partition", row => row.partition.partition],
-    ["Server", row => h("code", row.replica?.serverName)],
-    ["State", row => state(row, paused)],
+    ["State", row => state(row, consuming.serversFailingToRespond)],
     ["Lag, messages", row => count(offsets(row, "recordsLagMap")), "number"],
     ["Lag, time", row => duration(offsets(row, "availabilityLagMsMap")), "number"],
+    ...(rows.some(row => row.replica?.cause) ? [["Cause", row => row.replica?.cause, "wrap"]] : []),
+    ["Server", row => h("code", row.server)],
     ["Unsealed rows", row => count(row.replica?.rows), "number"],
     ["Offset", row => offsets(row, "currentOffsetsMap"), "number"],
     ["Committed", row => [committing(row) > 0 && badge(`committing ${committing(row)}`, "warn"), row.partition.committedOffset], "number"],
-  ]);
+  ], row => `${row.partition.partition} ${row.server}`);
 }
 
-const rejectedList = messages => list(messages.toReversed(), [
-  ["When, UTC", m => time(Date.parse(m.at)).slice(0, 19)],
-  ["Partition", m => m.partition],
-  ["Offset", m => m.offset],
-  ["Reason", m => m.reason, "wrap"],
-  ["Message", m => h("code", m.message), "wrap"],
-]);
-
-export async function ingestion(name) {
-  const [{ partitions }, consuming, pause, { rejected }] = await Promise.all([
-    get`tables/${name}/partitions`, get`tables/${name}/consumingSegmentsInfo`,
-    get`tables/${name}/pauseStatus`, get`tables/${name}/rejectedMessages`,
+export async function stream(name) {
+  const [{ partitions }, consuming, pause] = await Promise.all([
+    get`tables/${name}/partitions`, get`tables/${name}/consumingSegmentsInfo`, get`tables/${name}/pauseStatus`,
   ]);
   return [
     pause.pauseFlag && notice("warn", `Consumption is paused. ${pause.comment}`),
     partitions.map(p => p.losses.map(l => notice("warn", `Partition ${p.partition} skipped ${l.from} to ${l.to}: ${l.cause}`))),
-    card("Stream", h("div.scroll", partitionList(partitions, consuming._segmentToConsumingInfoMap, pause.pauseFlag))),
-    card("Rejected messages", rejected.length ? h("div.scroll", rejectedList(rejected.slice(-20))) : empty("None lately.")),
+    card("Stream", partitionList(partitions, consuming)),
   ];
+}
+
+export async function rejects(name) {
+  const { rejected, numRejected, serversFailingToRespond: silent } = await get`tables/${name}/rejectedMessages`;
+  const total = numRejected > rejected.length ? `The latest ${count(rejected.length)} of ${count(numRejected)}.` : `${count(numRejected)} in all.`;
+  return card("Rejected messages",
+    silent > 0 && note(`Not counted: those on ${counted(silent, "server")} that gave no answer.`),
+    !numRejected ? empty("None so far.") : [note(total), scrollingList(rejected.toReversed(), [
+      ["When, UTC", m => second(Date.parse(m.at))],
+      ["Reason", m => m.reason, "wrap"],
+      ["Message", m => h("code", m.message), "wrap"],
+      ["Partition", m => m.partition],
+      ["Offset", m => m.offset],
+    ], m => `${m.partition} ${m.offset}`)]);
 }

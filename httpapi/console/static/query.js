@@ -3,36 +3,57 @@
 import { maxRows, query, speaksPinot } from "./api.js";
 import { h } from "./dom.js";
 import { Editor } from "./editor.js";
+import { explained } from "./explain.js";
 import { recall, remember } from "./history.js";
+import { fromAddress, toAddress } from "./link.js";
+import { LiveRefresh } from "./refresh.js";
 import { Results } from "./results.js";
 import { Sidebar } from "./sidebar.js";
 import { overview } from "./starter.js";
 
 const draftKey = "gamay.draft";
 const modifier = /Mac|iP/.test(navigator.platform) ? "⌘" : "Ctrl";
+const slowMs = 1000;
+const timeoutCodes = [250, 427]; // an answer with one of these may still have rows
 
-const results = new Results();
-const sidebar = new Sidebar({ insert: text => editor.insert(text), run: open, chart });
+let asked = {}; // {sql, explain}: what the answer is for, which need not be what is being typed
+let running; // aborts the query under way
+let browsed = { at: -1, draft: "" };
+
+const results = new Results(writeAddress);
+const refresh = new LiveRefresh(() => results.beingSelected, writeAddress);
+const sidebar = new Sidebar({ insert: text => editor.insert(text), open, chart, text: () => editor.text });
 const editor = new Editor(() => sidebar.catalog, {
-  "Mod-Enter": run, "Shift-Mod-Enter": explain, "Alt-ArrowUp": () => browse(1), "Alt-ArrowDown": () => browse(-1),
-}, () => editor.text.length < 1e5 && sessionStorage.setItem(draftKey, editor.text));
-
+  "Mod-Enter": run, "Shift-Mod-Enter": () => explain("plan"), "Alt-ArrowUp": () => browse(1), "Alt-ArrowDown": () => browse(-1),
+}, saveDraft);
 const stop = h("button", { hidden: true, onclick: cancel }, "Stop");
-const refresh = h("select", { onchange: schedule },
-  Object.entries({ Off: 0, "Every second": 1, "Every 5 s": 5, "Every 30 s": 30 }).map(([text, value]) => h("option", { value }, text)));
 
 const element = h("div.page.query", sidebar.element, h("div.workbench",
   h("section.card", editor.view.dom, h("div.toolbar",
     h("button.primary", { onclick: run }, "Run", h("kbd", { ariaHidden: true }, `${modifier} ↵`)),
-    h("button", { onclick: explain, title: `${modifier}+Shift+Enter` }, "Explain"),
+    h("button", { onclick: () => explain("plan"), title: `${modifier}+Shift+Enter` }, "Explain"),
+    h("button", { onclick: () => explain("analyze"), title: "Run the query, and show what each step took" }, "Analyze"),
     stop,
-    h("label.refresh", "Live refresh", refresh))),
+    refresh.element)),
   results.element));
 
-let running; // aborts the query under way
-let repeated; // the SQL that live refresh runs: what was last run, not what is being typed
-let timer;
-let browsed = { at: -1, draft: "" };
+function writeAddress() {
+  const address = toAddress({ ...asked, refresh: refresh.seconds, view: results.view });
+  if (element.isConnected && address !== location.hash) history.replaceState(null, "", address);
+}
+
+function saveDraft() {
+  const draft = JSON.stringify({ text: editor.text, after: asked.sql });
+  if (draft.length < 2e5) sessionStorage.setItem(draftKey, draft);
+}
+
+function savedDraft() {
+  try {
+    return JSON.parse(sessionStorage.getItem(draftKey)) ?? {};
+  } catch {
+    return {};
+  }
+}
 
 /** Returns a warning if something other than the query may have limited its rows. */
 async function cutShort(sql, rows) {
@@ -42,63 +63,93 @@ async function cutShort(sql, rows) {
     ? ["There may be more: in Pinot's dialect, a query without LIMIT gives 10 rows."] : [];
 }
 
-/** Sends SQL, after a prefix of whole lines. */
-async function send(sql, prefix = "") {
-  running?.abort();
-  clearTimeout(timer);
-  const { signal } = (running = new AbortController());
-  const slow = setTimeout(() => (stop.hidden = false), 400);
-  try {
-    const answer = await query(prefix + sql, signal);
-    if (!prefix) answer.warnings = [...(answer.warnings ?? []), ...(await cutShort(sql, answer.rows.length))];
-    results.show(answer);
-    if (sql === editor.text) editor.mark(answer.exceptions.map(e => e.message), prefix.split("\n").length - 1);
-  } catch (error) {
-    if (!signal.aborted) results.fail(error.message);
-  }
-  clearTimeout(slow);
-  if (signal.aborted) return;
-  running = null;
-  stop.hidden = true;
-  schedule();
+async function fetchAnswer(options) {
+  const { text, restore } = explained(asked.sql, asked.explain);
+  const answer = await query(text, options);
+  const warnings = [...(answer.warnings ?? []), ...(await cutShort(text, answer.rows.length))];
+  return { ...answer, warnings, exceptions: answer.exceptions.map(restore) };
 }
 
-/** Times the next refresh from the end of the last one, so slow queries never pile up. */
-function schedule() {
-  clearTimeout(timer);
-  const seconds = +refresh.value;
-  refresh.parentElement.classList.toggle("live", seconds > 0);
-  if (!seconds || !repeated || running) return;
-  timer = setTimeout(() => (element.isConnected && !document.hidden ? send(repeated) : schedule()), seconds * 1000);
+/** Sends what was asked. A repeat leaves the old answer as it is, unless it is slow. */
+async function send({ mayChange = false, isRepeat = false }) {
+  running?.abort();
+  refresh.halt();
+  const { signal } = (running = new AbortController());
+  if (!isRepeat) results.outdate();
+  const slow = setTimeout(() => {
+    results.outdate();
+    stop.hidden = false;
+  }, slowMs);
+  const [answer, error] = await fetchAnswer({ signal, mayChange }).then(answer => [answer], error => [null, error]);
+  clearTimeout(slow);
+  if (signal.aborted) return;
+  stop.hidden = true;
+  if (error) fail(error, mayChange);
+  else if (isRepeat && results.beingSelected && !results.outdated) refresh.schedule(repeat);
+  else show(answer);
+}
+
+const repeat = () => send({ isRepeat: true });
+
+function show(answer) {
+  results.show(answer);
+  if (asked.sql === editor.text) editor.mark(answer.exceptions);
+  const failed = !answer.resultTable || answer.exceptions.some(e => timeoutCodes.includes(e.errorCode));
+  if (failed) refresh.halt("Halted, as the query failed");
+  else if (answer.columnRoles) refresh.schedule(repeat);
+  else refresh.halt("Only queries are repeated");
+}
+
+function fail(error, mayChange) {
+  results.fail(error.message);
+  if (error.outage && !mayChange) refresh.retry(repeat);
+  else refresh.halt("Halted, as the query failed");
 }
 
 function cancel() {
-  running?.abort();
-  [running, stop.hidden, refresh.value] = [null, true, 0];
+  running.abort();
+  stop.hidden = true;
+  refresh.halt("Halted, as the query was stopped");
   results.fail("The query was stopped.");
-  schedule();
 }
 
-function run() {
-  if (!editor.text.trim()) return;
-  remember((repeated = editor.text));
+function ask(question, options = {}) {
+  if (!question.sql.trim()) return;
+  if (question.sql !== asked.sql && !options.view) results.unzoom();
+  if (options.view) results.view = options.view;
+  asked = question;
+  saveDraft();
+  writeAddress();
+  send(options);
+}
+
+function askAndRemember(options) {
+  if (editor.text.trim()) remember(editor.text);
   sidebar.showHistory();
   browsed.at = -1;
-  send(repeated);
+  ask({ sql: editor.text }, options);
 }
 
-function explain() {
-  repeated = null;
-  // EXPLAIN stands after any SET, and one that is there already needs no other.
-  const [, options, rest] = editor.text.match(/^((?:\s*SET\b(?:[^;']|'[^']*')*;)*)(.*)$/is);
-  if (/^\s*EXPLAIN\b/i.test(rest)) send(editor.text);
-  else if (options) send(`${options} EXPLAIN PLAN FOR ${rest}`);
-  else send(editor.text, "EXPLAIN PLAN FOR\n");
+/** Only this may change data: the user has the statement in view, and says to run it. */
+function run() {
+  askAndRemember({ mayChange: true });
 }
 
-function open(sql) {
+function explain(kind) {
+  ask({ sql: editor.text, explain: kind });
+}
+
+function open(sql, view) {
   editor.text = sql;
-  run();
+  askAndRemember({ view });
+}
+
+/** After a reload, what was typed since the query ran is still in the editor. */
+function follow(link) {
+  const draft = savedDraft();
+  editor.text = !asked.sql && draft.after === link.sql ? draft.text : link.sql;
+  refresh.seconds = link.refresh;
+  ask({ sql: link.sql, explain: link.explain }, { view: link.view });
 }
 
 async function chart(table) {
@@ -106,9 +157,8 @@ async function chart(table) {
   try {
     const { sql, view, live } = await overview(table);
     if (editor.text !== before) return; // the user has begun to type
-    refresh.value = live ? 1 : 0;
-    results.prefer(view);
-    open(sql);
+    refresh.seconds = live ? 1 : 0;
+    open(sql, { kind: view });
   } catch (error) {
     results.fail(error.message);
   }
@@ -122,15 +172,15 @@ function browse(step) {
   editor.text = earlier[browsed.at] ?? browsed.draft;
 }
 
-editor.text = sessionStorage.getItem(draftKey) ?? "";
-
-/** Opens with a chart of the table in the address or, if nothing has been typed yet, of the first one. */
-export function queryPage(signal, table) {
-  sidebar.loadTables().then(() => {
+/** Opens with the query in the address, or a chart of the table there or, if nothing has been typed yet, of the first one. */
+export function queryPage(signal, table, parameters) {
+  if (parameters.has("sql")) follow(fromAddress(parameters));
+  else if (!editor.text) editor.text = savedDraft().text ?? "";
+  sidebar.watchTables(signal).then(() => {
     if (signal.aborted) return;
+    writeAddress();
     editor.view.focus();
-    if (table) history.replaceState(null, "", "#/");
-    else if (!editor.text) table = sidebar.catalog[0]?.name;
+    if (!editor.text) table ||= sidebar.catalog[0]?.name;
     if (table) chart(table);
   });
   return element;

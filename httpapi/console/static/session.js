@@ -1,28 +1,32 @@
-// Asks for credentials when the server wants them. They last as long as the browser's tab.
+// Asks for credentials when the server wants them, and keeps one user's work from the next.
 
-import { forget } from "./history.js";
+import { authorization, authorize } from "./credentials.js";
+import { forget, recall } from "./history.js";
 
-const key = "gamay.authorization";
 const dialog = document.querySelector("#sign-in");
 const signOut = document.querySelector("#sign-out");
 let asking;
 
-export const authorization = () => sessionStorage.getItem(key);
-
-function header({ user, secret }) {
-  const utf8 = text => String.fromCharCode(...new TextEncoder().encode(text));
-  return user.value ? `Basic ${btoa(utf8(`${user.value}:${secret.value}`))}` : `Bearer ${utf8(secret.value.trim())}`;
+function clearTab() {
+  forget();
+  sessionStorage.clear();
+  history.replaceState(null, "", location.pathname);
 }
 
 /** Resolves once the user has entered credentials. All the calls that were refused share one dialog. */
 export function signIn() {
   asking ??= new Promise(resolve => {
+    const takesOver = authorization() && recall().length > 0; // from someone whose credentials have lapsed
+    forget();
     dialog.querySelector(".notice").hidden = !authorization();
     dialog.onclose = () => asking && !dialog.open && dialog.showModal(); // there is nothing to see behind it
     dialog.onsubmit = event => {
       event.preventDefault();
-      sessionStorage.setItem(key, header(event.target.elements));
-      event.target.elements.secret.value = "";
+      const { user, secret } = event.target.elements;
+      if (takesOver) clearTab();
+      authorize(user.value, secret.value);
+      if (takesOver) return location.reload();
+      secret.value = "";
       signOut.hidden = false;
       asking = null;
       dialog.close();
@@ -35,7 +39,6 @@ export function signIn() {
 
 signOut.hidden = !authorization();
 signOut.onclick = () => {
-  sessionStorage.clear();
-  forget();
+  clearTab();
   location.reload();
 };

@@ -1,103 +1,80 @@
 // The tables page: what a table holds, where its bytes go, and how it is fed.
+// Its list is built once, so that choosing a table keeps the list's place and the focus.
 
-import { fieldsOf, get, orNull, query } from "./api.js";
-import { badge, card, empty, figures, fill, h, keepFresh, list, notice } from "./dom.js";
+import { get, orNull, query } from "./api.js";
+import { columns } from "./columns.js";
+import { badge, figures, fill, h, note, notice, update } from "./dom.js";
 import { quote } from "./editor.js";
 import { bytes, count, time } from "./format.js";
-import { ingestion } from "./ingestion.js";
+import { failure, keptFresh } from "./fresh.js";
+import { rejects, stream } from "./ingestion.js";
+import { segments } from "./segments.js";
 import { noTables } from "./sidebar.js";
+import { upkeep } from "./upkeep.js";
 
-const maxSegments = 200;
-const sum = values => values.reduce((a, b) => a + b, 0);
+const maxProblems = 10;
+const countTimeoutMs = 4000; // so that a hung server is reported before the page gives up
 
-async function headline(name, configs) {
-  const hybrid = configs.OFFLINE && configs.REALTIME;
+/** One notice for all the segments that have the same trouble on a server. */
+function problemNotices(problems) {
+  const groups = [...Map.groupBy(problems, p => JSON.stringify([p.server, p.cause, p.serving])).values()];
+  return [
+    groups.slice(0, maxProblems).map(([p, ...others]) =>
+      notice(p.serving ? "warn" : "bad", p.segment, others.length > 0 && ` and ${count(others.length)} more`, ` on ${p.server}: ${p.cause}`)),
+    groups.length > maxProblems && note(`The first ${maxProblems} of ${count(groups.length)} problems.`),
+  ];
+}
+
+async function headline(name, hybrid) {
   const [metadata, health, rows, boundary] = await Promise.all([
-    get`tables/${name}/metadata`, get`tables/${name}/health`, query(`SELECT COUNT(*) FROM ${quote(name)}`),
+    get`tables/${name}/metadata`.catch(orNull), get`tables/${name}/health`.catch(orNull),
+    query(`SET timeoutMs = ${countTimeoutMs}; SELECT COUNT(*) FROM ${quote(name)}`),
     hybrid && get`debug/timeBoundary/${name}`.catch(orNull),
   ]);
   return [
-    health.problems.slice(0, 10).map(p => notice(p.serving ? "warn" : "bad", `${p.segment} on ${p.server}: ${p.cause}`)),
+    problemNotices(health?.problems ?? []),
     rows.exceptions.map(e => notice("bad", e.message)),
     figures({
-      Rows: count(rows.rows[0]?.[0]), Segments: count(metadata.numSegments), "Size of one replica": bytes(metadata.diskSizeInBytes),
+      Rows: count(rows.rows[0]?.[0]),
+      ...(metadata && { Segments: count(metadata.numSegments), "Size of one replica": bytes(metadata.diskSizeInBytes) }),
       ...(hybrid && { "Time boundary, UTC": boundary ? [time(boundary.timeMillis), " ", badge(boundary.mode)] : "None yet" }),
     }),
   ];
 }
 
-async function columns(name) {
-  const [fields, { columnSizes }] = await Promise.all([fieldsOf(name), get`tables/${name}/size?verbose=false&columns=*`]);
-  const { "": shared, ...own } = columnSizes ?? {};
-  const sized = (field, sections = {}) => ({ ...field, sections, size: sum(Object.values(sections)) });
-  const items = fields.map(field => sized(field, Object.hasOwn(own, field.name) ? own[field.name] : {}));
-  if (shared) items.push(sized({ name: h("i.muted", "Shared by all") }, shared));
-  const max = Math.max(1, ...items.map(item => item.size));
-  const parts = ({ sections, size }) => Object.entries(sections).filter(([, n]) => n >= size / 100)
-    .sort((a, b) => b[1] - a[1]).map(([kind, n]) => `${kind} ${Math.round((100 * n) / size)}%`);
-  return list(items, [
-    ["Column", f => h("b", f.name)],
-    ["Type", f => h("code", f.type)],
-    ["Role", f => (f.role === "dateTime" ? "time" : f.role)],
-    ["Sealed size", f => bytes(f.size), "number"],
-    ["", f => h("progress", { value: f.size, max, ariaHidden: true })],
-    ["Made up of", f => parts(f).join(", "), "muted"],
-  ]);
-}
-
-const tones = { ONLINE: "good", CONSUMING: "busy", ERROR: "bad" };
-
-function commitState(record) {
-  const status = record["segment.realtime.status"];
-  return badge(status?.toLowerCase().replace("_", " ") ?? "uploaded", { IN_PROGRESS: "busy", COMMITTING: "warn" }[status]);
-}
-
-async function segments(name) {
-  const [records, view] = await Promise.all([get`segments/${name}/metadata`, get`tables/${name}/externalview`]);
-  const replicas = { ...view.OFFLINE, ...view.REALTIME };
-  const all = Object.entries(records).map(([name, record]) => ({ name, ...record }))
-    .sort((a, b) => b["segment.creation.time"] - a["segment.creation.time"]);
-  if (!all.length) return empty("No segments yet.");
-  const replica = ([server, state]) => Object.assign(badge(state.toLowerCase(), tones[state] ?? "warn"), { title: server });
+/** A user who reads a table through a filter gets no configs, and of the rest only the rows and the columns. */
+async function report(name) {
+  const configs = await get`tables/${name}`.catch(error => (error.status === 403 ? null : Promise.reject(error)));
+  const halves = Object.keys(configs ?? {});
+  const hybrid = halves.length > 1;
+  const parts = [
+    headline(name, hybrid), ...(configs?.REALTIME ? [stream(name), rejects(name)] : []), columns(name),
+    ...(configs ? [segments(name), upkeep(name)] : []),
+  ];
   return [
-    list(all.slice(0, maxSegments), [
-      ["Segment", s => h("code", s.name), "wrap"],
-      ["Commit", commitState],
-      ["Replicas", s => Object.entries(replicas[s.name] ?? {}).map(replica)],
-      ["Rows", s => count(s["segment.total.docs"]), "number"],
-      ["Size", s => bytes(s["segment.size.in.bytes"]), "number"],
-      ["From, UTC", s => time(s["segment.start.time"]).slice(0, 19)],
-      ["To, UTC", s => time(s["segment.end.time"]).slice(0, 19)],
-    ]),
-    all.length > maxSegments && empty(`The newest ${maxSegments} of ${count(all.length)} segments.`),
+    h("h1", name, configs && badge(hybrid ? "hybrid" : halves[0].toLowerCase()),
+      h("a.button", { href: `#/query/${encodeURIComponent(name)}` }, "Query")),
+    await Promise.all(parts.map(part => part.catch(orNull).catch(failure))),
+    configs && h("details.card", h("summary", "Table config"), h("pre", JSON.stringify(configs, null, 2))),
   ];
 }
 
-async function table(name, signal) {
-  const configs = await get`tables/${name}`;
-  const kind = configs.OFFLINE && configs.REALTIME ? "hybrid" : Object.keys(configs)[0].toLowerCase();
-  const [top, feed, parts] = [h("div.stack"), h("div.stack"), h("div.scroll")];
-  keepFresh(top, signal, () => headline(name, configs));
-  keepFresh(parts, signal, () => segments(name));
-  if (configs.REALTIME) keepFresh(feed, signal, () => ingestion(name));
-  return [
-    h("h1", name, badge(kind), h("a.button", { href: `#/query/${encodeURIComponent(name)}` }, "Query")),
-    top,
-    configs.REALTIME && feed,
-    card("Columns", h("div.scroll", await columns(name).catch(error => notice("bad", error.message)))),
-    card("Segments", parts),
-    h("details.card", h("summary", "Table config"), h("pre", JSON.stringify(configs, null, 2))),
-  ];
+const links = h("nav", { ariaLabel: "Tables" });
+const content = h("div.report");
+const element = h("div.page.tables", h("aside", h("h2", "Tables"), links), content);
+
+function showLinks(tables, chosen) {
+  update(links, tables.map(name =>
+    h("a.row", { key: name, href: `#/tables/${encodeURIComponent(name)}`, ariaCurrent: name === chosen ? "page" : null }, h("span", name))));
 }
 
 export function tablesPage(signal, chosen) {
-  const links = h("nav", { ariaLabel: "Tables" });
-  const content = h("div.report");
-  get`tables`.then(async ({ tables }) => {
+  fill(content, keptFresh(signal, async () => {
+    const { tables } = await get`tables`;
+    if (signal.aborted) return null;
     chosen ||= tables[0];
-    fill(links, tables.map(name =>
-      h("a.row", { href: `#/tables/${encodeURIComponent(name)}`, ariaCurrent: name === chosen ? "page" : null }, name)));
-    fill(content, chosen ? await table(chosen, signal) : noTables());
-  }).catch(error => fill(content, notice("bad", error.message)));
-  return h("div.page", h("aside", h("h2", "Tables"), links), content);
+    showLinks(tables, chosen);
+    return chosen ? report(chosen) : noTables();
+  }));
+  return element;
 }

@@ -1,81 +1,12 @@
-// Drives the console in Chromium. browser_test.go starts the servers and runs this file.
+// A new user's way through the quickstart, and through a server that has users.
 
 const assert = require("node:assert/strict");
 const { readFile } = require("node:fs/promises");
-const { after, before, test } = require("node:test");
-const { chromium } = require("playwright-core");
+const { Server, press, run, scenario, see, signIn, start, type } = require("./harness.cjs");
 
-const { CHROMIUM, QUICKSTART, GUARDED } = process.env;
+const { QUICKSTART, GUARDED } = process.env;
+const guarded = new Server(GUARDED, "key");
 const markup = "<script>window.ran = true</script><img src=x onerror='window.ran = true'>";
-let browser;
-
-async function post(path, body, method = "POST") {
-  const response = await fetch(GUARDED + path, { method, body, headers: { Authorization: "Bearer key" } });
-  assert.ok(response.ok, await response.text());
-}
-
-before(async () => {
-  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"];
-  browser = await chromium.launch({ executablePath: CHROMIUM, args });
-  const schema = {
-    schemaName: "notes",
-    dimensionFieldSpecs: [{ name: "id", dataType: "LONG" }, { name: "note", dataType: "STRING" }],
-    dateTimeFieldSpecs: [{ name: "day", dataType: "STRING", format: "SIMPLE_DATE_FORMAT|yyyy-MM-dd", granularity: "DAYS" }],
-  };
-  await post("/schemas", JSON.stringify(schema));
-  await post("/tables", JSON.stringify({
-    tableName: "notes", tableType: "REALTIME", tenants: {}, segmentsConfig: { timeColumnName: "day" },
-    tableIndexConfig: { streamConfigs: { streamType: "push" } },
-  }));
-  const notes = { "-5": "=1+1", 1: "@SUM(A1)", 2: "a;-2", 3: 'say "1234567890123456789"', "9007199254740993": markup };
-  await post("/ingest/notes", Object.entries(notes)
-    .map(([id, note], i) => `{"id":${id},"note":${JSON.stringify(note)},"day":"2026-01-0${i + 1}"}\n`).join(""));
-
-  // A push checks its rows, so only a column that is added while a row waits can make the table reject one.
-  await post("/tables/notes/pauseConsumption");
-  const status = () => fetch(`${GUARDED}/tables/notes/pauseStatus`, { headers: { Authorization: "Bearer key" } }).then(r => r.json());
-  while ((await status()).consumingSegments.length) await new Promise(resolve => setTimeout(resolve, 20));
-  await post("/ingest/notes", `{"id":4,"size":"<b>bad</b>","day":"2026-01-09"}`);
-  schema.dimensionFieldSpecs.push({ name: "size", dataType: "LONG" });
-  await post("/schemas/notes", JSON.stringify(schema), "PUT");
-  await post("/tables/notes/resumeConsumption");
-});
-
-after(() => browser?.close());
-
-/** A test with a page of its own, which must neither throw nor ask for anything beyond its server. */
-function scenario(name, address, steps) {
-  test(name, async () => {
-    const page = await browser.newPage({ colorScheme: "light" });
-    page.setDefaultTimeout(60_000);
-    const faults = [];
-    page.on("pageerror", error => faults.push(error.stack));
-    page.on("request", request => request.url().includes(new URL(address).origin) || faults.push(request.url()));
-    await page.goto(address);
-    await steps(page);
-    await page.close();
-    assert.deepEqual(faults, []);
-  });
-}
-
-async function type(page, sql) {
-  await page.getByRole("textbox", { name: "SQL" }).press("ControlOrMeta+a");
-  await page.keyboard.insertText(sql);
-}
-
-async function run(page, sql) {
-  await type(page, sql);
-  await page.keyboard.press("ControlOrMeta+Enter");
-}
-
-const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
-const see = (page, selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
-
-async function signIn(page, user, secret) {
-  await page.getByLabel("User").fill(user);
-  await page.getByLabel("Password or token").fill(secret);
-  await page.keyboard.press("Enter");
-}
 
 scenario("the first chart moves with the live feed", QUICKSTART, async page => {
   const picture = () => page.locator("canvas").evaluate(canvas => canvas.toDataURL());
@@ -96,10 +27,11 @@ scenario("a query is completed, drawn, explained and remembered", QUICKSTART, as
   await page.keyboard.press("ControlOrMeta+Enter");
   await see(page, ".answer td", "chat-small");
   await press(page, "Bars");
-  await see(page, "figure:has(canvas)", "count(*)");
+  await see(page, ".bars th", "count(*)");
   await press(page, "Explain");
   await see(page, ".plan li li", "GROUP_BY");
   await page.reload();
+  await see(page, ".plan li li", "GROUP_BY");
   await page.getByRole("textbox", { name: "SQL" }).press("Alt+ArrowUp");
   await see(page, ".cm-content", "row_count");
   await page.locator(".history button", { hasText: "GROUP BY model" }).click();
@@ -124,7 +56,7 @@ scenario("tables and nodes are described, in either theme", `${QUICKSTART}/#/tab
   await see(page, "tr", /^inferences__0__.*in progressconsuming/);
   await see(page, "section:has-text('Lag, messages') td", "consuming");
   await page.getByRole("link", { name: "Cluster" }).click();
-  await see(page, "tr", /leaderrunning/);
+  await see(page, "tr", /running.*leader/);
   await press(page, "Dark theme");
   await page.reload();
   await see(page, "html[data-theme=dark]");
@@ -155,4 +87,51 @@ scenario("cells stay text and keep every digit, on the page and in a CSV file", 
     `\ufeff"id","'=<b>x</b>"`, `-5,"'=1+1"`, `1,"'@SUM(A1)"`, `2,"a;'-2"`, `3,"say ""1234567890123456789"""`,
     `9007199254740993,"${markup}"`, "",
   ]);
+});
+
+scenario("a user's history does not reach the next one", GUARDED, async page => {
+  await page.evaluate(() => localStorage.setItem("gamay.history", '["SELECT \'from before there were users\'"]'));
+  await page.reload();
+  await signIn(page, "", "key");
+  await see(page, ".history button", "row_count");
+  await run(page, "SELECT 'private'");
+  await see(page, ".history button", "private");
+  await page.reload();
+  await see(page, ".history button", "private");
+
+  const next = await page.context().newPage();
+  await next.goto(GUARDED);
+  await signIn(next, "", "other");
+  await see(next, ".history button", "row_count");
+  assert.equal(await next.locator(".history button").count(), 1);
+  assert.equal(await next.evaluate(() => JSON.stringify(localStorage)), "{}");
+
+  await page.evaluate(() => sessionStorage.setItem("gamay.authorization", "Bearer lapsed"));
+  await see(page, "dialog[open]");
+  await Promise.all([page.waitForEvent("load"), signIn(page, "", "other")]);
+  await see(page, ".history button", "row_count");
+  assert.doesNotMatch(page.url() + (await page.locator("main").textContent()), /private/);
+});
+
+start(async () => {
+  const schema = {
+    schemaName: "notes",
+    dimensionFieldSpecs: [{ name: "id", dataType: "LONG" }, { name: "note", dataType: "STRING" }],
+    dateTimeFieldSpecs: [{ name: "day", dataType: "STRING", format: "SIMPLE_DATE_FORMAT|yyyy-MM-dd", granularity: "DAYS" }],
+  };
+  await guarded.post("/schemas", schema);
+  await guarded.post("/tables", JSON.stringify({
+    tableName: "notes", tableType: "REALTIME", tenants: {}, segmentsConfig: { timeColumnName: "day" },
+    tableIndexConfig: { streamConfigs: { streamType: "push" } },
+  }));
+  const notes = { "-5": "=1+1", 1: "@SUM(A1)", 2: "a;-2", 3: 'say "1234567890123456789"', "9007199254740993": markup };
+  await guarded.post("/ingest/notes", Object.entries(notes)
+    .map(([id, note], i) => `{"id":${id},"note":${JSON.stringify(note)},"day":"2026-01-0${i + 1}"}\n`).join(""));
+
+  // A push checks its rows, so only a column that is added while a row waits can make the table reject one.
+  await guarded.pause("notes");
+  await guarded.post("/ingest/notes", `{"id":4,"size":"<b>bad</b>","day":"2026-01-09"}`);
+  schema.dimensionFieldSpecs.push({ name: "size", dataType: "LONG" });
+  await guarded.post("/schemas/notes", schema, "PUT");
+  await guarded.post("/tables/notes/resumeConsumption");
 });
