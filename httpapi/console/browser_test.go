@@ -37,7 +37,8 @@ func play(t *testing.T, file string, variables ...string) {
 
 const users = `users:
   - {name: ada, password: sésame, token: key, role: admin}
-  - {name: bob, token: other, role: read}`
+  - {name: bob, token: other, role: read}
+  - {name: cy, token: narrow, tables: {notes: {role: read, filter: "id = 1 OR id = 2", hide: [note]}}}`
 
 func TestIntegrationConsoleTour(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "users.yaml")

@@ -73,7 +73,8 @@ export class Results {
   /** Whether the user is selecting a part of the answer, or has selected text in it. */
   get beingSelected() {
     const selection = getSelection();
-    return this.#body.matches(":active") || (!selection.isCollapsed && selection.containsNode(this.#body, true));
+    const hasSelection = !selection.isCollapsed && selection.getRangeAt(0).intersectsNode(this.#body);
+    return hasSelection || this.#body.matches(":active");
   }
 
   get outdated() {

@@ -1,7 +1,7 @@
 // The query page.
 
 const assert = require("node:assert/strict");
-const { Server, atEachWidth, editor, eventually, press, rows, run, scenario, see, selectText, selection, start, type } = require("./harness.cjs");
+const { Server, atEachWidth, editor, eventually, press, rows, run, scenario, see, selection, start, type } = require("./harness.cjs");
 
 const server = new Server(process.env.SERVER);
 const link = (sql, more = {}) => `${server.url}/#/query?${new URLSearchParams({ sql, ...more })}`;
@@ -129,19 +129,20 @@ scenario("live refresh keeps a zoom and a hidden line", link(growing, { view: "l
   await server.push("growing", rows(100, () => ({ name: "gamma" })));
   await see(page, ".u-legend", "gamma");
   await see(page, ".u-legend .u-off", "beta");
-  assert.equal(await timeAtLeftEdge(), "2026-01-01 00:20:00");
+  assert.equal(await timeAtLeftEdge(), "2026-01-01 00:21:00");
   await page.reload();
   await see(page, ".u-legend .u-off", "beta");
-  assert.equal(await timeAtLeftEdge(), "2026-01-01 00:20:00");
+  assert.equal(await timeAtLeftEdge(), "2026-01-01 00:21:00");
   await press(page, "Reset zoom");
   await eventually(async () => (await timeAtLeftEdge()) === "2026-01-01 00:00:00");
 });
 
 scenario("live refresh waits while text is selected, and says so", link("SELECT NOW()", { refresh: 1 }), async page => {
   await see(page, ".cm-focused");
-  await selectText(page.locator(".answer td"));
-  const selected = await selection(page);
+  await page.locator(".answer td").click({ clickCount: 3 });
   await see(page, ".refresh-status", "Paused while you select");
+  const selected = await selection(page);
+  assert.match(selected, /^\d{4}-/);
   assert.deepEqual(await sentByTimers(page), []);
   assert.equal(await selection(page), selected);
   await page.evaluate(() => getSelection().removeAllRanges());

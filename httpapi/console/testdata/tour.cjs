@@ -113,6 +113,18 @@ scenario("a user's history does not reach the next one", GUARDED, async page => 
   assert.doesNotMatch(page.url() + (await page.locator("main").textContent()), /private/);
 });
 
+scenario("a user who reads through a filter gets pages without the parts that are closed", `${GUARDED}/#/tables`, async page => {
+  await signIn(page, "", "narrow");
+  await see(page, ".figures", /^Rows2$/);
+  assert.deepEqual(await page.locator("h2 + .scroll td b").allTextContents(), ["day", "id", "size"]);
+  assert.deepEqual(await page.locator(".report :is(h2, summary, .notice)").allTextContents(), ["Columns"]);
+  await page.getByRole("link", { name: "Cluster" }).click();
+  await see(page, ".figures", /^Tables1$/);
+  assert.deepEqual(await page.locator(".report :is(h2, .notice)").allTextContents(), ["Running queries", "Slow queries"]);
+  await page.getByRole("link", { name: "Query" }).click();
+  await see(page, "figure:has(canvas)", "row_count");
+});
+
 start(async () => {
   const schema = {
     schemaName: "notes",
