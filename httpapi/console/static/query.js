@@ -75,9 +75,9 @@ async function send({ mayChange = false, isRepeat = false }) {
   running?.abort();
   refresh.halt();
   const { signal } = (running = new AbortController());
-  if (!isRepeat) results.outdate();
+  if (!isRepeat) results.outdated = true;
   const slow = setTimeout(() => {
-    results.outdate();
+    results.outdated = true;
     stop.hidden = false;
   }, slowMs);
   const [answer, error] = await fetchAnswer({ signal, mayChange }).then(answer => [answer], error => [null, error]);
@@ -85,11 +85,16 @@ async function send({ mayChange = false, isRepeat = false }) {
   if (signal.aborted) return;
   stop.hidden = true;
   if (error) fail(error, mayChange);
-  else if (isRepeat && results.beingSelected && !results.outdated) refresh.schedule(repeat);
+  else if (isRepeat && results.beingSelected) keepOldAnswer();
   else show(answer);
 }
 
 const repeat = () => send({ isRepeat: true });
+
+function keepOldAnswer() {
+  results.outdated = false;
+  refresh.schedule(repeat);
+}
 
 function show(answer) {
   results.show(answer);

@@ -52,17 +52,16 @@ export class LiveRefresh {
     if (this.seconds) this.#status.textContent = reason;
   }
 
-  #arm(status = "") {
+  #arm() {
     clearTimeout(this.#timer);
-    this.#status.textContent = status;
+    this.#status.textContent = this.seconds && this.#repeat && this.#readerIsBusy() ? "Paused while you select" : "";
     this.#label.classList.toggle("live", this.seconds > 0);
     const seconds = this.#retrying ? retrySeconds : this.seconds;
     if (seconds && this.#repeat) this.#timer = setTimeout(() => this.#tick(), seconds * 1000);
   }
 
   #tick() {
-    if (!this.element.isConnected || document.hidden) this.#arm();
-    else if (this.#readerIsBusy()) this.#arm("Paused while you select");
+    if (!this.element.isConnected || document.hidden || this.#readerIsBusy()) this.#arm();
     else this.#repeat();
   }
 }

@@ -77,20 +77,20 @@ export class Results {
     return hasSelection || this.#body.matches(":active");
   }
 
+  /** Whether a running query is about to replace the answer. */
   get outdated() {
     return this.#body.ariaBusy === "true";
   }
 
-  /** Marks the answer as one that a running query will replace. */
-  outdate() {
-    this.#head.ariaBusy = this.#body.ariaBusy = true;
+  set outdated(outdated) {
+    this.#head.ariaBusy = this.#body.ariaBusy = outdated;
     this.#drawToolbar();
   }
 
   show(answer) {
     if (answer.resultTable && !isPlan(answer)) this.#noteColumns(JSON.stringify(answer.columns));
     this.#answer = { ...answer, bestKind: bestKind(answer) };
-    this.#head.ariaBusy = this.#body.ariaBusy = false;
+    this.outdated = false;
     this.#draw();
   }
 

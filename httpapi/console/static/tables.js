@@ -35,7 +35,7 @@ async function headline(name, hybrid) {
     problemNotices(health?.problems ?? []),
     rows.exceptions.map(e => notice("bad", e.message)),
     figures({
-      Rows: count(rows.rows[0]?.[0]),
+      [rows.exceptions.length ? "Rows that can be read" : "Rows"]: count(rows.rows[0]?.[0]),
       ...(metadata && { Segments: count(metadata.numSegments), "Size of one replica": bytes(metadata.diskSizeInBytes) }),
       ...(hybrid && { "Time boundary, UTC": boundary ? [time(boundary.timeMillis), " ", badge(boundary.mode)] : "None yet" }),
     }),

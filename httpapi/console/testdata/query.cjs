@@ -139,7 +139,10 @@ scenario("live refresh keeps a zoom and a hidden line", link(growing, { view: "l
 
 scenario("live refresh waits while text is selected, and says so", link("SELECT NOW()", { refresh: 1 }), async page => {
   await see(page, ".cm-focused");
+  const held = await new Promise(resolve => page.route("**/query/sql", resolve, { times: 1 }));
+  await see(page, ".answer[aria-busy=true]");
   await page.locator(".answer td").click({ clickCount: 3 });
+  await held.continue();
   await see(page, ".refresh-status", "Paused while you select");
   const selected = await selection(page);
   assert.match(selected, /^\d{4}-/);

@@ -68,6 +68,16 @@ scenario("choosing a table keeps the list's place and the focus, and new tables 
   await see(page, "a:focus[aria-current]", "more_19");
 });
 
+scenario("upkeep tasks are listed", pageOf("scattered"), async page => {
+  await server.post("/query/sql", { sql: "OPTIMIZE TABLE scattered" });
+  const done = /^mergecompletedscattered_OFFLINE.*2 → 120 → 20/;
+  await see(page, `${section("Upkeep tasks")} tr`, done);
+  await atEachWidth(page, "upkeep");
+  await page.getByRole("link", { name: "Cluster" }).click();
+  await see(page, "h1", "Cluster");
+  await see(page, `${section("Upkeep tasks")} tr`, done);
+});
+
 start(async () => {
   await server.create("paused", "REALTIME", { id: "INT" });
   await server.create("filling", "OFFLINE", { id: "INT" });
@@ -78,6 +88,9 @@ start(async () => {
   const replacement = await server.post("/segments/replaced/startReplaceSegments?type=OFFLINE", { segmentsFrom: [longName], segmentsTo: ["new"] });
   await server.upload("replaced", "new", rows(2));
   await server.post(`/segments/replaced/endReplaceSegments?type=OFFLINE&segmentLineageEntryId=${replacement.segmentLineageEntryId}`);
+
+  await server.create("scattered", "OFFLINE", {});
+  for (let i = 0; i < 2; i++) await server.upload("scattered", `scattered_${i}`, rows(10));
 
   await Promise.all(Array.from({ length: 10 }, (_, i) => server.create(`more_1${i}`, "OFFLINE", {})));
 });
