@@ -11,10 +11,11 @@ function measureColumn({ name, index, type }, rows) {
   const low = Math.min(0, ...values);
   const span = Math.max(0, ...values) - low || 1;
   const place = value => (value - low) / span;
+  const text = row => (number(row[index]) === null ? keyText(row, { index, type }) : compact(+row[index]));
+  const style = `width: ${Math.max(...rows.map(row => text(row).length)) + 1}ch`; // so that every track is as long
   const cell = row => {
     const value = number(row[index]);
-    const exact = cellText(row[index], type);
-    const label = h("span.value", { title: exact }, value === null ? exact || "null" : compact(value));
+    const label = h("span.value", { title: cellText(row[index], type), style }, text(row));
     return h("div", label, bar(place(Math.max(0, value)), place(Math.min(0, value))));
   };
   return [name, cell, "measure"];

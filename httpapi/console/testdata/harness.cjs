@@ -88,8 +88,9 @@ class Server {
     return this.post(`/ingest/${table}`, jsonLines(rows));
   }
 
-  upload(table, segment, rows) {
-    const batch = { inputFormat: "json", "segmentNameGenerator.type": "fixed", "segmentNameGenerator.configs.segment.name": segment };
+  /** Without a name, the server chooses one. */
+  upload(table, name, rows) {
+    const batch = { inputFormat: "json", ...(name && { "segmentNameGenerator.type": "fixed", "segmentNameGenerator.configs.segment.name": name }) };
     const parameters = new URLSearchParams({ tableNameWithType: `${table}_OFFLINE`, batchConfigMapStr: JSON.stringify(batch) });
     return this.post(`/ingestFromFile?${parameters}`, jsonLines(rows));
   }

@@ -90,7 +90,7 @@ start(async () => {
   await server.post(`/segments/replaced/endReplaceSegments?type=OFFLINE&segmentLineageEntryId=${replacement.segmentLineageEntryId}`);
 
   await server.create("scattered", "OFFLINE", {});
-  for (let i = 0; i < 2; i++) await server.upload("scattered", `scattered_${i}`, rows(10));
+  for (let i = 0; i < 2; i++) await server.upload("scattered", null, rows(10, () => ({ ts: Date.UTC(2026, 0, 1, i) })));
 
   await Promise.all(Array.from({ length: 10 }, (_, i) => server.create(`more_1${i}`, "OFFLINE", {})));
 });
