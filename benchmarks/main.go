@@ -55,6 +55,7 @@ var measures = []measure{
 	{name: "merges", about: "small segments merging by themselves, and latency under a merge", run: measureMerges, ownTables: true, ownServer: true, onRequest: true},
 	{name: "churn", about: "disk use while the same keys are updated", run: measureChurn, ownTables: true, ownServer: true, onRequest: true},
 	{name: "isolation", about: "one user's point queries while another floods the server", run: measureIsolation, suites: dashboard, fixed: true, ownServer: true, onRequest: true},
+	{name: "tiers", about: "latency and disk with nine tenths of a table only in the deep store", run: measureTiers, ownTables: true, ownServer: true, onRequest: true},
 	{name: "pressure", about: "peak memory under loads that ask for far more than --memory-limit", run: measurePressure, ownTables: true, ownServer: true, onRequest: true},
 }
 

@@ -54,6 +54,7 @@ func TestMeasures(t *testing.T) {
 	mustRun(3, "merges", "churn", "--segments", "10", "--settle", "0s", "--churn-for", "200ms")
 	mustRun(1, "isolation")
 	mustRun(1, "delete")
+	mustRun(2, "tiers")
 	if runtime.GOOS == "linux" {
 		mustRun(2, "cold", "memory", "--only", "trace_lookup", "--reload")
 		mustRun(1, "pressure", "--loads", "pushes,uploads,readers,lists,keys", "--keys", "3k", "--memory-limit", "1G")

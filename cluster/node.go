@@ -158,7 +158,7 @@ func (n *Node) startServer(context.Context) (err error) {
 	config := server.Config{
 		ID: n.self.ID, Dir: n.folder.path(serverFolder), Engine: n.roles.Engine, Nodes: n.roles,
 		Cache: n.cache, Presence: n.presence, Lookup: n.variable, Logger: n.options.Logger, Metrics: n.metrics,
-		BuildSlots: n.options.BuildSlots, FS: n.options.FS,
+		BuildSlots: n.options.BuildSlots, ColdCache: n.options.ColdCache, FS: n.options.FS,
 	}
 	// A server in a cluster that was given no deep store reaches it through the lead controller.
 	switch {

@@ -56,6 +56,8 @@ type Options struct {
 	IngestMemory int64
 	// BuildSlots is the number of segments that may be built at once. The default is half the cores.
 	BuildSlots int
+	// ColdCache is the disk that a server's copies of cold segments may take. The default is 10 GiB.
+	ColdCache int64
 	// Variables are the environment variables that table configs may refer to as ${NAME}.
 	Variables []string
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -121,13 +122,27 @@ func TestPlanOnlyRunsNothing(t *testing.T) {
 
 func TestQueriesOfCube(t *testing.T) {
 	const day = "CAST(dateTrunc('day', CAST(toDateTime(ts * 500000, 'yyyy-MM-dd HH:mm:ss.SSS', 'UTC') AS TIMESTAMP)) AS TIMESTAMP)"
-	market(t).expect(t, inStages(
-		"SELECT "+day+" d, COUNT(*) FROM sales GROUP BY 1 ORDER BY d IS NULL, d OFFSET 1 LIMIT 5", "1970-01-02 00:00:00 +0000 UTC,1",
+	pairs := []string{
+		"SELECT " + day + " d, COUNT(*) FROM sales GROUP BY 1 ORDER BY d IS NULL, d OFFSET 1 LIMIT 5", "1970-01-02 00:00:00 +0000 UTC,1",
 		"SELECT CAST(CAST('2024-03-01T00:00:00.000' AS TIMESTAMP) - fromEpochDays(1) AS TIMESTAMP)", "2024-02-29 00:00:00 +0000 UTC",
-		"SELECT COUNT(id) FROM (SELECT CAST(f AS TIMESTAMP) f, CAST(t AS TIMESTAMP) t FROM ("+
-			"select '1970-01-02T00:00:00.000' f, '1970-01-02T23:59:59.999' t UNION ALL select '1970-01-03T00:00:00.000' f, '1970-01-03T23:59:59.999' t) dates"+
-			") series LEFT JOIN (SELECT id, "+day+" d FROM sales) base ON d >= f AND d <= t GROUP BY f ORDER BY f", "1; 0",
+		"SELECT COUNT(id) FROM (SELECT CAST(f AS TIMESTAMP) f, CAST(t AS TIMESTAMP) t FROM (" +
+			"select '1970-01-02T00:00:00.000' f, '1970-01-02T23:59:59.999' t UNION ALL select '1970-01-03T00:00:00.000' f, '1970-01-03T23:59:59.999' t) dates" +
+			") series LEFT JOIN (SELECT id, " + day + " d FROM sales) base ON d >= f AND d <= t GROUP BY f ORDER BY f", "1; 0",
 		`SELECT name FROM people WHERE LOWER(name) LIKE CONCAT('%', LOWER('E'), '%') ESCAPE '\'`, "dee",
 		"SELECT * FROM (SELECT name FROM people) LIMIT 0", "",
-	)...)
+		"SELECT COUNT(*) FROM (SELECT " + day + " d FROM sales) WHERE CAST(d as TIMESTAMP) + fromEpochHours(24) > CAST('1970-01-02 12:00:00.000' as TIMESTAMP)", "1",
+		"SELECT COUNT(id) FROM (SELECT CAST('1970-01-03 00:00:00.000' as TIMESTAMP) date_to) series LEFT JOIN (SELECT id, " + day + " d FROM sales) base " +
+			"ON d > CAST(date_to as TIMESTAMP) - fromEpochdays(2) AND d <= date_to", "1",
+		"SELECT CAST(toDateTime(CAST('2024-03-01 23:30:00.000' as TIMESTAMP), 'yyyy-MM-dd HH:mm:ss.SSS', 'Asia/Tokyo') as TIMESTAMP)", "2024-03-02 08:30:00 +0000 UTC",
+		"SELECT COUNT(*) FROM sales WHERE ts >= CAST('1970-01-01 00:00:00.140' as TIMESTAMP) AND ts <= CAST('1970-01-01 00:00:00.200' as TIMESTAMP)", "2",
+		"SELECT COUNT(1) FILTER (WHERE amount > CAST('2' AS DOUBLE)), DistinctCountHLLPlus(buyer) FROM sales", "3,3",
+		"SELECT FLOOR(NOW() / 120) > 0", "true",
+		"SELECT name FROM people ORDER BY city IS NULL DESC, city ASC, name OFFSET 0 LIMIT 2", "cy; bob",
+	}
+	c := market(t)
+	for _, dialect := range []string{"standard", "pinot"} {
+		for pair := range slices.Chunk(pairs, 2) {
+			c.expect(t, "SET dialect="+dialect+"; SET useMultistageEngine=true; SET enableNullHandling=true; SET workloadName='cube'; "+pair[0], pair[1])
+		}
+	}
 }

@@ -54,14 +54,15 @@ func (e *Engine) resources(user, table string, memory *budget.Query) scan.Resour
 	return scan.Resources{Host: e.options.Name, Pool: pool.Default, Account: account, Memory: memory, Ordinals: &e.ordinals}
 }
 
-// Execute runs a scan over segments. A damaged one gives an *Exception with CodeSegmentsUnavailable.
-func (e *Engine) Execute(ctx context.Context, s *Scan, segments []segment.Snapshot) (_ *Partial, err error) {
+// Execute runs a scan over segments. One that is damaged, or cannot be fetched, gives an *Exception with
+// CodeSegmentsUnavailable.
+func (e *Engine) Execute(ctx context.Context, s *Scan, segments []segment.Snapshot, cold ...segment.Cold) (_ *Partial, err error) {
 	defer coded(&err)
 	if s.decodedBy != nil { // or else the query logs it
 		defer func() { e.logPanic(err, "a scan of "+s.plan.Table) }()
 	}
 	defer pool.Recover(&err)
-	partial, err := s.plan.Execute(ctx, s.resources, segments)
+	partial, err := s.plan.ExecuteWithCold(ctx, s.resources, segments, cold)
 	if err != nil {
 		return nil, err
 	}

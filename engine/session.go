@@ -47,6 +47,7 @@ type session struct {
 // Pinned is a server's share of a table, as it was at one moment.
 type Pinned struct {
 	Segments []segment.Snapshot
+	Cold     []segment.Cold
 	// Release ends the use of the segments.
 	Release func()
 	// Dimensions opens the tables that lookUp reads.
@@ -185,7 +186,7 @@ func (s *session) execute(ctx context.Context, pin int, plan *scan.Plan, resourc
 	if pinned.restriction != nil {
 		plan = plan.Restrict(*pinned.restriction)
 	}
-	return plan.Execute(ctx, resources, pinned.Segments)
+	return plan.ExecuteWithCold(ctx, resources, pinned.Segments, pinned.Cold)
 }
 
 // dimensions returns how this node's server opens the tables that lookUp reads.

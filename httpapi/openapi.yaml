@@ -372,6 +372,12 @@ paths:
       x-access: anyone
       security: []
       responses: *Text
+  /version:
+    get:
+      tags: [Node]
+      summary: "The node's release, under the key gamay and under the one that Metabase's driver reads"
+      x-access: read on any table
+      responses: *Object
   /metrics:
     get:
       tags: [Node]
@@ -605,6 +611,14 @@ paths:
       summary: "Bytes on servers, in all and for each segment; with columns, also by column and index"
       x-access: read on the table
       parameters: [*type, *verbose, *columns]
+      responses: *Object
+  /tables/{table}/tiers:
+    parameters: [*table]
+    get:
+      tags: [Tables]
+      summary: "Segments, rows and bytes that lie on servers, and those that lie only in the deep store"
+      x-access: read on the table
+      parameters: [*type]
       responses: *Object
   /tables/{table}/metadata:
     parameters: [*table]

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	_ "embed"
 	"runtime/pprof"
 	"time"
@@ -18,6 +19,12 @@ func (s *Server) health(r *request) error {
 		r.http.SuccessString("text/plain", "OK")
 	}
 	return err
+}
+
+// version lists components, as Pinot does. Metabase's driver reads the one that is Pinot's.
+func (s *Server) version(r *request) error {
+	version := cmp.Or(s.options.Version, "(devel)")
+	return r.reply(map[string]string{"gamay": version, "pinot-segment-uploader-default": version}, nil)
 }
 
 func (s *Server) metrics(r *request) error {

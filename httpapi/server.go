@@ -69,6 +69,8 @@ type Options struct {
 	TLS *tls.Config
 	// Profiling serves Go's profiles under /debug/pprof/.
 	Profiling bool
+	// Version is what GET /version gives.
+	Version string
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 

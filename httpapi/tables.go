@@ -122,6 +122,10 @@ func (s *Server) tableSize(r *request) error {
 	return r.reply(size, r.orFault(err))
 }
 
+func (s *Server) tableTiers(r *request) error {
+	return r.reply(s.report(r).Tiers(r.table.String()))
+}
+
 func (s *Server) tableMetadata(r *request) error {
 	return r.reply(s.report(r).TableMetadata(r.ctx, r.table.String(), r.list("columns")))
 }

@@ -23,6 +23,8 @@ type scatter struct {
 	// These hold what earlier attempts have learned.
 	excluded map[string]cost // by server
 	stale    map[staleReplica]bool
+	// cold is set if the attempt leaves out the cold segments.
+	cold *skippedCold
 
 	calls      []call
 	unassigned []string    // segments without a running server
@@ -64,7 +66,7 @@ func (s *scatter) release() {
 	clear(s.excluded)
 	clear(s.stale)
 	clear(s.tailPenalties)
-	s.pruner = pruner{}
+	s.pruner, s.cold = pruner{}, nil
 	scatters.Put(s)
 }
 
@@ -109,7 +111,7 @@ func (s *scatter) planSome(r *route, scan *engine.Scan, times timespan.Set, cove
 		}
 		for i := n * runLength; i < min((n+1)*runLength, len(r.segments)); i++ {
 			segment := &r.segments[i]
-			if wanted != nil && !wanted(segment.Segment) || !s.pruner.wants(segment) {
+			if wanted != nil && !wanted(segment.Segment) || !s.pruner.wants(segment) || s.cold.skips(segment) {
 				continue
 			}
 			if at := s.choose(r, segment.replicas, r.rotation(scan, segment, chosen)); at >= 0 {

@@ -69,6 +69,10 @@ func (t *table) Rows() (rows int64) {
 
 // Scan implements engine.Table.
 func (t *table) Scan(ctx context.Context, scan *engine.Scan) (engine.Gathered, error) {
+	hot, answered, err := t.scanHotSegments(ctx, scan)
+	if answered || err != nil {
+		return t.withLosses(hot, err)
+	}
 	return t.withLosses(t.scanWithRetry(ctx, scan))
 }
 

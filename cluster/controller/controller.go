@@ -92,6 +92,7 @@ type Controller struct {
 	supervisor *supervisor
 	retention  *upkeep.Retention
 	auditor    *upkeep.Auditor
+	tiering    *upkeep.Tiering
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -125,6 +126,7 @@ func assemble(opts Options) *Controller {
 	c.auditor = upkeep.NewAuditor(c.Mirror)
 	c.Deletes = erase.NewStore(l, opts.Deep, c.Mirror)
 	c.Eraser = erase.New(l, c.Deletes, purger, opts.Erasers)
+	c.tiering = upkeep.NewTiering(c.auditor)
 	c.supervisor = &supervisor{leader: l, commits: c.Commits, replaceAfter: opts.ReplaceAfter}
 	c.Schemas = &Schemas{l, c.supervisor}
 	c.retention = upkeep.NewRetention(l, c.Replacements, purger, opts.Servers)

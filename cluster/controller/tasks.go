@@ -19,6 +19,7 @@ func (c *Controller) startTasks(ctx context.Context) {
 	}
 	c.running.Go(func() { c.supervisor.run(ctx) })
 	c.running.Go(func() { c.watchStreams(ctx) })
+	every(2*time.Second, "move segments between tiers", c.tiering.Run)
 	every(5*time.Second, "check files that replicas cannot fetch", c.auditor.CheckTroubled)
 	every(10*time.Second, "enforce storage quotas", func(ctx context.Context) error { return upkeep.EnforceQuotas(ctx, c.leader) })
 	every(5*time.Minute, "apply retention", c.retention.Run)
@@ -40,6 +41,7 @@ func (c *Controller) tasks() map[string]func(context.Context) error {
 		"RetentionManager":                 c.retention.RunNow,
 		"RealtimeSegmentValidationManager": c.sweep,
 		"OfflineSegmentValidationManager":  c.sweep,
+		"SegmentRelocator":                 c.tiering.Run,
 		"SegmentStatusChecker":             c.auditor.Run,
 	}
 }

@@ -17,7 +17,7 @@ func (v *View) Holders(t *Table, file *Segment) (servers []string) {
 		return file.Servers // nobody reports a checkpoint
 	default:
 		for _, r := range t.Replicas(file.Name) {
-			if r.State == Online && r.Hash == file.Hash {
+			if r.State == Online && !r.Cold && r.Hash == file.Hash {
 				servers = append(servers, r.Server)
 			}
 		}

@@ -74,6 +74,8 @@ type Replica struct {
 	Hash string `json:"hash,omitempty"`
 	// Bytes is the size of the server's copy.
 	Bytes int64 `json:"bytes,omitempty"`
+	// Cold says that the server has no copy, and fetches one for a query.
+	Cold bool `json:"cold,omitempty"`
 	// Reload is the number of the latest Reload that the copy satisfies.
 	Reload int `json:"reload,omitempty"`
 	// Problem says what holds the replica back, if anything. One that still serves can have a problem too.

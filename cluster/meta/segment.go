@@ -44,6 +44,8 @@ type Segment struct {
 	// Naming is for an uploaded segment: see UserNamed. Rewritten is nil unless a rewrite made it.
 	Naming    Naming     `json:"naming,omitempty"`
 	Rewritten *Rewritten `json:"rewritten,omitempty"`
+	// Tier names the cold tier, once the segment has been moved there: see Cold.
+	Tier string `json:"tier,omitempty"`
 	// Pending hides a segment of an upsert or dedup table while it is being deleted or restored: see Table.Delete.
 	Pending *completion.PendingChange `json:"pending,omitempty"`
 }

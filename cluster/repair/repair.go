@@ -162,7 +162,7 @@ func (p *planner) replica(s *meta.Segment, server string) meta.Replica {
 func (p *planner) holders(s *meta.Segment) []string {
 	return slices.DeleteFunc(slices.Clone(s.Servers), func(server string) bool {
 		r := p.replica(s, server)
-		return r.State != meta.Online || s.Complete() && r.Hash != s.Hash
+		return r.State != meta.Online || r.Cold || s.Cold() || s.Complete() && r.Hash != s.Hash
 	})
 }
 

@@ -155,7 +155,7 @@ func (s *Server) assignment(table *meta.Table, segment *meta.Segment) live.Segme
 		Name: segment.Name, Assigned: segment.AssignedTo(s.config.ID), Record: segment.Record(), Stored: segment.Location != "",
 		Created: time.UnixMilli(segment.Created), Times: table.TimesOf(segment),
 		Spec: specAt(table, segment.Spec), Repair: segment.Repairer == s.config.ID, Reload: reload.Number, Refetch: reload.Download,
-		Pending: segment.Pending,
+		Pending: segment.Pending, Cold: segment.Cold(), Bytes: segment.Bytes,
 	}
 	if from := segment.Stream; from != nil {
 		describeRewrites(table, segment, &assigned)

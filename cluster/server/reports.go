@@ -34,7 +34,7 @@ func (r *reports) add(tableID, segment string, status live.Status) {
 	}
 	r.pending[tableID][segment] = meta.Replica{
 		State: states[status.State], Hash: status.Hash, Bytes: status.Bytes, Reload: status.Reload, Problem: status.Problem,
-		Warning: status.Warning,
+		Warning: status.Warning, Cold: status.Cold,
 	}
 	select {
 	case r.waiting <- struct{}{}:

@@ -79,11 +79,11 @@ func (s *Server) Scan(ctx context.Context, scan *engine.Scan, request ScanReques
 	gaps := Gaps{Missing: snapshot.Missing, Stale: stale}
 	if request.Pin.Session != "" {
 		gaps.TailPartitions = s.tailPartitions(request, snapshot)
-		pinned := engine.Pinned{Segments: snapshot.Segments, Release: snapshot.Release, Dimensions: s.dimension}
+		pinned := engine.Pinned{Segments: snapshot.Segments, Cold: snapshot.Cold, Release: snapshot.Release, Dimensions: s.dimension}
 		return nil, gaps, s.config.Engine.Keep(request.Pin, scan, pinned)
 	}
 	defer snapshot.Release()
-	partial, err := s.config.Engine.Execute(ctx, scan, snapshot.Segments)
+	partial, err := s.config.Engine.Execute(ctx, scan, snapshot.Segments, snapshot.Cold...)
 	return partial, gaps, err
 }
 

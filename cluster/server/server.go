@@ -42,7 +42,9 @@ type Config struct {
 	Metrics *metrics.Registry
 	// BuildSlots is the number of segments that may be built at once. Zero means one for every two cores.
 	BuildSlots int
-	FS         vfs.FS
+	// ColdCache is the disk that copies of cold segments may take.
+	ColdCache int64
+	FS        vfs.FS
 	// OpenStream replaces sources.Open.
 	OpenStream func(settings map[string]string) (stream.Source, error)
 }
@@ -89,7 +91,7 @@ func Start(config Config) (s *Server, err error) {
 	s = &Server{config: config, reports: newReports(config.Presence), tables: map[string]*meta.Table{}}
 	s.host, err = live.NewHost(live.Options{
 		Server: config.ID, Dir: config.Dir, Cluster: link{s},
-		Budget: config.Engine.Budget(), BuildSlots: config.BuildSlots, FS: config.FS,
+		Budget: config.Engine.Budget(), BuildSlots: config.BuildSlots, ColdCache: config.ColdCache, FS: config.FS,
 		OpenStream: config.OpenStream, Lookup: config.Lookup, Logger: config.Logger, Metrics: config.Metrics,
 	})
 	if err != nil {

@@ -1,6 +1,8 @@
 package server
 
 import (
+	"context"
+
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/live"
@@ -14,21 +16,21 @@ type (
 )
 
 // CountRows counts the rows of some segments in some spans of time.
-func (s *Server) CountRows(request TimesRequest) ([]Tally, error) {
+func (s *Server) CountRows(ctx context.Context, request TimesRequest) ([]Tally, error) {
 	table, err := s.table(request.TableID)
 	if err != nil {
 		return nil, err
 	}
-	return table.CountRows(request)
+	return table.CountRows(ctx, request)
 }
 
 // Describe reads the files of some segments, and returns what their records should say, by name.
-func (s *Server) Describe(request TimesRequest) (map[string]completion.File, error) {
+func (s *Server) Describe(ctx context.Context, request TimesRequest) (map[string]completion.File, error) {
 	table, err := s.table(request.TableID)
 	if err != nil {
 		return nil, err
 	}
-	return table.Describe(request), nil
+	return table.Describe(ctx, request), nil
 }
 
 // restrict keeps a scan to the times that a request names, if it names any.

@@ -69,6 +69,7 @@ func (a *Auditor) Run(ctx context.Context) error {
 			}
 		}
 		lostDeletes := a.mendDeletes(ctx, t, stored)
+		a.alertColdFiles(t, missing)
 		err = a.leader.UpdateTable(ctx, t, func(latest *meta.Table, change *meta.TableChange) error {
 			repair.ReuploadCheckpoints(latest, t, stored, change)
 			return nil
@@ -88,6 +89,8 @@ func (a *Auditor) mendDeletes(ctx context.Context, t *meta.Table, stored map[str
 
 // intact reports whether the deep store has a segment's file, undamaged. It fails if the store does not say.
 func (a *Auditor) intact(ctx context.Context, s *meta.Segment) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, deepstore.TransferTimeout(s.Bytes))
+	defer cancel()
 	r, _, err := a.deep.Get(ctx, s.Location)
 	if errors.Is(err, deepstore.ErrNotFound) {
 		return false, nil

@@ -31,8 +31,8 @@ func (n *Node) Complete(ctx context.Context, request completion.Request) (comple
 }
 
 var countRows = operation[server.TimesRequest, []server.Tally]{"countRows", meta.RoleServer,
-	func(_ context.Context, n *Node, request server.TimesRequest) ([]server.Tally, error) {
-		return n.Server.CountRows(request)
+	func(ctx context.Context, n *Node, request server.TimesRequest) ([]server.Tally, error) {
+		return n.Server.CountRows(ctx, request)
 	}}
 
 // CountRows asks a server how many rows some segments have in some spans of time.
@@ -41,8 +41,8 @@ func (n *Node) CountRows(ctx context.Context, at *meta.Instance, request server.
 }
 
 var describe = operation[server.TimesRequest, map[string]completion.File]{"describe", meta.RoleServer,
-	func(_ context.Context, n *Node, request server.TimesRequest) (map[string]completion.File, error) {
-		return n.Server.Describe(request)
+	func(ctx context.Context, n *Node, request server.TimesRequest) (map[string]completion.File, error) {
+		return n.Server.Describe(ctx, request)
 	}}
 
 // Describe asks a server what the records of some segments should say of their files.

@@ -90,6 +90,7 @@ func (s *service) declareLimits(flags *pflag.FlagSet) {
 	flags.DurationVar(&queries.SlowQuery, "slow-query", time.Second, "time from which a query is logged as slow")
 	flags.Var((*byteSize)(&s.node.IngestMemory), "ingest-memory", "memory for consuming segments (default: 25% of the limit)")
 	flags.IntVar(&s.node.BuildSlots, "build-slots", 0, "segments that may be built at once (default: half the cores)")
+	flags.Var((*byteSize)(&s.node.ColdCache), "cold-cache", "disk for the cold segments that queries have fetched (default: 10G)")
 	s.api.MaxUpload = httpapi.DefaultMaxUpload
 	flags.Var((*byteSize)(&s.api.MaxUpload), "max-upload", "size of one uploaded file or segment")
 	flags.DurationVar(&s.drainTimeout, "drain-timeout", defaultDrainTimeout, "time for queries and commits to finish after SIGTERM")
@@ -103,7 +104,7 @@ func (s *service) run(command *cobra.Command, alongside func(ctx context.Context
 	if s.node.Logger, err = s.logs.logger(command); err != nil {
 		return err
 	}
-	s.api.Logger = s.node.Logger
+	s.api.Logger, s.api.Version = s.node.Logger, release()
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)

@@ -28,10 +28,14 @@ func newVersionCommand() *cobra.Command {
 	}
 }
 
-func describeBuild() string {
+func release() string {
 	var noted string
 	if build, ok := debug.ReadBuildInfo(); ok {
 		noted = build.Main.Version
 	}
-	return fmt.Sprintf("%s %s %s/%s", cmp.Or(version, noted, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return cmp.Or(version, noted, "(devel)")
+}
+
+func describeBuild() string {
+	return fmt.Sprintf("%s %s %s/%s", release(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -14,6 +14,9 @@ func (s *selection) aggregateCall(node *sql.Expr, mode aliases) (*sql.Expr, erro
 	if node.Distinct && node.Name == "count" && len(node.Args) > 0 && (len(node.Args) > 1 || node.Args[0].IsCall(sql.Row)) {
 		node = countOfRows(node)
 	}
+	if node.Name == "funnelcount" {
+		node = withoutFunnelClauses(node)
+	}
 	call, err := s.resolveParts(node, mode)
 	if err != nil {
 		return nil, err
@@ -46,6 +49,28 @@ func countOfRows(node *sql.Expr) *sql.Expr {
 		call.Filter = unlessNull(call.Filter, values...)
 	}
 	call.Args = []*sql.Expr{Call(expr.RowKey, values...)}
+	return &call
+}
+
+// withoutFunnelClauses spells funnelCount(STEPS(a, b), CORRELATE_BY(key), SETTINGS(...)) as funnelCount(key, a, b).
+// The settings choose among Pinot's ways to count, and the count here is always exact.
+func withoutFunnelClauses(node *sql.Expr) *sql.Expr {
+	clauses := map[string][]*sql.Expr{}
+	for _, arg := range node.Args {
+		if !arg.IsCall("steps") && !arg.IsCall("correlateby") && !arg.IsCall("settings") || clauses[arg.Name] != nil {
+			return node
+		}
+		clauses[arg.Name] = arg.Args
+	}
+	call, key := *node, clauses["correlateby"]
+	if len(key) == 0 {
+		call.Args = nil // which is refused with the signature
+		return &call
+	}
+	if len(key) > 1 {
+		call.Filter, key = unlessNull(call.Filter, key...), []*sql.Expr{Call(expr.RowKey, key...)}
+	}
+	call.Args = slices.Concat(key, clauses["steps"])
 	return &call
 }
 

@@ -188,6 +188,12 @@ func (s *selection) call(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 	switch {
 	case isWindow(node):
 		return s.windowCall(node, min(mode, columnsFirst))
+	case combinesThetas(node):
+		combined, err := combinedThetas(node, s.Settings.Dialect)
+		if err != nil {
+			return nil, err
+		}
+		return s.resolve(combined, mode)
 	case isAggregate(node):
 		call, err := s.aggregateCall(node, min(mode, columnsFirst))
 		if err != nil {

@@ -81,7 +81,7 @@ func bindOrder(call *sql.Expr, scope expr.Scope) (keys []*expr.Expr, order []agg
 // How the names start of the aggregates that, given times, give a length of time or a time.
 var (
 	lengthsOfTime = strings.Fields("sum minmaxrange stddev")
-	pointsInTime  = strings.Fields("min max avg median percentile quantile mode anyvalue first last argm arrayagg")
+	pointsInTime  = strings.Fields("min max avg median percentile quantile mode anyvalue first last argm exprm approxtopk arrayagg")
 )
 
 // Column returns an expression for the aggregate's answer at a position of a batch, with the meaning that it has as a time.

@@ -111,6 +111,9 @@ func describe(t *meta.Table, s *meta.Segment) object {
 		record["segment.crc"], record["segment.hash"] = text(int64(crc>>1)), s.Hash
 		record["segment.size.in.bytes"], record["segment.download.url"] = text(s.Bytes), s.Location
 	}
+	if s.Cold() {
+		record["segment.tier"] = s.Tier
+	}
 	if s.Times != nil {
 		record["segment.start.time"], record["segment.end.time"] = text(s.Times.Min), text(s.Times.Max)
 		record["segment.time.unit"] = "MILLISECONDS"

@@ -88,7 +88,9 @@ func sizeOfSegment(t *meta.Table, s *meta.Segment) segmentSize {
 	size := segmentSize{Servers: map[string]replicaSize{}}
 	for _, server := range s.Servers {
 		replica := t.Replica(s.Name, server)
-		size.Estimated += cmp.Or(replica.Bytes, s.Bytes)
+		if !s.Cold() {
+			size.Estimated += cmp.Or(replica.Bytes, s.Bytes)
+		}
 		if replica.Serving() {
 			size.Servers[server] = replicaSize{s.Name, replica.Bytes}
 			size.Reported += replica.Bytes

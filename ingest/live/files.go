@@ -16,6 +16,9 @@ func (t *Table) recoverFiles(segments []Segment) (map[string][]filestore.Version
 	for i := range segments {
 		records[segments[i].Name] = &segments[i]
 	}
+	if err := t.recoverOutlines(records); err != nil {
+		return nil, err
+	}
 	return t.folder.Recover(func(name string, file filestore.Version) bool {
 		s := records[name]
 		return s != nil && s.Closed && (!s.Done || s.Hash == file.Hash) && (s.Assigned || s.Stored)

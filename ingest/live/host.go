@@ -8,6 +8,7 @@
 //   - driver does the I/O of the completion protocol for one segment.
 //   - consumer fills one segment, from a fetcher and through a decoder.
 //   - keyFollower keeps a partition's key index in step with its segments.
+//   - coldCopy stands in for a file that only the deep store has, and package filecache bounds the fetched ones.
 //   - [Snapshot] picks and holds the rows of one query.
 //   - Package filestore names, finds and removes the files.
 //
@@ -74,6 +75,8 @@ type Options struct {
 	Budget *budget.Pool
 	// BuildSlots is the number of segments that may be built at once.
 	BuildSlots int
+	// ColdCache is the disk that copies of cold segments may take.
+	ColdCache  int64
 	FS         vfs.FS
 	OpenStream func(settings map[string]string) (stream.Source, error)
 	// Lookup gives the values of ${NAME} in table configs.
@@ -86,6 +89,7 @@ type Options struct {
 type Host struct {
 	options                  Options
 	files                    *filestore.Store
+	coldFiles                *coldCache
 	memory                   *memory
 	builds, opens, downloads slots
 
@@ -116,6 +120,7 @@ func NewHost(options Options) (*Host, error) {
 	h := &Host{
 		options:   options,
 		files:     files,
+		coldFiles: newColdCache(cmp.Or(options.ColdCache, defaultColdCache)),
 		memory:    &memory{pool: options.Budget, limit: options.Budget.Share(budget.Rows)},
 		builds:    make(slots, cmp.Or(options.BuildSlots, (runtime.GOMAXPROCS(0)+1)/2)),
 		opens:     make(slots, parallelOpens),

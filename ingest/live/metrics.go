@@ -17,6 +17,7 @@ type counters struct {
 	rows, filtered, rejected, tombstones, trimmed, nulled counter
 	failures, losses, buildFailures, quarantined          counter
 	duplicates, outOfOrder, implausible                   counter
+	coldFetches, coldFailures                             counter
 
 	table    *tableName
 	families []*prometheus.CounterVec
@@ -53,6 +54,8 @@ func newCounters(registry *metrics.Registry, table *tableName) counters {
 	c.losses = add("streamDataLoss", "Ranges of messages that expired before they were read.")
 	c.buildFailures = add("segmentBuildFailure", "Builds that failed.")
 	c.quarantined = add("segmentsQuarantined", "Segment files that were found damaged.")
+	c.coldFetches = add("coldFetches", "Files of cold segments that were fetched, or tried for.")
+	c.coldFailures = add("coldFetchFailures", "Files of cold segments that could not be fetched.")
 	c.duplicates = add("realtimeDedupDropped", "Rows dropped because their key was known.")
 	c.outOfOrder = add("upsertOutOfOrder", "Rows that were older than their key's newest.")
 	c.implausible = add("keyTimesInTheFuture", "Rows whose time lay too far ahead to move a TTL.")
@@ -92,6 +95,8 @@ func (h *Host) registerGauges() {
 	}
 	ofHost("llcSimultaneousSegmentBuilds", "Segments being built.", func() int64 { return int64(len(h.builds)) })
 	ofHost("realtimeMemoryBytes", "Bytes held by consumed rows that are not yet built.", h.memory.used)
+	ofHost("coldCacheBytes", "Disk taken by the files of cold segments.", h.coldFiles.Used)
+	ofHost("coldCacheLimitBytes", "Disk that the files of cold segments may take.", h.coldFiles.Limit)
 
 	ofPartition := func(name, help string, value func(*Progress) int64) {
 		registry.GaugeFunc(name, help, []string{"table", "partition"}, func(emit metrics.Emit) {

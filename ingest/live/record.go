@@ -36,6 +36,10 @@ type Segment struct {
 	Times   *completion.TimeRange
 	// Stored says that the deep store has the file.
 	Stored bool
+	// Bytes is the size of the committed file.
+	Bytes int64
+	// Cold says that the server is to keep no copy of the file, but to fetch it for queries.
+	Cold bool
 	// Spec is what it is built with. Once it is Done, only the number need be set.
 	Spec Spec
 	// Stream is nil for a segment that was uploaded.

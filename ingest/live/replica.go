@@ -27,6 +27,7 @@ type Status struct {
 	State   State
 	Hash    string // of the file as it was built or fetched, before any reload
 	Bytes   int64
+	Cold    bool // it is Online without a file, which it fetches for queries
 	Reload  int
 	Problem string
 	Warning string // what is wrong with the partition of an open segment, although nothing holds it back
@@ -49,6 +50,7 @@ type replica struct {
 	worker    worker
 
 	content     *content
+	cold        *coldCopy           // nil outside the cold tier
 	found       []filestore.Version // on disk and not loaded
 	quarantined *content            // damaged, and yet to be moved away
 	problem     error
@@ -106,7 +108,7 @@ func (r *replica) publish() {
 
 func (r *replica) stage() stage {
 	switch {
-	case !r.segment.Assigned || r.content != nil && r.content.file != nil:
+	case !r.segment.Assigned || r.content != nil && r.content.file != nil || r.answersCold():
 		return settled
 	case r.content == nil && r.segment.Done:
 		return absent
@@ -123,6 +125,11 @@ func (r *replica) status() (s Status) {
 	switch c := r.content; {
 	case c != nil && c.file != nil:
 		s = Status{State: Online, Hash: c.Hash, Bytes: c.file.Summary().Bytes, Reload: r.reloaded}
+	case r.answersCold():
+		s = Status{State: Online, Hash: r.cold.hash, Cold: true}
+		if r.segment.Cold {
+			s.Reload = r.segment.Reload
+		}
 	case c != nil && !r.catchingUp():
 		s.State = Consuming
 	case r.problem != nil:

@@ -40,7 +40,9 @@ type Missing struct {
 // of an upsert partition.
 type Snapshot struct {
 	Segments []segment.Snapshot
-	Missing  []Missing
+	// Cold holds the segments that have to be fetched, which are not among Segments.
+	Cold    []segment.Cold
+	Missing []Missing
 	// Transient says that all that is missing is on its way.
 	Transient bool
 	// Outdated is the segment that has been so for longest, if any is.
@@ -90,7 +92,7 @@ func (t *Table) Snapshot(refs []SegmentRef, tails []Tail, allVersions bool) *Sna
 		case r == nil || !r.listed():
 			s.Missing = append(s.Missing, Missing{Segment: ref.Name, Partition: -1, Sequence: -1, Cause: "is not known to the server"})
 			s.Transient = false
-		case ref.Hash != "" && r.content != nil && r.content.Hash != ref.Hash:
+		case ref.Hash != "" && (r.content != nil && r.content.Hash != ref.Hash || r.answersCold() && r.cold.hash != ref.Hash):
 			s.Missing = append(s.Missing, Missing{Segment: ref.Name, Partition: -1, Sequence: -1, OtherVersion: true, Cause: "is being overwritten"})
 			s.Transient = s.Transient && r.segment.Hash == ref.Hash
 		default:
@@ -140,6 +142,8 @@ func (s *Snapshot) add(picks []pick) {
 	for _, p := range picks {
 		if c := p.content; c != nil {
 			s.hold(p.replica, c, min(c.rows(), p.rows))
+		} else if p.answersCold() {
+			s.Cold = append(s.Cold, p.coldSegment())
 		}
 	}
 }
@@ -198,7 +202,7 @@ func (r *replica) gap(rows int) *gap {
 	switch c := r.content; {
 	case !r.segment.Assigned:
 		return &gap{cause: "is not assigned to the server"}
-	case c != nil && c.file != nil && (r.partition == nil || c.Hash == r.segment.Hash):
+	case c != nil && c.file != nil && (r.partition == nil || c.Hash == r.segment.Hash), r.answersCold():
 		return nil
 	case c == nil && rows != unbounded:
 		cause = "is not loaded"

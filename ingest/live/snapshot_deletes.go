@@ -49,6 +49,10 @@ func (s *Snapshot) missAll(gap *gap, otherVersion bool) {
 		s.Missing = append(s.Missing, Missing{Segment: s.Segments[i].Name, Partition: -1, Sequence: -1, Cause: gap.cause})
 		c.release()
 	}
+	for _, cold := range s.Cold {
+		s.Missing = append(s.Missing, Missing{Segment: cold.Name(), Partition: -1, Sequence: -1, Cause: gap.cause})
+	}
+	s.Cold = nil
 	for i := range s.Missing {
 		s.Missing[i].OtherVersion = s.Missing[i].OtherVersion || otherVersion
 	}
@@ -68,6 +72,10 @@ func (t *Table) findMasked(dst []maskedSegment, s *Snapshot, version int) ([]mas
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	set, missing := t.deletesAt(version)
+	for _, held := range s.Cold { // which are masked once they have been fetched
+		cold := held.(*coldSegment)
+		cold.deleted = set.Of(cold.record.deletesKey())
+	}
 	for i := 0; set != nil && i < len(s.held); i++ {
 		if s.Segments[i].Valid != nil { // which comes from the keys, and they know what is deleted
 			continue

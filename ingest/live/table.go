@@ -160,6 +160,7 @@ func (t *Table) record(s Segment) *replica {
 		r.heard = time.Now()
 	}
 	r.segment = s
+	r.noteTier()
 	r.note(recorded)
 	return r
 }
@@ -228,6 +229,7 @@ func (t *Table) stop() {
 	t.cancel() // under the lock, so that no worker starts after it
 	t.mu.Unlock()
 	t.running.Wait()
+	t.emptyCache()
 	t.streams.close()
 }
 

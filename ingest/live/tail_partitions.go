@@ -20,6 +20,9 @@ func (t *Table) TailPartitions(s *Snapshot) map[string]completion.Partitions {
 		inTail[p.name] = p.inTail
 	}
 	found := map[string]completion.Partitions{}
+	if slices.ContainsFunc(s.Cold, func(c segment.Cold) bool { return inTail[c.Name()] }) {
+		return found
+	}
 	spec := t.currentSpec()
 	for column, options := range spec.Config.IndexOptions().Columns {
 		if options.Partition.Count == 0 {

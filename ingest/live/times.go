@@ -1,6 +1,7 @@
 package live
 
 import (
+	"context"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -35,7 +36,7 @@ type Tally struct {
 }
 
 // CountRows returns a tally of each segment that has rows which the caller has not counted.
-func (t *Table) CountRows(request TimesRequest) (tallies []Tally, _ error) {
+func (t *Table) CountRows(ctx context.Context, request TimesRequest) (tallies []Tally, _ error) {
 	s := t.WithoutDeleted(request.Deletes, func() *Snapshot { return t.Snapshot(request.Segments, request.Tails, true) })
 	defer s.Release()
 	for i, source := range s.Segments {
@@ -51,20 +52,25 @@ func (t *Table) CountRows(request TimesRequest) (tallies []Tally, _ error) {
 			continue
 		}
 		var err error
-		tally.Counts, err = column.Count(source, tally.From, request.Spans)
-		if err == nil && source.Valid != nil {
-			err = column.Discount(tally.Counts, source, roaring.Flip(source.Valid, 0, uint64(source.Len())).ToArray(), request.Spans)
-		}
-		if err != nil {
+		if tally.Counts, err = countValid(column, source, tally.From, request.Spans); err != nil {
 			return nil, err
 		}
 		tallies = append(tallies, tally)
 	}
-	return tallies, nil
+	return append(tallies, t.countColdRows(ctx, s, request)...), nil
+}
+
+// countValid counts, by span, the rows of a segment from a row on that are not deleted.
+func countValid(column *timespan.Column, source segment.Snapshot, from int, spans timespan.Set) (map[int]int, error) {
+	counts, err := column.Count(source, from, spans)
+	if err == nil && source.Valid != nil {
+		err = column.Discount(counts, source, roaring.Flip(source.Valid, 0, uint64(source.Len())).ToArray(), spans)
+	}
+	return counts, err
 }
 
 // Describe returns what the controller records of each requested segment that has a file, by name.
-func (t *Table) Describe(request TimesRequest) map[string]completion.File {
+func (t *Table) Describe(ctx context.Context, request TimesRequest) map[string]completion.File {
 	s := t.Snapshot(request.Segments, nil, true)
 	defer s.Release()
 	files := map[string]completion.File{}
@@ -75,6 +81,7 @@ func (t *Table) Describe(request TimesRequest) map[string]completion.File {
 			files[s.Segments[i].Name] = file
 		}
 	}
+	t.describeCold(ctx, s, files)
 	return files
 }
 

@@ -37,12 +37,14 @@ type job func(context.Context) error
 
 // nextJob returns nil if there is nothing to do. The caller holds Table.mu.
 func (r *replica) nextJob() job {
-	switch s := &r.segment; {
+	switch s, tiering := &r.segment, r.coldJob(); {
 	case r.quarantined != nil:
 		return r.moveDamagedFile
+	case tiering != nil:
+		return tiering
 	case !s.Assigned && (r.content != nil || len(r.found) > 0):
 		return r.drop
-	case !s.Assigned:
+	case !s.Assigned || s.Cold:
 		return nil
 	case !s.Done:
 		return r.complete

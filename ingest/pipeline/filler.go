@@ -44,6 +44,13 @@ func (r *Rows) derivesFrom(slot int) bool {
 		slices.ContainsFunc(r.mapColumns, func(c mapColumn) bool { return c.source == slot })
 }
 
+// Derives reports whether any added column is computed from the stored ones, and so is more than null.
+func (f *Filler) Derives() bool {
+	return slices.ContainsFunc(f.added, func(slot int) bool {
+		return f.rows.computes(slot) || slices.ContainsFunc(f.rows.mapColumns, func(c mapColumn) bool { return c.slot == slot })
+	})
+}
+
 // Fill appends n rows to the vectors of the added columns, from the rows that the other vectors of batch hold.
 func (f *Filler) Fill(batch vector.Batch, n int) {
 	r := f.rows

@@ -2,6 +2,7 @@ package agg
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"unsafe"
@@ -40,6 +41,15 @@ func init() {
 		Names: []string{"argMax", "maxBy"}, Signature: "x, y", MinArgs: 2, MaxArgs: 2, ShowsArguments: true, Bind: atExtreme(-1),
 		Doc: "x in the row with the largest y.", Example: Example{"arg_max(s, n)", "a"},
 	})
+	register(Definition{
+		Names: []string{"exprMin"}, Signature: "x, y, ...", MinArgs: 2, MaxArgs: math.MaxInt, ShowsArguments: true, Bind: byMeasures(+1),
+		Doc:     "x, even if it is null, in the row with the smallest y. Further values break ties, and then the smallest x does.",
+		Example: Example{"expr_min(n, s)", "2"},
+	})
+	register(Definition{
+		Names: []string{"exprMax"}, Signature: "x, y, ...", MinArgs: 2, MaxArgs: math.MaxInt, ShowsArguments: true, Bind: byMeasures(-1),
+		Doc: "The same for the largest.", Example: Example{"expr_max(n, length(s), s)", "2"},
+	})
 }
 
 func firstInOrder(direction int, keepsNulls bool) func([]Arg, []SortKey) *Func {
@@ -54,6 +64,31 @@ func atExtreme(direction int) func([]Arg) (*Func, error) {
 	return func(args []Arg) (*Func, error) {
 		return newFirstRow(args[0].Type, []SortKey{{Shape: args[1].Shape}}, direction), nil
 	}
+}
+
+// byMeasures skips the rows in which a measure is null, but not those in which only the value is.
+func byMeasures(direction int) func([]Arg) (*Func, error) {
+	return func(args []Arg) (*Func, error) {
+		var order []SortKey
+		for _, measure := range args[1:] {
+			order = append(order, SortKey{Shape: measure.Shape})
+		}
+		f := newFirstRow(args[0].Type, order, direction)
+		f.KeepsNulls = true
+		f.NewState = func() State { return &measuredRow{firstRow{order: order, direction: direction, width: f.Inputs}} }
+		return f, nil
+	}
+}
+
+type measuredRow struct{ firstRow }
+
+func (m *measuredRow) Add(groups []uint32, inputs vector.Batch) error {
+	for i, g := range groups {
+		if !slices.ContainsFunc(inputs[1:], func(measure *vector.Vector) bool { return measure.IsNull(i) }) {
+			m.offer(g, inputs, i)
+		}
+	}
+	return nil
 }
 
 func newFirstRow(t format.Type, order []SortKey, direction int) *Func {

@@ -201,5 +201,5 @@ func ForStarTree(function string, column *format.Field) (*Func, error) {
 // Counts reports whether the named aggregate gives 0 for no rows, where the others give null.
 func Counts(name string) bool {
 	f, err := Bind(name, []Arg{{Shape: Shape{Type: format.Long}}}, expr.Scope{})
-	return err == nil && f.Counts
+	return err == nil && f.Counts && f.Result.Type.Numeric()
 }

@@ -13,8 +13,10 @@ import (
 
 func init() {
 	register(Definition{
-		Names: []string{"distinctCountThetaSketch"}, Signature: "x[, settings]", MinArgs: 1, MaxArgs: 2, Bind: bindThetaCount,
-		Doc:     "Estimates the number of distinct values as distinctCountHLLPlus does, or that in the stored theta sketches of a BYTES column.",
+		Names: []string{"distinctCountThetaSketch"}, Signature: "x[, settings[, condition, ..., operation]]", MinArgs: 1, MaxArgs: 2,
+		Bind: bindThetaCount,
+		Doc: "Estimates the number of distinct values as distinctCountHLLPlus does, or that in the stored theta sketches of a BYTES column. " +
+			"Given conditions as texts, it counts the result of a [set operation](recipes.md#users-who-did-this-and-that) on their values.",
 		Example: Example{"distinctCountThetaSketch(s)", "3"},
 	})
 	register(Definition{

@@ -42,6 +42,7 @@ type Table struct {
 	ReplicaGroups *ReplicaGroups // nil for balanced assignment
 	Selector      Selector
 	Tasks         Tasks
+	ColdTier      *Tier // nil if every segment stays on its servers
 
 	StorageQuota        int64         // bytes of one replica, or 0 for no limit
 	MaxQueriesPerSecond float64       // 0 for no limit
@@ -96,6 +97,7 @@ func readTable(doc *document) (*Table, error) {
 	t.Ingestion = readIngestion(root)
 	t.Upsert = readUpsert(root.child("upsertConfig"), t.TimeColumn)
 	t.Dedup = readDedup(root.child("dedupConfig"), t.TimeColumn)
+	t.ColdTier = readColdTier(root, t)
 	if t.Type == Realtime {
 		t.Stream = readStream(root, t)
 		t.completeMirror(root)

@@ -99,6 +99,8 @@ func (c *call) addTimes(ordinary func(*call) *Expr) *Expr {
 		a, b = b, a
 	}
 	switch {
+	case a.Type.IsTime() && a.Type != format.Date && b.isLengthInMillis():
+		return c.shift(a, c.spanOf(b), sign)
 	case a.Type == format.Interval && !b.isTime(), b.Type == format.Interval && isWholeConstant(a, isZero) && !a.isTime():
 		return c.addIntervals(c.spanOf(a), c.spanOf(b), sign)
 	case b.Type == format.Interval:
@@ -119,6 +121,13 @@ func (c *call) addTimes(ordinary func(*call) *Expr) *Expr {
 		c.failf("only whole days or an INTERVAL can be added to a DATE")
 	}
 	return c.shift(a, c.spanOf(b), sign)
+}
+
+// isLengthInMillis reports whether e is a constant such as fromEpochDays(7), which Pinot's clients write for an interval.
+// Read as a time, it would lie within ten years of 1970.
+func (e *Expr) isLengthInMillis() bool {
+	const nanosPerMilli, tenYears = 1e6, 3653 * timefmt.Day
+	return isPlainConstant(e) && !e.Type.IsTime() && e.tick() == nanosPerMilli && e.value.Int != 0 && max(e.value.Int, -e.value.Int) < tenYears
 }
 
 func isTimeText(e *Expr) bool {

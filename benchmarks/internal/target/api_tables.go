@@ -46,6 +46,10 @@ func (a *API) Load(ctx context.Context, table *workload.Table, parts []workload.
 
 // Upload adds a part to a table that Load has created.
 func (a *API) Upload(ctx context.Context, table *workload.Table, part workload.Part) error {
+	return a.upload(ctx, table, part, object{"inputFormat": "csv"})
+}
+
+func (a *API) upload(ctx context.Context, table *workload.Table, part workload.Part, settings object) error {
 	body, pipe := io.Pipe()
 	defer body.Close()
 	form := multipart.NewWriter(pipe)
@@ -59,7 +63,7 @@ func (a *API) Upload(ctx context.Context, table *workload.Table, part workload.P
 		}
 		pipe.CloseWithError(err)
 	}()
-	arguments := url.Values{"tableNameWithType": {table.Name() + "_OFFLINE"}, "batchConfigMapStr": {`{"inputFormat":"csv"}`}}
+	arguments := url.Values{"tableNameWithType": {table.Name() + "_OFFLINE"}, "batchConfigMapStr": {string(settings.encode())}}
 	_, err := a.call(ctx, http.MethodPost, a.controller, "/ingestFromFile?"+arguments.Encode(), form.FormDataContentType(), body)
 	return err
 }

@@ -3,6 +3,7 @@ package workload
 import (
 	"fmt"
 	"strconv"
+	"time"
 )
 
 const (
@@ -67,6 +68,9 @@ func Logs(seed uint64, rows, weeks int64) *Table {
 	table := &Table{Rows: rows, Columns: logColumns, TimeColumn: "ts", kind: "logs", seed: seed, row: g.row, parameters: g.parameters}
 	return table.named()
 }
+
+// LogWeek returns when a week of the log begins, counting from 0.
+func LogWeek(n int64) time.Time { return time.UnixMilli(logsBegin + n*week) }
 
 // IndexedLogs returns the same rows as Logs, with the indexes that a dashboard wants.
 func IndexedLogs(seed uint64, rows, weeks int64) *Table {

@@ -6,6 +6,7 @@
 //	tables/ID/HASH.deletes              a copy of the file of deleted rows
 //	tables/ID/partition-N.keys          a key snapshot
 //	tables/ID/partition-N.HASH.dead     a copy of the checkpoint of its dead rows
+//	tables/ID/cold/                     the outlines of cold segments, and those of their files that are cached
 //	tables/ID/push/                     the push log
 //	unknown/, damaged/                  what was set aside, for an operator to look at and delete
 package filestore

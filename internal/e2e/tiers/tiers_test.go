@@ -1,0 +1,148 @@
+package tiers
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gamaydb/gamay/cluster"
+	"github.com/gamaydb/gamay/httpapi"
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/nodetest"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (w *world) restart() {
+	w.nodes[0].Stop()
+	w.nodes[0] = nodetest.Start(w.t, w.options[0], httpapi.Options{})
+}
+
+func (w *world) awaitFiles(pattern string, n int) {
+	w.t.Helper()
+	apitest.Eventually(w.t, func() error {
+		if files := w.files(pattern); len(files) != n {
+			return fmt.Errorf("%s matches %v, want %d files", pattern, files, n)
+		}
+		return nil
+	})
+}
+
+func TestColdSegmentsAnswerAsLocalOnesDo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, cluster.Options{}, 1)
+	w.checkPruning()
+	w.checkAnswers()
+	w.restart()
+	w.awaitFiles("cold/*.gamay", 0)
+	w.checkPruning()
+	if plan := w.nodes[0].Query("EXPLAIN PLAN FOR " + total).Rows(); w.fetches() > 0 || plan == "" {
+		t.Errorf("after %d fetches, the plan is %s", w.fetches(), plan)
+	}
+	w.compare("SELECT id FROM events ORDER BY ts LIMIT 3")
+	if w.fetches() != 1 {
+		t.Errorf("the oldest rows took %d fetches", w.fetches())
+	}
+
+	for _, outline := range w.files("cold/*.outline") {
+		must(t, os.WriteFile(outline, []byte("damaged"), 0o600))
+	}
+	w.restart()
+	w.compare(narrowQueries...)
+	w.compare(total)
+	w.restart()
+	w.checkPruning()
+}
+
+func TestAFileThatCannotBeFetchedGivesAnException(t *testing.T) {
+	t.Parallel()
+	deep := t.TempDir()
+	w := newWorld(t, cluster.Options{DeepStore: deep}, 1)
+	stored, _ := filepath.Glob(filepath.Join(deep, "*", "day7.*"))
+	aside := filepath.Join(t.TempDir(), "file")
+	must(t, os.Rename(stored[0], aside))
+	for _, query := range []string{total, "SELECT token FROM events", "SELECT COUNT(*) FROM events a JOIN events b USING (token)"} {
+		w.expectException(query, "cold segment day7 cannot be fetched")
+	}
+	w.checkPruning()
+	w.nodes[0].Get("/periodictask/run?taskname=SegmentStatusChecker")
+	w.nodes[0].AwaitBody("/alerts", "coldFilesMissing")
+
+	must(t, os.Rename(aside, stored[0]))
+	w.nodes[0].Get("/periodictask/run?taskname=SegmentStatusChecker")
+	w.compare(total)
+}
+
+func TestColdSegmentsFollowChangesToTheTable(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, cluster.Options{}, 1)
+	const oneDay = "SELECT SUM(price) FROM events WHERE id BETWEEN 1500 AND 1999"
+	w.compare(oneDay)
+	w.upload(3, 1)
+	w.compare(oneDay)
+	w.awaitCold(days - hotDays)
+	w.awaitFiles("cold/day3.*.outline", 1)
+	w.compare(oneDay)
+	for _, node := range w.both() {
+		node.Delete("/segments/events_OFFLINE/day3")
+	}
+	w.awaitFiles("cold/day3.*", 0)
+
+	const doubling = `"ingestionConfig": {"transformConfigs": [{"columnName": "doubled", "transformFunction": "price * 2"}]}`
+	const doubled = "SELECT COUNT(doubled), MAX(doubled), SUM(doubled) FROM events WHERE doubled IS NOT NULL"
+	for i, node := range w.both() {
+		node.Expect(http.StatusOK, http.MethodPut, "/schemas/events", schema(`, {"name": "doubled", "dataType": "LONG"}`))
+		node.Expect(http.StatusOK, http.MethodPut, "/tables/events", config(1, []string{doubling + "," + coldTier, doubling}[i]))
+		node.Post("/segments/events/reload", "")
+	}
+	want := w.plain.Query("SELECT COUNT(price), MAX(price * 2), SUM(price * 2) FROM events").Rows()
+	for _, node := range w.both() {
+		node.AwaitRows(doubled, want)
+	}
+	w.checkPruning()
+
+	stop := apitest.Meanwhile(t, func() error { return w.differs(w.nodes[0], total) })
+	w.put("/tables/events", config(1, doubling))
+	w.awaitCold(0)
+	w.awaitFiles("cold/*", 0)
+	w.put("/tables/events", config(1, doubling+","+coldTier))
+	w.awaitCold(days - hotDays - 1)
+	stop()
+	w.compare(doubled)
+	w.nodes[0].Delete("/tables/events")
+	w.awaitFiles("cold", 0)
+}
+
+func TestAStreamsOldSegmentsGoCold(t *testing.T) {
+	t.Parallel()
+	options := cluster.Options{DataDir: t.TempDir(), ColdCache: cacheBytes}
+	w := &world{t: t, replicas: 1, options: []cluster.Options{options}, nodes: []nodetest.Node{nodetest.Start(t, options, httpapi.Options{})}}
+	w.nodes[0].CreateTable(schema(""), fmt.Sprintf(`{"tableName": "events", "tableType": "REALTIME", %s,
+		"segmentsConfig": {"timeColumnName": "ts"},
+		"tableIndexConfig": {"streamConfigs": {"streamType": "push", "realtime.segment.flush.threshold.rows": "%d"}}}`, coldTier, rowsPerDay))
+	push := func(n int) {
+		w.nodes[0].Post("/ingest/events", rowsOf(n, 0))
+		rows := (n + 1) * rowsPerDay
+		w.nodes[0].AwaitRows("SELECT COUNT(*), SUM(id) FROM events", fmt.Sprintf("[[%d,%d]]", rows, rows*(rows-1)/2))
+	}
+	push(0)
+	push(1)
+	apitest.Eventually(t, func() error {
+		w.nodes[0].Get("/periodictask/run?taskname=SegmentRelocator")
+		tiers := w.nodes[0].Get("/tables/events/tiers")
+		if !strings.Contains(tiers, fmt.Sprintf(`"rows":%d,`, 2*rowsPerDay)) || len(w.files("*.gamay")) > 0 {
+			return fmt.Errorf("the tiers are %s, and the server has %v", tiers, w.files("*.gamay"))
+		}
+		return nil
+	})
+	w.restart()
+	push(2)
+}
