@@ -120,6 +120,19 @@ func (t *Table) recoverOutlines(records map[string]*Segment) error {
 	})
 }
 
+// purgeCold durably deletes the cached files and the outlines of the files that no record names, without waiting for
+// the workers to. An outline holds values of its rows too.
+func (t *Table) purgeCold() error {
+	current := func(name, hash string) bool {
+		t.mu.RLock()
+		defer t.mu.RUnlock()
+		r := t.replicas[name]
+		return r != nil && r.segment.Assigned && r.segment.Hash == hash
+	}
+	err := t.host.coldFiles.Forget(func(key coldKey) bool { return key.table == t && !current(key.segment, key.Hash) })
+	return errors.Join(err, t.folder.Cold().PurgeOutlines(current))
+}
+
 // emptyCache deletes the cached files of a table that has stopped.
 func (t *Table) emptyCache() {
 	if err := t.host.coldFiles.Forget(func(key coldKey) bool { return key.table == t }); err != nil {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/index"
-	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/ingest/deletes"
 	"github.com/gamaydb/gamay/ingest/live/filecache"
 	"github.com/gamaydb/gamay/ingest/live/filestore"
 	"github.com/gamaydb/gamay/ingest/pipeline"
+	"github.com/gamaydb/gamay/ingest/rewrite"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
@@ -230,7 +230,7 @@ func (s *coldSegment) rebuild(ctx context.Context, key coldKey, committed *conte
 	host := key.table.host
 	err := host.runBuild(ctx, committed.buildMemory(), func() error {
 		return vfs.WriteAtomic(host.options.FS, key.path(), func(w io.Writer) error {
-			_, err := ingest.Rebuild(ctx, w, committed.file, s.spec.Schema, s.spec.Config)
+			_, err := rewrite.Rebuild(ctx, w, committed.file, s.spec.Schema, s.spec.Config)
 			return err
 		})
 	})

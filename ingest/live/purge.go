@@ -40,7 +40,7 @@ func (t *Table) Purge(ctx context.Context) error {
 		hopeless, leftover = t.findLeftover()
 		return leftover == nil || hopeless
 	})
-	return errors.Join(leftover, t.purgeFolder(), t.purgeLog(), t.forgetRejects())
+	return errors.Join(leftover, t.purgeFolder(), t.purgeCold(), t.purgeLog(), t.forgetRejects())
 }
 
 // findLeftover returns an error that names a segment which answers from rows that its record has replaced, if one does.

@@ -57,18 +57,40 @@ func (f Folder) RemoveOutline(name, hash string) error {
 	return f.store.fs.Remove(f.outlinePath(name, hash))
 }
 
+func parseOutlineName(file string) (name, hash string, ok bool) {
+	stem, ok := strings.CutSuffix(file, outlineExtension)
+	dot := strings.LastIndexByte(stem, '.')
+	if !ok || dot < 0 {
+		return "", "", false
+	}
+	return stem[:dot], stem[dot+1:], true
+}
+
 // KeepOutlines deletes all that an earlier run left in a Cold folder, but for the outlines that keep accepts.
 func (f Folder) KeepOutlines(keep func(name, hash string) bool) error {
+	return f.removeIf(func(file string) bool {
+		name, hash, isOutline := parseOutlineName(file)
+		return !isOutline || !keep(name, hash)
+	})
+}
+
+// PurgeOutlines deletes the outlines that keep rejects, and makes all removals from a Cold folder durable.
+func (f Folder) PurgeOutlines(keep func(name, hash string) bool) error {
+	return f.removeIf(func(file string) bool {
+		name, hash, isOutline := parseOutlineName(file)
+		return isOutline && !keep(name, hash)
+	})
+}
+
+func (f Folder) removeIf(unwanted func(file string) bool) error {
 	entries, err := os.ReadDir(f.Dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, entry := range entries {
-		stem, isOutline := strings.CutSuffix(entry.Name(), outlineExtension)
-		dot := strings.LastIndexByte(stem, '.')
-		if !isOutline || dot < 0 || !keep(stem[:dot], stem[dot+1:]) {
+		if unwanted(entry.Name()) {
 			err = errors.Join(err, f.store.fs.Remove(filepath.Join(f.Dir, entry.Name())))
 		}
 	}
-	return err
+	return errors.Join(err, f.Sync())
 }
