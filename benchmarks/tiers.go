@@ -54,7 +54,7 @@ func measureTiers(ctx context.Context, s *session) (err error) {
 	const segments = tierWeeks * segmentsPerWeek
 	segmentRows := max(1, int64(s.rows)/segments)
 	logs := workload.Logs(s.seed, segments*segmentRows, tierWeeks)
-	size, err := s.loadTiers(ctx, dir, logs, logs.PartsOf(segmentRows, dir))
+	size, err := s.loadTiers(ctx, dir, logs, logs.PartsOf(dir, segmentRows))
 	if err != nil {
 		return err
 	}

@@ -16,6 +16,7 @@ type group struct {
 	partition string
 	level     string
 	moved     bool
+	cold      bool
 	// timeless segments never expire, and cannot be pruned. The others end in the same window of retention, and in
 	// the same bucket of a task.
 	timeless       bool
@@ -45,6 +46,7 @@ func (p *planner) placeOf(s *meta.Segment) group {
 func (p *planner) groupOf(s *meta.Segment) group {
 	g, times := p.placeOf(s), p.table.TimesOf(s)
 	g.level, g.timeless = s.Origin().Level, times == nil
+	g.cold = p.table.ColdFrom(s) <= p.Now.UnixMilli()
 	if g.timeless {
 		return g
 	}

@@ -30,11 +30,7 @@ func (t *Table) Parts(dir string) []Part { return t.PartsOf(dir, partRows) }
 func (t *Table) PartsOf(dir string, rows int64) []Part {
 	rowsOnly := *t
 	rowsOnly.kind, rowsOnly.Indexes = "rows", Indexes{}
-	return t.PartsOf(partRows, filepath.Join(dir, rowsOnly.named().Name()))
-}
-
-// PartsOf cuts the table into parts of so many rows, whose files are to lie in dir.
-func (t *Table) PartsOf(rows int64, dir string) []Part {
+	dir = filepath.Join(dir, rowsOnly.named().Name())
 	var parts []Part
 	for first := int64(0); first < t.Rows; first += rows {
 		path := filepath.Join(dir, fmt.Sprintf("%05d.csv", len(parts)))
