@@ -85,7 +85,11 @@ func TestTheExampleOfARollup(t *testing.T) {
 		fmt.Fprintf(&messages, `{"city": "city%d", "buyer": "u%d", "price": %d, "ts": %d}`+"\n", i%2, i%30, i, 1772445600000+i*30_000)
 	}
 	node.Post("/ingest/sales", messages.String())
-	node.AwaitRows(blocksOf(t, "rollups.md", "sql")[0][1], `[["city0",100,9900.0,15,190.0],["city1",100,10000.0,15,191.0]]`)
+	query, want := blocksOf(t, "rollups.md", "sql")[0][1], `[["city0",100,9900.0,15,190.0],["city1",100,10000.0,15,191.0]]`
+	node.AwaitRows(query, want)
+	node.Post("/tables/sales/forceCommit", "")
+	node.AwaitRows("SELECT COUNT(*) FROM sales", "[[4]]")
+	node.ExpectRows(query, want)
 	node.ExpectRows(`SELECT distinctCountHLL(buyers), percentileKLL(prices, 50) FROM (
 		SELECT distinctCountRawHLL(buyers) AS buyers, percentileRawTDigest(prices, 1) AS prices FROM sales GROUP BY hour_start)`, `[[30,100.0]]`)
 }

@@ -114,7 +114,7 @@ func (w *waves) leadingKey(s *coldSegment) (extreme *vector.Vector) {
 	field, by := w.plan.slots[slot], w.plan.order[0]
 	source, _ := s.standIn()
 	_ = source.Guard(func() {
-		stored := source.Column(field.Name)
+		stored := segment.ColumnOf(source, field)
 		if stored == nil || stored.Field().Type != field.Type || stored.Stats().HasNulls && by.NullsFirst {
 			return
 		}

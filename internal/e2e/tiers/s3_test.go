@@ -26,6 +26,8 @@ func TestIntegrationThreeNodesWithMostOfATableInS3(t *testing.T) {
 	w.checkAnswers()
 	w.compare("SET distribution = 'shuffle'; SELECT COUNT(*), SUM(b.price) FROM events a JOIN events b ON a.id = b.id + 700")
 
+	w.checkErasure()
+
 	// Queries that wait for a silent store hold up no others, and end at their timeout.
 	s3.Stall()
 	waiting := make(chan struct{})

@@ -193,7 +193,7 @@ var wideQueries = []string{
 	"SELECT COUNT(*) FROM (SELECT id FROM events WHERE city = 'city3' LIMIT 200)",
 	"SELECT COUNT(*), SUM(b.price) FROM events a JOIN events b ON a.id = b.id + 700 WHERE a.city = 'city1'",
 	"SELECT SUM(gap) FROM (SELECT ts - LAG(ts) OVER (PARTITION BY city ORDER BY ts) AS gap FROM events)",
-	"SELECT $segmentName, MAX($docId) FROM events GROUP BY 1 ORDER BY 1",
+	"SELECT $segmentName, MAX($rowId) FROM events GROUP BY 1 ORDER BY 1",
 }
 
 // narrowQueries need no cold file.

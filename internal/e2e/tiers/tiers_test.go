@@ -1,10 +1,12 @@
 package tiers
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -119,6 +121,48 @@ func TestColdSegmentsFollowChangesToTheTable(t *testing.T) {
 	w.compare(doubled)
 	w.nodes[0].Delete("/tables/events")
 	w.awaitFiles("cold", 0)
+}
+
+// checkErasure deletes the largest token of a cold segment, which its outline holds too, and looks for it on the disks.
+func (w *world) checkErasure() {
+	const doomed = "SELECT MAX(token) FROM events WHERE id BETWEEN 1000 AND 1499"
+	marker := apitest.Decode[[][]string](w.t, w.nodes[0].Query(doomed).Rows())[0][0]
+	holders := func() []string {
+		return slices.DeleteFunc(w.files("cold/*"), func(path string) bool {
+			content, _ := os.ReadFile(path)
+			return !bytes.Contains(content, []byte(marker))
+		})
+	}
+	if len(holders()) == 0 {
+		w.t.Fatal("no file has the marker to begin with")
+	}
+	w.execute("DELETE FROM events WHERE token = '" + marker + "' OR price = 77 AND id < 2000 OR id = 0")
+	counts := []string{doomed, "SELECT COUNT(*), MIN(id) FROM events", "SELECT id FROM events ORDER BY id LIMIT 2", total}
+	w.compare(counts...)
+	w.execute("OPTIMIZE TABLE events PURGE")
+	if left := holders(); len(left) > 0 {
+		w.t.Errorf("the marker is still in %v", left)
+	}
+	w.awaitCold(days - hotDays)
+	w.compare(counts...)
+}
+
+// execute runs a statement with and without tiers, and compares what it says.
+func (w *world) execute(statement string) {
+	w.t.Helper()
+	got, want := w.nodes[0].Query(statement).Rows(), w.plain.Query(statement).Rows()
+	if strings.HasPrefix(statement, "DELETE") && got != want {
+		w.t.Errorf("%s gives %s, want %s", statement, got, want)
+	}
+}
+
+func TestColdRowsCanBeDeletedAndPurged(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, cluster.Options{}, 1)
+	w.checkErasure()
+	w.execute("DELETE FROM events WHERE city = 'city3'")
+	w.restart()
+	w.checkAnswers()
 }
 
 func TestAStreamsOldSegmentsGoCold(t *testing.T) {
