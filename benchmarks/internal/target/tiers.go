@@ -28,11 +28,6 @@ func (a *API) LoadNamed(ctx context.Context, table *workload.Table, parts []work
 	return Await(ctx, 20*time.Millisecond, func() error { return CheckRows(ctx, a, table.Name(), table.Rows) })
 }
 
-// Drop deletes a loaded table, with its files in the deep store.
-func (a *API) Drop(ctx context.Context, table *workload.Table) error {
-	return a.drop(ctx, table, "OFFLINE")
-}
-
 // Cool moves the segments that end before a time to the cold tier, and waits until so many have left the disk.
 func (s *Server) Cool(ctx context.Context, table *workload.Table, before time.Time, segments int) error {
 	config := tableConfig(table, "OFFLINE")
