@@ -53,7 +53,7 @@ func (p *planner) taskLimit() cost {
 	return limit
 }
 
-// move takes whole segments of a realtime table to its offline half.
+// move takes whole segments of a realtime table to its offline half. Those without rows simply go.
 func (p *planner) move() *Job {
 	level := p.tasks.Move
 	offline, _ := p.view.Halves(p.table.RawName)
@@ -61,7 +61,7 @@ func (p *planner) move() *Job {
 		return nil
 	}
 	due := slices.DeleteFunc(slices.Clone(p.segments), func(s *meta.Segment) bool {
-		return !p.endsBy(s, level.Bucket, p.Now.Add(-level.Buffer).UnixMilli()) || !p.available(s, 0)
+		return s.Rows > 0 && !p.endsBy(s, level.Bucket, p.Now.Add(-level.Buffer).UnixMilli()) || !p.available(s, 0)
 	})
 	if len(due) == 0 {
 		return nil

@@ -52,5 +52,18 @@ func Scrub(s Store, tableID string) error {
 			err = errors.Join(err, fsys.Remove(filepath.Join(dir, entry.Name())))
 		}
 	}
-	return errors.Join(err, fsys.SyncDir(dir))
+	return errors.Join(err, SyncDeletions(s, tableID))
+}
+
+// SyncDeletions keeps a power cut from bringing back the files of a table that have been deleted from a folder.
+func SyncDeletions(s Store, tableID string) error {
+	path, ok := LocalPath(s, Key(tableID, "", ""))
+	if !ok {
+		return nil
+	}
+	err := s.(*folder).fs.SyncDir(filepath.Dir(path))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
 }

@@ -91,6 +91,9 @@ func (p *Purger) purgeSegments(ctx context.Context, t *meta.Table, batch []*meta
 			return err
 		}
 	}
+	if err := deepstore.SyncDeletions(p.deep, t.ID); err != nil {
+		return err
+	}
 	return p.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		for _, d := range batch {
 			kept := t.Deleted(d.Segment.Name, d.Segment.Hash)
