@@ -98,7 +98,7 @@ func (q *query) awaitMemory(ctx context.Context) bool {
 	deadline, _ := ctx.Deadline()
 	ctx, cancel := context.WithTimeout(ctx, time.Until(deadline)/4*3)
 	defer cancel()
-	reserved, err := q.engine.memory.Reserve(ctx)
+	reserved, err := q.reserveMemory(ctx)
 	if err != nil {
 		return false
 	}

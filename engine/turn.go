@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/fault"
 )
 
@@ -59,6 +60,17 @@ func (q *query) awaitTurn(ctx context.Context) error {
 		t.timer = time.AfterFunc(startTime, t.leave)
 	}
 	return nil
+}
+
+// reserveMemory keeps only one query of each user in the queue for memory, so that users take turns.
+func (q *query) reserveMemory(ctx context.Context) (*budget.Query, error) {
+	if q.load != nil {
+		if err := enter(ctx, q.load.reserving); err != nil {
+			return nil, err
+		}
+		defer func() { <-q.load.reserving }()
+	}
+	return q.engine.memory.Reserve(ctx)
 }
 
 func enter(ctx context.Context, places chan struct{}) error {

@@ -52,8 +52,8 @@ func OverShare(held, free int) bool { return held >= 4*free }
 type userLoad struct {
 	admitted int
 	rate     rateQuota
-	// These hold a token for each query that runs, if their number is limited, and for each that is starting.
-	running, starting chan struct{}
+	// These hold a token for each query that runs, if their number is limited; that is starting; that waits for memory.
+	running, starting, reserving chan struct{}
 }
 
 // admitUser counts q against its user. It needs the engine's mutex.
@@ -65,7 +65,7 @@ func (e *Engine) admitUser(q *query) error {
 	load := e.users[user.Name]
 	if load == nil {
 		e.forgetIdleUsers()
-		load = &userLoad{starting: make(chan struct{}, pool.Default.Cores())}
+		load = &userLoad{starting: make(chan struct{}, pool.Default.Cores()), reserving: make(chan struct{}, 1)}
 		e.users[user.Name] = load
 	}
 	if OverShare(load.admitted, e.options.MaxQueries-len(e.running)-e.scans) {

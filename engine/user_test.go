@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -117,5 +118,37 @@ func TestQueriesThatStallDoNotKeepTheirUsersOthersFromStarting(t *testing.T) {
 	s.expect(s.run(busy, "SELECT 1"), "")
 	if now := time.Now(); !s.engine.contention.note("busy", now) || s.engine.contention.note("busy", now.Add(contentionTime)) {
 		t.Error("the starts are not limited for just as long as another user is active")
+	}
+}
+
+func TestUsersTakeTurnsAtMemory(t *testing.T) {
+	s := newStalling(t, Options{Memory: 1 << 20, QueryMemory: 1 << 20})
+	all, err := s.engine.memory.Reserve(t.Context())
+	s.expect(err, "")
+	served := make(chan string, 11)
+	wait := func(name string) {
+		q := &query{engine: s.engine, user: &User{Name: name}}
+		s.expect(s.engine.admit(q), "")
+		s.running.Go(func() {
+			if memory, err := q.reserveMemory(t.Context()); err == nil {
+				served <- name
+				memory.Close()
+			}
+		})
+	}
+	awaitQueue := func(length int) {
+		for s.engine.Budget().Waiting() < length {
+			runtime.Gosched()
+		}
+	}
+	for range 10 {
+		wait("flood")
+	}
+	awaitQueue(1)
+	wait("modest")
+	awaitQueue(2)
+	all.Close()
+	if first, second := <-served, <-served; second != "modest" {
+		t.Errorf("%s and %s are served first", first, second)
 	}
 }
