@@ -183,7 +183,7 @@ func (in inventory) views() (views []listed) {
 
 // columnsOf binds a view in its own dialect.
 func (in inventory) columnsOf(view *View) (_ []format.Field, err error) {
-	binding := &query{options: in.query.options}
+	binding := &query{options: in.query.options, user: in.query.user}
 	if binding.options.Dialect, err = dialect.Parse(view.Dialect); err != nil {
 		return nil, err
 	}

@@ -21,9 +21,12 @@ type Policy struct {
 	Hidden []string
 }
 
-// Hides reports whether a column is kept from the user. So are those that a table stores for its own use.
-func (p *Policy) Hides(column string) bool {
-	return strings.HasPrefix(column, "$") || slices.ContainsFunc(p.Hidden, func(name string) bool { return strings.EqualFold(name, column) })
+// Hides reports whether a column is kept from the user. One that began under a hidden name stays hidden, in case
+// another has taken that name. So are those that a table stores for its own use.
+func (p *Policy) Hides(column format.Field) bool {
+	return strings.HasPrefix(column.Name, "$") || slices.ContainsFunc(p.Hidden, func(name string) bool {
+		return strings.EqualFold(name, column.Name) || strings.EqualFold(name, column.Identity())
+	})
 }
 
 // CheckFilter refuses a condition that one row does not decide.
@@ -57,7 +60,7 @@ func (q *query) applyPolicy(table *logical.Table) error {
 		q.engine.options.Logger.Warn("a user's filter or hidden columns do not fit the table", "user", q.user.Name, "table", table.Name, "error", err)
 		return fault.New(fault.AccessDenied, "your access rule does not fit table %s: the server's log says why", table.Name)
 	}
-	visible := slices.DeleteFunc(slices.Clone(table.Schema.Fields), func(f format.Field) bool { return policy.Hides(f.Name) })
+	visible := slices.DeleteFunc(slices.Clone(table.Schema.Fields), policy.Hides)
 	table.Schema, table.Policy = &format.Schema{Fields: visible}, rows
 	return nil
 }

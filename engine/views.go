@@ -43,6 +43,9 @@ func (q *query) otherTable(name string, refusal error) (*logical.Table, error) {
 
 // view parses a view once for each query, since the planner knows subqueries by their trees when it plans again.
 func (q *query) view(view *View) (*logical.Table, error) {
+	if q.user.Policy(view.Name) != nil { // its tables would be a way around that
+		return nil, fault.New(fault.AccessDenied, "your access rule names the view %s, but filter and hide apply only to tables", view.Name)
+	}
 	if view.Dialect != q.options.Dialect.String() { // its functions and operators could give other values
 		return nil, fault.New(fault.Validation, "view %s was created in the dialect %s, and this query has another: SET dialect = '%[2]s'",
 			view.Name, view.Dialect)

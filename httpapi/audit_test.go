@@ -43,11 +43,16 @@ func TestChangesAndDenialsAreAudited(t *testing.T) {
 	as(c, "reader").Expect(403, "DELETE", "/tables/t", "")
 	as(c, "owner").Expect(403, "GET", "/sql?sql="+url.QueryEscape("SELECT 'hunter2' FROM payroll"), "")
 	as(c, "owner").Expect(400, "PUT", "/tables/t", "{")
+	as(c, "owner").Post("/sql", `{"sql":"DELETE FROM t WHERE city = ?","parameters":["hunter2"]}`)
+	as(c, "owner").Query("SHOW TABLES")
+	as(c, "reader").Expect(403, "POST", "/sql", `{"sql":"DROP TABLE t"}`)
 	as(c, "root").Delete("/tables/payroll?type=offline")
 	want := `denied <nil> GET /tables <nil> 401
 denied reader DELETE /tables/t t 403
 denied owner GET /sql <nil> 403
 change owner PUT /tables/t t 400
+change owner DELETE t 200
+denied reader DROP TABLE t 403
 change root DELETE /tables/payroll payroll 200
 `
 	if got := latest(); got != want {

@@ -31,6 +31,7 @@ users:
       orders: &own {role: read, filter: "customer = 'acme'", hide: [email, customer]}
       plans: *own
       latest: *own
+      narrowed: {role: read, hide: [note]}
   - name: mixed
     token: mixed
     role: admin
@@ -93,6 +94,9 @@ func shop(t *testing.T, secret string, others int) nodetest.Node {
 	root.Post("/ingest/orders", row(0, secret, secret, 1, at("2023-02-01T00:00:00")))
 	root.AwaitRows("SELECT COUNT(*) FROM orders", fmt.Sprintf("[[%d]]", 4+others+others/100*others))
 	root.AwaitRows("SELECT COUNT(*) FROM latest", fmt.Sprintf("[[%d]]", 2+others))
+	for view, columns := range map[string]string{"whole": "*", "narrowed": "*", "contacts": "email"} {
+		root.Query("CREATE VIEW " + view + " AS SELECT " + columns + " FROM orders")
+	}
 	root.Query("SELECT COUNT(*) FROM orders WHERE note = '" + secret + "'") // for the list of slow queries
 	return node
 }
@@ -113,7 +117,7 @@ var probes = [][2]string{
 	{"SELECT COUNT(*) FROM ORDERS_offline", `[[3]]`},
 	{"SELECT COUNT(*) FROM orders_REALTIME", `[[0]]`},
 	{"SELECT note, SUM(amount) FROM orders GROUP BY note ORDER BY note", `[["0",20],["1",40]]`},
-	{"SELECT note, SUM(amount) FROM orders_OFFLINE GROUP BY note ORDER BY note", `[["0",20],["1",40]]`},
+	{"SELECT note, COUNT(*) FROM orders_OFFLINE GROUP BY note ORDER BY note", `[["0",1],["1",2]]`},
 	{"SELECT COUNT(*) FROM orders_OFFLINE WHERE CAST(note AS INT) = 1", `[[2]]`},
 	{"SELECT SUM(amount) FROM orders WHERE note <> 'hush0' OR id = 4", `[[60]]`},
 	{"SELECT COUNT(*) FROM orders WHERE note = 'hush0'", `[[0]]`},
@@ -138,6 +142,16 @@ var probes = [][2]string{
 	{"SELECT COUNT(*) FROM orders a JOIN plans b ON CAST(a.note AS INT) = CAST(b.note AS INT)", `[[5]]`},
 	{"SELECT COUNT(*) FROM orders WHERE CAST(lookUp('plans', 'note', 'id', id + 2) AS INT) = 1", `[[1]]`},
 
+	{"SELECT * FROM whole WHERE CAST(note AS INT) = 0", `[[2,"0",20,1672534800000]]`},
+	{"SELECT * FROM contacts", "unknown column email"},
+	{"SELECT * FROM narrowed", "apply only to tables"},
+	{"SHOW TABLES", `[["latest"],["orders"],["plans"],["whole"]]`},
+	{"SELECT DISTINCT column_name FROM information_schema.columns ORDER BY 1", `[["amount"],["id"],["note"],["ts"]]`},
+	{"DESCRIBE orders", `"rows":[["id","INT","YES",null],["note",`},
+	{"SHOW CREATE TABLE orders", "may only query it"},
+	{"DELETE FROM orders WHERE id = 1", "may only query it"},
+	{"OPTIMIZE TABLE orders", "may only query it"},
+
 	{"SELECT email FROM orders", `unknown column email at line 1, column 8"`},
 	{"SELECT emial FROM orders", `unknown column emial at line 1, column 8"`},
 	{"SELECT id FROM orders WHERE customer = 'hush'", "unknown column customer"},
@@ -156,7 +170,8 @@ func TestAFilterHoldsInEveryKindOfQuery(t *testing.T) {
 	t.Parallel()
 	c := shop(t, "hush", 200).Client
 	as(c, "root").ExpectRows("SELECT lookUp('plans', 'note', 'id', 4)", `[["hush1"]]`) // so that the whole table is kept
-	holds(t, ask(as(c, "root"), "/query/sql", "EXPLAIN PLAN FOR SELECT SUM(amount) FROM orders_OFFLINE WHERE customer = 'acme'").Body, "STARTREE")
+	const byTree = "SELECT note, COUNT(*) FROM orders_OFFLINE WHERE customer = 'acme' GROUP BY note"
+	holds(t, as(c, "root").Query("EXPLAIN PLAN FOR "+byTree).Rows(), "STARTREE")
 	for _, probe := range probes {
 		if body := ask(as(c, "acme"), "/query/sql", probe[0]).Body; !strings.Contains(body, probe[1]) {
 			t.Errorf("%s\ngives %.500s\nwant %s", probe[0], body, probe[1])

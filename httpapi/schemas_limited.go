@@ -39,13 +39,17 @@ func limitedSchema(schema *config.Schema, policy *engine.Policy) (object, error)
 	if err != nil {
 		return nil, err
 	}
+	hidden := func(name string) bool {
+		field := schema.Field(name)
+		return field == nil || policy.Hides(field.Field)
+	}
 	limited := pick(whole, shownOfSchema)
 	for _, section := range []string{"dimensionFieldSpecs", "metricFieldSpecs", "dateTimeFieldSpecs"} {
 		specs, _ := whole[section].([]any)
 		var visible []object
 		for _, spec := range specs {
 			field, _ := spec.(object)
-			if name, _ := field["name"].(string); !policy.Hides(name) {
+			if name, _ := field["name"].(string); !hidden(name) {
 				visible = append(visible, pick(field, shownOfField))
 			}
 		}
@@ -53,13 +57,13 @@ func limitedSchema(schema *config.Schema, policy *engine.Policy) (object, error)
 			limited[section] = visible
 		}
 	}
-	if len(schema.PrimaryKey) > 0 && !slices.ContainsFunc(schema.PrimaryKey, policy.Hides) {
+	if len(schema.PrimaryKey) > 0 && !slices.ContainsFunc(schema.PrimaryKey, hidden) {
 		limited["primaryKeyColumns"] = schema.PrimaryKey
 	}
 	if order, ok := whole["columnOrder"].([]any); ok {
 		limited["columnOrder"] = slices.DeleteFunc(order, func(column any) bool {
 			name, _ := column.(string)
-			return policy.Hides(name)
+			return hidden(name)
 		})
 	}
 	return limited, nil

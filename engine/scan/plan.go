@@ -132,17 +132,22 @@ func (p *Plan) inputAt(name string, keys []string) (*expr.Expr, error) {
 func (p *Plan) slot(name string) int { return p.pathSlot(name, nil) }
 
 func (p *Plan) pathSlot(name string, keys []string) int {
-	for slot := p.policySlots; slot < len(p.slots); slot++ {
-		if p.slots[slot].Name == name && slices.Equal(p.paths[slot], keys) {
-			return slot
-		}
-	}
-	return -1
+	return p.findSlot(func(slot int) bool { return p.slots[slot].Name == name && slices.Equal(p.paths[slot], keys) })
 }
 
 // identified is slot for metadata, which may be newer than the plan, and so goes by a column's identity.
 func (p *Plan) identified(identity string) int {
-	return slices.IndexFunc(p.slots, func(f *format.Field) bool { return f.Identity() == identity })
+	return p.findSlot(func(slot int) bool { return p.slots[slot].Identity() == identity && p.paths[slot] == nil })
+}
+
+// findSlot passes over the slots of the policy.
+func (p *Plan) findSlot(wanted func(slot int) bool) int {
+	for slot := p.policySlots; slot < len(p.slots); slot++ {
+		if wanted(slot) {
+			return slot
+		}
+	}
+	return -1
 }
 
 func (p *Plan) bind(nodes ...*sql.Expr) ([]*expr.Expr, error) {
