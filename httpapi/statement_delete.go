@@ -28,14 +28,12 @@ func (s *Server) deleteRows(c *statement, d *sql.Delete) (outcome, error) {
 	}
 	// The halves of a hybrid table may both hold a row, of which queries see one.
 	var shown rowCounter
-	if len(halves) > 1 {
-		if err := s.searchRows(c, d, name, &shown); err != nil {
-			return outcome{}, err
-		}
-	}
 	deleted, err := s.parts.Controller.Eraser.Delete(c.ctx, name, func(_ context.Context, t *meta.Table) (erase.Matches, error) {
 		var found rowCollector
 		err := s.searchRows(c, d, t.Name(), &found)
+		if err == nil && len(halves) > 1 && !t.Realtime() { // which is searched last
+			err = s.searchRows(c, d, name, &shown)
+		}
 		return found.matches, err
 	})
 	if len(halves) > 1 {

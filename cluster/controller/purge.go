@@ -68,8 +68,10 @@ func (c *Controller) rewriteTainted(ctx context.Context, table *meta.Table) (tai
 	if err != nil {
 		return nil, err
 	}
+	dropped := len(t.Config.Columns(t.Schema).Dropped) > 0
 	needs := func(s *meta.Segment) bool {
-		return deleted.Of(s.DeletesKey()) != nil
+		// A file that was restored, or built elsewhere, has no spec and may have any column.
+		return deleted.Of(s.DeletesKey()) != nil || dropped && (s.Spec < t.DroppedAt || s.Spec == 0)
 	}
 	for s := range t.Segments() {
 		if s.Hash != "" && needs(s) {

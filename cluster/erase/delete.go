@@ -3,6 +3,7 @@ package erase
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -74,7 +75,8 @@ func (e *Eraser) Delete(ctx context.Context, table string, search Search) (rows 
 	}
 	defer endTurn()
 	var halves []*deletion
-	for _, t := range tables {
+	// Rows move from a realtime half to an offline one, and so cannot slip between two searches in that order.
+	for _, t := range slices.Backward(tables) {
 		half := &deletion{Eraser: e, table: t, search: search, held: map[int]int{}}
 		defer half.release(context.WithoutCancel(ctx))
 		halves = append(halves, half)

@@ -105,6 +105,7 @@ func (r *Retention) countRows(ctx context.Context, at *meta.Instance, t *meta.Ta
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	request := live.TimesRequest{TableID: t.ID, Segments: []live.SegmentRef{{Name: s.Name, Rows: s.Rows}}, Spans: times}
+	request.Deletes = live.KeepDeleted // since the count is set against the record's
 	tallies, err := r.servers.CountRows(ctx, at, request)
 	total := 0
 	for _, tally := range tallies {

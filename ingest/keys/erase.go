@@ -3,8 +3,6 @@ package keys
 import (
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/zeebo/xxh3"
-
-	"github.com/gamaydb/gamay/format/segment"
 )
 
 // Erase makes some rows of a segment dead, by order of arrival, and forgets the keys that they hold. Rows that the
@@ -81,40 +79,4 @@ func (s *shard) vacate(hole uint32, width int) {
 		}
 	}
 	slots[hole] = 0
-}
-
-// VersionSearch finds the rows that have the same key as some others.
-type VersionSearch struct {
-	reader Index // holds no keys
-	chosen map[xxh3.Uint128]struct{}
-}
-
-// NewVersionSearch returns a search for no key.
-func NewVersionSearch(rules Rules) *VersionSearch {
-	return &VersionSearch{reader: Index{rules: rules}, chosen: map[xxh3.Uint128]struct{}{}}
-}
-
-// Choose adds the keys of the rows at some places.
-func (v *VersionSearch) Choose(source segment.Source, places *roaring.Bitmap) error {
-	return v.reader.scan(source, nil, listed(places), func([]uint32) error {
-		for _, hash := range v.reader.columns.hashes {
-			v.chosen[hash] = struct{}{}
-		}
-		return nil
-	})
-}
-
-// Find returns those of some places whose rows have a chosen key.
-func (v *VersionSearch) Find(source segment.Source, places *roaring.Bitmap) (*roaring.Bitmap, error) {
-	found := roaring.New()
-	err := v.reader.scan(source, nil, listed(places), func(places []uint32) error {
-		for i, hash := range v.reader.columns.hashes {
-			_, chosen := v.chosen[hash]
-			if chosen {
-				found.Add(places[i])
-			}
-		}
-		return nil
-	})
-	return found, err
 }

@@ -71,6 +71,11 @@ func (t *Table) installDeletes(loaded deleteSet) {
 	if d.offered.file.Version <= loaded.file.Version {
 		d.offered = deleteSet{}
 	}
+	t.publishDeletes()
+}
+
+// publishDeletes wakes all who wait for the deleted rows. The caller holds Table.mu.
+func (t *Table) publishDeletes() {
 	for _, p := range t.partitions {
 		if p.keys != nil {
 			p.keys.wake.send()
@@ -134,8 +139,8 @@ func (t *Table) noteLoaded(loaded deleteSet, err error) {
 		if t.deletes.problem == nil {
 			t.log.Error("cannot load the deleted rows, and will try again", "cause", err)
 		}
-		t.deletes.problem = err
-		t.changed.fire()
+		t.deletes.problem = fmt.Errorf("the list of deleted rows cannot be read: %w", err)
+		t.publishDeletes()
 	}
 }
 
@@ -194,7 +199,7 @@ func (t *Table) deletesAt(version int) (*deletes.Set, *gap) {
 	case found:
 		return set, nil
 	case t.deletes.problem != nil:
-		return nil, &gap{cause: "lacks the list of deleted rows: " + t.deletes.problem.Error()}
+		return nil, &gap{cause: "cannot answer, since " + t.deletes.problem.Error()}
 	}
 	return nil, &gap{cause: "is having the list of deleted rows loaded", transient: true}
 }

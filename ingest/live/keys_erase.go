@@ -68,7 +68,9 @@ func (t *Table) HiddenVersions(ctx context.Context, of Versions) (found map[stri
 	if len(s.Missing) > 0 {
 		return nil, s.Transient, fmt.Errorf("segment %s %s", s.Missing[0].Segment, s.Missing[0].Cause)
 	}
-	found, err = s.hiddenVersions(ctx, keys.NewVersionSearch(newKeyRules(t.currentSpec()).Rules), of.Segments)
+	search := keys.NewVersionSearch(newKeyRules(t.currentSpec()).Rules, keys.Memory{Budget: t.host.options.Budget, Dir: t.folder.Dir})
+	defer search.Close()
+	found, err = s.hiddenVersions(ctx, search, of.Segments)
 	return found, false, err
 }
 

@@ -89,7 +89,7 @@ func (k *keyFollower) pass(v *keyView) error {
 		return nil
 	}
 	if v.awaitsDeletes {
-		return nil
+		return v.deletesProblem
 	}
 	k.followMerge(v)
 	rules := newKeyRules(v.consuming)

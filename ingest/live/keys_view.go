@@ -23,7 +23,9 @@ type keyView struct {
 	history  completion.KeyHistory
 	// consuming is the spec of the earliest segment that may yet be consumed, and current is the table's.
 	consuming, current Spec
-	awaitsDeletes      bool // the deleted rows that current names are not loaded
+	// awaitsDeletes says that the deleted rows which current names are not loaded, and deletesProblem why not.
+	awaitsDeletes  bool
+	deletesProblem error
 }
 
 // keyed is a segment of a keyView.
@@ -51,7 +53,7 @@ func (k *keyFollower) view() *keyView {
 		return v
 	}
 	deleted, missing := t.deletesAt(t.spec.Deletes.Version)
-	v.awaitsDeletes = missing != nil
+	v.awaitsDeletes, v.deletesProblem = missing != nil, t.deletes.problem
 	v.segments = make([]keyed, len(replicas))
 	for i, r := range slices.Backward(replicas) {
 		s := &v.segments[i]

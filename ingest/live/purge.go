@@ -40,7 +40,7 @@ func (t *Table) Purge(ctx context.Context) error {
 		hopeless, leftover = t.findLeftover()
 		return leftover == nil || hopeless
 	})
-	return errors.Join(leftover, t.purgeFolder(), t.purgeCold(), t.purgeLog(), t.forgetRejects())
+	return errors.Join(leftover, t.purgeFolder(), t.purgeCold(), t.purgeLog(ctx), t.forgetRejects())
 }
 
 // findLeftover returns an error that names a segment which answers from rows that its record has replaced, if one does.
@@ -78,12 +78,15 @@ func (t *Table) purgeFolder() error {
 	return err
 }
 
-func (t *Table) purgeLog() error {
+func (t *Table) purgeLog(ctx context.Context) error {
 	if !t.hasLog() {
 		return nil
 	}
 	if t.currentSpec().Config.Pushed() {
 		return t.streams.trimLog()
+	}
+	if _, err := t.CutLog(ctx); err != nil {
+		return err
 	}
 	sender, err := t.streams.resumeRelay()
 	if sender == nil {

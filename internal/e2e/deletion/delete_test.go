@@ -111,6 +111,51 @@ func TestAHybridTableCountsTheRowsThatAreLeft(t *testing.T) {
 	n.ExpectRows(ids, "[[2],[4]]")
 }
 
+func TestADeleteWaitsForAReplacementOfItsRows(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	offline.create(n.Client, layout{})
+	uploadAs(n.Client, "old", three...)
+	started := n.Post("/segments/t/startReplaceSegments?type=OFFLINE", `{"segmentsFrom": ["old"], "segmentsTo": ["new"]}`)
+	uploadAs(n.Client, "new", three...)
+	var deleting sync.WaitGroup
+	deleting.Go(func() {
+		if answer, err := n.Ask("DELETE FROM t WHERE id = 2"); err != nil || answer.Rows() != "[[1]]" {
+			t.Errorf("it gives %s with %v and %v", answer.Rows(), answer.Exceptions, err)
+		}
+	})
+	n.AwaitBody("/metrics", "gamay_") // which gives it a start
+	id := apitest.Decode[map[string]string](t, started)["segmentLineageEntryId"]
+	n.Post("/segments/t/endReplaceSegments?type=OFFLINE&segmentLineageEntryId="+id, "")
+	deleting.Wait()
+	n.ExpectRows(ids, "[[1],[3]]")
+}
+
+func TestRetentionGoesOnAfterADelete(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	hybrid.create(n.Client, layout{})
+	days := []row{{1, "ann", 1, epoch}, {2, "bo", 1, epoch + 48*hour}, {3, "cy", 1, epoch + 48*hour}}
+	hybrid.add(n.Client, days...)
+	commit(n.Client)
+	uploadAs(n.Client, "first", days[0])
+	uploadAs(n.Client, "second", days[1:]...)
+	uploadAs(n.Client, "later", row{4, "di", 1, epoch + 240*hour})
+	n.ExpectRows("DELETE FROM t WHERE id = 3", "[[1]]")
+	n.restart()
+	expiring := strings.Replace(hybrid.configs(layout{})["t_REALTIME"], `"replication"`,
+		`"retentionTimeUnit": "DAYS", "retentionTimeValue": "1", "replication"`, 1)
+	n.Expect(200, "PUT", "/tables/t_REALTIME", expiring)
+	apitest.Eventually(t, func() error {
+		n.Get("/periodictask/run?taskname=RetentionManager")
+		if left := n.Query("SELECT id FROM t_REALTIME").Rows(); left != "[]" {
+			return fmt.Errorf("the realtime half has %s", left)
+		}
+		return nil
+	})
+	n.ExpectRows(ids, "[[1],[2],[4]]")
+}
+
 func TestLookUpMissesDeletedRows(t *testing.T) {
 	t.Parallel()
 	n := startNode(t)
@@ -213,10 +258,18 @@ func TestAFileThatReleaseOneReloadedIsFetchedAgain(t *testing.T) {
 }
 
 func TestWithoutItsDeletedRowsATableGivesNoSilentAnswer(t *testing.T) {
-	t.Parallel()
+	for _, k := range []kind{offline, upsert} {
+		t.Run(k.name, func(t *testing.T) {
+			t.Parallel()
+			loseDeletedRows(t, k)
+		})
+	}
+}
+
+func loseDeletedRows(t *testing.T, k kind) {
 	n := startNode(t)
-	offline.create(n.Client, layout{})
-	offline.add(n.Client, three...)
+	k.create(n.Client, layout{})
+	k.add(n.Client, three...)
 	n.ExpectRows("DELETE FROM t WHERE id = 2", "[[1]]")
 	stored, _ := filepath.Glob(filepath.Join(n.dir, "deep-store", "*", "~deletes.*"))
 	if len(stored) != 1 {
@@ -227,7 +280,7 @@ func TestWithoutItsDeletedRowsATableGivesNoSilentAnswer(t *testing.T) {
 		t.Fatal(err)
 	}
 	n.restart(".deletes")
-	expectRefusal(n.Client, ids, "lacks the list of deleted rows")
+	expectRefusal(n.Client, ids, "the list of deleted rows cannot be read")
 	if err := os.WriteFile(stored[0], data, 0o600); err != nil {
 		t.Fatal(err)
 	}

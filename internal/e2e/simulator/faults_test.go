@@ -40,6 +40,7 @@ var faults = []struct {
 		w.after(length, func() { w.setPause(nil) })
 	}},
 	{"force commit", (*world).forceCommit},
+	{"DELETE cut short", (*world).hold},
 	{"rebalance", (*world).rebalance},
 }
 
@@ -96,6 +97,19 @@ func (w *world) setPause(pause *meta.Pause) {
 func (w *world) forceCommit(time.Duration) {
 	w.operate(func(t *meta.Table, change *meta.TableChange) {
 		if s := t.Segment(pick(w, t.Partitions()).Consuming); s != nil {
+			change.Segments[s.Name] = s.Edit()
+			change.Segments[s.Name].Stream.ForceCommit = true
+		}
+	})
+}
+
+// hold begins as a DELETE from an upsert table does, and leaves it to repair to let the partition go on.
+func (w *world) hold(length time.Duration) {
+	w.operate(func(t *meta.Table, change *meta.TableChange) {
+		held := *pick(w, t.Partitions())
+		held.Hold = &meta.Hold{Run: w.truth.Leader.Run, Until: w.now.Add(length).UnixMilli()}
+		change.Partitions[held.ID] = &held
+		if s := t.Segment(held.Consuming); s != nil {
 			change.Segments[s.Name] = s.Edit()
 			change.Segments[s.Name].Stream.ForceCommit = true
 		}

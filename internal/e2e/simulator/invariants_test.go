@@ -54,8 +54,11 @@ func (w *world) checkRecords(before *meta.Table) {
 		if consuming := s != nil && s.Status == meta.InProgress; consuming != (p.Consuming != "") || consuming && p.Consuming != s.Name {
 			w.failf("partition %d names %q as consuming, but its last segment is %+v", id, p.Consuming, s)
 		}
-		if p.Consuming == "" && before.Partition(id).Consuming != "" && t.Pause == nil {
+		if p.Consuming == "" && before.Partition(id).Consuming != "" && t.Pause == nil && p.Hold == nil {
 			w.failf("partition %d was closed without a successor", id)
+		}
+		if p.Hold != nil && p.Opened != before.Partition(id).Opened {
+			w.failf("partition %d opened a segment while it was held", id)
 		}
 	}
 }
