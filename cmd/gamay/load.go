@@ -199,7 +199,10 @@ func (c *loadCommand) publish(ctx context.Context, server tableServer, within *i
 // uploadAll sends a few segments at a time, so that the server checks one while it waits for the disk with another.
 // After an error it lets those that have started end, so that none arrives once the replacement has been reverted.
 func (c *loadCommand) uploadAll(ctx context.Context, swap replacement, files []ingest.SegmentFile) error {
-	const atOnce = 3
+	atOnce := 3
+	if c.table.IsDimTable { // Of two rows with one key, that of the later upload counts.
+		atOnce = 1
+	}
 	uploads, failed := errgroup.WithContext(ctx)
 	uploads.SetLimit(atOnce)
 	for i, file := range files {

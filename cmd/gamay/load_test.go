@@ -76,7 +76,7 @@ func TestLoad(t *testing.T) {
 		"folders, globs and standard input": loadFromEverywhere, "configs among the data": loadWithConfigs, "dry run": loadDry,
 		"bad rows": loadBadRows, "replace": loadReplacing, "upload that fails": loadThroughAFault,
 		"folders that name fields": loadPartitions, "padded folders": loadPaddedFolders, "order, nulls and lists": loadAsWritten,
-		"replication": loadReplicated,
+		"replication": loadReplicated, "dimension table": loadDimensionInOrder,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
@@ -185,6 +185,15 @@ func loadReplacing(s loadSession) {
 	s.write("fix.csv", salesOn(3, 5))
 	s.expectOutput("Loaded 1 row", replace("2026-03-04..2026-03-06", "fix.csv")...)
 	s.ExpectRows(byDay, "[[1,1],[2,1],[3,2],[5,3],[6,2],[8,1],[9,1]]")
+}
+
+func loadDimensionInOrder(s loadSession) {
+	s.write("rates.csv", "id,rate\n1,1\n1,2\n1,3\n1,4\n1,5\n1,6\n",
+		"schema.json", `{"schemaName": "rates", "primaryKeyColumns": ["id"],
+			"dimensionFieldSpecs": [{"name": "id", "dataType": "LONG"}, {"name": "rate", "dataType": "LONG"}]}`,
+		"table.json", `{"tableName": "rates", "tableType": "OFFLINE", "segmentsConfig": {}, "isDimTable": true}`)
+	s.expectOutput("as 6 segments", "--schema", "schema.json", "--table-config", "table.json", "--segment-rows", "1", "rates.csv")
+	s.ExpectRows("SELECT lookUp('rates', 'rate', 'id', id) FROM rates LIMIT 1", "[[6]]")
 }
 
 func loadThroughAFault(s loadSession) {
