@@ -165,6 +165,33 @@ func TestColdRowsCanBeDeletedAndPurged(t *testing.T) {
 	w.checkAnswers()
 }
 
+func TestAColdOfflineHalfSharesItsTimesWithAStream(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, cluster.Options{}, 1)
+	w.put("/tables/events", config(1, strings.Replace(coldTier, "30d", "1h", 1)))
+	w.awaitCold(days)
+	const rows = (days + 1) * rowsPerDay
+	w.nodes[0].Post("/tables", `{"tableName": "events_REALTIME", "segmentsConfig": {"timeColumnName": "ts"},
+		"tableIndexConfig": {"streamConfigs": {"streamType": "push"}}}`)
+	w.nodes[0].Post("/ingest/events", rowsOf(days-2, 0)+rowsOf(days-1, 0)+rowsOf(days, 0))
+	w.nodes[0].AwaitRows("SELECT COUNT(*), SUM(id) FROM events", fmt.Sprintf("[[%d,%d]]", rows, rows*(rows-1)/2))
+	w.nodes[0].ExpectRows("SELECT COUNT(*) FROM events", fmt.Sprintf("[[%d]]", rows))
+}
+
+func TestARowFilterHoldsOnColdSegments(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, cluster.Options{}, 1)
+	w.execute("DELETE FROM events WHERE id = 600")
+	w.nodes[0].Stop()
+	users := filepath.Join(t.TempDir(), "users.yaml")
+	const entry = `users: [{name: reader, token: reader, tables: {events: {role: read, filter: "id >= 500 AND id < 1700"}}}]`
+	must(t, os.WriteFile(users, []byte(entry), 0o600))
+	reader := nodetest.Start(t, w.options[0], httpapi.Options{UsersFile: users}).With("Authorization", "Bearer reader")
+	for _, query := range []string{"SELECT COUNT(*) FROM events", "SELECT MIN(id), MAX(id), SUM(price) FROM events"} {
+		reader.ExpectRows(query, w.plain.Query(query+" WHERE id >= 500 AND id < 1700").Rows())
+	}
+}
+
 func TestAStreamsOldSegmentsGoCold(t *testing.T) {
 	t.Parallel()
 	options := cluster.Options{DataDir: t.TempDir(), ColdCache: cacheBytes}
