@@ -115,6 +115,9 @@ components:
     maxErrors: &maxErrors
       {name: maxErrors, in: query, schema: {type: integer, default: 0},
        description: "How many bad rows are left out before the request is refused, or -1 for any number"}
+    await: &await
+      {name: await, in: query, schema: {type: boolean, default: false},
+       description: Whether the reply waits until queries see the rows}
     tableNameWithType: &tableNameWithType
       {name: tableNameWithType, in: query, required: true, schema: {type: string},
        description: A name such as orders_OFFLINE}
@@ -297,6 +300,7 @@ components:
               properties:
                 rows: {type: integer}
                 duplicate: {type: boolean}
+                pending: {type: boolean, description: "With await, that queries may not see the rows yet"}
                 rejectedRows: {type: integer}
                 rejected:
                   type: array
@@ -696,7 +700,7 @@ paths:
       tags: [Ingestion]
       summary: Check JSON lines, or an array of objects, and add them to a push or Kafka table. The reply comes once they are durable
       x-access: ingest on the table
-      parameters: [*Idempotency-Key, *idempotencyKey, *maxErrors]
+      parameters: [*Idempotency-Key, *idempotencyKey, *maxErrors, *await]
       requestBody: *sendLines
       responses: *Pushed
   /ingestFromFile:

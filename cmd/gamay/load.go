@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/gamaydb/gamay/ingest"
+	"github.com/gamaydb/gamay/internal/ddl"
 )
 
 func init() { commands = append(commands, newLoadCommand) }
@@ -29,7 +30,8 @@ func newLoadCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "load [--table NAME] FILE...",
 		Short: "Load CSV, TSV, JSON, Parquet or Avro files into a table",
-		Long: `Load files into an offline table: all of their rows, or none.
+		Long: `Load files into a table. An offline table takes all of their rows, or none. In a table with a primary key, and in one
+that is fed by push, the rows are all checked and then sent through its stream.
 
 A FILE is a file, a folder, a glob, or - for standard input. Files may be compressed with gzip, zstd, bzip2 or xz.
 If the table does not exist, it is created: from --schema and --table-config, from such files in a folder that is
@@ -79,6 +81,14 @@ func (c *loadCommand) run(command *cobra.Command) error {
 		}
 	}
 	c.options.Temporary = true
+	var streamed *streamLoad
+	if c.table.Stream != nil {
+		if streamed, err = newStreamLoad(c.schema, c.table, c.dir); err != nil {
+			return err
+		}
+		defer streamed.file.Close()
+		c.sink = streamed.add
+	}
 	if err := c.read(ctx, c.dir, within); err != nil {
 		return fmt.Errorf("nothing was loaded: %w", err)
 	}
@@ -88,6 +98,12 @@ func (c *loadCommand) run(command *cobra.Command) error {
 		return nil
 	case rows == 0 && within != nil:
 		return errors.New("the files hold no rows, so --replace would only erase the range: nothing was changed")
+	case streamed != nil:
+		if err := c.sendRows(ctx, server, streamed, within); err != nil {
+			return err
+		}
+		c.report(command.OutOrStdout(), "Loaded %s into %s through its stream%s", count(rows, "row"), c.name, c.status.took(started))
+		return nil
 	}
 	if stored.table == nil {
 		if err := server.create(ctx, c.configs, stored); err != nil {
@@ -95,6 +111,9 @@ func (c *loadCommand) run(command *cobra.Command) error {
 		}
 	}
 	segments, err := c.publish(ctx, server, within)
+	if err == nil && within != nil && stored.realtime != nil {
+		err = c.finishReplacing(ctx, server, within)
+	}
 	if err != nil {
 		return err
 	}
@@ -113,14 +132,13 @@ func (c *loadCommand) fetchConfigs(ctx context.Context, server tableServer) (sto
 	switch {
 	case err != nil:
 		return stored, err
-	case stored.keyed:
-		return stored, fmt.Errorf("%s has upsert or dedup, and rows from files would bypass its primary keys: "+
-			"send them through its stream, or choose another name", c.name)
-	case stored.realtime && stored.table == nil && c.table == nil:
-		return stored, fmt.Errorf("%s is a realtime table, and files go into offline ones: "+
-			"give --table-config to add an offline half, or choose another name", c.name)
 	case stored.schema != nil && (len(c.types) > 0 || c.timeColumn != ""):
 		c.status.note(fmt.Sprintf("%s has a schema already, so --type and --time-column have no effect", c.name))
+	}
+	if stored.realtime != nil && stored.table == nil {
+		if err := c.chooseHalf(&stored); err != nil {
+			return stored, err
+		}
 	}
 	if stored.schema != nil {
 		if c.schema != nil && !sameJSON(c.schema, stored.schema) {
@@ -138,6 +156,24 @@ func (c *loadCommand) fetchConfigs(ctx context.Context, server tableServer) (sto
 		c.status.note(fmt.Sprintf("%s has a table config already, so --replication has no effect", c.name))
 	}
 	return stored, nil
+}
+
+// chooseHalf decides where files go in a table that has only a realtime half: into that, or into a new offline one.
+func (c *loadCommand) chooseHalf(stored *storedConfigs) (err error) {
+	switch realtime := stored.realtime; {
+	case realtime.Keyed():
+		stored.table = realtime
+	case c.table != nil:
+	case c.replace != "":
+		c.status.note(fmt.Sprintf("the files go into a new offline half of %s", c.name))
+		c.table, err = ddl.OfflineHalf(realtime)
+	case realtime.Pushed():
+		stored.table = realtime
+	default:
+		err = fmt.Errorf("%s is a realtime table, and files go into offline ones: "+
+			"give --table-config to add an offline half, or --replace to correct a range of time", c.name)
+	}
+	return err
 }
 
 func sameJSON(a, b json.Marshaler) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/timefmt"
@@ -35,6 +36,7 @@ type fileLoad struct {
 	status  *status
 	rejects rejectFile
 	loader  *ingest.Loader
+	sink    func(vector.Batch) error // if it is set, takes the rows in place of segments
 }
 
 func (l *fileLoad) declare(command *cobra.Command) {
@@ -162,6 +164,7 @@ func (l *fileLoad) read(ctx context.Context, dir string, within *ingest.TimeRang
 	if l.loader, err = ingest.NewTableLoader(l.schema, l.table, dir, options); err != nil {
 		return err
 	}
+	l.loader.Divert(l.sink)
 	return cmp.Or(l.status.readAll(ctx, "Loading", l.inputs, l.loader.Add), l.rejects.close())
 }
 

@@ -24,8 +24,7 @@ type tableServer struct {
 
 type storedConfigs struct {
 	configs
-	realtime bool // the table has a realtime half
-	keyed    bool // which has upsert or dedup
+	realtime *config.Table // nil unless the table has such a half
 }
 
 func (s tableServer) configs(ctx context.Context) (stored storedConfigs, err error) {
@@ -39,8 +38,7 @@ func (s tableServer) configs(ctx context.Context) (stored storedConfigs, err err
 			return stored, err
 		}
 	}
-	stored.table, stored.realtime = halves.Offline, halves.Realtime != nil
-	stored.keyed = stored.realtime && halves.Realtime.Keyed()
+	stored.table, stored.realtime = halves.Offline, halves.Realtime
 	return stored, nil
 }
 

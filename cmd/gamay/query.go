@@ -56,6 +56,7 @@ func newQueryCommand() *cobra.Command {
 		Use:   "query [SQL]",
 		Short: "Run SQL, once or in a shell",
 		Long: `Query runs the SQL in its argument or on standard input. With neither, it opens a shell.
+A script of statements runs in order, and stops at the first that fails.
 
 Exit codes:
   0  the answer is complete
@@ -66,6 +67,7 @@ Exit codes:
 		Example: `  gamay query
   gamay query "SELECT model, COUNT(*) FROM inferences GROUP BY model"
   gamay query "SHOW TABLES"
+  gamay query < schema.sql
   gamay query --format csv < report.sql > report.csv
   gamay query --format parquet "SELECT * FROM trips" > trips.parquet`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -176,6 +178,8 @@ func explainCallError(ctx context.Context, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		return errors.New("the query was cancelled")
+	case errors.As(err, new(exitError)):
+		return err
 	case !answered || refused.Status > http.StatusInternalServerError:
 		return exitError{shown, exitUnreachable}
 	case refused.Status == http.StatusUnauthorized || refused.Status == http.StatusForbidden:

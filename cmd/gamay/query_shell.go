@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"os/signal"
 	"regexp"
@@ -14,6 +13,8 @@ import (
 	"syscall"
 
 	"golang.org/x/term"
+
+	"github.com/gamaydb/gamay/internal/ddl"
 )
 
 const shellHelp = `End a query with ; to run it. Up and Down go through the history, and Ctrl-C cancels.
@@ -49,55 +50,27 @@ func (q *querier) shell(ctx context.Context, in *os.File) error {
 
 var isQuit = regexp.MustCompile(`(?i)^\s*(\\q|quit|exit)\s*;?\s*$`)
 
-var asksForNames = regexp.MustCompile(`(?i)^\s*(?:SHOW\s+TABLES|DESC(?:RIBE)?\s+"?([^\s";]+)"?)\s*;?\s*$`)
+// namesPlainly matches a DESCRIBE whose name may lack the quotes that it needs.
+var namesPlainly = regexp.MustCompile(`(?i)^\s*DESC(?:RIBE)?\s+([^\s".;]+)\s*;?\s*$`)
 
-// obey runs a query, or one of the commands that the server does not know.
+// obey runs SQL, or one of the commands that the server does not know.
 func (q *querier) obey(ctx context.Context, entry string) error {
-	if asked := asksForNames.FindStringSubmatch(entry); asked != nil {
-		return q.describe(ctx, asked[1])
+	if asked := namesPlainly.FindStringSubmatch(entry); asked != nil {
+		entry = `\d ` + asked[1]
 	}
 	command, argument, _ := strings.Cut(strings.Trim(entry, " ;\n"), " ")
 	switch argument = strings.TrimSpace(argument); {
+	case command == `\d` && argument == "":
+		return q.list(ctx, "SHOW TABLES")
 	case command == `\d`:
-		return q.describe(ctx, argument)
+		return q.list(ctx, "DESCRIBE "+ddl.Name(strings.Trim(argument, `"`)))
 	case command == `\f`:
 		return q.setFormat(argument)
 	case strings.HasPrefix(command, `\`):
 		_, err := fmt.Fprint(q.notes, shellHelp)
 		return err
 	}
-	return q.run(ctx, entry)
-}
-
-// describe lists a table's columns or, given no name, the tables.
-func (q *querier) describe(ctx context.Context, table string) error {
-	type field struct {
-		Name, DataType   string
-		SingleValueField *bool
-	}
-	var reply struct {
-		Tables                                                    []string
-		DateTimeFieldSpecs, DimensionFieldSpecs, MetricFieldSpecs []field
-	}
-	path := "/tables"
-	if table != "" {
-		path += "/" + url.PathEscape(table) + "/schema"
-	}
-	if err := q.call(ctx, http.MethodGet, path, "", nil, &reply); err != nil {
-		return explainCallError(ctx, err)
-	}
-	for _, name := range reply.Tables {
-		fmt.Fprintln(q.out, harmless(name))
-	}
-	for _, fields := range [][]field{reply.DateTimeFieldSpecs, reply.DimensionFieldSpecs, reply.MetricFieldSpecs} {
-		for _, f := range fields {
-			if f.SingleValueField != nil && !*f.SingleValueField {
-				f.DataType += "[]"
-			}
-			fmt.Fprintf(q.out, "%-13s %s\n", harmless(f.DataType), harmless(f.Name))
-		}
-	}
-	return nil
+	return q.runScript(ctx, entry)
 }
 
 // lineEditor reads entries from a terminal.

@@ -62,7 +62,7 @@ func TestShellEditsRunsAndRemembersQueries(t *testing.T) {
 	typeIntoShell(t, server.URL, home, [][2]string{
 		{"SELECT nonsense\r\x03", "..."},
 		{"SELEC 1;\r", "error: SQLParsingError"},
-		{"\\d nowhere\r", "HTTP 404"},
+		{"\\d nowhere\r", "there is no table nowhere"},
 		{"SELECT\tupper('a') -- one\rAS letter;\r", "──────\r\nA\r\n"},
 	})
 	typeIntoShell(t, server.URL, home, [][2]string{{"\\f json\r", "json"}, {"\x1b[A\x1b[A\r", `[{"letter":"A"}]`}})

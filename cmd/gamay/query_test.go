@@ -73,8 +73,8 @@ func TestATableShowsNumbersWithoutExponents(t *testing.T) {
 }
 
 func TestQueryListsTablesAndColumns(t *testing.T) {
-	tables := strings.TrimPrefix(serveReply(t, 200, `{"tables":["a","b"]}`), "http://")
-	columns := serveReply(t, 200, `{"metricFieldSpecs":[{"name":"n","dataType":"INT"}]}`) + "/"
+	tables := strings.TrimPrefix(serveReply(t, 200, `{"resultTable":{"rows":[["a"],["b"]]}}`), "http://")
+	columns := serveReply(t, 200, `{"resultTable":{"rows":[["n","INT","YES",null]]}}`) + "/"
 	for _, c := range []struct{ url, entry, want string }{
 		{tables, "show tables;", "a\nb\n"}, {tables, `\d`, "a\nb\n"}, {columns, "DESCRIBE a", "INT           n\n"},
 	} {

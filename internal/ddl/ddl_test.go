@@ -35,7 +35,8 @@ func mustDefine(t *testing.T, text string) Table {
 func TestAStatementIsShownInOneForm(t *testing.T) {
 	table := mustDefine(t, `CREATE TABLE orders (id BIGINT, "from" varchar(9) not null default 'it''s', total DECIMAL(9, 2) METRIC DEFAULT 1.5,
 		ts TIMESTAMP, day DATE AS (CAST(TS AS DATE)), tags TEXT[], PRIMARY KEY (ID), INDEX ("FROM", tags), INDEX (id) USING BLOOM) ORDER BY id
-		WITH (Topic = 'orders', brokers = 'kafka:9092', retention = '30d', version_column = TS, sasl.jaas.config = 'password="sesame"')`)
+		WITH (Topic = 'orders', brokers = 'kafka:9092', time_column = ts, retention = '30d',
+		version_column = TS, sasl.jaas.config = 'password="sesame"')`)
 	const want = `CREATE TABLE orders (
   id LONG,
   "from" STRING(9) NOT NULL DEFAULT 'it''s',

@@ -142,6 +142,9 @@ func (d *definition) timeColumn() string {
 
 func (d *definition) config(schema *config.Schema) (*config.Table, error) {
 	d.chooseTimeColumn(schema)
+	if len(schema.PrimaryKey) > 0 && d.settings.tunesPush() {
+		setStreamKind(d.table, "push")
+	}
 	if err := d.settings.applyTo(d.table); err != nil {
 		return nil, err
 	}

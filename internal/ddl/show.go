@@ -60,6 +60,7 @@ func takeColumns(doc object, t Table) []sql.ColumnDefinition {
 			specs[spec["name"]] = spec
 			if t.Config.Stream == nil {
 				delete(spec, "sourceField")
+				delete(spec, "formerNames")
 			}
 		}
 		delete(doc, section)

@@ -58,6 +58,13 @@ func setStreamKind(table object, kind string) {
 	findStream(table)["streamType"] = strings.ToLower(kind)
 }
 
+// tunesPush reports whether the settings name no stream, but have a key of the one that a primary key implies.
+func (s settings) tunesPush() bool {
+	return s["stream"]+s["topic"] == "" && slices.ContainsFunc(slices.Collect(maps.Keys(s)), func(name string) bool {
+		return strings.HasPrefix(name, "realtime.") || strings.HasPrefix(name, "stream.push.")
+	})
+}
+
 func (s settings) applyToStream(table object) error {
 	kind := cmp.Or(s.take("stream"), streamKind(table))
 	if kind == "" && s["topic"] != "" {
