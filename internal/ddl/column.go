@@ -101,10 +101,10 @@ func Transform(c sql.ColumnDefinition, columns []format.Field) (text, unknown st
 	if err != nil {
 		return "", "", fmt.Errorf("the expression of column %s: %w", c.Name, err)
 	}
-	inputs := typedInputs{columns: &format.Schema{Fields: columns}, target: c.Name}
+	inputs := typedInputs{columns: &format.Schema{Fields: columns}, target: c.Name, edits: map[sql.Pos]string{}}
 	typed, _ := sql.Rewrite(tree, inputs.replace)
 	if typed != tree {
-		text = typed.String()
+		text = splice(text, inputs.edits, typed)
 	}
 	return text, inputs.unknown, nil
 }
@@ -115,6 +115,7 @@ type typedInputs struct {
 	columns *format.Schema
 	target  string
 	unknown string
+	edits   map[sql.Pos]string // the text of each replacement
 }
 
 func (t *typedInputs) replace(node *sql.Expr) (*sql.Expr, error) {
@@ -125,10 +126,14 @@ func (t *typedInputs) replace(node *sql.Expr) (*sql.Expr, error) {
 		}
 	}
 	input, kind := t.input(node)
-	if !kind.IsTime() {
-		return input, nil
+	switch {
+	case kind.IsTime():
+		t.edits[node.Pos] = "CAST(" + input.String() + " AS " + kind.String() + ")"
+		return Cast(input, kind.String()), nil
+	case input != nil && input != node:
+		t.edits[node.Pos] = input.String()
 	}
-	return Cast(input, kind.String()), nil
+	return input, nil
 }
 
 // input returns node as the record names it, and the type that it is meant to have. It is nil if node is no input.
