@@ -58,7 +58,7 @@ func TestQueryRunsAScriptUpToItsFirstFailure(t *testing.T) {
 	const script = `CREATE TABLE "a-b" (n INT, s TEXT); -- a ; in a comment
 		SET timeoutMs = 60000; INSERT INTO "a-b" VALUES (1, ';');; SELECT s FROM "a-b"; DROP TABLE absent; DROP TABLE "a-b"`
 	got, notes, code := runGamay(t, script, "query", "--url", url, "--format", "csv")
-	if !strings.HasSuffix(strings.Join(strings.Fields(got), " "), "count 1 s ;") || code != exitFailed || !strings.Contains(notes, "statement 4 of 5") {
+	if !strings.HasSuffix(strings.Join(strings.Fields(got), " "), `count 1 s ";"`) || code != exitFailed || !strings.Contains(notes, "statement 4 of 5") {
 		t.Errorf("got %q and %q, and the code %d", got, notes, code)
 	}
 	for entry, want := range map[string]string{
