@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -25,11 +26,16 @@ type client struct {
 	token  string
 	user   string
 	caFile string
+	flags  connectionFlags
 
 	once     sync.Once
 	delegate *http.Client
 	err      error
 }
+
+// connectionFlags names the flags that gave a client its address and its user, for messages. Those of Gamay's own
+// server are left empty.
+type connectionFlags struct{ url, user string }
 
 // newClient declares the connection flags. The client is ready once they are parsed.
 func newClient(flags *pflag.FlagSet) *client {
@@ -47,11 +53,11 @@ func (c *client) check() error {
 		c.url = "http://" + c.url
 	}
 	if parsed, err := url.Parse(c.url); err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return errors.New("--url must be an address such as http://127.0.0.1:9000")
+		return fmt.Errorf("--%s must be an address such as http://127.0.0.1:9000", cmp.Or(c.flags.url, "url"))
 	}
 	c.url = strings.TrimSuffix(c.url, "/")
 	if c.user != "" && !strings.Contains(c.user, ":") {
-		return errors.New("--user must be NAME:PASSWORD")
+		return fmt.Errorf("--%s must be NAME:PASSWORD", cmp.Or(c.flags.user, "user"))
 	}
 	return nil
 }
@@ -123,7 +129,7 @@ func (c *client) send(ctx context.Context, method, path, contentType string, bod
 		return nil, err
 	}
 	response, err := delegate.Do(request)
-	if errors.Is(err, syscall.ECONNREFUSED) {
+	if errors.Is(err, syscall.ECONNREFUSED) && c.flags.url == "" {
 		return nil, fmt.Errorf("no answer from %s: %w: start a server with gamay serve, or name one with --url", c.url, syscall.ECONNREFUSED)
 	}
 	if err != nil {
