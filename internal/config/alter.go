@@ -287,6 +287,10 @@ func (a *Alteration) checkWiden(field *Field, to format.Type, multi bool, maxLen
 	case slices.Contains(a.Schema.PrimaryKey, field.Name) && !heldAlike:
 		return errors.New("it is in the primary key, and so can only go from INT to LONG")
 	}
+	if slices.Contains(a.Schema.PrimaryKey, field.Name) {
+		return nil
+	}
+	// What stands for a null there would change, and be compared differently by a replica that has restarted since.
 	for _, t := range a.Tables {
 		upsertOrder := t.Upsert != nil && slices.Contains(t.Upsert.Comparison, field.Name)
 		dedupOrder := t.Dedup != nil && t.Dedup.MetadataTTL > 0 && t.Dedup.TimeColumn == field.Name
