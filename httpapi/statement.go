@@ -51,6 +51,12 @@ func (s *Server) execute(c *statement, action sql.Action) handler {
 		return handler{auth.Read, nil, anyNode, func() (outcome, error) { return s.showTables(c) }}
 	case *sql.Describe:
 		return handler{auth.Read, nil, anyNode, func() (outcome, error) { return s.describe(c, a) }}
+	case *sql.AlterTable:
+		return handler{auth.Admin, []string{a.Table}, theLeader, func() (outcome, error) { return s.alterTable(c, a) }}
+	case *sql.RenameTable:
+		return handler{auth.Admin, []string{a.Table, a.To}, theLeader, func() (outcome, error) { return s.renameTable(c, a) }}
+	case *sql.ExchangeTables:
+		return handler{auth.Admin, []string{a.Table, a.With}, theLeader, func() (outcome, error) { return s.exchangeTables(c, a) }}
 	case *sql.Drop:
 		return handler{auth.Admin, []string{a.Name}, theLeader, func() (outcome, error) { return s.drop(c, a) }}
 	case *sql.Delete:

@@ -34,6 +34,9 @@ func checkNameIsFree(v *meta.View, name, own string) error {
 			return refusal.Conflict.Errorf("there is already a table %s", t.RawName)
 		}
 	}
+	if v.SQLView(name) != nil {
+		return refusal.Conflict.Errorf("there is already a view %s", name)
+	}
 	if v.Schema(name) != nil {
 		return refusal.Conflict.Errorf("there is already a schema %s: delete it first", name)
 	}

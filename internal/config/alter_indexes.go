@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,6 +33,9 @@ var indexKinds = []indexKind{
 		func(o *segment.Options, column string) bool { return o.SortedColumn == column }},
 }
 
+// ErrNoIndex says that there is none to drop.
+var ErrNoIndex = errors.New("no such index")
+
 // DropIndex drops a column's index of one kind, such as INVERTED, or all of them if kind is empty.
 func (a *Alteration) DropIndex(half TableType, kind, column string) error {
 	field, err := a.existing(column)
@@ -49,7 +53,7 @@ func (a *Alteration) DropIndex(half TableType, kind, column string) error {
 		return nil
 	})
 	if err == nil && !found {
-		return fmt.Errorf("column %s has no %s", field.Name, strings.TrimSpace(kind+" index"))
+		return fmt.Errorf("column %s has %w", field.Name, ErrNoIndex)
 	}
 	return err
 }

@@ -129,7 +129,7 @@ func TestWhatCannotBeRightIsRefusedByName(t *testing.T) {
 		"table t has no column nothing":                         func(a *config.Alteration) error { return a.DropColumn("nothing") },
 		"table t already has a column other":                    func(a *config.Alteration) error { return a.RenameColumn("n", "OTHER") },
 		`column name "$n" is reserved`:                          func(a *config.Alteration) error { return a.RenameColumn("n", "$n") },
-		"column n has no BLOOM index":                           func(a *config.Alteration) error { return a.DropIndex("", "BLOOM", "n") },
+		"column n has no such index":                            func(a *config.Alteration) error { return a.DropIndex("", "BLOOM", "n") },
 		"LONG does not hold every FLOAT exactly":                widen("n", format.Long),
 		"it is in the primary key, and so can only":             widen("id", format.Double),
 		"it orders the rows of a key":                           widen("ts", format.Long),

@@ -149,7 +149,10 @@ type RetypeColumn struct {
 type AddIndex struct{ TableIndex }
 
 // DropIndex is DROP INDEX. An index of no kind stands for all those of its columns.
-type DropIndex struct{ TableIndex }
+type DropIndex struct {
+	TableIndex
+	IfExists bool
+}
 
 // ChangeSettings is SET (name = value, ...).
 type ChangeSettings struct{ Settings []Setting }

@@ -75,8 +75,8 @@ func (p *parser) addition() Change {
 
 func (p *parser) removal() Change {
 	if p.take("INDEX") {
-		p.takeAll("IF", "EXISTS")
-		return DropIndex{p.index()}
+		ifExists := p.takeAll("IF", "EXISTS")
+		return DropIndex{p.index(), ifExists}
 	}
 	p.take("COLUMN")
 	ifExists := p.takeAll("IF", "EXISTS")

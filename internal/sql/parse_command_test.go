@@ -41,7 +41,7 @@ func TestCommandsAreParsed(t *testing.T) {
 			ADD INDEX (f) USING BLOOM, DROP INDEX (g), SET (retention = '7d')`: &AlterTable{Table: "t", Changes: []Change{
 			AddColumn{typed("a", format.String), true}, AddColumn{Column: typed("index", format.Int)}, DropColumn{Column: "b"},
 			RenameColumn{"c", "d"}, RetypeColumn{"e", ColumnType{Type: format.Long}}, AddIndex{TableIndex{BloomIndex, []string{"f"}}},
-			DropIndex{TableIndex{Columns: []string{"g"}}}, ChangeSettings{[]Setting{{"retention", "7d"}}},
+			DropIndex{TableIndex: TableIndex{Columns: []string{"g"}}}, ChangeSettings{[]Setting{{"retention", "7d"}}},
 		}},
 
 		`CREATE TABLE IF NOT EXISTS t (id BIGINT PRIMARY KEY, day DATE NOT NULL AS (CAST(ts AS DATE) -- why
