@@ -100,7 +100,7 @@ func TestAFileFromAnotherHistoryIsRefused(t *testing.T) {
 func TestARenamedColumnKeepsItsFieldAndItsTransforms(t *testing.T) {
 	c := start(t)
 	c.CreateTable(`{"schemaName":"t","dimensionFieldSpecs":[{"name":"user.id","dataType":"INT"},{"name":"city","dataType":"STRING"},
-		{"name":"loud","dataType":"STRING"},{"name":"__metadata$offset","dataType":"LONG"}],
+		{"name":"loud","dataType":"STRING"},{"name":"__metadata$offset","dataType":"STRING"}],
 		"dateTimeFieldSpecs":[{"name":"ts",`+millisColumn+`}]}`,
 		`{"tableName":"t","tableType":"REALTIME","segmentsConfig":{"timeColumnName":"ts"},"ingestionConfig":{"dialect":"standard",
 		"complexTypeConfig":{"delimiter":"."},"filterConfig":{"filterFunction":"city = 'nowhere'"},
