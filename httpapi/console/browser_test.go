@@ -41,6 +41,7 @@ const users = `users:
   - {name: cy, token: narrow, tables: {notes: {role: read, filter: "id = 1 OR id = 2", hide: [note]}}}`
 
 func TestIntegrationConsoleTour(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "users.yaml")
 	if err := os.WriteFile(path, []byte(users), 0o600); err != nil {
 		t.Fatal(err)

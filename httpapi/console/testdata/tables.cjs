@@ -68,11 +68,16 @@ scenario("choosing a table keeps the list's place and the focus, and new tables 
   await see(page, "a:focus[aria-current]", "more_19");
 });
 
-scenario("upkeep tasks are listed", pageOf("scattered"), async page => {
+scenario("tiers and upkeep tasks are listed", pageOf("tiered"), async page => {
+  await see(page, `${section("Tiers")} tr`, /^cold13\d+ Btiered_OFFLINEOlder than 30 d/);
+  await see(page, `${section("Tiers")} tr`, /^hot11\d+ B/);
+  await see(page, `${section("Segments")} tr`, /^olduploadedcoldonline/);
+  await atEachWidth(page, "tiers");
+
+  await page.getByRole("link", { name: "scattered" }).click();
   await server.post("/query/sql", { sql: "OPTIMIZE TABLE scattered" });
   const done = /^mergecompletedscattered_OFFLINE.*2 → 120 → 20/;
   await see(page, `${section("Upkeep tasks")} tr`, done);
-  await atEachWidth(page, "upkeep");
   await page.getByRole("link", { name: "Cluster" }).click();
   await see(page, "h1", "Cluster");
   await see(page, `${section("Upkeep tasks")} tr`, done);
@@ -91,6 +96,10 @@ start(async () => {
 
   await server.create("scattered", "OFFLINE", {});
   for (let i = 0; i < 2; i++) await server.upload("scattered", null, rows(10, () => ({ ts: Date.UTC(2026, 0, 1, i) })));
+
+  await server.create("tiered", "OFFLINE", {}, { tierConfigs: [{ name: "cold", segmentSelectorType: "time", segmentAge: "30d" }] });
+  await server.upload("tiered", "old", rows(3, () => ({ ts: Date.UTC(2020, 0) })));
+  await server.upload("tiered", "recent", [{ ts: Date.now() }]);
 
   await Promise.all(Array.from({ length: 10 }, (_, i) => server.create(`more_1${i}`, "OFFLINE", {})));
 });
