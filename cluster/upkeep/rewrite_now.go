@@ -118,8 +118,9 @@ func (r *Rewriter) hurry(ctx context.Context, table *meta.Table, skip func(*meta
 	if !r.Leader.Leading() {
 		return leader.ErrNotLeader
 	}
-	r.hurried.Store(&plan, table.ID)
-	defer r.hurried.Delete(&plan)
+	waiting := &caller{table.ID, time.Now()}
+	r.callers.Store(waiting, nil)
+	defer r.callers.Delete(waiting)
 	for progressed := time.Now(); ; {
 		view, changed := r.Leader.Cache.Watch()
 		var found bool
@@ -154,9 +155,19 @@ func (r *Rewriter) hurry(ctx context.Context, table *meta.Table, skip func(*meta
 	}
 }
 
-func (r *Rewriter) isHurried(t *meta.Table) bool {
-	for _, id := range r.hurried.Range {
-		if id == t.ID {
+// caller is someone who waits for the jobs of a table.
+type caller struct {
+	tableID string
+	since   time.Time
+}
+
+// givesWay reports whether the background is to leave a table alone for now. A caller has the rewriter to itself at first.
+// It has its table for good, or the checkpoints that are requested for newer rows could keep it waiting for ever.
+func (r *Rewriter) givesWay(t *meta.Table) bool {
+	const priorityFor = time.Minute
+	for key := range r.callers.Range {
+		waiting := key.(*caller)
+		if waiting.tableID == t.ID || time.Since(waiting.since) < priorityFor {
 			return true
 		}
 	}

@@ -69,9 +69,7 @@ type Rewriter struct {
 	checkpoints checkpointCache
 	failed      map[deletes.Key]time.Time // when each segment was last the input of a job that failed
 
-	// hurried has a key for each caller who waits, and the id of its table. The background leaves those tables alone,
-	// or the checkpoints that it requests for newer rows could keep the caller waiting for ever.
-	hurried sync.Map
+	callers sync.Map // each key is a *caller
 
 	// commits is held to flip a lineage, and shared by those who must not have one flipped under them.
 	commits sync.RWMutex
@@ -142,7 +140,10 @@ func (r *Rewriter) Run(ctx context.Context) {
 // maintain does a table's next job, and reports whether it had one that succeeded.
 func (r *Rewriter) maintain(ctx context.Context, t *meta.Table) (worked bool) {
 	err := r.inTurn(ctx, func() (err error) {
-		if err := r.tidy(ctx, t, retiredFor); err != nil || r.isHurried(t) {
+		if r.givesWay(t) {
+			return nil
+		}
+		if err := r.tidy(ctx, t, retiredFor); err != nil {
 			return err
 		}
 		maps.DeleteFunc(r.failed, func(_ deletes.Key, at time.Time) bool { return time.Since(at) > retryAfter })

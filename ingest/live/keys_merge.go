@@ -114,12 +114,10 @@ func (s *Snapshot) missRewrittenTail(p *partition, from int) bool {
 
 // mostlyReplaced reports whether a segment of an upsert table is to end early, so that a compaction can drop its rows.
 // Otherwise a few busy keys would fill it, and its push log, up to a size that is meant for rows that count.
-// A number of rows that the config sets is kept to.
 func (c *consumer) mostlyReplaced(rows int) bool {
 	const minRows, rowsPerKey = 100_000, 10
-	table := c.spec.Config
-	flush, compact := &table.Stream.Flush, &table.Tasks.Compact
-	if rows < minRows || table.Upsert == nil || !compact.On || flush.Rows+flush.SegmentRows > 0 || time.Since(c.flush.began) < compact.Settle {
+	compact := &c.spec.Config.Tasks.Compact
+	if rows < minRows || c.spec.Config.Upsert == nil || !compact.On || time.Since(c.flush.began) < compact.Settle {
 		return false
 	}
 	k := c.partition.keys

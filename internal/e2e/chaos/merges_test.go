@@ -45,6 +45,11 @@ func TestIntegrationRewritesUnderFaults(t *testing.T) {
 		}
 	}
 	c.awaitRecovery(w.current())
+	defer func() {
+		if t.Failed() {
+			t.Log("the tasks are ", c.controllers[0].Get("/tasks"))
+		}
+	}()
 
 	nodes, faultDeck := slices.Concat(c.controllers, c.servers), &deck{random: random, size: len(faults)}
 	for struck := 0; struck < total && !t.Failed(); struck++ {

@@ -204,3 +204,19 @@ func TestAFailedMergeSaysWhyAndChangesNothing(t *testing.T) {
 	}
 	n.ExpectRows("SELECT id FROM t ORDER BY id", "[[1],[2]]")
 }
+
+func TestASegmentOfFewBusyKeysEndsEarly(t *testing.T) {
+	t.Parallel()
+	n := start(t)
+	n.create("t", layout{top: upsert, flushRows: 5_000_000, tasks: atOnce})
+	var lines strings.Builder
+	for i := range 10_000 {
+		lines.WriteString(row(i%100, "", 0, 0))
+	}
+	for range 11 {
+		n.Post("/ingest/t", lines.String())
+	}
+	n.AwaitBody("/tasks", `"COMPLETED"`)
+	n.AwaitRows("SET skipUpsert = true; SELECT COUNT(*) BETWEEN 100 AND 10000 FROM t", "[[true]]")
+	n.ExpectRows("SELECT COUNT(*) FROM t", "[[100]]")
+}
