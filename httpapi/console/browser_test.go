@@ -22,7 +22,10 @@ import (
 // GAMAY_SCENARIOS, a regular expression, chooses among them.
 func play(t *testing.T, file string, variables ...string) {
 	t.Helper()
-	chromium, err := exec.LookPath("chromium")
+	chromium, err := exec.LookPath("chromium-headless-shell") // which draws no window, and so loads a page in a third of the time
+	if err != nil {
+		chromium, err = exec.LookPath("chromium")
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
