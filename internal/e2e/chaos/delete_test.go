@@ -15,23 +15,23 @@ func (m *model) forget(table string, partition, from, to, stride int) (rows dige
 	return rows
 }
 
-// deleteRows deletes some rows of a settled segment, many of which have older versions elsewhere, and purges them.
+// deleteRows deletes some rows of a settled segment, many of which have older versions elsewhere.
 func (o *operator) deleteRows(table string) error {
-	const stride = 3
 	settled, _, err := o.settled(table)
 	if err != nil {
 		return err
 	}
 	s := settled[o.random.IntN(len(settled))]
-	from := s.Start + o.random.IntN(stride)
-	acknowledge := o.model.edit(table, map[int]digest{s.partition: o.model.forget(table, s.partition, from, s.End, stride).negated()})
-	err = o.statement(fmt.Sprintf("DELETE FROM %s WHERE part = %d AND seq >= %d AND seq < %d AND (seq - %[3]d) %% %[5]d = 0",
-		table, s.partition, from, s.End, stride))
-	acknowledge()
-	if err != nil {
-		return err
-	}
-	return o.statement("OPTIMIZE TABLE " + table + " PURGE")
+	return o.deleteAmong(table, s.partition, s.Start, s.End)
+}
+
+// deleteAmong deletes every fourth row from one offset up to another. The table must have read all messages of their keys.
+func (o *operator) deleteAmong(table string, partition, from, to int) error {
+	const stride = 4
+	from += o.random.IntN(stride)
+	defer o.model.edit(table, map[int]digest{partition: o.model.forget(table, partition, from, to, stride).negated()})()
+	return o.statement(fmt.Sprintf("DELETE FROM %s WHERE part = %d AND seq >= %d AND seq < %d AND (seq - %[3]d) %% %[5]d = 0",
+		table, partition, from, to, stride))
 }
 
 // statement repeats one at either controller until it succeeds.

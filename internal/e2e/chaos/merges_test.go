@@ -3,6 +3,7 @@
 package chaos
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -14,19 +15,9 @@ import (
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
 )
 
-// optimize repeats OPTIMIZE TABLE, which a fault can cut short, until it succeeds.
-func (o *operator) optimize(table string) error {
-	return o.retry(func() error {
-		answer, err := o.controllers[o.random.IntN(len(o.controllers))].Ask("OPTIMIZE TABLE " + table)
-		if err == nil && len(answer.Exceptions) > 0 {
-			err = fmt.Errorf("%+v", answer.Exceptions)
-		}
-		return err
-	})
-}
-
 // Every table is rewritten all the time, and the hybrid one also rolls its stream up into its offline half.
-// None of that may change an answer. GAMAY_FAULTS sets the number of faults.
+// None of that may change an answer, or bring back the rows that are deleted meanwhile.
+// GAMAY_FAULTS sets the number of faults.
 func TestIntegrationRewritesUnderFaults(t *testing.T) {
 	total, seed := fromEnvironment(t, "GAMAY_FAULTS", 2), fromEnvironment(t, "GAMAY_SEED", 1)
 	random, c := rand.New(rand.NewPCG(uint64(seed), 0)), startCluster(t)
@@ -60,8 +51,10 @@ func TestIntegrationRewritesUnderFaults(t *testing.T) {
 		}
 		o.round([]fault{chosen}, []*apitest.Process{victim}, time.Duration(random.Int64N(int64(sessionTimeout))), func() {
 			table := modelledTables[struck%len(modelledTables)]
-			if err := o.optimize(table); err != nil {
-				t.Errorf("OPTIMIZE TABLE %s: %v", table, err)
+			// These offsets were fed at the start, and the keys of their rows have had their last messages.
+			err := o.deleteAmong(table, struck%2, 0, 2*modelledSegmentRows)
+			if err := errors.Join(err, o.statement("OPTIMIZE TABLE "+table+" PURGE")); err != nil {
+				t.Error(err)
 			}
 		})
 	}
