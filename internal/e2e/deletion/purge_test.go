@@ -102,3 +102,27 @@ func TestPurgeLeavesNoTrace(t *testing.T) {
 		})
 	}
 }
+
+func TestPurgeEndsWhileRowsKeepComing(t *testing.T) {
+	for _, k := range []kind{realtime, upsert} {
+		t.Run(k.name, func(t *testing.T) {
+			t.Parallel()
+			n := startNode(t)
+			k.create(n.Client, layout{stream: map[string]string{"streamType": "push", "realtime.segment.flush.threshold.rows": "50"}})
+			made := 0
+			stop := apitest.Meanwhile(t, func() error {
+				made++
+				_, err := n.Send("POST", "/ingest/t", lines(row{100 + made%7, "busy", 1, epoch + int64(made)}))
+				return err
+			})
+			scatterMarker(n.Client, k)
+			n.Query(deleteMarker)
+			reply := n.Query("OPTIMIZE TABLE t PURGE").Rows()
+			left := traces(t, readFiles(t, n.dir))
+			stop()
+			if len(left) > 0 {
+				t.Errorf("after the reply %s, the marker is in %v", reply, left)
+			}
+		})
+	}
+}
