@@ -126,3 +126,21 @@ func TestPurgeEndsWhileRowsKeepComing(t *testing.T) {
 		})
 	}
 }
+
+func TestPurgeErasesADroppedColumn(t *testing.T) {
+	for _, k := range []kind{offline, realtime, upsert} {
+		t.Run(k.name, func(t *testing.T) {
+			t.Parallel()
+			n := startNode(t)
+			k.create(n.Client, layout{})
+			k.add(n.Client, row{1, marker, 1, epoch})
+			n.AwaitRows(ids, "[[1]]")
+			n.Query("ALTER TABLE t DROP COLUMN customer")
+			n.Query("OPTIMIZE TABLE t PURGE")
+			if left := traces(t, readFiles(t, n.dir)); len(left) > 0 {
+				t.Errorf("the marker is in %v", left)
+			}
+			n.ExpectRows(ids, "[[1]]")
+		})
+	}
+}
