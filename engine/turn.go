@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -17,7 +18,8 @@ const (
 	startTime = time.Millisecond
 	// contentionTime is how long a user counts as active.
 	contentionTime = time.Minute
-	// refusalDelay keeps a client that sends again at once from filling the cores with refusals.
+	// refusalDelay keeps a client that sends again at once from filling the cores with refusals. Up to twice as much is
+	// added at random, so that its connections do not come back together.
 	refusalDelay = 100 * time.Millisecond
 )
 
@@ -105,7 +107,7 @@ func (t *turn) delayRefusal(ctx context.Context) {
 		return
 	}
 	select {
-	case <-time.After(refusalDelay):
+	case <-time.After(refusalDelay + rand.N(2*refusalDelay)):
 	case <-ctx.Done():
 	}
 }
