@@ -301,3 +301,16 @@ func TestQueriesTakeParameters(t *testing.T) {
 	holds(t, c.Get("/sql?sql=SELECT+%3F&parameters=%5B%22it's%22%5D"), `"rows":[["it's"]]`)
 	holds(t, c.Post("/sql", `{"sql":"SELECT ?"}`), `"errorCode":150`, "no value is given")
 }
+
+func TestAHiddenColumnStaysHiddenUnderANewName(t *testing.T) {
+	t.Parallel()
+	c := shop(t, "hush", 1).Client
+	root, acme := as(c, "root"), as(c, "acme")
+	root.Query("ALTER TABLE plans RENAME COLUMN email TO contact")
+	holds(t, ask(acme, "/sql", "SELECT * FROM plans").Body, "does not fit")
+	root.Query("ALTER TABLE plans ADD COLUMN email TEXT")
+	acme.ExpectRows("SELECT * FROM plans WHERE id = 1", `[[1,"1",10,1672531200000]]`)
+	if schema := acme.Get("/schemas/plans"); strings.Contains(schema, "contact") {
+		t.Errorf("the schema is %s", schema)
+	}
+}

@@ -380,7 +380,7 @@ paths:
     get:
       tags: [Node]
       summary: "The node's release, under the key gamay and under the one that Metabase's driver reads"
-      x-access: read on any table
+      x-access: limited read on any table
       responses: *Object
   /metrics:
     get:

@@ -64,7 +64,7 @@ func routes() []route {
 		{"GET /console/{file}", anyone, anyNode, (*Server).consoleFile},
 		{"GET /console/vendor/{file}", anyone, anyNode, (*Server).consoleLibrary},
 		{"GET /health", anyone, anyNode, (*Server).health},
-		{"GET /version", readSome, anyNode, (*Server).version},
+		{"GET /version", querySome, anyNode, (*Server).version},
 		{"GET /metrics", readAll, anyNode, (*Server).metrics},
 		{"GET /openapi.yaml", querySome, anyNode, (*Server).openAPI},
 		{"GET /debug/pprof/{profile}", adminAll, anyNode, (*Server).profile},
