@@ -70,7 +70,7 @@ func TestOpenAPIDescribesExactlyTheRoutes(t *testing.T) {
 }
 
 func TestOpenAPIDescribesEveryArgumentThatIsRead(t *testing.T) {
-	parameters := readOpenAPI(t).Components.Parameters
+	parameters := slices.Collect(maps.Values(readOpenAPI(t).Components.Parameters))
 	reads := regexp.MustCompile(`r\.(?:arg|list|required|flag|integer|target)\("(\w+)"`)
 	files, _ := filepath.Glob("*.go")
 	found := 0
@@ -81,7 +81,7 @@ func TestOpenAPIDescribesEveryArgumentThatIsRead(t *testing.T) {
 		}
 		for _, read := range reads.FindAllStringSubmatch(string(code), -1) {
 			found++
-			if parameters[read[1]].In != "query" {
+			if !slices.Contains(parameters, openAPIParameter{read[1], "query"}) {
 				t.Errorf("%s reads the argument %s, which is not described", file, read[1])
 			}
 		}
