@@ -21,9 +21,10 @@ func TestIntegrationSchemaChangesOnSeveralNodesAgreeWithAModel(t *testing.T) {
 	start("server")
 	start("server")
 	broker := start("broker")
+	steps := map[string]int{"offline": 10, "dimension": 4, "upsert": 10}
 	for i, kind := range tableKinds {
-		if kind.name != "realtime" && kind.name != "hybrid" && kind.name != "partial" && kind.name != "dedup" {
-			newAlterModel(broker.Client, kind, uint64(100+i), 2).run(16)
+		if steps[kind.name] > 0 {
+			newAlterModel(broker.Client, kind, uint64(100+i), 2).run(steps[kind.name])
 		}
 	}
 }

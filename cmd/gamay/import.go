@@ -148,8 +148,8 @@ func (c *importCommand) checkAll(ctx context.Context, names []string) (tables []
 		tables = append(tables, t)
 	}
 	if len(refused) > 0 {
-		return nil, fmt.Errorf("nothing was copied, since %s cannot be: choose the other tables with --table, or give other documents with --configs",
-			strings.Join(refused, ", "))
+		return nil, fmt.Errorf("nothing was copied, since %s cannot be: "+
+			"choose the other tables with --table, or give other documents with --configs", strings.Join(refused, ", "))
 	}
 	return tables, nil
 }
