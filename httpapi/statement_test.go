@@ -310,3 +310,26 @@ func TestStatementsTakeParametersAndAnswerInEveryFormat(t *testing.T) {
 	holds(t, ask("/sql", "CREATE VIEW v AS SELECT * FROM t WHERE a = ?", 7), "must stand alone")
 	script(c, "SELECT * FROM t", `[[7,"'); DROP TABLE t; --"]]`)
 }
+
+func TestTheLaterRowWinsThroughCommitsCompactionAndARestart(t *testing.T) {
+	options := cluster.Options{DataDir: t.TempDir()}
+	node := nodetest.Start(t, options, httpapi.Options{})
+	script(node.Client, "CREATE TABLE k (id TEXT, part INT, n INT, PRIMARY KEY (id, part)) WITH ('realtime.segment.flush.threshold.rows' = 5)", "")
+	for n := 9; n >= 0; n-- {
+		script(node.Client, fmt.Sprintf("INSERT INTO k VALUES ('a', 1, %d), ('a', 2, %[1]d), ('b', 1, %[1]d)", n), `[[3]]`)
+	}
+	const query, want = "SELECT * FROM k ORDER BY id, part", `[["a",1,0],["a",2,0]]`
+	script(node.Client, "DELETE FROM k WHERE id = 'b'", `[[1]]`, "OPTIMIZE TABLE k", "", query, want)
+	node.Stop()
+	nodetest.Start(t, options, httpapi.Options{}).AwaitRows(query, want)
+}
+
+func TestInsertIsExactInEveryDialect(t *testing.T) {
+	c := start(t)
+	script(c, "CREATE TABLE t (n BIGINT, d DECIMAL(18, 4), ts TIMESTAMP(6), day DATE, tags TEXT[])", "")
+	const row = "(9007199254740993, 99999999999999.9999, '2026-03-01 08:00:00.123456', '2026-03-01', ARRAY['a', NULL])"
+	for _, set := range []string{"", "SET dialect = 'pinot';", "SET dialect = 'pinot'; SET useMultistageEngine = true;"} {
+		script(c, set+"INSERT INTO t VALUES "+strings.Repeat(row+",", 11)+"(NULL, NULL, NULL, NULL, ARRAY[])", `[[12]]`)
+	}
+	script(c, "SELECT COUNT(*) FROM t GROUP BY n, d, ts, day, CARDINALITY(tags) ORDER BY 1", `[[3],[33]]`)
+}
