@@ -6,6 +6,8 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/upload"
 	"github.com/gamaydb/gamay/ingest/insert"
+	"github.com/gamaydb/gamay/internal/dialect"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -28,7 +30,13 @@ func (s *Server) insert(c *statement, in *sql.Insert) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	query, err := target.TypeValues(in.Query)
+	query := in.Query
+	if query.Values != nil && c.dialect != dialect.Standard {
+		if query, err = c.standardValues(); err != nil {
+			return outcome{}, err
+		}
+	}
+	query, err = target.TypeValues(query)
 	if err != nil {
 		return outcome{}, err
 	}
@@ -49,6 +57,26 @@ func (s *Server) insert(c *statement, in *sql.Insert) (outcome, error) {
 	o, err := s.store(c, insertion{spec: t.Spec, target: target, spool: spool, table: unchanged})
 	o.warnings = append(warnings, o.warnings...)
 	return o, err
+}
+
+// standardValues reads the VALUES of an INSERT again, and has them run, in the standard dialect. Pinot's cannot hold every
+// decimal, time and list. A call that would change its meaning is refused.
+func (c *statement) standardValues() (*sql.Query, error) {
+	command, err := sql.ParseCommand(c.query.SQL, c.query.Parameters, dialect.Standard)
+	if err != nil {
+		return nil, refusal.Invalid.Wrap(err)
+	}
+	c.dialect, c.options["dialect"] = dialect.Standard, dialect.Standard.String()
+	values := command.Action.(*sql.Insert).Query
+	for e := range values.Exprs() {
+		sql.Walk(e, func(node *sql.Expr) bool {
+			if node.Query != nil || expr.Ambiguous(node) {
+				err = refusal.Invalid.Errorf("VALUES are in the standard dialect, where %.80s may mean something else: use INSERT with SELECT", node)
+			}
+			return err == nil
+		})
+	}
+	return values, err
 }
 
 func (c *statement) insertTarget(name string) (*meta.Table, error) {

@@ -331,5 +331,6 @@ func TestInsertIsExactInEveryDialect(t *testing.T) {
 	for _, set := range []string{"", "SET dialect = 'pinot';", "SET dialect = 'pinot'; SET useMultistageEngine = true;"} {
 		script(c, set+"INSERT INTO t VALUES "+strings.Repeat(row+",", 11)+"(NULL, NULL, NULL, NULL, ARRAY[])", `[[12]]`)
 	}
+	script(c, "SET dialect = 'pinot'; INSERT INTO t (n) VALUES (substr('123', 1))", "error: may mean something else")
 	script(c, "SELECT COUNT(*) FROM t GROUP BY n, d, ts, day, CARDINALITY(tags) ORDER BY 1", `[[3],[33]]`)
 }

@@ -129,8 +129,6 @@ func (t *Target) typeValue(value *sql.Expr, field *config.Field) *sql.Expr {
 		return value
 	case value.Kind == sql.Literal && value.Value.Type == field.Type && (field.Type == format.String || field.Type == format.Int):
 		return value // which saves most of the time that many rows take
-	case value.Digits != "" && field.Type.IsDecimal(): // Pinot's dialect would read the number as a DOUBLE
-		return ddl.Cast(ddl.Cast(value, format.BigDecimal.String()), field.Type.String())
 	case field.Type == format.Timestamp || field.Type == format.TimestampMicros:
 		return ddl.Cast(value, sql.TimestampTZ)
 	}
