@@ -18,6 +18,7 @@ const timeoutCodes = [250, 427]; // an answer with one of these may still have r
 
 let asked = {}; // {sql, explain}: what the answer is for, which need not be what is being typed
 let running; // aborts the query under way
+let ownAddress; // the last that this page was opened with, or has written
 let browsed = { at: -1, draft: "" };
 
 const results = new Results(writeAddress);
@@ -38,8 +39,10 @@ const element = h("div.page.query", sidebar.element, h("div.workbench",
   results.element));
 
 function writeAddress() {
+  if (location.hash !== ownAddress) return; // the user has gone elsewhere, even if that page is not yet shown
   const address = toAddress({ ...asked, refresh: refresh.seconds, view: results.view });
-  if (element.isConnected && address !== location.hash) history.replaceState(null, "", address);
+  if (address !== ownAddress) history.replaceState(null, "", address);
+  ownAddress = location.hash;
 }
 
 function saveDraft() {
@@ -179,6 +182,7 @@ function browse(step) {
 
 /** Opens with the query in the address, or a chart of the table there or, if nothing has been typed yet, of the first one. */
 export function queryPage(signal, table, parameters) {
+  ownAddress = location.hash;
   if (parameters.has("sql")) follow(fromAddress(parameters));
   else if (!editor.text) editor.text = savedDraft().text ?? "";
   sidebar.watchTables(signal).then(() => {

@@ -108,6 +108,13 @@ scenario("the old answer is marked while a query runs, and cannot be exported", 
   await (await held).continue();
   await see(page, ".answer[aria-busy=false] td", "new");
   assert.ok(await page.getByRole("button", { name: "Export CSV" }).isEnabled());
+
+  // The page must not write its address over one that the user has just chosen.
+  await page.getByRole("button", { name: "Bars" }).evaluate(bars => {
+    location.hash = "#/cluster";
+    bars.click();
+  });
+  await see(page, "h1", "Cluster");
 });
 
 const growing = "SELECT ts, name, COUNT(*) AS n FROM growing GROUP BY 1, 2";
