@@ -145,8 +145,6 @@ components:
     mergeable: &mergeable
       {name: mergeable, in: query, schema: {type: boolean, default: false},
        description: "The name will not be uploaded again, so the segment may be merged with others"}
-    tasksOf: &tasksOf
-      {name: table, in: query, schema: {type: string}, description: Only those of this table}
     UPLOAD_TYPE: &UPLOAD_TYPE
       {name: UPLOAD_TYPE, in: header, schema: {type: string, enum: [SEGMENT, URI]},
        description: URI needs a server-wide admin}
@@ -1092,7 +1090,7 @@ paths:
       tags: [Cluster]
       summary: "The latest merges, compactions and rollups, with their progress and the cause of any failure"
       x-access: read on any table
-      parameters: [*tasksOf]
+      parameters: [{name: tableName, in: query, schema: {type: string}, description: Only those of this table}]
       responses: *Object
   /periodictask/names:
     get:

@@ -6,7 +6,7 @@ import (
 )
 
 func (s *Server) listTasks(r *request) error {
-	only, tasks := r.arg("table"), []upkeep.Task{}
+	only, tasks := r.arg("tableName"), []upkeep.Task{}
 	for _, task := range s.parts.Controller.Rewriter.Tasks() {
 		raw, _ := config.SplitName(task.Table)
 		if r.mayRead(raw) && (only == "" || only == raw || only == task.Table) {

@@ -203,3 +203,19 @@ func TestNamesThatReleaseOneDidNotDescribe(t *testing.T) {
 		}
 	}
 }
+
+// Servers flag an old file by the time of its overwrite, and lookUp picks among keys by the order of uploads.
+func TestARewriteInPlaceKeepsTheOrderOfADimensionTable(t *testing.T) {
+	w := newWorld(t, offline+`, "isDimTable": true`, "")
+	old := w.add(10, 0)
+	w.dead[old.Name] = 5
+	swap, change := NewSwap("task", w.view, w.table(), Plan(w.view, w.table(), w.seen)), &meta.Change{}
+	swap.AddOutput(completion.File{Hash: "new", Rows: 5})
+	if err := swap.Commit(w.view, now, change); err != nil {
+		t.Fatal(err)
+	}
+	s := w.view.Apply(change).TableByID("id").Segment(old.Name)
+	if s.Hash != "new" || s.Created != old.Created || s.Origin().Overwrote != now.UnixMilli() {
+		t.Errorf("the segment is %+v, from %+v", s, s.Origin())
+	}
+}

@@ -41,7 +41,7 @@ func NewSwap(id string, v *meta.View, t *meta.Table, job *Job) *Swap {
 func (s *Swap) AddOutput(file completion.File) *meta.Segment {
 	first := s.Inputs[0]
 	origin := first.Origin()
-	origin.Task, origin.Merged = s.ID, origin.Merged || len(s.Inputs) > 1
+	origin.Task, origin.Overwrote, origin.Merged = s.ID, 0, origin.Merged || len(s.Inputs) > 1
 	if s.Kind == Move {
 		origin.Moved, origin.Level = true, ""
 	} else if s.Level != nil {
@@ -174,6 +174,8 @@ func (s *Swap) overwrite(t *meta.Table, now time.Time, change *meta.TableChange)
 	output.Servers, output.Leaving = old.Servers, old.Leaving
 	if output.Hash != old.Hash {
 		change.Discard(old)
+		output.Rewritten = new(*output.Rewritten)
+		output.Rewritten.Overwrote = now.UnixMilli()
 		if !t.Config.IsDimTable { // where the order of uploads decides among keys
 			output.Created = max(old.Created, now.UnixMilli())
 		}

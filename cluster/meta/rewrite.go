@@ -23,6 +23,8 @@ const (
 type Rewritten struct {
 	// Task is the id of the rewrite.
 	Task string `json:"task"`
+	// Overwrote is when it took the place of its own earlier file, if it did.
+	Overwrote int64 `json:"overwrote,omitempty"`
 	// Merged says that it may have rows of several of the segments that were first stored.
 	Merged bool `json:"merged,omitempty"`
 	// Level names the level of a MergeRollupTask that it has been through.

@@ -153,6 +153,7 @@ func (s *Server) assignment(table *meta.Table, segment *meta.Segment) live.Segme
 	reload := table.ReloadOf(segment)
 	assigned := live.Segment{
 		Name: segment.Name, Assigned: segment.AssignedTo(s.config.ID), Record: segment.Record(), Stored: segment.Location != "",
+		Written: time.UnixMilli(max(segment.Created, segment.Origin().Overwrote)),
 		Created: time.UnixMilli(segment.Created), Times: table.TimesOf(segment),
 		Spec: specAt(table, segment.Spec), Repair: segment.Repairer == s.config.ID, Reload: reload.Number, Refetch: reload.Download,
 		Pending: segment.Pending, Cold: segment.Cold(), Bytes: segment.Bytes,

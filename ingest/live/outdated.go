@@ -24,9 +24,9 @@ func (r *replica) outdated(c *content) *Outdated {
 	cause := fmt.Sprintf("segment %s of %s has been overwritten, and the new file is not loaded", r.name, r.table.name)
 	switch {
 	case r.problem != nil:
-		return &Outdated{cause + ": " + r.problem.Error(), r.segment.Created}
-	case r.heard.Sub(r.segment.Created) > heardInTime:
-		return &Outdated{cause, r.segment.Created}
+		return &Outdated{cause + ": " + r.problem.Error(), r.segment.Written}
+	case r.heard.Sub(r.segment.Written) > heardInTime:
+		return &Outdated{cause, r.segment.Written}
 	}
 	return nil
 }

@@ -33,6 +33,8 @@ type Segment struct {
 	Assigned bool
 	completion.Record
 	Created time.Time
+	// Written is when it got its present file. That is later than Created if a rewrite had to keep its place among the uploads.
+	Written time.Time
 	Times   *completion.TimeRange
 	// Stored says that the deep store has the file.
 	Stored bool

@@ -42,7 +42,7 @@ func (a *API) Segments(ctx context.Context, table *workload.Table) (n int, _ err
 
 // RowsRewritten counts the rows that a table's latest merges and compactions have written.
 func (a *API) RowsRewritten(ctx context.Context, table *workload.Table) (rows int64, _ error) {
-	text, err := a.control(ctx, http.MethodGet, "/tasks?table="+table.Name())
+	text, err := a.control(ctx, http.MethodGet, "/tasks?tableName="+table.Name())
 	if err != nil {
 		return 0, err
 	}

@@ -18,7 +18,7 @@ const change = (figure, text) => task =>
 
 /** A card with the tasks of one table, or else of all. */
 export async function upkeep(table) {
-  const reply = await (table ? get`tasks?table=${table}` : get`tasks`).catch(orNull);
+  const reply = await (table ? get`tasks?tableName=${table}` : get`tasks`).catch(orNull);
   if (!reply) return null;
   const { tasks } = reply;
   return card("Upkeep tasks",
