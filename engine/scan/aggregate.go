@@ -308,6 +308,9 @@ func (v *view) answeredByMetadata() bool {
 	if !v.plan.Grouped || len(v.plan.keys) > 0 || v.partials != nil {
 		return false
 	}
+	if v.wholeRemainder() { // whose extremes may have been deleted
+		return !slices.ContainsFunc(v.plan.aggregates, func(f Aggregate) bool { return !v.countsAllRows(&f) })
+	}
 	_, listed := v.driver.(*posting)
 	if !v.whole() && (!listed || v.snapshot.Consuming || len(v.filters) > 0 || v.to-v.from < v.rows) {
 		return false
@@ -327,6 +330,9 @@ func (a *aggregator) addMetadata(v *view) {
 	rows := v.rows
 	if v.driver != nil {
 		rows = v.driver.count()
+	}
+	if v.wholeRemainder() {
+		rows = v.snapshot.Remainder.Count
 	}
 	for i, acc := range a.table.Accumulators {
 		var totals segment.Totals

@@ -47,6 +47,15 @@ func (v *view) addRemainder() {
 	v.filters = slices.Insert(v.filters, at, filter(notDeleted{v.snapshot.Remainder}))
 }
 
+// wholeRemainder reports whether every row passes that is not deleted, and some are.
+func (v *view) wholeRemainder() bool {
+	if v.driver != nil || len(v.filters) != 1 || v.from > 0 || v.to < v.rows {
+		return false
+	}
+	_, only := v.filters[0].(notDeleted)
+	return only
+}
+
 // starTrees returns the trees that aggregate exactly the rows that count.
 func (v *view) starTrees() []segment.StarTree {
 	stored := v.snapshot.StarTrees()

@@ -89,6 +89,7 @@ func (m *model) answers() map[string]string {
 	return map[string]string{
 		allRows: text(all),
 		"SELECT COUNT(*), MIN(id), MAX(id) FROM t":                         text([][]any{extremes}),
+		"SELECT COUNT(*) FROM t":                                           text([][]any{{len(m.rows)}}),
 		"SELECT DISTINCT customer FROM t ORDER BY customer":                text(customers),
 		"SELECT customer, SUM(amount) FROM t GROUP BY customer ORDER BY 1": text(sums),
 	}
