@@ -40,7 +40,7 @@ func TestLevelsFollowEachOtherAndSpareRecentRows(t *testing.T) {
 	n.Upload("t", row(0, "Oslo", 3, now-5*day)+row(0, "Oslo", 3, now-5*day))
 	n.Upload("t", row(0, "Oslo", 4, now)+row(0, "Oslo", 4, now))
 	n.awaitSizes("t_OFFLINE", "[1 1 2 2]")
-	n.ExpectRows(fmt.Sprintf("SELECT n, ts - %d FROM t ORDER BY ts LIMIT 2", epoch), fmt.Sprintf("[[7,0],[2,%d]]", 60*day))
+	n.AwaitRows(fmt.Sprintf("SELECT n, ts - %d FROM t ORDER BY ts LIMIT 2", epoch), fmt.Sprintf("[[7,0],[2,%d]]", 60*day))
 	if segments := n.segments("t_OFFLINE"); segments[1].Name != "named" || segments[3].Rewritten != nil {
 		t.Errorf("the segments are %+v and %+v", segments[1], segments[3])
 	}
