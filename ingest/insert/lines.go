@@ -1,6 +1,7 @@
 package insert
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/jsonstring"
 	"github.com/gamaydb/gamay/internal/refusal"
+	"github.com/gamaydb/gamay/internal/sql"
 )
 
 // Lines writes rows as the JSON lines from which a realtime table gets the same rows.
@@ -39,8 +41,18 @@ func CheckStream(table *config.Table) (err error) {
 	case !table.Pushed():
 		err = stream.CheckRelay()
 	}
-	if err != nil {
+	if err = cmp.Or(err, checkAggregations(table)); err != nil {
 		return refusal.Invalid.Errorf("table %s takes rows only from the producers of its stream: %w", table.Name, err)
+	}
+	return nil
+}
+
+// checkAggregations refuses those that would put another value in place of a row's. One such as SUM(x) into x keeps it.
+func checkAggregations(table *config.Table) error {
+	for _, a := range table.Ingestion.Aggregations {
+		if a.Tree.Kind != sql.Column || a.Tree.Name != a.Column {
+			return fmt.Errorf("its aggregationConfigs compute %s from each message, and would ignore the value in a row", a.Column)
+		}
 	}
 	return nil
 }

@@ -55,7 +55,7 @@ func (r *Rows) newFormula(e *config.Expression, target *column) *formula {
 	}
 	isNumber := func(arg *sql.Expr) bool { return arg.Kind == sql.Literal && arg.Value.Type.Numeric() }
 	sql.Walk(e.Tree, func(node *sql.Expr) bool {
-		f.readsClock = f.readsClock || node.Kind == sql.Call && slices.Contains(clockFunctions, node.Name)
+		f.readsClock = f.readsClock || config.ReadsClock(node)
 		if node.Kind == sql.Call && slices.Contains(comparisons, node.Name) && slices.ContainsFunc(node.Args, isNumber) {
 			for _, arg := range node.Args {
 				if arg.Kind == sql.Column {
@@ -245,7 +245,7 @@ func (f *formula) bindWith(rules dialect.Dialect, multi func(input int) bool) (*
 		switch {
 		case node.Kind == sql.Call && (node.Name == "now" || node.Name == "currenttimestamp"):
 			return now, nil
-		case node.Kind == sql.Call && node.Name == "currentdate":
+		case node.IsCall("currentdate") || node.IsCall("today"):
 			return expr.Cast(now.WithTimeFormat("EPOCH"), format.Date, expr.Scope{})
 		case node.Kind == sql.Call && node.Name == "ago":
 			return ago(node, now)
@@ -263,9 +263,6 @@ func (f *formula) bindWith(rules dialect.Dialect, multi func(input int) bool) (*
 	}
 	return expr.Bind(f.Tree, scope)
 }
-
-// clockFunctions give the time of the record, which no constant can stand for.
-var clockFunctions = []string{"now", "ago", "currenttimestamp", "currentdate"}
 
 // ago binds a call of ago to a time that changes from record to record.
 func ago(node *sql.Expr, now *expr.Expr) (*expr.Expr, error) {

@@ -139,3 +139,10 @@ func (v *validator) expressions(t *Table) {
 		read = append(read, transform.Inputs...)
 	}
 }
+
+var clockFunctions = []string{"now", "ago", "currenttimestamp", "currentdate", "today"}
+
+// ReadsClock reports whether a node of an expression gives the time of its record, which no constant can stand for.
+func ReadsClock(node *sql.Expr) bool {
+	return node.Kind == sql.Call && slices.Contains(clockFunctions, node.Name)
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
@@ -48,12 +47,10 @@ func FieldSpec(c sql.ColumnDefinition) (section string, spec map[string]any, err
 	return sections[fmt.Sprint(spec["fieldType"])], spec, nil
 }
 
-var varyingFunctions = []string{"now", "currenttimestamp", "currentdate", "ago", "rand", "random", "uuid"}
-
 // varies reports whether an expression can differ from row to row.
 func varies(e *sql.Expr) (found bool) {
 	sql.Walk(e, func(node *sql.Expr) bool {
-		found = found || node.Kind == sql.Column || node.Kind == sql.Call && slices.Contains(varyingFunctions, node.Name)
+		found = found || node.Kind == sql.Column || config.ReadsClock(node)
 		return !found
 	})
 	return found
