@@ -30,6 +30,8 @@ type Table interface {
 type TableInfo struct {
 	Name   string
 	Schema *format.Schema
+	// NameHistories holds, by its present name, the names that each renamed column has had.
+	NameHistories map[string][]string
 	// Timeout applies to queries that set none. Zero leaves it to the engine.
 	Timeout time.Duration
 	// MaxQueriesPerSecond is this engine's share of the table's quota. Zero means no limit.

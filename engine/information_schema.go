@@ -164,7 +164,7 @@ func (in inventory) stored(name string) (*logical.Table, error) {
 	}
 	info := table.Info()
 	opened := &logical.Table{Name: info.Name, Schema: info.Schema, Rows: table.Rows, Dimension: in.query.dimension(name, info.Dimension)}
-	return opened, in.query.applyPolicy(opened)
+	return opened, in.query.applyPolicy(opened, info.NameHistories)
 }
 
 // views leaves out those that do not bind, whether their tables are closed to the user or gone.

@@ -21,12 +21,16 @@ type Policy struct {
 	Hidden []string
 }
 
-// Hides reports whether a column is kept from the user. One that began under a hidden name stays hidden, in case
+// Hides reports whether a column is kept from the user. One that has ever had a hidden name stays hidden, in case
 // another has taken that name. So are those that a table stores for its own use.
-func (p *Policy) Hides(column format.Field) bool {
-	return strings.HasPrefix(column.Name, "$") || slices.ContainsFunc(p.Hidden, func(name string) bool {
-		return strings.EqualFold(name, column.Name) || strings.EqualFold(name, column.Identity())
+func (p *Policy) Hides(column string, nameHistory []string) bool {
+	return strings.HasPrefix(column, "$") || slices.ContainsFunc(p.Hidden, func(name string) bool {
+		return strings.EqualFold(name, column) || containsName(nameHistory, name)
 	})
+}
+
+func containsName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 // CheckFilter refuses a condition that one row does not decide.
@@ -45,14 +49,14 @@ func CheckFilter(filter *sql.Expr) (err error) {
 }
 
 // applyPolicy leaves of a table what the query's user may see. Every table that a query reads comes through here.
-func (q *query) applyPolicy(table *logical.Table) error {
+func (q *query) applyPolicy(table *logical.Table, nameHistories map[string][]string) error {
 	table.HidesNodes = q.aliases != nil
 	policy := q.user.Policy(table.Name)
 	if policy == nil {
 		return nil
 	}
 	q.reply.filtered = true
-	rows, err := policy.bind(table.Schema)
+	rows, err := policy.bind(table.Schema, nameHistories)
 	if err == nil {
 		err = rows.Check(table.Name, q.info.Started.UnixMilli())
 	}
@@ -60,13 +64,15 @@ func (q *query) applyPolicy(table *logical.Table) error {
 		q.engine.options.Logger.Warn("a user's filter or hidden columns do not fit the table", "user", q.user.Name, "table", table.Name, "error", err)
 		return fault.New(fault.AccessDenied, "your access rule does not fit table %s: the server's log says why", table.Name)
 	}
-	visible := slices.DeleteFunc(slices.Clone(table.Schema.Fields), policy.Hides)
+	hidden := func(column format.Field) bool { return policy.Hides(column.Name, nameHistories[column.Name]) }
+	visible := slices.DeleteFunc(slices.Clone(table.Schema.Fields), hidden)
 	table.Schema, table.Policy = &format.Schema{Fields: visible}, rows
 	return nil
 }
 
 // bind spells the filter's columns as the schema does. A hidden column has to exist, or a slip in its name would expose it.
-func (p *Policy) bind(schema *format.Schema) (bound *scan.Policy, err error) {
+// A filter may not use a name that has passed from one column to another, since it could have been written for either.
+func (p *Policy) bind(schema *format.Schema, nameHistories map[string][]string) (bound *scan.Policy, err error) {
 	for _, name := range p.Hidden {
 		if schema.Index(name) < 0 {
 			return nil, fmt.Errorf("hide names %s, which is no column", name)
@@ -83,6 +89,11 @@ func (p *Policy) bind(schema *format.Schema) (bound *scan.Policy, err error) {
 		i := schema.Index(e.Name)
 		if i < 0 {
 			return nil, fmt.Errorf("the filter names %s, which is no column", e.Name)
+		}
+		for column, history := range nameHistories {
+			if column != schema.Fields[i].Name && containsName(history, e.Name) {
+				return nil, fmt.Errorf("the filter names %s, which column %s was once called: drop that one, or give %[1]s a new name", e.Name, column)
+			}
 		}
 		bound.Fields = append(bound.Fields, schema.Fields[i])
 		return &sql.Expr{Kind: sql.Column, Name: schema.Fields[i].Name}, nil

@@ -327,7 +327,7 @@ func (q *query) table(name string) (*logical.Table, error) {
 		}
 	}
 	opened := &logical.Table{Name: info.Name, Schema: info.Schema, Rows: table.Rows, Local: info.Local, Dimension: q.dimension(name, info.Dimension)}
-	if err := q.applyPolicy(opened); err != nil {
+	if err := q.applyPolicy(opened, info.NameHistories); err != nil {
 		return nil, err
 	}
 	q.snapshot.track(opened, table, &info)

@@ -8,6 +8,8 @@ import (
 
 func WithWriteStall(d time.Duration) Options { return Options{writeStall: d} }
 
+var WithoutSockets = withoutSockets
+
 // Route is what the tests that walk the whole API know of a route.
 type Route struct {
 	Pattern                              string

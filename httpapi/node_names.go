@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"maps"
 	"net"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/httpapi/report"
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // A node's name holds its address. A user without a server-wide role sees node-1, node-2 and so on in their place, and
@@ -51,6 +53,25 @@ func (s *Server) nodeAliases() *strings.Replacer {
 		s.aliases.Store(aliases)
 	}
 	return aliases.Replacer
+}
+
+// socketAddress matches the addresses in the network's own errors, which need not be spelled as any node's is.
+var socketAddress = regexp.MustCompile(`\btcp[46]? \S+:\d+(->\S+)?:|\blookup \S+( on \S+:\d+)?: `)
+
+func withoutSockets(text string) string {
+	return socketAddress.ReplaceAllStringFunc(text, func(match string) string {
+		word, _, _ := strings.Cut(match, " ")
+		return word + match[strings.LastIndexByte(match, ':'):]
+	})
+}
+
+// shownText returns an error or a remark without secrets, and without what the caller may not know of the nodes.
+func (s *Server) shownText(r *request, text string) string {
+	text = secret.InText(text)
+	if r.user == nil || r.seesNodes() {
+		return text
+	}
+	return s.nodeAliases().Replace(withoutSockets(text))
 }
 
 // maskReply applies to the JSON of every route, so that a new one need not think of it.

@@ -41,7 +41,7 @@ func limitedSchema(schema *config.Schema, policy *engine.Policy) (object, error)
 	}
 	hidden := func(name string) bool {
 		field := schema.Field(name)
-		return field == nil || policy.Hides(field.Field)
+		return field == nil || policy.Hides(field.Name, field.NameHistory)
 	}
 	limited := pick(whole, shownOfSchema)
 	for _, section := range []string{"dimensionFieldSpecs", "metricFieldSpecs", "dateTimeFieldSpecs"} {

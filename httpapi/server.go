@@ -218,9 +218,8 @@ func (s *Server) fail(r *request, err error) {
 		r.http.Response.Header.Set("Retry-After", "1")
 	}
 	r.held.release() // since discarding the body waits for the client
-	r.trail.failure, r.verbatim = secret.InText(err.Error()), false
-	writeError(r.http, int(kind), r.trail.failure)
-	s.maskReply(r)
+	r.trail.failure = secret.InText(err.Error())
+	writeError(r.http, int(kind), s.shownText(r, err.Error()))
 	r.discardBody()
 }
 

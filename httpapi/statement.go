@@ -114,6 +114,13 @@ func (c *statement) permit(h handler) error {
 		if err := c.allow(h.needs, c.tableNamed(name).Raw); err != nil {
 			return err
 		}
+		view := c.view.SQLView(name) // which answers to other spellings than a table does
+		if view == nil {
+			continue
+		}
+		if err := c.allow(h.needs, view.Name); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -25,6 +25,11 @@ func (s *Server) alterTable(c *statement, a *sql.AlterTable) (outcome, error) {
 				return err
 			}
 		}
+		for _, half := range altered.Tables {
+			if err := s.checkStreamSettings(c.request, half); err != nil {
+				return err
+			}
+		}
 		return nil
 	})
 	return done("Altered table %s", table), err
@@ -112,12 +117,18 @@ func (s *Server) renameTable(c *statement, r *sql.RenameTable) (outcome, error) 
 	if err := c.allow(auth.Admin, r.To); err != nil {
 		return outcome{}, err
 	}
+	if err := s.checkRename(c.request, table.Raw, r.To); err != nil {
+		return outcome{}, err
+	}
 	err := s.parts.Controller.Tables.Rename(c.ctx, table.String(), r.To)
 	return done("Renamed table %s to %s", table, r.To), err
 }
 
 func (s *Server) exchangeTables(c *statement, e *sql.ExchangeTables) (outcome, error) {
 	table, other := c.tableNamed(e.Table), c.tableNamed(e.With)
+	if err := cmp.Or(s.checkRename(c.request, table.Raw, other.Raw), s.checkRename(c.request, other.Raw, table.Raw)); err != nil {
+		return outcome{}, err
+	}
 	err := s.parts.Controller.Tables.Exchange(c.ctx, table.String(), other.String())
 	return done("Exchanged tables %s and %s", table, other), err
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/gamaydb/gamay/engine/output"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
-	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // outcome is the small table with which a statement answers.
@@ -42,7 +41,7 @@ func (s *Server) sendOutcome(r *request, encoder output.Encoder, o outcome, fail
 		a.reply.MaskNodes(s.nodeAliases())
 	}
 	for _, exception := range a.reply.Exceptions {
-		exception.Message = secret.InText(exception.Message)
+		exception.Message = s.shownText(r, exception.Message)
 	}
 	if err := a.reply.Err(); err != nil {
 		r.trail.failure = err.Error()

@@ -5,7 +5,6 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
-	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // outOfReach is what no purge can see into.
@@ -33,9 +32,9 @@ func (s *Server) purge(c *statement, halves []*meta.Table) (outcome, error) {
 		if place.Purged {
 			purged.Int = 1
 		}
-		rows[0].Append(format.Value{Type: format.String, Text: place.Name})
+		rows[0].Append(format.Value{Type: format.String, Text: s.shownText(c.request, place.Name)})
 		rows[1].Append(purged)
-		rows[2].Append(format.Value{Type: format.String, Text: secret.InText(place.Detail)})
+		rows[2].Append(format.Value{Type: format.String, Text: s.shownText(c.request, place.Detail)})
 	}
 	return outcome{columns: columns.Fields, rows: rows}, nil
 }

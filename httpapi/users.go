@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gamaydb/gamay/httpapi/auth"
+	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/reload"
 )
 
@@ -34,6 +35,23 @@ func (s *Server) applyUsers(contents [][]byte) error {
 }
 
 func (s *Server) hasUsers() bool { return s.usersFile != nil }
+
+// checkRename refuses to move a table out from under an entry of the users file, since those go by name.
+func (s *Server) checkRename(r *request, table, to string) error {
+	if !s.hasUsers() {
+		return nil
+	}
+	user := s.users.Load().GainsByRename(table, to)
+	if user == "" {
+		return nil
+	}
+	who := "a user"
+	if r.user.MayEverywhere(auth.Admin) {
+		who = "user " + user
+	}
+	return refusal.Conflict.Errorf("the users file narrows the role of %s on %s, and would not under the name %s: "+
+		"first give them an entry for %[3]s too", who, table, to)
+}
 
 // Reload reads the users file at once, and opens the audit log anew. Whatever fails stays as it was, and is logged.
 func (s *Server) Reload() error {

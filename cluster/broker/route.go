@@ -21,6 +21,8 @@ type route struct {
 	columns *format.Schema
 	time    *timeColumn // nil if there is none
 	peers   []peer
+	// nameHistories is that of [engine.TableInfo].
+	nameHistories map[string][]string
 
 	// segments are the closed ones that hold rows, in order of time.
 	segments []segmentRoute
@@ -58,6 +60,7 @@ type tailRoute struct {
 // and the others are copied: a table of many segments changes with every commit.
 func newRoute(view *meta.View, t *meta.Table, peers []peer, old *route) *route {
 	r := &route{table: t, columns: t.Config.Columns(t.Schema), time: newTimeColumn(t), peers: peers, newest: map[int]*meta.Segment{}}
+	r.nameHistories = t.Schema.NameHistories()
 	r.coverage, r.split = sync.OnceValue(func() *hybrid.Coverage { return hybrid.CoverageOf(t) }), new(atomic.Pointer[split])
 	if old != nil {
 		r.split = old.split

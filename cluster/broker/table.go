@@ -37,7 +37,7 @@ func (t *table) rawName() string { return t.either().RawName }
 // Info implements engine.Table.
 func (t *table) Info() engine.TableInfo {
 	main := t.either()
-	info := engine.TableInfo{Name: main.RawName, Schema: main.route().columns, Local: true}
+	info := engine.TableInfo{Name: main.RawName, Schema: main.route().columns, NameHistories: main.route().nameHistories, Local: true}
 	if t.hybrid() && t.offline.Config.NullHandling {
 		info.Schema = t.offline.route().columns // a column may be null if it may in either half
 	}

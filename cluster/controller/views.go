@@ -32,7 +32,10 @@ func (ts *Tables) PutView(ctx context.Context, view *meta.SQLView, replace bool)
 }
 
 func checkView(v *meta.View, view *meta.SQLView) error {
-	if slices.ContainsFunc(v.Tables(), func(t *meta.Table) bool { return strings.EqualFold(t.RawName, view.Name) }) {
+	taken := func(t *meta.Table) bool {
+		return strings.EqualFold(t.RawName, view.Name) || strings.EqualFold(t.Name(), view.Name)
+	}
+	if slices.ContainsFunc(v.Tables(), taken) {
 		return refusal.Conflict.Errorf("%s is the name of a table", view.Name)
 	}
 	if cycle := pathTo(v, view.Name, view.Reads, map[*meta.SQLView]bool{}); cycle != nil {

@@ -88,8 +88,10 @@ func (e *entry) check() error {
 		return errors.New("has a quota below 0")
 	}
 	seen := map[string]bool{}
-	for table := range e.Tables {
-		if config.CheckTableName(table) != nil {
+	for table, g := range e.Tables {
+		// A query may write the type in any case, so a filter on orders_offline would seem to apply, and never would.
+		_, half := config.SplitName(strings.ToUpper(table))
+		if config.CheckTableName(table) != nil || half != "" && g.limited() {
 			return fmt.Errorf("table %q must be one table's name, without its type; role covers all tables", table)
 		}
 		if seen[strings.ToLower(table)] {
@@ -98,6 +100,20 @@ func (e *entry) check() error {
 		seen[strings.ToLower(table)] = true
 	}
 	return nil
+}
+
+// gainsByRename reports whether the entry keeps its user below their role on a table, and would not under another name.
+func (e *entry) gainsByRename(table, to string) bool {
+	narrowed := false
+	for name, g := range e.Tables {
+		if strings.EqualFold(name, to) {
+			return false
+		}
+		if strings.EqualFold(name, table) {
+			narrowed = g.role < e.Role || g.limited() && e.Role >= Read
+		}
+	}
+	return narrowed
 }
 
 // user returns a user with the entry's rights. claims gives the values of the placeholders in its filters.

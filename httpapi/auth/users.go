@@ -8,12 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/crypto/bcrypt"
+
+	"github.com/gamaydb/gamay/internal/secret"
 )
 
 // digest stands in for a secret in every lookup, so the time that a lookup takes tells nothing about the secret.
@@ -30,6 +33,8 @@ type Users struct {
 
 	signers  []*signer
 	verified verifiedTokens
+
+	entries []entry
 }
 
 type hashedPassword struct {
@@ -45,12 +50,12 @@ func Parse(text []byte) (*Users, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, withoutValues(err)
 	}
 	if len(file.Users) == 0 {
 		return nil, errors.New("it lists no users")
 	}
-	users := &Users{tokens: map[digest]*User{}, hashed: map[string]hashedPassword{}}
+	users := &Users{tokens: map[digest]*User{}, hashed: map[string]hashedPassword{}, entries: file.Users}
 	seen := map[string]bool{}
 	for _, e := range file.Users {
 		if seen[e.Name] {
@@ -62,6 +67,26 @@ func Parse(text []byte) (*Users, error) {
 		}
 	}
 	return users, nil
+}
+
+// quotedValue matches the library's quotes of a value of the wrong type, of one that starts with *, and of one that
+// follows its colon without a space.
+var quotedValue = regexp.MustCompile("(!!\\w+ )`.*`|(anchor )'.*'|(field [^ :]+:).*( not found)")
+
+// withoutValues keeps a mistyped secret out of the log.
+func withoutValues(err error) error {
+	return errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2$3"+secret.Mask+"$4"))
+}
+
+// GainsByRename returns the name of a user who would get more of a table under another name, because only its present
+// one has an entry that narrows their role. It returns "" if there is none.
+func (us *Users) GainsByRename(table, to string) string {
+	for _, e := range us.entries {
+		if e.gainsByRename(table, to) {
+			return e.Name
+		}
+	}
+	return ""
 }
 
 func (us *Users) add(e entry) error {

@@ -65,9 +65,25 @@ func TestFaultyFilesAreRefused(t *testing.T) {
 		`users: [{name: u, token: t}, {name: v, token: t}]`:       "same token",
 		`users: [{name: u, passwordBcrypt: x}]`:                   "passwordBcrypt",
 		`users: [{name: u, token: t, tables: {a_OFFLINE: none}}]`: "without its type",
+
+		`users: [{name: u, token: t, role: read, tables: {a_offline: {role: read, hide: [b]}}}]`: "without its type",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestAMistypedSecretIsNotQuoted(t *testing.T) {
+	for _, text := range []string{
+		`users: [{name: u, jwt: {secrets: hunter2}}]`,
+		`users: [{name: u, jwt: hunter2-and-a-long-tail}]`,
+		`users: [{name: u, password:hunter2}]`,
+		`users: [{name: u, password: *hunter2}]`,
+	} {
+		_, err := Parse([]byte(text))
+		if err == nil || strings.Contains(err.Error(), "hunter") || !strings.Contains(err.Error(), "*****") {
+			t.Errorf("%s: got %v", text, err)
 		}
 	}
 }

@@ -156,6 +156,9 @@ func (a *Alteration) RenameColumn(name, to string) error {
 	if field.Name != field.Source() {
 		spec[formerKey] = append(listOf(spec[formerKey]), field.Name)
 	}
+	if !slices.Contains(field.NameHistory, field.Name) {
+		spec[historyKey] = append(listOf(spec[historyKey]), field.Name)
+	}
 	a.releaseField(doc, to)
 	if field.Source() == to {
 		delete(spec, sourceKey)

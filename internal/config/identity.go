@@ -12,6 +12,7 @@ const (
 	idKey      = "columnId"       // of a column: format.Field.ID
 	sourceKey  = "sourceField"    // of a column: Field.SourceField
 	formerKey  = "formerNames"    // of a column: Field.FormerNames
+	historyKey = "nameHistory"    // of a column: Field.NameHistory
 	droppedKey = "droppedColumns" // of the schema: format.Schema.Dropped
 )
 
@@ -25,6 +26,20 @@ func (s *Schema) IdentityOf(name string) string {
 		return name
 	}
 	return field.Identity()
+}
+
+// NameHistories returns the NameHistory of each column that has one, by its present name.
+func (s *Schema) NameHistories() (histories map[string][]string) {
+	for _, field := range s.Fields {
+		if len(field.NameHistory) == 0 {
+			continue
+		}
+		if histories == nil {
+			histories = map[string][]string{}
+		}
+		histories[field.Name] = field.NameHistory
+	}
+	return histories
 }
 
 func (s *Schema) checkIdentities(root *object) {
@@ -68,6 +83,7 @@ func (s *Schema) Succeeding(old *Schema) (*Schema, error) {
 			return nil, fmt.Errorf("schema: column %s cannot change its %s: use ALTER TABLE to rename columns", field.Name, idKey)
 		default:
 			setText(spec, idKey, before.ID)
+			setTexts(spec, historyKey, before.NameHistory)
 			setText(spec, sourceKey, cmp.Or(field.SourceField, before.SourceField))
 			if spec[formerKey] == nil {
 				setTexts(spec, formerKey, before.FormerNames)

@@ -39,6 +39,8 @@ type Field struct {
 	SourceField string
 	// FormerNames are those that it had between that and its present one. Their fields fill it if no other does.
 	FormerNames []string
+	// NameHistory lists every name that it has been renamed from, even one that another column has taken since.
+	NameHistory []string
 	// MaxLength, if above zero, is the most characters of text, or bytes of BYTES, before TooLong applies.
 	MaxLength int
 	TooLong   LengthStrategy
@@ -116,6 +118,7 @@ func (s *Schema) addField(o *object, role format.Role, fieldType string) {
 		},
 		SourceField: o.text(sourceKey),
 		FormerNames: o.texts(formerKey),
+		NameHistory: o.texts(historyKey),
 		NotNull:     o.flag("notNull", false),
 		transform:   readExpression(o, "transformFunction", dialect.Pinot),
 	}

@@ -85,7 +85,7 @@ func takeColumns(doc object, t Table) []sql.ColumnDefinition {
 func takeColumn(spec object, field *config.Field) sql.ColumnDefinition {
 	c := ColumnOf(field.Field)
 	c.NotNull, c.Metric = field.NotNull, field.Role == format.Metric
-	said := []string{"name", "dataType", "singleValueField", "notNull", "columnId"}
+	said := []string{"name", "dataType", "singleValueField", "notNull", "columnId", "nameHistory"}
 	if field.Role != format.Dimension || !field.Type.IsTime() || field.Multi {
 		said = append(said, "fieldType")
 	}
