@@ -83,8 +83,9 @@ type Checker struct {
 	batch    vector.Batch
 	key      []int // the columns of the primary key
 	keyed    bool
-	filled   int          // the bytes of the messages in batch
-	json     *decode.JSON // finds the ends of objects; nil if the messages are not JSON
+	offset   stream.Offset // stands in for those that the messages will have
+	filled   int           // the bytes of the messages in batch
+	json     *decode.JSON  // finds the ends of objects; nil if the messages are not JSON
 }
 
 // New returns a checker for a realtime table whose variables have been expanded.
@@ -96,6 +97,9 @@ func New(schema *config.Schema, table *config.Table) (*Checker, error) {
 	c := &Checker{pipeline: rows, checks: pipeline.NewChecks(schema, table), columns: table.Columns(schema)}
 	c.batch = vector.NewBatch(c.columns)
 	c.keyed = table.Keyed()
+	if table.Pushed() { // whose offsets have two parts, and so fit no column of numbers
+		c.offset = stream.Offset2(uint64(time.Now().UnixMilli()), 0)
+	}
 	for _, name := range schema.PrimaryKey {
 		if schema.Field(name) != nil && !schema.Field(name).Multi {
 			c.key = append(c.key, c.columns.Index(name))
@@ -111,7 +115,7 @@ func New(schema *config.Schema, table *config.Table) (*Checker, error) {
 func (c *Checker) Check(ctx context.Context, body []byte, options Options) (Checked, error) {
 	r := request{Checker: c, Options: options, ctx: ctx, body: bytes.TrimPrefix(body, []byte("\ufeff"))}
 	r.Time = time.Now()
-	r.message.Timestamp = r.Time.UnixMilli()
+	r.message.Offset, r.message.Timestamp = c.offset, r.Time.UnixMilli()
 	r.keeping = r.Handoff != nil && len(body) <= maxHandedBytes && !c.pipeline.ReadsEnvelope()
 	c.empty()
 	c.pipeline.TakeCounts()

@@ -112,3 +112,11 @@ func TestGoodLinesAreNotCopied(t *testing.T) {
 		t.Errorf("%v allocations left %d of %d bytes", allocations, len(checked.Lines), len(body))
 	}
 }
+
+func TestARowWhoseOffsetWillNotFitItsColumnIsRefused(t *testing.T) {
+	const offsetAsNumber = `"ingestionConfig":{"transformConfigs":[{"columnName":"n","transformFunction":"\"__metadata$offset\""}]},`
+	_, err := newChecker(t, "", offsetAsNumber).Check(t.Context(), []byte(`{"id":"a"}`), Options{})
+	if err == nil || !strings.Contains(err.Error(), "column n") {
+		t.Errorf("got %v", err)
+	}
+}
