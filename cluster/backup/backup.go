@@ -90,6 +90,23 @@ func tableOf(t *meta.Table) *Table {
 	return table
 }
 
+// CheckRewrites fails if the manifest of a view leaves out a segment that a rewrite has made. That may have rows from
+// before the cut, which a restored table would never get, or lack deleted ones, which it would read again.
+func (m *Manifest) CheckRewrites(v *meta.View) error {
+	for _, saved := range m.Tables {
+		t, kept := v.Table(saved.Config.NameWithType()), map[string]bool{}
+		for _, s := range saved.Segments {
+			kept[s.Name] = true
+		}
+		for s := range t.Segments() {
+			if s.Rewritten != nil && !kept[s.Name] && !t.Hidden(s.Name) {
+				return fmt.Errorf("cannot back up table %s: the deep store lacks files up to segment %s", t.Name(), s.Name)
+			}
+		}
+	}
+	return nil
+}
+
 // Archive is a backup that is ready to be written.
 type Archive struct {
 	manifest []byte

@@ -53,3 +53,19 @@ func TestAPartitionIsCutAtItsFirstSegmentWithoutAFileAndTheSizeIsExact(t *testin
 		}
 	}
 }
+
+func TestACutMayNotLeaveOutAMergedSegment(t *testing.T) {
+	for merged, refused := range map[int]bool{0: false, 2: true} {
+		view := metatest.Edit(metatest.View(t, metatest.Config(t, config.Realtime, 1), "a"), func(c *meta.TableChange) {
+			c.Partitions[0] = &meta.Partition{Opened: 3, Offset: "30", Servers: []string{"a"}}
+			c.Segments["unstored"] = &meta.Segment{Name: "unstored", Status: meta.Committing, Stream: &meta.StreamRange{Sequence: 1, Start: "10"}}
+			c.Segments["merged"] = &meta.Segment{
+				Name: "merged", Status: meta.Done, File: completion.File{Location: "merged"},
+				Stream: &meta.StreamRange{Sequence: merged, Start: "0"}, Rewritten: &meta.Rewritten{Merged: true},
+			}
+		})
+		if err := Of(view).CheckRewrites(view); (err != nil) != refused {
+			t.Errorf("with the merged segment as number %d, the check gives %v", merged, err)
+		}
+	}
+}

@@ -73,6 +73,9 @@ func (b *Backups) manifest(ctx context.Context) (*backup.Manifest, error) {
 		return nil, refusal.NotReady.Wrap(errSwitched)
 	}
 	manifest := backup.Of(view)
+	if err := manifest.CheckRewrites(view); err != nil {
+		return nil, refusal.NotReady.Wrap(err)
+	}
 	for _, t := range manifest.Tables {
 		for _, p := range t.Partitions {
 			if p.Keys.Checkpoint.Missing || p.Keys.Checkpoint.Before > p.Opened {
