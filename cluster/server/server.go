@@ -165,7 +165,11 @@ func (s *Server) OpenSegment(id FileID) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := t.OpenFile(id.Segment, id.Hash)
+	open := t.OpenFile
+	if id.Reloaded {
+		open = t.OpenReloaded
+	}
+	file, err := open(id.Segment, id.Hash)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, refusal.NotFound.Errorf("server %s has no copy of segment %s with hash %s", s.config.ID, id.Segment, id.Hash)
 	}

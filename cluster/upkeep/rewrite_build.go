@@ -121,7 +121,7 @@ func (e *execution) openInputs(ctx context.Context, inputs []rewrite.Input) erro
 			if err != nil {
 				return refusal.Unavailable.Errorf("cannot read segment %s from the deep store: %w", s.Name, err)
 			}
-			return nil
+			return e.preferReloaded(ctx, s, &inputs[i])
 		})
 	}
 	return fetches.Wait()
@@ -143,7 +143,12 @@ func (e *execution) open(ctx context.Context, s *meta.Segment) (*index.Segment, 
 		return nil, err
 	}
 	defer content.Close()
-	if path, err = e.Staging.Spool(content); err != nil {
+	return e.mapCopy(content)
+}
+
+func (e *execution) mapCopy(content io.Reader) (*index.Segment, error) {
+	path, err := e.Staging.Spool(content)
+	if err != nil {
 		return nil, err
 	}
 	defer e.Staging.Discard(path) // the mapping outlives the name

@@ -161,7 +161,7 @@ func (t *Table) readDeletes(file deletes.File) (*deletes.Set, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		t.log.Warn("the file of deleted rows is fetched again", "cause", err)
 	}
-	if err := t.host.options.Cluster.Download(t.ctx, FileID{t.id, deletes.FileName, file.Hash}, path); err != nil {
+	if err := t.host.options.Cluster.Download(t.ctx, FileID{TableID: t.id, Segment: deletes.FileName, Hash: file.Hash}, path); err != nil {
 		return nil, err
 	}
 	return read()

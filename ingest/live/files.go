@@ -42,6 +42,23 @@ func (t *Table) OpenFile(segment, hash string) (*os.File, error) {
 	return os.Open(t.folder.Path(segment, filestore.Version{Hash: hash}))
 }
 
+// OpenReloaded opens what reloads have made of a committed file, with the same rows in the same order of arrival.
+// The error is fs.ErrNotExist if the server has no such file.
+func (t *Table) OpenReloaded(segment, hash string) (*os.File, error) {
+	t.mu.RLock() // which keeps another reload from deleting it first
+	defer t.mu.RUnlock()
+	r := t.replicas[segment]
+	switch {
+	case r == nil:
+		return nil, os.ErrNotExist
+	case r.content == nil && len(r.found) > 0, r.content != nil && r.content.Unordered:
+		return nil, fmt.Errorf("its copy of segment %s is still being loaded", segment)
+	case r.content == nil || r.content.Hash != hash || r.content.Spec == 0:
+		return nil, os.ErrNotExist
+	}
+	return os.Open(r.path(r.content.Version))
+}
+
 // trackFile notes a new file, so that it is deleted in time if it never comes to answer queries.
 func (r *replica) trackFile(file filestore.Version) {
 	r.edit(func() {

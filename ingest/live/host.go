@@ -63,6 +63,8 @@ type FileID struct {
 	TableID string `json:"tableId"`
 	Segment string `json:"segment"`
 	Hash    string `json:"hash"`
+	// Reloaded asks a server for what reloads have made of the file.
+	Reloaded bool `json:"reloaded,omitempty"`
 }
 
 // Options configure a Host. Fields from Budget on may be left zero.

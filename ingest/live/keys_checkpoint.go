@@ -35,7 +35,7 @@ func (o *offer) withdraw() {
 }
 
 func (k *keyFollower) checkpointID(hash string) FileID {
-	return FileID{k.table.id, completion.CheckpointName(k.partition.id), hash}
+	return FileID{TableID: k.table.id, Segment: completion.CheckpointName(k.partition.id), Hash: hash}
 }
 
 func (k *keyFollower) checkpointPath(hash string) string {

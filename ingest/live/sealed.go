@@ -15,7 +15,9 @@ import (
 	"github.com/gamaydb/gamay/internal/vfs"
 )
 
-func (r *replica) fileID(hash string) FileID { return FileID{r.table.id, r.name, hash} }
+func (r *replica) fileID(hash string) FileID {
+	return FileID{TableID: r.table.id, Segment: r.name, Hash: hash}
+}
 
 // isDamage is false for the file of a newer release, which is sound and must stay where that release will find it.
 func isDamage(err error) bool {
@@ -146,14 +148,19 @@ func (r *replica) reload(ctx context.Context) (err error) {
 	if from == nil { // quarantined just now
 		return nil
 	}
-	if s.Refetch && refetched < s.Reload || from.Unordered && s.Stored {
+	if s.Refetch && refetched < s.Reload {
 		from.release()
 		if from, err = r.fetch(ctx, s.Hash); err != nil {
 			return err
 		}
 	}
 	defer from.release()
-	c, err := r.rebuild(ctx, from, &s, spec)
+	var c *content
+	if from.Unordered && s.Stored {
+		c, err = r.reorder(ctx, from, &s, spec)
+	} else {
+		c, err = r.rebuild(ctx, from, &s, spec)
+	}
 	if err != nil {
 		return fmt.Errorf("reload: %w", err)
 	}
@@ -168,9 +175,18 @@ func (r *replica) rebuild(ctx context.Context, old *content, s *Segment, spec Sp
 		return old.acquire(), nil
 	}
 	file := filestore.Version{Hash: old.Hash, Spec: spec.Number + 1, Unordered: old.Unordered}
+	return r.buildFrom(ctx, old, file, old.rowsID, func(w io.Writer) (index.Summary, error) {
+		return rewrite.Rebuild(ctx, w, old.file, spec.Schema, spec.Config)
+	})
+}
+
+// buildFrom opens the file that write makes of the rows of old.
+func (r *replica) buildFrom(
+	ctx context.Context, old *content, file filestore.Version, rowsID uint64, write func(io.Writer) (index.Summary, error),
+) (*content, error) {
 	err := r.table.host.runBuild(ctx, old.buildMemory(), func() error {
 		return vfs.WriteAtomic(r.table.host.options.FS, r.path(file), func(w io.Writer) error {
-			_, err := rewrite.Rebuild(ctx, w, old.file, spec.Schema, spec.Config)
+			_, err := write(w)
 			return err
 		})
 	})
@@ -180,7 +196,23 @@ func (r *replica) rebuild(ctx context.Context, old *content, s *Segment, spec Sp
 	if err != nil {
 		return nil, err
 	}
-	return r.openNew(ctx, file, old.rowsID)
+	return r.openNew(ctx, file, rowsID)
+}
+
+// reorder is rebuild for a file that has lost the order of its rows, which it takes from the committed one.
+func (r *replica) reorder(ctx context.Context, old *content, s *Segment, spec Spec) (*content, error) {
+	committed, err := r.fetch(ctx, s.Hash)
+	if err != nil {
+		return nil, err
+	}
+	defer committed.release()
+	if !rewrite.Lacks(committed.file, old.file.Schema()) {
+		return r.rebuild(ctx, committed, s, spec)
+	}
+	file := filestore.Version{Hash: s.Hash, Spec: spec.Number + 1}
+	return r.buildFrom(ctx, old, file, committed.rowsID, func(w io.Writer) (index.Summary, error) {
+		return rewrite.Reorder(ctx, w, old.file, committed.file, spec.Schema, spec.Config)
+	})
 }
 
 // store copies the file of a segment that was committed without one in the deep store, and tells the controller.

@@ -24,6 +24,8 @@ func Copy(
 		return err
 	}
 	columns := table.Columns(schema)
+	width := len(columns.Fields)
+	columns.Fields = append(columns.Fields, filler.Dropped()...)
 	var stored []storedColumn
 	damage := src.Guard(func() { stored, err = storedColumns(src, columns) })
 	if err = cmp.Or(damage, err); err != nil {
@@ -36,7 +38,7 @@ func Copy(
 			column.read(list, src.Len(), batch[column.position])
 		}
 		filler.Fill(batch, len(list))
-		return emit(batch)
+		return emit(batch[:width])
 	}
 	for list := range slices.Chunk(rows, segment.BlockRows) {
 		err := pool.Default.Run(ctx, pool.Background, 1, func(int) (err error) {

@@ -98,6 +98,13 @@ func Rebuild(ctx context.Context, w io.Writer, old *index.Segment, schema *confi
 	if err != nil {
 		return index.Summary{}, err
 	}
+	return rebuild(ctx, w, old, order, schema, table)
+}
+
+// rebuild is Rebuild for rows that arrived in the order of the listed places.
+func rebuild(
+	ctx context.Context, w io.Writer, old *index.Segment, order []uint32, schema *config.Schema, table *config.Table,
+) (index.Summary, error) {
 	indexes := table.IndexOptions()
 	indexes.KeepArrivalOrder = true
 	rows := NewBuffer(table.Columns(schema), indexes)
