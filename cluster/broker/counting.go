@@ -58,8 +58,8 @@ func (s *split) count(ctx context.Context) {
 	defer s.endRound()
 	known := s.counted.Load()
 	offline, realtime := known.offline, s.realtime.count(ctx, s.broker, s.cells, known.realtime)
-	// The default needs no offline counts until the realtime half has rows to set against them.
-	if s.setting().IsSet() || slices.ContainsFunc(realtime.totals, func(rows int) bool { return rows > 0 }) {
+	// The default needs no offline counts until the stream has rows to set against them.
+	if s.setting().IsSet() || s.coverage.Moved > 0 || slices.ContainsFunc(realtime.totals, func(rows int) bool { return rows > 0 }) {
 		offline = s.offline.count(ctx, s.broker, s.cells, offline)
 	}
 	if offline != known.offline || realtime != known.realtime {
@@ -87,6 +87,7 @@ type tallies struct {
 	bySegment map[string]server.Tally
 	rows      map[string]int // that are counted, by segment
 	totals    []int          // by cell
+	moved     []int          // by cell: the rows of the stream that lie in the offline half, which totals lacks
 	pending   []*segmentRoute
 }
 
@@ -94,7 +95,7 @@ type tallies struct {
 func (t *tallies) complete() bool { return len(t.pending) == 0 }
 
 func (t *tallies) sameTotals(other *tallies) bool {
-	return t.complete() == other.complete() && slices.Equal(t.totals, other.totals)
+	return t.complete() == other.complete() && slices.Equal(t.totals, other.totals) && slices.Equal(t.moved, other.moved)
 }
 
 func (c *counter) isLocal(b *Broker) bool {
@@ -108,7 +109,7 @@ func (c *counter) sameDeletes(other *counter) bool {
 // start finds what there is to count, and returns those of some earlier tallies, if any, that hold for the route.
 func (c *counter) start(cells timespan.Set, earlier *tallies) *tallies {
 	for i := range c.route.segments {
-		if cells.Overlaps(c.route.segments[i].span) && !c.route.segments[i].Origin().Moved {
+		if cells.Overlaps(c.route.segments[i].span) {
 			c.segments = append(c.segments, &c.route.segments[i])
 		}
 	}
@@ -128,11 +129,15 @@ func (c *counter) start(cells timespan.Set, earlier *tallies) *tallies {
 }
 
 func (c *counter) sum(cells timespan.Set, bySegment map[string]server.Tally) *tallies {
-	t := &tallies{bySegment: bySegment, rows: map[string]int{}, totals: make([]int, len(cells))}
+	t := &tallies{bySegment: bySegment, rows: map[string]int{}, totals: make([]int, len(cells)), moved: make([]int, len(cells))}
 	for name, tally := range bySegment {
 		t.rows[name] = tally.Rows
+		totals, s := t.totals, c.route.table.Segment(name)
+		if s != nil && s.Origin().Moved {
+			totals = t.moved
+		}
 		for cell, rows := range tally.Counts {
-			t.totals[cell] += rows
+			totals[cell] += rows
 		}
 	}
 	for _, s := range c.segments {

@@ -135,8 +135,9 @@ func (s *split) shareByCoverage(offline, realtime *tallies) (shares shares) {
 	following := false        // the next cell is ceded
 	shares.final = realtime.complete()
 	for i, cell := range slices.Backward(s.cells) {
-		cede := offline.complete() && realtime.totals[i] >= offline.totals[i]
-		if offline.totals[i]+realtime.totals[i] == 0 {
+		streamed := realtime.totals[i] + offline.moved[i]
+		cede := offline.complete() && streamed >= offline.totals[i]
+		if offline.totals[i]+streamed == 0 {
 			cede = following // which keeps the ranges few
 		}
 		switch {
@@ -187,11 +188,12 @@ func (s *split) shareAtBoundary(offline, realtime *tallies) (shares shares) {
 	shares.realtime = shares.offline.Complement()
 	following := false // the cell before this one hides offline rows
 	for i, cell := range s.cells {
-		hides := realtime.complete() && offline.totals[i] > realtime.totals[i] || following && offline.totals[i]+realtime.totals[i] == 0
+		streamed := realtime.totals[i] + offline.moved[i]
+		hides := realtime.complete() && offline.totals[i] > streamed || following && offline.totals[i]+streamed == 0
 		switch {
 		case cell.Last <= shares.boundary:
 			hides = false
-			if realtime.totals[i] > 0 {
+			if streamed > 0 {
 				shares.hiddenRealtime = append(shares.hiddenRealtime, cell)
 			}
 		case hides && following:
