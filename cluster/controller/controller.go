@@ -116,15 +116,15 @@ func assemble(opts Options) *Controller {
 	l := &leader.Leader{Cache: opts.Cache, Self: meta.Leader{ID: opts.Self.ID, Run: opts.Self.Run}, Log: opts.Log, Now: opts.Now}
 	purger := upkeep.NewPurger(l, opts.Deep)
 	c := &Controller{
-		Replacements: lineage.New(l),
-		Commits:      &Commits{leader: l, machine: commit.New(stream.CompareOffsets)},
-		Summarizer:   upkeep.NewSummarizer(l, opts.Servers),
-		Mirror:       upkeep.NewMirror(l, opts.Staging, purger, opts.Peers),
-		leader:       l,
-		streams:      &streams{opts.Lookup, opts.OpenSource, opts.Now},
+		Commits:    &Commits{leader: l, machine: commit.New(stream.CompareOffsets)},
+		Summarizer: upkeep.NewSummarizer(l, opts.Servers),
+		Mirror:     upkeep.NewMirror(l, opts.Staging, purger, opts.Peers),
+		leader:     l,
+		streams:    &streams{opts.Lookup, opts.OpenSource, opts.Now},
 	}
 	c.auditor = upkeep.NewAuditor(c.Mirror)
 	c.Deletes = erase.NewStore(l, opts.Deep, c.Mirror)
+	c.Replacements = lineage.New(l, c.Deletes)
 	c.Eraser = erase.New(l, c.Deletes, purger, opts.Erasers)
 	c.tiering = upkeep.NewTiering(c.auditor)
 	c.supervisor = &supervisor{leader: l, commits: c.Commits, replaceAfter: opts.ReplaceAfter}

@@ -5,12 +5,14 @@
 package lineage
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/ingest/deletes"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -23,10 +25,18 @@ const (
 )
 
 // Replacements starts, ends and reverts the replacements of segments.
-type Replacements struct{ leader *leader.Leader }
+type Replacements struct {
+	leader  *leader.Leader
+	deleted DeletedRows
+}
+
+// DeletedRows reads the rows that DELETE has taken from a table.
+type DeletedRows interface {
+	Load(ctx context.Context, t *meta.Table) (*deletes.Set, error)
+}
 
 // New returns the replacements of a controller.
-func New(l *leader.Leader) *Replacements { return &Replacements{l} }
+func New(l *leader.Leader, deleted DeletedRows) *Replacements { return &Replacements{l, deleted} }
 
 // Start begins to replace segments of an offline table, and returns the replacement's id. Segments named in to,
 // and those uploaded with the id, stay hidden until End. With force it reverts unfinished replacements in its way.
@@ -179,17 +189,37 @@ func (r *Replacements) Revert(ctx context.Context, table, id string) error {
 	if err != nil {
 		return err
 	}
+	file := t.Deletes
+	deleted, unread := r.deleted.Load(ctx, t)
 	return r.leader.Settle(ctx, r.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		l, err := lineageIn(t, id, meta.Replacing, meta.Replaced, meta.Reverted)
 		if err != nil || l.State == meta.Reverted {
 			return err
 		}
 		change.Lineages[id] = r.changed(t, l, meta.Reverted)
-		if l.State == meta.Replaced {
-			return checkRevert(t, l)
+		if l.State != meta.Replaced {
+			return nil
 		}
-		return nil
+		if err := checkRevert(t, l); err != nil || len(l.From) == 0 {
+			return err
+		}
+		if t.Deletes != file {
+			return refusal.Conflict.Errorf("rows of table %s were deleted meanwhile: try again", t.Name())
+		}
+		return cmp.Or(unread, checkNoneDeleted(t, l, deleted))
 	}))
+}
+
+// checkNoneDeleted refuses a revert that could undo a DELETE, which has searched only the new segments.
+func checkNoneDeleted(t *meta.Table, l *meta.Lineage, deleted *deletes.Set) error {
+	for _, name := range l.To {
+		s := t.Segment(name)
+		if deleted.Of(s.DeletesKey()) != nil || s.Rewritten != nil {
+			return refusal.Conflict.Errorf("segment %s has lost rows or been rewritten since replacement %s ended, "+
+				"so a revert could bring deleted rows back", name, l.ID)
+		}
+	}
+	return nil
 }
 
 func checkRevert(t *meta.Table, l *meta.Lineage) error {
