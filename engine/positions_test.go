@@ -13,7 +13,7 @@ func TestMistakesHavePositions(t *testing.T) {
 		"SELECT status ‸FORM t",
 		"SELECT * ‸FORM t",
 		"SELECT status FROM t ‸WHER ms > 1",
-		"SELECT status FROM t ‸GROPU BY status",
+		"SELECT status FROM t ‸GROUPP BY status",
 		"SELECT status FROM t ‸LIMT 5",
 		"SELECT status total ‸t",
 		"SELECT status AS form ‸t",
