@@ -63,6 +63,9 @@ func TestRestartedServerReadsNoMessageWithASchemaThatChangedMeanwhile(t *testing
 		a.visible.Store(4)
 		a.start()
 		r.awaitDone(1)
+		// Until the server hears of the next segment, a scan is flagged by its watermark, which count does not look at.
+		r.ok(a.config.Cache.Sync(background))
+		r.ok(a.catchUp())
 		if n, err := a.count(routeOf(r.table())); !errors.Is(err, errIncomplete) {
 			t.Errorf("with 4 of 10 rows read again, the count gave %d and %v", n, err)
 		}
