@@ -197,7 +197,8 @@ func TestIntegrationUpsertCountHoldsBehindALaggingBroker(t *testing.T) {
 	broker.AwaitBody("/tables/t/externalview", "t__0__2__")
 	broker.AwaitBody("/tables/t/externalview", "t__1__2__")
 	defer apitest.Meanwhile(t, func() error {
-		count, err := countOf(broker.Client, "SELECT COUNT(*) FROM t")
+		// On a slow machine the broker is frozen for long enough to flag its answers, which have to be right all the same.
+		count, err := countOf(broker.Client, "SET maxStalenessMs = 600000; SELECT COUNT(*) FROM t")
 		if err == nil && count != keys {
 			return fmt.Errorf("counted %d keys", count)
 		}

@@ -17,6 +17,7 @@ import (
 	kgosasl "github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/gamaydb/gamay/ingest/stream"
+	"github.com/gamaydb/gamay/internal/backoff"
 )
 
 const (
@@ -58,7 +59,7 @@ func (s *source) OpenProducer(ctx context.Context, name string) (stream.Producer
 		return nil, err
 	}
 	p := &producer{client: client, close: sync.OnceFunc(client.Close), config: &s.config, name: name}
-	if err := p.within(ctx, func(ctx context.Context) error {
+	if err := p.repeat(ctx, func(ctx context.Context) error {
 		_, _, err := client.ProducerID(ctx)
 		return err
 	}); err != nil {
@@ -94,11 +95,25 @@ func (p *producer) within(ctx context.Context, calls func(context.Context) error
 	return nil
 }
 
+// repeat is within for calls that change nothing, which are made again while Kafka asks for that. It does so until a
+// coordinator is ready, as on a cluster's first transaction.
+func (p *producer) repeat(ctx context.Context, calls func(context.Context) error) error {
+	return p.within(ctx, func(ctx context.Context) error {
+		for failures := 0; ; failures++ {
+			err := calls(ctx)
+			if !kerr.IsRetriable(err) || ctx.Err() != nil {
+				return err
+			}
+			backoff.Exponential{Max: time.Second}.Wait(ctx, failures, nil)
+		}
+	})
+}
+
 func (p *producer) Committed(ctx context.Context) (note string, err error) {
 	request := kmsg.NewPtrOffsetFetchRequest()
 	request.Group, request.RequireStable = p.name, true
 	request.Topics = []kmsg.OffsetFetchRequestTopic{{Topic: p.config.Topic, Partitions: []int32{0}}}
-	err = p.within(ctx, func(ctx context.Context) error {
+	err = p.repeat(ctx, func(ctx context.Context) error {
 		reply, err := request.RequestWith(ctx, p.client)
 		if err != nil || reply.ErrorCode == kerr.GroupIDNotFound.Code {
 			return err

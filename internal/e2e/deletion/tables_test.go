@@ -1,9 +1,7 @@
 package deletion
 
 import (
-	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -104,18 +102,11 @@ func (k kind) create(c apitest.Client, l layout) {
 // add stores rows in the realtime half if there is one.
 func (k kind) add(c apitest.Client, rows ...row) {
 	c.T.Helper()
-	if !k.realtime {
+	if k.realtime {
+		c.Post("/ingest/t", lines(rows...))
+	} else {
 		c.Upload("t", lines(rows...))
-		return
 	}
-	key := rand.Text()
-	apitest.Eventually(c.T, func() error { // Kafka's first transaction waits for a coordinator
-		response, err := c.Send("POST", "/ingest/t?idempotencyKey="+key, lines(rows...))
-		if err == nil && response.Status != 200 {
-			err = errors.New(response.Body)
-		}
-		return err
-	})
 }
 
 func uploadAs(c apitest.Client, segment string, rows ...row) {
