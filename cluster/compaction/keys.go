@@ -52,6 +52,10 @@ func Checkpoints(v *meta.View, t *meta.Table, seen Observed) (partitions []int) 
 	if !t.Config.Keyed() || !seen.Urgent && !tasks.Merge.On && !tasks.Compact.On {
 		return nil
 	}
+	held := func(partition *meta.Partition) bool { return partition.Hold != nil }
+	if !seen.Urgent && slices.ContainsFunc(t.Partitions(), held) { // by a DELETE, which a checkpoint would make start over
+		return nil
+	}
 	p := newPlanner(v, t, seen)
 	for _, partition := range t.Partitions() {
 		if keysAtRest(partition) && p.needsCheckpoint(partition) {

@@ -94,6 +94,9 @@ func (e *Eraser) Delete(ctx context.Context, table string, search Search) (rows 
 		case time.Now().After(deadline) || ctx.Err() != nil:
 			return 0, refusal.Conflict.Errorf("nothing was deleted, since %w: try again", err)
 		}
+		for _, half := range halves {
+			half.yieldToCheckpoints(ctx)
+		}
 		backoff.Exponential{Max: time.Second}.Wait(ctx, failures, nil)
 	}
 }

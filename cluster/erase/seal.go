@@ -134,6 +134,24 @@ func (d *deletion) awaitCommits(ctx context.Context, before map[int]int) error {
 	return nil
 }
 
+// yieldToCheckpoints lets the held partitions go on if the table awaits a checkpoint. That is written as a partition's
+// next segment opens, and the DELETE cannot commit before it. The next attempt holds them anew.
+func (d *deletion) yieldToCheckpoints(ctx context.Context) {
+	blocked := func(v *meta.View) bool {
+		t := v.TableByID(d.table.ID)
+		return t != nil && t.ChangingKeys()
+	}
+	if len(d.held) == 0 || !blocked(d.leader.View()) {
+		return
+	}
+	d.release(context.WithoutCancel(ctx))
+	waiting, cancel := context.WithTimeout(ctx, conflictTimeout)
+	defer cancel()
+	_, _ = d.leader.Cache.Await(waiting, func(v *meta.View) bool { return !blocked(v) }) // the next attempt says if it is still awaited
+	d.cuts = nil
+	clear(d.held)
+}
+
 // release lets the partitions that are still held go on. If it cannot, package repair does.
 func (d *deletion) release(ctx context.Context) {
 	if len(d.held) == 0 {

@@ -109,31 +109,34 @@ func (r *Rewriter) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		began, view := time.Now(), r.Leader.View()
+		view := r.Leader.View()
 		maps.DeleteFunc(idle, func(id string, was inShape) bool {
 			return view.TableByID(id) != was.table || time.Since(was.at) > idleInterval
 		})
-		worked := false
+		worked, busy := false, time.Duration(0)
 		for _, t := range view.Tables() {
 			if idle[t.ID].table != nil || !r.Leader.Leading() {
 				continue
 			}
-			if r.maintain(ctx, t) {
+			found, took := r.maintain(ctx, t)
+			busy += took
+			if found {
 				worked = true
 			} else {
 				idle[t.ID] = inShape{t, time.Now()}
 			}
 		}
 		const restPerPlan = 20 // so that looking at large tables takes little of a core
-		pause = min(max(planInterval, restPerPlan*time.Since(began)), time.Minute)
+		pause = min(max(planInterval, restPerPlan*busy), time.Minute)
 		if worked {
 			pause = 0
 		}
 	}
 }
 
-// maintain does a table's next job, and reports whether it had one that succeeded.
-func (r *Rewriter) maintain(ctx context.Context, t *meta.Table) (worked bool) {
+// maintain does a table's next job, and reports whether it had one that succeeded. If it had none, idle is how long
+// it took to find that out.
+func (r *Rewriter) maintain(ctx context.Context, t *meta.Table) (worked bool, idle time.Duration) {
 	err := r.inTurn(ctx, func() (err error) {
 		if r.givesWay(t) {
 			return nil
@@ -143,7 +146,10 @@ func (r *Rewriter) maintain(ctx context.Context, t *meta.Table) (worked bool) {
 		}
 		maps.DeleteFunc(r.failed, func(_ deletes.Key, at time.Time) bool { return time.Since(at) > retryAfter })
 		hasFailed := func(s *meta.Segment) bool { return !r.failed[s.DeletesKey()].IsZero() }
-		worked, err = r.step(ctx, t, compaction.Observed{Skip: hasFailed}, compaction.Plan)
+		began := time.Now()
+		if worked, err = r.step(ctx, t, compaction.Observed{Skip: hasFailed}, compaction.Plan); !worked {
+			idle = time.Since(began)
+		}
 		return err
 	})
 	switch {
@@ -151,7 +157,7 @@ func (r *Rewriter) maintain(ctx context.Context, t *meta.Table) (worked bool) {
 	case err != nil || worked || !r.tasks.failedWithin(t, 2*retryAfter):
 		r.Leader.Alert(RewriteFailed, t, err)
 	}
-	return worked && err == nil
+	return worked && err == nil, idle
 }
 
 // A planFunc chooses a table's next job.

@@ -60,6 +60,21 @@ func TestNoRowIsMergedWithOneThatIsBeingDeleted(t *testing.T) {
 	n.ExpectRows("SET skipUpsert = true; SELECT MIN(amount), MAX(ts) - MIN(ts) + 1 - MAX(amount) FROM t", "[[1,0]]")
 }
 
+// A checkpoint waits for the partition that a DELETE holds, and the DELETE for the checkpoint.
+func TestADeleteGivesWayToACheckpoint(t *testing.T) {
+	t.Parallel()
+	n := startNode(t)
+	upsert.create(n.Client, layout{})
+	defer apitest.Meanwhile(t, func() error {
+		_, err := n.Ask("OPTIMIZE TABLE t")
+		return err
+	})()
+	for i := range int64(15) {
+		upsert.add(n.Client, row{1, "ann", 1, epoch + i}, row{2, "bob", 1, epoch + i})
+		n.ExpectRows("DELETE FROM t WHERE customer = 'ann'", "[[1]]")
+	}
+}
+
 // checkWholeCustomers returns an error if an answer has only some of the rows that each customer has.
 func checkWholeCustomers(c apitest.Client, rows int) error {
 	answer, err := c.Ask(fmt.Sprintf("SELECT customer, COUNT(*) FROM t GROUP BY customer HAVING COUNT(*) <> %d", rows))
