@@ -51,6 +51,7 @@ type Engine struct {
 	disk       spill.Space
 	ordinals   ordinal.Cache
 	dimensions dimension.Cache
+	plans      planCache
 	network    Network // nil outside a node
 
 	mu         sync.Mutex
@@ -85,6 +86,7 @@ func New(o Options) *Engine {
 		memory:   budget.Server{Pool: o.Budget, PerQuery: o.QueryMemory},
 		disk:     spill.Space{Folder: o.SpillFolder, Quota: cmp.Or(o.SpillQuota, 16<<30)},
 		ordinals: ordinal.Cache{Limit: int(o.Memory / 8)},
+		plans:    planCache{limit: int(min(o.Memory/64, maxCachedBytes)), plans: map[string]*cachedPlan{}},
 		lastID:   uint64(time.Now().UnixMilli()) * 1000, // so that ids do not repeat after a restart
 		running:  map[uint64]*query{},
 		sessions: map[string]*session{},

@@ -16,6 +16,7 @@ import (
 	"github.com/gamaydb/gamay/engine/logical"
 	"github.com/gamaydb/gamay/engine/physical"
 	"github.com/gamaydb/gamay/engine/scan"
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/pool"
@@ -53,6 +54,8 @@ type query struct {
 	deadline deadline
 	output   Output
 	given    *sql.Statement // that of the request, if any
+	shape    *sql.Shape     // nil if its plan is not to be cached
+	cached   *cachedPlan    // for the first attempt, if there is one
 	admitted bool
 	scanned  atomic.Int64 // the rows that this node's scans have found, even those that failed
 
@@ -116,17 +119,12 @@ func (q *query) fail(err error) {
 
 func (q *query) run(request Request) (err error) {
 	defer pool.Recover(&err)
-	statement, err := q.parse(dialect.Standard)
-	if err != nil {
+	var statement *sql.Statement
+	q.cached = q.findPlan(request)
+	if q.cached != nil {
+		q.options = q.cached.options
+	} else if statement, err = q.read(request); err != nil {
 		return err
-	}
-	if q.options, err = readOptions(request, statement, q.engine.options.Dialect); err != nil {
-		return err
-	}
-	if statement.DependsOnDialect && q.options.Dialect != dialect.Standard { // which the statement itself may have set
-		if statement, err = q.parse(q.options.Dialect); err != nil {
-			return err
-		}
 	}
 	q.info.ClientID, q.options.User = q.options.Option("clientqueryid"), q.user.Name
 	if err := q.engine.admit(q); err != nil {
@@ -145,6 +143,7 @@ func (q *query) run(request Request) (err error) {
 		q.reply.memory.Rewind(0)
 		q.reply = &Reply{node: q.reply.node, memory: q.reply.memory}
 		q.scanned.Store(0)
+		q.cached = nil
 		q.execution, q.dimensions = exec.Execution{Context: q.execution.Context, Resources: q.execution.Resources}, nil
 		if statement, err = q.parse(q.options.Dialect); err != nil { // so that a query that waits for memory holds no tree
 			return err
@@ -152,7 +151,25 @@ func (q *query) run(request Request) (err error) {
 	}
 }
 
+// read parses the query's text and its options.
+func (q *query) read(request Request) (*sql.Statement, error) {
+	statement, err := q.parse(dialect.Standard)
+	if err != nil {
+		return nil, err
+	}
+	if q.options, err = readOptions(request, statement, q.engine.options.Dialect); err != nil {
+		return nil, err
+	}
+	if statement.DependsOnDialect && q.options.Dialect != dialect.Standard { // which the statement itself may have set
+		return q.parse(q.options.Dialect)
+	}
+	return statement, nil
+}
+
 func (q *query) worthRetrying(err error) bool {
+	if errors.Is(err, errStalePlan) {
+		return true
+	}
 	widened := q.widen(err)
 	switch {
 	case q.committed() || q.execution.Context.Err() != nil:
@@ -188,41 +205,70 @@ func (q *query) widen(err error) bool {
 		return false
 	}
 	q.options.Width++
+	q.shape = nil // other values may not need that
 	return true
+}
+
+// heading is what a plan tells of its answer before it runs.
+type heading struct {
+	warnings        []string
+	columns, labels []format.Field
+	roles           []logical.Role
+}
+
+func (q *query) setHeading(h heading) {
+	r := q.reply
+	r.Warnings = append(r.Warnings, h.warnings...)
+	r.columns, r.labels, r.roles, r.zone = h.columns, h.labels, h.roles, q.options.zone
 }
 
 // answer plans the statement and runs it.
 func (q *query) answer(statement *sql.Statement) error {
+	if q.cached != nil {
+		return q.answerFromCache(q.cached)
+	}
 	plan, err := q.plan(statement.Query)
 	if err != nil {
 		return err
 	}
-	r := q.reply
-	r.Warnings = append(r.Warnings, plan.Warnings...)
-	r.columns, r.zone = plan.Columns, q.options.zone
+	h := heading{warnings: plan.Warnings, columns: plan.Columns}
 	if q.options.planOnly {
+		q.setHeading(h)
 		return nil
 	}
 	if statement.Explain {
+		q.setHeading(h)
 		return q.explain(plan, statement)
 	}
 	if !q.options.Dialect.StandardClauses && !strings.EqualFold(q.options.Option("exacttypes"), "true") {
-		r.labels = logical.PinotLabels(statement.Query, r.columns)
+		h.labels = logical.PinotLabels(statement.Query, h.columns)
 	}
 	if strings.EqualFold(q.options.Option("columnroles"), "true") {
-		r.roles = plan.Roles()
+		h.roles = plan.Roles()
 	}
 	if q.options.Dialect.StagedReplies {
-		r.labels = stagedLabels(plan)
-		defer func() { r.stages = stagesOf(plan.Root) }()
+		h.labels = stagedLabels(plan)
+		defer func() { q.reply.stages = stagesOf(plan.Root) }()
 	}
+	kept := q.cacheable(statement.Query, plan, h)
+	err = q.execute(plan.Root, h)
+	if err == nil && kept != nil && !kept.template.Outgrown {
+		q.engine.plans.put(q.shape.Key, kept)
+	}
+	return err
+}
+
+// execute runs a plan for its rows.
+func (q *query) execute(root *exec.Step, h heading) (err error) {
+	r := q.reply
+	q.setHeading(h)
 	if q.options.dropResults {
-		r.columns, err = nil, q.execution.Run(plan.Root, discard)
+		r.columns, err = nil, q.execution.Run(root, discard)
 	} else if q.output == nil {
-		r.rows, err = q.execution.Collect(plan.Root)
+		r.rows, err = q.execution.Collect(root)
 		r.rowCount.Store(int64(r.rows.Len()))
 	} else if err = q.begin(); err == nil {
-		err = q.execution.Run(plan.Root, q.send)
+		err = q.execution.Run(root, q.send)
 	}
 	if err != nil {
 		return fault.From(err, fault.Execution)
@@ -269,7 +315,6 @@ const termBytes = 512
 
 func (q *query) plan(query *sql.Query) (*physical.Plan, error) {
 	x := &q.execution
-	x.Disk, x.SpillThreshold = &q.engine.disk, q.options.spillThreshold
 	env := logical.Environment{
 		Settings: &x.Settings,
 		Table:    func(name string) (*logical.Table, error) { return q.table(name) },
@@ -280,10 +325,7 @@ func (q *query) plan(query *sql.Query) (*physical.Plan, error) {
 		LongLists: map[*sql.Query]bool{},
 	}
 	for {
-		q.snapshot.end()
-		q.opened = nil
-		x.Settings = q.options.Settings
-		x.Settings.Now = q.info.Started.UnixMilli()
+		q.startPlanning()
 		bound, err := logical.New(query, env)
 		if err == nil && q.straddles() {
 			continue
@@ -301,6 +343,15 @@ func (q *query) plan(query *sql.Query) (*physical.Plan, error) {
 			return plan, nil
 		}
 	}
+}
+
+// startPlanning forgets the tables that an earlier plan has opened.
+func (q *query) startPlanning() {
+	x := &q.execution
+	q.snapshot.end()
+	q.opened = nil
+	x.Disk, x.SpillThreshold, x.Settings = &q.engine.disk, q.options.spillThreshold, q.options.Settings
+	x.Settings.Now = q.info.Started.UnixMilli()
 }
 
 // setTimeout applies the query's timeout, or else its table's, or else the engine's. The user's quota caps it.

@@ -95,6 +95,6 @@ func (q *query) noteLateOverflow(failure *Exception) {
 func (q *query) recallOverflow() {
 	known := q.engine.overflowed
 	if len(known) > 0 && slices.Contains(known, maphash.String(textSeed, q.info.SQL)) {
-		q.options.Width = expr.WideDecimals
+		q.options.Width, q.shape = expr.WideDecimals, nil
 	}
 }

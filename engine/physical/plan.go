@@ -35,6 +35,9 @@ type builder struct {
 	// nodes says, for EXPLAIN, what steps stand for.
 	nodes map[*exec.Step]*logical.Node
 
+	// impure says that an operator above the scans has a call that is not among pureCalls.
+	impure bool
+
 	// onServer says that the plan is a fragment from a broker.
 	onServer  bool
 	routes    int // that have been numbered
@@ -191,6 +194,7 @@ func (b *builder) scope(r relation, overGroups bool) (scope expr.Scope) {
 	scope = b.Settings.Scope()
 	scope.NullHandling, scope.PostAggregate = b.nullHandling(), overGroups
 	scope.Resolve = func(node *sql.Expr) (*expr.Expr, error) {
+		b.impure = b.impure || node.Kind == sql.Call && !slices.Contains(pureCalls, node.Name)
 		switch {
 		case node.Kind == sql.Column && r.slot(node.ID) < 0:
 			return nil, fault.New(fault.Internal, "the plan has lost the column %s", b.Spell(node))
