@@ -91,6 +91,21 @@ func GatherPacked(dst []int64, data []byte, width uint8, base int64, indexes []u
 	}
 }
 
+// PrefetchPacked starts to load what GatherPacked will, if data is too large for the cache.
+func PrefetchPacked(data []byte, width uint8, indexes []uint32) {
+	if len(data) <= simd.CachedBytes {
+		return
+	}
+	var offsets [256]uint32
+	for from := 0; from < len(indexes); from += len(offsets) {
+		some := indexes[from:min(from+len(offsets), len(indexes))]
+		for i, index := range some {
+			offsets[i] = uint32(uint64(index) * uint64(width) / 8)
+		}
+		simd.Prefetch(data, offsets[:len(some)])
+	}
+}
+
 // bitsFrom returns at least 57 bits of data from the given one on, or 64 if that starts a byte.
 // It checks only where they start, which halves the instructions of a gather: the rest is in the spare bytes.
 func bitsFrom(data []byte, bit uint) uint64 {

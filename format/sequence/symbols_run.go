@@ -65,11 +65,7 @@ func (b *runBuffers) join(texts []string) (codes []byte, n int) {
 	if adjoining == n {
 		return vector.UnsafeBytes(inPlace), n
 	}
-	for _, text := range texts[:n] { // with no branch to mispredict, this loop has many cache misses under way at once
-		if text != "" {
-			b.codes[0] = text[0] ^ text[len(text)-1]
-		}
-	}
+	vector.Touch(texts[:n])
 	codes = b.codes[:0]
 	for _, text := range texts[:n] {
 		codes = append(codes, text...)

@@ -2,6 +2,7 @@ package sequence
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gamaydb/gamay/format/container"
 	"github.com/gamaydb/gamay/format/record"
@@ -99,6 +100,9 @@ func (s *Texts) block(block int) (*textBlock, []byte) {
 
 // Read writes the texts of listed rows to dst. They point into the file or into arena.
 func (s *Texts) Read(list []uint32, dst []string, arena *vector.Arena) {
+	if len(list) > fewTexts && !slices.IsSorted(list) {
+		s.prefetchOffsets(list)
+	}
 	for len(list) > 0 {
 		n := s.sliceCodes(list, dst)
 		if n > 0 {
@@ -111,6 +115,20 @@ func (s *Texts) Read(list []uint32, dst []string, arena *vector.Arena) {
 			s.readBlock(int(block), list[:n], dst[:n], arena)
 		}
 		list, dst = list[n:], dst[n:]
+	}
+}
+
+// prefetchOffsets starts to load where scattered rows begin. The loop that cuts them out has too many branches to
+// overlap its cache misses.
+func (s *Texts) prefetchOffsets(list []uint32) {
+	var buffer [256]uint32
+	for from := 0; from < len(list); from += len(buffer) {
+		rows := list[from:min(from+len(buffer), len(list))]
+		for i, row := range rows {
+			b := &s.table[row/blockRows]
+			buffer[i] = uint32(b.at()) + row%blockRows*uint32(b.width)/8
+		}
+		simd.Prefetch(s.data, buffer[:len(rows)])
 	}
 }
 

@@ -25,3 +25,16 @@ func Adjoining(texts []string) (all string, n int) {
 	}
 	return unsafe.String(first, size), n
 }
+
+// Touch brings scattered texts into the cache. With no branch to mispredict, it has many misses under way at once.
+// The result only keeps the compiler from dropping the loads.
+//
+//go:noinline
+func Touch(texts []string) (sum byte) {
+	for _, text := range texts {
+		if text != "" {
+			sum += text[0] + text[len(text)-1]
+		}
+	}
+	return sum
+}

@@ -77,6 +77,15 @@ func (v *Vector) ExtendBorrowed(src *Vector) {
 	}
 }
 
+// ExtendRange adds the rows of src in [from, to). Texts stay borrowed from it.
+func (b Batch) ExtendRange(src Batch, from, to int) {
+	for i, v := range b {
+		var part Vector
+		part.setRange(src[i], from, to)
+		v.ExtendBorrowed(&part)
+	}
+}
+
 // appendFlags joins n flags and more others. Either may be empty, if none is set.
 func appendFlags(flags []bool, n int, others []bool, more int) []bool {
 	if len(flags) == 0 && !slices.Contains(others, true) {
@@ -100,16 +109,19 @@ func (b Batch) Take(rows []uint32) Batch {
 func (b Batch) Slice(from, to int) Batch {
 	sliced, vectors := make(Batch, len(b)), make([]Vector, len(b))
 	for i, v := range b {
-		first, end := from, to
 		sliced[i] = &vectors[i]
-		if v.Multi {
-			first, end = sliced[i].sliceEnds(v, from, to)
-		}
-		s := sliced[i]
-		s.Type, s.Multi, s.Nulls, s.NullElements = v.Type, v.Multi, slice(v.Nulls, from, to), slice(v.NullElements, first, end)
-		s.Ints, s.Floats, s.Texts = slice(v.Ints, first, end), slice(v.Floats, first, end), slice(v.Texts, first, end)
+		sliced[i].setRange(v, from, to)
 	}
 	return sliced
+}
+
+func (v *Vector) setRange(src *Vector, from, to int) {
+	first, end := from, to
+	if src.Multi {
+		first, end = v.sliceEnds(src, from, to)
+	}
+	v.Type, v.Multi, v.Nulls, v.NullElements = src.Type, src.Multi, slice(src.Nulls, from, to), slice(src.NullElements, first, end)
+	v.Ints, v.Floats, v.Texts = slice(src.Ints, first, end), slice(src.Floats, first, end), slice(src.Texts, first, end)
 }
 
 // sliceEnds gives v the ends of some rows of src, and returns the range of their elements.

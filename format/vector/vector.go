@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 // Vector is a run of rows of one type. Only the slice of the type's kind is used.
@@ -202,8 +203,14 @@ func gather[T any](dst, src []T, rows []uint32) []T {
 		return dst
 	}
 	dst = Sized(dst, len(rows))
-	for i, row := range rows {
-		dst[i] = src[row]
+	const stride = 512 // rows whose values stay in the first-level cache from the prefetch to the copy
+	for from := 0; from < len(rows); from += stride {
+		some := rows[from:min(from+stride, len(rows))]
+		simd.PrefetchLarge(src, some)
+		into := dst[from:][:len(some)]
+		for i, row := range some {
+			into[i] = src[row]
+		}
 	}
 	return dst
 }

@@ -148,7 +148,9 @@ func (d *Dictionary) codes(ids []uint32, dst []int64) {
 		}
 		return
 	}
-	sequence.GatherPacked(dst, d.section.Bytes(0, d.section.Len())[numbersAt:], d.width, d.base, ids)
+	packed := d.section.Bytes(0, d.section.Len())[numbersAt:]
+	sequence.PrefetchPacked(packed, d.width, ids)
+	sequence.GatherPacked(dst, packed, d.width, d.base, ids)
 }
 
 // Verify checks that the values ascend, and returns how many blocks of texts use each encoding.

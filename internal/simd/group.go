@@ -84,3 +84,13 @@ func Prefetch[T any](table []T, indexes []uint32) {
 		prefetch((*byte)(unsafe.Pointer(&table[0])), int(unsafe.Sizeof(table[0])), indexes, len(indexes))
 	}
 }
+
+// CachedBytes is the size of a table up to which the processor overlaps scattered loads better by itself.
+const CachedBytes = 2 << 20
+
+// PrefetchLarge is Prefetch for a table that is too large for the cache, and does nothing for others.
+func PrefetchLarge[T any](table []T, indexes []uint32) {
+	if len(table)*int(unsafe.Sizeof(table[0])) > CachedBytes {
+		Prefetch(table, indexes)
+	}
+}
