@@ -32,7 +32,7 @@ func (t *Table) Use(groups []uint32) {
 
 // dropUnused returns the rows of batch, which has one for every value, whose groups exist.
 func (t *Table) dropUnused(batch vector.Batch) vector.Batch {
-	if t.numbered == nil {
+	if t.numbered == nil || simd.CountBits(t.numbered.used) == batch.Len() {
 		return batch
 	}
 	rows := make([]uint32, 64*len(t.numbered.used))

@@ -129,7 +129,7 @@ func (t *Table) Assign(dst []uint32, keys vector.Batch) {
 func (t *Table) assignRuns(dst []uint32, words []int64) bool {
 	heads, ends := t.heads[:0], t.ends[:0]
 	for from := 0; from < len(words); {
-		if len(heads) > from/8+64 {
+		if len(heads) > from/8+16 {
 			return false
 		}
 		word, to := words[from], from+1
@@ -216,6 +216,13 @@ func (t *Table) keys(from, to int) vector.Batch {
 	return keys
 }
 
+// Settle finishes work that the aggregates have put off. It is optional, and lets lanes share that work.
+func (t *Table) Settle() {
+	for _, a := range t.Accumulators {
+		a.Settle()
+	}
+}
+
 // Merge takes in the groups of other, and keeps memory set to t's size.
 func (t *Table) Merge(ctx context.Context, other *Table, memory *budget.Gauge) error {
 	t.Watch(ctx)
@@ -223,7 +230,7 @@ func (t *Table) Merge(ctx context.Context, other *Table, memory *budget.Gauge) e
 	if !t.sharesNumbers(other) && (t.numbered != nil || other.numbered != nil) {
 		return t.AddPartials(ctx, other.Partials(), memory)
 	}
-	groups := make([]uint32, other.Len())
+	groups := hashtab.Large[uint32](other.Len())
 	if t.numbered != nil {
 		for g := range groups {
 			groups[g] = uint32(g)

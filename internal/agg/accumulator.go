@@ -22,6 +22,7 @@ type Accumulator struct {
 	state   State
 	groups  int
 	stripes *stripes
+	narrow  []int32 // by group
 	check   pool.Checkpoint
 	totaler totaler // the state again, if it is one
 	// fed says which groups have had a value. It is kept only where the others answer null.
@@ -74,6 +75,9 @@ func (a *Accumulator) Add(groups []uint32, inputs vector.Batch, filter *vector.V
 	}
 	if err := a.convert(); err != nil || len(groups) == 0 {
 		return err
+	}
+	if a.addNarrow(groups) {
+		return nil
 	}
 	a.markFed(groups)
 	state, groups := a.stripe(groups)
@@ -262,9 +266,15 @@ func toFloats(dst, src *vector.Vector) (err error) {
 	return nil
 }
 
+// Settle gives the state what was set aside for speed. Whatever reads the state calls it, but lanes can do so in parallel.
+func (a *Accumulator) Settle() {
+	a.foldStripes()
+	a.widenAll()
+}
+
 // Partials returns what each group has seen. They may share the accumulator's memory.
 func (a *Accumulator) Partials() vector.Batch {
-	a.foldStripes()
+	a.Settle()
 	partials := a.fn.NewPartials()
 	a.state.Partials(partials)
 	a.markUnfed(partials[0])
@@ -287,9 +297,11 @@ func (a *Accumulator) Merge(groups []uint32, other *Accumulator) error {
 	if !ok {
 		return a.AddPartials(groups, other.Partials())
 	}
-	other.foldStripes()
+	other.Settle()
 	for g, fed := range other.fed {
-		a.fed[groups[g]] = a.fed[groups[g]] || fed
+		if fed {
+			a.fed[groups[g]] = true
+		}
 	}
 	m.merge(groups, other.state)
 	return nil
@@ -297,7 +309,7 @@ func (a *Accumulator) Merge(groups []uint32, other *Accumulator) error {
 
 // Result returns the answer of each group. It is the last call.
 func (a *Accumulator) Result() (*vector.Vector, error) {
-	a.foldStripes()
+	a.Settle()
 	result := vector.New(a.fn.Result.Type, a.fn.Result.Multi)
 	if err := a.state.Result(result); err != nil {
 		return nil, err
@@ -320,4 +332,4 @@ func (a *Accumulator) markUnfed(v *vector.Vector) {
 }
 
 // Size returns the bytes of memory that the groups hold.
-func (a *Accumulator) Size() int { return a.state.Size() + cap(a.fed) }
+func (a *Accumulator) Size() int { return a.state.Size() + cap(a.fed) + 4*cap(a.narrow) }

@@ -105,12 +105,9 @@ type watcher interface {
 
 type number interface{ int64 | float64 }
 
-// cachedStates is how many states of a word or two fit the second-level cache.
-const cachedStates = 1 << 16
-
 // prefetch starts to load the states of a batch's groups, if they are too many to be in cache.
 func prefetch[T any](states []T, groups []uint32) {
-	if len(states) > cachedStates && len(groups) <= segment.BlockRows {
-		simd.Prefetch(states, groups)
+	if len(groups) <= segment.BlockRows {
+		simd.PrefetchLarge(states, groups)
 	}
 }

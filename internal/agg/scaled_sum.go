@@ -2,6 +2,7 @@ package agg
 
 import (
 	"fmt"
+	"math"
 	"math/big"
 
 	"github.com/shopspring/decimal"
@@ -12,6 +13,7 @@ import (
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/pool"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 // scaledSum adds whole numbers or decimals in 128 bits. A sum is high × 2⁶⁴ + low, and both are signed, so a row
@@ -19,14 +21,26 @@ import (
 type scaledSum struct {
 	scale     int
 	low, high []int64 // high is as long as the last group that has wrapped needs
+	// reach is a bound on the magnitude of every low word. While it is small, no addition needs a check.
+	reach float64
 }
 
 func (s *scaledSum) Grow(n int, check pool.Checkpoint) { s.low = hashtab.Grow(s.low, n, check) }
 func (s *scaledSum) Size() int                         { return 8 * (cap(s.low) + cap(s.high)) }
 
 func (s *scaledSum) Add(groups []uint32, inputs vector.Batch) error {
+	values := inputs[0].Ints[:len(groups)]
+	if len(values) == 0 {
+		return nil
+	}
+	least, greatest := simd.MinMaxInts(values, nil)
+	s.reach += max(-float64(least), float64(greatest)) * float64(len(values))
+	if s.reach < 1<<62 {
+		addInto(s.low, groups, values)
+		return nil
+	}
 	prefetch(s.low, groups)
-	for values := inputs[0].Ints[:len(groups)]; len(values) > 0; {
+	for len(values) > 0 {
 		n := addUntilWrapped(s.low, groups, values)
 		if n < len(values) {
 			s.add(groups[n], values[n])
@@ -54,6 +68,7 @@ func addUntilWrapped(sums []int64, groups []uint32, values []int64) int {
 
 func (s *scaledSum) add(group uint32, v int64) {
 	before := s.low[group]
+	s.reach += math.Abs(float64(v))
 	s.low[group] += v
 	if (s.low[group]^before)&(s.low[group]^v) < 0 {
 		s.carry(group, v>>63|1)
@@ -80,12 +95,22 @@ func (s *scaledSum) AddPartials(groups []uint32, partials vector.Batch) error {
 		}
 		return nil
 	}
-	for i, n := range partials[1].Ints {
+	s.carryAll(groups, partials[1].Ints)
+	return s.Add(groups, partials)
+}
+
+func (s *scaledSum) merge(groups []uint32, other State) {
+	o := other.(*scaledSum)
+	s.carryAll(groups, o.high)
+	_ = s.Add(groups[:len(o.low)], vector.Batch{{Ints: o.low}}) // adding cannot fail
+}
+
+func (s *scaledSum) carryAll(groups []uint32, high []int64) {
+	for i, n := range high {
 		if n != 0 {
 			s.carry(groups[i], n)
 		}
 	}
-	return s.Add(groups, partials)
 }
 
 func (s *scaledSum) fits(group int) bool { return group >= len(s.high) || s.high[group] == 0 }

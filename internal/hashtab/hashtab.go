@@ -97,7 +97,13 @@ func (t *table) reserve(n int) {
 	}
 }
 
-func (t *table) size() int { return 16*len(t.slots) + 4*cap(t.homes) }
+// resize empties the table, and gives it at least n slots.
+func (t *table) resize(n int) {
+	power := bits.Len(uint(n - 1))
+	t.slots, t.shift = Grow(t.slots[:0], 1<<power, t.Checkpoint), uint8(64-power)
+}
+
+func (t *table) size() int { return 16*cap(t.slots) + 4*cap(t.homes) }
 
 func (t *table) reset() {
 	if t.used > 0 {

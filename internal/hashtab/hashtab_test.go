@@ -40,6 +40,12 @@ func TestTuplesAreNumberedLikeAMap(t *testing.T) {
 }
 
 func TestMergedPairsOfTextsAreTheUnion(t *testing.T) {
+	for _, sizes := range [][2]int{{50_000, 50_000}, {600_000, 50_000}, {100_000, 600_000}} { // the larger have shards
+		checkUnion(t, sizes)
+	}
+}
+
+func checkUnion(t *testing.T, sizes [2]int) {
 	type pair struct {
 		group uint32
 		text  string
@@ -53,8 +59,8 @@ func TestMergedPairsOfTextsAreTheUnion(t *testing.T) {
 	var words [2]Words
 	for side := range sets {
 		texts, groups := vector.New(format.String, false), []uint32{}
-		for range 50_000 {
-			p := pair{r.Uint32N(100), fmt.Sprint(r.IntN(2000))}
+		for range sizes[side] {
+			p := pair{r.Uint32N(100), fmt.Sprint(r.IntN(sizes[side] / 5))}
 			texts.Texts, groups = append(texts.Texts, p.text), append(groups, p.group)
 			if side == 1 {
 				p.group = renumbered[p.group]

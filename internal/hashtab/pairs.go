@@ -3,6 +3,7 @@ package hashtab
 import (
 	"iter"
 	"math/bits"
+	"slices"
 
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/simd"
@@ -12,7 +13,27 @@ import (
 //
 // A slot covers a word in a page of 32 groups, with a bit for each. So with few groups there is one slot per
 // distinct word, and with many there is no object per group.
-type Pairs struct{ table }
+//
+// A set that outgrows the cache is dealt into shards. Those are plain lists, and the table then serves to rid one list
+// at a time of its repeats.
+type Pairs struct {
+	table
+	shards    []shard
+	shardSize int // in slots, of all together
+}
+
+type shard struct {
+	entries []slot
+	settled int // how many entries it had when it last had no repeats
+}
+
+const (
+	// largestUnsharded is the most slots in use for which one table is quicker.
+	largestUnsharded = 1 << 17
+	shardCount       = 256
+	// settledGrowth is how far a shard may grow before it is settled again. Each entry is hashed less than twice on average.
+	settledGrowth = 3
+)
 
 // Add inserts (groups[i], words[i]) for each i.
 func (p *Pairs) Add(groups []uint32, words []int64) {
@@ -23,24 +44,66 @@ func (p *Pairs) Add(groups []uint32, words []int64) {
 			group := groups[from+i]
 			entries[i] = slot{hash: mix(uint64(words[from+i])), page: group / 32, value: 1 << (group % 32)}
 		}
-		p.insert(entries)
+		p.add(entries)
 	}
 }
 
-func (p *Pairs) insert(entries []slot) {
+func (p *Pairs) add(entries []slot) {
 	p.Checkpoint.Check()
-	p.reserve(len(entries))
-	homes := vector.Sized(p.homes, len(entries))
-	for i, e := range entries {
-		homes[i] = p.home(e.hash, e.page)
+	p.Reserve(len(entries))
+	if p.shards == nil {
+		p.insert(entries)
+		return
 	}
-	p.homes = homes
-	if len(p.slots) > cachedSlots {
-		simd.Prefetch(p.slots, homes)
+	for _, e := range entries {
+		s := &p.shards[(e.hash+uint64(e.page)*multiplier)>>24%shardCount] // bits that no home has
+		if len(s.entries) == cap(s.entries) {
+			p.makeRoom(s)
+		}
+		s.entries = append(s.entries, e)
 	}
+}
+
+func (p *Pairs) makeRoom(s *shard) {
+	p.settle(s)
+	if 2*s.settled < cap(s.entries) {
+		return
+	}
+	room := settledGrowth * max(s.settled, largestUnsharded/shardCount)
+	p.shardSize += room - cap(s.entries)
+	s.entries = append(make([]slot, 0, room), s.entries...)
+}
+
+// settle rids a shard of its repeats.
+func (p *Pairs) settle(s *shard) {
+	if len(s.entries) == s.settled {
+		return
+	}
+	p.Checkpoint.Check()
+	p.resize(2 * len(s.entries))
+	// Here a slot of the table holds the position of its entry, counted from 1.
+	slots, mask, kept := p.slots, uint32(len(p.slots)-1), s.entries[:0]
+	for _, e := range s.entries {
+		for at := p.home(e.hash, e.page); ; at = (at + 1) & mask {
+			if found := &slots[at]; found.value == 0 {
+				kept = append(kept, e)
+				*found = slot{hash: e.hash, page: e.page, value: uint32(len(kept))}
+				break
+			} else if found.hash == e.hash && found.page == e.page {
+				kept[found.value-1].value |= e.value
+				break
+			}
+		}
+	}
+	s.entries, s.settled = kept, len(kept)
+}
+
+// insert is add for a set without shards, which has room.
+func (p *Pairs) insert(entries []slot) {
+	p.prefetch(entries)
 	slots, mask := p.slots, uint32(len(p.slots)-1)
-	for i, e := range entries {
-		for at := homes[i]; ; at = (at + 1) & mask {
+	for _, e := range entries {
+		for at := p.home(e.hash, e.page); ; at = (at + 1) & mask {
 			if s := &slots[at]; s.hash == e.hash && s.page == e.page && s.value != 0 {
 				s.value |= e.value
 				break
@@ -53,16 +116,37 @@ func (p *Pairs) insert(entries []slot) {
 	}
 }
 
+func (p *Pairs) prefetch(entries []slot) {
+	if len(p.slots) <= cachedSlots {
+		return
+	}
+	p.homes = vector.Sized(p.homes, len(entries))
+	for i, e := range entries {
+		p.homes[i] = p.home(e.hash, e.page)
+	}
+	simd.Prefetch(p.slots, p.homes)
+}
+
 // Reserve makes room for n more pairs. Call it before adding those of another set: they come in hash order, and
 // would pile up at the front of a table that had yet to grow.
-func (p *Pairs) Reserve(n int) { p.reserve(n) }
+func (p *Pairs) Reserve(n int) {
+	switch {
+	case p.shards != nil:
+	case p.used+n <= largestUnsharded:
+		p.reserve(n)
+	default:
+		entries := slices.DeleteFunc(p.slots, func(s slot) bool { return s.value == 0 })
+		p.shards, p.slots, p.used = make([]shard, shardCount), nil, 0
+		p.add(entries)
+	}
+}
 
 // Merge adds the pairs of other, whose group g is groups[g] here. If words is not nil, it renames words likewise.
 func (p *Pairs) Merge(other *Pairs, groups []uint32, words []int64) {
-	p.Reserve(other.used)
+	p.Reserve(other.used + other.shardSize)
 	entries := make([]slot, 0, stride+32)
-	for _, s := range other.slots {
-		if words != nil && s.value != 0 {
+	for s := range other.entries {
+		if words != nil {
 			s.hash = mix(uint64(words[unmix(s.hash)]))
 		}
 		for first, set := len(entries), s.value; set != 0; set &= set - 1 {
@@ -74,18 +158,36 @@ func (p *Pairs) Merge(other *Pairs, groups []uint32, words []int64) {
 			}
 		}
 		if len(entries) >= stride {
-			p.insert(entries)
+			p.add(entries)
 			entries = entries[:0]
 		}
 	}
-	p.insert(entries)
+	p.add(entries)
+}
+
+// entries yields the slots that are in use. Shards may have repeats.
+func (p *Pairs) entries(yield func(slot) bool) {
+	lists := []shard{{entries: p.slots}}
+	if p.shards != nil {
+		lists = p.shards
+	}
+	for _, list := range lists {
+		p.Checkpoint.Check()
+		for _, s := range list.entries {
+			if s.value != 0 && !yield(s) {
+				return
+			}
+		}
+	}
 }
 
 // All yields every pair, in no order.
 func (p *Pairs) All() iter.Seq2[uint32, int64] {
 	return func(yield func(uint32, int64) bool) {
-		for i, s := range p.slots {
-			p.Checkpoint.CheckAt(i)
+		for i := range p.shards {
+			p.settle(&p.shards[i])
+		}
+		for s := range p.entries {
 			for set := s.value; set != 0; set &= set - 1 {
 				if !yield(s.page*32+uint32(bits.TrailingZeros32(set)), int64(unmix(s.hash))) {
 					return
@@ -96,4 +198,4 @@ func (p *Pairs) All() iter.Seq2[uint32, int64] {
 }
 
 // Size returns the bytes of memory that p holds.
-func (p *Pairs) Size() int { return p.size() }
+func (p *Pairs) Size() int { return p.size() + 16*p.shardSize }
