@@ -31,19 +31,6 @@ func (by By) Compare(a vector.Batch, i int, b vector.Batch, j int) int {
 	return 0
 }
 
-// Before sets dst to the rows that come before the one row of bound.
-func (by By) Before(dst []uint32, rows, bound vector.Batch) []uint32 {
-	dst = dst[:0]
-	limit := by[0].prefix(bound[0], 0)
-	for row := range rows.Len() {
-		prefix := by[0].prefix(rows[0], row)
-		if prefix < limit || prefix == limit && by.Compare(rows, row, bound, 0) < 0 {
-			dst = append(dst, uint32(row))
-		}
-	}
-	return dst
-}
-
 // Compare orders row i of a and row j of b.
 func (d Direction) Compare(a *vector.Vector, i int, b *vector.Vector, j int) (c int) {
 	switch aNull, bNull := a.IsNull(i), b.IsNull(j); {
