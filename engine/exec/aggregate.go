@@ -178,7 +178,7 @@ func (g *grouping) finishPartitions(sink Sink) error {
 		return err
 	}
 	if !spilled {
-		return g.env.each(partitions, anyOrder, func(lane, i int) error { return g.finishPartition(lane, i, sink) })
+		return g.env.each(shares, anyOrder, func(lane, i int) error { return g.finishShare(lane, i, sink) })
 	}
 	clear(g.lanes.states)
 	g.env.Memory.Rewind(0)
@@ -194,13 +194,17 @@ func (g *grouping) finishPartitions(sink Sink) error {
 	return nil
 }
 
-func (g *grouping) finishPartition(lane, i int, sink Sink) error {
+func (g *grouping) finishShare(lane, i int, sink Sink) error {
 	l := g.lanes.of(lane)
 	l.reset(false)
 	add := func(add func(vector.Batch) error) func(vector.Batch) error {
 		return func(rows vector.Batch) error { return cmp.Or(add(rows), l.memory.Set(l.table.Size()), g.env.pause()) }
 	}
-	if err := cmp.Or(g.partials.inMemory(i, add(l.addPartials)), g.rows.inMemory(i, add(l.addRows))); err != nil {
+	if l.partialBlock == nil {
+		l.rowBlock, l.partialBlock = newBatch(g.rows.columns), newBatch(g.partials.columns)
+	}
+	err := cmp.Or(g.partials.inMemory(i, l.partialBlock, add(l.addPartials)), g.rows.inMemory(i, l.rowBlock, add(l.addRows)))
+	if err != nil {
 		return err
 	}
 	groups, err := l.table.Result(g.env.Context)

@@ -18,6 +18,9 @@ type grouper struct {
 	// bypassed says that the lane's rows go straight to partitions.
 	bypassed bool
 
+	// These take the rows of a share.
+	rowBlock, partialBlock vector.Batch
+
 	args    []*computer
 	filters []*tester // nil for a call without FILTER
 	passed  vector.Batch

@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/spill"
 	"github.com/gamaydb/gamay/format"
@@ -9,8 +11,10 @@ import (
 )
 
 const (
-	partitionBits = 7
-	partitions    = 1 << partitionBits
+	// partitions is how many there are on disk. In memory each is cut into shares, which have to fit the cache.
+	partitions = 128
+	shareBits  = 9
+	shares     = 1 << shareBits
 )
 
 // partitioner deals rows out by a hash of their keys, so that each partition can be worked on alone: in the cache if
@@ -37,14 +41,14 @@ type partitionLane struct {
 	scratch []byte
 }
 
-// dealtRows are in the order of their partitions.
+// dealtRows are in the order of their shares.
 type dealtRows struct {
 	rows   vector.Batch
 	starts []uint32
 }
 
 func (d dealtRows) partition(i int) vector.Batch {
-	return d.rows.Slice(int(d.starts[i]), int(d.starts[i+1]))
+	return d.rows.Slice(int(d.starts[i*(shares/partitions)]), int(d.starts[(i+1)*(shares/partitions)]))
 }
 
 func newPartitioner(env Env, columns []format.Field, keys []int) *partitioner {
@@ -55,7 +59,7 @@ func newPartitioner(env Env, columns []format.Field, keys []int) *partitioner {
 }
 
 const (
-	pendingRows  = 512 * partitions
+	pendingRows  = 128 * shares
 	pendingBytes = 2 << 20
 )
 
@@ -99,9 +103,9 @@ func (p *partitioner) deal(l *partitionLane) error {
 		l.keys, l.hashes, l.targets = pick(l.keys, l.pending, p.keys), vector.Sized(l.hashes, n), vector.Sized(l.targets, n)
 		hashRows(l.hashes, l.keys, mix(uint64(p.env.level+1)))
 		for i, h := range l.hashes {
-			l.targets[i] = uint32(h >> (64 - partitionBits))
+			l.targets[i] = uint32(h >> (64 - shareBits))
 		}
-		order, starts := radix.Group(l.targets, partitions)
+		order, starts := radix.Group(l.targets, shares)
 		rows := l.pending.Take(order)
 		if !l.spilling {
 			for _, v := range rows {
@@ -121,10 +125,11 @@ func (p *partitioner) deal(l *partitionLane) error {
 func (p *partitioner) spill(l *partitionLane) (err error) {
 	for _, dealt := range l.dealt {
 		for i := range partitions {
-			if dealt.starts[i] == dealt.starts[i+1] {
+			rows := dealt.partition(i)
+			if rows.Len() == 0 {
 				continue
 			}
-			if l.frames[i], err = p.write(l.frames[i], dealt.partition(i), &l.scratch); err != nil {
+			if l.frames[i], err = p.write(l.frames[i], rows, &l.scratch); err != nil {
 				return err
 			}
 		}
@@ -154,18 +159,69 @@ func (p *partitioner) onDisk(i int) *spool {
 	return s
 }
 
-// inMemory visits the other rows of a partition, in blocks.
-func (p *partitioner) inMemory(i int, visit func(vector.Batch) error) error {
+// inMemory visits the rows of a share that have not been spilled. It gathers them in block, which has their columns.
+func (p *partitioner) inMemory(share int, block vector.Batch, visit func(vector.Batch) error) error {
+	block.Reset()
 	for l := range p.lanes.all {
 		for _, dealt := range l.dealt {
-			for from, end := int(dealt.starts[i]), int(dealt.starts[i+1]); from < end; from += blockRows {
-				if err := visit(dealt.rows.Slice(from, min(from+blockRows, end))); err != nil {
-					return err
+			for from, end := int(dealt.starts[share]), int(dealt.starts[share+1]); from < end; {
+				if block.Len() == blockRows {
+					if err := visit(block); err != nil {
+						return err
+					}
+					block.Reset()
 				}
+				to := min(end, from+blockRows-block.Len())
+				block.ExtendRange(dealt.rows, from, to)
+				from = to
+			}
+		}
+	}
+	if block.Len() == 0 {
+		return nil
+	}
+	return visit(block)
+}
+
+func (p *partitioner) rowsInMemory(share int) (rows int) {
+	for l := range p.lanes.all {
+		for _, dealt := range l.dealt {
+			rows += int(dealt.starts[share+1] - dealt.starts[share])
+		}
+	}
+	return rows
+}
+
+func (p *partitioner) hasDealt() bool {
+	return slices.ContainsFunc(p.lanes.states, func(l *partitionLane) bool { return l != nil && len(l.dealt) > 0 })
+}
+
+// takeBack visits, in blocks, the rows that a lane holds in memory, and forgets them.
+func (p *partitioner) takeBack(lane int, visit func(vector.Batch) error) error {
+	l := p.lanes.states[lane]
+	if l == nil {
+		return nil
+	}
+	p.lanes.states[lane] = nil
+	l.dealt = append(l.dealt, dealtRows{rows: l.pending})
+	for i, dealt := range l.dealt {
+		l.dealt[i], l.size = dealtRows{}, max(l.size-dealt.rows.Size(), 0)
+		_ = l.memory.Set(l.size) // giving back cannot fail
+		for from, end := 0, dealt.rows.Len(); from < end; from += blockRows {
+			if err := visit(dealt.rows.Slice(from, min(from+blockRows, end))); err != nil {
+				return err
 			}
 		}
 	}
 	return nil
+}
+
+// free forgets the rows in memory.
+func (p *partitioner) free() {
+	for l := range p.lanes.all {
+		_ = l.memory.Set(0) // giving back cannot fail
+	}
+	clear(p.lanes.states)
 }
 
 // deeper runs work on one partition, with memory of its own.

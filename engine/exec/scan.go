@@ -30,8 +30,9 @@ type Scan struct {
 	Unbounded func() (Operator, error)
 	// Tentative says that Unbounded also takes over if the scan reaches its limit, which the query did not ask for.
 	Tentative bool
-	// Partitions says that Unbounded also takes over if the groups turn out too many for the cache.
-	Partitions bool
+	// Packed, if it is set, lets the scan give up when its groups are too many for the cache. It takes over if their
+	// keys can be packed, and Unbounded does if not.
+	Packed func(*scan.Packing) (Operator, error)
 
 	// SegmentPlans is what the servers answered to EXPLAIN.
 	SegmentPlans []scan.SegmentPlan
@@ -57,17 +58,27 @@ func (s *Scan) Run(env Env, sink Sink) error {
 	}
 	stats := env.Stats
 	rows, partials, err := s.combine(env, plan)
-	tooLarge := outgrewMemory(err) || errors.Is(err, scan.ErrManyGroups) ||
-		s.Tentative && rows.Len() >= plan.Limit || env.SpillThreshold > 0 && rows.Size() >= env.SpillThreshold
-	switch {
-	case s.Unbounded != nil && (tooLarge || plan.Skip > 0 && partials > 1):
+	instead := func(build func() (Operator, error)) error {
 		env.Memory.Rewind(0)
 		env.Stats = stats
-		other, err := s.Unbounded()
+		other, err := build()
 		if err != nil {
 			return err
 		}
 		return other.Run(env, sink)
+	}
+	many, tooMany := errors.AsType[*scan.ManyGroups](err)
+	if tooMany && many.Packing != nil {
+		err = instead(func() (Operator, error) { return s.Packed(many.Packing) })
+		if _, tooMany = errors.AsType[*scan.ManyGroups](err); !tooMany {
+			return err
+		}
+	}
+	tooLarge := outgrewMemory(err) || tooMany ||
+		s.Tentative && rows.Len() >= plan.Limit || env.SpillThreshold > 0 && rows.Size() >= env.SpillThreshold
+	switch {
+	case s.Unbounded != nil && (tooLarge || plan.Skip > 0 && partials > 1):
+		return instead(s.Unbounded)
 	case err != nil:
 		return err
 	case plan.Grouped:
@@ -148,7 +159,7 @@ func (s *Scan) stream(env Env, plan *scan.Plan, sink Sink) error {
 
 func (s *Scan) gather(env Env, plan *scan.Plan, consume func(int, vector.Batch) bool) ([]*scan.Partial, error) {
 	start, resources := time.Now(), env.Resources
-	resources.Memory, resources.Consume, resources.FewGroups = env.Memory, consume, s.Partitions
+	resources.Memory, resources.Consume, resources.FewGroups = env.Memory, consume, s.Packed != nil
 	partials, err := s.Table(env.Context, plan, resources)
 	env.ScanTime += time.Since(start)
 	var stats scan.Stats

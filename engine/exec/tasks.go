@@ -53,7 +53,10 @@ func (x *Execution) push(rows vector.Batch, ordered bool, sink Sink) error {
 func (x *Execution) pushPicked(rows vector.Batch, picked []uint32, sink Sink) error {
 	block := newVectors(len(rows))
 	return x.eachBlock(len(picked), inOrder, func(lane, from, to int) error {
-		return sink(lane, take(block, rows, picked[from:to]))
+		for _, v := range take(block, rows, picked[from:to]) {
+			vector.Touch(v.Texts)
+		}
+		return sink(lane, block)
 	})
 }
 

@@ -35,11 +35,20 @@ func (w *Window) Run(env Env, sink Sink) error {
 	sorter := newSorting(env, &Sort{Input: w.Input, By: w.By, End: math.MaxInt})
 	defer sorter.disk.close()
 	add := sorter.add
+	var dealer *windowDealer
 	if w.Limit != nil {
 		add = newLeaders(sorter, w.Window).add
+	} else if w.PartitionKeys > 0 {
+		dealer = newWindowDealer(w, sorter)
+		add = dealer.add
 	}
 	if err := w.Input.Run(env, add); err != nil {
 		return err
+	}
+	if dealer != nil {
+		if err := dealer.finish(sink); err != nil {
+			return err
+		}
 	}
 	pages := &disk{env: env}
 	defer pages.close()
@@ -48,12 +57,23 @@ func (w *Window) Run(env Env, sink Sink) error {
 		return err
 	}
 	spans := rows.Split(spanRows)
-	return env.each(len(spans), anyOrder, func(lane, i int) error {
-		memory := env.Memory.Part()
-		defer memory.Close()
-		resources := window.Resources{Context: env.Context, Memory: memory, Pause: env.pause}
-		return rows.Evaluate(spans[i], resources, func(block vector.Batch) error { return sink(lane, block) })
+	return env.each(len(spans), anyOrder, func(lane, i int) error { return evaluate(env, rows, spans[i], lane, sink) })
+}
+
+func evaluate(env Env, rows *window.Rows, span window.Span, lane int, sink Sink) error {
+	memory := env.Memory.Part()
+	defer memory.Close()
+	resources := window.Resources{Context: env.Context, Memory: memory, Pause: env.pause}
+	return rows.Evaluate(span, resources, func(block vector.Batch) error { return sink(lane, block) })
+}
+
+// onePage returns sorted rows that are all in memory. They have yet to be marked.
+func (w *Window) onePage(all vector.Batch) *window.Rows {
+	rows := window.NewRows(w.Window, func() window.PageReader {
+		return func(int) (vector.Batch, error) { return all, nil }
 	})
+	rows.AddPage(all.Len())
+	return rows
 }
 
 func (w *Window) sorted(sorter *sorting, pages *disk) (*window.Rows, error) {
@@ -64,11 +84,7 @@ func (w *Window) sorted(sorter *sorting, pages *disk) (*window.Rows, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := window.NewRows(w.Window, func() window.PageReader {
-		return func(int) (vector.Batch, error) { return all, nil }
-	})
-	rows.AddPage(all.Len())
-	keys := all[:len(w.By)]
+	rows, keys := w.onePage(all), all[:len(w.By)]
 	return rows, sorter.env.eachBlock(all.Len(), anyOrder, func(_, from, to int) error {
 		rows.Mark(from, keys.Slice(from, to), keys.Slice(max(from-1, 0), from))
 		return nil

@@ -40,7 +40,9 @@ func (b *builder) aggregate(n *logical.Node, d demand) (relation, error) {
 		return relation{}, err
 	}
 	if n.Keys > 0 || b.distinctValues(g) != nil {
-		op.Partitions = n.Inputs[0].Table.Local && n.Limit == logical.Unlimited
+		if n.Inputs[0].Table.Local && n.Limit == logical.Unlimited {
+			op.Packed = func(packing *scan.Packing) (exec.Operator, error) { return b.packedGroups(g, packing, op.Columns()) }
+		}
 		op.Unbounded = func() (exec.Operator, error) {
 			g, err := b.shuffledGroups(g, d)
 			if err != nil {
@@ -83,11 +85,9 @@ func (b *builder) groupRows(g grouping) (relation, exec.Operator, error) {
 		return keys, nil, err
 	}
 	scope := b.scope(keys, false)
-	op := &exec.Aggregate{Input: keys.step, Keys: len(g.keys), Enough: g.Limit, NullHandling: b.nullHandling(), Calls: make([]scan.Aggregate, len(g.calls))}
-	for i, call := range g.calls {
-		if op.Calls[i], err = scan.BindAggregate(call, scope); err != nil {
-			return keys, nil, err
-		}
+	op, err := b.groupsOf(keys, len(g.keys), g)
+	if err != nil {
+		return keys, nil, err
 	}
 	groups := b.addGroups(g, op, keys)
 	return b.asResults(groups, func(slot int) *expr.Expr {
@@ -96,6 +96,29 @@ func (b *builder) groupRows(g grouping) (relation, exec.Operator, error) {
 		}
 		return op.Calls[slot-op.Keys].Column(slot, scope)
 	}), groups.step.Operator, nil
+}
+
+// groupsOf returns an operator that computes the calls of g over rows that begin with so many keys.
+func (b *builder) groupsOf(rows relation, keys int, g grouping) (op *exec.Aggregate, err error) {
+	op = &exec.Aggregate{Input: rows.step, Keys: keys, Enough: g.Limit, NullHandling: b.nullHandling(), Calls: make([]scan.Aggregate, len(g.calls))}
+	for i, call := range g.calls {
+		if op.Calls[i], err = scan.BindAggregate(call, b.scope(rows, false)); err != nil {
+			return nil, err
+		}
+	}
+	return op, nil
+}
+
+// packedGroups groups the rows of a scan as they stream, by their packed keys.
+func (b *builder) packedGroups(g grouping, packing *scan.Packing, fields []format.Field) (exec.Operator, error) {
+	keys, reads := 1+len(packing.Loose), logical.Refs(g.calls...).IDs()
+	spec := scan.Spec{Streamed: true, Limit: allRows, Packing: packing, Select: slices.Concat(packing.Loose, b.Refs(reads))}
+	stream, err := b.scanFor(g.Inputs[0], spec, g.filters)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := b.groupsOf(b.add(stream, append(make([]logical.ID, keys), reads...), nil), keys, g)
+	return &exec.Unpack{Input: groups, Packing: packing, Fields: fields}, err
 }
 
 // keysOfGroups returns a relation of the keys, and then the other columns that the aggregates read.

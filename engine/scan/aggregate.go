@@ -22,8 +22,8 @@ type aggregator struct {
 	plan *Plan
 	// table is one of hashed and numbered: the second for views whose keys the run has numbered.
 	table, hashed, numbered *group.Table
-	keyOrdinals             []uint32
-	inputOrdinals           [][]uint32 // by aggregate
+	keyOrdinals             ordinals
+	inputOrdinals           []ordinals // by aggregate
 	probe                   *cursor    // reads a few of the cursor's rows
 	known                   knownRows
 	outgrewCache            bool
@@ -42,7 +42,7 @@ func newAggregator(l *lane) *aggregator {
 	p := l.run.plan
 	a := &aggregator{lane: l, plan: p, hashed: p.newGroups(), probe: newCursor(len(p.slots))}
 	a.hashed.Watch(l.run.ctx)
-	a.table, a.repeats, a.inputOrdinals = a.hashed, make([]repeats, len(p.aggregates)), make([][]uint32, len(p.aggregates))
+	a.table, a.repeats, a.inputOrdinals = a.hashed, make([]repeats, len(p.aggregates)), make([]ordinals, len(p.aggregates))
 	a.takesTotals = slices.ContainsFunc(a.hashed.Accumulators, func(acc *agg.Accumulator) bool { _, ok := acc.Wants(); return ok })
 	return a
 }
@@ -52,23 +52,23 @@ func (a *aggregator) enter(v *view) error {
 		f := &a.plan.aggregates[i]
 		a.repeats[i].reset(v, f)
 		if f.TakesOrdinals {
-			a.inputOrdinals[i] = v.ordinalsOf(a.run.inputNumberings[i], f.Args[0])
+			a.inputOrdinals[i] = a.run.inputNumberings[i].in(v, f.Args[0])
 		}
 	}
 	numbering := a.run.keyNumbering
-	a.table, a.keyOrdinals = a.hashed, nil
+	a.table, a.keyOrdinals = a.hashed, ordinals{}
 	if numbering != nil {
-		a.keyOrdinals = v.ordinalsOf(numbering, a.plan.keys[0])
+		a.keyOrdinals = numbering.in(v, a.plan.keys[0])
 	}
-	if a.keyOrdinals == nil {
+	if a.keyOrdinals.numbering == nil {
 		a.memo.reset(v)
 		return nil
 	}
 	if a.numbered == nil {
-		if err := a.memory.Set(a.size() + 8*numbering.Values.Len()*len(a.plan.aggregates)); err != nil {
+		if err := a.memory.Set(a.size() + 8*numbering.count*len(a.plan.aggregates)); err != nil {
 			return err
 		}
-		a.numbered = group.NewNumbered(numbering.Values, a.plan.Funcs, a.plan.NullHandling)
+		a.numbered = group.NewNumbered(numbering.values, a.plan.Funcs, a.plan.NullHandling)
 	}
 	a.table = a.numbered
 	a.table.Watch(a.run.ctx)
@@ -99,8 +99,8 @@ func (a *aggregator) add() error {
 	switch {
 	case len(a.plan.keys) == 0:
 		return a.feedAll(assignment{})
-	case a.keyOrdinals != nil:
-		groups := a.cursor.readOrdinals(&a.groups, a.plan.keys[0], a.keyOrdinals)
+	case a.keyOrdinals.numbering != nil:
+		groups := a.keyOrdinals.read(a.cursor, &a.groups)
 		a.table.Use(groups)
 		return a.feedAll(assignment{each: groups})
 	case !a.memo.usable:
@@ -191,11 +191,8 @@ func (a *aggregator) feed(i int, groups assignment) error {
 		acc.AddTotals(groups.only, rows.N, col.stored.Totals(rows.Block, rows.Mask, want))
 		return nil
 	}
-	if ordinals := a.inputOrdinals[i]; ordinals != nil {
-		values := a.run.inputNumberings[i].Values
-		if acc.AddOrdinals(a.spell(source, groups), source.readOrdinals(&a.codes, f.Args[0], ordinals), values) {
-			return nil
-		}
+	if o := a.inputOrdinals[i]; o.numbering != nil && acc.AddOrdinals(a.spell(source, groups), o.read(source, &a.codes), o.values) {
+		return nil
 	}
 	if a.repeats[i].applies(a.table.Len()) {
 		source, groups = a.dropRepeats(&a.repeats[i], source, groups)
@@ -364,6 +361,15 @@ func (r *run) mergeGroups() (*group.Table, error) {
 	tables := append(numbered, hashed...)
 	if len(tables) == 0 {
 		return r.plan.newGroups(), nil
+	}
+	if len(numbered) > 1 {
+		err := r.Pool.Run(r.ctx, r.Account, len(numbered), func(i int) error {
+			numbered[i].Settle()
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	memory := budget.Gauge{Query: r.Memory, What: "merging groups"}
 	memory.Assume(tables[0].Size())

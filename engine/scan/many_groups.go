@@ -1,9 +1,17 @@
 package scan
 
-import "errors"
+import (
+	"cmp"
+	"errors"
+)
 
-// ErrManyGroups says that a scan has given up, since its rows are grouped sooner by partitioning them.
-var ErrManyGroups = errors.New("the groups are too many for the cache")
+// ManyGroups says that a scan has given up, since its rows are grouped sooner by partitioning them.
+type ManyGroups struct {
+	// Packing, unless it is nil, makes that quicker still.
+	Packing *Packing
+}
+
+func (*ManyGroups) Error() string { return "the groups are too many for the cache" }
 
 const (
 	// cachedGroupBytes is the size from which a lane's hash tables wait for memory on every row.
@@ -29,7 +37,16 @@ func (a *aggregator) checkGrowth() error {
 	if done, all := a.run.progress(); done*maxWastedShare > all {
 		return nil
 	}
-	return ErrManyGroups
+	return new(ManyGroups)
+}
+
+// advise adds a packing to the error of a grouped scan that has given up.
+func (r *run) advise(gaveUp error) (err error) {
+	many, ok := errors.AsType[*ManyGroups](gaveUp)
+	if ok && r.plan.Grouped {
+		many.Packing, err = r.packKeys()
+	}
+	return cmp.Or(err, gaveUp)
 }
 
 // progress returns about how many rows lanes have claimed, and how many there are.

@@ -6,30 +6,43 @@ import (
 	"sync/atomic"
 
 	"github.com/gamaydb/gamay/engine/ordinal"
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/expr"
+	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/simd"
 )
 
-// fewestNumbered is the size of dictionary from which hash tables outgrow the cache, and a numbering pays.
+// numbering gives each value of a column one ordinal for all segments: by a map of their dictionaries, or else as an
+// integer's distance from the least.
+type numbering struct {
+	dictionaries *ordinal.Map
+	least        int64
+	count        int
+	// values has them by ordinal. For a range, it is made only if it is needed.
+	values *vector.Vector
+}
+
+// fewestNumbered is the number of values from which hash tables outgrow the cache, and a numbering pays.
 const fewestNumbered = 1 << 15
 
-// bytesPerEntry is twice what a numbering keeps for each, which leaves room for the values and the groups.
+// bytesPerEntry is twice what a map keeps for each, which leaves room for the values and the groups.
 const bytesPerEntry = 8
 
-// numberValues finds or builds a numbering across segments for a sole group key, and for the columns that are
-// counted distinctly, where they have many values and the query reads many rows.
+// numberValues finds or builds a numbering for a sole group key, and for the columns that are counted distinctly,
+// where they have many values and the query reads many rows.
 func (r *run) numberValues() (err error) {
 	p := r.plan
 	if len(p.keys) == 1 && p.Limit == math.MaxUint32 {
-		if r.keyNumbering, err = r.number(p.keys[0]); err != nil {
+		if r.keyNumbering, err = r.numberMany(p.keys[0]); err != nil {
 			return err
 		}
 	}
-	r.inputNumberings = make([]*ordinal.Map, len(p.aggregates))
+	r.inputNumberings = make([]*numbering, len(p.aggregates))
 	for i, f := range p.aggregates {
 		if f.TakesOrdinals && f.Filter == nil && r.keyNumbering == nil {
-			if r.inputNumberings[i], err = r.number(f.Args[0]); err != nil {
+			if r.inputNumberings[i], err = r.numberMany(f.Args[0]); err != nil {
 				return err
 			}
 		}
@@ -37,56 +50,112 @@ func (r *run) numberValues() (err error) {
 	return nil
 }
 
-func (r *run) number(e *expr.Expr) (*ordinal.Map, error) {
+// numberMany returns a numbering with its values, or nil unless e is a column of many.
+func (r *run) numberMany(e *expr.Expr) (*numbering, error) {
 	slot, bare := e.Slot()
-	if !bare || e.Multi || !r.hasLargeDictionary(slot) {
+	if !bare || e.Multi {
+		return nil, nil
+	}
+	largeDictionary, wideRange := r.hasManyValues(slot)
+	if !largeDictionary && !wideRange {
 		return nil, nil
 	}
 	if err := r.prepareAll(); err != nil {
 		return nil, err
 	}
+	views := slices.DeleteFunc(r.viewsWithRows(), func(v *view) bool { return v.hasNullKeys(slot) })
+	if largeDictionary {
+		return r.numberDictionaries(slot, views)
+	}
+	n := numberRange(slot, views)
+	arrays := bytesPerEntry * len(r.lanes) * (1 + len(r.plan.aggregates))
+	if n == nil || 2*n.count > estimate(views) || arrays*n.count > r.Memory.Left() {
+		return nil, nil
+	}
+	n.values = &vector.Vector{Type: e.Type, Ints: hashtab.Large[int64](n.count)}
+	for i := range n.values.Ints {
+		n.values.Ints[i] = n.least + int64(i)
+	}
+	return n, r.Memory.Add(n.values.Size(), "the values of "+r.plan.slots[slot].Name)
+}
+
+// numberRange returns nil unless the column holds integers, within bounds that are known and narrow.
+func numberRange(slot int, views []*view) *numbering {
+	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
+	for _, v := range views {
+		col := &v.columns[slot]
+		if col.field.Type.Kind() != format.KindInt || !col.bounded() {
+			return nil
+		}
+		least, greatest = min(least, col.stats.Min.Int), max(greatest, col.stats.Max.Int)
+	}
+	if least > greatest || uint64(greatest-least) >= math.MaxInt32 {
+		return nil
+	}
+	return &numbering{least: least, count: int(greatest-least) + 1}
+}
+
+// numberDictionaries covers those of the views that have a sorted one. It returns nil if that would not pay.
+func (r *run) numberDictionaries(slot int, views []*view) (*numbering, error) {
 	var sources []ordinal.Source
 	rows, entries := 0, 0
-	for i := range r.views {
-		if v := &r.views[i]; v.parts > 0 && v.numberable(slot) {
+	for _, v := range views {
+		if v.hasSortedIDs(slot) {
 			sources = append(sources, ordinal.Source{Dict: v.columns[slot].dict, Guard: v.guard})
 			rows, entries = rows+v.estimate, entries+v.columns[slot].dict.Len()
 		}
 	}
-	column := ordinal.Column{Table: r.plan.Table, Name: r.plan.slots[slot].Name}
 	if len(sources) == 0 {
 		return nil, nil
 	}
-	// Arrays over all values cost more than hashing the rows if those are few.
-	if m := r.Ordinals.Find(column, sources); m != nil && rows > m.Values.Len()/8 {
-		return m, nil
-	} else if m != nil || rows < entries/2 {
+	field := r.plan.slots[slot]
+	column := ordinal.Column{Table: r.plan.Table, Name: field.Name}
+	m := r.Ordinals.Find(column, sources)
+	switch {
+	case m != nil && rows <= m.Values.Len()/8: // Arrays over all values cost more than hashing the rows.
 		return nil, nil
-	}
-	// A numbering has an entry for each value of each segment, and so may not fit where a hash table would.
-	if bytesPerEntry*entries > r.Memory.Left() {
+	case m != nil:
+	case rows < entries/2:
 		return nil, nil
-	}
-	builder := ordinal.Builder{Context: r.ctx, Pool: r.Pool, Account: r.Account, Charge: func(bytes int) error {
-		return r.Memory.Add(bytes, "the values of "+column.Name)
-	}}
-	m, err := builder.Build(e.Type, sources)
-	if err == nil {
+	case bytesPerEntry*entries > r.Memory.Left(): // A map has an entry for each value of each segment, where a hash table has one.
+		return nil, nil
+	default:
+		builder := ordinal.Builder{Context: r.ctx, Pool: r.Pool, Account: r.Account, Charge: func(bytes int) error {
+			return r.Memory.Add(bytes, "the values of "+column.Name)
+		}}
+		var err error
+		if m, err = builder.Build(field.Type, sources); err != nil {
+			return nil, err
+		}
 		r.Ordinals.Keep(column, m)
 	}
-	return m, err
+	return &numbering{dictionaries: m, count: m.Values.Len(), values: m.Values}, nil
 }
 
-func (r *run) hasLargeDictionary(slot int) (large bool) {
+// hasManyValues looks, before any view is prepared, for a large dictionary, or else for integers that are stored in
+// place and could fill a range.
+func (r *run) hasManyValues(slot int) (largeDictionary, wideRange bool) {
+	rows := 0
 	for i := range r.views {
-		if s := r.views[i].snapshot; !large && !s.Consuming && s.Len() >= fewestNumbered {
-			_ = s.Guard(func() { // damage is met again, and reported, when the segment is read
-				col := segment.ColumnOf(s.Source, r.plan.slots[slot])
-				large = col != nil && col.Dictionary() != nil && col.Dictionary().Len() >= fewestNumbered
-			})
-		}
+		rows += r.views[i].snapshot.Len()
 	}
-	return large
+	for i := 0; i < len(r.views) && !largeDictionary; i++ {
+		s := r.views[i].snapshot
+		if s.Consuming || s.Len() < fewestNumbered {
+			continue
+		}
+		_ = s.Guard(func() { // damage is met again, and reported, when the segment is read
+			switch col := segment.ColumnOf(s.Source, r.plan.slots[slot]); {
+			case col == nil:
+			case col.Dictionary() != nil:
+				largeDictionary = col.Dictionary().Len() >= fewestNumbered
+			default:
+				span := uint64(col.Stats().Max.Int - col.Stats().Min.Int)
+				wideRange = wideRange || span >= fewestNumbered && span < uint64(rows)
+			}
+		})
+	}
+	return largeDictionary, wideRange
 }
 
 // prepareAll prepares every view before any is scanned.
@@ -101,24 +170,84 @@ func (r *run) prepareAll() error {
 	})
 }
 
-// numberable reports whether a column's ids can be turned into ordinals. A null key has none.
-func (v *view) numberable(slot int) bool {
-	col := &v.columns[slot]
-	key := slices.ContainsFunc(v.plan.keys, func(e *expr.Expr) bool { own, bare := e.Slot(); return bare && own == slot })
-	return col.numbered() && col.dict.Sorted() && !v.snapshot.Consuming && (!key || !col.stats.HasNulls || !v.plan.NullHandling)
-}
-
-// ordinalsOf returns the ordinal of each id of the column that e is, or nil if m does not apply to this view.
-func (v *view) ordinalsOf(m *ordinal.Map, e *expr.Expr) []uint32 {
-	if slot, _ := e.Slot(); m != nil && v.numberable(slot) {
-		return m.Of(v.columns[slot].dict)
+// viewsWithRows follows prepareAll.
+func (r *run) viewsWithRows() (views []*view) {
+	for i := range r.views {
+		if r.views[i].parts > 0 {
+			views = append(views, &r.views[i])
+		}
 	}
-	return nil
+	return views
 }
 
-// readOrdinals fills dst with the ordinals of the cursor's rows in the column that e is.
-func (c *cursor) readOrdinals(dst *[segment.BlockRows]uint32, e *expr.Expr, ordinals []uint32) []uint32 {
+func estimate(views []*view) (rows int) {
+	for _, v := range views {
+		rows += v.estimate
+	}
+	return rows
+}
+
+func (v *view) hasSortedIDs(slot int) bool {
+	col := &v.columns[slot]
+	return col.numbered() && col.dict.Sorted() && !v.snapshot.Consuming
+}
+
+func (v *view) showsNullsIn(slot int) bool {
+	return v.columns[slot].stats.HasNulls && v.plan.NullHandling
+}
+
+// hasNullKeys reports whether a column is a key, and is null in some rows. Those have no ordinal.
+func (v *view) hasNullKeys(slot int) bool {
+	return v.showsNullsIn(slot) && slices.ContainsFunc(v.plan.keys, func(e *expr.Expr) bool { own, bare := e.Slot(); return bare && own == slot })
+}
+
+// ordinals is a numbering as it applies to a column of one view.
+type ordinals struct {
+	*numbering // nil if it does not
+	slot       int
+	byID       []uint32
+}
+
+// in applies n, which may be nil, to the column that e is.
+func (n *numbering) in(v *view, e *expr.Expr) ordinals {
 	slot, _ := e.Slot()
-	simd.Lookup(dst[:c.rows.N], ordinals, c.readIDs(slot))
-	return dst[:c.rows.N]
+	if n == nil || v.hasNullKeys(slot) {
+		return ordinals{}
+	}
+	switch col := &v.columns[slot]; {
+	case n.dictionaries == nil:
+		if col.bounded() && col.stats.Min.Int >= n.least && uint64(col.stats.Max.Int-n.least) < uint64(n.count) {
+			return ordinals{numbering: n, slot: slot}
+		}
+	case v.hasSortedIDs(slot):
+		if byID := n.dictionaries.Of(col.dict); byID != nil {
+			return ordinals{n, slot, byID}
+		}
+	}
+	return ordinals{}
+}
+
+// read fills dst with the ordinals of a cursor's rows.
+func (o ordinals) read(c *cursor, dst *[segment.BlockRows]uint32) []uint32 {
+	rows := dst[:c.rows.N]
+	if o.byID != nil {
+		simd.Lookup(rows, o.byID, c.readIDs(o.slot))
+		return rows
+	}
+	for row, value := range c.read(o.slot).Ints[:len(rows)] {
+		rows[row] = uint32(value - o.least)
+	}
+	return rows
+}
+
+// decode fills dst with the values of some ordinals. Texts are borrowed from n.
+func (n *numbering) decode(dst *vector.Vector, t format.Type, ordinals []uint32) {
+	if n.values != nil {
+		dst.Take(n.values, ordinals)
+		return
+	}
+	dst.Resize(t, len(ordinals))
+	for row, ordinal := range ordinals {
+		dst.Ints[row] = n.least + int64(ordinal)
+	}
 }

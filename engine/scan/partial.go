@@ -164,7 +164,7 @@ func (p *Plan) combineGroups(ctx context.Context, partials []*Partial, memory *b
 
 // outputSlots returns the columns that are read after the filter.
 func (p *Plan) outputSlots() (slots []int) {
-	exprs := slices.Concat(p.keys, p.selected)
+	exprs := slices.Concat(p.keys, p.selected, p.packed)
 	for _, a := range p.aggregates {
 		exprs = append(exprs, a.Args...)
 		if a.Filter != nil {

@@ -28,6 +28,7 @@ type Plan struct {
 	keys       []*expr.Expr // of groups, or of the order
 	aggregates []Aggregate
 	selected   []*expr.Expr
+	packed     []*expr.Expr // the columns that Packing reads
 	order      order.By
 	keyFilters []filter // of KeySets
 
@@ -199,7 +200,10 @@ func (p *Plan) bindSelection() (err error) {
 	for _, e := range slices.Concat(p.keys, p.selected) {
 		p.Output = append(p.Output, agg.Shape{Type: e.Type, Multi: e.Multi})
 	}
-	return err
+	if err != nil || p.Packing == nil {
+		return err
+	}
+	return p.bindPacking()
 }
 
 func (p *Plan) bindGroups() (err error) {

@@ -26,7 +26,7 @@ type Resources struct {
 	// Consume takes the rows of a streamed scan, on several lanes at once, and says whether it wants more. They last
 	// until it returns. Without it they are kept in the Partial.
 	Consume func(lane int, rows vector.Batch) (more bool)
-	// FewGroups lets a grouped scan end early with ErrManyGroups.
+	// FewGroups lets a grouped scan end early with ManyGroups.
 	FewGroups bool
 }
 
@@ -44,8 +44,8 @@ type run struct {
 
 	tables entryTables
 
-	keyNumbering    *ordinal.Map
-	inputNumberings []*ordinal.Map // by aggregate
+	keyNumbering    *numbering
+	inputNumberings []*numbering // by aggregate
 }
 
 // layout is a run's segments. It is pooled, being a third of what a point query would otherwise allocate.
@@ -84,7 +84,7 @@ func (p *Plan) execute(ctx context.Context, resources Resources, segments []segm
 	}
 	if p.Limit > 0 {
 		if err := r.Pool.Spread(ctx, r.Account, len(r.lanes), r.step); err != nil {
-			return nil, err
+			return nil, r.advise(err)
 		}
 	}
 	start, partial := time.Now(), &Partial{Stats: r.stats(), Predicates: r.predicates()}

@@ -34,6 +34,8 @@ type Spec struct {
 	Select []*sql.Expr
 	// Streamed has every row handed to Resources.Consume as it is found, instead.
 	Streamed bool
+	// Packing puts one more column before those of a streamed scan. It is only for segments on this node.
+	Packing *Packing
 
 	// Limit is the number of rows, or of any groups, that is enough.
 	Limit int

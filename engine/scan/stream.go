@@ -11,13 +11,14 @@ type streamer struct {
 	*lane
 	number int
 	values vector.Batch
+	packer packer
 	rows   vector.Batch // all so far, if nothing consumes them
 }
 
-func (s *streamer) enter(*view) error  { return nil }
-func (s *streamer) firstBatch() int    { return segment.BlockRows }
-func (s *streamer) readsColumns() bool { return true }
-func (s *streamer) size() int          { return s.rows.Size() }
+func (s *streamer) enter(v *view) error { return s.packer.enter(v) }
+func (s *streamer) firstBatch() int     { return segment.BlockRows }
+func (s *streamer) readsColumns() bool  { return true }
+func (s *streamer) size() int           { return s.rows.Size() }
 
 func (s *streamer) cutoff(int, int) filter {
 	if s.run.enough.Load() {
@@ -27,7 +28,11 @@ func (s *streamer) cutoff(int, int) filter {
 }
 
 func (s *streamer) add() (err error) {
-	if s.values, err = s.cursor.evalAll(s.values[:0], s.run.plan.selected); err != nil {
+	s.values = s.values[:0]
+	if s.run.plan.Packing != nil {
+		s.values = append(s.values, s.packer.pack(s.lane))
+	}
+	if s.values, err = s.cursor.evalAll(s.values, s.run.plan.selected); err != nil {
 		return err
 	}
 	if s.run.Consume != nil {

@@ -28,14 +28,13 @@ func (s *Settings) Input(slot int, field *format.Field) *expr.Expr {
 
 // TimeFormat returns that of a column of the plan's result, unless it is an aggregate.
 func (p *Plan) TimeFormat(column int) string {
-	switch at := column - len(p.keys); {
-	case at < 0:
+	if column < len(p.keys) {
 		return p.keys[column].TimeFormat()
-	case p.Grouped:
-		return ""
-	default:
+	}
+	if at := column - len(p.Output) + len(p.selected); at >= 0 {
 		return p.selected[at].TimeFormat()
 	}
+	return ""
 }
 
 // Result returns an expression for a column of the plan's result, with the meaning that it has as a time.
