@@ -1,8 +1,6 @@
 package keys
 
 import (
-	"cmp"
-	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -20,7 +18,9 @@ type Snapshot struct {
 	Segments []*SegmentState // by sequence
 	deleted  []*SegmentState
 
-	captured []*part // until Detach
+	// These are set until Detach, and comparing only if there are several comparison columns.
+	captured  []*part
+	comparing *Index
 }
 
 // Header describes a Snapshot.
@@ -77,48 +77,22 @@ func (x *Index) Capture() *Snapshot {
 		})
 	}
 	if len(x.isText) > 1 {
-		s.Detach()
-		x.captureCompared(s)
+		s.comparing = x
 	}
 	return s
 }
 
-// Detach finishes a captured snapshot, which until then borrows from its index. It may run while the index admits rows,
-// and must run before the index rebinds or deletes a segment, or closes.
+// Detach finishes a captured snapshot, which until then borrows from its index. It may run while the index is read, and
+// must run before the index rebinds or deletes a segment, or closes. The index may admit rows meanwhile only if it has a
+// single comparison column.
 func (s *Snapshot) Detach() {
 	for _, p := range s.captured {
 		s.Segments = append(s.Segments, p.state())
 	}
-	s.captured = nil
-}
-
-func (x *Index) captureCompared(s *Snapshot) {
-	byLocation := func(a, b entry) int { return cmp.Compare(a.location(), b.location()) }
-	for _, e := range slices.SortedFunc(x.table.entries(), byLocation) {
-		state := s.Segment(e.location().sequence())
-		for i, word := range e[wordValues:] {
-			var text []byte
-			if x.isText[i] && word != lowest {
-				text = x.texts.get(word)
-				word = uint64(len(text))
-			}
-			state.compared = append(binary.LittleEndian.AppendUint64(state.compared, word), text...)
-		}
+	if s.comparing != nil {
+		s.comparing.saveCompared(s)
 	}
-}
-
-// restoreCompared sets an entry's comparison values from the start of compared, and returns the rest.
-func (x *Index) restoreCompared(e entry, compared []byte) []byte {
-	for i, isText := range x.isText {
-		word := binary.LittleEndian.Uint64(compared)
-		compared = compared[8:]
-		if isText && word != lowest {
-			text := compared[:word]
-			compared, word = compared[word:], x.texts.put(e[wordValues+i], string(text))
-		}
-		e[wordValues+i] = word
-	}
-	return compared
+	s.captured, s.comparing = nil, nil
 }
 
 // Segment returns the state of a segment that the snapshot covers, or nil.
@@ -180,6 +154,5 @@ func (x *Index) insert(s Segment, state *SegmentState, apply func(row int, p *pa
 	for row := range roaring.Values(state.forgotten) {
 		p.visible.Set(p.place(row))
 	}
-	holding := roaring.Flip(roaring.Or(state.dead, state.forgotten), 0, uint64(p.len))
-	return x.applyRows(p, listed(holding), func(row int, at uint32) { apply(row, p, at) })
+	return x.applyRows(p, listed(state.holding()), func(row int, at uint32) { apply(row, p, at) })
 }

@@ -90,7 +90,7 @@ func (k *keyFollower) makeCheckpoint(before int) error {
 	k.mu.Lock()
 	captured := k.index.Capture()
 	k.mu.Unlock()
-	captured.Detach()
+	captured.Detach() // no row is admitted until the next segment is bound, and queries go on
 	captured.Before, captured.Version = before, k.version
 	data, hash, err := captured.Encode(k.table.ctx)
 	if err != nil {
