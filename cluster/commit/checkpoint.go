@@ -32,6 +32,9 @@ func commitCheckpoint(t *meta.Table, req completion.Request, change *meta.Change
 	}
 	p = new(*p)
 	p.Keys.Checkpoint = *offered
+	if !p.AwaitsCheckpoint() {
+		p.Keys.Abandoned = nil
+	}
 	p.Keys.PastTTLs = slices.DeleteFunc(slices.Clone(p.Keys.PastTTLs), func(past completion.PastTTL) bool {
 		return past.Before <= offered.Before
 	})

@@ -21,8 +21,7 @@ func checkKeyedHalves(v *meta.View, realtime *config.Table) error {
 		"primary keys, so a key could count twice. Send the rows through the table's stream, or use another table", realtime.Name)
 }
 
-// deleteLost deletes at once those of the named segments of an upsert or dedup table that no server can load. The keys
-// cannot get past such a segment, so the checkpoint that a deletion waits for would never come.
+// deleteLost deletes at once those of the named segments of an upsert or dedup table that no server can load.
 func (sg *Segments) deleteLost(ctx context.Context, t *meta.Table, names []string, keep *time.Duration) error {
 	if !t.Config.Keyed() {
 		return nil
@@ -33,7 +32,7 @@ func (sg *Segments) deleteLost(ctx context.Context, t *meta.Table, names []strin
 			switch {
 			case s == nil || change.Len() >= t.BatchSize():
 			case lostEverywhere(t, s):
-				change.Delete(s, sg.leader.PurgeTime(t, keep))
+				t.Abandon(s, sg.leader.Now(), sg.leader.PurgeTime(t, keep), change)
 			case s.Pending != nil && s.Pending.Restore:
 				return refusal.Conflict.Errorf("segment %s is still being restored: delete it once that is done", name)
 			}

@@ -198,6 +198,9 @@ func TestSegmentThatNoServerCanLoadIsDeletedWithoutWaiting(t *testing.T) {
 	m.noteDeletions()
 	m.put(1, version{v: 1})
 	m.agree()
+	if losses := m.table().Partition(0).Losses; len(losses) != 1 || !strings.Contains(losses[0].Cause, lost.Name) {
+		t.Errorf("the losses are %+v", losses)
+	}
 }
 
 func TestReplayEndsThoughItsLastMessagesAreDuplicates(t *testing.T) {

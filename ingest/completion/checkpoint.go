@@ -30,6 +30,9 @@ type KeyHistory struct {
 	ErasedBefore int `json:"erasedBefore,omitempty"`
 	// Requested is the latest change that changes no key, and is only there for the checkpoint that follows it.
 	Requested PendingChange `json:"requested,omitzero"`
+	// Abandoned has the hashes, by sequence number, of the segments that were deleted since the checkpoint although no
+	// server could load them. A key snapshot that was made from them still knows which rows they replaced.
+	Abandoned map[int]string `json:"abandoned,omitempty"`
 	// PastTTLs lists the TTLs that have been replaced, oldest first.
 	PastTTLs []PastTTL `json:"pastTtls,omitempty"`
 }

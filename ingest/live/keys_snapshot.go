@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/keys"
 	"github.com/gamaydb/gamay/internal/vfs"
 )
@@ -47,10 +48,24 @@ func (v *keyView) snapshotOrigin(data []byte, shape string) (*origin, error) {
 	missesChange := slices.ContainsFunc(v.pending, func(s *keyed) bool {
 		return s.change.Version > saved.Version && s.change.Before < saved.Before
 	})
-	if missesChange || saved.Shape != shape || saved.Base != v.history.Checkpoint.Hash || saved.Inputs != inputs(v.covered(saved.Header)) {
+	if missesChange || saved.Shape != shape || saved.Base != v.history.Checkpoint.Hash || !v.gave(saved.Header) {
 		return nil, nil
 	}
 	return &origin{saved, fromSnapshot}, nil
+}
+
+// gave reports whether a snapshot was made from the partition's files, with or without those that have been abandoned.
+func (v *keyView) gave(header keys.Header) bool {
+	covered := v.covered(header)
+	if header.Inputs == inputs(covered) {
+		return true
+	}
+	for sequence, hash := range v.history.Abandoned {
+		if sequence < header.Before {
+			covered = append(covered, keyed{sequence: sequence, Record: completion.Record{Hash: hash}})
+		}
+	}
+	return header.Inputs == inputs(covered)
 }
 
 // firstReleaseOrigin returns a snapshot of release 1 if it knows more than the segments do: some have been deleted.
