@@ -46,11 +46,15 @@ func (m *Machine) Step(v *meta.View, req completion.Request, now time.Time, chan
 	if t == nil {
 		return failed("table %s has been dropped", req.Table)
 	}
-	if req.Kind == completion.Bookmarked {
+	switch req.Kind {
+	case completion.Bookmarked:
 		return storeBookmark(t, req, change)
-	}
-	if req.Kind == completion.CommitCheckpoint {
+	case completion.CommitCheckpoint:
 		return commitCheckpoint(t, req, change)
+	case completion.Lost:
+		return storeLosses(t, req, now, change)
+	case completion.BacklogSettled:
+		return settleBacklog(t, req, now, change)
 	}
 	s := t.Segment(req.Segment)
 	switch {

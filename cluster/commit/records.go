@@ -46,15 +46,12 @@ func (c *call) close() {
 	s.Status, s.Rows = meta.Committing, c.Rows
 	s.Stream.End, s.Stream.Committer, s.Stream.Closed = c.Offset, c.Server, c.now.UnixMilli()
 
-	p := new(*c.table.Partition(s.Stream.Partition))
+	p := withLosses(c.table.Partition(s.Stream.Partition), c.Losses, c.now)
 	if c.Offset != p.Offset {
 		p.Bookmark = c.Bookmark
 	}
 	p.Consuming, p.Offset, p.Ended = "", c.Offset, c.Reason == completion.EndOfPartition
 	p.Committing = append(slices.Clone(p.Committing), s.Name)
-	for _, loss := range c.Losses {
-		p = p.Lose(meta.Loss{From: loss.From, To: loss.To, Cause: loss.Reason(), At: s.Stream.Closed})
-	}
 	change.Segments[s.Name], change.Partitions[p.ID] = s, p
 
 	if Open(c.table, p, c.now, change) {

@@ -164,6 +164,8 @@ type Partition struct {
 	Keys completion.KeyHistory `json:"keys,omitzero"`
 	// Hold is set while a DELETE keeps it from opening a segment.
 	Hold *Hold `json:"hold,omitempty"`
+	// Backlog is set in partition 0 from a switch to a stream, until that has the rest of the push log.
+	Backlog completion.Backlog `json:"backlog,omitzero"`
 	// Losses lists the latest ranges of messages that the table lacks.
 	Losses []Loss `json:"losses,omitempty"`
 }

@@ -88,7 +88,8 @@ func (p *planner) placePartitions() {
 // holdsPushLog reports whether a partition must stay on its server, even while that is down. Removing the server
 // gives its log up for lost.
 func (p *planner) holdsPushLog(partition *meta.Partition) bool {
-	return p.table.Pushed() && len(partition.Servers) > 0 && p.view.Member(partition.Servers[0]) != nil
+	needsLog := p.table.Pushed() || partition.Backlog.Server != ""
+	return needsLog && len(partition.Servers) > 0 && p.view.Member(partition.Servers[0]) != nil
 }
 
 // movePartitions sends the segments of each moving partition to its servers.

@@ -27,8 +27,8 @@ func Plan(v *meta.View, t *meta.Table, seen Observed, change *meta.Change) {
 	p := planner{Observed: seen, view: v, table: t, change: change.Table(t.ID), limit: t.BatchSize()}
 	// Each step relies on what the earlier ones have stored.
 	for _, step := range []func(){
-		p.finishKeyChanges, p.mendPartitions, p.finishSwitch, p.placePartitions, p.movePartitions, p.openSegments, p.placeSegments,
-		p.mendSegments, p.finishMoves, p.dropSpecs,
+		p.finishKeyChanges, p.mendPartitions, p.finishSwitch, p.loseBacklog, p.placePartitions, p.movePartitions, p.openSegments,
+		p.placeSegments, p.mendSegments, p.finishMoves, p.dropSpecs,
 	} {
 		step()
 		if p.change.Len() > 0 {

@@ -139,6 +139,9 @@ func currentSpec(table *meta.Table) live.Spec {
 	spec := specAt(table, table.CurrentSpec)
 	spec.Switching, spec.SwitchedAt = table.Switching != nil, table.SwitchedAt
 	spec.Deletes = table.Deletes
+	if first := table.Partition(0); first != nil {
+		spec.Backlog = first.Backlog
+	}
 	return spec
 }
 

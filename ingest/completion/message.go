@@ -31,6 +31,10 @@ const (
 	StoppedConsuming Kind = "segmentStoppedConsuming"
 	// Bookmarked asks for a Bookmark to be stored with the partition's offset, if that is still Offset.
 	Bookmarked Kind = "offsetBookmarked"
+	// Lost asks for Losses to be recorded that no commit would bring, since the stream reads as if it were whole.
+	Lost Kind = "messagesLost"
+	// BacklogSettled says that the rows which a table's push log held when it switched are in its stream, or are Losses.
+	BacklogSettled Kind = "backlogSettled"
 )
 
 // Reason says why a replica stopped consuming.

@@ -248,12 +248,12 @@ func (r *replica) isDone() bool {
 // fetch reads the next batch. It returns false if a flush rule needs another look first.
 func (c *consumer) fetch(ctx context.Context, fetcher *fetcher, catchingUp bool) (bool, error) {
 	if catchingUp || c.forced.Err() != nil {
-		return true, fetcher.read(ctx)
+		return true, c.read(ctx, fetcher)
 	}
 	reading, cancel := context.WithDeadline(ctx, c.flush.next())
 	defer cancel()
 	defer context.AfterFunc(c.forced, cancel)()
-	err := fetcher.read(reading)
+	err := c.read(reading, fetcher)
 	if err != nil && reading.Err() != nil && ctx.Err() == nil {
 		return false, nil
 	}
@@ -294,6 +294,7 @@ func (c *consumer) consumeChunk(ctx context.Context, fetcher *fetcher, end *stre
 	c.partition.watermark.raise(fetcher.backlog.advance(used), c.stream.Sequence, next)
 	c.partition.progress.advanced(next, batch.Messages[:used], fetcher.lag())
 	if used > 0 {
+		c.raiseReadMark(fetcher, next)
 		c.flush.active(time.Now())
 		c.account.update(int64(c.rows.mutable.Size()), true)
 	}

@@ -16,6 +16,7 @@ type partition struct {
 	idle        idleFetcher
 	progress    progress
 	watermark   watermark
+	read        readMarker
 
 	unfinishedCatchUp bool // the next segment is to finish it; guarded by Table.mu
 	rewrittenBefore   int  // no rewrite has touched a segment from this sequence number on; guarded by Table.mu

@@ -22,7 +22,8 @@ type Spec struct {
 	// SwitchedAt is where that segment ended in the push log. Only a table's current Spec has them.
 	Switching  bool
 	SwitchedAt string
-	// Deletes, too, is only set in the current one.
+	// Backlog and Deletes, too, are only set in the current one.
+	Backlog completion.Backlog
 	Deletes deletes.File
 }
 

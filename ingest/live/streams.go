@@ -18,6 +18,8 @@ type streams struct {
 	cleanupDue wakeup
 	paused     pausedLags
 
+	watchesBacklog bool // belongs to the goroutine in cleanUp
+
 	mu      sync.Mutex
 	closed  bool
 	log     *push.Log
@@ -89,6 +91,7 @@ func (s *streams) cleanUp() {
 			p.idle.put(nil)
 		}
 		s.closeOutdated()
+		s.watchBacklog()
 		_, err := s.resumeRelay()
 		if err := errors.Join(err, s.trimLog()); err != nil && t.ctx.Err() == nil {
 			t.log.Warn("cannot clear the push log", "cause", err)

@@ -242,6 +242,7 @@ func (t *Table) release() {
 	}
 	for _, p := range t.partitions {
 		p.idle.put(nil)
+		p.read.close()
 	}
 }
 

@@ -50,6 +50,11 @@ func (f Folder) RejectsPath() string { return filepath.Join(f.Dir, "rejected.jso
 // PushLogDir returns the folder of the table's push log.
 func (f Folder) PushLogDir() string { return filepath.Join(f.Dir, "push") }
 
+// ReadMarkPath returns the file that says how far a partition has been read.
+func (f Folder) ReadMarkPath(partition int) string {
+	return filepath.Join(f.Dir, fmt.Sprintf("partition-%d.read", partition))
+}
+
 // KeySnapshotPath returns where a partition's key snapshot lies.
 func (f Folder) KeySnapshotPath(partition int) string {
 	return filepath.Join(f.Dir, fmt.Sprintf("partition-%d.keys", partition))

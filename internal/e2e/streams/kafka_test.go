@@ -146,9 +146,9 @@ func TestIntegrationKafkaMarkersAreNeitherRowsNorErrors(t *testing.T) {
 	n.expectClean()
 }
 
-func TestIntegrationKafkaAbortedRowsNeverAppear(t *testing.T) {
+func TestIntegrationKafkaAbortedRowsNeverAppearByDefault(t *testing.T) {
 	topic := newTopic(t, 1)
-	n := serveEvents(t, topic.Settings(readCommitted, smallFetches, flushAt(4)))
+	n := serveEvents(t, topic.Settings(smallFetches, flushAt(4)))
 	abort := topic.Begin(0, events(1000, 1003)...)
 	topic.Begin(0, events(0, 6)...)(true) // a segment ends inside both transactions
 	abort(false)

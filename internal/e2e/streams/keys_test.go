@@ -98,3 +98,15 @@ func growKeyedTopic(t *testing.T, broker string) {
 		t.Errorf("rows and keys: %s, %v", answer.Rows(), err)
 	}
 }
+
+func TestStreamRejectsRowsWithoutTheirKeyOrInAnImpossibleUnit(t *testing.T) {
+	t.Parallel()
+	topic := fakeTopic(t, 1)
+	n := serveTotals(t, topic.Settings())
+	now := time.Now()
+	topic.Produce(0, fmt.Sprintf(`{"n":1,"ts":%d}`, now.UnixMilli()), fmt.Sprintf(`{"id":1,"n":2,"ts":%d}`, now.Unix()),
+		fmt.Sprintf(`{"id":2,"n":4,"ts":%d}`, now.UnixMicro()), increment(2, 8, 0))
+	n.AwaitRows(totals, "[[2,8]]")
+	n.AwaitBody("/tables/totals/rejectedMessages", "primary key")
+	n.AwaitBody("/tables/totals/rejectedMessages", "check its unit")
+}

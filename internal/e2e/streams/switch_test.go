@@ -2,6 +2,8 @@ package streams
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -79,4 +81,40 @@ func TestPushedRowsThatKafkaRefusesAreShownAndSentLater(t *testing.T) {
 	}
 	n.awaitIDs(5)
 	n.expectClean()
+}
+
+func (n node) losePushLog() {
+	logs, _ := filepath.Glob(filepath.Join(n.Dir, "server", "tables", "*", "push"))
+	if len(logs) != 1 || os.RemoveAll(logs[0]) != nil {
+		n.T.Fatalf("cannot remove the push log among %v", logs)
+	}
+}
+
+func TestPushLogThatIsLostDuringTheSwitchToKafkaIsReported(t *testing.T) {
+	t.Parallel()
+	for name, committed := range map[string]int{"before the first commit": 0, "after it": 3} {
+		t.Run(name, func(t *testing.T) {
+			cluster := kafkatest.Fake(t)
+			topic := kafkatest.NewTopic(t, cluster.ListenAddrs()[0], 1)
+			cluster.ControlKey(kmsg.AddOffsetsToTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+				cluster.KeepControl()
+				reply := request.ResponseKind().(*kmsg.AddOffsetsToTxnResponse)
+				reply.ErrorCode = kerr.GroupAuthorizationFailed.Code
+				return reply, nil, true
+			})
+			n := serveEvents(t, testkit.Settings("streamType=push"))
+			if committed > 0 {
+				n.Post("/ingest/events?await=true", strings.Join(events(0, committed), "\n"))
+			}
+			n.Post("/tables/events/pauseConsumption", "")
+			n.AwaitBody("/tables/events/pauseStatus", `"consumingSegments":[]`)
+			n.Post("/ingest/events", strings.Join(events(3, 6), "\n"))
+			n.Expect(http.StatusOK, http.MethodPut, "/tables/events", tableConfig{stream: topic.Settings()}.String())
+			n.Post("/tables/events/resumeConsumption", "")
+			n.awaitProblem("pushed rows wait in the log")
+
+			n.crash(n.losePushLog)
+			n.awaitLoss(committed, "the push log was lost")
+		})
+	}
 }
