@@ -213,6 +213,10 @@ func (f *Field) readTimeFormat(o *object) {
 	case f.Type == format.Boolean || f.Type == format.JSON || f.Type == format.Bytes:
 		o.fail("dataType", "a %s cannot hold a time", f.Type)
 	}
+	written, err := timefmt.ParseFormat(o.text("format"))
+	if err == nil && written.Timestamp && f.Time.Timestamp { // Grafana's plugin rejects the spelling 1:MILLISECONDS:TIMESTAMP
+		f.TimeFormat, o.fields["format"] = "TIMESTAMP", "TIMESTAMP"
+	}
 }
 
 // HoldsTimes reports whether the column's values are times, by its role or by its type.

@@ -109,3 +109,15 @@ func TestSchemaUpdatesMayOnlyAdd(t *testing.T) {
 		expectError(t, c[1], mustSchema(t, edited(t, ordersSchema, c[0], c[1])).CheckUpdate(mustSchema(t, ordersSchema)), c[2])
 	}
 }
+
+func TestTheTimestampFormatIsShownAsGrafanaReadsIt(t *testing.T) {
+	for _, dataType := range []string{"TIMESTAMP", "LONG"} {
+		var stored Schema
+		err := json.Unmarshal([]byte(`{"schemaName": "t", "dateTimeFieldSpecs": [
+			{"name": "ts", "dataType": "`+dataType+`", "format": "1:MILLISECONDS:TIMESTAMP", "granularity": "1:MILLISECONDS"}]}`), &stored)
+		shown, _ := json.Marshal(&stored)
+		if err != nil || !strings.Contains(string(shown), `"format":"TIMESTAMP"`) {
+			t.Errorf("the schema is shown as %s (%v)", shown, err)
+		}
+	}
+}
