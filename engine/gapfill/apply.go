@@ -19,8 +19,8 @@ type series struct {
 // ErrTooManyRows is in the error of a fill that would give more rows than it may.
 var ErrTooManyRows = errors.New("exceeds the limit")
 
-// Apply returns rows with the gaps filled, in order of time. Rows between steps, after the end or without a
-// time are dropped. Those before the start only supply previous values. More than maxRows is an error.
+// Apply returns rows with the gaps filled, in order of time. Rows after the end or without a time are
+// dropped. Those before the start only supply previous values. More than maxRows is an error.
 func (f *Fill) Apply(rows vector.Batch, maxRows int, checkpoint pool.Checkpoint) (vector.Batch, error) {
 	samples, all, err := f.samples(rows, checkpoint)
 	if err != nil {
@@ -79,6 +79,10 @@ func (f *Fill) appendRow(dst, src vector.Batch, time format.Value, source func(r
 			column.Append(time)
 		case row >= 0:
 			column.AppendRow(src[i], row)
+		case f.standard && f.rules[i] == fillPrevious && column.Multi:
+			column.EndRow(true)
+		case f.standard && f.rules[i] == fillPrevious:
+			column.Append(format.Value{Null: true})
 		case column.Multi:
 			column.EndRow(false)
 		case column.Type == format.BigDecimal:

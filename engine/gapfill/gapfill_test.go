@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/pool"
 	"github.com/gamaydb/gamay/internal/sql"
@@ -16,6 +17,10 @@ import (
 
 // fill applies GAPFILL(t, arguments) to rows of (t, host, load), written as "t host load, ...".
 func fill(t *testing.T, timeType format.Type, arguments, rows string) string {
+	return fillIn(t, dialect.Pinot, timeType, arguments, rows)
+}
+
+func fillIn(t *testing.T, d dialect.Dialect, timeType format.Type, arguments, rows string) string {
 	statement, err := sql.Parse("SELECT GAPFILL(t, " + arguments + ") AS t, host, cpu AS load")
 	if err != nil {
 		t.Fatal(err)
@@ -27,7 +32,7 @@ func fill(t *testing.T, timeType format.Type, arguments, rows string) string {
 		v.Null = cell == "null"
 		batch[i%3].Append(v)
 	}
-	plan, err := Plan(statement.Query.Select, columnsOf(types...), expr.Scope{Now: 1e12})
+	plan, err := Plan(statement.Query.Select, columnsOf(types...), expr.Scope{Now: 1e12, Dialect: d})
 	if err == nil {
 		batch, err = plan.Apply(batch, 100, pool.Checkpoint{})
 	}
@@ -82,6 +87,20 @@ func TestFilling(t *testing.T) {
 	} {
 		if got := fill(t, c.timeType, c.arguments, c.rows); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestTheStandardDialectDropsNoRowAndInventsNoPreviousValue(t *testing.T) {
+	const arguments = "'1:SECONDS:EPOCH', '10', '40', '10:SECONDS', FILL(load, 'FILL_PREVIOUS_VALUE'), TIMESERIESON(host)"
+	for rows, want := range map[string]string{
+		"20 a 1":        "10 a null, 20 a 1, 30 a 1",
+		"7 a 2, 45 a 3": "10 a 2, 20 a 2, 30 a 2",
+		"15 a 1":        "GAPFILL: the time 15 lies between two steps",
+		"35 a 1":        "GAPFILL: the time 35 lies between two steps",
+	} {
+		if got := fillIn(t, dialect.Standard, format.Long, arguments, rows); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %s, want %s", rows, got, want)
 		}
 	}
 }

@@ -33,6 +33,9 @@ type Fill struct {
 	outerStep int64
 	series    []int
 	rules     []rule // by column
+	// standard refuses a row between two steps, and leaves null where there is no previous value. Pinot drops that
+	// row, and fills in 0.
+	standard bool
 }
 
 // rule says what a column holds in a row that is made up.
@@ -55,6 +58,7 @@ func Plan(items []sql.Item, columns []format.Field, scope expr.Scope) (*Fill, er
 		return nil, errors.New("GAPFILL must be one whole item of the select list, once")
 	}
 	f := &Fill{timeColumn: at, column: columns[at], days: time.UTC, rules: make([]rule, len(items))}
+	f.standard = scope.Dialect.StandardClauses
 	if err := f.read(items, scope); err != nil {
 		return nil, fmt.Errorf("GAPFILL: %w", err)
 	}

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gamaydb/gamay/internal/timefmt"
-
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/pool"
+	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
 // sample is a real row.
@@ -38,9 +38,14 @@ func (f *Fill) samples(rows vector.Batch, checkpoint pool.Checkpoint) ([]sample,
 			return nil, nil, fmt.Errorf("GAPFILL: %w", err)
 		}
 		ms = timefmt.ToWall(ms, f.days)
-		if ms < f.end {
-			samples = append(samples, sample{time: ms, row: row})
+		if ms >= f.end {
+			continue
 		}
+		if f.standard && ms > f.start && (ms-f.start)%f.step != 0 {
+			return nil, nil, fmt.Errorf("GAPFILL: the time %s lies between two steps: round the times to the step first, as DATE_TRUNC does",
+				expr.AppendText(nil, times.Value(row)))
+		}
+		samples = append(samples, sample{time: ms, row: row})
 	}
 	comparisons := 0
 	slices.SortFunc(samples, func(a, b sample) int {
