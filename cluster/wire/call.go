@@ -42,7 +42,7 @@ func (n *Node) newCall(ctx context.Context, at *meta.Instance, operation string,
 func (n *Node) Do(request *http.Request) (*http.Response, error) {
 	response, err := n.client.Do(request)
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
+		err = withoutAddresses(wrapped.Err)
 	}
 	return response, refusal.Unavailable.Wrap(err)
 }

@@ -71,6 +71,16 @@ type watchedConn struct {
 	closed func()
 }
 
+func (c watchedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	return n, withoutAddresses(err)
+}
+
+func (c watchedConn) Write(p []byte) (int, error) {
+	n, err := c.Conn.Write(p)
+	return n, withoutAddresses(err)
+}
+
 func (c watchedConn) Close() error {
 	c.closed()
 	return c.Conn.Close()
