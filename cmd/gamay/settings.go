@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/gamaydb/gamay/internal/yamlerr"
 )
 
 // applySettings fills in each flag that the command line left out: from its GAMAY_* variable or, failing that,
@@ -41,13 +43,13 @@ func applyConfigFile(command *cobra.Command, path string) error {
 	}
 	var settings map[string]yaml.Node
 	if err := yaml.Unmarshal(text, &settings); err != nil {
-		return err
+		return yamlerr.WithoutText(err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		// One file may serve several commands, so only a key that none of them has is a mistake.
 		flag := command.Flags().Lookup(name)
 		if flag == nil && !anyCommandHas(command.Root(), name) {
-			return fmt.Errorf("line %d: no command has the flag --%s", settings[name].Line, name)
+			return fmt.Errorf("line %d: no command has this flag", settings[name].Line) // which may be the tail of a secret
 		}
 		if flag == nil || flag.Changed {
 			continue

@@ -39,9 +39,17 @@ history: 1h # for another command
 	}
 }
 
+func TestAConfigFilesSecretsAreNotQuoted(t *testing.T) {
+	for _, file := range []string{"{cluster-secret: abc,hunter2}", "cluster-secret: *hunter2", "cluster-secret:hunter2", "hunter2"} {
+		if _, err := parseServe(t, file); err == nil || strings.Contains(err.Error(), "hunter") || strings.Contains(err.Error(), "`") {
+			t.Errorf("%q gives %v", file, err)
+		}
+	}
+}
+
 func TestFaultySettingsNameTheirPlace(t *testing.T) {
 	for file, want := range map[string]string{
-		"\ndatadir: x":      "line 2: no command has the flag --datadir",
+		"\ndatadir: x":      "line 2: no command has this flag",
 		"max-queries: many": "line 1",
 		"listen: {a: b}":    "a value or a list",
 	} {

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,7 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/crypto/bcrypt"
 
-	"github.com/gamaydb/gamay/internal/secret"
+	"github.com/gamaydb/gamay/internal/yamlerr"
 )
 
 // digest stands in for a secret in every lookup, so the time that a lookup takes tells nothing about the secret.
@@ -50,7 +49,7 @@ func Parse(text []byte) (*Users, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&file); err != nil && !errors.Is(err, io.EOF) {
-		return nil, withoutValues(err)
+		return nil, yamlerr.WithoutText(err)
 	}
 	if len(file.Users) == 0 {
 		return nil, errors.New("it lists no users")
@@ -67,15 +66,6 @@ func Parse(text []byte) (*Users, error) {
 		}
 	}
 	return users, nil
-}
-
-// quotedValue matches the library's quotes of a value of the wrong type, of one that starts with *, and of one that
-// follows its colon without a space.
-var quotedValue = regexp.MustCompile("(!!\\w+ )`.*`|(anchor )'.*'|(field [^ :]+:).*( not found)")
-
-// withoutValues keeps a mistyped secret out of the log.
-func withoutValues(err error) error {
-	return errors.New(quotedValue.ReplaceAllString(err.Error(), "$1$2$3"+secret.Mask+"$4"))
 }
 
 // GainsByRename returns the name of a user who would get more of a table under another name, because only its present
@@ -105,7 +95,7 @@ func (us *Users) add(e entry) error {
 	}
 	if e.PasswordHash != "" {
 		if _, err := bcrypt.Cost([]byte(e.PasswordHash)); err != nil {
-			return fmt.Errorf("passwordBcrypt: %w", err)
+			return errors.New("passwordBcrypt must be a bcrypt hash") // the cause would quote it
 		}
 		us.hashed[e.Name] = hashedPassword{user, []byte(e.PasswordHash)}
 	}

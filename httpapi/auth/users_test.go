@@ -60,7 +60,7 @@ func TestFaultyFilesAreRefused(t *testing.T) {
 		``:                   "no users",
 		`users: [{name: u}]`: "needs a password",
 		`users: [{name: u, token: t, role: root}]`:                "unknown role",
-		`users: [{name: u, token: t, rol: read}]`:                 "rol",
+		`users: [{name: u, token: t, rol: read}]`:                 "line 1: a key is not known",
 		`users: [{name: u, token: t}, {name: u, token: s}]`:       "twice",
 		`users: [{name: u, token: t}, {name: v, token: t}]`:       "same token",
 		`users: [{name: u, passwordBcrypt: x}]`:                   "passwordBcrypt",
@@ -80,9 +80,16 @@ func TestAMistypedSecretIsNotQuoted(t *testing.T) {
 		`users: [{name: u, jwt: hunter2-and-a-long-tail}]`,
 		`users: [{name: u, password:hunter2}]`,
 		`users: [{name: u, password: *hunter2}]`,
+		`users: [{name: u, password: abc,hunter2}]`,
+		`users: [{name: u, password: abc, hunter2 not found in: x}]`,
+		`users: [{name: u, password: abc,hunter2,hunter2}]`,
+		`users: [{name: u, password: !!int hunter2}]`,
+		`users: [{name: u, jwt: !hunter2 x}]`,
+		`users: [{name: u, jwt: {secrets: [a], issuer: a,hunter2}}]`,
+		`users: [{name: u, passwordBcrypt: ` + strings.Repeat("Z", 60) + `}]`,
 	} {
 		_, err := Parse([]byte(text))
-		if err == nil || strings.Contains(err.Error(), "hunter") || !strings.Contains(err.Error(), "*****") {
+		if err == nil || strings.Contains(err.Error(), "hunter") || strings.Contains(err.Error(), "Z") {
 			t.Errorf("%s: got %v", text, err)
 		}
 	}
