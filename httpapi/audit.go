@@ -81,8 +81,8 @@ func (a *auditLog) Write(entry []byte) (int, error) {
 type auditTrail struct {
 	statement string   // the verb of one that changes something
 	tables    []string // that it needed more than the read role on
-	failure   string
-	denied    bool // although the status does not say so
+	failure   string   // is recorded only for a denial
+	denied    bool     // although the status does not say so
 }
 
 func (t *auditTrail) noteTable(name string) {
@@ -131,9 +131,25 @@ func (a *auditLog) record(r *request) {
 	for _, name := range auditedArguments {
 		add(name, strings.Join(r.list(name), ","))
 	}
-	add("error", r.trail.failure)
+	if event == "denied" {
+		add("error", r.trail.failure)
+	} else {
+		add("error", kindOfFailure(&r.http.Response))
+	}
 	if omitted := a.omitted.Swap(0); omitted > 0 {
 		fields = append(fields, "deniedAndOmitted", omitted)
 	}
 	a.log.Info("audit", fields...)
+}
+
+// kindOfFailure says how a change failed, if it did. The error's own text may quote a row or a statement.
+func kindOfFailure(response *fasthttp.Response) string {
+	code := string(response.Header.Peek("X-Pinot-Error-Code"))
+	switch {
+	case code != "" && code != "-1":
+		return "exception " + code
+	case response.StatusCode() >= fasthttp.StatusBadRequest:
+		return fasthttp.StatusMessage(response.StatusCode())
+	}
+	return ""
 }

@@ -72,6 +72,23 @@ change root DELETE /tables/payroll payroll 200
 	})
 }
 
+func TestAFailedChangeIsAuditedWithoutItsValues(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "audit.log")
+	c := nodetest.Start(t, cluster.Options{}, httpapi.Options{AuditLog: path}).Client
+	script(c,
+		"CREATE TABLE t (a INT)", "",
+		"INSERT INTO t VALUES ('hunter2')", "error: hunter2",
+		"DELETE FROM t WHERE hunter2 = 1", "error: hunter2",
+	)
+	c.Expect(400, "POST", apitest.IngestPath("t", `{"inputFormat": "csv"}`), "a\nhunter2\n")
+	text, _ := os.ReadFile(path)
+	holds(t, string(text), `"error":"exception 710"`, `"error":"Bad Request"`)
+	if strings.Count(string(text), `"error"`) != 3 || strings.Contains(string(text), "hunter2") {
+		t.Errorf("the log holds a value, or lacks a failure:\n%s", text)
+	}
+}
+
 func TestUsersFollowTheirFile(t *testing.T) {
 	t.Parallel()
 	path := write(t, filepath.Join(t.TempDir(), "users.yaml"), "users: [{name: before, token: before, role: read}]")
