@@ -200,7 +200,7 @@ func (in inventory) columnsOf(view *View) (_ []format.Field, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return logical.ViewColumns(table.View, logical.Environment{
+	return logical.ViewColumns(table, logical.Environment{
 		Settings: &binding.options.Settings, Table: open, LongLists: map[*sql.Query]bool{},
 		Charge: func(int) error { return in.query.execution.Context.Err() },
 	})

@@ -60,5 +60,5 @@ func (q *query) view(view *View) (*logical.Table, error) {
 		}
 		q.views[view.Name] = &sql.NamedQuery{Name: view.Name, Columns: view.Columns, Query: statement.Query}
 	}
-	return &logical.Table{Name: view.Name, Schema: new(format.Schema), View: q.views[view.Name]}, nil
+	return &logical.Table{Name: view.Name, Schema: new(format.Schema), View: q.views[view.Name], Concealed: len(q.user.Policies) > 0}, nil
 }

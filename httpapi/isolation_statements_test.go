@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -90,6 +91,33 @@ func TestAViewNeedsItsRoleUnderEverySpelling(t *testing.T) {
 		`DROP VIEW "default.v"`, "error: 403", "DROP VIEW w_OFFLINE", "error: 403",
 		"SELECT * FROM v, w_offline", `[[1,2]]`,
 	)
+}
+
+func TestAViewsErrorsNameNothingThatIsHidden(t *testing.T) {
+	t.Parallel()
+	c := withUsers(t, `
+  - {name: hiding, token: hiding, tables: {t: {role: read, hide: [hush_column]}}}
+  - {name: reader, token: reader, tables: {t: read}}`).Client
+	script(as(c, "root"),
+		"CREATE TABLE t (a INT, hush_column TEXT)", "", "CREATE TABLE hush_table (a INT)", "",
+		"CREATE VIEW selects AS SELECT hush_column AS b FROM t", "",
+		"CREATE VIEW filters AS SELECT a FROM t WHERE t.hush_column = 'x'", "",
+		"CREATE VIEW excludes AS SELECT * EXCLUDE (hush_column) FROM t", "",
+		"CREATE VIEW joins AS SELECT x.a FROM t x JOIN t y USING (hush_column)", "",
+		"CREATE VIEW nests AS SELECT a FROM t WHERE EXISTS (SELECT 1 FROM selects)", "",
+		"CREATE VIEW closed AS SELECT a FROM hush_table", "",
+	)
+	for user, views := range map[string][]string{"hiding": {"selects", "filters", "excludes", "joins", "nests", "closed"}, "reader": {"closed"}} {
+		for _, view := range views {
+			for _, verb := range []string{"SELECT * FROM ", "EXPLAIN SELECT 1 FROM ", "DESCRIBE ", "SHOW CREATE VIEW "} {
+				answer, err := as(c, user).Ask(verb + view)
+				failure := fmt.Sprint(err, answer.Exceptions)
+				if !strings.Contains(failure, "view "+view) || strings.Contains(failure, "hush") {
+					t.Errorf("%s%s tells %s: %s", verb, view, user, failure)
+				}
+			}
+		}
+	}
 }
 
 func TestAPurgeNamesNoNodeToTheAdminOfATable(t *testing.T) {

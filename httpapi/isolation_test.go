@@ -143,7 +143,7 @@ var probes = [][2]string{
 	{"SELECT COUNT(*) FROM orders WHERE CAST(lookUp('plans', 'note', 'id', id + 2) AS INT) = 1", `[[1]]`},
 
 	{"SELECT * FROM whole WHERE CAST(note AS INT) = 0", `[[2,"0",20,1672534800000]]`},
-	{"SELECT * FROM contacts", "unknown column email"},
+	{"SELECT * FROM contacts", "view contacts does not fit the tables and columns that you can see"},
 	{"SELECT * FROM narrowed", "apply only to tables"},
 	{"SHOW TABLES", `[["latest"],["orders"],["plans"],["whole"]]`},
 	{"SELECT DISTINCT column_name FROM information_schema.columns ORDER BY 1", `[["amount"],["id"],["note"],["ts"]]`},

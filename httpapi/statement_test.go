@@ -290,7 +290,7 @@ users:
 	)
 	script(as(c, "oslo"),
 		"SELECT * FROM whole", `[["Oslo"]]`,
-		"SELECT * FROM secrets", "error: unknown column secret",
+		"SELECT * FROM secrets", "error: view secrets does not fit",
 		"SELECT table_name, column_name FROM information_schema.columns ORDER BY 1", `[["t","city"],["whole","city"]]`,
 		"SHOW CREATE TABLE t", "error: 403", "INSERT INTO t VALUES ('Oslo', 3)", "error: 403", "DROP TABLE t", "error: 403",
 		"CREATE TABLE copy AS SELECT * FROM t", `[[1]]`,

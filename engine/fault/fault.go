@@ -111,7 +111,7 @@ func (e *Error) Unwrap() error { return e.cause }
 func From(err error, code Code) *Error {
 	coded := withCode(err, code)
 	pos := sql.PosOf(err)
-	if pos == (sql.Pos{}) || coded.Pos != (sql.Pos{}) || !coded.Code.blamesText() {
+	if pos == (sql.Pos{}) || coded.Pos != (sql.Pos{}) || !coded.Code.BlamesText() {
 		return coded
 	}
 	placed := *coded
@@ -119,8 +119,8 @@ func From(err error, code Code) *Error {
 	return &placed
 }
 
-// blamesText reports whether the query is wrong, as opposed to having failed.
-func (c Code) blamesText() bool { return codes[c].status == refusal.Invalid || c == TableDoesNotExist }
+// BlamesText reports whether the query is wrong, as opposed to having failed.
+func (c Code) BlamesText() bool { return codes[c].status == refusal.Invalid || c == TableDoesNotExist }
 
 func withCode(err error, code Code) *Error {
 	if coded, ok := errors.AsType[*Error](err); ok {

@@ -71,7 +71,7 @@ func (b *binder) named(name string, outer *scope) (*source, error) {
 		return nil, err
 	}
 	if table.View != nil {
-		return b.view(table.View)
+		return b.view(table)
 	}
 	return &source{node: &Node{Op: Scan, Table: table}, name: name, table: table}, nil
 }

@@ -6,11 +6,11 @@ import (
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
-	"github.com/gamaydb/gamay/internal/sql"
 )
 
 // view binds a view as a subquery that sees nothing of the query around it. Its tables are opened as any others are.
-func (b *binder) view(view *sql.NamedQuery) (*source, error) {
+func (b *binder) view(table *Table) (*source, error) {
+	view := table.View
 	if slices.Contains(b.views, view) {
 		return nil, fault.New(fault.Validation, "view %s reads itself", view.Name)
 	}
@@ -18,18 +18,27 @@ func (b *binder) view(view *sql.NamedQuery) (*source, error) {
 	r, err := b.query(view.Query, nil)
 	b.views = b.views[:len(b.views)-1]
 	if err != nil {
-		cause := fault.From(scan.Invalid(err), fault.Validation)
-		if len(b.views) > 0 || cause.Overloaded {
-			return nil, cause
-		}
-		return nil, fault.New(cause.Code, "in view %s: %s", view.Name, cause.Message)
+		return nil, b.viewFailure(table, fault.From(scan.Invalid(err), fault.Validation))
 	}
 	s := b.sourceOf(r, view.Name)
 	return s, s.rename(view.Columns)
 }
 
+// viewFailure blames the view that the query names. It quotes the cause only to a user who may see what that names.
+func (b *binder) viewFailure(view *Table, cause *fault.Error) error {
+	switch {
+	case len(b.views) > 0 || cause.Overloaded:
+		return cause
+	case cause.Code == fault.AccessDenied:
+		return fault.New(cause.Code, "view %s reads a table or view that is closed to you", view.Name)
+	case view.Concealed && cause.Code.BlamesText():
+		return fault.New(fault.Validation, "view %s does not fit the tables and columns that you can see", view.Name)
+	}
+	return fault.New(cause.Code, "in view %s: %s", view.Name, cause.Message)
+}
+
 // ViewColumns returns the names and types of a view's columns. It reads no rows.
-func ViewColumns(view *sql.NamedQuery, env Environment) ([]format.Field, error) {
+func ViewColumns(view *Table, env Environment) ([]format.Field, error) {
 	b := &binder{Plan: &Plan{Environment: env}}
 	s, err := b.view(view)
 	if err != nil {

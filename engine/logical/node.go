@@ -96,7 +96,9 @@ type Node struct {
 // Table is a stored table.
 type Table struct {
 	// View, if it is set, stands in for the table, which then has no columns of its own.
-	View      *sql.NamedQuery
+	View *sql.NamedQuery
+	// Concealed says that the view's text may name what is hidden from the user, so no error may quote it.
+	Concealed bool
 	Name      string
 	Schema    *format.Schema
 	Rows      func() int64 // about
