@@ -20,12 +20,15 @@ const visitCopies = 6
 
 // visitTables adds tables that hold the same visits several times over, and returns one copy of those.
 func visitTables(t *testing.T, c *testCatalog) []visit {
-	schema := parseSchema(t, "user LONG, item INT, place STRING, amount INT")
+	schema := parseSchema(t, "user LONG, item INT, place STRING, amount INT, width INT")
 	r, rows, visits := rand.New(rand.NewPCG(1, 2)), vector.NewBatch(schema), make([]visit, 300_000)
 	for i := range visits {
 		v := visit{r.Int64N(100_000) << 40, r.Int64N(400_000) - 1000, r.Int64N(5) - 1, r.Int64N(60_000) - 20_000}
 		if i%10 == 0 {
 			v.item = 7 // enough to fill its narrow total many times
+		}
+		if i%50 == 1 {
+			v.user = int64(i%7) << 40
 		}
 		if i%3 == 0 {
 			v.amount = -1
@@ -35,6 +38,7 @@ func visitTables(t *testing.T, c *testCatalog) []visit {
 		rows[1].Append(format.Value{Int: v.item})
 		rows[2].Append(format.Value{Text: strings.Repeat("x", int(max(v.place, 0))), Null: v.place == -1})
 		rows[3].Append(format.Value{Int: v.amount, Null: v.amount == -1})
+		rows[4].Append(format.Value{Int: v.item % 60_000})
 	}
 	closed := sealed(t, schema, rows, index.Options{Columns: map[string]index.ColumnOptions{"item": {Raw: true}}})
 	segments := slices.Repeat([]segment.Snapshot{closed}, visitCopies)
@@ -84,7 +88,16 @@ func TestManyGroupsAgreeWithAMap(t *testing.T) {
 	for _, v := range visits {
 		pairs[[2]int64{v.user, v.item}], items[v.item] = true, true
 	}
+	users, byUser := map[int64]bool{}, int64(0)
+	for _, v := range visits {
+		if v.place != 2 {
+			users[v.user], byUser = true, byUser+visitCopies*(v.user>>40)*(1+v.item%60_000)
+		}
+	}
 	c.expect(t,
+		`SELECT COUNT(*), SUM((user >> 40) * (n + s)) FROM
+			(SELECT user, COUNT(*) AS n, SUM(width) AS s FROM mixed WHERE place IS DISTINCT FROM 'xx' GROUP BY user)`,
+		fmt.Sprintf("%d,%d", len(users), byUser),
 		"SELECT COUNT(DISTINCT item) FROM mixed", fmt.Sprint(len(items)),
 		"SELECT SUM(d), SUM(n) FROM (SELECT item, COUNT(DISTINCT user) AS d, COUNT(*) AS n FROM sealed GROUP BY item)",
 		fmt.Sprintf("%d,%d", len(pairs), visitCopies*len(visits)),

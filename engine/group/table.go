@@ -216,13 +216,6 @@ func (t *Table) keys(from, to int) vector.Batch {
 	return keys
 }
 
-// Settle finishes work that the aggregates have put off. It is optional, and lets lanes share that work.
-func (t *Table) Settle() {
-	for _, a := range t.Accumulators {
-		a.Settle()
-	}
-}
-
 // Merge takes in the groups of other, and keeps memory set to t's size.
 func (t *Table) Merge(ctx context.Context, other *Table, memory *budget.Gauge) error {
 	t.Watch(ctx)

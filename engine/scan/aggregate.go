@@ -1,11 +1,8 @@
 package scan
 
 import (
-	"context"
-	"math"
 	"slices"
 
-	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/group"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
@@ -26,6 +23,7 @@ type aggregator struct {
 	inputOrdinals           []ordinals // by aggregate
 	probe                   *cursor    // reads a few of the cursor's rows
 	known                   knownRows
+	byID                    bool // the view's rows are totalled by the ids of their key
 	outgrewCache            bool
 	takesTotals             bool // some aggregate does
 	masks                   agg.Masks
@@ -56,7 +54,7 @@ func (a *aggregator) enter(v *view) error {
 		}
 	}
 	numbering := a.run.keyNumbering
-	a.table, a.keyOrdinals = a.hashed, ordinals{}
+	a.table, a.keyOrdinals, a.byID = a.hashed, ordinals{}, false
 	if numbering != nil {
 		a.keyOrdinals = numbering.in(v, a.plan.keys[0])
 	}
@@ -72,6 +70,9 @@ func (a *aggregator) enter(v *view) error {
 	}
 	a.table = a.numbered
 	a.table.Watch(a.run.ctx)
+	if a.byID = a.totalsByID(v); a.byID {
+		a.table.UseIDs(a.keyOrdinals.byID)
+	}
 	return nil
 }
 
@@ -99,6 +100,9 @@ func (a *aggregator) add() error {
 	switch {
 	case len(a.plan.keys) == 0:
 		return a.feedAll(assignment{})
+	case a.byID:
+		a.addByID()
+		return nil
 	case a.keyOrdinals.numbering != nil:
 		groups := a.keyOrdinals.read(a.cursor, &a.groups)
 		a.table.Use(groups)
@@ -292,94 +296,4 @@ func (v *view) soleInput(f *Aggregate) (slot int, col *column) {
 // hasTotalsFor reports whether the totals of up to n of the column's values can stand in for them.
 func (c *column) hasTotalsFor(f *Aggregate, n int) bool {
 	return c.field.Type.Kind() != format.KindText && f.TakesTotals(c.stats.Min, c.stats.Max, n)
-}
-
-// countsAllRows reports whether f is the number of rows in this view.
-func (v *view) countsAllRows(f *Aggregate) bool {
-	_, col := v.soleInput(f)
-	return f.CountsRows && f.Filter == nil && (f.Inputs == 0 || col != nil && !col.stats.HasNulls)
-}
-
-// answeredByMetadata reports whether the aggregates follow from the number of rows and the extremes of columns.
-func (v *view) answeredByMetadata() bool {
-	if !v.plan.Grouped || len(v.plan.keys) > 0 || v.partials != nil {
-		return false
-	}
-	if v.wholeRemainder() { // whose extremes may have been deleted
-		return !slices.ContainsFunc(v.plan.aggregates, func(f Aggregate) bool { return !v.countsAllRows(&f) })
-	}
-	_, listed := v.driver.(*posting)
-	if !v.whole() && (!listed || v.snapshot.Consuming || len(v.filters) > 0 || v.to-v.from < v.rows) {
-		return false
-	}
-	return !slices.ContainsFunc(v.plan.aggregates, func(f Aggregate) bool {
-		if f.CountsRows {
-			return !v.countsAllRows(&f)
-		}
-		want, ok := f.NewAccumulator(false).Wants()
-		_, col := v.soleInput(&f)
-		return !ok || listed || want&segment.WantSum != 0 || col == nil || col.stats.HasNulls && v.plan.NullHandling ||
-			!col.bounded() || !col.hasTotalsFor(&f, 1) || math.IsNaN(col.stats.Max.Float)
-	})
-}
-
-func (a *aggregator) addMetadata(v *view) {
-	rows := v.rows
-	if v.driver != nil {
-		rows = v.driver.count()
-	}
-	if v.wholeRemainder() {
-		rows = v.snapshot.Remainder.Count
-	}
-	for i, acc := range a.table.Accumulators {
-		var totals segment.Totals
-		if _, col := v.soleInput(&a.plan.aggregates[i]); col != nil {
-			totals.Min, totals.Max = float64(col.stats.Min.Int)+col.stats.Min.Float, float64(col.stats.Max.Int)+col.stats.Max.Float
-		}
-		acc.AddTotals(0, rows, totals)
-	}
-	a.stats.Docs += int64(rows)
-	v.matched.Store(rows > 0)
-}
-
-// mergeGroups merges the tables of all lanes into the largest, the numbered ones first.
-func (r *run) mergeGroups() (*group.Table, error) {
-	var numbered, hashed []*group.Table
-	for _, l := range r.lanes {
-		if l == nil {
-			continue
-		}
-		a := l.sink.(*aggregator)
-		if a.numbered != nil {
-			numbered = append(numbered, a.numbered)
-		}
-		if a.hashed.Len() > 0 {
-			hashed = append(hashed, a.hashed)
-		}
-	}
-	slices.SortFunc(hashed, func(a, b *group.Table) int { return b.Size() - a.Size() })
-	tables := append(numbered, hashed...)
-	if len(tables) == 0 {
-		return r.plan.newGroups(), nil
-	}
-	if len(numbered) > 1 {
-		err := r.Pool.Run(r.ctx, r.Account, len(numbered), func(i int) error {
-			numbered[i].Settle()
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	memory := budget.Gauge{Query: r.Memory, What: "merging groups"}
-	memory.Assume(tables[0].Size())
-	for _, other := range tables[1:] {
-		size := other.Size()
-		if err := tables[0].Merge(r.ctx, other, &memory); err != nil {
-			return nil, err
-		}
-		_ = r.Memory.Add(-size, "") // giving back cannot fail
-	}
-	tables[0].Watch(context.Background()) // it outlives the run
-	return tables[0], nil
 }

@@ -73,7 +73,13 @@ func (s *Numbers) Code(row int) int64 {
 }
 
 // Bounds returns the smallest and largest code in a block.
-func (s *Numbers) Bounds(block int) (lo, hi int64) { return s.table[block].min, s.table[block].max }
+func (s *Numbers) Bounds(block int) (lo, hi int64) {
+	s.lookAhead(block)
+	return s.table[block].min, s.table[block].max
+}
+
+// lookAhead starts to load the entry of a later block. A scan comes to each too seldom for the processor to foresee it.
+func (s *Numbers) lookAhead(block int) { simd.Prefetch(s.table, []uint32{uint32(block) + 3}) }
 
 // gather reads listed rows. Finding where the values lie first leaves the loop that
 // loads them so short that many cache misses are under way at once: twice as fast in BenchmarkColdGather.
@@ -140,6 +146,7 @@ func (s *Numbers) Ints(rows segment.Rows, dst []int64) {
 		gather(s, rows.List, dst)
 		return
 	}
+	s.lookAhead(rows.Block)
 	if f := s.frame(rows.Block); f.runs != 0 {
 		expandRuns(s, f, rows.Mask, dst)
 	} else {
@@ -153,6 +160,7 @@ func (s *Numbers) IDs(rows segment.Rows, dst []uint32) {
 		gather(s, rows.List, dst)
 		return
 	}
+	s.lookAhead(rows.Block)
 	switch f := s.frame(rows.Block); {
 	case f.width == 0:
 		fill(dst[:rows.N], uint32(f.base))
@@ -169,6 +177,7 @@ func (s *Numbers) IDs(rows segment.Rows, dst []uint32) {
 // Floats is Ints for a sequence of floats.
 func (s *Numbers) Floats(rows segment.Rows, dst []float64) {
 	if rows.List == nil {
+		s.lookAhead(rows.Block)
 		if f := s.frame(rows.Block); f.form == formDecimal && f.runs == 0 {
 			s.packed(f, rows.Block).UnpackDecimals(dst, words(rows.Mask), f.base, powersOfTen[f.exponent])
 			return

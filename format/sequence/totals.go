@@ -12,6 +12,7 @@ func (s *Numbers) Totals(block int, mask *segment.Mask, want segment.Want) (t se
 		f := &s.table[block]
 		return segment.Totals{Sum: f.sum, Min: s.number(f.min), Max: s.number(f.max)}
 	}
+	s.lookAhead(block)
 	f := s.frame(block)
 	if f.runs != 0 || want&segment.WantSum != 0 && !s.sumsPacked(f) {
 		return s.decodedTotals(segment.Rows{N: mask.Count(), Block: block, Mask: mask}, want)

@@ -22,7 +22,9 @@ type Accumulator struct {
 	state   State
 	groups  int
 	stripes *stripes
-	narrow  []int32 // by group
+	// These are narrow totals, by group and by the ids of one dictionary.
+	narrow, byID []int32
+
 	check   pool.Checkpoint
 	totaler totaler // the state again, if it is one
 	// fed says which groups have had a value. It is kept only where the others answer null.
@@ -332,4 +334,4 @@ func (a *Accumulator) markUnfed(v *vector.Vector) {
 }
 
 // Size returns the bytes of memory that the groups hold.
-func (a *Accumulator) Size() int { return a.state.Size() + cap(a.fed) + 4*cap(a.narrow) }
+func (a *Accumulator) Size() int { return a.state.Size() + cap(a.fed) + 4*(cap(a.narrow)+cap(a.byID)) }

@@ -6,6 +6,7 @@ import (
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/hashtab"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 // marks is the part of a distinct count whose values came as ordinals: a bit for each group and value.
@@ -39,8 +40,17 @@ func (a *Accumulator) AddOrdinals(groups, ordinals []uint32, values *vector.Vect
 		return false
 	}
 	words, stride := d.marked.bits, uint32(d.marked.stride())
-	for i, ordinal := range ordinals {
-		words[groups[i]*stride+ordinal/64] |= 1 << (ordinal % 64)
+	a.rows = append(a.rows[:0], groups...)
+	simd.CombineKeys(a.rows, 64*stride, ordinals)
+	if 8*len(words) > simd.CachedBytes {
+		a.kept = vector.Sized(a.kept, len(a.rows))
+		for i, bit := range a.rows {
+			a.kept[i] = bit / 64
+		}
+		prefetch(words, a.kept)
+	}
+	for _, bit := range a.rows {
+		words[bit/64] |= 1 << (bit % 64)
 	}
 	return true
 }

@@ -37,15 +37,55 @@ func (a *Accumulator) addNarrow(groups []uint32) bool {
 		values = a.inputs[0].Ints
 	}
 	a.narrow = hashtab.Grow(a.narrow, a.groups, a.check)
-	prefetch(a.narrow, groups)
-	for len(groups) > 0 {
-		n := addUntilFull(a.narrow, groups, values)
-		if n < len(groups) {
-			a.widen(groups[n])
-		}
-		groups, values = groups[n:], values[n:]
-	}
+	a.addToNarrow(a.narrow, groups, values, nil)
 	return true
+}
+
+// addToNarrow adds to some totals, which belong to the groups in groupOf, or if that is nil to those of their positions.
+func (a *Accumulator) addToNarrow(totals []int32, positions []uint32, values []int64, groupOf []uint32) {
+	prefetch(totals, positions)
+	for {
+		n := addUntilFull(totals, positions, values)
+		if n == len(positions) {
+			return
+		}
+		full, group := positions[n], positions[n]
+		if groupOf != nil {
+			group = groupOf[full]
+		}
+		a.widen(&totals[full], group)
+		positions, values = positions[n:], values[n:]
+	}
+}
+
+// TakesByID reports whether AddByID can be given integers from least to greatest.
+func (a *Accumulator) TakesByID(least, greatest int64) bool {
+	return a.stripes != nil && -largestNarrowed < least && greatest < largestNarrowed
+}
+
+// AddByID gives values[i], or only a row if values is nil, to the group groupOf[ids[i]]. A segment has fewer ids than
+// a table has groups, so their totals stay nearer the processor. FoldIDs must follow before groupOf changes.
+func (a *Accumulator) AddByID(ids, groupOf []uint32, values []int64) {
+	if values == nil {
+		values = zeros[:len(ids)]
+	}
+	a.byID = hashtab.Grow(a.byID, len(groupOf), a.check)
+	a.addToNarrow(a.byID, ids, values, groupOf)
+}
+
+// FoldIDs moves the totals of ids to their groups, and sets the bits in used of those that have had a row.
+func (a *Accumulator) FoldIDs(groupOf []uint32, used []uint64) {
+	a.narrow = hashtab.Grow(a.narrow, a.groups, a.check)
+	totals := a.narrow
+	for id, total := range a.byID {
+		g := groupOf[id]
+		if next := int64(totals[g]) + int64(total); next != int64(int32(next)) || uint8(next) < uint8(total) {
+			a.widen(&totals[g], g)
+		}
+		totals[g] += total
+		used[g/64] |= (uint64(uint8(total)) + math.MaxUint8) >> countBits << (g % 64)
+	}
+	a.byID = a.byID[:0]
 }
 
 func areSmall(v *vector.Vector) bool {
@@ -69,17 +109,16 @@ func addUntilFull(totals []int32, groups []uint32, values []int64) int {
 	return len(groups)
 }
 
-// widen moves a group's narrow total to the state.
-func (a *Accumulator) widen(group uint32) {
-	total := a.narrow[group]
-	a.narrow[group] = 0
-	a.AddTotals(group, int(uint8(total)), segment.Totals{Sum: float64(total >> countBits)})
+// widen moves a narrow total to the state.
+func (a *Accumulator) widen(total *int32, group uint32) {
+	a.AddTotals(group, int(uint8(*total)), segment.Totals{Sum: float64(*total >> countBits)})
+	*total = 0
 }
 
 func (a *Accumulator) widenAll() {
 	for g := range a.narrow {
 		a.check.CheckAt(g)
-		a.widen(uint32(g))
+		a.widen(&a.narrow[g], uint32(g))
 	}
-	a.narrow = nil
+	a.narrow, a.byID = nil, nil
 }
