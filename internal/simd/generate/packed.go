@@ -13,7 +13,7 @@ const (
 )
 
 // lookAhead is how far ahead packed data is prefetched, which the CPU will not do by itself across a page boundary.
-const lookAhead = 2048
+const lookAhead = 4096
 
 var packedKernels = []kernel{
 	{name: "filterPacked8", params: packedParams + ", " + filterParams, body: filterPacked(1), only: avx512},
