@@ -253,20 +253,16 @@ func (c *cursor) evalEntries(e *expr.Expr, block int, visit func(first int, valu
 	slot, first := ev.slots[0], block*segment.BlockRows
 	col := &c.view.columns[slot]
 	inputs := make(vector.Batch, slot+1)
-	inputs[slot] = &c.entries // not c.inputs, whose values the caller may still hold
-	ids := c.ids[:min(segment.BlockRows, col.dict.Len()-first)]
-	for i := range ids {
-		ids[i] = uint32(first + i)
-	}
-	col.dict.Read(ids, &c.entries)
-	values, err := c.compute(ev, inputs, len(ids))
+	inputs[slot] = c.readEntries(col.dict, block)
+	entries := c.entries.Len()
+	values, err := c.compute(ev, inputs, entries)
 	if err = cmp.Or(err, c.view.run.ctx.Err()); err != nil {
 		return err
 	}
 	if err := visit(first, values); err != nil {
 		return err
 	}
-	if !col.stats.HasNulls || first+len(ids) < col.dict.Len() {
+	if !col.stats.HasNulls || first+entries < col.dict.Len() {
 		return nil
 	}
 	c.entries.Reset(col.field.Type, false)
@@ -276,4 +272,15 @@ func (c *cursor) evalEntries(e *expr.Expr, block int, visit func(first int, valu
 		return err
 	}
 	return visit(col.dict.Len(), values)
+}
+
+// readEntries returns a block of a dictionary's values. It leaves c.inputs alone, which the caller may still hold.
+func (c *cursor) readEntries(dict segment.Dictionary, block int) *vector.Vector {
+	first := block * segment.BlockRows
+	ids := c.ids[:min(segment.BlockRows, dict.Len()-first)]
+	for i := range ids {
+		ids[i] = uint32(first + i)
+	}
+	dict.Read(ids, &c.entries)
+	return &c.entries
 }

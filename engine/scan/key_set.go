@@ -121,7 +121,42 @@ func (v *view) addKeyFilters() {
 	if at < 0 {
 		at = len(v.filters)
 	}
-	v.filters = slices.Insert(v.filters, at, v.plan.keyFilters...)
+	for i, f := range v.plan.keyFilters {
+		v.filters = slices.Insert(v.filters, at+i, filter(f))
+		if v.columns[f.slot].numbered() {
+			v.filters[at+i] = &entryKeyFilter{keyFilter: f}
+		}
+	}
+}
+
+// entryKeyFilter is a keyFilter for a column with a dictionary, in one view. Once its rows have cost as much as a test
+// of every entry would, it makes that test and becomes a filter of ids.
+type entryKeyFilter struct {
+	*keyFilter
+	rows atomic.Int64
+	ids  atomic.Pointer[filter]
+}
+
+func (f *entryKeyFilter) narrow(l *lane, s *selection) error {
+	const entriesPerRow = 8 // that cost as much, being read in order
+	dict := l.view.columns[f.slot].dict
+	enough, rows := int64(dict.Len()/entriesPerRow), f.rows.Add(int64(s.count))
+	if rows > enough && rows-int64(s.count) <= enough {
+		f.ids.Store(new(f.testEntries(l, dict)))
+	}
+	if ids := f.ids.Load(); ids != nil {
+		return (*ids).narrow(l, s)
+	}
+	return f.keyFilter.narrow(l, s)
+}
+
+func (f *entryKeyFilter) testEntries(l *lane, dict segment.Dictionary) filter {
+	members := make([]uint64, (dict.Len()+63)/64)
+	for block := range segment.Blocks(dict.Len()) {
+		f.set.mark(&l.mask, l.cursor.readEntries(dict, block).Ints)
+		copy(members[block*len(l.mask):], l.mask[:])
+	}
+	return newIDFilter(f.slot, members, dict.Len())
 }
 
 // keyFilter applies a KeySet, until it turns out to pass most rows.

@@ -30,7 +30,7 @@ type Plan struct {
 	selected   []*expr.Expr
 	packed     []*expr.Expr // the columns that Packing reads
 	order      order.By
-	keyFilters []filter // of KeySets
+	keyFilters []*keyFilter // of KeySets
 
 	restriction restriction // if it has a Column
 	policy      *Plan       // of Spec.Policy

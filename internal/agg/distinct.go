@@ -132,9 +132,7 @@ func (d *distinct) AddPartials(groups []uint32, partials vector.Batch) error {
 
 func (d *distinct) counts() []int64 {
 	counts := make([]int64, d.groups)
-	for g := range d.pairs.All() {
-		counts[g]++
-	}
+	d.pairs.Count(counts)
 	return counts
 }
 

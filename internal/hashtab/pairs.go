@@ -145,7 +145,7 @@ func (p *Pairs) Reserve(n int) {
 func (p *Pairs) Merge(other *Pairs, groups []uint32, words []int64) {
 	p.Reserve(other.used + other.shardSize)
 	entries := make([]slot, 0, stride+32)
-	for s := range other.entries {
+	for s := range entriesFor(other, groups) {
 		if words != nil {
 			s.hash = mix(uint64(words[unmix(s.hash)]))
 		}
@@ -165,18 +165,44 @@ func (p *Pairs) Merge(other *Pairs, groups []uint32, words []int64) {
 	p.add(entries)
 }
 
-// entries yields the slots that are in use. Shards may have repeats.
-func (p *Pairs) entries(yield func(slot) bool) {
+// entriesFor yields the slots of p that are in use, having started to load what byGroup holds for their groups.
+// Shards may have repeats.
+func entriesFor[T any](p *Pairs, byGroup []T) iter.Seq[slot] {
 	lists := []shard{{entries: p.slots}}
 	if p.shards != nil {
 		lists = p.shards
 	}
-	for _, list := range lists {
-		p.Checkpoint.Check()
-		for _, s := range list.entries {
-			if s.value != 0 && !yield(s) {
-				return
+	return func(yield func(slot) bool) {
+		var groups [stride]uint32
+		for _, list := range lists {
+			p.Checkpoint.Check()
+			for some := range slices.Chunk(list.entries, stride) {
+				for i, s := range some {
+					groups[i] = s.page*32 + uint32(bits.TrailingZeros32(s.value))
+				}
+				simd.PrefetchLarge(byGroup, groups[:len(some)])
+				for _, s := range some {
+					if s.value != 0 && !yield(s) {
+						return
+					}
+				}
 			}
+		}
+	}
+}
+
+func (p *Pairs) settleAll() {
+	for i := range p.shards {
+		p.settle(&p.shards[i])
+	}
+}
+
+// Count adds to counts the number of words that each group has.
+func (p *Pairs) Count(counts []int64) {
+	p.settleAll()
+	for s := range entriesFor(p, counts) {
+		for set := s.value; set != 0; set &= set - 1 {
+			counts[s.page*32+uint32(bits.TrailingZeros32(set))]++
 		}
 	}
 }
@@ -184,10 +210,8 @@ func (p *Pairs) entries(yield func(slot) bool) {
 // All yields every pair, in no order.
 func (p *Pairs) All() iter.Seq2[uint32, int64] {
 	return func(yield func(uint32, int64) bool) {
-		for i := range p.shards {
-			p.settle(&p.shards[i])
-		}
-		for s := range p.entries {
+		p.settleAll()
+		for s := range entriesFor[byte](p, nil) {
 			for set := s.value; set != 0; set &= set - 1 {
 				if !yield(s.page*32+uint32(bits.TrailingZeros32(set)), int64(unmix(s.hash))) {
 					return

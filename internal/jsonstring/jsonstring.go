@@ -1,7 +1,10 @@
 // Package jsonstring writes text as a JSON string, without the allocations and the HTML escapes of encoding/json.
 package jsonstring
 
-import "strings"
+import (
+	"encoding/binary"
+	"strings"
+)
 
 const (
 	hexDigits                   = "0123456789abcdef"
@@ -13,7 +16,7 @@ const (
 func Append(dst []byte, text string) []byte {
 	dst = append(dst, '"')
 	start := 0
-	for i := range len(text) {
+	for i := plainWords(text); i < len(text); i++ {
 		c := text[i]
 		if c >= ' ' && c != '"' && c != '\\' {
 			continue
@@ -28,4 +31,17 @@ func Append(dst []byte, text string) []byte {
 		}
 	}
 	return append(append(dst, text[start:]...), '"')
+}
+
+// plainWords returns the length of a prefix that needs no escape. It tests eight bytes at a time.
+func plainWords(text string) (n int) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	below := func(word, limit uint64) uint64 { return (word - limit*ones) &^ word & highs }
+	for ; n+8 <= len(text); n += 8 {
+		word := binary.LittleEndian.Uint64([]byte(text[n : n+8]))
+		if below(word, ' ')|below(word^'"'*ones, 1)|below(word^'\\'*ones, 1) != 0 {
+			break
+		}
+	}
+	return n
 }

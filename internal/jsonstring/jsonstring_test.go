@@ -2,15 +2,18 @@ package jsonstring
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 )
 
 func TestEveryCharacterSurvives(t *testing.T) {
 	for r := range rune(0x2100) {
-		want := "a" + string(r) + string(r) + "z"
-		var got string
-		if err := json.Unmarshal(Append(nil, want), &got); err != nil || got != want {
-			t.Fatalf("%q came back as %q: %v", want, got, err)
+		for before := range 10 { // every position in a word
+			want := strings.Repeat("a", before) + string(r) + "and then more" + string(r) + string(r) + "z"
+			var got string
+			if err := json.Unmarshal(Append(nil, want), &got); err != nil || got != want {
+				t.Fatalf("%q came back as %q: %v", want, got, err)
+			}
 		}
 	}
 }
