@@ -40,6 +40,7 @@ type cluster struct {
 	testing.TB
 	zooKeeper            *zktest.Server
 	deepStore            *linktest.Link
+	bucket               string
 	topic                *kafkatest.Topic
 	controllers, servers []*apitest.Process
 	links                map[*apitest.Process]links
@@ -48,6 +49,8 @@ type cluster struct {
 	producing sync.Mutex
 	// backedUp says that backups have forced commits.
 	backedUp bool
+	// recoveryLimit is how long after a fault has healed every query must be complete again.
+	recoveryLimit time.Duration
 }
 
 // links are a node's own ways to the services.
@@ -71,10 +74,10 @@ func serveAlone(t testing.TB) *apitest.Process {
 
 func startCluster(t testing.TB, serverFlags ...string) *cluster {
 	c := &cluster{TB: t, zooKeeper: zktest.Start(t), topic: kafkatest.NewTopic(t, testkit.Kafka(t), partitions)}
-	c.links = map[*apitest.Process]links{}
+	c.links, c.bucket, c.recoveryLimit = map[*apitest.Process]links{}, s3test.NewBucket(t), 30*time.Second
 	c.deepStore = linktest.New(t, strings.TrimPrefix(testkit.S3(t), "http://"))
 	shared := []string{"--expose-env", kafkaVariable, "--session-timeout", sessionTimeout.String(),
-		"--deep-store", "s3://" + s3test.NewBucket(t) + "/gamay"}
+		"--pprof", "--deep-store", "s3://" + c.bucket + "/gamay"}
 	start := func(flags ...string) *apitest.Process {
 		own := links{linktest.New(t, c.zooKeeper.Address), kafkatest.Link(t, testkit.Kafka(t))}
 		p := apitest.NewProcess(t, slices.Concat(shared, []string{"--zookeeper", own.zooKeeper.Address() + "/gamay"}, flags)...)

@@ -15,20 +15,36 @@ import (
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
 )
 
-// Every table is rewritten all the time, and the hybrid one also rolls its stream up into its offline half.
-// None of that may change an answer, or bring back the rows that are deleted meanwhile.
-// GAMAY_FAULTS sets the number of faults.
-func TestIntegrationRewritesUnderFaults(t *testing.T) {
-	total, seed := fromEnvironment(t, "GAMAY_FAULTS", 2), fromEnvironment(t, "GAMAY_SEED", 1)
-	random, c := rand.New(rand.NewPCG(uint64(seed), 0)), startCluster(t)
+// startRewriting has every table rewritten all the time. The hybrid one rolls its stream up into its offline half.
+func startRewriting(c *cluster, seed int) *operator {
 	w := startWorkload(c, seed)
-	o := &operator{workload: w, random: rand.New(rand.NewPCG(uint64(seed), 2))}
 	w.tasks = `"AutoMergeTask": {"bufferTimePeriod": "0s"}, "UpsertCompactionTask": {}`
 	for _, table := range keyedTables {
 		c.controllers[0].Expect(http.StatusOK, "PUT", "/tables/"+table+"_REALTIME", w.config(table, 0))
 	}
 	w.tasks = `"RealtimeToOfflineSegmentsTask": {"mergeType": "rollup"}`
 	c.controllers[0].Expect(http.StatusOK, "PUT", "/tables/"+hybrid+"_REALTIME", w.config(hybrid, 0))
+	return &operator{workload: w, random: rand.New(rand.NewPCG(uint64(seed), 2))}
+}
+
+// harmlessAlterations change no digest, and can each be repeated.
+var harmlessAlterations = []string{
+	"ALTER COLUMN part TYPE LONG, ADD COLUMN IF NOT EXISTS note INT DEFAULT 1, ADD INDEX (amount)",
+	"DROP COLUMN IF EXISTS remark, ADD COLUMN IF NOT EXISTS note INT, RENAME COLUMN note TO remark",
+	"DROP COLUMN IF EXISTS remark, DROP INDEX IF EXISTS (amount)",
+}
+
+func (o *operator) alter(table string, turn int) error {
+	return o.statement("ALTER TABLE " + table + " " + harmlessAlterations[turn%len(harmlessAlterations)])
+}
+
+// No rewrite or schema change may change an answer, or bring back the rows that are deleted meanwhile.
+// GAMAY_FAULTS sets the number of faults.
+func TestIntegrationRewritesUnderFaults(t *testing.T) {
+	total, seed := fromEnvironment(t, "GAMAY_FAULTS", 2), fromEnvironment(t, "GAMAY_SEED", 1)
+	random, c := rand.New(rand.NewPCG(uint64(seed), 0)), startCluster(t)
+	o := startRewriting(c, seed)
+	w := o.workload
 	defer c.repeat(100*time.Millisecond, func() { w.feed(6) })()
 	for _, broker := range c.controllers {
 		for _, table := range modelledTables {
@@ -53,7 +69,7 @@ func TestIntegrationRewritesUnderFaults(t *testing.T) {
 			table := modelledTables[struck%len(modelledTables)]
 			// These offsets were fed at the start, and the keys of their rows have had their last messages.
 			err := o.deleteAmong(table, struck%2, 0, 2*modelledSegmentRows)
-			if err := errors.Join(err, o.statement("OPTIMIZE TABLE "+table+" PURGE")); err != nil {
+			if err := errors.Join(err, o.alter(table, struck), o.statement("OPTIMIZE TABLE "+table+" PURGE")); err != nil {
 				t.Error(err)
 			}
 		})

@@ -47,7 +47,7 @@ var operations = []struct {
 // retry repeats a step, whose outcome a fault can leave open, until it succeeds.
 func (o *operator) retry(step func() error) (err error) {
 	err = errors.New("the test has failed")
-	for began := time.Now(); time.Since(began) < 2*recoveryLimit && !o.Failed(); time.Sleep(100 * time.Millisecond) {
+	for began := time.Now(); time.Since(began) < 2*o.recoveryLimit && !o.Failed(); time.Sleep(100 * time.Millisecond) {
 		if err = step(); err == nil {
 			break
 		}

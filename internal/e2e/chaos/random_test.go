@@ -21,9 +21,6 @@ import (
 	"github.com/gamaydb/gamay/internal/testkit/linktest"
 )
 
-// recoveryLimit is how long after a fault has healed every query must be complete again.
-const recoveryLimit = 30 * time.Second
-
 // A fault breaks something, perhaps the given node, and returns how to heal it.
 type fault struct {
 	name   string
@@ -136,13 +133,20 @@ func (c *cluster) watchEvents(broker *apitest.Process, flagged *atomic.Int64) (s
 
 // awaitRecovery waits until both brokers give a run of complete and fresh answers, and every further check passes.
 func (c *cluster) awaitRecovery(checks ...func() error) {
-	began := time.Now()
 	// A segment's worth of new rows shows that commits work too.
 	c.produce(segmentRows)
 	want := int(c.produced.Load())
+	c.awaitSteadily(append(checks, func() error {
+		return errors.Join(c.complete(c.controllers[0], want), c.complete(c.controllers[1], want))
+	})...)
+}
+
+// awaitSteadily waits until some checks have passed five times in a row.
+func (c *cluster) awaitSteadily(checks ...func() error) {
+	began := time.Now()
 	for run := 0; run < 5 && !c.Failed(); time.Sleep(50 * time.Millisecond) {
 		asked := time.Now()
-		err := errors.Join(c.complete(c.controllers[0], want), c.complete(c.controllers[1], want))
+		var err error
 		for _, check := range checks {
 			err = errors.Join(err, check())
 		}
@@ -150,8 +154,8 @@ func (c *cluster) awaitRecovery(checks ...func() error) {
 		if err != nil {
 			run = 0
 		}
-		if err != nil && asked.Sub(began) > recoveryLimit {
-			c.Fatalf("%v after the fault healed: %v\n%s", recoveryLimit, err, c.controllers[0].Get("/alerts"))
+		if err != nil && asked.Sub(began) > c.recoveryLimit {
+			c.Fatalf("%v after the fault healed: %v\n%s", c.recoveryLimit, err, c.controllers[0].Get("/alerts"))
 		}
 	}
 }
@@ -173,6 +177,13 @@ func (w *workload) current() func() error {
 // round has some faults last for a time while the operator works. It returns how long it was from their healing until
 // that work was done and every answer was current again.
 func (o *operator) round(faults []fault, victims []*apitest.Process, length time.Duration, work func()) time.Duration {
+	healed := o.endure(faults, victims, length, work)
+	o.awaitRecovery(o.current())
+	return time.Since(healed)
+}
+
+// endure is round, but returns as soon as the faults have healed and the work is done.
+func (o *operator) endure(faults []fault, victims []*apitest.Process, length time.Duration, work func()) (healed time.Time) {
 	o.feed(modelledSegmentRows) // so that faults meet commits
 	var heals []func()
 	for i, f := range faults {
@@ -195,10 +206,7 @@ func (o *operator) round(faults []fault, victims []*apitest.Process, length time
 		heal()
 	}
 	markHealed()
-	healed := time.Now()
-	working.Wait()
-	o.awaitRecovery(o.current())
-	return time.Since(healed)
+	return time.Now()
 }
 
 func TestIntegrationRandomFaults(t *testing.T) {

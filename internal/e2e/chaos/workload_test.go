@@ -70,7 +70,7 @@ func modelledSchema(table string) string {
 
 // config returns that of a table's realtime half. A retention of 0 keeps everything.
 func (w *workload) config(table string, retention time.Duration) string {
-	const upsert = `"comparisonColumns": ["version"], "deleteRecordColumn": "gone"`
+	const upsert = `"comparisonColumns": ["version"], "deleteRecordColumn": "gone", "deletedKeysTTL": 1000`
 	keys := map[string]string{
 		fullUpsert:    `"upsertConfig": {"mode": "FULL", ` + upsert + `},`,
 		partialUpsert: `"upsertConfig": {"mode": "PARTIAL", "partialUpsertStrategies": {"amount": "INCREMENT"}, ` + upsert + `},`,
@@ -136,8 +136,13 @@ func asLines(messages ...message) (lines string) {
 // ask fails the test if a broker's answer has no exception, and differs from the model at every moment of the last
 // maxStaleness. It returns nil if the answer has no exception and is at least as new as the given time.
 func (w *workload) ask(broker *apitest.Process, table string, since time.Time) error {
+	return w.askWith(broker, table, "SELECT part, COUNT(*), SUM(seq), SUM(amount) FROM "+table+" GROUP BY part LIMIT 1000", since)
+}
+
+// askWith is ask with another query for the digest of each partition.
+func (w *workload) askWith(broker *apitest.Process, table, sql string, since time.Time) error {
 	asked := time.Now()
-	answer, err := broker.Ask("SELECT part, COUNT(*), SUM(seq), SUM(amount) FROM " + table + " GROUP BY part LIMIT 1000")
+	answer, err := broker.Ask(sql)
 	if err != nil {
 		w.failed.Add(1)
 		return err
@@ -152,7 +157,7 @@ func (w *workload) ask(broker *apitest.Process, table string, since time.Time) e
 	}
 	w.checked.Add(1)
 	if err := w.model.check(table, got, asked.Add(-maxStaleness)); err != nil && !w.Failed() {
-		w.Errorf("%s: %s gave a wrong answer without an exception: %v", asked.Format(clock), broker.Address, err)
+		w.Errorf("%s: %s gave a wrong answer to %s without an exception: %v", asked.Format(clock), broker.Address, sql, err)
 	}
 	return w.model.check(table, got, since)
 }

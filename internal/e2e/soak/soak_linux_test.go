@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/testkit/footprint"
 	"github.com/gamaydb/gamay/internal/testkit/kafkatest"
 )
 
@@ -51,7 +52,7 @@ func TestSoak(t *testing.T) {
 	if r.broker == "" {
 		r.broker = kafkatest.Fake(t).ListenAddrs()[0]
 	}
-	idle := measure(node)
+	idle := footprint.Measure(node)
 
 	var stop context.CancelFunc
 	r.ctx, stop = context.WithTimeout(t.Context(), duration)
@@ -65,9 +66,9 @@ func TestSoak(t *testing.T) {
 			}
 		})
 	}
-	var samples []sample
+	var samples []footprint.Sample
 	for r.sleep(min(duration/16, 5*time.Second)) {
-		samples = append(samples, measure(node))
+		samples = append(samples, footprint.Measure(node))
 		if len(samples)%12 == 0 {
 			t.Log(samples[len(samples)-1])
 		}
@@ -76,11 +77,11 @@ func TestSoak(t *testing.T) {
 	if t.Failed() {
 		return
 	}
-	t.Logf("%s, with %.0f%% of a core:\n%s\n%s", duration, 100*cpuSeconds(node)/duration.Seconds(), &r.done, byQuarter(samples))
+	t.Logf("%s, with %.0f%% of a core:\n%s\n%s", duration, 100*footprint.CPUSeconds(node)/duration.Seconds(), &r.done, footprint.ByQuarter(samples))
 	if duration >= 10*time.Minute { // a shorter run is still filling its retention and its lists of jobs
-		expectFlat(t, samples)
+		footprint.ExpectFlat(t, "the node", samples)
 	}
-	awaitIdle(node, idle)
+	footprint.AwaitIdle(node, idle)
 	node.Stop()
 }
 

@@ -16,13 +16,8 @@ import (
 // NewBucket returns the name of an empty bucket, which is deleted when the test ends.
 func NewBucket(t testing.TB) string {
 	t.Helper()
-	name := strings.ToLower(rand.Text())
-	client, err := minio.New(strings.TrimPrefix(testkit.S3(t), "http://"),
-		&minio.Options{Creds: credentials.NewStaticV4(testkit.AccessKey, testkit.SecretKey, "")})
-	if err == nil {
-		err = client.MakeBucket(t.Context(), name, minio.MakeBucketOptions{})
-	}
-	if err != nil {
+	name, client := strings.ToLower(rand.Text()), connect(t)
+	if err := client.MakeBucket(t.Context(), name, minio.MakeBucketOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -31,6 +26,29 @@ func NewBucket(t testing.TB) string {
 		}
 	})
 	return name
+}
+
+// Usage returns how many objects a bucket holds, and their bytes.
+func Usage(t testing.TB, bucket string) (objects, bytes int) {
+	t.Helper()
+	for object := range connect(t).ListObjects(t.Context(), bucket, minio.ListObjectsOptions{Recursive: true}) {
+		if object.Err != nil {
+			t.Fatal(object.Err)
+		}
+		objects++
+		bytes += int(object.Size)
+	}
+	return objects, bytes
+}
+
+func connect(t testing.TB) *minio.Client {
+	t.Helper()
+	client, err := minio.New(strings.TrimPrefix(testkit.S3(t), "http://"),
+		&minio.Options{Creds: credentials.NewStaticV4(testkit.AccessKey, testkit.SecretKey, "")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
 }
 
 // Variables returns the environment that points a deep store at an endpoint, with the test server's credentials.

@@ -98,16 +98,25 @@ func (s *Server) Restart() {
 	}
 }
 
-func (s *Server) serving() bool {
+func (s *Server) serving() bool { return strings.Contains(s.stats(), "Mode:") }
+
+// Nodes returns how many nodes the server's tree has, or 0 if it does not answer.
+func (s *Server) Nodes() (n int) {
+	_, count, _ := strings.Cut(s.stats(), "Node count:")
+	_, _ = fmt.Sscan(count, &n)
+	return n
+}
+
+func (s *Server) stats() string {
 	conn, err := net.Dial("tcp", s.Address)
 	if err != nil {
-		return false
+		return ""
 	}
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(time.Second))
 	_, _ = io.WriteString(conn, "srvr")
 	stats, _ := io.ReadAll(conn)
-	return strings.Contains(string(stats), "Mode:")
+	return string(stats)
 }
 
 // Kill ends the server with SIGKILL.

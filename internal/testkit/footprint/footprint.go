@@ -1,4 +1,5 @@
-package soak
+// Package footprint samples what a gamay process holds, to show that none of it grows. It reads /proc, so it needs Linux.
+package footprint
 
 import (
 	"fmt"
@@ -16,8 +17,8 @@ import (
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
 )
 
-// A sample is what the process holds at one moment, by name.
-type sample map[string]int
+// A Sample is what the process holds at one moment, by name.
+type Sample map[string]int
 
 const (
 	liveHeap    = "live heap, KiB"
@@ -29,13 +30,14 @@ const (
 	tableFiles  = "files and folders of tables"
 )
 
-func measure(node *apitest.Process) sample {
+// Measure takes a sample of a node.
+func Measure(node *apitest.Process) Sample {
 	metrics, proc := node.Get("/metrics"), fmt.Sprintf("/proc/%d/", node.PID())
 	mappings, err := os.ReadFile(proc + "maps")
 	if err != nil {
 		node.T.Fatal(err)
 	}
-	s := sample{
+	s := Sample{
 		// The collector aims at twice the live heap, which makes its goal a steadier figure than the heap's size.
 		liveHeap:             int(metric(node.T, metrics, "go_memstats_next_gc_bytes")) / 2 >> 10,
 		resident:             int(metric(node.T, metrics, "process_resident_memory_bytes")) >> 10,
@@ -90,12 +92,13 @@ func metric(t testing.TB, metrics, name string) float64 {
 	return value
 }
 
-func cpuSeconds(node *apitest.Process) float64 {
+// CPUSeconds returns the processor time that a node has used since it started.
+func CPUSeconds(node *apitest.Process) float64 {
 	return metric(node.T, node.Get("/metrics"), "process_cpu_seconds_total")
 }
 
 // medians returns each figure's median in each quarter of the samples.
-func medians(samples []sample) map[string][4]int {
+func medians(samples []Sample) map[string][4]int {
 	all := map[string][4]int{}
 	for _, s := range samples {
 		for name := range s {
@@ -115,7 +118,8 @@ func medians(samples []sample) map[string][4]int {
 	return all
 }
 
-func byQuarter(samples []sample) string {
+// ByQuarter returns a table of the medians.
+func ByQuarter(samples []Sample) string {
 	all, lines := medians(samples), []string{"median by quarter"}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		lines = append(lines, fmt.Sprintf("%-30s %7d", name, all[name]))
@@ -123,11 +127,11 @@ func byQuarter(samples []sample) string {
 	return strings.Join(lines, "\n")
 }
 
-// expectFlat compares the last quarter with the second, since the first includes the warm-up.
-func expectFlat(t *testing.T, samples []sample) {
+// ExpectFlat compares the last quarter with the second, since the first includes the warm-up.
+func ExpectFlat(t testing.TB, owner string, samples []Sample) {
 	for name, quarters := range medians(samples) {
 		if slack := quarters[1]/10 + 16; quarters[3] > quarters[1]+slack {
-			t.Errorf("%s grows: %d", name, quarters)
+			t.Errorf("%s of %s grows: %d", name, owner, quarters)
 		}
 	}
 }
@@ -135,11 +139,11 @@ func expectFlat(t *testing.T, samples []sample) {
 // idleWorkers finds the goroutines that the HTTP server keeps for up to 20 s after their connections.
 var idleWorkers = regexp.MustCompile(`(?m)^(\d+) @.*\n.*fasthttp\.\(\*workerPool\)\.workerFunc`)
 
-// awaitIdle waits until a node whose tables are all dropped holds no more than before it had any.
-func awaitIdle(node *apitest.Process, before sample) {
+// AwaitIdle waits until a node whose tables are all dropped holds no more than before it had any.
+func AwaitIdle(node *apitest.Process, before Sample) {
 	apitest.Eventually(node.T, func() error {
 		node.HTTP.CloseIdleConnections()
-		now := measure(node)
+		now := Measure(node)
 		if found := idleWorkers.FindStringSubmatch(node.Get("/debug/pprof/goroutine?debug=1")); found != nil {
 			workers, _ := strconv.Atoi(found[1])
 			now[goroutines] -= workers
