@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamaydb/gamay/engine/logical"
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/rollup"
 )
 
 // Catalog finds the tables that a query names.
@@ -32,6 +33,8 @@ type TableInfo struct {
 	Schema *format.Schema
 	// NameHistories holds, by its present name, the names that each renamed column has had.
 	NameHistories map[string][]string
+	// Rollup is nil unless the table's rows are folded. It holds the function of each column that is no key.
+	Rollup map[string]rollup.Function
 	// Timeout applies to queries that set none. Zero leaves it to the engine.
 	Timeout time.Duration
 	// MaxQueriesPerSecond is this engine's share of the table's quota. Zero means no limit.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/gamaydb/gamay/engine/logical"
 	"github.com/gamaydb/gamay/engine/physical"
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/rollup"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -44,15 +46,19 @@ type cachedPlan struct {
 // tableView is all that the plan of one scan depends on in its table.
 type tableView struct {
 	fields                       []format.Field
+	rollup                       map[string]rollup.Function
 	local, hasPolicy, hidesNodes bool
 }
 
 func viewOf(t *logical.Table) tableView {
-	return tableView{t.Schema.Fields, t.Local, t.Policy != nil, t.HidesNodes}
+	return tableView{t.Schema.Fields, t.Rollup, t.Local, t.Policy != nil, t.HidesNodes}
 }
 
 func (v tableView) equal(other tableView) bool {
 	if v.local != other.local || v.hasPolicy != other.hasPolicy || v.hidesNodes != other.hidesNodes || len(v.fields) != len(other.fields) {
+		return false
+	}
+	if !maps.Equal(v.rollup, other.rollup) {
 		return false
 	}
 	return len(v.fields) == 0 || &v.fields[0] == &other.fields[0] || slices.Equal(v.fields, other.fields)

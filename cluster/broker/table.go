@@ -38,6 +38,9 @@ func (t *table) rawName() string { return t.either().RawName }
 func (t *table) Info() engine.TableInfo {
 	main := t.either()
 	info := engine.TableInfo{Name: main.RawName, Schema: main.route().columns, NameHistories: main.route().nameHistories, Local: true}
+	if t.realtime.Table != nil {
+		info.Rollup = t.realtime.Config.Rollup(t.realtime.Schema)
+	}
 	if t.hybrid() && t.offline.Config.NullHandling {
 		info.Schema = t.offline.route().columns // a column may be null if it may in either half
 	}

@@ -73,6 +73,7 @@ func (b *binder) named(name string, outer *scope) (*source, error) {
 	if table.View != nil {
 		return b.view(table)
 	}
+	b.readsRollup = b.readsRollup || table.Rollup != nil
 	return &source{node: &Node{Op: Scan, Table: table}, name: name, table: table}, nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/rollup"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -106,6 +107,8 @@ type Table struct {
 	Dimension *Dimension   // nil unless lookUp can read it
 	// Policy is nil unless the user sees only some of the rows, or only the columns of Schema.
 	Policy *scan.Policy
+	// Rollup is nil unless rows are folded in the background. It holds the function of each column that is no key.
+	Rollup map[string]rollup.Function
 	// HidesNodes says that the user may not learn which nodes hold it.
 	HidesNodes bool
 	// Source is whatever runs its scans. Planning only passes it on.

@@ -28,6 +28,8 @@ type Plan struct {
 	lookups   []lookup
 	optimizer optimizer
 	steps     int
+	// readsRollup says that some table has a Rollup.
+	readsRollup bool
 	// unknownInWhere says that binding has failed on a plain name in a WHERE.
 	unknownInWhere bool
 }
@@ -87,6 +89,9 @@ func New(q *sql.Query, env Environment) (*Plan, error) {
 		p.Parameters[i].Root = p.optimize(p.Parameters[i].Root)
 	}
 	p.Root = p.optimize(answer.node)
+	if err := p.foldRollups(); err != nil {
+		return nil, err
+	}
 	return p, p.checkSteps()
 }
 
