@@ -123,7 +123,7 @@ func (n *Node) join(ctx context.Context) error {
 	})
 	n.onClose(func() error { n.roles.Close(); return nil })
 	limits := n.options.Queries
-	limits.Name, limits.Logger = n.self.ID, n.options.Logger
+	limits.Name, limits.Logger, limits.FS = n.self.ID, n.options.Logger, n.options.FS
 	limits.Budget, limits.SpillFolder = n.newBudget(), cmp.Or(limits.SpillFolder, n.options.DataDir)
 	n.roles.Engine = engine.New(limits)
 	n.roles.Engine.Join(n.roles)

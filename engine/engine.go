@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/engine/spill"
+	"github.com/gamaydb/gamay/internal/vfs"
 
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/dimension"
@@ -31,6 +32,8 @@ type Options struct {
 	QueryMemory int64
 	// SpillFolder holds the rows that queries have no memory for. The default is the system's folder for temporary files.
 	SpillFolder string
+	// FS stands in for vfs.OS when those are written.
+	FS vfs.FS
 	// SpillQuota is the bytes that all running queries may keep there. The default is 16 GiB.
 	SpillQuota int64
 	// MaxQueries bounds the queries that run or wait. One table may have three quarters. The default is 1,024.
@@ -84,7 +87,7 @@ func New(o Options) *Engine {
 	e := &Engine{
 		options:  o,
 		memory:   budget.Server{Pool: o.Budget, PerQuery: o.QueryMemory},
-		disk:     spill.Space{Folder: o.SpillFolder, Quota: cmp.Or(o.SpillQuota, 16<<30)},
+		disk:     spill.Space{FS: o.FS, Folder: o.SpillFolder, Quota: cmp.Or(o.SpillQuota, 16<<30)},
 		ordinals: ordinal.Cache{Limit: int(o.Memory / 8)},
 		plans:    planCache{limit: int(min(o.Memory/64, maxCachedBytes)), plans: map[string]*cachedPlan{}},
 		lastID:   uint64(time.Now().UnixMilli()) * 1000, // so that ids do not repeat after a restart

@@ -350,7 +350,7 @@ func (q *query) startPlanning() {
 	x := &q.execution
 	q.snapshot.end()
 	q.opened = nil
-	x.Disk, x.SpillThreshold, x.Settings = &q.engine.disk, q.options.spillThreshold, q.options.Settings
+	x.SpillThreshold, x.Settings = q.options.spillThreshold, q.options.Settings
 	x.Settings.Now = q.info.Started.UnixMilli()
 }
 
@@ -378,6 +378,7 @@ func (q *query) table(name string) (*logical.Table, error) {
 		}
 	}
 	opened := &logical.Table{Name: info.Name, Schema: info.Schema, Rows: table.Rows, Local: info.Local, Dimension: q.dimension(name, info.Dimension)}
+	opened.Rollup = info.Rollup
 	if err := q.applyPolicy(opened, info.NameHistories); err != nil {
 		return nil, err
 	}

@@ -51,7 +51,7 @@ type Partial struct{ partial *scan.Partial }
 
 func (e *Engine) resources(user, table string, memory *budget.Query) scan.Resources {
 	account := pool.NewUserAccount(user, table)
-	return scan.Resources{Host: e.options.Name, Pool: pool.Default, Account: account, Memory: memory, Ordinals: &e.ordinals}
+	return scan.Resources{Host: e.options.Name, Pool: pool.Default, Account: account, Memory: memory, Ordinals: &e.ordinals, Disk: &e.disk}
 }
 
 // Execute runs a scan over segments. One that is damaged, or cannot be fetched, gives an *Exception with

@@ -69,7 +69,7 @@ func (e *Engine) Serve(ctx context.Context, session string, message []byte, emit
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()
-	x := &exec.Execution{Context: ctx, Resources: e.resources("", "", s.memory.Part()), Disk: &e.disk, SpillThreshold: t.spillThreshold}
+	x := &exec.Execution{Context: ctx, Resources: e.resources("", "", s.memory.Part()), SpillThreshold: t.spillThreshold}
 	defer x.Memory.Close()
 	x.Account = s.account
 	body := vector.UnsafeBytes(t.body)

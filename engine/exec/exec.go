@@ -11,7 +11,6 @@ import (
 
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/scan"
-	"github.com/gamaydb/gamay/engine/spill"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
@@ -38,7 +37,6 @@ type Execution struct {
 	Context context.Context
 	scan.Resources
 	Settings scan.Settings
-	Disk     *spill.Space
 	// SpillThreshold, unless it is 0, is the bytes from which an operator spills even though there is memory.
 	SpillThreshold int
 	// Cluster is nil unless other nodes may hold rows of the query.

@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/format/segment"
@@ -150,9 +151,39 @@ type fetched struct {
 	err     error
 }
 
-func (p *Plan) fetch(ctx context.Context, c segment.Cold) fetched {
+// maxPin is how long a scan that waits for its reader keeps a file's room in the cache from other queries.
+const maxPin = time.Second
+
+// unpinLater moves an opened file from the cache's room to the query's disk after maxPin. The returned function replaces release.
+func (w *waves) unpinLater(c segment.Cold, opened segment.Snapshot, release func()) func() {
+	settled := make(chan struct{})
+	timer := time.AfterFunc(maxPin, func() {
+		defer close(settled)
+		bytes, closeFile := c.Keep(opened)
+		freeDisk, ok := w.resources.Disk.Reserve(bytes)
+		if !ok {
+			closeFile()
+			return
+		}
+		release()
+		release = func() {
+			closeFile()
+			freeDisk()
+		}
+	})
+	return func() {
+		if !timer.Stop() {
+			<-settled
+		}
+		release()
+	}
+}
+
+func (w *waves) fetch(ctx context.Context, c segment.Cold) fetched {
 	opened, release, err := c.Open(ctx)
-	switch {
+	switch p := w.plan; {
+	case err == nil && w.resources.Consume != nil:
+		return fetched{opened, w.unpinLater(c, opened, release), nil}
 	case err == nil:
 		return fetched{opened, release, nil}
 	case ctx.Err() != nil:
@@ -183,7 +214,7 @@ func (w *waves) fetchAndScan(ctx context.Context, wanted []coldSegment) error {
 				continue
 			}
 			underWay++
-			go func() { arrivals <- w.plan.fetch(fetching, next.Cold) }()
+			go func() { arrivals <- w.fetch(fetching, next.Cold) }()
 		}
 		if underWay == 0 || w.enough() {
 			return ctx.Err()

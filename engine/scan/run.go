@@ -9,6 +9,7 @@ import (
 
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/engine/ordinal"
+	"github.com/gamaydb/gamay/engine/spill"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/pool"
@@ -21,6 +22,7 @@ type Resources struct {
 	Account  *pool.Account
 	Memory   *budget.Query
 	Ordinals *ordinal.Cache
+	Disk     *spill.Space
 	// Scanned, if it is set, counts the rows that pass the filters, even in a scan that then fails.
 	Scanned *atomic.Int64
 	// Consume takes the rows of a streamed scan, on several lanes at once, and says whether it wants more. They last

@@ -4,6 +4,7 @@
 package spill
 
 import (
+	"cmp"
 	"encoding/binary"
 	"hash/crc32"
 	"os"
@@ -12,10 +13,13 @@ import (
 	"github.com/gamaydb/gamay/engine/codec"
 	"github.com/gamaydb/gamay/engine/fault"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // Space is the disk that all queries of a node share.
 type Space struct {
+	// FS stands in for vfs.OS.
+	FS vfs.FS
 	// Folder is where files are made. If it is empty, that is the system's folder for temporary files.
 	Folder string
 	// Quota is the bytes that may be on disk at once.
@@ -25,6 +29,16 @@ type Space struct {
 
 // Used returns the bytes that are on disk now.
 func (s *Space) Used() int64 { return s.used.Load() }
+
+// Reserve counts disk that a query holds in some other file, if the quota has room for it.
+func (s *Space) Reserve(bytes int64) (release func(), ok bool) {
+	release = func() { s.used.Add(-bytes) }
+	if s.used.Add(bytes) > s.Quota {
+		release()
+		return nil, false
+	}
+	return release, true
+}
 
 // File holds frames of rows. Several goroutines may write and read it at once.
 type File struct {
@@ -75,7 +89,11 @@ func (f *File) WriteBytes(encoded *[]byte) (Frame, error) {
 		return frame, fault.New(fault.ResourceLimit, "the query has outgrown its memory, and running queries hold all of their %d MiB of disk: "+
 			"narrow it, or raise --query-memory or --spill-quota", f.space.Quota>>20)
 	}
-	if _, err := f.file.WriteAt(data, frame.offset); err != nil {
+	err := cmp.Or(f.space.FS, vfs.OS).Modify(f.file.Name(), func() error {
+		_, err := f.file.WriteAt(data, frame.offset)
+		return err
+	})
+	if err != nil {
 		return frame, diskError(err)
 	}
 	return frame, nil

@@ -22,6 +22,8 @@ type Cold interface {
 	Open(ctx context.Context) (_ Snapshot, release func(), _ error)
 	// OpenCached is Open if that need not wait. Otherwise release is nil.
 	OpenCached() (_ Snapshot, release func())
+	// Keep has an opened snapshot outlast its release, and so its room in the cache. It returns the disk that this takes.
+	Keep(opened Snapshot) (bytes int64, release func())
 }
 
 // Outline is the little that it takes to rule a segment out, or to count its rows and give its extremes.

@@ -132,6 +132,11 @@ func (s *coldSegment) OpenCached() (segment.Snapshot, func()) {
 	return opened, release
 }
 
+func (s *coldSegment) Keep(opened segment.Snapshot) (int64, func()) {
+	c := opened.Origin.(*content).acquire()
+	return c.file.Summary().Bytes, c.release
+}
+
 // snapshot takes over a use of the cache. After an error it has ended that.
 func (s *coldSegment) snapshot(c *content, release func()) (segment.Snapshot, func(), error) {
 	opened := segment.Snapshot{Name: s.Name(), Source: c.file.Source(), Describe: s.replica.describe, Damaged: c.damaged, Origin: c}
