@@ -170,7 +170,7 @@ func (e *execution) write(ctx context.Context, piece *rewrite.Piece) error {
 	}
 	defer file.Release()
 	// The inputs are about to go for good.
-	if err := file.Verify(); err != nil {
+	if err := pool.Default.Run(ctx, pool.Background, 1, func(int) error { return file.Verify() }); err != nil {
 		return err
 	}
 	described := live.Spec{Schema: e.Into.Schema, Config: e.Into.Config}.Describe(file)

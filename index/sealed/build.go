@@ -50,7 +50,7 @@ func Build(ctx context.Context, out io.Writer, in Input, opts segment.Options) (
 	if err := b.plan(); err != nil {
 		return Built{}, err
 	}
-	if err := b.sort(); err != nil {
+	if err := pool.Default.Run(ctx, pool.Background, 1, func(int) error { return b.sort() }); err != nil {
 		return Built{}, err
 	}
 	b.file, b.encoded = container.NewWriter(out), make([]bool, len(b.columns))

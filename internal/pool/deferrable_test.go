@@ -19,7 +19,7 @@ func TestDeferrableWorkTakesOneLaneAndRestsWhileQueriesArrive(t *testing.T) {
 			}
 			return nil
 		})
-		if want := []time.Duration{0, time.Second, 3 * time.Second}; err != nil || !slices.Equal(starts, want) {
+		if want := []time.Duration{0, time.Second, 5 * time.Second}; err != nil || !slices.Equal(starts, want) {
 			t.Errorf("the steps start at %v, want %v: %v", starts, want, err)
 		}
 	})
