@@ -29,7 +29,7 @@ func startRewriting(c *cluster, seed int) *operator {
 
 // harmlessAlterations change no digest, and can each be repeated.
 var harmlessAlterations = []string{
-	"ALTER COLUMN part TYPE LONG, ADD COLUMN IF NOT EXISTS note INT DEFAULT 1, ADD INDEX (amount)",
+	"DROP COLUMN IF EXISTS remark, ALTER COLUMN part TYPE LONG, ADD COLUMN IF NOT EXISTS note INT DEFAULT 1, ADD INDEX (amount)",
 	"DROP COLUMN IF EXISTS remark, ADD COLUMN IF NOT EXISTS note INT, RENAME COLUMN note TO remark",
 	"DROP COLUMN IF EXISTS remark, DROP INDEX IF EXISTS (amount)",
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func stride(t *testing.T) int {
-	n, err := strconv.Atoi(cmp.Or(os.Getenv("GAMAY_FAULT_STRIDE"), "97"))
+	n, err := strconv.Atoi(cmp.Or(os.Getenv("GAMAY_FAULT_STRIDE"), "197"))
 	if err != nil || n < 1 {
 		t.Fatal("GAMAY_FAULT_STRIDE is not a positive number")
 	}

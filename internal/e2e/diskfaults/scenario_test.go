@@ -1,9 +1,11 @@
 package diskfaults
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -52,11 +54,22 @@ var scenario = chain(
 	deleteRow("files", "[1 3]", 2),
 	deleteBelow3("events", "[3]"),
 	deleteBelow3("files", "[3]"),
+	push("events", "[3 5]", 5),
+	deleteRow("events", "[3]", 5),
+	statement("ALTER TABLE orders DROP COLUMN IF EXISTS remark, ADD COLUMN IF NOT EXISTS note INT, RENAME COLUMN note TO remark"),
+	statement("ALTER TABLE files ALTER COLUMN id TYPE LONG, DROP COLUMN IF EXISTS added, ADD INDEX (id)"),
+	upload("[3 4]", 4),
+	statement("OPTIMIZE TABLE files"),
+	statement("OPTIMIZE TABLE orders PURGE"),
+	statement("OPTIMIZE TABLE events PURGE"),
+	query("SET spillThresholdBytes = 1; SELECT a.id FROM orders a JOIN orders b ON a.digit = b.digit ORDER BY a.id", "[[3],[11],[12]]"),
+	query("SET getCursor = true; SELECT id FROM orders ORDER BY id", "[[3],[11],[12]]"),
+	step{name: "move files to the cold tier", do: (*trial).cool},
 	step{name: "pause events", do: func(t *trial) error { return t.call(http.MethodPost, "/tables/events/pauseConsumption", "") }},
 	step{name: "back up", do: func(t *trial) (err error) { t.backup, err = t.request(http.MethodPost, "/backup", ""); return err }},
 	drop("events"), drop("orders"), drop("files"),
 	step{
-		name: "restore", once: true, changes: state{"events": "[3]", "orders": "[3 11 12]", "files": "[3]"},
+		name: "restore", once: true, changes: state{"events": "[3]", "orders": "[3 11 12]", "files": "[3 4]"},
 		do: func(t *trial) error { return t.call(http.MethodPost, "/restore", t.backup) },
 	},
 	push("orders", "[11 12 13]", 13),
@@ -134,13 +147,46 @@ func deleteBelow3(table, after string) step {
 }
 
 func deleteRow(table, after string, id int) step {
-	return step{name: "delete a row of " + table, changes: state{table: after}, do: func(t *trial) error {
-		answer, err := t.node.Ask(fmt.Sprintf("DELETE FROM %s WHERE id = %d", table, id))
-		if err == nil && len(answer.Exceptions) > 0 {
-			err = fmt.Errorf("%v", answer.Exceptions)
+	s := statement(fmt.Sprintf("DELETE FROM %s WHERE id = %d", table, id))
+	s.changes = state{table: after}
+	return s
+}
+
+func statement(sql string) step { return query(sql, "") }
+
+// query must fail, or give the rows if any are wanted.
+func query(sql, want string) step {
+	return step{name: sql, do: func(t *trial) error {
+		answer, err := t.node.Ask(sql)
+		switch {
+		case err != nil:
+			return err
+		case len(answer.Exceptions) > 0:
+			return fmt.Errorf("%v", answer.Exceptions)
+		case want != "" && answer.Rows() != want:
+			t.Fatalf("%s gives %s, want %s", sql, answer.Rows(), want)
 		}
-		return err
+		return nil
 	}}
+}
+
+// cool gives the table files a cold tier, and waits until queries of it need the cache.
+func (t *trial) cool() error {
+	err := t.call(http.MethodPut, "/tables/files", `{"tableName": "files", "tableType": "OFFLINE", "segmentsConfig": {"timeColumnName": "ts"},
+		"tierConfigs": [{"name": "cold", "segmentSelectorType": "time", "segmentAge": "1d"}]}`)
+	if err != nil {
+		return err
+	}
+	apitest.Eventually(t, func() error {
+		err := t.call(http.MethodGet, "/periodictask/run?taskname=SegmentRelocator", "")
+		t.look(state{"events": "[3]", "orders": "[3 11 12]", "files": "[3 4]"})
+		cached, _ := filepath.Glob(filepath.Join(t.dir, "server", "tables", "*", "cold", "*.gamay"))
+		if len(cached) == 0 {
+			return errors.Join(errors.New("the cache is empty"), err)
+		}
+		return nil
+	})
+	return nil
 }
 
 func drop(table string) step {

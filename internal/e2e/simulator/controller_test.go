@@ -144,6 +144,8 @@ const (
 	earlyDone
 	// keptInput leaves one input of a merge in view.
 	keptInput
+	// ignoredDelete commits a rewrite although rows have been deleted from its inputs since it read them.
+	ignoredDelete
 )
 
 func (d defect) spoil(w *world, change *meta.Change) {

@@ -36,6 +36,7 @@ func (w *world) checkRecords(before *meta.Table) {
 	}
 	if w.merged != nil { // merged segments need not adjoin
 		w.checkShown()
+		w.checkSpecs(before)
 		return
 	}
 	var last [partitions]*meta.Segment
@@ -110,6 +111,9 @@ func (w *world) checkWhole() error {
 	for _, s := range bySequence(t) {
 		if s.Status != meta.InProgress && s.Location == "" || len(s.Leaving) > 0 || len(s.Servers) != t.Config.Replication {
 			return fmt.Errorf("segment %+v is not at rest", *s)
+		}
+		if s.Status == meta.InProgress && s.Spec != t.CurrentSpec {
+			return fmt.Errorf("segment %s consumes with an old spec", s.Name)
 		}
 		for _, holder := range w.servers {
 			r := holder.replica(s.Name)

@@ -51,15 +51,14 @@ func (c *controller) tidy() bool {
 
 func (c *controller) stageMerge() {
 	t := c.view.TableByID(tableID)
-	job := compaction.Plan(c.view, t, compaction.Observed{
-		Now: c.now, Memory: 1 << 30, Urgent: true, Dropped: func(*meta.Segment) (int, bool) { return 0, true },
-	})
+	dropped := func(s *meta.Segment) (int, bool) { return c.deletedIn(t).Count(s.DeletesKey()), true }
+	job := compaction.Plan(c.view, t, compaction.Observed{Now: c.now, Memory: 1 << 30, Urgent: true, Dropped: dropped})
 	if job == nil || c.deepDown {
 		return
 	}
 	var rows []int
 	for _, input := range job.Inputs {
-		rows = append(rows, c.deep[input.Location].rows...)
+		rows = append(rows, c.remaining(t, input, c.deep[input.Location].rows)...)
 	}
 	swap := compaction.NewSwap(fmt.Sprint(len(c.merged)), c.view, t, job)
 	output := swap.AddOutput(completion.File{Rows: len(rows)})
@@ -75,7 +74,14 @@ func (c *controller) stageMerge() {
 func (c *controller) commitMerge() {
 	swap, change := c.swap, &meta.Change{}
 	c.swap = nil
+	if c.lostRows(swap) && c.defect != ignoredDelete {
+		c.tally["rewrites overtaken by a DELETE"]++
+		return
+	}
 	if swap.Commit(c.view, c.now, change) != nil {
+		if swap.From.CurrentSpec != c.view.TableByID(tableID).CurrentSpec {
+			c.tally["rewrites overtaken by an ALTER"]++
+		}
 		return
 	}
 	if c.defect == keptInput {
@@ -83,7 +89,7 @@ func (c *controller) commitMerge() {
 		done.From = done.From[1:]
 	}
 	if c.write(change) {
-		c.tally["merges"]++
+		c.tally[string(swap.Kind)]++
 	}
 }
 
@@ -100,7 +106,8 @@ func (r *replica) fetchMerged() {
 	})
 }
 
-// checkShown holds after every write: the closed segments that queries see have each committed message once.
+// checkShown holds after every write: the closed segments that queries see have each committed message once, unless it
+// has been deleted.
 func (w *world) checkShown() {
 	t := w.table()
 	var shown [partitions][]int
@@ -108,14 +115,16 @@ func (w *world) checkShown() {
 		if s.Status == meta.InProgress || t.Hidden(s.Name) {
 			continue
 		}
-		shown[s.Stream.Partition] = append(shown[s.Stream.Partition], w.rowsOf(s)...)
+		shown[s.Stream.Partition] = append(shown[s.Stream.Partition], w.remaining(t, s, w.rowsOf(s))...)
 		if s.Location != "" && w.deep[s.Location].hash != s.Hash {
 			w.failf("the file of %s has been deleted", s.Name)
 		}
 	}
 	for id, rows := range shown {
 		slices.Sort(rows)
-		if want := w.messages(id, 0, number(t.Partition(id).Offset)); !slices.Equal(rows, want) {
+		want := w.messages(id, 0, number(t.Partition(id).Offset))
+		want = slices.DeleteFunc(want, func(offset int) bool { return slices.Contains(w.erased[id], offset) })
+		if !slices.Equal(rows, want) {
 			w.failf("queries see other rows than were committed: %v, want %v", rows, want)
 		}
 	}
@@ -127,10 +136,13 @@ func playMerging(t *testing.T, seed int, setups []*meta.Change, planted defect) 
 		t.Fatal(err)
 	}
 	w.merged, w.mergeUntil = map[string][]int{}, w.now.Add(storm+10*time.Second)
+	for range w.random.IntN(12) {
+		w.after(w.upTo(storm+5*time.Second), pick(w, []func(){w.deleteRow, w.deleteRow, w.alter}))
+	}
 	return w.tally, w.run()
 }
 
-func TestMergesKeepEveryRowOnce(t *testing.T) {
+func TestRewritesDeletesAndAltersKeepEveryRowOnce(t *testing.T) {
 	setups, total := setups(t), tally{}
 	for seed := range fromEnvironment(t, "GAMAY_SCHEDULES", 2000) / 4 {
 		counts, err := playMerging(t, seed, setups, noDefect)
@@ -142,19 +154,26 @@ func TestMergesKeepEveryRowOnce(t *testing.T) {
 		}
 	}
 	t.Log(total)
-	for _, what := range []string{"merges", "lineages cleared while IN_PROGRESS", "lineages cleared while COMPLETED", "writes fenced"} {
+	for _, what := range []string{
+		"merge", "compact", "rollup", "rewrites overtaken by a DELETE", "rewrites overtaken by an ALTER",
+		"lineages cleared while IN_PROGRESS", "lineages cleared while COMPLETED", "writes fenced",
+	} {
 		if total[what] == 0 {
 			t.Errorf("no schedule reached this: %s", what)
 		}
 	}
 }
 
-func TestAMergeThatKeepsAnInputIsCaught(t *testing.T) {
+func TestDefectsOfRewritesAreCaught(t *testing.T) {
 	setups := setups(t)
-	for seed := range 100 {
-		if _, err := playMerging(t, seed, setups, keptInput); err != nil && strings.Contains(err.Error(), "other rows than were committed") {
-			return
-		}
+	for name, planted := range map[string]defect{"an input that is kept": keptInput, "a DELETE that is ignored": ignoredDelete} {
+		t.Run(name, func(t *testing.T) {
+			for seed := range 500 {
+				if _, err := playMerging(t, seed, setups, planted); err != nil && strings.Contains(err.Error(), "other rows than were committed") {
+					return
+				}
+			}
+			t.Error("no schedule caught it")
+		})
 	}
-	t.Error("no schedule caught it")
 }

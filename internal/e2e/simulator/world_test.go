@@ -10,6 +10,7 @@ import (
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/meta/store"
+	"github.com/gamaydb/gamay/ingest/deletes"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/testkit/metatest"
 )
@@ -52,6 +53,9 @@ type world struct {
 	// merged holds the rows of each merged segment, by name. It is nil in a run without merges.
 	merged     map[string][]int
 	mergeUntil time.Time
+	// deleted holds each version of the table's deleted rows, and erased the offsets that DELETE has taken, by partition.
+	deleted []*deletes.Set
+	erased  [partitions][]int
 }
 
 // tally counts how often the interesting things happened, to show that schedules reach them.
@@ -60,8 +64,9 @@ type tally map[string]int
 // setups returns the changes that create each kind of table on three servers.
 func setups(t testing.TB) (changes []*meta.Change) {
 	const rows = metatest.Stream + "realtime.segment.flush.threshold.segment.rows=8"
+	const rollsUp = "tableIndexConfig/aggregateMetrics=true"
 	for replication := 1; replication <= 3; replication++ {
-		for _, settings := range [][]string{{rows}, {rows, metatest.Blocking}, {rows, metatest.Upsert, metatest.Strict}} {
+		for _, settings := range [][]string{{rows}, {rows, metatest.Blocking}, {rows, metatest.Upsert, metatest.Strict}, {rows, rollsUp}} {
 			change := metatest.NewTable(t, metatest.Config(t, config.Realtime, replication, settings...), "s0", "s1", "s2")
 			for id := range partitions {
 				change.Table(tableID).Partitions[id] = &meta.Partition{ID: id, Offset: "0"}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
 	"github.com/gamaydb/gamay/internal/testkit/vfstest"
@@ -39,7 +40,7 @@ var crashTables = []struct {
 
 const sums = "SELECT id, SUM(n) FROM %s GROUP BY id ORDER BY id"
 
-func TestACrashAtAnyStepOfARewriteChangesNoAnswer(t *testing.T) {
+func TestACrashAtAnyStepOfAnAlterOrARewriteChangesNoAnswer(t *testing.T) {
 	t.Parallel()
 	stride := setting(t, "GAMAY_FAULT_STRIDE", "23")
 	for _, table := range crashTables {
@@ -95,7 +96,25 @@ func (n *node) optimize(table string, halves []layout) {
 			n.Expect(http.StatusOK, http.MethodPut, "/tables/"+table, half.config(table))
 		}
 	}
+	n.Query("ALTER TABLE " + table + " ALTER COLUMN id TYPE LONG, DROP COLUMN IF EXISTS city")
+	n.awaitPresentSchema(table)
 	n.Query("OPTIMIZE TABLE " + table)
+}
+
+// awaitPresentSchema waits until the segments that were consuming before an ALTER have been committed.
+func (n *node) awaitPresentSchema(table string) {
+	apitest.Eventually(n.T, func() error {
+		t := n.table(table + "_REALTIME")
+		if t == nil {
+			return nil
+		}
+		for s := range t.Unsettled() {
+			if s.Status != meta.InProgress || s.Spec != t.CurrentSpec {
+				return fmt.Errorf("segment %s is not committed yet", s.Name)
+			}
+		}
+		return nil
+	})
 }
 
 // expectOrFlagged requires the first answer without exceptions to be right.

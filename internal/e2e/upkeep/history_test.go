@@ -25,7 +25,16 @@ var kinds = map[string][]layout{
 	"upsert":   {{flushRows: 7, top: upsert, indexes: `"sortedColumn": ["city"],`}},
 	"dedup":    {{flushRows: 7, top: `"dedupConfig": {},`}},
 	"rollup":   {{tasks: `"MergeRollupTask": {"1d.mergeType": "rollup", "1d.roundBucketTimePeriod": "1d"}`}},
+	"folded":   {{flushRows: 7, indexes: `"aggregateMetrics": true,`}},
 	"moved":    {{}, {flushRows: 7, tasks: `"RealtimeToOfflineSegmentsTask": {"mergeType": "rollup", "roundBucketTimePeriod": "1d"}`}},
+}
+
+// alterations change no sum, and can come in any order.
+var alterations = []string{
+	"DROP COLUMN IF EXISTS remark, ADD COLUMN IF NOT EXISTS note INT DEFAULT 1, ADD INDEX (city)",
+	"DROP COLUMN IF EXISTS remark, ADD COLUMN IF NOT EXISTS note INT, RENAME COLUMN note TO remark",
+	"DROP COLUMN IF EXISTS remark, DROP INDEX IF EXISTS (city) USING INVERTED",
+	"ALTER COLUMN id TYPE LONG",
 }
 
 // Each step races a rewrite, which must neither undo it nor show in any answer.
@@ -62,6 +71,9 @@ func (h *history) step(streamed bool) {
 		digit := h.random.IntN(10)
 		h.Query(fmt.Sprintf("DELETE FROM t WHERE id %% 10 = %d", digit))
 		maps.DeleteFunc(h.sums, func(id, _ int) bool { return id%10 == digit })
+	}
+	if h.random.IntN(2) == 0 {
+		h.Query("ALTER TABLE t " + alterations[h.random.IntN(len(alterations))])
 	}
 	stop := h.unchanging(fmt.Sprintf(sums, "t"))
 	rewriting.Wait()
