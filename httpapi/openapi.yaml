@@ -169,6 +169,9 @@ components:
     forceCleanup: &forceCleanup
       {name: forceCleanup, in: query, schema: {type: boolean, default: false},
        description: Revert unfinished replacements that are in the way}
+    ignoreDeletes: &ignoreDeletes
+      {name: ignoreDeletes, in: query, schema: {type: boolean, default: false},
+       description: Bring the rows back even if a DELETE has run since they were hidden}
     forceDownload: &forceDownload
       {name: forceDownload, in: query, schema: {type: boolean, default: false},
        description: Start from the committed file}
@@ -801,7 +804,7 @@ paths:
       tags: [Segments]
       summary: Give up or undo a replacement
       x-access: ingest on the table
-      parameters: [*type, *segmentLineageEntryId]
+      parameters: [*type, *segmentLineageEntryId, *ignoreDeletes]
       responses: *Status
   /segments/{table}/reload:
     parameters: [*table]
@@ -854,7 +857,7 @@ paths:
       tags: [Segments]
       summary: Bring back a deleted segment
       x-access: admin on the table
-      parameters: [*type]
+      parameters: [*type, *ignoreDeletes]
       responses: *Status
   /tables/{table}/pauseConsumption:
     parameters: [*table]

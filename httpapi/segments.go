@@ -86,7 +86,11 @@ func (s *Server) deletedSegments(r *request) error {
 }
 
 func (s *Server) restoreSegment(r *request) error {
-	return r.status(s.parts.Controller.Segments.Restore(r.ctx, r.table.String(), r.param(1)), "Segment restored")
+	ignoreDeletes := r.flag("ignoreDeletes", false)
+	if r.faulty != nil {
+		return r.faulty
+	}
+	return r.status(s.parts.Controller.Segments.Restore(r.ctx, r.table.String(), r.param(1), ignoreDeletes), "Segment restored")
 }
 
 func (s *Server) lineage(r *request) error {
@@ -112,11 +116,11 @@ func (s *Server) endReplace(r *request) error {
 }
 
 func (s *Server) revertReplace(r *request) error {
-	id := r.required("segmentLineageEntryId")
+	id, ignoreDeletes := r.required("segmentLineageEntryId"), r.flag("ignoreDeletes", false)
 	if r.faulty != nil {
 		return r.faulty
 	}
-	return r.status(s.parts.Controller.Replacements.Revert(r.ctx, r.table.String(), id), "Replacement %s is reverted", id)
+	return r.status(s.parts.Controller.Replacements.Revert(r.ctx, r.table.String(), id, ignoreDeletes), "Replacement %s is reverted", id)
 }
 
 func (s *Server) reloadTable(r *request) error { return s.reload(r, "") }

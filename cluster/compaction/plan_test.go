@@ -193,7 +193,8 @@ func TestNamesThatReleaseOneDidNotDescribe(t *testing.T) {
 		named   bool
 	}{
 		{meta.Segment{Name: stamped, Spec: 1, Created: now.UnixMilli()}, false},
-		{meta.Segment{Name: stamped, Created: now.UnixMilli()}, true}, // built elsewhere
+		{meta.Segment{Name: stamped, Created: now.UnixMilli()}, false}, // by gamay load
+		{meta.Segment{Name: stamped, Created: now.UnixMilli() + day}, true},
 		{meta.Segment{Name: stamped, Spec: 1, Created: now.UnixMilli() + day}, true},
 		{meta.Segment{Name: "t_2023-01-09", Spec: 1, Created: now.UnixMilli()}, true},
 		{meta.Segment{Name: stamped, Spec: 1, Created: now.UnixMilli(), Naming: meta.NamedByUser}, true},

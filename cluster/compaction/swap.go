@@ -42,6 +42,7 @@ func (s *Swap) AddOutput(file completion.File) *meta.Segment {
 	first := s.Inputs[0]
 	origin := first.Origin()
 	origin.Task, origin.Overwrote, origin.Merged = s.ID, 0, origin.Merged || len(s.Inputs) > 1
+	origin.LoadStamps = loadStamps(s.Inputs)
 	if s.Kind == Move {
 		origin.Moved, origin.Level = true, ""
 	} else if s.Level != nil {
@@ -66,6 +67,24 @@ func (s *Swap) AddOutput(file completion.File) *meta.Segment {
 	}
 	s.Outputs = append(s.Outputs, output)
 	return output
+}
+
+func loadStamps(inputs []*meta.Segment) *completion.TimeRange {
+	var stamps []int64
+	for _, s := range inputs {
+		ms, inferred := s.LoadStamp()
+		if inferred {
+			stamps = append(stamps, ms)
+		}
+		earlier := s.Origin().LoadStamps
+		if earlier != nil {
+			stamps = append(stamps, earlier.Min, earlier.Max)
+		}
+	}
+	if stamps == nil {
+		return nil
+	}
+	return &completion.TimeRange{Min: slices.Min(stamps), Max: slices.Max(stamps)}
 }
 
 // Stage records some of the outputs, whose files are stored, and gives them servers. It is not for a job in place.

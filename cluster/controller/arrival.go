@@ -94,7 +94,7 @@ func (u *arrival) withdraw(t *meta.Table, now time.Time, change *meta.TableChang
 		case s == nil || s.Hash != added.Hash:
 		case s.Arriving != "":
 			change.Delete(s, now)
-		case old != nil && t.Deleted(old.Name, old.Hash) != nil && old.Hash != s.Hash:
+		case old != nil && t.Deleted(old.Name, old.Hash) != nil && !t.Deleted(old.Name, old.Hash).Segment.MissedDelete && old.Hash != s.Hash:
 			change.Delete(s, now)
 			old = old.Edit()
 			old.Servers, old.Leaving = s.Servers, s.Leaving
@@ -136,6 +136,9 @@ func (sg *Segments) record(v *meta.View, u *arrival, into *meta.Change) error {
 		s, old := s.Edit(), t.Segment(s.Name)
 		s.Created, u.overwritten[s.Name] = sg.leader.Now().UnixMilli(), old
 		switch {
+		case old == nil && s.UserNamed() && t.MayHaveMerged(s.Name):
+			return refusal.Conflict.Errorf("a segment %s from release 1 may have been merged, and its rows would then count twice: "+
+				"if these are other rows, upload them under another name", s.Name)
 		case old == nil:
 			s.Arriving, s.Servers = sg.leader.Self.Run, pool.Place(assign.OfSegment(t, s))
 		case !u.overwrite:

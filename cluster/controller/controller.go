@@ -124,7 +124,7 @@ func assemble(opts Options) *Controller {
 	}
 	c.auditor = upkeep.NewAuditor(c.Mirror)
 	c.Deletes = erase.NewStore(l, opts.Deep, c.Mirror)
-	c.Replacements = lineage.New(l, c.Deletes)
+	c.Replacements = lineage.New(l)
 	c.Eraser = erase.New(l, c.Deletes, purger, opts.Erasers)
 	c.tiering = upkeep.NewTiering(c.auditor)
 	c.supervisor = &supervisor{leader: l, commits: c.Commits, replaceAfter: opts.ReplaceAfter}

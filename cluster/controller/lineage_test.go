@@ -35,7 +35,7 @@ func TestAReplacementShowsAllOfOneSideAtEveryMoment(t *testing.T) {
 	if got := counts(); got != "[1 3]" || r.table(offline).NumSegments() != 3 {
 		t.Errorf("queries saw %s segments, and %d are left", got, r.table(offline).NumSegments())
 	}
-	r.refused(r.Replacements.Revert(r.ctx, "events", id), refusal.NotFound, "no replacement")
+	r.refused(r.Replacements.Revert(r.ctx, "events", id, false), refusal.NotFound, "no replacement")
 }
 
 func TestReplacementsAreRevertedLatestFirst(t *testing.T) {
@@ -47,10 +47,10 @@ func TestReplacementsAreRevertedLatestFirst(t *testing.T) {
 		r.ingest(step[1], daysAgo(1))
 		r.ok(r.Replacements.End(r.ctx, "events", ids[len(ids)-1]))
 	}
-	r.refused(r.Replacements.Revert(r.ctx, "events", ids[0]), refusal.Conflict, "revert that first")
-	r.ok(r.Replacements.Revert(r.ctx, "events", ids[1]))
+	r.refused(r.Replacements.Revert(r.ctx, "events", ids[0], false), refusal.Conflict, "revert that first")
+	r.ok(r.Replacements.Revert(r.ctx, "events", ids[1], false))
 	r.expectVisible(offline, "v2")
-	r.ok(r.Replacements.Revert(r.ctx, "events", ids[0]))
+	r.ok(r.Replacements.Revert(r.ctx, "events", ids[0], false))
 	r.expectVisible(offline, "v1")
 	r.refused(r.Replacements.End(r.ctx, "events", ids[0]), refusal.Conflict, "REVERTED")
 	r.refused(second(r.uploader().IngestFile(r.ctx, offline, fixedName("v2"), "f", rows(daysAgo(1)), "")), refusal.Conflict, "would stay hidden")
@@ -109,7 +109,7 @@ func TestASegmentThatIsBeingReplacedTakesNoOverwrite(t *testing.T) {
 	r.ingest("a", daysAgo(1))
 	id := r.startReplace("a", "b")
 	r.refused(r.tryIngest("a", ""), refusal.Conflict, "is being replaced")
-	r.ok(r.Replacements.Revert(r.ctx, "events", id))
+	r.ok(r.Replacements.Revert(r.ctx, "events", id, false))
 	r.ok(r.tryIngest("a", ""))
 }
 
@@ -122,7 +122,7 @@ func TestAReplacementDoesNotUndoADeletion(t *testing.T) {
 	r.refused(r.tryIngest("a", ""), refusal.Conflict, "is being replaced")
 	r.refused(second(r.Replacements.Start(r.ctx, "events", nil, []string{"a"}, false)), refusal.Conflict, "in progress")
 	r.refused(r.Replacements.End(r.ctx, "events", id), refusal.Conflict, "a has been deleted")
-	r.ok(r.Segments.Restore(r.ctx, offline, "a"))
+	r.ok(r.Segments.Restore(r.ctx, offline, "a", false))
 	r.ok(r.Replacements.End(r.ctx, "events", id))
 	r.expectVisible(offline, "b")
 }
@@ -143,7 +143,7 @@ func TestARevertDoesNotUndoAnOverwrite(t *testing.T) {
 	id := r.replace("a", "b")
 	r.elapsed.Add(int64(time.Second))
 	r.ok(r.tryIngest("b", ""))
-	r.refused(r.Replacements.Revert(r.ctx, "events", id), refusal.Conflict, "b has been overwritten")
+	r.refused(r.Replacements.Revert(r.ctx, "events", id, false), refusal.Conflict, "b has been overwritten")
 	r.expectVisible(offline, "b")
 }
 
@@ -154,7 +154,7 @@ func TestTheFirstOfAChainCannotBeRevertedOnceItsSuccessorIsCleared(t *testing.T)
 	r.replace("b", "c")
 	r.elapsed.Add(int64(time.Hour))
 	r.replace("c", "d")
-	r.refused(r.Replacements.Revert(r.ctx, "events", first), refusal.Conflict, "b has been deleted or replaced")
+	r.refused(r.Replacements.Revert(r.ctx, "events", first, false), refusal.Conflict, "b has been deleted or replaced")
 	r.expectVisible(offline, "d")
 }
 
@@ -193,7 +193,7 @@ func TestADeletedSegmentIsNotRestoredIntoAReplacement(t *testing.T) {
 	r.ingest("a", daysAgo(1))
 	r.replace("a", "b")
 	id := r.startReplace("b", "a")
-	r.refused(r.Segments.Restore(r.ctx, offline, "a"), refusal.Conflict, "would hide")
+	r.refused(r.Segments.Restore(r.ctx, offline, "a", false), refusal.Conflict, "would hide")
 	r.refused(r.Replacements.End(r.ctx, "events", id), refusal.Invalid, "a has not been uploaded")
 }
 

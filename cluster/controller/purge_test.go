@@ -34,7 +34,7 @@ func TestFilesThatWereNeverCommittedAreDeletedAfterADay(t *testing.T) {
 		r.expectFiles(streamed, 2)
 		r.elapsed.Add(int64(12 * time.Hour))
 	}
-	r.ok(r.Segments.Restore(r.ctx, offline, "deleted"))
+	r.ok(r.Segments.Restore(r.ctx, offline, "deleted", false))
 }
 
 func TestAPurgedTableLeavesNoFolderAndNoRecord(t *testing.T) {

@@ -69,7 +69,7 @@ func TestRetentionHaltsWhenTheClockJumpsAndWhatItDeletesCanBeRestored(t *testing
 	r.ok(r.RunTask(r.ctx, "RetentionManager"))
 	r.expectVisible(offline, "")
 	r.elapsed.Add(-year)
-	r.ok(r.Segments.Restore(r.ctx, offline, "s"))
+	r.ok(r.Segments.Restore(r.ctx, offline, "s", false))
 	r.pass(1)
 	r.expectVisible(offline, "s")
 }

@@ -135,11 +135,11 @@ func TestADeletedSegmentCanBeRestoredUntilItsGracePeriodEnds(t *testing.T) {
 	}
 	must(r.Segments.Delete(r.ctx, offline, []string{"x", "y", "unknown"}, nil))(t)
 	must(r.Segments.Delete(r.ctx, offline, []string{"z"}, new(time.Duration(0))))(t)
-	r.refused(r.Segments.Restore(r.ctx, "events", "z"), refusal.NotFound, "no deleted segment z")
+	r.refused(r.Segments.Restore(r.ctx, "events", "z", false), refusal.NotFound, "no deleted segment z")
 	r.pass(6)
-	r.ok(r.Segments.Restore(r.ctx, "events", "x"))
+	r.ok(r.Segments.Restore(r.ctx, "events", "x", false))
 	r.pass(1)
-	r.refused(r.Segments.Restore(r.ctx, "events", "y"), refusal.NotFound, "no deleted segment y")
+	r.refused(r.Segments.Restore(r.ctx, "events", "y", false), refusal.NotFound, "no deleted segment y")
 	r.expectVisible(offline, "x")
 	r.expectFiles(r.table(offline).ID, 1)
 }

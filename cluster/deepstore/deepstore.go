@@ -102,6 +102,23 @@ func Verify(path, hash string) error {
 	return segment.Verify()
 }
 
+// Getter opens files by key. A Store is one.
+type Getter interface {
+	Get(ctx context.Context, key string) (io.ReadCloser, int64, error)
+}
+
+// ReadFile returns a file that is known to have so many bytes, and is small enough for memory.
+func ReadFile(ctx context.Context, from Getter, key string, bytes int64) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, TransferTimeout(bytes))
+	defer cancel()
+	r, _, err := from.Get(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(io.LimitReader(r, bytes))
+}
+
 // TransferTimeout bounds one attempt to move a file, so that a frozen peer or store is given up for the next.
 func TransferTimeout(bytes int64) time.Duration {
 	const slowestRate = 1 << 20 // bytes a second

@@ -119,7 +119,7 @@ func (e *Eraser) attempt(ctx context.Context, halves []*deletion) (rows int64, e
 	}
 	var touched []*deletion
 	for _, half := range halves {
-		if err := half.find(ctx); err != nil {
+		if err := half.findAndMark(ctx); err != nil {
 			return 0, err
 		}
 		if half.count > 0 {

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"sync"
 
@@ -16,16 +15,11 @@ import (
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
-// Files opens a file of the deep store, from wherever a copy is to be had.
-type Files interface {
-	Get(ctx context.Context, key string) (io.ReadCloser, int64, error)
-}
-
 // Store reads and writes the files of deleted rows. It keeps the latest set of each table in memory.
 type Store struct {
 	leader *leader.Leader
 	deep   deepstore.Store
-	files  Files
+	files  deepstore.Getter // finds a copy wherever one is to be had
 
 	mu     sync.Mutex
 	latest map[string]storedSet // by table id
@@ -37,7 +31,7 @@ type storedSet struct {
 }
 
 // NewStore returns the store of a deep store.
-func NewStore(l *leader.Leader, deep deepstore.Store, files Files) *Store {
+func NewStore(l *leader.Leader, deep deepstore.Store, files deepstore.Getter) *Store {
 	return &Store{leader: l, deep: deep, files: files, latest: map[string]storedSet{}}
 }
 
@@ -61,14 +55,7 @@ func (s *Store) Load(ctx context.Context, t *meta.Table) (*deletes.Set, error) {
 }
 
 func (s *Store) read(ctx context.Context, file deletes.File) (*deletes.Set, error) {
-	ctx, cancel := context.WithTimeout(ctx, deepstore.TransferTimeout(file.Bytes))
-	defer cancel()
-	r, _, err := s.files.Get(ctx, file.Location)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	data, err := io.ReadAll(io.LimitReader(r, file.Bytes))
+	data, err := deepstore.ReadFile(ctx, s.files, file.Location, file.Bytes)
 	if err != nil {
 		return nil, err
 	}

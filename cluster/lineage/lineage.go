@@ -5,14 +5,12 @@
 package lineage
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
-	"github.com/gamaydb/gamay/ingest/deletes"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -25,18 +23,10 @@ const (
 )
 
 // Replacements starts, ends and reverts the replacements of segments.
-type Replacements struct {
-	leader  *leader.Leader
-	deleted DeletedRows
-}
-
-// DeletedRows reads the rows that DELETE has taken from a table.
-type DeletedRows interface {
-	Load(ctx context.Context, t *meta.Table) (*deletes.Set, error)
-}
+type Replacements struct{ leader *leader.Leader }
 
 // New returns the replacements of a controller.
-func New(l *leader.Leader, deleted DeletedRows) *Replacements { return &Replacements{l, deleted} }
+func New(l *leader.Leader) *Replacements { return &Replacements{l} }
 
 // Start begins to replace segments of an offline table, and returns the replacement's id. Segments named in to,
 // and those uploaded with the id, stay hidden until End. With force it reverts unfinished replacements in its way.
@@ -110,7 +100,7 @@ func overlap(a, b []string) bool {
 // the clock has gone back since.
 func (r *Replacements) changed(t *meta.Table, l *meta.Lineage, state meta.LineageState) *meta.Lineage {
 	l = new(*l)
-	l.State, l.Changed = state, r.leader.Now().UnixMilli()
+	l.State, l.Changed, l.MissedDelete = state, r.leader.Now().UnixMilli(), false
 	for _, name := range slices.Concat(l.From, l.To) {
 		s := t.Segment(name)
 		if s != nil {
@@ -183,14 +173,13 @@ func firstChanged(t *meta.Table, l *meta.Lineage, names []string) (name, how str
 	return "", ""
 }
 
-// Revert gives up a replacement. Once it has ended, that shows the old segments again.
-func (r *Replacements) Revert(ctx context.Context, table, id string) error {
+// Revert gives up a replacement. Once it has ended, that shows the old segments again. Unless ignoreDeletes is set, it
+// refuses to if a DELETE has missed them.
+func (r *Replacements) Revert(ctx context.Context, table, id string, ignoreDeletes bool) error {
 	t, err := r.leader.Half(table, config.Offline)
 	if err != nil {
 		return err
 	}
-	file := t.Deletes
-	deleted, unread := r.deleted.Load(ctx, t)
 	return r.leader.Settle(ctx, r.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
 		l, err := lineageIn(t, id, meta.Replacing, meta.Replaced, meta.Reverted)
 		if err != nil || l.State == meta.Reverted {
@@ -200,26 +189,17 @@ func (r *Replacements) Revert(ctx context.Context, table, id string) error {
 		if l.State != meta.Replaced {
 			return nil
 		}
-		if err := checkRevert(t, l); err != nil || len(l.From) == 0 {
-			return err
+		if l.MissedDelete && !ignoreDeletes {
+			return RefuseMissedDelete("replacement " + id + " ended")
 		}
-		if t.Deletes != file {
-			return refusal.Conflict.Errorf("rows of table %s were deleted meanwhile: try again", t.Name())
-		}
-		return cmp.Or(unread, checkNoneDeleted(t, l, deleted))
+		return checkRevert(t, l)
 	}))
 }
 
-// checkNoneDeleted refuses a revert that could undo a DELETE, which has searched only the new segments.
-func checkNoneDeleted(t *meta.Table, l *meta.Lineage, deleted *deletes.Set) error {
-	for _, name := range l.To {
-		s := t.Segment(name)
-		if deleted.Of(s.DeletesKey()) != nil || s.Rewritten != nil {
-			return refusal.Conflict.Errorf("segment %s has lost rows or been rewritten since replacement %s ended, "+
-				"so a revert could bring deleted rows back", name, l.ID)
-		}
-	}
-	return nil
+// RefuseMissedDelete returns the refusal to bring back segments that have been out of sight since some event.
+func RefuseMissedDelete(since string) error {
+	return refusal.Conflict.Errorf("a DELETE has run since %s, so this could bring deleted rows back: "+
+		"to do it all the same, pass ignoreDeletes=true, and then run those statements again", since)
 }
 
 func checkRevert(t *meta.Table, l *meta.Lineage) error {

@@ -55,6 +55,10 @@ func (t *Table) ChangingKeys() bool {
 // package repair moves it to the trash once a checkpoint has what is still needed. A consuming segment goes at once,
 // since its messages are read again.
 func (t *Table) Delete(s *Segment, purge time.Time, change *TableChange) {
+	l := t.hiding(s.Name)
+	if l != nil && l.MissedDelete {
+		s = s.missingDelete()
+	}
 	switch {
 	case t.RewriteHiding(s.Name) != nil:
 		change.Segments[s.Name] = nil
@@ -71,7 +75,7 @@ func (t *Table) Delete(s *Segment, purge time.Time, change *TableChange) {
 
 // Undelete adds a segment from the trash to a change. s is a copy of its record, which may be edited.
 func (t *Table) Undelete(s *Segment, change *TableChange) {
-	s.Pending = nil
+	s.Pending, s.MissedDelete = nil, false
 	if t.Config.Keyed() && s.Stream != nil {
 		s.Pending = t.changeKeys(s.Stream.Partition, change)
 		s.Pending.Restore = true
@@ -123,4 +127,25 @@ func (t *Table) KeepTTLs(next *Spec, change *TableChange) {
 		p.Keys.PastTTLs = append(slices.Clone(p.Keys.PastTTLs), past)
 		change.Partitions[p.ID] = p
 	}
+}
+
+// ReplaceCheckpoint gives a partition another checkpoint, and discards the one that it has.
+func (t *Table) ReplaceCheckpoint(partition int, next completion.Checkpoint, change *TableChange) {
+	p := new(*t.Partition(partition))
+	change.Discard(p.CheckpointFile())
+	p.Keys.Checkpoint = next
+	change.Partitions[p.ID] = p
+	change.Keep(p.CheckpointFile())
+}
+
+// RequestCheckpoint has a partition of an upsert or dedup table commit its consuming segment, and then put its dead rows
+// on record.
+func (t *Table) RequestCheckpoint(partition int, change *TableChange) {
+	requested := t.changeKeys(partition, change)
+	change.Partitions[partition].Keys.Requested = *requested
+}
+
+// AwaitsCheckpoint reports whether a checkpoint has been requested, and is not yet committed.
+func (p *Partition) AwaitsCheckpoint() bool {
+	return p.Keys.Requested.Version > p.Keys.Checkpoint.Version
 }

@@ -48,6 +48,8 @@ type Segment struct {
 	Tier string `json:"tier,omitempty"`
 	// Pending hides a segment of an upsert or dedup table while it is being deleted or restored: see Table.Delete.
 	Pending *completion.PendingChange `json:"pending,omitempty"`
+	// MissedDelete says that a DELETE has run since the segment was deleted: see Table.MarkMissedDelete.
+	MissedDelete bool `json:"missedDelete,omitempty"`
 }
 
 // StreamRange says which messages a segment holds. Offsets are the text of stream offsets.

@@ -99,6 +99,8 @@ type Lineage struct {
 	Changed int64        `json:"changed"`
 	// Rewrite says that it is the leader's own, which users neither see nor revert. From is empty until it is Replaced.
 	Rewrite bool `json:"rewrite,omitempty"`
+	// MissedDelete says that a DELETE has run since it ended, and has not searched the segments that it hides.
+	MissedDelete bool `json:"missedDelete,omitempty"`
 }
 
 // Hidden returns the segments that the lineage keeps from queries.

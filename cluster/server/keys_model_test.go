@@ -174,7 +174,7 @@ func (m *model) runRetention() {
 func (m *model) undelete(name string) {
 	m.Helper()
 	m.drain()
-	m.ok(m.ctl.Segments.Restore(background, "t", name))
+	m.ok(m.ctl.Segments.Restore(background, "t", name, false))
 	for key, back := range m.trash[name] {
 		held, known := m.keys[key]
 		if !known || m.kind != dedup && (back.time > held.time || back.time == held.time && back.offset > m.offsets[key]) {

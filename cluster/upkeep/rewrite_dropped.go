@@ -3,7 +3,6 @@ package upkeep
 import (
 	"context"
 	"fmt"
-	"io"
 	"maps"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -99,14 +98,7 @@ func (c checkpointCache) prune(v *meta.View) {
 }
 
 func (r *Rewriter) readCheckpoint(ctx context.Context, described completion.Checkpoint) (*keys.Snapshot, error) {
-	ctx, cancel := context.WithTimeout(ctx, deepstore.TransferTimeout(described.Bytes))
-	defer cancel()
-	file, _, err := r.Mirror.Get(ctx, described.Location)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, described.Bytes))
+	data, err := deepstore.ReadFile(ctx, r.Mirror, described.Location, described.Bytes)
 	if err != nil {
 		return nil, err
 	}

@@ -31,13 +31,18 @@ const (
 	retiredFor = 5 * time.Second
 )
 
+// DeletedRows reads the rows that DELETE has taken from a table.
+type DeletedRows interface {
+	Load(ctx context.Context, t *meta.Table) (*deletes.Set, error)
+}
+
 // RewriterOptions are the parts of a controller that a Rewriter works with.
 type RewriterOptions struct {
 	Leader       *leader.Leader
 	Replacements *lineage.Replacements
 	Purger       *Purger
 	Mirror       *Mirror
-	Deleted      lineage.DeletedRows
+	Deleted      DeletedRows
 	Staging      *deepstore.Staging
 	Budget       *budget.Pool
 	Metrics      *metrics.Registry

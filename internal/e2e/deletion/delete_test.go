@@ -238,7 +238,7 @@ func TestDeletedRowsStayOutOfDownloadsAndTheTrash(t *testing.T) {
 
 	n.Delete("/segments/t_OFFLINE/first")
 	n.ExpectRows("DELETE FROM t WHERE id = 5", "[[1]]")
-	n.Post("/segments/t_OFFLINE/first/restore", "")
+	n.Post("/segments/t_OFFLINE/first/restore?ignoreDeletes=true", "")
 	n.ExpectRows(ids, "[[1],[2],[4]]")
 
 	uploadAs(n.Client, "first", three...)

@@ -1,9 +1,12 @@
 package upkeep
 
 import (
+	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
 )
@@ -22,27 +25,102 @@ func TestMovedRowsOutweighAHalfPushedFile(t *testing.T) {
 	n.ExpectRows("SELECT city, COUNT(*) FROM t GROUP BY city", `[["file",4]]`)
 }
 
-func TestARevertBringsNoDeletedRowBack(t *testing.T) {
+// replace puts a segment "new" in the place of "old", and returns the path that reverts this.
+func (n *node) replace(lines string) (revert string) {
+	started := n.Post("/segments/t/startReplaceSegments?type=OFFLINE", `{"segmentsFrom": ["old"], "segmentsTo": ["new"]}`)
+	query := "?type=OFFLINE&segmentLineageEntryId=" + apitest.Decode[struct{ SegmentLineageEntryID string }](n.T, started).SegmentLineageEntryID
+	n.uploadAs("t", "new", lines)
+	n.Post("/segments/t/endReplaceSegments"+query, "")
+	return "/segments/t/revertReplaceSegments" + query
+}
+
+func TestNothingThatADeleteHasMissedComesBackUnasked(t *testing.T) {
 	t.Parallel()
-	for condition, reverted := range map[string]bool{"id = 1": false, "id = 3": true} {
-		n := start(t)
-		n.create("t", layout{})
-		n.uploadAs("t", "old", row(1, "Oslo", 1, 0)+row(2, "Oslo", 1, 0))
-		n.uploadAs("t", "other", row(3, "Oslo", 1, day))
-		started := n.Post("/segments/t/startReplaceSegments?type=OFFLINE", `{"segmentsFrom": ["old"], "segmentsTo": ["new"]}`)
-		query := "?type=OFFLINE&segmentLineageEntryId=" + apitest.Decode[struct{ SegmentLineageEntryID string }](t, started).SegmentLineageEntryID
-		n.uploadAs("t", "new", row(1, "Rome", 1, 0)+row(2, "Rome", 1, 0))
-		n.Post("/segments/t/endReplaceSegments"+query, "")
-		n.Query("DELETE FROM t WHERE " + condition)
-		if reverted {
-			n.Post("/segments/t/revertReplaceSegments"+query, "")
-			n.ExpectRows("SELECT id, city FROM t ORDER BY id", `[[1,"Oslo"],[2,"Oslo"]]`)
-			continue
-		}
-		refusal := n.Expect(http.StatusConflict, http.MethodPost, "/segments/t/revertReplaceSegments"+query, "")
-		if !strings.Contains(refusal, "deleted rows") {
-			t.Errorf("the refusal is %s", refusal)
-		}
-		n.ExpectRows("SELECT id, city FROM t ORDER BY id", `[[2,"Rome"],[3,"Oslo"]]`)
+	const restoreOld = "/segments/t/old/restore?type=OFFLINE"
+	old, corrected := row(1, "Oslo", 1, 0)+row(2, "Oslo", 1, 0), row(2, "Rome", 1, 0)
+	// Each hides the row with id 1, and returns the path that brings it back.
+	for name, hide := range map[string]func(*node) string{
+		"deleted": func(n *node) string {
+			n.Delete("/segments/t_OFFLINE/old")
+			return restoreOld
+		},
+		"replaced": func(n *node) string { return n.replace(corrected) },
+		"deleted from an upsert table": func(n *node) string {
+			n.Delete("/tables/t")
+			n.create("t", layout{top: upsert, flushRows: 100})
+			n.commit("t", old)
+			segment := n.segments("t_REALTIME")[0].Name
+			n.Delete("/segments/t_REALTIME/" + segment)
+			return "/segments/t/" + segment + "/restore?type=REALTIME"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			n := start(t)
+			n.create("t", layout{})
+			n.uploadAs("t", "old", old)
+			bringBack := hide(n)
+			n.ExpectRows("DELETE FROM t WHERE id = 1", "[[0]]")
+			n.Stop()
+			n = startIn(t, n.dir, nil)
+			refusal := n.Expect(http.StatusConflict, http.MethodPost, bringBack, "")
+			if !strings.Contains(refusal, "a DELETE has run since") {
+				t.Errorf("the refusal is %s", refusal)
+			}
+			n.AwaitRows("SELECT COUNT(*) FROM t WHERE id = 1", "[[0]]")
+			n.Post(bringBack+"&ignoreDeletes=true", "")
+			n.AwaitRows("SELECT COUNT(*) FROM t WHERE id = 1", "[[1]]")
+		})
 	}
+}
+
+func TestAReplacedSegmentTakesAMissedDeleteIntoTheTrash(t *testing.T) {
+	t.Parallel()
+	n := start(t)
+	n.create("t", layout{})
+	n.uploadAs("t", "old", row(1, "Oslo", 1, 0))
+	n.replace(row(1, "Rome", 1, 0))
+	n.ExpectRows("DELETE FROM t WHERE id = 1", "[[1]]")
+	n.Delete("/segments/t_OFFLINE/old")
+	n.Expect(http.StatusConflict, http.MethodPost, "/segments/t_OFFLINE/old/restore", "")
+}
+
+func TestAnEarlierDeleteHindersNoRevertOrRestore(t *testing.T) {
+	t.Parallel()
+	n := start(t)
+	n.create("t", layout{})
+	n.uploadAs("t", "old", row(1, "Oslo", 1, 0)+row(2, "Oslo", 1, 0))
+	n.Query("DELETE FROM t WHERE id = 1")
+	n.Post(n.replace(row(3, "Rome", 1, 0)), "")
+	n.Delete("/segments/t_OFFLINE/old")
+	n.Post("/segments/t_OFFLINE/old/restore", "")
+	n.ExpectRows("SELECT id FROM t", "[[2]]")
+}
+
+func TestTheLoadsOfReleaseOneMergeAndCannotBeDoubled(t *testing.T) {
+	t.Parallel()
+	n := start(t)
+	n.create("t", layout{})
+	var names []string
+	for id := range 3 {
+		names = append(names, fmt.Sprintf("t_1_2_%d_%d", time.Now().UnixMilli(), id))
+		n.uploadAs("t", names[id], row(id, "Oslo", 1, 0))
+	}
+	file := n.Get("/segments/t/" + names[1])
+	backup := n.Post("/backup", "")
+	n = start(t)
+	n.Post("/restore", withoutNaming(backup))
+
+	n.Query("OPTIMIZE TABLE t")
+	n.expectSizes("t_OFFLINE", "[3]")
+	n.Expect(http.StatusConflict, http.MethodPost, "/v2/segments?tableName=t&segmentName="+names[1], file)
+	n.Post("/v2/segments?tableName=t&segmentName=another", file)
+	n.ExpectRows("SELECT COUNT(*) FROM t", "[[4]]")
+}
+
+// withoutNaming makes the records in a backup as release 1 wrote them. It keeps the length, which the archive states.
+func withoutNaming(backup string) string {
+	return regexp.MustCompile(`,\s*"naming":\s*"user"`).ReplaceAllStringFunc(backup, func(member string) string {
+		return strings.Repeat(" ", len(member))
+	})
 }
