@@ -37,6 +37,10 @@ func (t *Table) completeMirror(root *object) {
 	t.Upsert.Comparison = []string{PositionColumn, LSNColumn}
 	t.Upsert.DeleteColumn = cmp.Or(t.Upsert.DeleteColumn, deletedColumn)
 	t.NullHandling = true
+	// A change that is dropped would leave its row wrong for good.
+	if _, chosen := t.Stream.Properties[stopKey]; !chosen {
+		t.Stream.StopOnDecodeError = true
+	}
 	// A time that the source holds is no mistake, however far off. It matters only if it decides retention.
 	t.Ingestion.SegmentTimeCheck = root.child("ingestionConfig").flag("segmentTimeValueCheck", t.Retention > 0)
 	if t.Selector != MultiStageReplicaGroup {

@@ -93,6 +93,8 @@ func (p Policy) DuringBuild() bool { return p == AllowAlways || p == AllowDuring
 // DuringDownload reports whether the next segment may consume while this one is downloaded.
 func (p Policy) DuringDownload() bool { return p == AllowAlways || p == AllowDuringDownload }
 
+const stopKey = "stopOnDecodeError"
+
 func readStream(root *object, t *Table) *Stream {
 	section := root.child("ingestionConfig").child("streamIngestionConfig")
 	o := root.child("tableIndexConfig").child("streamConfigs")
@@ -110,7 +112,7 @@ func readStream(root *object, t *Table) *Stream {
 	s.Start = parsed(o, "shardIteratorType", Start{Smallest: s.Type == "push" || s.Type == "kinesis"}, parseStart)
 	s.Start = parsed(o, prefix+"consumer.prop.auto.offset.reset", s.Start, parseStart)
 	s.PushLogBytes = o.size("stream.push.log.max.size")
-	s.StopOnDecodeError = o.flag("stopOnDecodeError", false)
+	s.StopOnDecodeError = o.flag(stopKey, false)
 	s.Decoder = readDecoder(o, s)
 	s.acceptKeys(o)
 	s.readProtocol(section, t)

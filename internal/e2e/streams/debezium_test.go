@@ -200,6 +200,20 @@ func TestChangeOfUnknownScaleWaitsForItsSetting(t *testing.T) {
 	n.expectClean()
 }
 
+func TestAChangeThatCannotBeAppliedStopsItsPartition(t *testing.T) {
+	t.Parallel()
+	insert := func(id int64) string {
+		c := change{id: id, lsn: id, op: "c", order: order{due: 2, placed: eventTime * 1000}}
+		return string(marshal(c.event(c.total())))
+	}
+	topic, n := kafkatest.NewTopic(t, kafkatest.Fake(t).ListenAddrs()[0], 1), node{apitest.Serve(t)}
+	n.CreateTable(ordersSchema, ordersConfig(topic.Settings()))
+	topic.Produce(0, insert(1), `{"op": "t", "source": {"connector": "postgresql", "lsn": 2}}`, insert(3))
+	n.awaitProblem("the source table was truncated")
+	n.Expect(http.StatusOK, http.MethodPut, "/tables/events", ordersConfig(topic.Settings("stopOnDecodeError=false")))
+	n.AwaitRows("SELECT id FROM events ORDER BY id", "[[1],[3]]")
+}
+
 func TestChangeEventsCanBePushed(t *testing.T) {
 	t.Parallel()
 	n := node{apitest.Serve(t)}
