@@ -10,7 +10,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 )
 
-// The alerts. docs/operations.md says what to do about each.
+// The alerts. docs/monitoring.md says what to do about each.
 const (
 	streamUnreachable    = "streamUnreachable"
 	streamDataLoss       = "streamDataLoss"

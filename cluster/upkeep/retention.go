@@ -12,7 +12,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 )
 
-// The alerts of retention. docs/operations.md says what to do about each.
+// The alerts of retention. docs/monitoring.md says what to do about each.
 const (
 	RetentionHalted   = "retentionHalted"
 	RetentionHeldBack = "retentionHeldBack"

@@ -18,7 +18,7 @@ import (
 	"github.com/gamaydb/gamay/internal/metrics"
 )
 
-// RewriteFailed is the alert of a rewrite in the background. docs/upkeep.md says what to do about it.
+// RewriteFailed is the alert of a rewrite in the background. docs/monitoring.md says what to do about it.
 const RewriteFailed = "rewriteFailed"
 
 const (

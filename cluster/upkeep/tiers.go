@@ -12,7 +12,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 )
 
-// ColdFilesMissing is the alert for cold segments that the deep store lacks. docs/tiers.md says what to do about it.
+// ColdFilesMissing is the alert for cold segments that the deep store lacks. docs/monitoring.md says what to do about it.
 const ColdFilesMissing = "coldFilesMissing"
 
 // segmentsPerMove is how many files are checked before their records are written.

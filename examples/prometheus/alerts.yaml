@@ -1,6 +1,6 @@
 # Alert rules for Prometheus. Scrape /metrics of every node under the job name gamay, and list this file in rule_files.
 # The rules assume one cluster per Prometheus. Their thresholds are starting points.
-# docs/operations.md and docs/realtime.md say what each metric means, and what to do.
+# docs/monitoring.md says what each metric means, and what to do.
 
 groups:
   - name: gamay-nodes
