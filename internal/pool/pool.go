@@ -34,6 +34,9 @@ type Pool struct {
 	handed       chan lane
 	startWorkers sync.Once
 
+	// spare counts the processors beyond the slots that no query is starting on.
+	spare atomic.Int32
+
 	helpers atomic.Int32 // goroutines that background jobs have borrowed
 }
 
@@ -52,7 +55,10 @@ func (p *Pool) Cores() int { return p.cores }
 
 // LeaveRoomForNetwork gives the Go runtime more processors than the pool fills. With none idle, the
 // runtime polls the network only every 10 ms.
-func (p *Pool) LeaveRoomForNetwork() { runtime.GOMAXPROCS(max(2*p.cores, runtime.GOMAXPROCS(0))) }
+func (p *Pool) LeaveRoomForNetwork() {
+	runtime.GOMAXPROCS(max(2*p.cores, runtime.GOMAXPROCS(0)))
+	p.spare.Store(int32(p.cores))
+}
 
 // Account is the processor time of one query, which decides its priority.
 type Account struct {

@@ -12,6 +12,9 @@ type lane struct {
 func (p *Pool) runQuery(j *job) {
 	start := time.Now()
 	first := lane{job: j}
+	if p.free.Load() <= 0 && j.account.Used() < slice {
+		p.runWithoutSlot(j, start)
+	}
 	if p.claim(first) {
 		if next, ok := p.runSlices(first); ok {
 			p.hand(next)
@@ -19,6 +22,22 @@ func (p *Pool) runQuery(j *job) {
 	}
 	p.wait(j)
 	j.account.inJobs.Add(int64(time.Since(start)))
+}
+
+// runWithoutSlot gives a new query its first slice on a spare processor, if there is one. Most end within it. To queue
+// would cost them two changes of thread, and the wait for a step of another query, which may be long.
+func (p *Pool) runWithoutSlot(j *job, start time.Time) {
+	defer p.spare.Add(1)
+	if p.spare.Add(-1) < 0 {
+		return
+	}
+	for j.advance(0) && time.Since(start) < slice {
+	}
+	spent := time.Since(start)
+	j.account.used.Add(int64(spent))
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting.charge(j.account, spent)
 }
 
 // claim takes a free slot for l, or queues it.
