@@ -57,7 +57,7 @@ func (l listener) Accept() (net.Conn, error) {
 		return nil, err
 	}
 	w := l.watcher
-	c := &Conn{Conn: accepted, watcher: w, peer: accepted.RemoteAddr().String()}
+	c := &Conn{Conn: withDirectCalls(accepted), watcher: w, peer: accepted.RemoteAddr().String()}
 	c.ctx, c.cancel = context.WithCancelCause(w.ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
