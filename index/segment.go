@@ -115,7 +115,12 @@ func (s *Segment) Verify() error {
 
 // Warm brings the whole file into memory and makes the checks that first reads would, in short steps that give way
 // to queries. It finds any damage that a checksum can, at a fraction of the cost of Verify.
-func (s *Segment) Warm(ctx context.Context) error { return s.rows.Warm(ctx) }
+func (s *Segment) Warm(ctx context.Context) error {
+	if s.mapping != nil {
+		s.mapping.PreferHugePages()
+	}
+	return s.rows.Warm(ctx)
+}
 
 // HexDump writes the bytes of the file, each beside its meaning.
 func (s *Segment) HexDump(w io.Writer) error { return s.rows.HexDump(w) }

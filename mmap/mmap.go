@@ -88,6 +88,14 @@ const (
 	DontNeed   Advice = unix.MADV_DONTNEED   // drop the pages from this process; the next read brings them back
 )
 
+// PreferHugePages asks for what is not yet in memory to be read in pieces of 2 MiB, which can be mapped as one page each.
+// It is for a file that is about to be read whole.
+func (m *Mapping) PreferHugePages() {
+	if m.data != nil {
+		adviseHuge(m.data)
+	}
+}
+
 // Advise passes advice on. It affects speed alone, so a refusal is ignored.
 func (m *Mapping) Advise(advice Advice) {
 	if m.data != nil {
