@@ -223,6 +223,21 @@ func TestACachedPlanGivesWayToALargeResult(t *testing.T) {
 	}
 }
 
+func TestACachedPlanGivesWayToManyGroups(t *testing.T) {
+	catalog := newTestCatalog(Options{Dialect: "standard"})
+	schema := parseSchema(t, "id LONG, kind LONG")
+	rows := parseRows(t, schema, "0,0")
+	for id := range int64(2_000_000) {
+		rows[0].Ints, rows[1].Ints = append(rows[0].Ints, id+1), append(rows[1].Ints, id%7)
+	}
+	catalog.add("t", schema, consuming(t, schema, rows, index.Options{})).info.Local = true
+	const text = "SET maxExecutionThreads = 1; SELECT id, kind, COUNT(*) FROM t WHERE id > %d GROUP BY 1, 2 ORDER BY 1 LIMIT 1"
+	catalog.expect(t, fmt.Sprintf(text, 1_999_999), "2000000,1,1", fmt.Sprintf(text, 0), "1,0,1")
+	if len(catalog.engine.plans.plans) > 0 {
+		t.Error("the plan is kept, or the groups were too few for this test")
+	}
+}
+
 func TestQueriesShareCachedPlansAtOnceAndWithinALimit(t *testing.T) {
 	c := newSalesCheck(t)
 	c.caching.plans.limit = 400 << 10

@@ -194,7 +194,7 @@ func (b *builder) scope(r relation, overGroups bool) (scope expr.Scope) {
 	scope = b.Settings.Scope()
 	scope.NullHandling, scope.PostAggregate = b.nullHandling(), overGroups
 	scope.Resolve = func(node *sql.Expr) (*expr.Expr, error) {
-		b.impure = b.impure || node.Kind == sql.Call && !slices.Contains(pureCalls, node.Name)
+		b.impure = b.impure || !isPure(node)
 		switch {
 		case node.Kind == sql.Column && r.slot(node.ID) < 0:
 			return nil, fault.New(fault.Internal, "the plan has lost the column %s", b.Spell(node))

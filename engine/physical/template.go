@@ -8,20 +8,22 @@ import (
 	"github.com/gamaydb/gamay/engine/logical"
 	"github.com/gamaydb/gamay/engine/scan"
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/agg"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
 // Template is a plan of one scan, kept to be run again with another filter. It holds nothing of the query that it was
-// made for. The scan is compiled anew each time, so all that a filter's values decide is decided again.
+// made for. The filter is bound anew each time, so all that its values decide is decided again.
 type Template struct {
 	// Where is the filter of the scan, as it was planned.
 	Where *sql.Expr
 	// Outgrown says that the plan, when it ran, had to turn to other operators, which a template does not have.
 	Outgrown bool
 
-	spec  scan.Spec
-	scan  exec.Scan
-	steps []templateStep // from the scan up
+	spec     scan.Spec
+	compiled *scan.Plan // of spec, unless all of that has to be bound again
+	scan     exec.Scan
+	steps    []templateStep // from the scan up
 }
 
 type templateStep struct {
@@ -33,11 +35,16 @@ type templateStep struct {
 // ErrOutgrown ends a run of a template, before it has given any row, that needs the query's full plan.
 var ErrOutgrown = errors.New("the result has outgrown the plan")
 
-// pureCalls are the calls whose value follows from their arguments alone, and is about as small. Operators above the
-// scan are bound only once, so they may hold no others.
+// pureCalls are the calls whose value follows from their arguments alone, and is about as small. What is bound
+// only once may hold no others.
 var pureCalls = []string{
 	sql.And, sql.Or, sql.Not, sql.Equal, sql.NotEqual, sql.Less, sql.LessEqual, sql.Greater, sql.GreaterEqual, sql.Between, sql.In,
 	sql.IsNull, sql.Plus, sql.Minus, sql.Times, sql.Divide, sql.Modulo, sql.Case, sql.Cast, "coalesce", "nullif", "round", "rounddecimal",
+	"datetrunc",
+}
+
+func isPure(node *sql.Expr) bool {
+	return node.Kind != sql.Call || slices.Contains(pureCalls, node.Name)
 }
 
 // Template returns one for p, which has not run yet, or nil if p is more than a chain of simple operators over a scan.
@@ -90,18 +97,41 @@ func copier[T any, P interface {
 	}
 }
 
+// keep copies no function of the scan, since those would build operators with this query's filter.
 func (t *Template) keep(leaf *exec.Scan) {
-	t.scan, t.spec, t.Where = *leaf, leaf.Plan.Spec, leaf.Plan.Where
-	t.scan.Table, t.scan.Plan, t.spec.Policy = nil, nil, nil
-	unbounded := leaf.Unbounded
-	if unbounded == nil {
-		return
+	t.scan, t.spec, t.Where = exec.Scan{Offset: leaf.Offset, Tentative: leaf.Tentative}, leaf.Plan.Spec, leaf.Plan.Where
+	t.spec.Policy = nil
+	if leaf.Plan.Policy == nil && hasPureOutput(&t.spec) {
+		t.compiled = leaf.Plan
 	}
-	t.scan.Unbounded = func() (exec.Operator, error) { return nil, ErrOutgrown }
-	leaf.Unbounded = func() (exec.Operator, error) {
-		t.Outgrown = true
-		return unbounded()
+	if unbounded := leaf.Unbounded; unbounded != nil {
+		t.scan.Unbounded = func() (exec.Operator, error) { return nil, ErrOutgrown }
+		leaf.Unbounded = func() (exec.Operator, error) {
+			t.Outgrown = true
+			return unbounded()
+		}
 	}
+	if packed := leaf.Packed; packed != nil {
+		t.scan.Packed = func(*scan.Packing) (exec.Operator, error) { return nil, ErrOutgrown }
+		leaf.Packed = func(packing *scan.Packing) (exec.Operator, error) {
+			t.Outgrown = true
+			return packed(packing)
+		}
+	}
+}
+
+func hasPureOutput(spec *scan.Spec) bool {
+	exprs, pure := slices.Concat(spec.Select, spec.Keys, spec.Aggregates), true
+	for _, key := range spec.Order {
+		exprs = append(exprs, key.Expr)
+	}
+	for _, e := range exprs {
+		sql.Walk(e, func(node *sql.Expr) bool {
+			pure = pure && (isPure(node) || agg.Exists(node.Name))
+			return pure
+		})
+	}
+	return pure
 }
 
 // Build returns the operators for a table with the same columns, and for the same settings but for the time and the user.
@@ -109,7 +139,12 @@ func (t *Template) Build(table *logical.Table, where *sql.Expr, settings *scan.S
 	spec, leaf := t.spec, t.scan
 	spec.Table, spec.Fields, spec.Policy, spec.Where, spec.Settings = table.Name, table.Schema.Fields, table.Policy, where, *settings
 	leaf.Table = table.Source.(exec.Table)
-	if leaf.Plan, err = scan.Compile(spec); err != nil {
+	if t.compiled != nil && spec.Policy == nil {
+		leaf.Plan, err = t.compiled.Recompile(spec)
+	} else {
+		leaf.Plan, err = scan.Compile(spec)
+	}
+	if err != nil {
 		return nil, err
 	}
 	steps := make([]exec.Step, len(t.steps))

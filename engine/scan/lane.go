@@ -6,6 +6,7 @@ import (
 
 	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/format/segment"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/simd"
 )
 
@@ -61,6 +62,7 @@ type buffers struct {
 	sublist [segment.BlockRows]uint32
 	groups  [segment.BlockRows]uint32
 	codes   [segment.BlockRows]uint32
+	batches [2]vector.Batch
 }
 
 var spareBuffers = sync.Pool{New: func() any { return &buffers{pending: make([]uint32, 0, 2*segment.BlockRows)} }}
@@ -94,6 +96,7 @@ func (l *lane) release() {
 	}
 	l.cursor.release()
 	l.depth, l.pending = 0, l.pending[:0]
+	l.dropLargeBatches()
 	spareBuffers.Put(l.buffers)
 }
 

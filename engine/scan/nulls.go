@@ -92,10 +92,11 @@ func (c *cursor) readIDsOrNull(slot int) []uint32 {
 
 // withNulls returns a filter that is f for the rows with a value in a column, and passes all others or none.
 func (v *view) withNulls(slot int, f filter, nullsPass bool) filter {
+	if !v.columns[slot].stats.HasNulls || f == nil || f == verdict(nullsPass) {
+		return f
+	}
 	decided := &isNull{slot: slot, negated: !nullsPass}
 	switch {
-	case !v.columns[slot].stats.HasNulls || f == nil || f == verdict(nullsPass):
-		return f
 	case f == verdict(!nullsPass):
 		return decided
 	case nullsPass:

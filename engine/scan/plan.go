@@ -2,6 +2,7 @@ package scan
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/gamaydb/gamay/engine/fault"
@@ -31,6 +32,8 @@ type Plan struct {
 	packed     []*expr.Expr // the columns that Packing reads
 	order      order.By
 	keyFilters []*keyFilter // of KeySets
+	// outputWidth is the number of columns that are read after the filter.
+	outputWidth int
 
 	restriction restriction // if it has a Column
 	policy      *Plan       // of Spec.Policy
@@ -39,7 +42,7 @@ type Plan struct {
 
 // Compile checks a spec.
 func Compile(spec Spec) (*Plan, error) {
-	p := &Plan{Spec: spec, where: &condition{kind: allOf}}
+	p := &Plan{Spec: spec}
 	bindOutput := p.bindSelection
 	if spec.Grouped {
 		bindOutput = p.bindGroups
@@ -47,24 +50,38 @@ func Compile(spec Spec) (*Plan, error) {
 	if err := p.bindPolicy(); err != nil {
 		return nil, err
 	}
-	if spec.Where != nil {
-		bound, err := expr.Bind(spec.Where, p.scope())
-		if err != nil {
-			return nil, Invalid(err)
-		}
-		where, err := asCondition(bound, p.scope())
-		if err != nil {
-			return nil, Invalid(err)
-		}
-		p.where = p.analyse(where, spec.Where, false)
+	if err := p.bindWhere(); err != nil {
+		return nil, err
 	}
 	if err := bindOutput(); err != nil {
 		return nil, Invalid(err)
 	}
+	p.outputWidth = len(p.outputSlots())
 	if err := p.bindKeySets(); err != nil {
 		return nil, err
 	}
 	return p, nil
+}
+
+func (p *Plan) bindWhere() error {
+	if p.Where == nil {
+		p.where = &condition{kind: allOf}
+		return nil
+	}
+	where, err := BindCondition(p.Where, p.scope())
+	if err != nil {
+		return Invalid(err)
+	}
+	p.where = p.analyse(where, p.Where, false)
+	return nil
+}
+
+// Recompile is Compile for a spec that differs from p's only in its table's name, its time, its user and the literals of
+// its filter. It binds just the filter again, so the rest may not read the time. Neither may have a Policy.
+func (p *Plan) Recompile(spec Spec) (*Plan, error) {
+	again := *p
+	again.Spec, again.slots, again.paths = spec, slices.Clip(p.slots), maps.Clone(p.paths)
+	return &again, again.bindWhere()
 }
 
 // Invalid gives an error from binding its code.

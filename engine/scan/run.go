@@ -268,6 +268,6 @@ func (r *run) stats() (s Stats) {
 			}
 		}
 	}
-	s.EntriesPostFilter = s.Docs * int64(len(r.plan.outputSlots()))
+	s.EntriesPostFilter = s.Docs * int64(r.plan.outputWidth)
 	return s
 }

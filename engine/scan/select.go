@@ -41,10 +41,31 @@ const fewRows = 32
 
 func newSelector(l *lane) *selector {
 	p := l.run.plan
-	s := &selector{lane: l, plan: p, by: append(slices.Clone(p.order), order.Direction{})}
-	s.best = append(NewBatch(p.Output[:len(p.keys)]), vector.New(format.Long, false))
-	s.best.Reserve(min(p.Limit, fewRows) + fewRows + 1)
+	s := &selector{lane: l, plan: p, by: append(append(make(order.By, 0, len(p.order)+1), p.order...), order.Direction{})}
+	s.keys = make(vector.Batch, 0, max(len(p.keys)+1, len(p.selected)))
+	s.best = l.spareBatch(0, len(p.keys)+1)
+	for k, key := range p.keys {
+		s.best[k].Reset(key.Type, false)
+	}
+	s.best[len(p.keys)].Reset(format.Long, false)
 	return s
+}
+
+// spareBatch returns n vectors of one of the two batches that a selector moves its rows between.
+func (b *buffers) spareBatch(which, n int) vector.Batch {
+	for len(b.batches[which]) < n {
+		b.batches[which] = append(b.batches[which], new(vector.Vector))
+	}
+	return b.batches[which][:n:n]
+}
+
+// maxSpareBytes is the size up to which those batches are kept for another query.
+const maxSpareBytes = 16 << 10
+
+func (b *buffers) dropLargeBatches() {
+	if b.batches[0].Size()+b.batches[1].Size() > maxSpareBytes {
+		b.batches = [2]vector.Batch{}
+	}
 }
 
 // place numbers a row by when it is visited.
@@ -229,7 +250,9 @@ func (s *selector) trim() error {
 	if err != nil {
 		return err
 	}
-	if err := s.keep(rows); err != nil {
+	if s.plan.Limit <= fewRows {
+		s.keepFew(rows)
+	} else if err := s.keep(rows); err != nil {
 		return err
 	}
 	s.full = true
@@ -262,6 +285,17 @@ func (s *selector) first(from int, each func(int, func(int) error) error) ([]uin
 	return rows[:min(len(rows), s.plan.Limit)], err
 }
 
+// keepFew is keep without allocating. The result belongs to the lane.
+func (s *selector) keepFew(rows []uint32) {
+	s.batches[0], s.batches[1] = s.batches[1], s.batches[0]
+	best := s.spareBatch(0, len(s.best))
+	for k, v := range best {
+		v.Take(s.best[k], rows)
+		v.Own()
+	}
+	s.best = best
+}
+
 func (s *selector) keep(rows []uint32) error {
 	best, err := order.Take(s.run.ctx, s.best, rows)
 	if err != nil {
@@ -273,6 +307,7 @@ func (s *selector) keep(rows []uint32) error {
 		}
 	}
 	s.best = best
+	s.dropLargeBatches()
 	return nil
 }
 

@@ -125,9 +125,33 @@ func (e *Expr) Slot() (int, bool) { return e.slot, e.form == input }
 
 // Inputs returns the slots that e reads, in ascending order.
 func (e *Expr) Inputs() []int {
+	if slot, ok := e.soleSlot(-1); ok && slot >= 0 && slot < len(firstSlots) {
+		return firstSlots[slot : slot+1 : slot+1]
+	}
 	slots := e.appendSlots(nil)
 	slices.Sort(slots)
 	return slices.Compact(slots)
+}
+
+// firstSlots holds its own indexes. A scan asks for the inputs of an expression several times in each segment.
+var firstSlots = func() (slots [64]int) {
+	for i := range slots {
+		slots[i] = i
+	}
+	return slots
+}()
+
+// soleSlot returns the one slot among those that e reads and found, which is -1 for none. It fails if they are several.
+func (e *Expr) soleSlot(found int) (_ int, ok bool) {
+	if e.form == input {
+		return e.slot, found < 0 || found == e.slot
+	}
+	for _, operand := range e.operands {
+		if found, ok = operand.soleSlot(found); !ok {
+			return 0, false
+		}
+	}
+	return found, true
 }
 
 func (e *Expr) appendSlots(slots []int) []int {

@@ -3,6 +3,7 @@ package expr
 import (
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/timefmt"
+	"sync/atomic"
 )
 
 // A time is held in one of three ways:
@@ -27,9 +28,19 @@ func parseTimeFormat(spec string) (*timeFormat, error) {
 	if spec == wallFormat.spec {
 		return wallFormat, nil
 	}
+	if latest := latestFormat.Load(); latest != nil && latest.spec == spec {
+		return latest, nil
+	}
 	f, err := timefmt.ParseFormat(spec)
-	return &timeFormat{spec, f}, err
+	parsed := &timeFormat{spec, f}
+	if err == nil {
+		latestFormat.Store(parsed)
+	}
+	return parsed, err
 }
+
+// latestFormat spares parsing that of a table's time column again for each mention of it.
+var latestFormat atomic.Pointer[timeFormat]
 
 func epochFormat(unit timefmt.Unit) *timeFormat {
 	return &timeFormat{"EPOCH|" + unit.String(), timefmt.Format{Step: timefmt.Granularity{Size: 1, Unit: unit}}}
