@@ -11,7 +11,7 @@ import (
 // any number may use the other methods meanwhile, and none of them waits.
 type Mutable struct{ rows *mutable.Segment }
 
-// NewMutable returns an empty segment. Of the options it heeds Raw and Inverted; the others take effect in Build.
+// NewMutable returns an empty segment. Of the options it heeds Raw, Inverted and StarTrees; the others take effect in Build.
 func NewMutable(schema *format.Schema, options Options) *Mutable {
 	return &Mutable{mutable.New(schema, options)}
 }

@@ -285,7 +285,7 @@ type anyElement struct {
 // fitDictionary computes a condition once for each entry of the one dictionary that it reads, if it can.
 func (f *fitter) fitDictionary(c *condition, rows int) filter {
 	slots := c.expr.Inputs()
-	if f.sweeps(slots) && len(f.snapshot.StarTrees()) == 0 { // a star-tree needs the ids now
+	if f.sweeps(slots) && len(f.snapshot.StarTrees()) == 0 && f.split.trees == nil { // a star-tree needs the ids now
 		return &entryTest{computed: computed{c}, sweep: sweep{view: f.view, expr: c.expr, slot: slots[0]}}
 	}
 	col := f.soleDictionary(c.expr, rows)

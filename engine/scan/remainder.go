@@ -58,6 +58,9 @@ func (v *view) wholeRemainder() bool {
 
 // starTrees returns the trees that aggregate exactly the rows that count.
 func (v *view) starTrees() []segment.StarTree {
+	if v.split.trees != nil {
+		return v.split.trees
+	}
 	stored := v.snapshot.StarTrees()
 	if v.snapshot.Valid == nil {
 		return stored

@@ -121,11 +121,13 @@ func (r *run) release() {
 
 // layOut makes a view of each segment, in the order in which they are best visited.
 func (r *run) layOut(segments []segment.Snapshot) {
-	slots := len(r.plan.slots)
-	r.views, r.columns = vector.Sized(r.views, len(segments)), vector.Sized(r.columns, len(segments)*slots)
+	slots, maySplit := len(r.plan.slots), r.makeRoom(segments)
 	for rank, i := range r.visitingOrder(segments) {
 		v := &r.views[rank]
 		v.run, v.plan, v.snapshot, v.rank, v.columns = r, r.plan, &segments[i], rank, r.columns[rank*slots:][:slots]
+	}
+	if maySplit {
+		r.splitGrowing()
 	}
 }
 
@@ -210,6 +212,9 @@ func (l *lane) prepare(v *view) error {
 	if err := v.prepare(&f); err != nil {
 		return err
 	}
+	if v.split.isTail {
+		return nil
+	}
 	if v.parts == 0 {
 		l.stats.PrunedByValue++
 		return nil
@@ -255,6 +260,9 @@ func (r *run) stats() (s Stats) {
 	}
 	for i := range r.views {
 		v := &r.views[i]
+		if v.split.isTail {
+			continue
+		}
 		s.Queried++
 		s.TotalDocs += int64(v.snapshot.Len())
 		if v.snapshot.Consuming {

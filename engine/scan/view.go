@@ -19,6 +19,7 @@ type view struct {
 	plan     *Plan
 	snapshot *segment.Snapshot
 	rank     int // in the order of visiting
+	split    split
 
 	prepared sync.Once
 	err      error
@@ -63,7 +64,7 @@ func (v *view) damaged(damage error) error {
 // prepare chooses the access path and cuts the work into parts. A segment that is pruned has none.
 func (v *view) prepare(f *fitter) error {
 	v.rows = v.snapshot.Len()
-	v.to = v.rows
+	v.from, v.to = v.split.span(v.rows)
 	if v.rows == 0 {
 		return nil
 	}

@@ -30,6 +30,7 @@ type Segment struct {
 	positions map[string]int
 	rows      atomic.Int64
 	size      atomic.Int64
+	rollup    *rollup // nil without star-trees
 }
 
 // New returns an empty segment.
@@ -40,6 +41,7 @@ func New(schema *format.Schema, options segment.Options) *Segment {
 		s.columns = append(s.columns, newColumn(field, options.Columns[field.Name]))
 		s.positions[field.Name] = i
 	}
+	s.rollup = newRollup(s, options.StarTrees)
 	return s
 }
 

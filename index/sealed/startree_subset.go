@@ -67,7 +67,7 @@ func (t *treeSubset) build(ctx context.Context) (*starTree, error) {
 			keys, aggregates = append(keys, key), append(aggregates, aggregate)
 		}
 	}
-	built, err := startree.Build(ctx, dimensions, aggregates, cmp.Or(t.options.MaxLeafRecords, defaultMaxLeaf))
+	built, err := startree.Build(ctx, dimensions, aggregates, cmp.Or(t.options.MaxLeafRecords, startree.DefaultMaxLeaf))
 	if err != nil {
 		return nil, err
 	}

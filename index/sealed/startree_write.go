@@ -17,11 +17,8 @@ import (
 	"github.com/gamaydb/gamay/internal/agg"
 )
 
-const (
-	defaultMaxLeaf = 10_000
-	// defaultTreeValues is the most values that a dimension of the default tree has.
-	defaultTreeValues = 10_000
-)
+// defaultTreeValues is the most values that a dimension of the default tree has.
+const defaultTreeValues = 10_000
 
 // treePlan is a star-tree whose columns and functions are resolved.
 type treePlan struct {
@@ -175,7 +172,7 @@ func (p *treePlan) build(ctx context.Context) (*startree.Tree, error) {
 			return input
 		}})
 	}
-	return startree.Build(ctx, dimensions, aggregates, cmp.Or(p.MaxLeafRecords, defaultMaxLeaf))
+	return startree.Build(ctx, dimensions, aggregates, cmp.Or(p.MaxLeafRecords, startree.DefaultMaxLeaf))
 }
 
 func (p *treePlan) encode(number int, tree *startree.Tree) error {

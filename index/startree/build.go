@@ -14,6 +14,9 @@ import (
 	"github.com/gamaydb/gamay/internal/radix"
 )
 
+// DefaultMaxLeaf is the most records in a leaf, where the options give no number.
+const DefaultMaxLeaf = 10_000
+
 // Dimension is a column that a tree splits on.
 type Dimension struct {
 	IDs      []uint32 // by row
@@ -26,6 +29,8 @@ type Aggregate struct {
 	Func *agg.Func
 	// Inputs returns the arguments of the function for the rows in [from, to).
 	Inputs func(from, to int) vector.Batch
+	// Earlier, if set, holds the partial states of the first rows, which are the records of an earlier tree.
+	Earlier vector.Batch
 }
 
 // Tree is a star-tree in memory.
@@ -123,7 +128,14 @@ func (b *builder) aggregateRows(records []uint32) error {
 	for _, a := range b.aggregates {
 		accumulator := a.Func.NewAccumulator(false)
 		accumulator.Grow(b.Len())
-		for from := 0; from < len(records); from += segment.BlockRows {
+		earlier := a.Earlier.Len()
+		for from := 0; from < earlier; from += segment.BlockRows {
+			to := min(from+segment.BlockRows, earlier)
+			if err := accumulator.AddPartials(records[from:to], a.Earlier.Slice(from, to)); err != nil {
+				return err
+			}
+		}
+		for from := earlier; from < len(records); from += segment.BlockRows {
 			to := min(from+segment.BlockRows, len(records))
 			if err := accumulator.Add(records[from:to], a.Inputs(from, to), nil); err != nil {
 				return err
