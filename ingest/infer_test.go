@@ -95,6 +95,18 @@ func TestInferredTypeLosesNothing(t *testing.T) {
 	}
 }
 
+func TestNAInTextIsPointedOutWhereItIsNullElsewhere(t *testing.T) {
+	for content, noted := range map[string]bool{
+		"mass,sex\n3750,male\nNA,NA\n3800,female\n": true,
+		"people,country\n3,NA\n5,NO\n":              false,
+	} {
+		_, notes := inferTable(t, Inference{}, content)
+		if strings.Contains(notes, "keeps NA as text") != noted {
+			t.Errorf("%q gave the notes %q", content, notes)
+		}
+	}
+}
+
 func TestLastRowAndLastFileCount(t *testing.T) {
 	table, _ := inferTable(t, Inference{}, "n,zip\n"+strings.Repeat("123456789,10115\n", 150_000)+"0.5,01067\n",
 		`{"N": 1, "tags": ["a"], "doc": [{}]}`+"\n{}")

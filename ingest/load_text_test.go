@@ -133,6 +133,7 @@ func TestUnclearFilesNameTheCauseAndTheOptionThatSettlesIt(t *testing.T) {
 		{"[" + firstOrder + ",\n", `the array is never closed`, Options{}, nil},
 		{`{"rows": [` + firstOrder + "]", `not valid JSON`, Options{}, nil},
 		{gzipped(t, ordersCSV)[:60], `cannot be decompressed`, Options{}, nil},
+		{"ARROW1\x00\x00\xff\xff", `it is an Arrow or Feather file`, Options{}, nil},
 		{"PK\x03\x04", `workbook or a zip archive`, Options{}, nil},
 	} {
 		_, err := orders(t).rows(t, Options{}, "orders", c.content)

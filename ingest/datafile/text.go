@@ -46,6 +46,9 @@ func (f *File) openText(raw *bufio.Reader, format string) error {
 	if strings.Contains(head[:min(len(head), 512)], "ustar\x00") || strings.HasPrefix(head, "ORC\x0a") {
 		return errors.New("it is a tar archive or an ORC file, not CSV, JSON, Avro or Parquet")
 	}
+	if strings.HasPrefix(head, "ARROW1\x00\x00") || strings.HasPrefix(head, "\xff\xff\xff\xff") {
+		return errors.New("it is an Arrow or Feather file, which cannot be loaded: save it as Parquet")
+	}
 	if strings.Contains(head[:min(len(head), 2)], "\x00") { // Zero bytes are valid UTF-8, but no table starts with one.
 		return errEncoding
 	}

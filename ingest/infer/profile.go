@@ -42,6 +42,7 @@ type profile struct {
 
 	numbers, instants span
 	micros, nanos     bool // an instant has digits that fine
+	saysNA            bool // a cell is NA, which R writes for null, but which is also Namibia and North America
 	spellings         spellings
 
 	sample sample
@@ -104,6 +105,7 @@ func (p *profile) addScalar(v *decode.Value, r *reader) {
 	if p.counts[c] == 1 {
 		p.examples[c] = v.String()
 	}
+	p.saysNA = p.saysNA || v.Kind == decode.Cell && v.Text == "NA"
 	if r.sampling {
 		p.sample.add(v)
 	}
@@ -229,6 +231,7 @@ func (p *profile) merge(later *profile) {
 	}
 	p.values, p.lists = p.values+later.values, p.lists+later.lists
 	p.micros, p.nanos = p.micros || later.micros, p.nanos || later.nanos
+	p.saysNA = p.saysNA || later.saysNA
 	p.spellings.merge(&later.spellings)
 	p.numbers.merge(later.numbers)
 	p.instants.merge(later.instants)

@@ -131,7 +131,20 @@ func decide(columns []*column, choices Choices) error {
 			choices.Note("column %s is kept as a number, though it seems to be %s", c.name, seeming)
 		}
 	}
+	noteNA(columns, choices)
 	return nil
+}
+
+// noteNA warns of text columns that keep NA as text, in a file whose other columns show that it means null.
+func noteNA(columns []*column, choices Choices) {
+	if !slices.ContainsFunc(columns, func(c *column) bool { return c.saysNA && c.kind != format.String }) {
+		return
+	}
+	for _, c := range columns {
+		if c.saysNA && c.kind == format.String {
+			choices.Note("column %s keeps NA as text, though it is null in other columns: --null NA makes it null everywhere", c.name)
+		}
+	}
 }
 
 // chooseTimeColumn prefers a time that is named as that of the row itself. Every row must have one.
