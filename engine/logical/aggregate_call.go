@@ -14,6 +14,9 @@ func (s *selection) aggregateCall(node *sql.Expr, mode aliases) (*sql.Expr, erro
 	if node.Distinct && node.Name == "count" && len(node.Args) > 0 && (len(node.Args) > 1 || node.Args[0].IsCall(sql.Row)) {
 		node = countOfRows(node)
 	}
+	if err := s.checkStarArgument(node); err != nil {
+		return nil, err
+	}
 	if node.Name == "funnelcount" {
 		node = withoutFunnelClauses(node)
 	}

@@ -77,35 +77,6 @@ func (b *binder) named(name string, outer *scope) (*source, error) {
 	return &source{node: &Node{Op: Scan, Table: table}, name: name, table: table}, nil
 }
 
-func (b *binder) unnest(from *sql.From, beside *scope) (*source, error) {
-	arrays, err := b.newSelect(nil, &source{node: oneRow()}, beside).resolveAll(from.Unnest, neverAliases)
-	if err != nil {
-		return nil, err
-	}
-	input, err := b.plant(oneRow(), arrays)
-	if err != nil {
-		return nil, err
-	}
-	r := relation{node: b.unnestNode(input, arrays)}
-	r.names = slices.Repeat([]string{"unnest"}, len(arrays))
-	if len(arrays) == 1 {
-		r.names[0] = cmp.Or(from.Alias, "unnest") // so that UNNEST(tags) AS tag can be read as tag
-	}
-	if from.Ordinality {
-		r.node.Columns, r.names = append(r.node.Columns, b.Define(integer(1))), append(r.names, "ordinality")
-	}
-	s := &source{node: r.node}
-	for i, id := range r.node.Columns {
-		s.columns = append(s.columns, named{r.names[i], b.Ref(id)})
-	}
-	return s, nil
-}
-
-func (p *Plan) unnestNode(input *Node, arrays []*sql.Expr) *Node {
-	elements := mapAll(arrays, func(array *sql.Expr) ID { return p.Define(Call(elementOf, array)) })
-	return &Node{Op: Unnest, Inputs: []*Node{input}, Exprs: arrays, Columns: elements}
-}
-
 func (b *binder) join(j *sql.Join, outer, beside *scope) (*source, error) {
 	left, err := b.from(j.Left, outer, beside)
 	if err != nil {
@@ -116,6 +87,8 @@ func (b *binder) join(j *sql.Join, outer, beside *scope) (*source, error) {
 		return nil, err
 	}
 	s := &source{sides: []*source{left, right}}
+	left.optional = j.Kind == sql.RightJoin || j.Kind == sql.FullJoin
+	right.optional = j.Kind == sql.LeftJoin || j.Kind == sql.FullJoin
 	for _, name := range right.items() {
 		if slices.ContainsFunc(left.items(), func(other string) bool { return strings.EqualFold(name, other) }) {
 			return nil, fault.New(fault.Validation, "FROM names %s twice: give one an alias", name)

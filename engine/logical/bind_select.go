@@ -24,7 +24,7 @@ type selection struct {
 	// having, qualify and distinctOn are lists, so that they can be replaced in place like the items.
 	having, qualify, distinctOn []*sql.Expr
 	grouped                     bool
-	listing                     bool    // the select list is being resolved, and a name that is no column may be an earlier alias
+	listing                     bool    // the select list or WHERE is being resolved, and a name that is no column may be an earlier alias
 	names                       []named // of the columns that it reads
 	// forSubqueries are the columns that stand for those of its aggregates which its subqueries call.
 	forSubqueries []ID
@@ -51,7 +51,7 @@ func (b *binder) selectFrom(q *sql.Query, outer *scope) (r relation, err error) 
 	if r.node, err = b.where(from.node, where); err != nil {
 		return r, err
 	}
-	for _, step := range [...]func(*Node) (*Node, error){s.group, s.applyHaving, s.windows, s.unnestItems, s.plantLater, s.distinct} {
+	for _, step := range [...]func(*Node) (*Node, error){s.unnestKeys, s.group, s.applyHaving, s.windows, s.unnestItems, s.plantLater, s.distinct} {
 		if r.node, err = step(r.node); err != nil {
 			return r, err
 		}
@@ -65,12 +65,14 @@ func (s *selection) overGroups() bool { return s.grouped && !s.Settings.Dialect.
 
 func (s *selection) resolveClauses() (where []*sql.Expr, err error) {
 	q := s.q
+	s.listing = s.Settings.Dialect.StandardClauses
 	if err = s.resolveItems(); err != nil {
 		return nil, err
 	}
 	if where, err = s.resolveAll(conjuncts(q.Where), neverAliases); err != nil {
 		return nil, err
 	}
+	s.listing = false
 	if err = s.resolveKeys(); err != nil {
 		return nil, err
 	}
@@ -165,23 +167,6 @@ func (s *selection) windows(n *Node) (_ *Node, err error) {
 	return n, err
 }
 
-func isUnnest(e *sql.Expr) bool { return e.IsCall("unnest") && len(e.Args) == 1 }
-
-// unnestItems makes a row of each element, where the select list calls UNNEST.
-func (s *selection) unnestItems(n *Node) (_ *Node, err error) {
-	calls := collect(nil, isUnnest, s.items...)
-	if len(calls) == 0 {
-		return n, nil
-	}
-	arrays := mapAll(calls, func(call *sql.Expr) *sql.Expr { return call.Args[0] })
-	if n, err = s.plant(n, arrays); err != nil {
-		return nil, err
-	}
-	n = s.unnestNode(n, arrays)
-	s.replaceLater(calls, n.Columns)
-	return n, nil
-}
-
 // plantLater joins the subqueries that are left. They come last, since IN may compare one with a window or an element.
 func (s *selection) plantLater(n *Node) (*Node, error) {
 	exprs := s.later()
@@ -239,7 +224,7 @@ func (s *selection) nameOf(item int) string {
 		return written.Expr.Name
 	case s.Settings.Dialect.NumberedColumns:
 		return numberedName(item)
-	case contains(written.Expr, isSubquery): // what has taken its place is no name
+	case contains(written.Expr, isSubquery) || contains(written.Expr, isDerived): // what has taken its place is no name
 		return columnName(written.Expr, true)
 	}
 	return columnName(s.spelled(s.items[item]), s.q.From != nil)

@@ -24,8 +24,6 @@ const (
 
 func (s *selection) resolveItems() error {
 	s.written, s.items = make([]sql.Item, 0, len(s.q.Select)), make([]*sql.Expr, 0, len(s.q.Select))
-	s.listing = s.Settings.Dialect.StandardClauses
-	defer func() { s.listing = false }()
 	for _, item := range s.q.Select {
 		if item.Expr.Kind != sql.Star {
 			resolved, err := s.resolve(item.Expr, neverAliases)
@@ -186,6 +184,12 @@ func (s *selection) alias(node *sql.Expr, column named, mode aliases) int {
 // call resolves the calls that need more than their arguments resolved, and declines the others.
 func (s *selection) call(node *sql.Expr, mode aliases) (*sql.Expr, error) {
 	switch {
+	case isDerived(node):
+		spelled, err := spellDerived(node)
+		if err != nil {
+			return nil, err
+		}
+		return s.resolve(spelled, mode)
 	case isWindow(node):
 		return s.windowCall(node, min(mode, columnsFirst))
 	case combinesThetas(node):

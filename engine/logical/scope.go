@@ -29,6 +29,8 @@ type source struct {
 	// columns are those of anything but a table. A join has only those that USING merges.
 	columns []named
 	sides   []*source
+	// optional says that an outer join gives nulls where it finds no row of this.
+	optional bool
 }
 
 // named is a column that a query can name.
@@ -47,6 +49,16 @@ func (b *binder) sourceOf(r relation, name string) *source {
 
 func (s *source) answersTo(qualifier string) bool {
 	return qualifier == "" || strings.EqualFold(qualifier, s.name) || strings.EqualFold(qualifier, s.hidden)
+}
+
+// locate reports whether s has an item with a name, and whether that is optional.
+func (s *source) locate(name string) (found, optional bool) {
+	for _, side := range s.sides {
+		if found, optional := side.locate(name); found {
+			return true, optional || s.optional
+		}
+	}
+	return s.answersTo(name), s.optional
 }
 
 // indexOf returns the position of the item with a name, or -1. Exact case wins, then any. It reports whether a

@@ -15,7 +15,7 @@ func (s *selection) spellStar(item sql.Item) error {
 	case s.q.From == nil:
 		return fault.New(fault.SQLParsing, "SELECT * needs a FROM")
 	case len(columns) == 0:
-		return fault.New(fault.UnknownColumn, "%s names no table of this query", item.Expr)
+		return errUnknownTable(item.Expr)
 	case len(s.written) > maxEntries:
 		return errTooManyEntries()
 	}
@@ -57,4 +57,23 @@ func (s *selection) changeStar(item sql.Item, columns []named) (_ []named, err e
 		return nil, fault.New(fault.Validation, "EXCLUDE leaves no column to select")
 	}
 	return columns, nil
+}
+
+// checkStarArgument refuses COUNT(t.*) where it is not COUNT(*): it leaves out the rows that an outer join finds no t for.
+func (s *selection) checkStarArgument(call *sql.Expr) error {
+	if len(call.Args) != 1 || call.Args[0].Kind != sql.Star || call.Args[0].Qualifier == "" || s.q == nil {
+		return nil
+	}
+	star := call.Args[0]
+	switch found, optional := s.scope.from.locate(star.Qualifier); {
+	case !found:
+		return errUnknownTable(star)
+	case optional:
+		return fault.New(fault.Validation, "an outer join may find no row of %s, so name one of its columns, such as the one that it is joined by", star.Qualifier)
+	}
+	return nil
+}
+
+func errUnknownTable(star *sql.Expr) error {
+	return fault.New(fault.UnknownColumn, "%s names no table of this query", star)
 }

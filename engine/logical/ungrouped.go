@@ -1,12 +1,21 @@
 package logical
 
 import (
+	"errors"
+
 	"github.com/gamaydb/gamay/engine/fault"
+	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
 // errUngrouped refuses a column that is read after grouping has dropped it.
 func (s *selection) errUngrouped(id ID) error {
+	for _, e := range s.later() {
+		_, err := s.typeOf(e)
+		if unknown, ok := errors.AsType[*expr.UnknownFunctionError](err); ok && unknown.Name != "unnest" {
+			return err // which was likely meant to be an aggregate
+		}
+	}
 	column := s.spelled(s.Ref(id))
 	err := fault.New(fault.SQLParsing, "%s must be among the keys of GROUP BY or DISTINCT, or inside an aggregate", column)
 	return sql.At(s.ungroupedUse(id), err)

@@ -34,8 +34,8 @@ func init() {
 		Examples: []Example{{"arrayIndexOfInt(ARRAY[5, 6], 6)", "1"}},
 	}, Function{
 		Signature: "arrayElementAt(array, position)", Aliases: append(typed("arrayElementAt"), "list_extract"), Returns: "element", bind: bindElementAt,
-		Doc:      "An element, **from 1**. Null past either end.",
-		Examples: []Example{{"arrayElementAtInt(ARRAY[5, 6], 1)", "5"}, {"arrayElementAtInt(ARRAY[5, 6], 3)", "null"}},
+		Doc:      "An element, **from 1**. Negatives count from the end, but not with `dialect=pinot`. Null past either end.",
+		Examples: []Example{{"arrayElementAtInt(ARRAY[5, 6], 1)", "5"}, {"[5, 6][-1]", "6"}, {"[5, 6][3]", "null"}},
 	}, Function{
 		Signature: "arraySlice(array, begin, end)", Aliases: typed("arraySlice"), Returns: "array", bind: bindArraySlice,
 		Doc:      "The elements from begin, counted from 0, up to but not including end.",
@@ -141,11 +141,16 @@ func bindArrayIndexOf(c *call) *Expr {
 func bindElementAt(c *call) *Expr {
 	array := c.multi(0)
 	absent := zero(array.Type)
-	absent.Null = c.scope.Dialect.ExactLists
+	standard := c.scope.Dialect.ExactLists
+	absent.Null = standard
 	return valuePerRow(array.Type, func(r *row) format.Value {
-		element := absent
-		if from, to := r.span(); r.int(1) >= 1 && r.int(1) <= int64(to-from) {
-			element = r.args[0].Value(from + int(r.int(1)) - 1)
+		element, position := absent, r.int(1)
+		from, to := r.span()
+		if position < 0 && standard {
+			position += int64(to-from) + 1
+		}
+		if position >= 1 && position <= int64(to-from) {
+			element = r.args[0].Value(from + int(position) - 1)
 		}
 		if element.Null {
 			r.setNull()

@@ -13,13 +13,14 @@ import (
 func init() {
 	register("Conversion", Function{
 		Signature: "cast(x, type[, precision[, scale]])", Returns: "type", bind: bindCast,
-		Doc: "`CAST(x AS type)` or `x::type`, with a column type or INTEGER, BIGINT, NUMERIC, VARCHAR, VARBINARY. " +
+		Doc: "`CAST(x AS type)` or `x::type`, with a column type or INTEGER, BIGINT, NUMERIC, VARCHAR, VARBINARY, INTERVAL. " +
 			"Rounds, refuses a number out of range, and converts each element of an array. DECIMAL without a precision is BIG_DECIMAL.",
 		Examples: []Example{
 			{"CAST(-3.9 AS INT)", "-4"},
 			{"'2.345'::DECIMAL(5, 2)", "2.35"},
 			{"CAST('2024-02-29' AS TIMESTAMP)", "2024-02-29 00:00:00.0"},
-			{"CAST(15e6 AS VARCHAR)", "1.5E7"},
+			{"CAST(15e6 AS VARCHAR)", "15000000.0"},
+			{"'{1, 2}'::INT[]", "[1, 2]"},
 		},
 	}, Function{
 		Signature: "tryCast(x, type[, precision[, scale]])", Returns: "type", bind: bindTryCast,
@@ -29,7 +30,13 @@ func init() {
 }
 
 func bindCast(c *call) *Expr {
-	to, _ := c.typeArgument(1)
+	if c.keyword(1, "") == sql.IntervalType {
+		return c.castToInterval()
+	}
+	to, multi := c.typeArgument(1)
+	if multi && !c.args[0].Multi && c.scope.Dialect.ExactLists {
+		c.args[0] = c.listOfText(c.args[0])
+	}
 	switch rules := c.scope.Dialect; {
 	case to != format.BigDecimal || !c.has(2):
 	case rules.OperandTypes:
@@ -106,6 +113,9 @@ func (c *call) convert(e *Expr, to format.Type) *Expr {
 		if strict {
 			cast.kernel = convertEach(convertStrictly)
 		}
+		if isText(to) {
+			cast.kernel = printEach(c.printer())
+		}
 		cast.fallible = cast.fallible || !isText(to) && (to != format.Boolean || strict && isText(from))
 	}
 	return c.finish(cast)
@@ -164,8 +174,6 @@ func convertEach(convert func(format.Value, format.Type) (format.Value, error)) 
 				switch {
 				case f.skips(r.at) || src.IsNullElement(i):
 					v = zero(to)
-				case isText(to):
-					v.Text = r.keep(AppendText(r.buffer(), v))
 				case to == format.BigDecimal && v.Type.Kind() == format.KindInt && !pinotLacks(v.Type):
 					v.Text = r.keep(format.AppendBigDecimal(r.buffer(), v.Int, v.Type.Scale()))
 				default:
@@ -175,6 +183,27 @@ func convertEach(convert func(format.Value, format.Type) (format.Value, error)) 
 					return r.failure()
 				}
 				set(&f.dst, i, v)
+			}
+		}
+		return nil
+	}
+}
+
+func printEach(appendText func([]byte, format.Value) []byte) kernel {
+	return func(f *frame) error {
+		src := f.args[0]
+		resizeLike(&f.dst, src, f.expr.Type)
+		for r := f.firstRow(); r.at < f.rows; r.at++ {
+			for i, end := src.Span(r.at); i < end; i++ {
+				f.dst.Texts[i] = ""
+				if !f.skips(r.at) && !src.IsNullElement(i) {
+					v := src.Value(i)
+					v.Null = false
+					f.dst.Texts[i] = r.keep(appendText(r.buffer(), v))
+				}
+				if r.failed() {
+					return r.failure()
+				}
 			}
 		}
 		return nil
@@ -191,69 +220,4 @@ func set(dst *vector.Vector, i int, v format.Value) {
 	default:
 		dst.Texts[i] = v.Text
 	}
-}
-
-// CommonType returns the type that can hold values of both a and b.
-func (s *Scope) CommonType(a, b format.Type) format.Type {
-	a, b = min(a, b), max(a, b) // so a DECIMAL comes second
-	switch {
-	case a == b:
-		return a
-	case a.IsTime() && b.IsTime():
-		return finerTime(a, b)
-	case b.IsDecimal() && isScaled(a) && s.Width != WideDecimals:
-		return format.Decimal(format.MaxPrecision, max(a.Scale(), b.Scale()))
-	case b.IsDecimal() && (isScaled(a) || a == format.BigDecimal):
-		return format.BigDecimal
-	case b == format.Float && s.Dialect.OperandTypes:
-		return b
-	case b == format.Float, // a FLOAT would round whole numbers above 2^24
-		a.Kind() == format.KindFloat && (b.IsDecimal() || b == format.BigDecimal && s.Dialect.ExactNumbers):
-		return format.Double
-	case a.Numeric() && b.Numeric(), isWhole(a) && b == format.Timestamp:
-		return b
-	case a.Numeric() && (b == format.Boolean || b == format.Timestamp):
-		return a
-	}
-	return format.String
-}
-
-// unify converts the alternatives of a CASE or the like to one type. A text constant takes the type of the
-// others if it can, and a whole constant does not widen a FLOAT.
-func (c *call) unify(alternatives []*Expr) (format.Type, []*Expr) {
-	var t format.Type
-	for _, constants := range []bool{false, true} {
-		for _, e := range alternatives {
-			switch {
-			case e.untyped || (e.form == constant) != constants:
-			case t == 0:
-				t = e.Type
-			case !adapts(e, t):
-				c.checkComparable(t, e.Type)
-				t = c.scope.CommonType(t, e.Type)
-			}
-		}
-	}
-	if t == 0 {
-		t = format.String
-	}
-	converted := make([]*Expr, len(alternatives))
-	for i, e := range alternatives {
-		converted[i] = c.convert(e, t)
-	}
-	return t, converted
-}
-
-func adapts(e *Expr, t format.Type) bool {
-	v, ok := e.Constant()
-	switch {
-	case !ok:
-		return false
-	case v.Type == format.String && t == format.Boolean:
-		return strings.EqualFold(v.Text, "true") || strings.EqualFold(v.Text, "false")
-	case v.Type == format.String:
-		_, err := ParseText(v.Text, t)
-		return err == nil
-	}
-	return v.Type == format.Int && t == format.Float && int64(float32(v.Int)) == v.Int
 }

@@ -15,8 +15,8 @@ import (
 func init() {
 	register("Comparison", Function{
 		Signature: "equals(a, b)", Returns: "BOOLEAN", bind: comparison(simd.Equal),
-		Doc:      "`a = b`. A constant is read as the type of the other side. An array matches if any element does.",
-		Examples: []Example{{"5 = '5'", "true"}, {"ARRAY[1, 2] = 2", "true"}},
+		Doc:      "`a = b`. A constant is read as the type of the other side. An array equals a single value if any element does, and another array if each does.",
+		Examples: []Example{{"5 = '5'", "true"}, {"ARRAY[1, 2] = 2", "true"}, {"[1, 2] = [2, 1]", "false"}},
 	}, Function{
 		Signature: "notEquals(a, b)", Returns: "BOOLEAN", bind: comparison(simd.Less | simd.Greater),
 		Doc:      "`a != b` or `a <> b`. An array matches if no element is equal.",
@@ -54,6 +54,9 @@ func comparison(holds simd.Comparison) func(*call) *Expr {
 		a, b, holds := c.args[0], c.args[1], holds
 		if a.isNull() || b.isNull() {
 			return Constant(null(format.Boolean))
+		}
+		if a.Multi && b.Multi && c.scope.Dialect.ExactLists {
+			return c.compareLists(holds)
 		}
 		if readiness(a) > readiness(b) {
 			a, b, holds = b, a, mirror(holds)

@@ -1,11 +1,11 @@
 package expr
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/simd"
-	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
 func init() {
@@ -49,19 +49,28 @@ func init() {
 		Doc:      "The array, and then the value.",
 		Examples: []Example{{"list_append([1], 2)", "[1, 2]"}},
 	}, Function{
+		Signature: "list_prepend(value, array)", Aliases: []string{"array_prepend"}, Returns: "array",
+		bind:     definedAs("list_concat([a], b)"),
+		Doc:      "The value, and then the array.",
+		Examples: []Example{{"list_prepend(1, [2])", "[1, 2]"}},
+	}, Function{
 		Signature: "list_intersect(a, b)", Aliases: []string{"array_intersect"}, Returns: "array", bind: bindListIntersect,
 		Doc:      "The distinct elements that both have, in ascending order.",
 		Examples: []Example{{"list_intersect([3, 1, 2], [2, 3])", "[2, 3]"}},
 	}, Function{
 		Signature: "list_has_any(a, b)", Aliases: []string{"array_has_any"}, Returns: "BOOLEAN",
 		bind:     definedAs("len(list_intersect(a, b)) > 0"),
-		Doc:      "Whether they share an element.",
+		Doc:      "`a && b`: whether they share an element.",
 		Examples: []Example{{"list_has_any([1, 2], [2, 3])", "true"}},
 	}, Function{
 		Signature: "list_has_all(a, b)", Aliases: []string{"array_has_all"}, Returns: "BOOLEAN",
 		bind:     definedAs("len(list_intersect(a, b)) = len(list_distinct(b))"),
-		Doc:      "Whether a has every element of b.",
+		Doc:      "`a @> b`: whether a has every element of b.",
 		Examples: []Example{{"list_has_all([1, 2], [2, 3])", "false"}},
+	}, Function{
+		Signature: "list_within(a, b)", Returns: "BOOLEAN", bind: definedAs("b @> a"),
+		Doc:      "`a <@ b`: whether b has every element of a.",
+		Examples: []Example{{"[2] <@ [2, 3]", "true"}},
 	})
 }
 
@@ -86,13 +95,25 @@ func rearranging(change func([]format.Value) []format.Value) func(*call) *Expr {
 	}
 }
 
+func compareNullsLast(a, b format.Value) int {
+	if a.Null || b.Null {
+		return int(bit(a.Null) - bit(b.Null))
+	}
+	return a.Compare(b)
+}
+
+// compareLists orders two lists by the first elements in which they differ.
+func (c *call) compareLists(holds simd.Comparison) *Expr {
+	_, lists := c.arrays()
+	outcomes := [...]simd.Comparison{simd.Less, simd.Equal, simd.Greater}
+	return perRow(format.Boolean, func(r *row) int64 {
+		order := slices.CompareFunc(r.values(0), r.values(1), compareNullsLast)
+		return bit(holds&outcomes[1+cmp.Compare(order, 0)] != 0)
+	}, lists...)
+}
+
 func sortValues(values []format.Value) []format.Value {
-	slices.SortFunc(values, func(a, b format.Value) int {
-		if a.Null || b.Null {
-			return int(bit(a.Null) - bit(b.Null))
-		}
-		return a.Compare(b)
-	})
+	slices.SortFunc(values, compareNullsLast)
 	return values
 }
 
@@ -148,60 +169,6 @@ func bindListIntersect(c *call) *Expr {
 			}
 		}
 	}, arrays...)
-}
-
-func series(inclusive bool) func(*call) *Expr {
-	return func(c *call) *Expr {
-		if c.has(2) && (c.args[2].Type == format.Interval || isText(c.args[2].Type) && !c.args[2].untyped) {
-			return c.seriesOfTimes(inclusive)
-		}
-		first, end, step := Constant(longValue(0)), c.whole(0), Constant(longValue(1))
-		if c.has(1) {
-			first, end = end, c.whole(1)
-		}
-		if c.has(2) {
-			step = c.whole(2)
-		}
-		return seriesOf(format.Long, inclusive, func(r *row, n int64) (int64, bool) { return operateOnLongs(simd.Add, n, r.int(2)) }, first, end, step)
-	}
-}
-
-// seriesOfTimes adds the step to each time in turn, on the calendar of their zone.
-func (c *call) seriesOfTimes(inclusive bool) *Expr {
-	ends := c.commonTimes([]*Expr{c.asTimestamp(c.typedTime(c.single(0))), c.asTimestamp(c.typedTime(c.single(1)))})
-	step, zone, t := c.spanOf(c.args[2]), c.zoneOf(ends[0]), ends[0].Type
-	if step.factor != nil || step.Micros%1000 != 0 {
-		c.failf("the step must be a constant INTERVAL of whole milliseconds")
-	}
-	later := func(ms int64) int64 { return timefmt.SaturatingAdd(step.AddCalendar(ms, zone), step.Micros/1000) }
-	return seriesOf(t, inclusive, func(_ *row, n int64) (int64, bool) {
-		if t == format.TimestampMicros {
-			return timefmt.InMicros(n, later), true
-		}
-		return later(n), true
-	}, ends...).withFormat(ends[0].timeFormat)
-}
-
-// seriesOf returns a call that goes from its first operand to its second, for as long as there is a next value.
-func seriesOf(t format.Type, inclusive bool, next func(r *row, n int64) (int64, bool), operands ...*Expr) *Expr {
-	e := arrayPerRow(t, func(r *row) {
-		for n, end, more := r.int(0), r.int(1), true; more && r.err == nil; {
-			var following int64
-			following, more = next(r, n)
-			rising := following > n == more // a sum that has overflowed has wrapped around
-			switch {
-			case following == n:
-				r.failf("the step cannot be 0")
-			case n == end && inclusive, n != end && rising == (n < end):
-				r.add(format.Value{Type: t, Int: n})
-			default:
-				return
-			}
-			n = following
-		}
-	}, operands...)
-	e.fallible = true
-	return e
 }
 
 func bindConcatenate(c *call) *Expr {

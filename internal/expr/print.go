@@ -1,7 +1,9 @@
 package expr
 
 import (
+	"bytes"
 	"encoding/hex"
+	"math"
 	"strconv"
 
 	"github.com/gamaydb/gamay/format"
@@ -39,6 +41,34 @@ func AppendText(dst []byte, v format.Value) []byte {
 	default:
 		return append(dst, v.Text...)
 	}
+}
+
+// printer returns the way in which the dialect turns a value into text.
+func (c *call) printer() func([]byte, format.Value) []byte {
+	if c.scope.Dialect.StrictTypes {
+		return appendStandardText
+	}
+	return AppendText
+}
+
+// appendStandardText is AppendText without Java's habits: a timestamp of whole seconds has no fraction, and only very
+// large and very small floats have an exponent.
+func appendStandardText(dst []byte, v format.Value) []byte {
+	size, bits := math.Abs(v.Float), 64
+	if v.Type == format.Float {
+		bits = 32
+	}
+	switch {
+	case v.Type.IsTime():
+		return bytes.TrimSuffix(AppendText(dst, v), []byte(".0"))
+	case v.Type.Kind() != format.KindFloat || size == 0 || math.IsNaN(size) || math.IsInf(size, 0):
+		return AppendText(dst, v)
+	case size < 1e-4 || size >= 1e16:
+		return strconv.AppendFloat(dst, v.Float, 'e', -1, bits)
+	case size == math.Trunc(size):
+		return append(strconv.AppendFloat(dst, v.Float, 'f', -1, bits), ".0"...)
+	}
+	return strconv.AppendFloat(dst, v.Float, 'f', -1, bits)
 }
 
 // decimalText spells out a BIG_DECIMAL. Only a row that nobody reads can hold bytes that are not one.

@@ -35,6 +35,8 @@ Those of one column also take a multi-value one, element by element, and may the
 Each accepts ~DISTINCT~, and ~COUNT~ does over several values: ~COUNT(DISTINCT a, b)~ leaves out rows with a null, and
 ~COUNT(DISTINCT (a, b))~ does not. ~arrayAgg~ and ~listAgg~ keep no set order unless they are given one, as in
 ~array_agg(x ORDER BY y)~ or ~listagg(x, ',') WITHIN GROUP (ORDER BY y)~.
+An array of fractions gives an array of percentiles: ~quantile_cont(x, [0.5, 0.9])~. ~weighted_avg(x, weight)~ and ~regr_count~,
+~regr_avgx~, ~regr_avgy~, ~regr_sxx~, ~regr_syy~, ~regr_sxy~ and ~regr_r2~ of ~(y, x)~ read the rows that have both values.
 The examples read the rows %s.
 
 | Function | Meaning | Example |

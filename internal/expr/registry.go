@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -92,7 +93,10 @@ type UnknownFunctionError struct {
 
 // counterparts holds what to write for common functions of other databases, whose nearest names would mislead.
 var counterparts = map[string]string{
-	"printf": "concat(x, ...)", "format": "concat(x, ...)", "age": "a - b", "sha1": "sha(x)", "hex": "to_hex(n)",
+	"format": "printf(format, x, ...)", "age": "a - b, or date_sub('year', b, a)", "sha1": "sha(x)", "hex": "to_hex(n)",
+	"random": "hash(x), which gives the same sample each time", "rand": "hash(x), which gives the same sample each time",
+	"tohours": "n * INTERVAL 1 HOUR", "tominutes": "n * INTERVAL 1 MINUTE", "toseconds": "n * INTERVAL 1 SECOND",
+	"toweeks": "n * INTERVAL 1 WEEK", "tomonths": "n * INTERVAL 1 MONTH", "toyears": "n * INTERVAL 1 YEAR",
 	"sumif": "SUM(x) FILTER (WHERE c)", "uniq": "distinctCountHLLPlus(x)", "dateformat": "strftime(x, '%Y-%m-%d')",
 }
 
@@ -124,8 +128,11 @@ func lookUp(name string, d dialect.Dialect) (*Function, error) {
 	if fn := byName[name]; fn != nil {
 		return fn, nil
 	}
-	if name == "groovy" {
+	switch name {
+	case "groovy":
 		return nil, fmt.Errorf("%s is not supported: write the script with SQL functions", name)
+	case sql.Row:
+		return nil, errors.New("a row such as (a, b) is no value: it can only be compared, or counted with DISTINCT")
 	}
 	return nil, &UnknownFunctionError{Name: name}
 }

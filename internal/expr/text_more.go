@@ -6,6 +6,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/gamaydb/gamay/format"
 )
 
@@ -31,6 +33,18 @@ func init() {
 		Doc:      "Replaces each character of from by the one at its place in to, or by none. Both must be constants.",
 		Examples: []Example{{"translate('12345', '143', 'ax')", "a2x5"}},
 	}, Function{
+		Signature: "overlay(s, with, start[, length])", Returns: "STRING", bind: bindOverlay,
+		Doc:      "`OVERLAY(s PLACING with FROM start FOR length)`: replaces so many characters, by default as many as with has.",
+		Examples: []Example{{"OVERLAY('gamay' PLACING 'OO' FROM 2)", "gOOay"}, {"overlay('gamay', '-', 2, 3)", "g-y"}},
+	}, Function{
+		Signature: "printf(format, ...)", Returns: "STRING", bind: bindPrintf,
+		Doc:      "Fills a constant format with values, by `%s %d %x %f %e`, which take C's flags, width and precision. `%%` is a percent sign.",
+		Examples: []Example{{"printf('%-4s|%03d|%.1f%%', 'ab', 7, 12.345)", "ab  |007|12.3%"}},
+	}, Function{
+		Signature: "hash(x, ...)", Returns: "LONG", bind: bindHash,
+		Doc:      "A hash of the values that is never negative or null. `hash(id) % 100 = 0` takes a sample, and `ORDER BY hash(id)` shuffles.",
+		Examples: []Example{{"hash('a') = hash('b')", "false"}},
+	}, Function{
 		Signature: "typeof(x)", Returns: "STRING", bind: bindTypeOf,
 		Doc:      "The name of its type.",
 		Examples: []Example{{"typeof([1])", "INT_ARRAY"}},
@@ -55,6 +69,17 @@ func bindOctetLength(c *call) *Expr {
 
 func bindBtrim(c *call) *Expr {
 	return c.expand("trim(a, b)", c.args[0], c.optional(1, textValue(" ")))
+}
+
+func bindOverlay(c *call) *Expr {
+	if c.has(3) {
+		return c.expand("substring(a, 1, c - 1) || b || substring(a, c + d)", c.args...)
+	}
+	return c.expand("overlay(a, b, c, length(b))", c.args...)
+}
+
+func bindHash(c *call) *Expr {
+	return perRow(format.Long, func(r *row) int64 { return int64(xxhash.Sum64String(r.text(0)) >> 1) }, c.apply(RowKey, c.args...))
 }
 
 func bindInitcap(c *call) *Expr {

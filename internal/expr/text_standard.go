@@ -79,7 +79,7 @@ var standardTextParts = []Function{{
 	Doc:      "`POSITION(find IN s)`: the same.",
 	Examples: []Example{{"POSITION('b' IN '🍇bc')", "2"}},
 }, {
-	Signature: "split(s, separator)", Aliases: []string{"string_to_array", "string_split"}, Returns: "STRING array",
+	Signature: "split(s, separator)", Aliases: []string{"string_to_array", "string_split", "str_split"}, Returns: "STRING array",
 	bind:     splitBy(everyPart),
 	Doc:      "The parts between separators, empty ones too. An empty separator gives the characters.",
 	Examples: []Example{{"split('a//b', '/')", "[a, , b]"}},

@@ -14,7 +14,7 @@ import (
 func init() {
 	register("Time buckets", append(slices.Clone(standardBuckets), Function{
 		Signature: "dateTrunc(unit, time[, inUnit[, zone[, outUnit]]])", Returns: "as time", bind: bindDateTrunc,
-		Doc: "The start of the millisecond, second, minute, hour, day, week (Monday), month, quarter or year. A zone may also " +
+		Doc: "The start of the millisecond, second, minute, hour, day, week (Monday), month, quarter, year or decade. A zone may also " +
 			"come third. A bare number counts inUnit, by default MILLISECONDS. With outUnit, or with `dialect=pinot`, the result is a LONG.",
 		Examples: []Example{
 			{"DATE_TRUNC('month', DATE '2024-02-29')", "2024-02-01"},
@@ -142,6 +142,9 @@ func (e *Expr) risingIn(zone *time.Location) *Expr {
 }
 
 func bindDateTrunc(c *call) *Expr {
+	if c.keyword(0, "") == "DECADE" && len(c.args) == 2 {
+		return c.expand("time_bucket('10 years', b)", c.args...)
+	}
 	unit := c.unit(0, "")
 	_, notUnit := timefmt.ParseUnit(c.option(2, ""))
 	switch {

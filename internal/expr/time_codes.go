@@ -12,12 +12,16 @@ import (
 func init() {
 	register("Time formats", Function{
 		Signature: "strftime(time, format)", Returns: "STRING", bind: strftimeCodes.bindPrint,
-		Doc:      "Prints a time by `%Y %y %m %d %H %I %M %S %g %f %p %a %A %b %B %j %u %w %V %G %z %Z %F %T`. `%-d` has no leading zero.",
+		Doc:      "Prints a time by `%Y %y %m %d %H %I %M %S %g %f %p %a %A %b %B %j %u %w %U %W %V %G %z %Z %F %T`. `%-d` has no leading zero.",
 		Examples: []Example{{"strftime(DATE '2024-03-05', '%a %-d %b, week %V')", "Tue 5 Mar, week 10"}},
 	}, Function{
 		Signature: "strptime(s, format)", Returns: "TIMESTAMP", bind: strftimeCodes.bindParse,
-		Doc:      "Reads a time by the same codes, but for `%f` and `%w`.",
+		Doc:      "Reads a time by the same codes, but for `%f`, `%w`, `%U` and `%W`.",
 		Examples: []Example{{"strptime('05/03/2024 10:30', '%d/%m/%Y %H:%M')", "2024-03-05 10:30:00.0"}},
+	}, Function{
+		Signature: "try_strptime(s, format)", Returns: "TIMESTAMP", bind: func(c *call) *Expr { return c.orNull("strptime") },
+		Doc:      "The same, but null for a text that does not fit.",
+		Examples: []Example{{"try_strptime('soon', '%d/%m/%Y')", "null"}},
 	}, Function{
 		Signature: "to_char(time, format)", Returns: "STRING", bind: toCharCodes.bindPrint,
 		Doc:      "Prints a time by `YYYY YY IYYY IW ID Q MM DDD DD D HH24 HH12 MI SS MS US AM Month Mon Day Dy`. FM drops padding, and other letters go in double quotes.",
@@ -49,6 +53,8 @@ var strftimeCodes = timeCodes{codes: []timeCode{
 	{"%g", "SSS", ""}, {"%p", "a", ""}, {"%a", "EEE", ""}, {"%A", "EEEE", ""}, {"%b", "MMM", ""}, {"%B", "MMMM", ""},
 	{"%j", "DDD", ""}, {"%u", "e", ""}, {"%V", "ww", ""}, {"%G", "xxxx", ""}, {"%z", "ZZ", ""}, {"%Z", "z", ""},
 	{"%F", "yyyy-MM-dd", ""}, {"%T", "HH:mm:ss", ""}, {"%%", "%", ""}, {"%w", "", "EXTRACT(DOW FROM a)"},
+	{"%U", "", "lpad(((dayOfYear(a) + 6 - EXTRACT(DOW FROM a)) // 7)::VARCHAR, 2, '0')"},
+	{"%W", "", "lpad(((dayOfYear(a) + 7 - EXTRACT(ISODOW FROM a)) // 7)::VARCHAR, 2, '0')"},
 	{"%f", "", "lpad((EXTRACT(MICROSECOND FROM a) % 1000000)::VARCHAR, 6, '0')"},
 }}
 

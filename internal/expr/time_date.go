@@ -39,7 +39,7 @@ func init() {
 		Examples: []Example{{"date_sub('month', DATE '2024-01-15', DATE '2024-03-14')", "1"}},
 	}, Function{
 		Signature: "to_days(n)", Returns: "INTERVAL", bind: definedAs("INTERVAL 1 DAY * a"),
-		Doc:      "So many days.",
+		Doc:      "So many days. For any unit, write `n * INTERVAL 1 HOUR`.",
 		Examples: []Example{{"DATE '2024-02-28' + to_days(2)", "2024-03-01 00:00:00.0"}},
 	}, Function{
 		Signature: "weekday(time)", Returns: "INT", bind: definedAs("EXTRACT(DOW FROM a)"),
@@ -66,6 +66,10 @@ func init() {
 		Doc:      "The milliseconds of a time since 1970, or the time of so many milliseconds.",
 		Examples: []Example{{"epoch_ms(1500)", "1970-01-01 00:00:01.5"}, {"epoch_ms(DATE '1970-01-02')", "86400000"}},
 	}, Function{
+		Signature: "epoch_us(time)", Returns: "LONG", bind: bindEpochMicros,
+		Doc:      "The microseconds of a time since 1970.",
+		Examples: []Example{{"epoch_us(TIMESTAMP '1970-01-01 00:00:01.000002')", "1000002"}},
+	}, Function{
 		Signature: "timezone(zone, time)", Returns: "TIMESTAMP", bind: definedAs("b AT TIME ZONE a"),
 		Doc:      "`time AT TIME ZONE zone`.",
 		Examples: []Example{{"timezone('Asia/Tokyo', epoch_ms(0))", "1970-01-01 09:00:00.0"}},
@@ -88,6 +92,11 @@ func bindEpochMs(c *call) *Expr {
 		return c.typedTime(x)
 	}
 	return c.recountTimes(format.Long, c.time(0), 1, 1)
+}
+
+func bindEpochMicros(c *call) *Expr {
+	t := c.toInstant(c.typedTime(c.single(0)), c.sessionZone())
+	return c.recountTimes(format.Long, t, microsIn(t.Type), 1)
 }
 
 func bindDateAdd(c *call) *Expr {

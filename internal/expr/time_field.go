@@ -23,7 +23,7 @@ const exampleTime = "TIMESTAMP '2024-12-30 10:07:31.020'"
 
 var calendarFields = []calendarField{
 	{"year", timefmt.Years, time.Time.Year, "The year.", "2024"},
-	{"yearOfWeek yow", timefmt.Weeks, func(t time.Time) int { y, _ := t.ISOWeek(); return y }, "The ISO week's year.", "2025"},
+	{"yearOfWeek yow isoYear", timefmt.Weeks, func(t time.Time) int { y, _ := t.ISOWeek(); return y }, "The ISO week's year.", "2025"},
 	{"quarter", timefmt.Months, func(t time.Time) int { return (int(t.Month()) + 2) / 3 }, "1 to 4.", "4"},
 	{"month monthOfYear", timefmt.Months, func(t time.Time) int { return int(t.Month()) }, "1 to 12.", "12"},
 	{"week weekOfYear", timefmt.Weeks, func(t time.Time) int { _, w := t.ISOWeek(); return w }, "The ISO week, 1 to 53.", "1"},

@@ -30,6 +30,16 @@ func bindInterval(c *call) *Expr {
 	return c.interval(span{Interval: interval})
 }
 
+func (c *call) castToInterval() *Expr {
+	switch x := c.single(0); {
+	case isText(x.Type) && isPlainConstant(x):
+		return c.interval(c.spanOf(x))
+	case !isText(x.Type) && x.Type != format.Interval && !x.untyped:
+		c.failf("a %s has no unit: write x * INTERVAL '1 second'", x.Type)
+	}
+	return c.convert(c.args[0], format.Interval)
+}
+
 // interval returns the expression for a span.
 func (c *call) interval(s span) *Expr {
 	c.check(s.Check())

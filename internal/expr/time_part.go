@@ -14,7 +14,7 @@ import (
 
 var standardTimeParts = []Function{{
 	Signature: "extract(field, time)", Aliases: []string{"date_part"}, Returns: "INT; DOUBLE for EPOCH", bind: bindStandardExtract,
-	Doc: "`EXTRACT(field FROM time)`, for the fields below and ISODOW, ISOYEAR, DECADE, CENTURY, MICROSECOND and EPOCH, which " +
+	Doc: "`EXTRACT(field FROM time)`, for the fields below and ISODOW, DECADE, CENTURY, MICROSECOND and EPOCH, which " +
 		"counts seconds. Here DOW is 0 for Sunday, and MILLISECOND includes the seconds. An INTERVAL has EPOCH, and DAY to SECOND.",
 	Examples: []Example{{"EXTRACT(DOW FROM DATE '2024-01-07')", "0"}, {"date_part('epoch', INTERVAL '1.5 minutes')", "90.0"}},
 }, {
@@ -26,7 +26,6 @@ var standardTimeParts = []Function{{
 var standardFields = []calendarField{
 	{names: "dow dayOfWeek", constantOver: timefmt.Days, of: func(t time.Time) int { return int(t.Weekday()) }},
 	{names: "isodow", constantOver: timefmt.Days, of: timefmt.ISOWeekday},
-	{names: "isoyear", constantOver: timefmt.Weeks, of: func(t time.Time) int { year, _ := t.ISOWeek(); return year }},
 	{names: "decade", constantOver: timefmt.Years, of: func(t time.Time) int { return t.Year() / 10 }},
 	{names: "century", constantOver: timefmt.Years, of: func(t time.Time) int { return (t.Year() + 99) / 100 }},
 }

@@ -107,7 +107,7 @@ func TestClockChanges(t *testing.T) {
 		"t < '2024-03-10 07:00:00Z'":              "true|false|false|false",
 		"t - CAST(t AS DATE)":                     "01:30:00|02:30:00|01:30:00|02:30:00",
 		"date_diff('hour', CAST(t AS DATE), t)":   "1|2|1|2",
-		"right(CAST(t AS VARCHAR), 10)":           "01:30:00.0|03:30:00.0|01:30:00.0|01:30:00.0",
+		"right(CAST(t AS VARCHAR), 8)":            "01:30:00|03:30:00|01:30:00|01:30:00",
 		"hour(t AT TIME ZONE 'Europe/Berlin')":    "7|8|6|7",
 		"hour(t AT TIME ZONE 'America/St_Johns')": "4|5|2|3",
 		"CURRENT_DATE = CAST(t AS DATE)":          "true|true|false|false",

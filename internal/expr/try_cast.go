@@ -7,13 +7,16 @@ import (
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
-func bindTryCast(c *call) *Expr {
+func bindTryCast(c *call) *Expr { return c.orNull(sql.Cast) }
+
+// orNull binds a function whose other arguments are constants, so that it gives null where it fails on its first.
+func (c *call) orNull(name string) *Expr {
 	x := c.args[0]
 	if x.untyped {
-		return c.apply(sql.Cast, c.args...)
+		return c.apply(name, c.args...)
 	}
 	c.scope.NullHandling = true
-	cast := c.apply(sql.Cast, append([]*Expr{Input(0, x.Type, x.Multi).withFormat(x.timeFormat)}, c.args[1:]...)...)
+	cast := c.apply(name, append([]*Expr{Input(0, x.Type, x.Multi).withFormat(x.timeFormat)}, c.args[1:]...)...)
 	e := newCall(cast.Type, func(f *frame) error {
 		inner := stateOf[*Evaluator](f.firstRow())
 		if *inner == nil {

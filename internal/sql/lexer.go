@@ -1,11 +1,8 @@
 package sql
 
 import (
-	"math"
-	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -63,10 +60,14 @@ func (l *lexer) next() token {
 		t.kind, t.text = bytesToken, l.quoted("string")
 	case rest[0]|0x20 == 'u' && strings.HasPrefix(rest[1:], "&'"):
 		l.advance(2)
-		t.kind, t.text = stringToken, unescape(l.quoted("string"), t.pos)
+		t.kind, t.text = stringToken, unescapeUnicode(l.quoted("string"), t.pos)
+	case rest[0]|0x20 == 'e' && strings.HasPrefix(rest[1:], "'"):
+		l.advance(1)
+		t.kind, t.text = stringToken, unescapeC(l.quoted("string"), t.pos)
 	case isDigit(rest[0]) || rest[0] == '.' && len(rest) > 1 && isDigit(rest[1]):
-		t.kind, t.text = numberToken, l.advance(numberLength(rest))
-		after := rest[len(t.text):]
+		written := l.advance(numberLength(rest))
+		t.kind, t.text = numberToken, strings.ReplaceAll(written, "_", "")
+		after := rest[len(written):]
 		word := after[:wordLength(after)]
 		if word != "" && !among(reservedWords, word) && !strings.EqualFold(word, "group") {
 			fail(t.pos, "malformed number: a name that starts with a digit needs double quotes")
@@ -124,42 +125,15 @@ func (l *lexer) quoted(what string) string {
 	}
 }
 
-// unescape reads the escapes of U&'...': \XXXX, \+XXXXXX and \\.
-func unescape(text string, pos Pos) string {
-	var units []uint16 // in UTF-16, since two escapes may spell one character
-	for {
-		plain, rest, escaped := strings.Cut(text, `\`)
-		units = append(units, utf16.Encode([]rune(plain))...)
-		if !escaped {
-			return string(utf16.Decode(units))
-		}
-		if strings.HasPrefix(rest, `\`) {
-			units, text = append(units, '\\'), rest[1:]
-			continue
-		}
-		digits := 4
-		if strings.HasPrefix(rest, "+") {
-			digits, rest = 6, rest[1:]
-		}
-		code, err := strconv.ParseUint(rest[:min(digits, len(rest))], 16, 32)
-		switch {
-		case err != nil || len(rest) < digits || code > unicode.MaxRune:
-			fail(pos, `a backslash in U&'...' starts \XXXX, \+XXXXXX or \\`)
-		case code <= math.MaxUint16:
-			units = append(units, uint16(code))
-		default:
-			units = utf16.AppendRune(units, rune(code))
-		}
-		text = rest[digits:]
-	}
-}
-
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
 func numberLength(s string) int {
 	digits := func(from int) int {
 		for from < len(s) && isDigit(s[from]) {
 			from++
+			if from+1 < len(s) && s[from] == '_' && isDigit(s[from+1]) { // as in 1_000
+				from++
+			}
 		}
 		return from
 	}
@@ -193,7 +167,7 @@ func symbolLength(s string) int {
 		return 3
 	}
 	switch s[:min(2, len(s))] {
-	case "<=", ">=", "<>", "!=", "==", "||", "::", "~*", "!~", "//", "<<", ">>", "->":
+	case "<=", ">=", "<>", "!=", "==", "||", "::", "~*", "!~", "//", "<<", ">>", "->", "**", "@>", "<@", "&&", "~~":
 		return 2
 	}
 	_, size := utf8.DecodeRuneInString(s)

@@ -28,7 +28,7 @@ func ParseType(name string) (format.Type, error) {
 // Nearest returns the candidate that name is most likely a slip for, if any is close. Case is ignored.
 func Nearest(name string, candidates []string) (string, bool) {
 	typed := []rune(strings.ToLower(name))
-	nearest, least := "", min(len(typed)/3+1, len(typed)-1, 3)+1
+	nearest, least := "", min((len(typed)+3)/4, len(typed)-1, 3)+1
 	for _, candidate := range candidates {
 		meant := []rune(strings.ToLower(candidate))
 		if max(len(typed)-len(meant), len(meant)-len(typed)) >= least {

@@ -75,51 +75,6 @@ func (p *parser) caseCondition(subject *Expr) *Expr {
 	return p.call(Equal, e.Pos, subject, e)
 }
 
-func (p *parser) castBody(pos Pos) *Expr {
-	p.expect("(")
-	x := p.expr()
-	p.expect("AS")
-	e := p.castTo(x, pos)
-	p.expect(")")
-	return e
-}
-
-// castTo reads a type, and returns the cast of x to it.
-func (p *parser) castTo(x *Expr, pos Pos) *Expr {
-	typePos, name := p.token.pos, strings.ToUpper(p.name())
-	name, array := strings.CutSuffix(name, "_ARRAY")
-	if !array && (name == "TIMESTAMP" || name == TimestampTZ) && !p.at("ARRAY") {
-		return p.call(Cast, pos, x, p.text(typePos, p.timestampType(name)))
-	}
-	t, err := ParseType(name)
-	if err != nil {
-		fail(typePos, "%v", err)
-	}
-	p.take("PRECISION")
-	p.take("VARYING")
-	var sizes []int
-	if p.take("(") {
-		sizes = list(p, p.rowCount)
-		p.expect(")")
-	}
-	name = t.String()
-	if p.at("[") && p.peek().is("]") {
-		p.next()
-		p.next()
-		array = true
-	}
-	if p.take("ARRAY") || array {
-		name += "_ARRAY"
-	}
-	e := p.call(Cast, pos, x, p.text(typePos, name))
-	if t == format.BigDecimal { // the length of a text is ignored
-		for _, size := range sizes {
-			e.Args = append(e.Args, p.number(typePos, strconv.Itoa(size)))
-		}
-	}
-	return e
-}
-
 // function reads a call from after its opening parenthesis.
 func (p *parser) function(name token) *Expr {
 	e := p.call(FunctionName(name.text), name.pos)
@@ -159,7 +114,8 @@ var specialArguments map[string]func(*parser, *Expr)
 func init() {
 	specialArguments = map[string]func(*parser, *Expr){
 		Extract: (*parser).extractArguments, "trim": (*parser).trimArguments, "substring": (*parser).substringArguments,
-		"position": (*parser).positionArguments, "timestampadd": (*parser).unitArguments, "timestampdiff": (*parser).unitArguments,
+		"position": (*parser).positionArguments, "overlay": (*parser).overlayArguments,
+		"timestampadd": (*parser).unitArguments, "timestampdiff": (*parser).unitArguments,
 	}
 }
 
@@ -209,11 +165,27 @@ func (p *parser) trimArguments(e *Expr) {
 
 func (p *parser) substringArguments(e *Expr) {
 	e.Args = list(p, p.expr)
-	if len(e.Args) == 1 && p.take("FROM") {
-		e.Args = append(e.Args, p.expr())
-		if p.take("FOR") {
-			e.Args = append(e.Args, p.expr())
+	switch {
+	case len(e.Args) > 1:
+	case p.take("FOR"):
+		e.Args = append(e.Args, p.number(e.Pos, "1"), p.expr())
+	default:
+		p.argumentsAfter(e, "FROM", "FOR")
+	}
+}
+
+func (p *parser) overlayArguments(e *Expr) {
+	e.Args = list(p, p.expr)
+	p.argumentsAfter(e, "PLACING", "FROM", "FOR")
+}
+
+// argumentsAfter reads an argument after each word in turn, until one of the words is missing.
+func (p *parser) argumentsAfter(e *Expr, words ...string) {
+	for _, word := range words {
+		if !p.take(word) {
+			return
 		}
+		e.Args = append(e.Args, p.expr())
 	}
 }
 

@@ -81,17 +81,6 @@ func (p *parser) action() Action {
 	return nil
 }
 
-// takeAll consumes several words if the first two follow. Only then are they keywords, and not a name.
-func (p *parser) takeAll(words ...string) bool {
-	if !p.at(words[0]) || !p.peek().is(words[1]) {
-		return false
-	}
-	for _, word := range words {
-		p.expect(word)
-	}
-	return true
-}
-
 // tableName reads the name of a table or view, which may follow that of the only database.
 func (p *parser) tableName() string {
 	pos, name := p.token.pos, p.name()

@@ -120,7 +120,7 @@ func (p *parser) tableElement(t *CreateTable) {
 // peekIsType reports whether the token after the next names a type, so that the next one names a column.
 func (p *parser) peekIsType() bool {
 	t := p.peek()
-	_, err := columnTypeCalled(strings.ToUpper(t.text))
+	_, err := typeCalled(strings.ToUpper(t.text))
 	return t.kind == wordToken && err == nil
 }
 
@@ -174,20 +174,6 @@ func (p *parser) stringLiteral() string {
 	return p.next().text
 }
 
-// columnTypes holds the names that other databases have for the types of columns, beside those that CAST knows.
-var columnTypes = map[string]format.Type{
-	"INT16": format.Int, "INT32": format.Int, "UINT8": format.Int, "UINT16": format.Int, "INT64": format.Long, "UINT32": format.Long,
-	"FLOAT32": format.Float, "FLOAT64": format.Double, "UUID": format.String, "JSONB": format.JSON,
-	"DATETIME": format.Timestamp, "DATETIME64": format.Timestamp, TimestampTZ: format.Timestamp,
-}
-
-func columnTypeCalled(name string) (format.Type, error) {
-	if t, known := columnTypes[name]; known {
-		return t, nil
-	}
-	return ParseType(name)
-}
-
 func (p *parser) columnType() (c ColumnType) {
 	if p.token.kind != wordToken {
 		p.expected("a type")
@@ -196,18 +182,11 @@ func (p *parser) columnType() (c ColumnType) {
 	if name == "NULLABLE" || name == "LOWCARDINALITY" || name == "ARRAY" {
 		return p.wrappedType(name == "ARRAY")
 	}
-	t, err := columnTypeCalled(name)
+	t, err := typeCalled(name)
 	if err != nil {
 		fail(pos, "%v", err)
 	}
-	p.take("PRECISION")
-	p.take("VARYING")
-	var sizes []int
-	if p.take("(") {
-		sizes = list(p, p.rowCount)
-		p.expect(")")
-	}
-	c, err = sizedType(t, sizes)
+	c, err = sizedType(t, p.typeSizes())
 	if err != nil {
 		fail(pos, "%v", err)
 	}

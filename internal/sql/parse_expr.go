@@ -56,12 +56,18 @@ func (p *parser) infix() (string, precedence) {
 			return Modulo, productLevel
 		case "//":
 			return "quotient", productLevel
-		case "^":
+		case "^", "**":
 			return "power", powerLevel
 		case "->":
 			return "jsonextract", concatLevel
 		case "->>":
 			return "jsonextractstring", concatLevel
+		case "@>":
+			return "listhasall", concatLevel
+		case "<@":
+			return "listwithin", concatLevel
+		case "&&":
+			return "listhasany", concatLevel
 		case "&":
 			return "bitwiseand", concatLevel
 		case "|":
@@ -148,6 +154,8 @@ func (p *parser) prefixed() *Expr {
 		return p.call(Not, pos, p.above(notLevel))
 	case p.take("+"):
 		return p.above(signLevel)
+	case p.take("~"):
+		return p.call("bitwisexor", pos, p.above(signLevel), p.number(pos, "-1"))
 	case !p.take("-"):
 		return p.withZones(p.withCasts(p.primary()))
 	case p.token.kind == numberToken:
@@ -194,95 +202,6 @@ func (p *parser) withZones(x *Expr) *Expr {
 	return x
 }
 
-// predicate reads what follows x in x [NOT] IN, BETWEEN or LIKE, and in x IS [NOT] something.
-func (p *parser) predicate(x *Expr) *Expr {
-	var e *Expr
-	pos := p.token.pos
-	is, negated := p.take("IS"), p.take("NOT")
-	switch {
-	case is:
-		e = p.is(x, pos)
-	case !negated && (p.at("ISNULL") || p.at("NOTNULL")):
-		e, negated = p.call(IsNull, pos, x), p.next().is("NOTNULL")
-	case p.take("IN"):
-		e = p.in(x, pos)
-	case p.take("BETWEEN"):
-		e = p.between(x, pos)
-	case p.at("LIKE"), p.at("ILIKE"):
-		e = p.like(FunctionName(p.next().text), x, pos)
-	case p.take("SIMILAR"):
-		p.expect("TO")
-		e = p.like("similarto", x, pos)
-	case !negated && p.token.kind == symbolToken:
-		operator := p.next().text
-		e, negated = p.call("regexplike", pos, x, p.above(comparisonLevel)), operator[0] == '!'
-		if strings.HasSuffix(operator, "*") {
-			e.Args = append(e.Args, p.text(pos, "i"))
-		}
-	default:
-		p.expected("IN, BETWEEN or LIKE")
-	}
-	if negated {
-		return p.call(Not, pos, e)
-	}
-	return e
-}
-
-func (p *parser) like(name string, x *Expr, pos Pos) *Expr {
-	e := p.call(name, pos, x, p.above(comparisonLevel))
-	if p.take("ESCAPE") {
-		e.Args = append(e.Args, p.above(comparisonLevel))
-	}
-	return e
-}
-
-func (p *parser) between(x *Expr, pos Pos) *Expr {
-	symmetric := false
-	if (p.at("SYMMETRIC") || p.at("ASYMMETRIC")) && !p.peek().is("AND") {
-		symmetric = p.next().is("SYMMETRIC")
-	}
-	low := p.above(comparisonLevel)
-	p.expect("AND")
-	high := p.above(comparisonLevel)
-	e := p.call(Between, pos, x, low, high)
-	if !symmetric {
-		return e
-	}
-	p.count(checkDepth(e, 0), pos) // the operands are repeated, so nested ones multiply
-	return p.call(Or, pos, e, p.call(Between, pos, x, high, low))
-}
-
-func (p *parser) is(x *Expr, pos Pos) *Expr {
-	switch {
-	case p.take("NULL"), p.take("UNKNOWN"):
-		return p.call(IsNull, pos, x)
-	case p.take("TRUE"):
-		return p.call("istrue", pos, x)
-	case p.take("FALSE"):
-		return p.call("isfalse", pos, x)
-	case !p.take("DISTINCT"):
-		p.expected("NULL, TRUE, FALSE or DISTINCT FROM")
-	}
-	p.expect("FROM")
-	return p.call(IsDistinct, pos, x, p.above(comparisonLevel))
-}
-
-func (p *parser) in(x *Expr, pos Pos) *Expr {
-	e := p.call(In, pos, x)
-	p.expect("(")
-	for more := true; more; more = p.take(",") {
-		e.Args = p.members(e.Args)
-		if len(e.Args)-1 > MaxInList {
-			fail(pos, "this list exceeds the limit on IN lists of %d members", MaxInList)
-		}
-	}
-	p.expect(")")
-	if len(e.Args) == 1 { // its placeholder stands for an empty list
-		return p.boolean(pos, false)
-	}
-	return e
-}
-
 // exprOrQuery reads what stands between parentheses.
 func (p *parser) exprOrQuery() *Expr {
 	if p.atQuery() {
@@ -308,33 +227,6 @@ func (p *parser) enclosed(pos Pos) *Expr {
 		e = p.call(Row, pos, append([]*Expr{e}, list(p, p.expr)...)...)
 	}
 	p.expect(")")
-	return e
-}
-
-func (p *parser) atQuantifier() bool {
-	return (p.at("ANY") || p.at("SOME") || p.at("ALL")) && p.peek().is("(")
-}
-
-var opposites = map[string]string{
-	Equal: NotEqual, NotEqual: Equal, Less: GreaterEqual, GreaterEqual: Less, Greater: LessEqual, LessEqual: Greater,
-}
-
-// quantified reads ANY or ALL, of a subquery or an array, that x is compared with.
-func (p *parser) quantified(x *Expr, comparison string, pos Pos) *Expr {
-	all := p.next().is("ALL")
-	if all {
-		comparison = opposites[comparison]
-	}
-	of := p.enclosed(p.next().pos)
-	if of.Kind != Subquery {
-		elements := &From{Unnest: []*Expr{of}, Pos: pos}
-		of = p.node(Subquery, pos)
-		of.Query = &Query{Select: []Item{{Expr: p.node(Star, pos)}}, From: elements, Limit: -1}
-	}
-	e := p.call(Any, pos, x, p.text(pos, comparison), of)
-	if all {
-		return p.call(Not, pos, e)
-	}
 	return e
 }
 
@@ -372,6 +264,10 @@ func (p *parser) primary() *Expr {
 		e := p.castBody(t.pos)
 		e.Name = "trycast"
 		return e
+	case t.is("ROW") && p.take("("):
+		return p.enclosed(t.pos)
+	case t.is("ARRAY") && p.at("(") && p.peek().is("SELECT"):
+		fail(t.pos, "ARRAY(SELECT x ...) is not supported: write (SELECT array_agg(x) ...)")
 	case p.take("("):
 		return p.function(t)
 	case t.is("ARRAY") && p.take("["):
@@ -379,6 +275,9 @@ func (p *parser) primary() *Expr {
 	}
 	if e := p.timeSyntax(t); e != nil {
 		return e
+	}
+	if t.kind == wordToken && p.token.kind == stringToken {
+		return p.typedLiteral(t)
 	}
 	return p.column(t)
 }

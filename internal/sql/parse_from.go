@@ -98,10 +98,13 @@ func (p *parser) fromItem() *From {
 			return from
 		}
 	case p.at("UNNEST") && p.peek().is("("):
-		p.unnest(from)
+		p.next()
+		from.Unnest = p.enclosedList()
+		from.Ordinality = p.takeAll("WITH", "ORDINALITY")
 	case (p.at("GENERATE_SERIES") || p.at("RANGE")) && p.peek().is("("):
 		function = strings.ToLower(p.token.text)
 		from.Unnest = []*Expr{p.primary()}
+		from.Ordinality = p.takeAll("WITH", "ORDINALITY")
 	default:
 		from.Table = p.dottedName()
 	}
@@ -126,7 +129,7 @@ func (p *parser) atJoinWord() bool {
 // enclosedFrom reads a subquery, or joins in parentheses.
 func (p *parser) enclosedFrom(from *From) *From {
 	p.expect("(")
-	if p.atQuery() {
+	if p.atQuery() || p.at("FROM") {
 		from.Query = p.query()
 	} else if inner := p.from(); inner.Query != nil && inner.Alias == "" {
 		from.Query = p.queryAfter(inner.Query)
@@ -135,16 +138,4 @@ func (p *parser) enclosedFrom(from *From) *From {
 	}
 	p.expect(")")
 	return from
-}
-
-func (p *parser) unnest(from *From) {
-	p.next()
-	p.expect("(")
-	from.Unnest = list(p, p.expr)
-	p.expect(")")
-	if p.at("WITH") && p.peek().is("ORDINALITY") {
-		p.next()
-		p.next()
-		from.Ordinality = true
-	}
 }

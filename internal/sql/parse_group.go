@@ -49,10 +49,7 @@ func (p *parser) groupingElement(q *Query) (sets groupingSets) {
 	defer p.ascend()
 	pos := p.token.pos
 	switch {
-	case p.at("GROUPING") && p.peek().is("SETS"):
-		p.next()
-		p.next()
-		p.expect("(")
+	case p.takeAll("GROUPING", "SETS", "("):
 		sets = slices.Concat(list(p, func() groupingSets { return p.groupingElement(q) })...)
 	case (p.at("ROLLUP") || p.at("CUBE")) && p.peek().is("("):
 		cube := p.next().is("CUBE")
@@ -75,9 +72,7 @@ func (p *parser) groupingElement(q *Query) (sets groupingSets) {
 
 // groupingKeys reads one key, or any number in parentheses, and returns their positions.
 func (p *parser) groupingKeys(q *Query) (positions []int) {
-	if p.at("(") && p.peek().is(")") {
-		p.next()
-		p.next()
+	if p.takeAll("(", ")") {
 		return nil
 	}
 	keys := []*Expr{p.expr()}

@@ -195,15 +195,15 @@ func (p *parser) branch() *Query {
 		q.Values = list(p, p.enclosedList)
 		return q
 	}
-	p.expect("SELECT")
-	q.Distinct = p.take("DISTINCT")
-	if !q.Distinct {
-		p.take("ALL")
-	} else if p.take("ON") {
-		q.Distinct, q.DistinctOn = false, p.enclosedList()
+	if p.take("FROM") { // which may come first, and then needs no SELECT
+		q.From = p.from()
 	}
-	q.Select = list(p, p.item)
-	if p.take("FROM") {
+	if q.From == nil || p.at("SELECT") {
+		p.selectList(q)
+	} else {
+		q.Select = []Item{{Expr: p.node(Star, q.From.Pos)}}
+	}
+	if q.From == nil && p.take("FROM") {
 		q.From = p.from()
 	}
 	if p.take("WHERE") {
@@ -223,6 +223,17 @@ func (p *parser) branch() *Query {
 		q.Qualify = p.expr()
 	}
 	return q
+}
+
+func (p *parser) selectList(q *Query) {
+	p.expect("SELECT")
+	q.Distinct = p.take("DISTINCT")
+	if !q.Distinct {
+		p.take("ALL")
+	} else if p.take("ON") {
+		q.Distinct, q.DistinctOn = false, p.enclosedList()
+	}
+	q.Select = list(p, p.item)
 }
 
 func (p *parser) item() Item {
@@ -264,7 +275,8 @@ func oneOrSeveral[T any](p *parser, item func() T) []T {
 
 func (p *parser) alias() string {
 	if p.take("AS") {
-		if p.token.kind == stringToken {
+		// A reserved word can only be an alias here, but before FROM the alias has likelier been forgotten.
+		if p.token.kind == stringToken || p.token.kind == wordToken && !p.at("FROM") {
 			return p.next().text
 		}
 		return p.name()
@@ -296,7 +308,7 @@ func (p *parser) order() Order {
 func (p *parser) limit(q *Query) {
 	for limited, skipped := false, false; ; {
 		switch {
-		case !limited && p.at("LIMIT") && p.peek().is("ALL"):
+		case !limited && p.at("LIMIT") && p.peek().isNoLimit():
 			p.next()
 			p.next()
 			limited = true
@@ -323,6 +335,11 @@ func (p *parser) limit(q *Query) {
 			return
 		}
 	}
+}
+
+// isNoLimit knows ALL, NULL, and the largest numbers of 64 bits, which tools write for them before an OFFSET.
+func (t token) isNoLimit() bool {
+	return t.is("ALL") || t.is("NULL") || t.kind == numberToken && (t.text == "9223372036854775807" || t.text == "18446744073709551615")
 }
 
 func (p *parser) rowCount() (n int) {

@@ -12,6 +12,7 @@ const (
 const (
 	TimestampMillis = "TIMESTAMP(3)"
 	TimestampTZ     = "TIMESTAMPTZ"
+	IntervalType    = "INTERVAL"
 )
 
 // timeSyntax reads the rest of a literal such as DATE '2026-03-01', whose first word is consumed. It returns nil if
@@ -23,9 +24,11 @@ func (p *parser) timeSyntax(word token) *Expr {
 		return p.withUnit(p.call(Interval, word.pos, p.primary()))
 	case (word.is("CURRENT_DATE") || word.is("CURRENT_TIMESTAMP")) && p.rules().StandardNames:
 		return p.call(FunctionName(word.text), word.pos)
+	case word.is("LOCALTIMESTAMP") && p.rules().StandardNames:
+		return p.call("now", word.pos)
 	case quoted && word.is("DATE") && p.rules().StandardNames:
 		return p.timeLiteral(word.pos, "DATE")
-	case quoted && (word.is("DATE") || word.is("TIMESTAMP")):
+	case quoted && (word.is("DATE") || word.is("TIMESTAMP")), word.is("TIMESTAMP") && p.takeTimeZone("WITHOUT"):
 		return p.timeLiteral(word.pos, "TIMESTAMP")
 	case quoted && word.is(TimestampTZ), word.is("TIMESTAMP") && p.takeTimeZone("WITH"):
 		return p.timeLiteral(word.pos, TimestampTZ)
@@ -55,15 +58,7 @@ func (p *parser) withUnit(interval *Expr) *Expr {
 }
 
 // takeTimeZone consumes a word such as AT together with the words TIME ZONE, if they come next.
-func (p *parser) takeTimeZone(word string) bool {
-	if !p.at(word) || !p.peek().is("TIME") {
-		return false
-	}
-	p.next()
-	p.next()
-	p.expect("ZONE")
-	return true
-}
+func (p *parser) takeTimeZone(word string) bool { return p.takeAll(word, "TIME", "ZONE") }
 
 // timestampType reads what follows TIMESTAMP or TIMESTAMPTZ in a cast, and returns the name of the type.
 func (p *parser) timestampType(name string) string {

@@ -29,19 +29,11 @@ func (p *parser) nullTreatment(e *Expr) {
 
 // callSuffixes reads what may follow the parentheses of a call.
 func (p *parser) callSuffixes(e *Expr) {
-	if p.at("WITHIN") && p.peek().is("GROUP") {
-		p.next()
-		p.next()
-		p.expect("(")
-		p.expect("ORDER")
-		p.expect("BY")
+	if p.takeAll("WITHIN", "GROUP", "(", "ORDER", "BY") {
 		e.modifiers().OrderBy = list(p, p.order)
 		p.expect(")")
 	}
-	if p.at("FILTER") && p.peek().is("(") {
-		p.next()
-		p.next()
-		p.expect("WHERE")
+	if p.takeAll("FILTER", "(", "WHERE") {
 		e.Filter = p.expr()
 		p.expect(")")
 	}
@@ -132,9 +124,7 @@ func (p *parser) exclusion() Exclusion {
 }
 
 func (p *parser) frameBound() (b Bound) {
-	if p.at("CURRENT") && p.peek().is("ROW") {
-		p.next()
-		p.next()
+	if p.takeAll("CURRENT", "ROW") {
 		return Bound{Kind: CurrentRow}
 	}
 	before, after := UnboundedPreceding, UnboundedFollowing

@@ -118,6 +118,17 @@ func (p *parser) take(text string) bool {
 	return found
 }
 
+// takeAll consumes several words if the first two follow. Only then are they keywords, and not a name.
+func (p *parser) takeAll(words ...string) bool {
+	if !p.at(words[0]) || !p.peek().is(words[1]) {
+		return false
+	}
+	for _, word := range words {
+		p.expect(word)
+	}
+	return true
+}
+
 func (p *parser) expect(text string) {
 	if !p.take(text) {
 		p.expected(text)

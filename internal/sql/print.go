@@ -38,7 +38,7 @@ func (p *printer) quoted(quote, text string) {
 }
 
 // specialWords are no keywords, but mean something else than a name in some places.
-var specialWords = []string{"recursive", "exists", "ilike", "current_date", "current_timestamp"}
+var specialWords = []string{"recursive", "exists", "ilike", "current_date", "current_timestamp", "localtimestamp"}
 
 func (p *printer) name(name string) {
 	if name == "" || isDigit(name[0]) || wordLength(name) < len(name) || among(reservedWords, name) ||
@@ -162,7 +162,7 @@ func (p *printer) call(e *Expr) {
 }
 
 func (p *printer) function(e *Expr) {
-	if specialArguments[e.Name] != nil || e.Name == "any" || e.Name == "some" || e.Name == "all" {
+	if specialArguments[e.Name] != nil || slices.Contains([]string{"any", "some", "all", "row", "array"}, e.Name) {
 		p.quoted(`"`, e.Name)
 	} else {
 		p.name(e.Name)

@@ -28,6 +28,7 @@ var (
 	shortUnits   = map[string]Unit{
 		"us": Microseconds, "ms": Milliseconds, "s": Seconds, "sec": Seconds, "secs": Seconds, "m": Minutes, "min": Minutes,
 		"mins": Minutes, "h": Hours, "hr": Hours, "hrs": Hours, "d": Days, "w": Weeks, "mon": Months, "mons": Months, "y": Years,
+		"yr": Years, "yrs": Years,
 	}
 )
 
