@@ -177,13 +177,13 @@ func TestStoredFormIsPinned(t *testing.T) {
 		t.Fatalf("the table's nodes are %v, want %v", names, want)
 	}
 	node, _ := s.Get(t.Context(), "/tables/t1/partition-0")
-	if want := `{"version":1,"record":{"tables":{"t1":{"partitions":{"0":{"id":0,"opened":1,"offset":""}}}}}}`; string(node.Data) != want {
+	if want := `{"version":2,"record":{"tables":{"t1":{"partitions":{"0":{"id":0,"opened":1,"offset":""}}}}}}`; string(node.Data) != want {
 		t.Errorf("a partition is stored as %s, want %s", node.Data, want)
 	}
 }
 
 func TestARecordFromALaterReleaseOrADamagedOneIsRefusedByName(t *testing.T) {
-	for data, want := range map[string]string{`{"version":2,"record":[]}`: "has version 2", `{"version":1,"rec`: "is damaged"} {
+	for data, want := range map[string]string{`{"version":3,"record":[]}`: "has version 3", `{"version":1,"rec`: "is damaged"} {
 		s := store.NewTree().Connect()
 		withTable(t, s)
 		if err := s.Apply(t.Context(), store.Set("/tables/t1/table", []byte(data), store.AnyVersion)); err != nil {

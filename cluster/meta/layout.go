@@ -22,8 +22,9 @@ const (
 	replicasPath = "/replicas"
 )
 
-// formatVersion is the version of every record that this release writes.
-const formatVersion = 1
+// formatVersion is the version of every record that this release writes. It rises whenever an earlier release would go
+// wrong by ignoring a new field, as release 1 would show deleted rows. Each change writes the head, so that refuses it.
+const formatVersion = 2
 
 type envelope[T any] struct {
 	Version int `json:"version"`
