@@ -16,7 +16,7 @@ func goldenTables() map[string]*table {
 		"example": exampleTable(), "empty": typesTable(0), "types": typesTable(9), "numbers": numbersTable(), "texts": textsTable(),
 		"indexes": indexesTable(), "blocks": blocksTable(), "startree": starTreeTable(), "large": largeTable(),
 		"words": wordsTable(), "partitions": partitionsTable(), "exact": exactTable(), "stopwords": wordsTable(),
-		"paths": pathsTable(),
+		"paths": pathsTable(), "identities": identitiesTable(),
 	}
 }
 
@@ -31,6 +31,13 @@ func exampleTable() *table {
 	t.add(format.Field{Name: "city", Type: format.String}, ColumnOptions{Inverted: true}, 3, texts(cycle("Oslo", "Lima")), nil)
 	t.add(format.Field{Name: "price", Type: format.Double, Role: format.Metric, Nullable: true}, ColumnOptions{}, 3,
 		floats(cycle(1.25, 0, 2.5)), every(3))
+	return t
+}
+
+// identitiesTable is the example, after its city has been renamed and another column dropped.
+func identitiesTable() *table {
+	t := exampleTable()
+	t.schema.Fields[0].ID, t.schema.Dropped = "place", []string{"note"}
 	return t
 }
 

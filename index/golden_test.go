@@ -77,6 +77,14 @@ func TestGoldenFilesHoldTheirRows(t *testing.T) {
 	}
 }
 
+func TestGoldenFileKeepsTheIdentitiesOfItsColumns(t *testing.T) {
+	stored := open(t, goldenPath("identities.seg")).Source().Schema()
+	identities := []string{stored.Fields[0].Identity(), stored.Fields[1].Identity()}
+	if !slices.Equal(identities, []string{"place", "price"}) || !slices.Equal(stored.Dropped, []string{"note"}) {
+		t.Errorf("the columns are %q, and %q are dropped", identities, stored.Dropped)
+	}
+}
+
 func TestBytesAreTheSameWithAnyThreadsAndInstructions(t *testing.T) {
 	defer func(usual *pool.Pool) { pool.Default = usual }(pool.Default)
 	tables := goldenTables()
@@ -121,7 +129,7 @@ func TestGoldenFilesCoverEveryKindAndEncoding(t *testing.T) {
 		"several checksums", "runs in four containers",
 		"1 segment", "2 schema", "3 column", "4 values", "5 ends", "6 dictionary", "7 nulls", "8 postings", "9 bloom", "10 range",
 		"11 star-tree", "12 arrival", "13 text-terms", "14 text-postings", "15 json-terms", "16 json-postings", "17 null-elements",
-		"18 stop-words",
+		"18 stop-words", "19 identities", "20 paths",
 		"values constant", "values packed", "values stepped", "values runs", "values decimal packed", "values decimal runs",
 		"values single packed", "values single decimal packed", "values plain", "values fixed", "values pattern", "values symbols",
 		"values lz4", "values zstandard", "values snappy", "postings plain", "postings roaring", "nulls plain", "nulls roaring",

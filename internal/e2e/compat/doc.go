@@ -1,6 +1,6 @@
 // Package compat holds every build to the two promises of docs/compatibility.md. It has only tests.
 //
-// testdata/v1 has data that release 1 wrote, and lists of the routes, flags and fields that it documented.
-// With -update the tests add to the lists, and write the goldens that are missing. They never take a line away or
-// replace a golden.
+// A folder of testdata has data that a release wrote, and lists of the routes, flags and fields that it added.
+// With -update the tests write testdata/v2 again, which is right only until release 2 is out. Of testdata/v1 they write
+// only a golden that is missing, for which GAMAY_TEST_BINARY must name release 1.
 package compat

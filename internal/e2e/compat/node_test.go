@@ -56,7 +56,11 @@ func find(dir, pattern string) []string {
 }
 
 func holdsEveryKindOfFile(dir string) error {
-	for _, pattern := range []string{identityFile, metadataFile, storedFiles, servedFiles, reloadedFile, snapshots, pushLogs, pushKeys} {
+	return holds(dir, identityFile, metadataFile, storedFiles, servedFiles, reloadedFile, snapshots, pushLogs, pushKeys)
+}
+
+func holds(dir string, patterns ...string) error {
+	for _, pattern := range patterns {
 		if find(dir, pattern) == nil {
 			return fmt.Errorf("%s has no %s", dir, pattern)
 		}
@@ -65,9 +69,9 @@ func holdsEveryKindOfFile(dir string) error {
 }
 
 // onCopyOf returns a node that is yet to start on a copy of a golden folder.
-func onCopyOf(t *testing.T, name string, flags ...string) *apitest.Process {
+func onCopyOf(t *testing.T, folder string, flags ...string) *apitest.Process {
 	node := apitest.NewProcess(t, flags...)
-	check(t, os.CopyFS(node.Dir, os.DirFS(golden(name))))
+	check(t, os.CopyFS(node.Dir, os.DirFS(folder)))
 	return node
 }
 
@@ -98,7 +102,7 @@ func TestDataFolderOfRelease1(t *testing.T) {
 		writeNodeAndBackup(t)
 	}
 	check(t, holdsEveryKindOfFile(golden("node")))
-	node := onCopyOf(t, "node")
+	node := onCopyOf(t, golden("node"))
 	node.Start()
 	node.AwaitHealthy()
 	for sql, rows := range atKill {

@@ -11,9 +11,11 @@ import (
 	"testing"
 )
 
-var update = flag.Bool("update", false, "add to the lists of promises, and write the goldens that are missing")
+var update = flag.Bool("update", false, "write the goldens and the lists of release 2 again")
 
 func golden(name string) string { return filepath.Join("testdata", "v1", name) }
+
+func golden2(name string) string { return filepath.Join("testdata", "v2", name) }
 
 func check(t testing.TB, err error) {
 	t.Helper()
@@ -39,17 +41,22 @@ func toWrite(name string) bool {
 	return *update && errors.Is(err, fs.ErrNotExist)
 }
 
-// keepPromises fails if this build does not offer every line of a list. It may offer more.
+// keepPromises fails if this build does not offer every line of each release's list. It may offer more.
 func keepPromises(t *testing.T, list string, offered []string) {
 	t.Helper()
-	promised := strings.Split(strings.TrimSpace(readFile(t, golden(list))), "\n")
-	for _, line := range promised {
-		if !slices.Contains(offered, line) {
-			t.Errorf("incompatible change: %s promises\n\t%s", golden(list), line)
-		}
+	read := func(path string) []string {
+		return strings.FieldsFunc(readFile(t, path), func(r rune) bool { return r == '\n' })
 	}
 	if *update {
-		all := slices.Compact(slices.Sorted(slices.Values(append(promised, offered...))))
-		writeFile(t, golden(list), strings.Join(all, "\n")+"\n")
+		first := read(golden(list))
+		added := slices.DeleteFunc(slices.Sorted(slices.Values(offered)), func(line string) bool { return slices.Contains(first, line) })
+		writeFile(t, golden2(list), strings.Join(slices.Compact(added), "\n")+"\n")
+	}
+	for _, path := range []string{golden(list), golden2(list)} {
+		for _, line := range read(path) {
+			if !slices.Contains(offered, line) {
+				t.Errorf("incompatible change: %s promises\n\t%s", path, line)
+			}
+		}
 	}
 }

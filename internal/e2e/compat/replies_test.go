@@ -43,7 +43,7 @@ func replyFields(path string, value any) (lines []string) {
 
 // Many replies are built as maps, so only a running node can tell their fields.
 func TestFieldsOfRepliesAreKept(t *testing.T) {
-	node := onCopyOf(t, "node")
+	node := onCopyOf(t, golden("node"))
 	node.Start()
 	node.AwaitHealthy()
 	expectAnswers(node.Client, atKill)

@@ -4,10 +4,13 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/gamaydb/gamay/cluster/meta/store"
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // The tests here give each stored thing a version that no release has. It must be named, and left as it is.
@@ -56,7 +59,7 @@ func expectNamed(t *testing.T, text, thing string) {
 }
 
 func TestNewerFolderIsRefusedBeforeAnythingInItIsOpened(t *testing.T) {
-	node := onCopyOf(t, "node")
+	node := onCopyOf(t, golden("node"))
 	untouched := fromTheFuture(t, node.Dir, futureJSON, identityFile, metadataFile)
 	node.Launch()
 	if node.Wait() == 0 {
@@ -67,7 +70,7 @@ func TestNewerFolderIsRefusedBeforeAnythingInItIsOpened(t *testing.T) {
 }
 
 func TestNewerMetadataIsRefused(t *testing.T) {
-	node := onCopyOf(t, "node")
+	node := onCopyOf(t, golden("node"))
 	fromTheFuture(t, node.Dir, futureJSON, metadataFile)
 	node.Launch()
 	if node.Wait() == 0 {
@@ -76,9 +79,25 @@ func TestNewerMetadataIsRefused(t *testing.T) {
 	expectNamed(t, node.Log(), "metadata record /head")
 }
 
+// Release 1 reads version 1 only. It knows nothing of deleted rows, and would show them.
+func TestRelease1IsShutOutOfMetadataThatALaterOneHasChanged(t *testing.T) {
+	node := onCopyOf(t, golden("node"))
+	node.Start()
+	node.AwaitHealthy()
+	node.Stop()
+	db, err := store.OpenEmbedded(vfs.OS, filepath.Join(node.Dir, metadataFile))
+	check(t, err)
+	defer db.Close()
+	head, err := db.Get(t.Context(), "/head")
+	check(t, err)
+	if version := apitest.Decode[struct{ Version int }](t, string(head.Data)).Version; version < 2 {
+		t.Errorf("the head of the metadata has version %d", version)
+	}
+}
+
 func TestNewerPushLogIsRefused(t *testing.T) {
 	for suffix, pattern := range map[string]string{".log": pushLogs, ".keys": pushKeys} {
-		node := onCopyOf(t, "node")
+		node := onCopyOf(t, golden("node"))
 		untouched := fromTheFuture(t, node.Dir, futureAt(4), pattern)
 		node.Start()
 		apitest.Eventually(t, func() error {
@@ -98,7 +117,7 @@ func TestNewerPushLogIsRefused(t *testing.T) {
 }
 
 func TestNewerKeySnapshotIsNamedAndDoneWithout(t *testing.T) {
-	node := onCopyOf(t, "node")
+	node := onCopyOf(t, golden("node"))
 	fromTheFuture(t, node.Dir, futureAt(8), snapshots)
 	node.Start()
 	expectAnswers(node.Client, atKill)
@@ -106,7 +125,7 @@ func TestNewerKeySnapshotIsNamedAndDoneWithout(t *testing.T) {
 }
 
 func TestNewerSegmentsAreRefusedAndNotTakenForDamaged(t *testing.T) {
-	node := onCopyOf(t, "node")
+	node := onCopyOf(t, golden("node"))
 	untouched := fromTheFuture(t, node.Dir, futureSegment, "server/tables/*/all.*", "deep-store/*/all.*")
 	node.Start()
 	node.AwaitBody("/tables/cities/health", fmt.Sprint("version ", future))

@@ -111,6 +111,7 @@ func writeNodeAndBackup(t *testing.T) {
 }
 
 func keepFolder(t *testing.T, from, to string) {
+	check(t, os.RemoveAll(to))
 	check(t, os.CopyFS(to, os.DirFS(from)))
 	check(t, os.Remove(filepath.Join(to, "LOCK")))
 }

@@ -46,7 +46,7 @@ func newSurroundings(t *testing.T) *surroundings {
 	conn, _, err := zk.Connect([]string{testkit.ZooKeeper(t)}, 30*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
 	check(t, err)
 	t.Cleanup(conn.Close)
-	return &surroundings{t, conn, "/compat-" + rand.Text(), kafkatest.NewTopic(t, testkit.Kafka(t), 2)}
+	return &surroundings{t, conn, "/compat-" + rand.Text(), kafkatest.NewTopic(t, testkit.Kafka(t), 2, "retention.ms=-1")}
 }
 
 func (s *surroundings) join(node *apitest.Process, roles string) *apitest.Process {
@@ -127,7 +127,7 @@ func TestIntegrationClusterOfRelease1(t *testing.T) {
 	s.restore(readFile(t, golden(treeFile)))
 	var nodes []*apitest.Process
 	for _, n := range goldenNodes {
-		nodes = append(nodes, s.join(onCopyOf(t, n.folder), n.roles))
+		nodes = append(nodes, s.join(onCopyOf(t, golden(n.folder)), n.roles))
 		nodes[len(nodes)-1].Start()
 	}
 	front, server := nodes[0], nodes[1]
@@ -144,7 +144,7 @@ func TestIntegrationNewerTreeIsRefused(t *testing.T) {
 	s := newSurroundings(t)
 	s.restore(futureJSON(readFile(t, golden(treeFile))))
 	before := s.dump("")
-	node := s.join(onCopyOf(t, goldenNodes[0].folder), goldenNodes[0].roles)
+	node := s.join(onCopyOf(t, golden(goldenNodes[0].folder)), goldenNodes[0].roles)
 	node.Launch()
 	if node.Wait() == 0 || s.dump("") != before {
 		t.Error("the node exits as if all were well, or has changed the tree")
