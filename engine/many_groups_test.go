@@ -20,7 +20,7 @@ const visitCopies = 6
 
 // visitTables adds tables that hold the same visits several times over, and returns one copy of those.
 func visitTables(t *testing.T, c *testCatalog) []visit {
-	schema := parseSchema(t, "user LONG, item INT, place STRING, amount INT, width INT")
+	schema := parseSchema(t, "user LONG, item INT, place STRING, amount INT, width INT, tags INT[]")
 	r, rows, visits := rand.New(rand.NewPCG(1, 2)), vector.NewBatch(schema), make([]visit, 300_000)
 	for i := range visits {
 		v := visit{r.Int64N(100_000) << 40, r.Int64N(400_000) - 1000, r.Int64N(5) - 1, r.Int64N(60_000) - 20_000}
@@ -39,6 +39,9 @@ func visitTables(t *testing.T, c *testCatalog) []visit {
 		rows[2].Append(format.Value{Text: strings.Repeat("x", int(max(v.place, 0))), Null: v.place == -1})
 		rows[3].Append(format.Value{Int: v.amount, Null: v.amount == -1})
 		rows[4].Append(format.Value{Int: v.item % 60_000})
+		rows[5].Append(format.Value{Int: 1})
+		rows[5].Append(format.Value{Int: 2})
+		rows[5].EndRow(false)
 	}
 	closed := sealed(t, schema, rows, index.Options{Columns: map[string]index.ColumnOptions{"item": {Raw: true}}})
 	segments := slices.Repeat([]segment.Snapshot{closed}, visitCopies)
@@ -107,6 +110,21 @@ func TestManyGroupsAgreeWithAMap(t *testing.T) {
 		`SELECT COUNT(*) FROM (SELECT item, RANK() OVER (PARTITION BY GREATEST(item, 200000) ORDER BY item DESC) AS r FROM sealed)
 			WHERE r + 0 = 1`,
 		fmt.Sprint(visitCopies*firstOfPartitions(visits, 200_000)),
+	)
+}
+
+func TestManyGroupsKeepListsAndPinotsNullTests(t *testing.T) {
+	c := newTestCatalog(Options{})
+	withoutAmount := slices.DeleteFunc(visitTables(t, c), func(v visit) bool { return v.amount != -1 })
+	nulls := fmt.Sprint(visitCopies * len(withoutAmount))
+	c.expect(t,
+		"SET maxExecutionThreads = 1; SELECT SUM(n * tags) = 3 * 1800000 FROM (SELECT tags, COUNT(*) AS n FROM sealed GROUP BY place, item, tags LIMIT 9000000)", "true",
+		`SET maxExecutionThreads = 1; SELECT CAST(SUM(n) AS LONG) FROM
+			(SELECT COUNT(*) FILTER (WHERE amount IS NULL) AS n FROM sealed GROUP BY place, item LIMIT 9000000)`, nulls,
+		`SET spillThresholdBytes = 1; SELECT CAST(SUM(n) AS LONG) FROM
+			(SELECT SUM(CASE WHEN amount IS NOT NULL THEN 0 ELSE 1 END) AS n FROM sealed GROUP BY place)`, nulls,
+		`SELECT COUNT(*) FROM
+			(SELECT COALESCE(amount, 99999) AS a FROM sealed ORDER BY COALESCE(amount, 99999) DESC LIMIT 700000) WHERE a = 99999`, nulls,
 	)
 }
 

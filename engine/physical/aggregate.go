@@ -19,6 +19,7 @@ type grouping struct {
 	keys, calls []*sql.Expr
 	ids         []logical.ID
 	filters     []keyFilter // for its input
+	tests       nullTests   // that calls read
 }
 
 func (b *builder) aggregate(n *logical.Node, d demand) (relation, error) {
@@ -80,6 +81,7 @@ func (b *builder) groupRows(g grouping) (relation, exec.Operator, error) {
 	if inner := b.distinctValues(g); inner != nil {
 		return b.countValues(g, inner)
 	}
+	g = b.testingNullsInScan(g)
 	keys, err := b.keysOfGroups(g)
 	if err != nil {
 		return keys, nil, err
@@ -111,8 +113,12 @@ func (b *builder) groupsOf(rows relation, keys int, g grouping) (op *exec.Aggreg
 
 // packedGroups groups the rows of a scan as they stream, by their packed keys.
 func (b *builder) packedGroups(g grouping, packing *scan.Packing, fields []format.Field) (exec.Operator, error) {
+	g = b.testingNullsInScan(g)
 	keys, reads := 1+len(packing.Loose), logical.Refs(g.calls...).IDs()
-	spec := scan.Spec{Streamed: true, Limit: allRows, Packing: packing, Select: slices.Concat(packing.Loose, b.Refs(reads))}
+	spec := scan.Spec{Streamed: true, Limit: allRows, Packing: packing, Select: slices.Clone(packing.Loose)}
+	for _, id := range reads {
+		spec.Select = append(spec.Select, g.tests.source(b, id))
+	}
 	stream, err := b.scanFor(g.Inputs[0], spec, g.filters)
 	if err != nil {
 		return nil, err
@@ -133,7 +139,7 @@ func (b *builder) keysOfGroups(g grouping) (relation, error) {
 	}
 	for _, id := range reads.IDs() {
 		if k := slices.Index(ids, id); k < 0 {
-			exprs, ids = append(exprs, b.Ref(id)), append(ids, id)
+			exprs, ids = append(exprs, g.tests.source(b, id)), append(ids, id)
 		}
 	}
 	project := &logical.Node{Op: logical.Project, Inputs: g.Inputs, Exprs: exprs, Columns: ids}

@@ -56,6 +56,9 @@ type distributor struct {
 
 // distribute returns a tree that gives the same rows on the broker.
 func (b *builder) distribute(root *logical.Node) (*logical.Node, error) {
+	if !b.Settings.NullHandling {
+		b.testNullsBelowSorts(root, map[*logical.Node]bool{})
+	}
 	if b.x.Cluster == nil {
 		return root, nil
 	}

@@ -35,6 +35,9 @@ type packedKey struct {
 
 // packKeys returns a packing of the run's keys, or nil if none would save work.
 func (r *run) packKeys() (*Packing, error) {
+	if slices.ContainsFunc(r.plan.keys, func(e *expr.Expr) bool { return e.Multi }) { // whose rows have to be unnested
+		return nil, nil
+	}
 	if err := r.prepareAll(); err != nil {
 		return nil, err
 	}
@@ -64,7 +67,7 @@ func (r *run) packKeys() (*Packing, error) {
 // numberAll returns a numbering that covers all the views, or nil.
 func (r *run) numberAll(e *expr.Expr, views []*view) (*numbering, error) {
 	slot, bare := e.Slot()
-	if !bare || e.Multi {
+	if !bare {
 		return nil, nil
 	}
 	n := numberRange(slot, views)
