@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 var textSeed = maphash.MakeSeed()
@@ -29,20 +30,45 @@ func (t *texts) assign(dst []int64, values []string) {
 			hashes[i] = maphash.String(textSeed, text)
 		}
 		t.prepare(hashes)
-		mask := uint32(len(t.slots) - 1)
+		numbers, cached := dst[from:][:len(part)], len(t.slots) <= cachedSlots
 		for i, h := range hashes {
-			for at := t.home(h, 0); ; at = (at + 1) & mask {
-				s := &t.slots[at]
-				if s.value == 0 {
-					t.keep(part[i])
-					*s = slot{hash: h, value: uint32(t.used)}
-				} else if s.hash != h || t.at(int64(s.value-1)) != part[i] {
-					continue
-				}
-				dst[from+i] = int64(s.value - 1)
-				break
+			numbers[i] = t.number(h, part[i], cached)
+		}
+		if cached {
+			continue
+		}
+		t.prefetchTexts(numbers)
+		for i, h := range hashes {
+			if t.at(numbers[i]) != part[i] {
+				numbers[i] = t.number(h, part[i], true)
 			}
 		}
+	}
+}
+
+// number finds or adds a text. Unless it is to compare texts, it takes any with the same hash: comparing waits for
+// memory twice, and is better done for many at once.
+func (t *texts) number(hash uint64, text string, compare bool) int64 {
+	for at, mask := t.home(hash, 0), uint32(len(t.slots)-1); ; at = (at + 1) & mask {
+		s := &t.slots[at]
+		if s.value == 0 {
+			t.keep(text)
+			*s = slot{hash: hash, value: uint32(t.used)}
+		} else if s.hash != hash || compare && t.at(int64(s.value-1)) != text {
+			continue
+		}
+		return int64(s.value - 1)
+	}
+}
+
+func (t *texts) prefetchTexts(numbers []int64) {
+	var places [stride]uint64
+	for i, number := range numbers {
+		places[i] = t.places[number]
+	}
+	for _, place := range places[:len(numbers)] {
+		offset := uint32(place)
+		simd.Prefetch(t.chunks[place>>32], []uint32{offset, offset + 48}) // which spans a text of the usual length
 	}
 }
 
