@@ -162,7 +162,7 @@ func (c *consumer) run(ctx context.Context, until string) (completion.Reason, er
 			return "", err
 		}
 		if fetcher.drained() {
-			if fetched, err := c.fetch(ctx, fetcher, end != nil); err != nil {
+			if fetched, err := c.fetch(ctx, fetcher, end != nil || c.midPush()); err != nil {
 				return "", fmt.Errorf("reading partition %d at offset %v: %w", c.stream.Partition, c.offset, err)
 			} else if !fetched || end == nil && c.outdated() {
 				continue
@@ -220,7 +220,7 @@ func (c *consumer) shouldStop(fetcher *fetcher, end *stream.Offset) (completion.
 		return "", fmt.Errorf("partition %d ends at offset %v, before %v", c.stream.Partition, c.offset, *end)
 	case end != nil && c.account.size > c.account.memory.limit && c.replica.isDone():
 		return "", fmt.Errorf("catching up needs more than the %d bytes that consumed rows may hold", c.account.memory.limit)
-	case end != nil:
+	case end != nil || c.midPush():
 		return "", nil
 	case rows >= c.flush.rows:
 		return completion.RowLimit, nil
@@ -262,19 +262,26 @@ func (c *consumer) fetch(ctx context.Context, fetcher *fetcher, catchingUp bool)
 
 // consumeChunk stores the rows of some pending messages, and moves past them.
 func (c *consumer) consumeChunk(ctx context.Context, fetcher *fetcher, end *stream.Offset) error {
-	batch, room := fetcher.pending, chunkRows
+	batch := fetcher.pending
+	messages, room := c.nextChunk(batch.Messages)
 	if end != nil {
 		batch, _ = batch.Cut(*end)
-	} else {
-		room = min(room, c.flush.rows-c.rows.rows())
+		messages, room = batch.Messages, chunkRows
 	}
-	used, stalled := c.decoder.decode(ctx, c.batch, batch.Messages, room)
+	used, stalled := c.decoder.decode(ctx, c.batch, messages, room)
 	if stalled != nil && used == 0 {
 		return stalled
+	}
+	more := end == nil && used > 0 && messages[used-1].More
+	if more {
+		c.hidePush()
 	}
 	refused, err := c.store(ctx)
 	if err != nil {
 		return err
+	}
+	if !more {
+		c.showPush()
 	}
 	c.decoder.reject(refused)
 	if used > 0 {

@@ -8,7 +8,7 @@ import (
 	"github.com/gamaydb/gamay/ingest/live/filestore"
 )
 
-// content is one form of a segment's rows: a mapped file, or memory. Its fields never change.
+// content is one form of a segment's rows: a mapped file, or memory. Its rows never change, but may grow.
 type content struct {
 	file *index.Segment
 	filestore.Version
@@ -19,6 +19,7 @@ type content struct {
 	limit      int // the rows of mutable that count
 	times      growingTimes
 	partitions growingPartitions
+	unfinished *unfinishedPush // set by the consumer, under Table.mu
 
 	// rowsID is shared by contents that are known to have the same rows in the same order of arrival.
 	rowsID uint64

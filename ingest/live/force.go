@@ -6,7 +6,7 @@ func (c *consumer) isForced() bool {
 	if c.outdated() {
 		return true
 	}
-	if c.forced.Err() == nil {
+	if c.forced.Err() == nil || c.midPush() {
 		return false
 	}
 	c.table.mu.RLock()

@@ -108,6 +108,7 @@ type damagedRows struct {
 }
 
 func (k *keyFollower) admit(rows *content, rules *keyRules, batch vector.Batch) ([]keys.Refusal, error) {
+	k.keepShown(rows.unfinished)
 	admitted, outcome, err := k.index.Admit(&rules.Rules, batch)
 	unread, isUnread := errors.AsType[*keys.ReadError](err)
 	if err != nil && !isUnread {

@@ -12,7 +12,7 @@ import (
 // guardKeys is asked before a segment whose end is open stores fetched messages. It ends the segment, or fails, if the
 // keys could not take them rightly.
 func (c *consumer) guardKeys(ctx context.Context, f *fetcher) (completion.Reason, error) {
-	if c.rules == nil || len(f.pending.Messages) == 0 {
+	if c.rules == nil || len(f.pending.Messages) == 0 || c.midPush() {
 		return "", nil
 	}
 	if c.stallsTTL(&f.pending.Messages[0]) {

@@ -10,17 +10,30 @@ func (k *keyFollower) addTo(s *Snapshot, picks []pick) {
 	defer k.mu.Unlock()
 	blocker, gap := k.firstGap()
 	for i := 0; gap == nil && i < len(picks); i++ {
-		blocker, gap = picks[i].replica, k.gapOf(picks[i].replica, picks[i].rows)
+		blocker, gap = picks[i].replica, k.pickGap(picks[i])
 	}
 	if gap != nil {
 		s.miss(picks, blocker, gap)
 		return
 	}
 	for _, p := range picks {
-		if c := k.bound[p.sequence]; c != nil {
-			s.hold(p.replica, c, k.index.Applied(p.sequence)).Valid = k.index.Valid(p.sequence)
+		if k.bound[p.sequence] != nil {
+			shown, _ := k.shown(p.sequence)
+			s.hold(p.replica, shown.content, shown.rows).Valid = shown.valid
 		}
 	}
+}
+
+// pickGap is gapOf for a segment that a query is to read.
+func (k *keyFollower) pickGap(p pick) *gap {
+	gap := k.gapOf(p.replica, p.rows)
+	if gap != nil || k.bound[p.sequence] == nil || !k.midPush() {
+		return gap
+	}
+	if _, known := k.shown(p.sequence); !known {
+		return pushUnfinished
+	}
+	return nil
 }
 
 // gap returns the first segment that keeps the partition from answering, if any. The caller holds Table.mu.

@@ -25,6 +25,10 @@ type PushRequest struct {
 	MaxErrors int64
 	// Await has Push wait until queries see the rows.
 	Await bool
+	// Atomic has a push table show all of the rows at once, and a stream take them in one transaction.
+	Atomic bool
+	// Replaces says that a DELETE is under way. Queries that see its outcome then wait for these rows.
+	Replaces bool
 }
 
 // Pushed says what Push did.
@@ -46,6 +50,11 @@ func (t *Table) Push(ctx context.Context, request PushRequest) (Pushed, error) {
 	if err != nil {
 		return Pushed{}, err
 	}
+	if request.Atomic {
+		if err := t.checkAtomicSize(spec, request.Body); err != nil {
+			return Pushed{}, err
+		}
+	}
 	checkers, store := t.checkersOf(spec), t.appendToLog
 	options := pushcheck.Options{MaxErrors: request.MaxErrors}
 	if spec.Config.Pushed() {
@@ -61,11 +70,14 @@ func (t *Table) Push(ctx context.Context, request PushRequest) (Pushed, error) {
 		return Pushed{}, err
 	}
 	receipt, err := store(ctx, push.Entry{
-		Key: request.Key, Lines: checked.Lines, Time: checked.Time,
+		Key: request.Key, Lines: checked.Lines, Time: checked.Time, Atomic: request.Atomic || !spec.Config.Pushed(),
 		Stored: func(from stream.Offset) { checkers.handoff.Add(checked, from) },
 	})
 	if err == nil && !receipt.Duplicate {
 		t.counters.rejected.Add(float64(checked.BadRows))
+	}
+	if receipt.Rows > 0 && request.Replaces {
+		t.replacing.Store(&replacingPush{t.DeletesVersion(), receipt.Range.To})
 	}
 	pending := err == nil && request.Await && (!spec.Config.Pushed() || !t.awaitLog(ctx))
 	return Pushed{receipt.Rows, receipt.Duplicate, checked.BadRows, checked.Bad, pending}, err

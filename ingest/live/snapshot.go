@@ -141,7 +141,7 @@ func (s *Snapshot) add(picks []pick) {
 	}
 	for _, p := range picks {
 		if c := p.content; c != nil {
-			s.hold(p.replica, c, min(c.rows(), p.rows))
+			s.hold(p.replica, c, min(c.shownRows(), p.rows))
 		} else if p.answersCold() {
 			s.Cold = append(s.Cold, p.coldSegment())
 		}

@@ -21,6 +21,9 @@ func (t *Table) WithoutDeleted(version int, take func() *Snapshot) *Snapshot {
 	t.mu.RLock()
 	_, gap := t.deletesAt(version)
 	t.mu.RUnlock()
+	if gap == nil {
+		gap = t.awaitsReplacement(version)
+	}
 	s := take()
 	if gap == nil {
 		gap = t.hideDeleted(s, version)

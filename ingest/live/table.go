@@ -26,6 +26,8 @@ type Table struct {
 	rejected rejects
 	checkers atomic.Pointer[checkerPool]
 
+	replacing atomic.Pointer[replacingPush]
+
 	streamPartitions partitionList
 
 	ctx     context.Context

@@ -221,7 +221,8 @@ func (r *Relay) transact(ctx context.Context, reader stream.Reader, target Targe
 		if err := target.Send(ctx, batch.Messages); err != nil {
 			return err
 		}
-		if batch.Lag == 0 || time.Since(began) > transactionTime {
+		midRequest := len(batch.Messages) > 0 && batch.Messages[len(batch.Messages)-1].More
+		if batch.Lag == 0 || time.Since(began) > transactionTime && !midRequest {
 			break
 		}
 		if batch, err = reader.Read(ctx); err != nil {

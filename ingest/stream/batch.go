@@ -14,6 +14,9 @@ type Message struct {
 	// Timestamp is the time that the stream recorded, in milliseconds since 1970, or 0 if it has none.
 	Timestamp int64
 
+	// More says that the next message was written together with this one, and that the two count both or neither.
+	More bool
+
 	Headers  []Header // set by the producer
 	Metadata []Header // what the source knows beyond offset, partition and timestamp
 }

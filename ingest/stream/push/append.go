@@ -32,6 +32,8 @@ type Entry struct {
 	Lines []byte
 	// Time is the timestamp of the messages.
 	Time time.Time
+	// Atomic sets More in each message but the last.
+	Atomic bool
 	// Stored, if set, is told where the lines begin once they are on disk, and before any reader gets them.
 	Stored func(stream.Offset)
 }
@@ -62,7 +64,10 @@ func (l *Log) AppendEntry(ctx context.Context, entry Entry) (Receipt, error) {
 		return Receipt{}, refusal.TooLarge.Errorf("a push of %d bytes is over the limit of 1 GiB", len(lines))
 	}
 	r := &request{stored: entry.Stored, lines: lines, done: make(chan struct{})}
-	r.frame = frame{length: uint32(len(lines)), rows: countLines(lines), sum: checksum(lines), key: hashKey(entry.Key), time: entry.Time.UnixMilli()}
+	r.frame = frame{
+		length: uint32(len(lines)), rows: countLines(lines), sum: checksum(lines),
+		key: hashKey(entry.Key), time: entry.Time.UnixMilli(), atomic: entry.Atomic,
+	}
 	if r.frame.rows == 0 || ctx.Err() != nil {
 		return Receipt{}, ctx.Err()
 	}

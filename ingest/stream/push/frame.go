@@ -18,7 +18,7 @@ import (
 //	        time in ms i64 | bytes synced before it was written u64 | key hash [16] | sum of those u32 |
 //	        lines [length]
 //
-// A file of keys has the same layout with the lines left out.
+// The top bit of the bytes synced marks an atomic request. A file of keys has the same layout with the lines left out.
 const (
 	fileMagic     = "GPSH"
 	frameMagic    = "GFRM"
@@ -26,6 +26,8 @@ const (
 
 	fileHeaderSize  = 28
 	frameHeaderSize = 60
+
+	atomicBit = 1 << 63
 )
 
 var (
@@ -53,6 +55,7 @@ type frame struct {
 	time              int64
 	synced            int64   // lets recovery tell a torn write from damage to what was acknowledged
 	key               keyHash // zero for none
+	atomic            bool
 }
 
 func (f *frame) end() uint64 { return f.first + uint64(f.rows) }
@@ -61,10 +64,13 @@ func (f *frame) end() uint64 { return f.first + uint64(f.rows) }
 func (f *frame) isLong() bool { return f.length > 4*batchBytes }
 
 func (f *frame) appendHeader(dst []byte) []byte {
-	start := len(dst)
+	start, synced := len(dst), uint64(f.synced)
+	if f.atomic {
+		synced |= atomicBit
+	}
 	dst = append(dst, frameMagic...)
 	dst = le.AppendUint32(le.AppendUint32(le.AppendUint32(dst, f.length), f.rows), f.sum)
-	dst = le.AppendUint64(le.AppendUint64(le.AppendUint64(dst, f.first), uint64(f.time)), uint64(f.synced))
+	dst = le.AppendUint64(le.AppendUint64(le.AppendUint64(dst, f.first), uint64(f.time)), synced)
 	dst = append(dst, f.key[:]...)
 	return le.AppendUint32(dst, checksum(dst[start:]))
 }
@@ -73,10 +79,11 @@ func parseFrameHeader(data []byte) (f frame, ok bool) {
 	if len(data) < frameHeaderSize || string(data[:4]) != frameMagic || !sumHolds(data[:frameHeaderSize]) {
 		return f, false
 	}
+	synced := le.Uint64(data[32:])
 	return frame{
 		length: le.Uint32(data[4:]), rows: le.Uint32(data[8:]), sum: le.Uint32(data[12:]),
-		first: le.Uint64(data[16:]), time: int64(le.Uint64(data[24:])), synced: int64(le.Uint64(data[32:])),
-		key: keyHash(data[40:56]),
+		first: le.Uint64(data[16:]), time: int64(le.Uint64(data[24:])), synced: int64(synced &^ atomicBit),
+		key: keyHash(data[40:56]), atomic: synced&atomicBit != 0,
 	}, true
 }
 

@@ -181,6 +181,7 @@ func (r *reader) takeLine(from uint64) bool {
 	if n := r.frame.first; n >= from {
 		r.messages = append(r.messages, stream.Message{
 			Offset: r.log.offset(n), Next: r.log.offset(n + 1), Value: line, Timestamp: r.frame.time,
+			More: r.frame.atomic && r.frame.rows > 1,
 		})
 	}
 	r.frame.first++
