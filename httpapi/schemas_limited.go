@@ -30,7 +30,7 @@ var (
 	shownOfSchema = []string{"schemaName", "enableColumnBasedNullHandling"}
 	shownOfField  = []string{
 		"name", "dataType", "fieldType", "singleValueField", "notNull", "defaultNullValue", "maxLength", "format", "granularity",
-		"precision", "scale",
+		"precision", "scale", "required",
 	}
 )
 

@@ -14,6 +14,9 @@ import (
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
+// MaxAtomicBytes is the most lines that one atomic push takes.
+const MaxAtomicBytes = 512 << 20
+
 // Lines writes rows as the JSON lines from which a realtime table gets the same rows.
 type Lines struct {
 	names   []string

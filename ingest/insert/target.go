@@ -71,6 +71,9 @@ func namesOf(fields []*config.Field) string {
 // merges reports whether a null leaves a key's earlier value in place.
 func (t *Target) merges() bool { return t.table.Upsert != nil && t.table.Upsert.Partial }
 
+// deletes reports whether a row may delete its key. It then needs no other value, which the table's pipeline checks.
+func (t *Target) deletes() bool { return t.table.Upsert != nil && t.table.Upsert.DeleteColumn != "" }
+
 // checkNull says why a row cannot have a null in a column.
 func (t *Target) checkNull(field *config.Field) error {
 	switch {
@@ -79,9 +82,9 @@ func (t *Target) checkNull(field *config.Field) error {
 		return fmt.Errorf("column %s is in the primary key, and needs a value", field.Name)
 	case field.Name == t.table.TimeColumn:
 		return fmt.Errorf("column %s is the table's time column, and needs a value", field.Name)
-	case t.merges():
-	case field.NotNull:
+	case field.NeedsValue() && !t.deletes():
 		return fmt.Errorf("column %s is NOT NULL, and needs a value", field.Name)
+	case t.merges():
 	case field.Default.Type != 0:
 		return fmt.Errorf("column %s has a default, so it cannot hold NULL: write DEFAULT, or leave the column out", field.Name)
 	}
@@ -115,6 +118,20 @@ func (t *Target) TypeValues(q *sql.Query) (*sql.Query, error) {
 		}
 	}
 	return &typed, nil
+}
+
+// Locate adds the row and the column to the failure of a query from TypeValues, if one of its values is the cause.
+func (t *Target) Locate(q *sql.Query, failure error) error {
+	for i, row := range q.Values {
+		fields, _ := t.fields(len(row)) // TypeValues has checked them
+		for column, value := range row {
+			_, err := ddl.Constant(value)
+			if err != nil && strings.Contains(failure.Error(), err.Error()) {
+				return refusal.Invalid.Errorf("row %d, column %s: %w", i+1, fields[column].Name, err)
+			}
+		}
+	}
+	return failure
 }
 
 func (t *Target) typeValue(value *sql.Expr, field *config.Field) *sql.Expr {

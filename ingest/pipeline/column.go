@@ -33,12 +33,13 @@ type column struct {
 	shortcut        shortcut
 	least, greatest int64 // what plainInt accepts
 
-	isTime    bool   // the table's time column, which every row needs
+	isTime    bool // the table's time column, which every row needs
+	required  bool
 	timeCheck string // the setting that asks for usual times, if one does
 }
 
 func newColumn(field *config.Field, table *config.Table, source Source) column {
-	c := column{Field: field, null: field.NullDefault(), isTime: field.Name == table.TimeColumn}
+	c := column{Field: field, null: field.NullDefault(), isTime: field.Name == table.TimeColumn, required: field.NeedsValue()}
 	c.null.Null = true
 	switch {
 	case c.isTime && table.Ingestion.RowTimeCheck:
@@ -78,11 +79,14 @@ func (r *Rows) appendValue(c *column, dst *vector.Vector, v *decode.Value) error
 		err = c.checkTime(value)
 	}
 	if err != nil {
-		if !r.lenient {
+		if !r.lenient || r.requires(c) {
 			return err
 		}
 		r.counts.Nulled++
 		value = c.null
+	}
+	if value.Null && r.requires(c) {
+		return errRequired
 	}
 	if value.Null && c.isTime {
 		if value, err = r.missingTime(c); err != nil {
@@ -91,6 +95,17 @@ func (r *Rows) appendValue(c *column, dst *vector.Vector, v *decode.Value) error
 	}
 	dst.Append(value)
 	return nil
+}
+
+var errRequired = errors.New("it is empty, but the column is NOT NULL")
+
+// requires reports whether the record at hand needs a value in a column. One that deletes its key needs no other.
+func (r *Rows) requires(c *column) bool {
+	if !c.required || r.deleteSlot < 0 {
+		return c.required
+	}
+	deletes, err := r.convert(&r.columns[r.deleteSlot], &r.Record.Values[r.deleteSlot])
+	return err != nil || deletes.Null || deletes.Int == 0
 }
 
 // convert returns v as the column stores it. The text of the result lasts until the next call.
@@ -175,13 +190,16 @@ func (r *Rows) appendList(c *column, dst *vector.Vector, v *decode.Value) error 
 		return err
 	})
 	if err != nil {
-		if !r.lenient {
+		if !r.lenient || r.requires(c) {
 			return err
 		}
 		r.counts.Nulled++
 		dst.Truncate(rows)
 	}
 	null := err != nil || !array && dst.Elements() == before
+	if null && r.requires(c) {
+		return errRequired
+	}
 	if null {
 		dst.Append(c.null)
 	}

@@ -26,7 +26,7 @@ type Columns struct {
 
 // Columns returns the pipeline for columns, or nil if the table needs whole records.
 func (r *Rows) Columns() *Columns {
-	if r.flatten != nil || len(r.measures) > 0 {
+	if r.flatten != nil || len(r.measures) > 0 || r.deleteSlot >= 0 {
 		return nil
 	}
 	c := &Columns{rows: r}

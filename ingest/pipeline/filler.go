@@ -30,7 +30,7 @@ func NewFiller(schema *config.Schema, table *config.Table, stored *format.Schema
 	f := &Filler{rows: rows}
 	known := make([]bool, len(rows.Record.Names))
 	for slot := range rows.columns {
-		rows.columns[slot].isTime = false
+		rows.columns[slot].isTime, rows.columns[slot].required = false, false
 		known[slot] = stored.Identified(rows.columns[slot].Identity()) != nil
 		if !known[slot] {
 			f.added = append(f.added, slot)

@@ -26,6 +26,7 @@ type Rows struct {
 	measures   []measure
 	filter     *formula // nil if there is none
 	derives    bool     // there is a map column, a transform, a filter or a measure
+	deleteSlot int      // of upsert's delete column if any column is required, and otherwise -1
 
 	source  Source
 	lenient bool  // a value that cannot be had is null
@@ -78,11 +79,14 @@ func NewRows(schema *config.Schema, table *config.Table, source Source) (*Rows, 
 	if err != nil {
 		return nil, err
 	}
-	r := &Rows{source: source, lenient: table.Ingestion.ContinueOnError}
+	r := &Rows{source: source, lenient: table.Ingestion.ContinueOnError, deleteSlot: -1}
 	r.Record.Loose, r.Record.KeepUnits = true, true
 	for i := range schema.Fields {
 		r.columns = append(r.columns, newColumn(&schema.Fields[i], table, source))
 		r.Record.Want(schema.Fields[i].Name) // so column i has slot i
+	}
+	if table.Upsert != nil && slices.ContainsFunc(r.columns, func(c column) bool { return c.required }) {
+		r.deleteSlot = slices.IndexFunc(r.columns, func(c column) bool { return c.Name == table.Upsert.DeleteColumn })
 	}
 	r.redirectRenamed(schema)
 	for _, t := range transforms {

@@ -23,7 +23,7 @@ type Schema struct {
 	PrimaryKey []string
 	// Dropped lists the identities of the columns that have been dropped.
 	Dropped []string
-	// ColumnNullHandling records nulls in every column that is not NotNull, whatever the table config says.
+	// ColumnNullHandling records nulls in every column but those with HidesNulls, whatever the table config says.
 	ColumnNullHandling bool
 	// Unrecognized holds the keys that nothing acts on, by JSON pointer.
 	Unrecognized map[string]any
@@ -34,7 +34,8 @@ type Schema struct {
 // Field is a column as a schema declares it. Nullable depends on the table too, so only Table.Columns sets it.
 type Field struct {
 	format.Field
-	NotNull bool
+	// NotNull is SQL's constraint, and the key "required". HidesNulls is Pinot's "notNull", which refuses no row.
+	NotNull, HidesNulls bool
 	// SourceField, if set, is the field that fills the column in place of the one with its name: see Source.
 	SourceField string
 	// FormerNames are those that it had between that and its present one. Their fields fill it if no other does.
@@ -119,7 +120,8 @@ func (s *Schema) addField(o *object, role format.Role, fieldType string) {
 		SourceField: o.text(sourceKey),
 		FormerNames: o.texts(formerKey),
 		NameHistory: o.texts(historyKey),
-		NotNull:     o.flag("notNull", false),
+		NotNull:     o.flag("required", false),
+		HidesNulls:  o.flag("notNull", false),
 		transform:   readExpression(o, "transformFunction", dialect.Pinot),
 	}
 	if err := checkColumnName(f.Name); err != nil {
@@ -146,10 +148,13 @@ func (s *Schema) addField(o *object, role format.Role, fieldType string) {
 	if f.Multi {
 		o.fields["singleValueField"] = false
 	}
-	if f.NotNull {
+	if f.HidesNulls {
 		o.fields["notNull"] = true
 	}
 }
+
+// NeedsValue reports whether a row without a value in the column is bad.
+func (f *Field) NeedsValue() bool { return f.NotNull && f.Default.Type == 0 }
 
 func (f *Field) checkShape(o *object) {
 	switch {

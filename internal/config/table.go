@@ -238,7 +238,7 @@ func (t *Table) Columns(schema *Schema) *format.Schema {
 	for i, field := range schema.Fields {
 		columns.Fields[i] = field.Field
 		if schema.ColumnNullHandling {
-			columns.Fields[i].Nullable = !field.NotNull
+			columns.Fields[i].Nullable = !field.HidesNulls
 		} else {
 			// Merging rows needs to know which values were absent, as does choosing among comparison columns.
 			columns.Fields[i].Nullable = t.NullHandling || t.Upsert != nil && t.Upsert.Partial

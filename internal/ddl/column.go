@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/expr"
@@ -34,7 +35,7 @@ func FieldSpec(c sql.ColumnDefinition) (section string, spec map[string]any, err
 		spec["singleValueField"] = false
 	}
 	if c.NotNull {
-		spec["notNull"] = true
+		spec["required"] = true
 	}
 	if c.MaxLength > 0 {
 		spec["maxLength"], spec["maxLengthExceedStrategy"] = c.MaxLength, string(config.RejectRow)
@@ -56,7 +57,8 @@ func varies(e *sql.Expr) (found bool) {
 	return found
 }
 
-func setDefault(spec object, c sql.ColumnDefinition) error {
+// Constant returns the value, as one row, of an expression of the standard dialect that reads no column.
+func Constant(e *sql.Expr) (*vector.Vector, error) {
 	scope := expr.Scope{Dialect: dialect.Standard, NullHandling: true}
 	scope.Resolve = func(node *sql.Expr) (*expr.Expr, error) {
 		if node.Kind != sql.Call && node.Kind != sql.Literal {
@@ -64,14 +66,15 @@ func setDefault(spec object, c sql.ColumnDefinition) error {
 		}
 		return nil, nil
 	}
-	bound, err := expr.Bind(c.Default, scope)
-	if err == nil {
-		bound, err = expr.Cast(bound, c.Type, scope)
-	}
+	bound, err := expr.Bind(e, scope)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	result, err := expr.NewEvaluator(bound).Eval(nil, 1)
+	return expr.NewEvaluator(bound).Eval(nil, 1)
+}
+
+func setDefault(spec object, c sql.ColumnDefinition) error {
+	result, err := Constant(Cast(c.Default, c.Type.String()))
 	switch {
 	case err != nil || result.IsNull(0):
 		return err

@@ -20,7 +20,7 @@ func Show(t Table) string { return statementText(Describe(t)) }
 func Describe(t Table) *sql.CreateTable {
 	create := &sql.CreateTable{Table: t.Schema.Name, PrimaryKey: t.Schema.PrimaryKey}
 	schema, table := objectOf(t.Schema), objectOf(t.Config.Redacted())
-	if t.Offline == nil && t.Config.NullHandling && !slices.ContainsFunc(t.Schema.Fields, func(f config.Field) bool { return f.NotNull }) {
+	if t.Offline == nil && t.Config.NullHandling && !slices.ContainsFunc(t.Schema.Fields, func(f config.Field) bool { return f.HidesNulls }) {
 		schema["enableColumnBasedNullHandling"] = true // which comes to the same
 		delete(find(table, "tableIndexConfig"), "nullHandlingEnabled")
 	}
@@ -85,7 +85,7 @@ func takeColumns(doc object, t Table) []sql.ColumnDefinition {
 func takeColumn(spec object, field *config.Field) sql.ColumnDefinition {
 	c := ColumnOf(field.Field)
 	c.NotNull, c.Metric = field.NotNull, field.Role == format.Metric
-	said := []string{"name", "dataType", "singleValueField", "notNull", "columnId", "nameHistory"}
+	said := []string{"name", "dataType", "singleValueField", "required", "columnId", "nameHistory"}
 	if field.Role != format.Dimension || !field.Type.IsTime() || field.Multi {
 		said = append(said, "fieldType")
 	}

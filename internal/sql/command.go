@@ -121,7 +121,8 @@ type AlterTable struct {
 	Changes  []Change
 }
 
-// Change is one of [AddColumn], [DropColumn], [RenameColumn], [RetypeColumn], [AddIndex], [DropIndex] and [ChangeSettings].
+// Change is one of [AddColumn], [DropColumn], [RenameColumn], [RetypeColumn], [AllowNulls], [AddIndex], [DropIndex] and
+// [ChangeSettings].
 type Change interface{ change() }
 
 // AddColumn is ADD COLUMN.
@@ -145,6 +146,9 @@ type RetypeColumn struct {
 	To     ColumnType
 }
 
+// AllowNulls is ALTER COLUMN ... DROP NOT NULL.
+type AllowNulls struct{ Column string }
+
 // AddIndex is ADD INDEX. An index of no kind is inverted.
 type AddIndex struct{ TableIndex }
 
@@ -161,6 +165,7 @@ func (AddColumn) change()      {}
 func (DropColumn) change()     {}
 func (RenameColumn) change()   {}
 func (RetypeColumn) change()   {}
+func (AllowNulls) change()     {}
 func (AddIndex) change()       {}
 func (DropIndex) change()      {}
 func (ChangeSettings) change() {}

@@ -39,19 +39,35 @@ func (p *parser) change() Change {
 		return RenameColumn{Column: column, To: p.name()}
 	case p.take("ALTER"):
 		p.take("COLUMN")
-		column := p.name()
-		p.takeAll("SET", "DATA")
-		p.expect("TYPE")
-		return RetypeColumn{Column: column, To: p.columnType()}
+		return p.columnChange(p.name())
 	case p.take("MODIFY"):
 		p.take("COLUMN")
 		column := p.name()
 		return RetypeColumn{Column: column, To: p.columnType()}
 	case p.take("SET"):
 		return ChangeSettings{p.settings()}
+	case p.at("DELETE"), p.at("UPDATE"):
+		fail(p.token.pos, "ALTER TABLE changes no rows: use DELETE FROM, or INSERT the new version of a row with a PRIMARY KEY")
 	}
 	p.expected("ADD, DROP, RENAME, ALTER COLUMN, SET or EXCHANGE WITH")
 	return nil
+}
+
+func (p *parser) columnChange(column string) Change {
+	pos := p.token.pos
+	switch {
+	case p.takeAll("DROP", "NOT", "NULL"):
+		return AllowNulls{Column: column}
+	case p.takeAll("SET", "NOT", "NULL"):
+		fail(pos, "SET NOT NULL is not supported, since stored rows may hold nulls: fill a new table, then use EXCHANGE TABLES")
+	case p.takeAll("SET", "DEFAULT"), p.takeAll("DROP", "DEFAULT"):
+		fail(pos, "a DEFAULT cannot be changed here, since stored rows may rely on it: fill a new table, then use EXCHANGE TABLES")
+	}
+	p.takeAll("SET", "DATA")
+	if !p.take("TYPE") {
+		p.expected("TYPE or DROP NOT NULL")
+	}
+	return RetypeColumn{Column: column, To: p.columnType()}
 }
 
 func (p *parser) addition() Change {

@@ -9,6 +9,7 @@ import (
 
 var commandWords = []string{
 	"CREATE", "INSERT", "DELETE", "TRUNCATE", "UPDATE", "DROP", "ALTER", "RENAME", "EXCHANGE", "OPTIMIZE", "SHOW", "DESCRIBE", "DESC",
+	"MERGE", "REPLACE", "UPSERT", "BEGIN", "COMMIT", "ROLLBACK", "COPY",
 }
 
 // IsCommand reports whether text starts as a command does, after any SET statements. It reads no further.
@@ -74,8 +75,12 @@ func (p *parser) action() Action {
 		return p.show()
 	case p.take("DESCRIBE"), p.take("DESC"):
 		return &Describe{Name: p.tableName()}
-	case p.at("UPDATE"):
-		fail(p.token.pos, "UPDATE is not supported: give the table a PRIMARY KEY, and INSERT the new version of each row")
+	case p.at("UPDATE"), p.at("MERGE"), p.at("REPLACE"), p.at("UPSERT"):
+		fail(p.token.pos, "%s is not supported: give the table a PRIMARY KEY, and INSERT the new version of each row", strings.ToUpper(p.token.text))
+	case p.at("BEGIN"), p.at("COMMIT"), p.at("ROLLBACK"):
+		fail(p.token.pos, "there are no transactions: each statement takes effect as a whole when it ends")
+	case p.at("COPY"):
+		fail(p.token.pos, "COPY is not supported: use gamay load to read files, and gamay query to write them")
 	}
 	p.expected("a statement")
 	return nil
