@@ -46,9 +46,12 @@ type Table struct {
 func Of(v *meta.View) *Manifest {
 	m := &Manifest{Version: version, Views: v.SQLViews()}
 	for _, name := range v.SchemaNames() {
-		m.Schemas = append(m.Schemas, v.Schema(name))
+		halves, _ := v.Named(name)
+		if len(halves) == 0 || !halves[0].Filling {
+			m.Schemas = append(m.Schemas, v.Schema(name))
+		}
 	}
-	for _, t := range v.Tables() {
+	for _, t := range v.FilledTables() {
 		m.Tables = append(m.Tables, tableOf(t))
 	}
 	return m

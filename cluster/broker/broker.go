@@ -92,7 +92,7 @@ func (b *Broker) newDirectory(view *meta.View, old *directory) *directory {
 		d.peers = append(d.peers, peer{instance, groupOf(view, instance.ID)})
 	}
 	d.built = map[string]*atomic.Pointer[route]{}
-	peers, tables, peersUnchanged := d.peers, view.Tables(), samePeers(d.peers, old.peers)
+	peers, tables, peersUnchanged := d.peers, view.FilledTables(), samePeers(d.peers, old.peers)
 	for _, t := range tables {
 		built := cmp.Or(old.built[t.ID], new(atomic.Pointer[route]))
 		d.built[t.ID], d.routes[t] = built, old.routes[t]
@@ -143,7 +143,7 @@ func (b *Broker) Table(name string) (engine.Table, error) {
 
 // TableNames implements engine.Catalog.
 func (b *Broker) TableNames() (names []string) {
-	for _, t := range b.directory().view.Tables() {
+	for _, t := range b.directory().view.FilledTables() {
 		names = append(names, t.RawName)
 	}
 	slices.Sort(names)

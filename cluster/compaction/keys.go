@@ -49,7 +49,7 @@ func (p *planner) unbrokenRuns(wanted func(*meta.Segment) bool) (runs [][]*meta.
 // Checkpoints returns the partitions of an upsert or dedup table that need a checkpoint before more can be rewritten.
 func Checkpoints(v *meta.View, t *meta.Table, seen Observed) (partitions []int) {
 	tasks := &t.Config.Tasks
-	if !t.Config.Keyed() || !seen.Urgent && !tasks.Merge.On && !tasks.Compact.On {
+	if !t.Config.Keyed() || !seen.Urgent && !tasks.Merge.On && !tasks.Compact.On && t.Reloads == 0 {
 		return nil
 	}
 	held := func(partition *meta.Partition) bool { return partition.Hold != nil }
@@ -83,10 +83,13 @@ func (p *planner) needsCheckpoint(partition *meta.Partition) bool {
 		if p.Urgent || s.Stream.Sequence < partition.Keys.Checkpoint.Before { // rows were deleted from it since
 			return true
 		}
+		if p.table.AwaitsFill(s) {
+			return true
+		}
 		newRows, newSegments = newRows+s.Rows, newSegments+1
 	}
 	switch rule := &p.tasks.Compact; {
-	case newSegments >= minInputs:
+	case newSegments >= minInputs && (p.tasks.Merge.On || rule.On):
 		return true
 	case p.table.Config.Upsert == nil || !rule.On:
 		return false

@@ -24,6 +24,7 @@ const (
 	Move    Kind = "move"    // a RealtimeToOfflineSegmentsTask takes them to the offline half
 	Split   Kind = "split"   // a merge has joined rows of which only some are to be deleted
 	Purge   Kind = "purge"   // they hold bytes that must go
+	Fill    Kind = "fill"    // a reload has added columns to the servers' copies
 )
 
 // Job is one rewrite. Whatever its kind, it leaves out dead and deleted rows and writes the current schema.
@@ -104,7 +105,7 @@ func (p *planner) byStart(a, b *meta.Segment) int {
 // Plan returns the next job for a table, or nil if it is in shape.
 func Plan(v *meta.View, t *meta.Table, seen Observed) *Job {
 	p := newPlanner(v, t, seen)
-	for _, step := range []func() *Job{p.move, p.rollUp, p.merge, p.compact, p.splitExpired} {
+	for _, step := range []func() *Job{p.move, p.rollUp, p.merge, p.compact, p.splitExpired, p.fill} {
 		job := step()
 		if job != nil {
 			return job

@@ -16,7 +16,7 @@ import (
 // their copies afterwards. alter may be called more than once.
 func (ts *Tables) Alter(ctx context.Context, name string, alter func(*config.Alteration) error) error {
 	raw, _ := config.SplitName(name)
-	view, err := ts.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
+	view, err := updateSpecs(ctx, ts.leader, ts.rewriter, func(v *meta.View, change *meta.Change) error {
 		if _, err := v.Named(name); err != nil {
 			return err
 		}
@@ -64,11 +64,7 @@ func (ts *Tables) putAltered(v *meta.View, tables []*meta.Table, altered *config
 		respecify(t, spec, change)
 		record := change.Table(t.ID).Record
 		if record != nil && storedOtherwise(t.Spec, spec) {
-			record.Reloads++
-			record.Reload = meta.Reload{Number: record.Reloads}
-			job := newJob(meta.ReloadJob, ts.leader.Now())
-			job.Reload = record.Reloads
-			addJob(t, job, change.Table(t.ID))
+			requestReload(t, nil, false, ts.leader.Now(), change.Table(t.ID))
 		}
 	}
 	change.Schemas = map[string]*config.Schema{altered.Schema.Name: altered.Schema}

@@ -20,7 +20,11 @@ func (sg *Segments) UploadTarget(table string) (*meta.Table, error) {
 	if !sg.leader.Leading() {
 		return nil, leader.ErrNotLeader
 	}
-	return sg.leader.Half(table, config.Offline)
+	t, err := sg.leader.Half(table, config.Offline)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.CheckFilled()
 }
 
 // arrival is uploaded segments that join a table together.

@@ -27,6 +27,7 @@ type Backups struct {
 	supervisor  *supervisor
 	purger      *upkeep.Purger
 	deletes     *erase.Store
+	rewriter    *upkeep.Rewriter
 }
 
 const (
@@ -43,10 +44,8 @@ func (b *Backups) Take(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64
 	if !b.leader.Leading() {
 		return nil, 0, leader.ErrNotLeader
 	}
-	for _, t := range b.leader.View().Tables() {
-		if err := b.sealRows(ctx, t, logEnd); err != nil && b.leader.View().TableByID(t.ID) != nil {
-			return nil, 0, refusal.NotReady.Wrap(fmt.Errorf("cannot back up table %s: %w", t.Name(), err))
-		}
+	if err := b.storeAll(ctx, logEnd); err != nil {
+		return nil, 0, err
 	}
 	release := b.purger.KeepDiscarded()
 	archive, err := b.archive(ctx)
@@ -64,6 +63,26 @@ func (b *Backups) Take(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64
 		}))
 	}()
 	return r, archive.Size(), nil
+}
+
+// storeAll gets into the deep store what only servers have, also of the tables that are created meanwhile.
+func (b *Backups) storeAll(ctx context.Context, logEnd LogEnd) error {
+	for stored := map[string]bool{}; ; {
+		due := slices.DeleteFunc(b.leader.View().FilledTables(), func(t *meta.Table) bool { return stored[t.ID] })
+		if len(due) == 0 {
+			return nil
+		}
+		for _, t := range due {
+			stored[t.ID] = true
+			err := b.sealRows(ctx, t, logEnd)
+			if err == nil {
+				err = b.rewriter.StoreFilled(ctx, t)
+			}
+			if err != nil && b.leader.View().TableByID(t.ID) != nil {
+				return refusal.NotReady.Wrap(fmt.Errorf("cannot back up table %s: %w", t.Name(), err))
+			}
+		}
+	}
 }
 
 func (b *Backups) archive(ctx context.Context) (*backup.Archive, error) {

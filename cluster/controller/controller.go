@@ -128,18 +128,18 @@ func assemble(opts Options) *Controller {
 	c.Eraser = erase.New(l, c.Deletes, purger, opts.Erasers)
 	c.tiering = upkeep.NewTiering(c.auditor)
 	c.supervisor = &supervisor{leader: l, commits: c.Commits, replaceAfter: opts.ReplaceAfter}
-	c.Schemas = &Schemas{l, c.supervisor}
 	c.retention = upkeep.NewRetention(l, c.Replacements, purger, opts.Servers)
-	c.Tables = &Tables{l, c.streams, c.supervisor, purger, opts.Dialect}
 	c.Rewriter = upkeep.NewRewriter(upkeep.RewriterOptions{
 		Leader: l, Replacements: c.Replacements, Purger: purger, Mirror: c.Mirror, Deleted: c.Deletes,
 		Staging: opts.Staging, Budget: opts.Budget, Metrics: opts.Metrics, Observe: c.supervisor.observe,
 	})
+	c.Schemas = &Schemas{l, c.supervisor, c.Rewriter}
+	c.Tables = &Tables{l, c.streams, c.supervisor, purger, c.Rewriter, opts.Dialect}
 	downloads := &erase.Downloads{Store: c.Deletes, Staging: opts.Staging, Budget: opts.Budget}
 	c.Segments = &Segments{l, opts.Deep, downloads, opts.Staging, c.supervisor, c.Replacements, purger, c.Rewriter}
 	c.Consumption = &Consumption{l, c.streams, c.supervisor}
 	c.Servers = &Servers{l, c.supervisor}
-	c.Backups = &Backups{l, opts.Deep, c.Mirror, opts.Staging, c.streams, c.Consumption, c.supervisor, purger, c.Deletes}
+	c.Backups = &Backups{l, opts.Deep, c.Mirror, opts.Staging, c.streams, c.Consumption, c.supervisor, purger, c.Deletes, c.Rewriter}
 	return c
 }
 

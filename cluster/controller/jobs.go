@@ -38,7 +38,7 @@ func (sg *Segments) Reload(ctx context.Context, table, segment string, download 
 		jobIDs = map[string]string{}
 		for _, t := range tables {
 			if segment == "" || t.Segment(segment) != nil {
-				jobIDs[t.Name()] = sg.reload(t, t.Segment(segment), download, change.Table(t.ID))
+				jobIDs[t.Name()] = requestReload(t, t.Segment(segment), download, sg.leader.Now(), change.Table(t.ID))
 			}
 		}
 		if err == nil && len(jobIDs) == 0 {
@@ -49,10 +49,13 @@ func (sg *Segments) Reload(ctx context.Context, table, segment string, download 
 	return jobIDs, sg.leader.Settle(ctx, err)
 }
 
-func (sg *Segments) reload(t *meta.Table, only *meta.Segment, download bool, change *meta.TableChange) (jobID string) {
-	change.Record = new(*t.TableRecord)
-	change.Record.Reloads++
-	job, reload := newJob(meta.ReloadJob, sg.leader.Now()), meta.Reload{Number: change.Record.Reloads, Download: download}
+// requestReload adds to a change the reload of one segment, or of all if only is nil.
+func requestReload(t *meta.Table, only *meta.Segment, download bool, now time.Time, change *meta.TableChange) (jobID string) {
+	record := cmp.Or(change.Record, new(*t.TableRecord))
+	record.Reloads++
+	record.AddedAt = cmp.Or(record.AddedAt, record.CurrentSpec) // any segment may lack a column, if that is not on record
+	change.Record = record
+	job, reload := newJob(meta.ReloadJob, now), meta.Reload{Number: record.Reloads, Download: download, Fills: record.AddedAt}
 	job.Reload = reload.Number
 	if only == nil {
 		change.Record.Reload = reload

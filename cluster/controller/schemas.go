@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 
 	"github.com/gamaydb/gamay/cluster/leader"
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/cluster/upkeep"
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -15,25 +19,34 @@ import (
 type Schemas struct {
 	leader     *leader.Leader
 	supervisor *supervisor
+	rewriter   *upkeep.Rewriter
 }
 
 // Add stores a schema. It replaces one of the same name only with override, and then as Update does.
 func (ss *Schemas) Add(ctx context.Context, schema *config.Schema, override, force bool) error {
-	_, err := ss.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
-		if v.Schema(schema.Name) != nil && !override {
+	return ss.put(ctx, schema, force, func(exists bool) error {
+		if exists && !override {
 			return refusal.Conflict.Errorf("Schema %s already exists", schema.Name)
 		}
-		return putSchema(v, schema, force, change)
+		return nil
 	})
-	return ss.settle(ctx, schema.Name, err)
 }
 
 // Update replaces a schema, also in the tables that use it, whose consuming segments then commit.
 // A change under which existing segments cannot be read takes force, and tables without segments.
 func (ss *Schemas) Update(ctx context.Context, schema *config.Schema, force bool) error {
-	_, err := ss.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
-		if v.Schema(schema.Name) == nil {
+	return ss.put(ctx, schema, force, func(exists bool) error {
+		if !exists {
 			return meta.NoSuchSchema(schema.Name)
+		}
+		return nil
+	})
+}
+
+func (ss *Schemas) put(ctx context.Context, schema *config.Schema, force bool, check func(exists bool) error) error {
+	_, err := updateSpecs(ctx, ss.leader, ss.rewriter, func(v *meta.View, change *meta.Change) error {
+		if err := check(v.Schema(schema.Name) != nil); err != nil {
+			return err
 		}
 		return putSchema(v, schema, force, change)
 	})
@@ -101,6 +114,9 @@ func checkSchemaUpdate(v *meta.View, schema *config.Schema, force bool) error {
 		return nil
 	}
 	err := schema.CheckUpdate(old)
+	if tables, _ := v.Named(schema.Name); err == nil && len(tables) > 0 {
+		err = checkRequired(schema, old)
+	}
 	if err == nil || !force {
 		return refusal.Invalid.Wrap(err)
 	}
@@ -108,6 +124,17 @@ func checkSchemaUpdate(v *meta.View, schema *config.Schema, force bool) error {
 	for _, t := range tables {
 		if t.NumSegments() > 0 {
 			return refusal.Invalid.Errorf("%w; force cannot help while table %s has segments", err, t.Name())
+		}
+	}
+	return nil
+}
+
+// checkRequired refuses to promise a value in a column for which stored rows may have none.
+func checkRequired(schema, old *config.Schema) error {
+	for _, field := range schema.Fields {
+		before := old.Field(field.Name)
+		if field.NeedsValue() && (before == nil || !before.NeedsValue()) {
+			return fmt.Errorf("schema: column %s cannot be required without a default, since stored rows may have no value in it", field.Name)
 		}
 	}
 	return nil
@@ -125,6 +152,11 @@ func respecify(t *meta.Table, spec *meta.Spec, change *meta.Change) {
 	record.CurrentSpec++
 	if len(spec.Schema.Dropped) > len(t.Schema.Dropped) {
 		record.DroppedAt = record.CurrentSpec
+	}
+	stored := t.Config.Columns(t.Schema)
+	isNew := func(f format.Field) bool { return stored.Identified(f.Identity()) == nil }
+	if slices.ContainsFunc(spec.Config.Columns(spec.Schema).Fields, isNew) {
+		record.AddedAt = record.CurrentSpec
 	}
 	change.Table(t.ID).Record, change.Table(t.ID).Specs[record.CurrentSpec] = &record, spec
 }

@@ -19,6 +19,7 @@ type supervisor struct {
 	commits      *Commits
 	replaceAfter time.Duration
 	downtimes    downtimes
+	fillings     sync.Map // the ids of the tables that this controller's statements are filling
 }
 
 const (
@@ -61,13 +62,14 @@ func (su *supervisor) run(ctx context.Context) {
 	}
 }
 
-// campaign takes the lead if it is free, and as the leader makes members of the servers that have joined.
+// campaign takes the lead if it is free. As the leader it then drops the tables whose creation broke off, and makes
+// members of the servers that have joined.
 func (su *supervisor) campaign(ctx context.Context) error {
-	if err := su.leader.Campaign(ctx); err != nil {
+	if err := su.leader.Campaign(ctx); err != nil || !su.leader.Leading() {
 		return err
 	}
-	if !su.leader.Leading() || len(newMembers(su.leader.View())) == 0 {
-		return nil
+	if err := su.dropUnfilled(ctx); err != nil || len(newMembers(su.leader.View())) == 0 {
+		return err
 	}
 	_, err := su.leader.Update(ctx, func(v *meta.View, change *meta.Change) error {
 		change.Members = newMembers(v)

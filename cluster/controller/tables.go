@@ -20,6 +20,7 @@ type Tables struct {
 	streams    *streams
 	supervisor *supervisor
 	purger     *upkeep.Purger
+	rewriter   *upkeep.Rewriter
 	dialect    string
 }
 
@@ -56,6 +57,7 @@ type tablesRequest struct {
 	schema               *config.Schema // nil for the stored one
 	tables               []*config.Table
 	mayCreate, mayUpdate bool
+	fillingID            string // if set, the id of the one table, which is created as Filling
 }
 
 func (ts *Tables) putTables(ctx context.Context, req tablesRequest) error {
@@ -76,11 +78,11 @@ func (ts *Tables) putTables(ctx context.Context, req tablesRequest) error {
 			return err
 		}
 	}
-	view, err = ts.leader.Update(ctx, func(v *meta.View, change *meta.Change) (err error) {
+	view, err = updateSpecs(ctx, ts.leader, ts.rewriter, func(v *meta.View, change *meta.Change) (err error) {
 		if specs, err = ts.specs(v, req); err != nil {
 			return err
 		}
-		ts.putSpecs(v, specs, partitions, change)
+		ts.putSpecs(v, specs, partitions, req.fillingID, change)
 		if req.schema != nil {
 			schema := cmp.Or(specs[config.Offline], specs[config.Realtime]).Schema
 			change.Schemas = map[string]*config.Schema{schema.Name: schema}
@@ -100,7 +102,7 @@ func (ts *Tables) putTables(ctx context.Context, req tablesRequest) error {
 }
 
 func (ts *Tables) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spec, partitions map[int]*meta.Partition,
-	change *meta.Change) {
+	fillingID string, change *meta.Change) {
 	for _, spec := range specs {
 		t := v.Table(spec.Config.NameWithType())
 		if t != nil {
@@ -111,7 +113,8 @@ func (ts *Tables) putSpecs(v *meta.View, specs map[config.TableType]*meta.Spec, 
 			continue
 		}
 		record := &meta.TableRecord{
-			ID: leader.NewID(), RawName: spec.Config.Name, Type: spec.Config.Type, Created: ts.leader.Now().UnixMilli(), CurrentSpec: 1,
+			ID: cmp.Or(fillingID, leader.NewID()), RawName: spec.Config.Name, Type: spec.Config.Type, Created: ts.leader.Now().UnixMilli(),
+			CurrentSpec: 1, AddedAt: 1, Filling: fillingID != "",
 		}
 		created := change.Table(record.ID)
 		created.Record, created.Specs[record.CurrentSpec] = record, spec
@@ -148,6 +151,9 @@ func (ts *Tables) specs(v *meta.View, req tablesRequest) (_ map[config.TableType
 	}
 	existing, _ := v.Named(name)
 	for _, t := range existing {
+		if err := t.CheckFilled(); err != nil {
+			return nil, err
+		}
 		if specs[t.Type] != nil {
 			continue
 		}

@@ -16,7 +16,7 @@ import (
 const offerTimeout = 2 * time.Second
 
 // commit stores the new bitmaps of each half, and names them all in one write.
-func (e *Eraser) commit(ctx context.Context, halves []*deletion) error {
+func (e *Eraser) commit(ctx context.Context, halves []*deletion, also Also) error {
 	defer e.purger.Suspend()()
 	sets, files := make([]*deletes.Set, len(halves)), make([]deletes.File, len(halves))
 	for i, half := range halves {
@@ -39,6 +39,9 @@ func (e *Eraser) commit(ctx context.Context, halves []*deletion) error {
 				return err
 			}
 			half.record(t, files[i], change.Table(t.ID))
+		}
+		if also != nil {
+			return also(v, change)
 		}
 		return nil
 	})

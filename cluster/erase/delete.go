@@ -62,6 +62,14 @@ func (c conflict) Error() string { return string(c) }
 // Delete deletes the rows that search finds in a table, all or none, and returns their number. By then no query on any
 // broker sees them, unless it is flagged as stale.
 func (e *Eraser) Delete(ctx context.Context, table string, search Search) (rows int64, err error) {
+	return e.DeleteAnd(ctx, table, search, nil)
+}
+
+// Also is a further change, which is made in the same write as a DELETE, even if that finds no rows.
+type Also func(*meta.View, *meta.Change) error
+
+// DeleteAnd is Delete with such a change, unless that is nil.
+func (e *Eraser) DeleteAnd(ctx context.Context, table string, search Search, also Also) (rows int64, err error) {
 	tables, err := e.leader.View().Named(table)
 	if err != nil {
 		return 0, err
@@ -83,7 +91,7 @@ func (e *Eraser) Delete(ctx context.Context, table string, search Search) (rows 
 	}
 	var deadline time.Time
 	for failures := 0; ; failures++ {
-		rows, err = e.attempt(ctx, halves)
+		rows, err = e.attempt(ctx, halves, also)
 		_, again := errors.AsType[conflict](err)
 		if failures == 0 {
 			deadline = time.Now().Add(conflictTimeout)
@@ -112,7 +120,7 @@ func (e *Eraser) takeTurn(ctx context.Context, rawName string) (end func(), err 
 	}
 }
 
-func (e *Eraser) attempt(ctx context.Context, halves []*deletion) (rows int64, err error) {
+func (e *Eraser) attempt(ctx context.Context, halves []*deletion, also Also) (rows int64, err error) {
 	// A leader that was deposed unawares could find nothing in what it knows, and say that there is nothing.
 	if _, err := e.leader.Fence(ctx); err != nil {
 		return 0, err
@@ -126,8 +134,8 @@ func (e *Eraser) attempt(ctx context.Context, halves []*deletion) (rows int64, e
 			rows, touched = rows+half.count, append(touched, half)
 		}
 	}
-	if rows > 0 {
-		if err := e.commit(ctx, touched); err != nil {
+	if rows > 0 || also != nil {
+		if err := e.commit(ctx, touched, also); err != nil {
 			return 0, err
 		}
 	}

@@ -124,25 +124,38 @@ func lineageIn(t *meta.Table, id string, states ...meta.LineageState) (*meta.Lin
 
 // End shows the new segments in place of the old, at one stroke, once servers have them.
 func (r *Replacements) End(ctx context.Context, table, id string) error {
+	end, err := r.PrepareEnd(ctx, table, id, false)
+	if err == nil {
+		_, err = r.leader.Update(ctx, end)
+	}
+	return r.leader.Settle(ctx, err)
+}
+
+// PrepareEnd waits until servers have the new segments, and returns the change that shows them. With final, that
+// cannot be reverted.
+func (r *Replacements) PrepareEnd(ctx context.Context, table, id string, final bool) (func(*meta.View, *meta.Change) error, error) {
 	t, err := r.leader.Half(table, config.Offline)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	l, err := lineageIn(t, id, meta.Replacing, meta.Replaced)
-	if err != nil || l.State == meta.Replaced {
-		return err
+	if err == nil && l.State == meta.Replacing {
+		err = r.leader.Settle(ctx, r.leader.AwaitLoaded(ctx, t, l.To))
 	}
-	if err := r.leader.Settle(ctx, r.leader.AwaitLoaded(ctx, t, l.To)); err != nil {
-		return err
-	}
-	return r.leader.Settle(ctx, r.leader.UpdateTable(ctx, t, func(t *meta.Table, change *meta.TableChange) error {
-		l, err := lineageIn(t, id, meta.Replacing, meta.Replaced)
+	return func(v *meta.View, change *meta.Change) error {
+		latest := v.TableByID(t.ID)
+		if latest == nil {
+			return meta.NoSuchTable(t.Name())
+		}
+		l, err := lineageIn(latest, id, meta.Replacing, meta.Replaced)
 		if err != nil || l.State == meta.Replaced {
 			return err
 		}
-		change.Lineages[id] = r.changed(t, l, meta.Replaced)
-		return checkEnd(t, l)
-	}))
+		ended := r.changed(latest, l, meta.Replaced)
+		ended.Final = final
+		change.Table(t.ID).Lineages[id] = ended
+		return checkEnd(latest, l)
+	}, err
 }
 
 func checkEnd(t *meta.Table, l *meta.Lineage) error {
@@ -188,6 +201,9 @@ func (r *Replacements) Revert(ctx context.Context, table, id string, ignoreDelet
 		change.Lineages[id] = r.changed(t, l, meta.Reverted)
 		if l.State != meta.Replaced {
 			return nil
+		}
+		if l.Final {
+			return refusal.Conflict.Errorf("replacement %s has also deleted rows of the realtime half, so it cannot be reverted", id)
 		}
 		if l.MissedDelete && !ignoreDeletes {
 			return RefuseMissedDelete("replacement " + id + " ended")

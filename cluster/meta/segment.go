@@ -31,6 +31,8 @@ type Segment struct {
 	Arriving string `json:"arriving,omitempty"`
 	// Spec numbers the schema and config that it is built with: see Table.SpecAt.
 	Spec int `json:"spec"`
+	// HasColumnsOf numbers a spec whose columns a file that was built elsewhere has.
+	HasColumnsOf int `json:"hasColumnsOf,omitempty"`
 	// File is empty until the segment is Complete, except that Committing fixes Rows.
 	// Its Location is empty while only replicas have it.
 	completion.File
@@ -121,6 +123,8 @@ type Reload struct {
 	Number int `json:"number"`
 	// Download has them start from a fresh copy of the committed file.
 	Download bool `json:"download,omitempty"`
+	// Fills is the table's AddedAt at the time: segments of earlier specs get columns.
+	Fills int `json:"fills,omitempty"`
 }
 
 // Deleted is a segment that has been deleted or overwritten. Its file stays in the deep store until Purge.

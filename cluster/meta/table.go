@@ -10,6 +10,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta/store"
 	"github.com/gamaydb/gamay/ingest/deletes"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/refusal"
 )
 
 // TableRecord is the record of a table, or of one half of a hybrid table.
@@ -23,6 +24,10 @@ type TableRecord struct {
 	CurrentSpec int `json:"spec"`
 	// DroppedAt is the number of the latest spec that has dropped a column.
 	DroppedAt int `json:"droppedAt,omitempty"`
+	// AddedAt is the number of the latest spec that has added a column.
+	AddedAt int `json:"addedAt,omitempty"`
+	// Filling keeps a table from queries and backups until the statement that creates it has stored its rows.
+	Filling bool `json:"filling,omitempty"`
 	// Pause is set while a realtime table opens no new segments.
 	Pause *Pause `json:"pause,omitempty"`
 	// Switching holds the partitions with which a push table will read its new stream, until its last pushed segment
@@ -47,6 +52,14 @@ func (r *TableRecord) Name() string { return config.JoinName(r.RawName, r.Type) 
 
 // Realtime reports whether the table reads a stream.
 func (r *TableRecord) Realtime() bool { return r.Type == config.Realtime }
+
+// CheckFilled refuses the use of a table that is Filling.
+func (r *TableRecord) CheckFilled() error {
+	if r.Filling {
+		return refusal.NotReady.Errorf("table %s is still being created: try again", r.RawName)
+	}
+	return nil
+}
 
 // Pause says why and since when a table is paused.
 type Pause struct {
@@ -101,6 +114,8 @@ type Lineage struct {
 	Rewrite bool `json:"rewrite,omitempty"`
 	// MissedDelete says that a DELETE has run since it ended, and has not searched the segments that it hides.
 	MissedDelete bool `json:"missedDelete,omitempty"`
+	// Final says that it ended together with a DELETE, and so cannot be reverted.
+	Final bool `json:"final,omitempty"`
 }
 
 // Hidden returns the segments that the lineage keeps from queries.
@@ -243,6 +258,11 @@ func (t *Table) ReloadOf(s *Segment) Reload {
 		return s.Reload
 	}
 	return t.Reload
+}
+
+// AwaitsFill reports whether a reload has had the servers add columns to a segment that its committed file may lack.
+func (t *Table) AwaitsFill(s *Segment) bool {
+	return s.Status != InProgress && max(s.Spec, s.HasColumnsOf) < t.ReloadOf(s).Fills
 }
 
 // Replicas returns what running servers report of a segment, by server. They need not be assigned to it.

@@ -91,6 +91,11 @@ func (v *View) Tables() []*Table {
 	return tables
 }
 
+// FilledTables returns the Tables that are not Filling.
+func (v *View) FilledTables() []*Table {
+	return slices.DeleteFunc(v.Tables(), func(t *Table) bool { return t.Filling })
+}
+
 // DroppedTables returns the tables that were dropped and are not yet purged, by id.
 func (v *View) DroppedTables() []*Table {
 	return slices.DeleteFunc(sortedValues(v.tables), func(t *Table) bool { return t.TableRecord == nil || t.Purge == 0 })

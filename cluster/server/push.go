@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/ingest/completion"
@@ -26,6 +27,11 @@ func (s *Server) Push(ctx context.Context, name string, request PushRequest) (Pu
 	case realtime == nil:
 		return Pushed{}, refusal.NotFound.Errorf("table %s does not exist", name)
 	}
+	if !strings.HasPrefix(request.Key, realtime.ID) { // as do the keys of the statement that creates it
+		if err := realtime.CheckFilled(); err != nil {
+			return Pushed{}, err
+		}
+	}
 	table, err := s.table(realtime.ID)
 	if err != nil {
 		return Pushed{}, err
@@ -37,6 +43,7 @@ func (s *Server) Push(ctx context.Context, name string, request PushRequest) (Pu
 		if err := s.claimLog(ctx, realtime, table); err != nil {
 			return Pushed{}, err
 		}
+		request.Replaces = request.Atomic && realtime.Partition(0).Hold != nil && realtime.Pause == nil
 	}
 	paused := request.Await && realtime.Pause != nil
 	request.Await = request.Await && !paused

@@ -1,15 +1,19 @@
 package upload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/gamaydb/gamay/cluster/deepstore"
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/index"
 	"github.com/gamaydb/gamay/ingest/completion"
 	"github.com/gamaydb/gamay/ingest/live"
+	"github.com/gamaydb/gamay/ingest/rewrite"
+	"github.com/gamaydb/gamay/internal/config"
 )
 
 func newUploaded(t *meta.Table, name string, naming meta.Naming, file completion.File) *meta.Segment {
@@ -19,21 +23,47 @@ func newUploaded(t *meta.Table, name string, naming meta.Naming, file completion
 
 // describeForeign checks a file that was built elsewhere, perhaps with another config, and returns its record.
 // Its partitions are left out, as they may come from another function; servers still prune by them.
-func describeForeign(spec *meta.Spec, path string) (file completion.File, err error) {
+func describeForeign(t *meta.Table, name string, naming meta.Naming, path string) (*meta.Segment, error) {
 	segment, err := index.Open(path)
 	if err != nil {
-		return file, err
+		return nil, err
 	}
 	defer segment.Release()
 	if err := segment.Verify(); err != nil {
-		return file, err
+		return nil, err
 	}
-	if err := checkColumns(segment.Source().Schema(), spec.Config.Columns(spec.Schema)); err != nil {
-		return file, err
+	columns := t.Config.Columns(t.Schema)
+	if err := cmp.Or(checkColumns(segment.Schema(), columns), checkRequired(segment.Source(), t.Schema)); err != nil {
+		return nil, err
 	}
-	file = live.Spec{Schema: spec.Schema, Config: spec.Config}.Describe(segment)
+	file := live.Spec{Schema: t.Schema, Config: t.Config}.Describe(segment)
 	file.Partitions = nil
-	return file, nil
+	s := newUploaded(t, name, naming, file)
+	if !rewrite.Lacks(segment, columns) {
+		s.HasColumnsOf = t.CurrentSpec
+	}
+	return s, nil
+}
+
+// checkRequired refuses a file with a row that lacks a value which the schema requires.
+func checkRequired(file segment.Source, schema *config.Schema) error {
+	for _, field := range schema.Fields {
+		if !field.NeedsValue() {
+			continue
+		}
+		stored := file.Schema().Identified(field.Identity())
+		if stored == nil {
+			return fmt.Errorf("it lacks column %s, which is NOT NULL", field.Name)
+		}
+		var hasNulls bool
+		if err := file.Guard(func() { hasNulls = file.Column(stored.Name).Stats().HasNulls }); err != nil {
+			return err
+		}
+		if hasNulls {
+			return fmt.Errorf("it has nulls in column %s, which is NOT NULL", field.Name)
+		}
+	}
+	return nil
 }
 
 // describe returns the record of a file that was built with spec.

@@ -101,9 +101,9 @@ func (u *Uploader) UploadSegment(ctx context.Context, table, segment string, nam
 		return err
 	}
 	defer u.Staging.Discard(path)
-	file, err := describeForeign(t.Spec, path)
+	s, err := describeForeign(t, segment, naming, path)
 	if err != nil {
 		return refusal.Invalid.Errorf("segment %s: %w", segment, err)
 	}
-	return u.Segments.Add(ctx, t, []*meta.Segment{newUploaded(t, segment, naming, file)}, []string{path}, overwrite, replacement)
+	return u.Segments.Add(ctx, t, []*meta.Segment{s}, []string{path}, overwrite, replacement)
 }

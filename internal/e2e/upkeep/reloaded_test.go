@@ -2,13 +2,17 @@ package upkeep
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"testing"
 
+	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/cluster/meta/store"
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
+	"github.com/gamaydb/gamay/internal/vfs"
 )
 
 // createWithoutLoud gives table t two segments, whose rows did not arrive in the order of their cities.
@@ -105,10 +109,36 @@ func (n *node) reloadedFiles() (paths []string) {
 	return paths
 }
 
+// forgetFills leaves a stopped node's record of a reload as release 1 wrote it, which had nothing stored afterwards.
+func forgetFills(t *testing.T, dir string) {
+	records, err := store.OpenEmbedded(vfs.OS, filepath.Join(dir, "metadata.db"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer records.Close()
+	cache, err := meta.Open(t.Context(), records, slog.Default())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer cache.Close()
+	_, err = cache.Update(t.Context(), func(v *meta.View, change *meta.Change) error {
+		record := *v.Table("t_OFFLINE").TableRecord
+		record.AddedAt, record.Reload.Fills = 0, 0
+		change.Table(record.ID).Record = &record
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestWhatRelease1FilledInOutlastsTheUpgrade(t *testing.T) {
 	t.Parallel()
 	n := start(t)
 	n.fillLoud()
+	n.Stop()
+	forgetFills(t, n.dir)
+	n = startIn(t, n.dir, nil)
 	n.computeLoud("lower(city)")
 	n.Stop()
 	for _, path := range n.reloadedFiles() { // which then go by the names of release 1
