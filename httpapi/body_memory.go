@@ -1,9 +1,6 @@
 package httpapi
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -96,41 +93,3 @@ func queryCost(body *spool.Buffer) (int64, error) { return 2 * body.Len(), nil }
 
 // documentCost covers a schema or a config as a tree of maps.
 func documentCost(body *spool.Buffer) (int64, error) { return 24 * body.Len(), nil }
-
-// lenientPushCost also covers a copy of the body without its bad rows.
-func lenientPushCost(body *spool.Buffer) (int64, error) {
-	cost, err := pushCost(body)
-	return cost + body.Len(), err
-}
-
-// pushCost covers decoding the longest line, and laying JSON out in lines if it is not so already.
-func pushCost(body *spool.Buffer) (int64, error) {
-	defer body.Rewind()
-	const lineCopies, layoutCopies = 4, 2
-	var longest, length int64
-	var first, opening, closing byte // of the body, and of the present line
-	inLines := true
-	for lines := bufio.NewReaderSize(body, 32<<10); ; {
-		piece, err := lines.ReadSlice('\n')
-		length += int64(len(piece))
-		piece = bytes.TrimSpace(bytes.TrimPrefix(piece, []byte("\ufeff")))
-		if len(piece) > 0 {
-			opening, closing = cmp.Or(opening, piece[0]), piece[len(piece)-1]
-		}
-		if errors.Is(err, bufio.ErrBufferFull) {
-			continue
-		}
-		first, longest = cmp.Or(first, opening), max(longest, length)
-		inLines = inLines && (opening == 0 || opening == '{' && closing == '}')
-		length, opening = 0, 0
-		switch {
-		case err == nil:
-		case !errors.Is(err, io.EOF):
-			return 0, err
-		case !inLines && (first == '{' || first == '['):
-			return layoutCopies * body.Len(), nil
-		default:
-			return lineCopies * longest, nil
-		}
-	}
-}

@@ -5,41 +5,12 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 
 	"github.com/gamaydb/gamay/cluster/meta"
-	"github.com/gamaydb/gamay/cluster/server"
-	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
-
-var pushBuffers = sync.Pool{New: func() any { return new([smallBytes]byte) }}
-
-func (s *Server) push(r *request) error {
-	maxErrors, await := r.integer("maxErrors", 0), r.flag("await", false)
-	if r.faulty != nil {
-		return r.faulty
-	}
-	content, err := r.body(maxPushBytes)
-	if err != nil {
-		return err
-	}
-	buffer := pushBuffers.Get().(*[smallBytes]byte)
-	defer pushBuffers.Put(buffer)
-	cost := pushCost
-	if maxErrors != 0 {
-		cost = lenientPushCost
-	}
-	lines, err := r.wholeBody(buffer, content, budget.Requests, cost)
-	if err != nil {
-		return err
-	}
-	key := cmp.Or(string(r.header("Idempotency-Key")), r.arg("idempotencyKey"))
-	pushed, err := s.parts.Server.Push(r.ctx, r.table.String(), server.PushRequest{Key: key, Body: lines, MaxErrors: maxErrors, Await: await})
-	return r.reply(pushed, err)
-}
 
 // target returns the offline table that an argument names, if the user may add to it.
 func (r *request) target(argument string) (tableName, error) {

@@ -118,6 +118,9 @@ components:
     await: &await
       {name: await, in: query, schema: {type: boolean, default: false},
        description: Whether the reply waits until queries see the rows}
+    atomic: &atomic
+      {name: atomic, in: query, schema: {type: boolean, default: false},
+       description: Whether a push table shows all of the rows at once}
     tableNameWithType: &tableNameWithType
       {name: tableNameWithType, in: query, required: true, schema: {type: string},
        description: A name such as orders_OFFLINE}
@@ -701,9 +704,20 @@ paths:
       tags: [Ingestion]
       summary: Check JSON lines, or an array of objects, and add them to a push or Kafka table. The reply comes once they are durable
       x-access: ingest on the table
-      parameters: [*Idempotency-Key, *idempotencyKey, *maxErrors, *await]
+      parameters: [*Idempotency-Key, *idempotencyKey, *maxErrors, *await, *atomic]
       requestBody: *sendLines
       responses: *Pushed
+  /tables/{table}/replaceRange:
+    parameters: [*table]
+    post:
+      tags: [Ingestion]
+      summary: "Replace the streamed rows of a time range: by JSON lines in a table with keys, and otherwise by ending a replacement"
+      x-access: admin on the table
+      parameters: [*startTimestamp, *endTimestamp, *segmentLineageEntryId]
+      requestBody:
+        content:
+          application/x-ndjson: {schema: {type: string}}
+      responses: *Object
   /ingestFromFile:
     post:
       tags: [Ingestion]

@@ -116,6 +116,7 @@ func routes() []route {
 		{"DELETE /tableConfigs/{table}", adminTable, theLeader, (*Server).deleteBundle},
 
 		{"POST /ingest/{table}", ingestTable, theLog, (*Server).push},
+		{"POST /tables/{table}/replaceRange", adminTable, theLeader, (*Server).replaceRange},
 		{"POST /ingestFromFile", ingestSome, theLeader, (*Server).ingestFromFile},
 		{"POST /ingestFromURI", adminAll, theLeader, (*Server).ingestFromURI},
 		{"POST /segments", ingestSome, theLeader, (*Server).uploadSegment},

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
@@ -104,6 +105,11 @@ func (s *Server) statement(r *request, query engine.Request) error {
 	if forwarded, err := s.forwardStatement(c, h); forwarded || err != nil {
 		return err
 	}
+	for _, name := range h.tables {
+		if err := cmp.Or(c.checkFilled(name), c.checkNotView(command.Action, name)); err != nil {
+			return s.sendOutcome(r, encoder, outcome{}, err)
+		}
+	}
 	result, err := h.run()
 	return s.sendOutcome(r, encoder, result, err)
 }
@@ -123,6 +129,15 @@ func (c *statement) permit(h handler) error {
 		}
 	}
 	return nil
+}
+
+// checkFilled refuses a table that another statement is still creating.
+func (c *statement) checkFilled(name string) error {
+	halves, _ := c.view.Named(c.tableNamed(name).Raw)
+	if len(halves) == 0 {
+		return nil
+	}
+	return halves[0].CheckFilled()
 }
 
 // tableNamed returns the table that a query would read under a name, which may be in any case. If there is none, it
@@ -191,8 +206,15 @@ func (s *Server) runQuery(c *statement, q *sql.Query, out engine.Output) *engine
 		q = new(*q)
 		q.Limit = math.MaxInt32
 	}
-	options := maps.Clone(c.options)
-	maps.Copy(options, map[string]string{"maxrows": "", "getcursor": "false", "dropresults": "false", "enablenullhandling": "true"})
+	return s.runWith(c, q, out, map[string]string{"enablenullhandling": "true"})
+}
+
+// runWith runs a query as a statement's caller, with some options in place of those that the statement has set.
+func (s *Server) runWith(c *statement, q *sql.Query, out engine.Output, forced map[string]string) *engine.Reply {
+	options := map[string]string{}
+	maps.Copy(options, c.options)
+	maps.Copy(options, map[string]string{"maxrows": "", "getcursor": "false", "dropresults": "false"})
+	maps.Copy(options, forced)
 	query := c.query
 	query.Statement = &sql.Statement{Query: q, Options: options}
 	query.Output, query.Options = out, statementTimeout+query.Options

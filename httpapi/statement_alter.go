@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
+	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/ddl"
@@ -18,6 +20,7 @@ func (s *Server) alterTable(c *statement, a *sql.AlterTable) (outcome, error) {
 	if _, err := c.view.Named(table.String()); err != nil && a.IfExists {
 		return done("There is no table %s", table), nil
 	}
+	var warnings []string
 	err := tables.Alter(c.ctx, table.String(), func(altered *config.Alteration) error {
 		editor := tableEditor{altered, table.Type, tables.Dialect()}
 		for _, change := range a.Changes {
@@ -26,13 +29,32 @@ func (s *Server) alterTable(c *statement, a *sql.AlterTable) (outcome, error) {
 			}
 		}
 		for _, half := range altered.Tables {
-			if err := s.checkStreamSettings(c.request, half); err != nil {
+			if err := cmp.Or(s.checkStreamSettings(c.request, half), checkTopic(c.view.Table(half.NameWithType()), half)); err != nil {
 				return err
 			}
 		}
+		warnings = configWarnings(altered.Tables...)
 		return nil
 	})
-	return done("Altered table %s", table), err
+	o := done("Altered table %s", table)
+	if slices.ContainsFunc(a.Changes, changesSettings) {
+		o.warnings = warnings
+	}
+	return s.withBrokenViews(c, o, err, table.Raw)
+}
+
+func changesSettings(change sql.Change) bool {
+	_, is := change.(sql.ChangeSettings)
+	return is
+}
+
+// checkTopic refuses to point a running table at another topic, in which its offsets would mean nothing.
+func checkTopic(t *meta.Table, altered *config.Table) error {
+	if t == nil || !t.Realtime() || t.Pushed() || t.Pause != nil || altered.Stream.Topic == t.Config.Stream.Topic {
+		return nil
+	}
+	return fmt.Errorf("the offsets of table %s are those of topic %s: pause the table, change its topic, and resume it with "+
+		"POST /tables/%[1]s/resumeConsumption?consumeFrom=smallest", t.RawName, t.Config.Stream.Topic)
 }
 
 // tableEditor turns the changes of a statement into those of a schema and its configs.
@@ -59,6 +81,8 @@ func (e tableEditor) apply(change sql.Change) error {
 		return e.RenameColumn(c.Column, c.To)
 	case sql.RetypeColumn:
 		return e.WidenColumn(c.Column, c.To.Type, c.To.Multi, c.To.MaxLength)
+	case sql.AllowNulls:
+		return e.AllowNulls(c.Column)
 	case sql.AddIndex:
 		return e.addIndex(c.TableIndex)
 	case sql.DropIndex:
@@ -121,7 +145,7 @@ func (s *Server) renameTable(c *statement, r *sql.RenameTable) (outcome, error) 
 		return outcome{}, err
 	}
 	err := s.parts.Controller.Tables.Rename(c.ctx, table.String(), r.To)
-	return done("Renamed table %s to %s", table, r.To), err
+	return s.withBrokenViews(c, done("Renamed table %s to %s", table, r.To), err, table.Raw)
 }
 
 func (s *Server) exchangeTables(c *statement, e *sql.ExchangeTables) (outcome, error) {
@@ -130,5 +154,5 @@ func (s *Server) exchangeTables(c *statement, e *sql.ExchangeTables) (outcome, e
 		return outcome{}, err
 	}
 	err := s.parts.Controller.Tables.Exchange(c.ctx, table.String(), other.String())
-	return done("Exchanged tables %s and %s", table, other), err
+	return s.withBrokenViews(c, done("Exchanged tables %s and %s", table, other), err, table.Raw, other.Raw)
 }

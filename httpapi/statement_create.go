@@ -2,16 +2,15 @@ package httpapi
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/engine/output"
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/ingest/insert"
+	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/ddl"
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/sql"
@@ -68,28 +67,41 @@ func (s *Server) define(c *statement, create *sql.CreateTable) (ddl.Table, error
 	return table, s.checkStreamSettings(c.request, table.Config)
 }
 
-// addDefined stores a table. It is a conflict if another statement has been quicker.
 func (s *Server) addDefined(c *statement, table ddl.Table) error {
-	err := s.parts.Controller.Tables.AddWithSchema(c.ctx, table.Schema, table.Halves()...)
-	if refusal.KindOf(err) == refusal.Invalid {
-		c.view = s.parts.View()
-		return cmp.Or(c.checkUnused(table.Schema.Name), err)
+	return s.explainTaken(c, table.Schema.Name, s.parts.Controller.Tables.AddWithSchema(c.ctx, table.Schema, table.Halves()...))
+}
+
+// explainTaken makes a conflict of the failure to add a table, if another statement has been quicker.
+func (s *Server) explainTaken(c *statement, name string, err error) error {
+	if refusal.KindOf(err) != refusal.Invalid {
+		return err
 	}
-	return err
+	c.view = s.parts.View()
+	return cmp.Or(c.checkFilled(name), c.checkUnused(name), err)
 }
 
 // created also warns of what has no effect in a table's configs.
 func created(table ddl.Table, text string, args ...any) outcome {
 	o := done(text, args...)
-	unrecognized := slices.Sorted(maps.Keys(table.Schema.Unrecognized))
-	for _, half := range table.Halves() {
-		o.warnings = append(o.warnings, half.Warnings()...)
-		unrecognized = append(unrecognized, slices.Sorted(maps.Keys(half.Unrecognized))...)
-	}
-	for _, key := range unrecognized {
-		o.warnings = append(o.warnings, "nothing acts on "+key)
-	}
+	o.warnings = slices.Concat(configWarnings(table.Halves()...), unrecognizedWarnings(table.Schema.Unrecognized))
 	return o
+}
+
+func configWarnings(halves ...*config.Table) (warnings []string) {
+	for _, half := range halves {
+		warnings = slices.Concat(warnings, half.Warnings(), unrecognizedWarnings(half.Unrecognized))
+		if half.Pushed() && half.Replication > 1 {
+			warnings = append(warnings, "a table that is fed by push has one replica, whatever its replication says")
+		}
+	}
+	return warnings
+}
+
+func unrecognizedWarnings(unrecognized map[string]any) (warnings []string) {
+	for _, key := range slices.Sorted(maps.Keys(unrecognized)) {
+		warnings = append(warnings, "nothing acts on "+key)
+	}
+	return warnings
 }
 
 // createFromStream infers the columns from a sample of the stream.
@@ -115,7 +127,7 @@ func (s *Server) createFromStream(c *statement, create *sql.CreateTable) (outcom
 	return o, s.addDefined(c, table)
 }
 
-// createTableAs runs the query first, so that one which fails leaves nothing behind.
+// createTableAs runs the query first, and shows the table only once it has all of the rows.
 func (s *Server) createTableAs(c *statement, create *sql.CreateTable) (outcome, error) {
 	var table ddl.Table
 	var target *insert.Target
@@ -133,20 +145,16 @@ func (s *Server) createTableAs(c *statement, create *sql.CreateTable) (outcome, 
 	if err != nil {
 		return outcome{}, err
 	}
-	var added *meta.Table
-	add := func() (_ *meta.Table, err error) {
-		if err = s.addDefined(c, table); err == nil {
-			added = s.parts.View().Table(table.Config.NameWithType())
-		}
-		if added == nil {
-			return nil, cmp.Or(err, meta.NoSuchTable(create.Table))
-		}
-		return added, nil
+	filling := s.parts.Controller.Tables.NewFilling()
+	defer filling.Close(c.ctx)
+	add := func() (*meta.Table, error) {
+		added, err := filling.Create(c.ctx, table.Schema, table.Config)
+		return added, s.explainTaken(c, create.Table, err)
 	}
 	in := insertion{spec: &meta.Spec{Schema: table.Schema, Config: table.Config}, target: target, spool: spool, table: add, isNew: true}
 	o, err := s.store(c, in)
-	if err != nil && added != nil {
-		err = s.dropUnfilled(c, added, err)
+	if err == nil {
+		err = filling.Show(c.ctx)
 	}
 	o.warnings = slices.Concat(warnings, created(table, "").warnings, o.warnings)
 	return o, err
@@ -172,18 +180,4 @@ func (s *Server) defineAs(c *statement, create *sql.CreateTable, columns []forma
 		return table, refusal.Invalid.Wrap(err)
 	}
 	return table, s.parts.Controller.Tables.Validate(table.Schema, table.Config)
-}
-
-// dropUnfilled drops a new table whose rows could not be stored, even if the client has gone.
-func (s *Server) dropUnfilled(c *statement, t *meta.Table, cause error) error {
-	const timeout = 30 * time.Second
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(c.ctx), timeout)
-	defer cancel()
-	if now := s.parts.View().Table(t.Name()); now == nil || now.ID != t.ID {
-		return cause
-	}
-	if err := s.parts.Controller.Tables.DeleteWithSchema(ctx, t.RawName); err != nil {
-		return fmt.Errorf("%w; table %s lacks its rows, and could not be dropped: %w", cause, t.RawName, err)
-	}
-	return cause
 }

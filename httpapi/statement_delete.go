@@ -3,7 +3,6 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"maps"
 	"math"
 	"strconv"
 	"strings"
@@ -44,9 +43,7 @@ func (s *Server) deleteRows(c *statement, d *sql.Delete) (outcome, error) {
 
 // searchOptions are those that a search needs, whatever the statement has set. The eraser has seen to it that no
 // replica is behind another, so the lag of the stream does not matter.
-var searchOptions = map[string]string{
-	"maxrows": "", "getcursor": "false", "dropresults": "false", "skipupsert": "false", "maxstalenessms": strconv.Itoa(math.MaxInt32),
-}
+var searchOptions = map[string]string{"skipupsert": "false", "maxstalenessms": strconv.Itoa(math.MaxInt32)}
 
 // searchRows gives out the segment, the file and the number of each row of a table that a DELETE matches.
 func (s *Server) searchRows(c *statement, d *sql.Delete, table string, out engine.Output) error {
@@ -57,14 +54,7 @@ func (s *Server) searchRows(c *statement, d *sql.Delete, table string, out engin
 	if !c.dialect.AllRows {
 		q.Limit = logical.Unlimited
 	}
-	options := map[string]string{}
-	maps.Copy(options, c.options)
-	maps.Copy(options, searchOptions)
-	query := c.query
-	query.Statement = &sql.Statement{Query: q, Options: options}
-	query.Output, query.Options = out, statementTimeout+query.Options
-	allowed := s.asCaller(c.request, &query)
-	reply := s.node.Run(c.ctx, query, allowed)
+	reply := s.runWith(c, q, out, searchOptions)
 	defer reply.Release()
 	return reply.Err()
 }

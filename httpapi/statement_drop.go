@@ -1,9 +1,6 @@
 package httpapi
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/gamaydb/gamay/internal/refusal"
 	"github.com/gamaydb/gamay/internal/sql"
 )
@@ -23,10 +20,7 @@ func (s *Server) drop(c *statement, d *sql.Drop) (o outcome, err error) {
 	if d.IfExists && refusal.KindOf(err) == refusal.NotFound {
 		return done("%s does not exist", d.Name), nil
 	}
-	if err == nil {
-		o.warnings = c.brokenViews(table)
-	}
-	return o, err
+	return s.withBrokenViews(c, o, err, table.Raw)
 }
 
 // dropTable drops a table with its schema, or only that half of a hybrid table which the name's suffix picks.
@@ -36,14 +30,4 @@ func (s *Server) dropTable(c *statement, table tableName) error {
 		return err
 	}
 	return s.parts.Controller.Tables.DeleteWithSchema(c.ctx, table.Raw)
-}
-
-// brokenViews warns of the views that read a name, as far as the caller may know of them.
-func (c *statement) brokenViews(dropped tableName) (warnings []string) {
-	for _, view := range c.view.SQLViews() {
-		if c.mayRead(view.Name) && slices.ContainsFunc(view.Reads, func(name string) bool { return strings.EqualFold(name, dropped.String()) }) {
-			warnings = append(warnings, "view "+view.Name+" reads "+dropped.String()+", and fails until there is one again")
-		}
-	}
-	return warnings
 }

@@ -44,7 +44,7 @@ func (s *Server) insert(c *statement, in *sql.Insert) (outcome, error) {
 	defer spool.Close()
 	warnings, err := s.spoolQuery(c, query, spool)
 	if err != nil {
-		return outcome{}, err
+		return outcome{}, target.Locate(query, err)
 	}
 	// The rows have been fitted to the table as it was, and a column may have changed its name or type since.
 	unchanged := func() (*meta.Table, error) {
@@ -108,7 +108,7 @@ type insertion struct {
 	spool  *insert.Spool
 	// table returns the table at the last moment.
 	table func() (*meta.Table, error)
-	// isNew says that the table is dropped after a failure, so that its rows need not be stored in one step.
+	// isNew says that queries do not see the table yet, so that its rows need not be stored in one step.
 	isNew bool
 }
 

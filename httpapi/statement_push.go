@@ -1,11 +1,8 @@
 package httpapi
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"errors"
-	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -44,7 +41,7 @@ func (s *Server) storeByPush(c *statement, in insertion, rows *insert.Rows) (out
 	return o, nil
 }
 
-// pushWhole sends one request, which is stored whole or not at all.
+// pushWhole sends one request, which is stored and shown whole or not at all.
 func (s *Server) pushWhole(c *statement, in insertion, rows *insert.Rows, lines *insert.Lines) (pushed server.Pushed, err error) {
 	buffer := s.space.NewBuffer(0)
 	defer buffer.Close()
@@ -53,9 +50,9 @@ func (s *Server) pushWhole(c *statement, in insertion, rows *insert.Rows, lines 
 		if piece, err = lines.Append(piece[:0], batch); err != nil {
 			return err
 		}
-		if buffer.Len()+int64(len(piece)) > maxPushBytes {
+		if buffer.Len()+int64(len(piece)) > insert.MaxAtomicBytes {
 			return refusal.TooLarge.Errorf("nothing was stored, since a table with a key or a stream takes at most %d MiB of rows, "+
-				"as JSON, in one step: insert them in parts", maxPushBytes>>20)
+				"as JSON, in one step: insert them in parts", insert.MaxAtomicBytes>>20)
 		}
 		_, err = buffer.Write(piece)
 		return err
@@ -78,10 +75,10 @@ func (s *Server) pushWhole(c *statement, in insertion, rows *insert.Rows, lines 
 	if err != nil {
 		return pushed, err
 	}
-	return s.pushAnywhere(c, t, server.PushRequest{Key: string(c.header("Idempotency-Key")), Body: body})
+	return s.pushAnywhere(c.request, t, server.PushRequest{Key: string(c.header("Idempotency-Key")), Body: body, Await: true, Atomic: true})
 }
 
-// pushInPieces fills a new table with any number of rows.
+// pushInPieces fills a new table with any number of rows, and returns once it has read them all.
 func (s *Server) pushInPieces(c *statement, in insertion, rows *insert.Rows, lines *insert.Lines) (all server.Pushed, err error) {
 	const pieceBytes = 2 << 20
 	t, err := in.table()
@@ -90,7 +87,7 @@ func (s *Server) pushInPieces(c *statement, in insertion, rows *insert.Rows, lin
 	}
 	var piece []byte
 	flush := func() error {
-		pushed, err := s.pushPatiently(c, t, server.PushRequest{Key: t.ID + "-" + strconv.Itoa(all.Rows), Body: piece})
+		pushed, err := s.pushPatiently(c, t, server.PushRequest{Key: t.ID + "-" + strconv.Itoa(all.Rows), Body: piece, Await: true})
 		all.Rows, all.Pending, piece = all.Rows+pushed.Rows, pushed.Pending, nil
 		return err
 	}
@@ -100,8 +97,8 @@ func (s *Server) pushInPieces(c *statement, in insertion, rows *insert.Rows, lin
 		}
 		return flush()
 	})
-	if err == nil && len(piece) > 0 {
-		err = flush()
+	for err == nil && (len(piece) > 0 || all.Pending) {
+		err = cmp.Or(c.ctx.Err(), flush())
 	}
 	return all, err
 }
@@ -110,7 +107,7 @@ func (s *Server) pushInPieces(c *statement, in insertion, rows *insert.Rows, lin
 func (s *Server) pushPatiently(c *statement, t *meta.Table, request server.PushRequest) (server.Pushed, error) {
 	const timeout, pause = time.Minute, 250 * time.Millisecond
 	for deadline := time.Now().Add(timeout); ; {
-		pushed, err := s.pushAnywhere(c, t, request)
+		pushed, err := s.pushAnywhere(c.request, t, request)
 		if kind := refusal.KindOf(err); kind != refusal.Overloaded && kind != refusal.Unavailable || time.Now().After(deadline) {
 			return pushed, err
 		}
@@ -120,42 +117,4 @@ func (s *Server) pushPatiently(c *statement, t *meta.Table, request server.PushR
 			return pushed, errors.Join(err, c.ctx.Err())
 		}
 	}
-}
-
-// pushAnywhere pushes to the server that has a table's log, in the caller's name, and waits until queries see the rows.
-func (s *Server) pushAnywhere(c *statement, t *meta.Table, push server.PushRequest) (pushed server.Pushed, err error) {
-	origin, err := s.parts.LocateLog(c.ctx, t.Name())
-	if err != nil {
-		return pushed, err
-	}
-	if origin == "" {
-		push.Await = true
-		return s.parts.Server.Push(c.ctx, t.Name(), push)
-	}
-	target := origin + "/ingest/" + url.PathEscape(t.Name()) + "?await=true&idempotencyKey=" + url.QueryEscape(push.Key)
-	body := &lentBody{body: bytes.NewReader(push.Body)}
-	defer body.Close()
-	request, err := http.NewRequestWithContext(c.ctx, http.MethodPost, target, body)
-	if err != nil {
-		return pushed, err
-	}
-	request.ContentLength = int64(len(push.Body))
-	request.Header.Set("Authorization", string(c.header("Authorization")))
-	request.Header.Set(headerForwarded, c.calledHost())
-	var reply struct {
-		server.Pushed
-		Error string
-	}
-	response, err := s.parts.Do(request)
-	if err == nil {
-		defer response.Body.Close()
-		err = json.NewDecoder(response.Body).Decode(&reply)
-	}
-	switch {
-	case err != nil:
-		return pushed, refusal.Unavailable.Errorf("the server at %s did not answer, and may or may not have stored the rows: %w", origin, err)
-	case response.StatusCode != http.StatusOK:
-		return pushed, refusal.Kind(response.StatusCode).Errorf("%s", reply.Error)
-	}
-	return reply.Pushed, nil
 }

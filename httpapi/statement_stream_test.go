@@ -34,6 +34,7 @@ func goFromATopicToAChart(c apitest.Client, topic *kafkatest.Topic) {
 	masked := shownStatement(c, "ids")
 	script(c,
 		strings.Replace(masked, "ids", "again", 1), "error: is masked",
+		"ALTER TABLE ids SET (topic = 'other')", "error: pause the table",
 		"INSERT INTO latest (id, ts, cost) VALUES (4, '2026-03-01', 8), (4, '2026-03-01', 16)", `[[2]]`,
 	)
 	c.AwaitRows("SELECT COUNT(*), SUM(cost) FROM latest", `[[4,23.5]]`)

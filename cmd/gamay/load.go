@@ -30,8 +30,8 @@ func newLoadCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "load [--table NAME] FILE...",
 		Short: "Load CSV, TSV, JSON, Parquet or Avro files into a table",
-		Long: `Load files into a table. An offline table takes all of their rows, or none. In a table with a primary key, and in one
-that is fed by push, the rows are all checked and then sent through its stream.
+		Long: `Load files into a table. It takes all of their rows, or none. In a table with a primary key, and in one that is
+fed by push, the rows go through its stream.
 
 A FILE is a file, a folder, a glob, or - for standard input. Files may be compressed with gzip, zstd, bzip2 or xz.
 If the table does not exist, it is created: from --schema and --table-config, from such files in a folder that is
@@ -110,10 +110,7 @@ func (c *loadCommand) run(command *cobra.Command) error {
 			return err
 		}
 	}
-	segments, err := c.publish(ctx, server, within)
-	if err == nil && within != nil && stored.realtime != nil {
-		err = c.finishReplacing(ctx, server, within)
-	}
+	segments, err := c.publish(ctx, server, within, stored.realtime != nil)
 	if err != nil {
 		return err
 	}
@@ -197,7 +194,7 @@ func (c *loadCommand) show(command *cobra.Command, isNew bool) error {
 }
 
 // publish uploads the segments within one replacement, which hides them until all have arrived.
-func (c *loadCommand) publish(ctx context.Context, server tableServer, within *ingest.TimeRange) (segments int, err error) {
+func (c *loadCommand) publish(ctx context.Context, server tableServer, within *ingest.TimeRange, hybrid bool) (segments int, err error) {
 	if c.loader.Stats().Rows == 0 {
 		return 0, nil
 	}
@@ -228,6 +225,9 @@ func (c *loadCommand) publish(ctx context.Context, server tableServer, within *i
 	}
 	if err := c.uploadAll(ctx, swap, files); err != nil {
 		return 0, err
+	}
+	if hybrid && within != nil {
+		return len(files), c.endInPlaceOfStream(ctx, swap, within)
 	}
 	return len(files), swap.end(ctx)
 }

@@ -1,0 +1,87 @@
+package writes
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/gamaydb/gamay/internal/testkit/apitest"
+)
+
+const (
+	hour     = 3_600_000
+	day      = 20_000 * 24 * hour
+	idsAndNs = "SELECT id, n FROM t ORDER BY id, n"
+	oldRows  = "[[1,1],[2,1],[3,1]]"
+	newRows  = "[[1,1],[2,5],[4,5]]"
+)
+
+var (
+	replaceDay = fmt.Sprintf("/tables/t/replaceRange?startTimestamp=%d&endTimestamp=%d", day, day+24*hour)
+	// The new row of key 2 is older than the one that it replaces.
+	oldLines = line(1, 1, -1) + line(2, 1, 20) + line(3, 1, 0)
+	newLines = line(2, 5, 12) + line(4, 5, 12)
+)
+
+func line(id, n int, hours int64) string {
+	return fmt.Sprintf(`{"id": %d, "n": %d, "ts": %d}`+"\n", id, n, day+hours*hour)
+}
+
+func TestReplacingARangeOfKeysLosesAndDoublesNothing(t *testing.T) {
+	t.Parallel()
+	for kind, settings := range map[string]string{
+		"upsert":    "version_column = ts",
+		"dedup":     "on_duplicate = 'ignore'",
+		"increment": `on_duplicate = 'merge', config = '{"upsertConfig": {"partialUpsertStrategies": {"n": "INCREMENT"}}}'`,
+	} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			crashes(t, func(n node) {
+				n.Query("CREATE TABLE t (id INT PRIMARY KEY, n INT, ts TIMESTAMP) WITH (time_column = ts, " + settings + ")")
+				n.Post("/ingest/t?await=true", oldLines)
+				n.Expect(http.StatusBadRequest, http.MethodPost, replaceDay, newLines+`{"id": "x"}`)
+				n.settled(idsAndNs, oldRows)
+			}, func(n node) {
+				defer n.watch(idsAndNs, oldRows, newRows)()
+				n.Post(replaceDay, newLines)
+				n.ExpectRows(idsAndNs, newRows)
+			}, func(n node) {
+				// Key 3 may be gone only if key 4 has come.
+				n.AwaitRows("SELECT COUNT(*) >= 3 FROM t", "[[true]]")
+				n.Post(replaceDay, newLines)
+				n.settled(idsAndNs, newRows)
+			})
+		})
+	}
+}
+
+// stage uploads the new rows in place of all of the offline half, and returns the argument that names the replacement.
+func (n node) stage() string {
+	lists := apitest.Decode[[]map[string][]string](n.T, n.Get("/segments/t_OFFLINE?excludeReplacedSegments=true"))
+	from := strings.ReplaceAll(fmt.Sprintf("%q", lists[0]["OFFLINE"]), " ", ",")
+	started := n.Post("/segments/t/startReplaceSegments?forceCleanup=true", `{"segmentsFrom": `+from+"}")
+	argument := "segmentLineageEntryId=" + apitest.Decode[map[string]string](n.T, started)["segmentLineageEntryId"]
+	n.Post(apitest.IngestPath("t", `{"inputFormat": "json"}`)+"&"+argument, newLines)
+	return argument
+}
+
+func TestSegmentsReplaceARangeOfAStreamInOneStep(t *testing.T) {
+	t.Parallel()
+	var replacement string
+	crashes(t, func(n node) {
+		n.Query("CREATE TABLE t (id INT, n INT, ts TIMESTAMP) WITH (stream = 'push', time_column = ts, " +
+			`offline = '{"segmentsConfig": {"timeColumnName": "ts"}}')`)
+		n.Post("/ingest/t?await=true", oldLines)
+		replacement = n.stage()
+	}, func(n node) {
+		defer n.watch(idsAndNs, oldRows, newRows)()
+		n.Post(replaceDay+"&"+replacement, "")
+		n.Expect(http.StatusConflict, http.MethodPost, "/segments/t/revertReplaceSegments?"+replacement, "")
+		n.ExpectRows(idsAndNs, newRows)
+	}, func(n node) {
+		n.settled(idsAndNs, oldRows, newRows)
+		n.Post(replaceDay+"&"+n.stage(), "")
+		n.settled(idsAndNs, newRows)
+	})
+}
