@@ -7,9 +7,7 @@ func (s *Server) backup(r *request) error {
 	if err != nil {
 		return err
 	}
-	r.http.SetContentType("application/x-tar")
-	r.http.Response.Header.Set("Content-Disposition", `attachment; filename="gamay-backup.tar"`)
-	r.http.SetBodyStream(content, int(size))
+	r.attach("gamay-backup.tar", "application/x-tar", content, size)
 	return nil
 }
 

@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"crypto/rand"
 	"strings"
 
 	"github.com/gamaydb/gamay/httpapi/auth"
@@ -61,14 +60,4 @@ func (s *Server) rebalanceStatus(r *request) error {
 		return err
 	}
 	return r.reply(s.parts.Controller.Servers.RebalanceStatus(r.param(0)))
-}
-
-func (s *Server) taskNames(r *request) error { return r.reply(s.parts.Controller.TaskNames(), nil) }
-
-func (s *Server) runTask(r *request) error {
-	name := r.required("taskname")
-	if r.faulty != nil {
-		return r.faulty
-	}
-	return r.reply(object{"taskId": "api-" + rand.Text()[:8], "isSuccessful": true}, s.parts.Controller.RunTask(r.ctx, name))
 }

@@ -81,7 +81,7 @@ func (s *Server) pushAnywhere(r *request, t *meta.Table, push server.PushRequest
 	}
 	switch {
 	case err != nil:
-		return pushed, refusal.Unavailable.Errorf("the server at %s did not answer, and may or may not have stored the rows: %w", origin, err)
+		return pushed, r.unanswered(theLog, origin, err)
 	case response.StatusCode != http.StatusOK:
 		return pushed, refusal.Kind(response.StatusCode).Errorf("%s", reply.Error)
 	}

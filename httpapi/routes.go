@@ -100,7 +100,7 @@ func routes() []route {
 		{"GET /tables/{table}", readTable, anyNode, (*Server).getTable},
 		{"PUT /tables/{table}", adminTable, theLeader, (*Server).updateTable},
 		{"DELETE /tables/{table}", adminTable, theLeader, (*Server).deleteTable},
-		{"GET /tables/{table}/schema", queryTable, anyNode, (*Server).tableSchema},
+		{"GET /tables/{table}/schema", queryTable, anyNode, (*Server).getSchema},
 		{"GET /tables/{table}/tiers", readTable, anyNode, (*Server).tableTiers},
 		{"GET /tables/{table}/size", readTable, anyNode, (*Server).tableSize},
 		{"GET /tables/{table}/metadata", readTable, anyNode, (*Server).tableMetadata},

@@ -3,7 +3,6 @@ package httpapi
 import (
 	"encoding/json"
 	"math"
-	"mime"
 	"strconv"
 	"strings"
 
@@ -34,10 +33,7 @@ func (s *Server) downloadSegment(r *request) error {
 	if err != nil {
 		return err
 	}
-	r.http.SetContentType("application/octet-stream")
-	r.http.Response.Header.Set("Content-Disposition",
-		mime.FormatMediaType("attachment", map[string]string{"filename": r.param(1) + segmentExtension}))
-	r.http.SetBodyStream(content, int(size))
+	r.attach(r.param(1)+segmentExtension, "application/octet-stream", content, size)
 	return nil
 }
 

@@ -1,10 +1,7 @@
 package httpapi
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"io"
 	"maps"
 	"math"
 	"strings"
@@ -156,44 +153,6 @@ func (c *statement) tableNamed(name string) tableName {
 		}
 	}
 	return tableName{raw, half}
-}
-
-// headerStatement marks a statement that has been passed on. It may have been forwarded to a broker before.
-const headerStatement = "Gamay-Statement-Forwarded"
-
-// forwardStatement passes a statement on if another node has to run it. That node checks the caller's credentials again.
-func (s *Server) forwardStatement(c *statement, h handler) (forwarded bool, err error) {
-	if h.at == anyNode {
-		return false, nil
-	}
-	origin, err := s.parts.Locate(c.ctx, string(h.at))
-	if origin == "" {
-		return false, err
-	}
-	if len(c.header(headerStatement)) > 0 {
-		return false, refusal.Unavailable.Errorf("the nodes do not yet agree on the %s for this statement: try again", h.at)
-	}
-	fields := object{"sql": c.query.SQL, "queryOptions": c.query.Options}
-	if c.query.Parameters != "" {
-		fields["parameters"] = json.RawMessage(c.query.Parameters)
-	}
-	body, err := json.Marshal(fields)
-	if err != nil {
-		return false, err
-	}
-	request, err := c.copyFor(origin, nil)
-	if err != nil {
-		return false, err
-	}
-	request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	request.Header.Del("Content-Encoding")
-	request.Header.Set(headerStatement, "true")
-	response, err := s.parts.Do(request)
-	if err != nil {
-		return false, c.unanswered(h.at, origin, err)
-	}
-	c.relay(response)
-	return true, nil
 }
 
 // statementTimeout is the default of the option timeoutMs for the queries in a statement: an hour.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gamaydb/gamay/cluster/meta"
-	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/ddl"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -46,15 +44,6 @@ func (s *Server) alterTable(c *statement, a *sql.AlterTable) (outcome, error) {
 func changesSettings(change sql.Change) bool {
 	_, is := change.(sql.ChangeSettings)
 	return is
-}
-
-// checkTopic refuses to point a running table at another topic, in which its offsets would mean nothing.
-func checkTopic(t *meta.Table, altered *config.Table) error {
-	if t == nil || !t.Realtime() || t.Pushed() || t.Pause != nil || altered.Stream.Topic == t.Config.Stream.Topic {
-		return nil
-	}
-	return fmt.Errorf("the offsets of table %s are those of topic %s: pause the table, change its topic, and resume it with "+
-		"POST /tables/%[1]s/resumeConsumption?consumeFrom=smallest", t.RawName, t.Config.Stream.Topic)
 }
 
 // tableEditor turns the changes of a statement into those of a schema and its configs.
@@ -130,29 +119,4 @@ func (e tableEditor) dropIndex(index sql.DropIndex) error {
 		}
 	}
 	return nil
-}
-
-func (s *Server) renameTable(c *statement, r *sql.RenameTable) (outcome, error) {
-	table := c.tableNamed(r.Table)
-	if _, err := c.view.Named(table.String()); err != nil && r.IfExists {
-		return done("There is no table %s", table), nil
-	}
-	// The role was checked on the table that the new name finds, in any case. Rules go by the exact name.
-	if err := c.allow(auth.Admin, r.To); err != nil {
-		return outcome{}, err
-	}
-	if err := s.checkRename(c.request, table.Raw, r.To); err != nil {
-		return outcome{}, err
-	}
-	err := s.parts.Controller.Tables.Rename(c.ctx, table.String(), r.To)
-	return s.withBrokenViews(c, done("Renamed table %s to %s", table, r.To), err, table.Raw)
-}
-
-func (s *Server) exchangeTables(c *statement, e *sql.ExchangeTables) (outcome, error) {
-	table, other := c.tableNamed(e.Table), c.tableNamed(e.With)
-	if err := cmp.Or(s.checkRename(c.request, table.Raw, other.Raw), s.checkRename(c.request, other.Raw, table.Raw)); err != nil {
-		return outcome{}, err
-	}
-	err := s.parts.Controller.Tables.Exchange(c.ctx, table.String(), other.String())
-	return s.withBrokenViews(c, done("Exchanged tables %s and %s", table, other), err, table.Raw, other.Raw)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gamaydb/gamay/engine"
 	"github.com/gamaydb/gamay/engine/logical"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/ingest/insert"
 	"github.com/gamaydb/gamay/internal/sql"
 )
 
@@ -59,16 +60,10 @@ func (s *Server) searchRows(c *statement, d *sql.Delete, table string, out engin
 	return reply.Err()
 }
 
-// heldOutput is the part of an engine.Output that has no reader to wait for.
-type heldOutput struct{ mu sync.Mutex }
-
-func (*heldOutput) Committed() bool                          { return false }
-func (*heldOutput) Unread() int64                            { return 0 }
-func (*heldOutput) AwaitReader(context.Context, int64) error { return nil }
-
 // rowCounter is the engine.Output that only counts.
 type rowCounter struct {
-	heldOutput
+	insert.NoReader
+	mu   sync.Mutex
 	rows int64
 }
 
@@ -86,7 +81,8 @@ func (r *rowCounter) Write(rows vector.Batch) error {
 
 // rowCollector is the engine.Output that makes bitmaps of what searchRows gives.
 type rowCollector struct {
-	heldOutput
+	insert.NoReader
+	mu      sync.Mutex
 	matches erase.Matches
 }
 

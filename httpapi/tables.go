@@ -2,9 +2,7 @@ package httpapi
 
 import (
 	"strings"
-	"time"
 
-	"github.com/gamaydb/gamay/httpapi/auth"
 	"github.com/gamaydb/gamay/internal/config"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
@@ -41,34 +39,6 @@ func (s *Server) parseTable(r *request, text []byte) (*config.Table, error) {
 	return table, s.checkStreamSettings(r, table)
 }
 
-// checkStreamSettings leaves it to server-wide admins to say where the server connects to, which files it reads
-// and which variables it sends. A stream's client may take any of its settings for one of those, so the check
-// lists the settings that are harmless, and not those that are not.
-func (s *Server) checkStreamSettings(r *request, table *config.Table) error {
-	if table.Stream == nil || r.user.MayEverywhere(auth.Admin) {
-		return nil
-	}
-	var before map[string]string
-	_, stored, _ := s.report(r).Spec(table.NameWithType())
-	if stored != nil {
-		before = stored.Stream.Properties
-	}
-	table, err := table.KeepSecrets(stored)
-	if err != nil {
-		return refusal.Invalid.Wrap(err)
-	}
-	for _, settings := range []map[string]string{table.Stream.Properties, before} {
-		for key := range settings {
-			value := table.Stream.Properties[key]
-			harmless := key == "streamType" && value == "push" || strings.HasPrefix(key, "realtime.segment.") && !strings.Contains(value, "$")
-			if !harmless && value != before[key] {
-				return refusal.Forbidden.Errorf("only a server-wide admin may set the stream setting %s", key)
-			}
-		}
-	}
-	return nil
-}
-
 func (s *Server) addTable(r *request) error {
 	table, err := s.readTable(r)
 	if err != nil {
@@ -96,14 +66,6 @@ func (s *Server) validateTable(r *request) error {
 	return r.reply(echo, s.parts.Controller.Tables.Validate(nil, table))
 }
 
-// retention reads how long deleted files are to be kept. It is nil if the table's config is to decide.
-func (r *request) retention() *time.Duration {
-	return parseArg(r, "retention", nil, "a period such as 0d, 12h or 7d", func(text string) (*time.Duration, error) {
-		period, err := config.ParsePeriod(text)
-		return &period, err
-	})
-}
-
 func (s *Server) deleteTable(r *request) error {
 	keep := r.retention()
 	if r.faulty != nil {
@@ -111,10 +73,6 @@ func (s *Server) deleteTable(r *request) error {
 	}
 	dropped, err := s.parts.Controller.Tables.Delete(r.ctx, r.table.String(), keep)
 	return r.status(err, "Tables: [%s] deleted", strings.Join(dropped, ", "))
-}
-
-func (s *Server) tableSchema(r *request) error {
-	return r.replySchema(s.report(r).Schema(r.table.Raw))
 }
 
 func (s *Server) tableSize(r *request) error {

@@ -1,6 +1,8 @@
 package httpapi
 
 import (
+	"crypto/rand"
+
 	"github.com/gamaydb/gamay/cluster/upkeep"
 	"github.com/gamaydb/gamay/internal/config"
 )
@@ -14,4 +16,14 @@ func (s *Server) listTasks(r *request) error {
 		}
 	}
 	return r.reply(object{"tasks": tasks}, nil)
+}
+
+func (s *Server) taskNames(r *request) error { return r.reply(s.parts.Controller.TaskNames(), nil) }
+
+func (s *Server) runTask(r *request) error {
+	name := r.required("taskname")
+	if r.faulty != nil {
+		return r.faulty
+	}
+	return r.reply(object{"taskId": "api-" + rand.Text()[:8], "isSuccessful": true}, s.parts.Controller.RunTask(r.ctx, name))
 }

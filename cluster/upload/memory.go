@@ -41,14 +41,18 @@ func (u *Uploader) admit(ctx context.Context, bytes int64, r io.Reader) (content
 		}
 		r, closeFile = file, func() { file.Close() }
 	}
-	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
-	defer cancel()
-	reserved, err := u.Budget.Reserve(ctx, budget.Loads, bytes)
+	reserved, err := u.reserve(ctx, bytes)
 	if err != nil {
 		closeFile()
 		return nil, nil, err
 	}
 	return r, func() { reserved.Release(); closeFile() }, nil
+}
+
+func (u *Uploader) reserve(ctx context.Context, bytes int64) (*budget.Reservation, error) {
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	return u.Budget.Reserve(ctx, budget.Loads, bytes)
 }
 
 // save returns a copy of r in a file that has no name.

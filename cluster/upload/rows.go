@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/gamaydb/gamay/cluster/meta"
-	"github.com/gamaydb/gamay/engine/budget"
 	"github.com/gamaydb/gamay/ingest"
 )
 
@@ -23,9 +22,7 @@ func (u *Uploader) Insert(ctx context.Context, in Insertion) (stats ingest.LoadS
 	options.Memory = u.loadMemory(&options)
 	// A few rows reserve little, so that they do not wait for the loads of large files.
 	const leastMemory, growth = 8 << 20, 16
-	waiting, cancel := context.WithTimeout(ctx, loadTimeout)
-	defer cancel()
-	reserved, err := u.Budget.Reserve(waiting, budget.Loads, min(options.Memory, leastMemory+growth*in.Bytes))
+	reserved, err := u.reserve(ctx, min(options.Memory, leastMemory+growth*in.Bytes))
 	if err != nil {
 		return stats, err
 	}

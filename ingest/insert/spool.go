@@ -14,9 +14,22 @@ import (
 	"github.com/gamaydb/gamay/format/vector"
 )
 
+// NoReader is the part of an [engine.Output] whose rows nobody reads before the query has ended.
+type NoReader struct{}
+
+// Committed implements [engine.Output].
+func (NoReader) Committed() bool { return false }
+
+// Unread implements [engine.Output].
+func (NoReader) Unread() int64 { return 0 }
+
+// AwaitReader implements [engine.Output].
+func (NoReader) AwaitReader(context.Context, int64) error { return nil }
+
 // Spool is an [engine.Output] that keeps an answer on disk. So nothing is stored of a query that fails, the query is free
 // to run again, and its workers never wait for a table.
 type Spool struct {
+	NoReader
 	Disk *spill.Space
 	// Check, if set, may refuse the columns before any row is computed.
 	Check func(output.Table) error
@@ -59,15 +72,6 @@ func (s *Spool) Write(rows vector.Batch) error {
 	}
 	return nil
 }
-
-// Committed implements [engine.Output].
-func (*Spool) Committed() bool { return false }
-
-// Unread implements [engine.Output].
-func (*Spool) Unread() int64 { return 0 }
-
-// AwaitReader implements [engine.Output].
-func (*Spool) AwaitReader(context.Context, int64) error { return nil }
 
 // Size returns the bytes on disk.
 func (s *Spool) Size() int64 { return s.file.Size() }
