@@ -88,6 +88,7 @@ func (s *Server) replaceKeys(r *request, t *meta.Table, search erase.Search) err
 	if err != nil {
 		return err
 	}
+	r.ctx = context.WithoutCancel(r.ctx) // so that a client which hangs up does not leave it half done
 	var pushed server.Pushed
 	var pushedUnder map[int]int
 	deleted, err := s.parts.Controller.Eraser.Delete(r.ctx, t.Name(), func(ctx context.Context, t *meta.Table) (erase.Matches, error) {
