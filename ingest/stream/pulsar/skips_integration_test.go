@@ -174,7 +174,7 @@ func TestIntegrationSkipOnATopicWithGapsIsRead(t *testing.T) {
 	topic, values := pulsartest.NewTopic(t, 0), sourcetest.Numbers(0, 9000)
 	topic.Produce(0, "a")
 	topic.SendAlone(inChunksOfOneByte, "chunks")
-	for batch := range slices.Chunk(values, 100) {
+	for batch := range slices.Chunk(values, 25) { // in larger batches, the client has them all before the skip
 		topic.Produce(0, batch...)
 	}
 	tape := sourcetest.Play(t, open(t, topic), 0, origin)
