@@ -79,7 +79,16 @@ func (p *planner) runs(wanted func(*meta.Segment) bool) [][]*meta.Segment {
 	if p.table.Config.Keyed() {
 		return p.unbrokenRuns(wanted)
 	}
-	return p.grouped(wanted, p.groupOf)
+	// A forced commit can leave a segment without rows. It has no times, so it goes with the one before it.
+	previous := map[group]group{}
+	return p.grouped(wanted, func(s *meta.Segment) group {
+		place := p.placeOf(s)
+		_, follows := previous[place]
+		if !follows || s.Rows > 0 || s.Stream == nil {
+			previous[place] = p.groupOf(s)
+		}
+		return previous[place]
+	})
 }
 
 func (p *planner) grouped(wanted func(*meta.Segment) bool, groupOf func(*meta.Segment) group) (runs [][]*meta.Segment) {

@@ -118,7 +118,7 @@ func (n *node) sizes(nameWithType string) string {
 func (n *node) expectSizes(nameWithType, want string) {
 	n.T.Helper()
 	if got := n.sizes(nameWithType); got != want {
-		n.T.Fatalf("the segments of %s have %s rows, want %s", nameWithType, got, want)
+		n.T.Fatalf("the segments of %s have %s rows, want %s; the tasks were %+v", nameWithType, got, want, n.tasks())
 	}
 }
 
