@@ -46,7 +46,7 @@ func (a *Auditor) CheckTroubled(ctx context.Context) error {
 				return err
 			}
 			a.checked[s.Location] = time.Now()
-			if !intact {
+			if !intact && a.stillHas(t, s) {
 				bad[s.Location] = true
 			}
 		}
@@ -64,7 +64,7 @@ func (a *Auditor) Run(ctx context.Context) error {
 		}
 		stored, missing := meta.NameSet(keys), map[string]bool{}
 		for s := range t.Segments() {
-			if s.Location != "" && !stored[s.Location] {
+			if s.Location != "" && !stored[s.Location] && a.stillHas(t, s) {
 				missing[s.Location] = true
 			}
 		}
@@ -76,6 +76,12 @@ func (a *Auditor) Run(ctx context.Context) error {
 		})
 		return errors.Join(err, lostDeletes, a.forgetCopies(ctx, t, missing), a.purger.purgeOrphans(ctx, t, keys))
 	})
+}
+
+// stillHas reports whether a segment's file is the table's by now. A rewrite deletes its inputs' files within seconds.
+func (a *Auditor) stillHas(t *meta.Table, s *meta.Segment) bool {
+	latest := a.leader.View().TableByID(t.ID)
+	return latest != nil && latest.Segment(s.Name) != nil && latest.Segment(s.Name).Location == s.Location
 }
 
 // mendDeletes copies a table's file of deleted rows back from a server, if it is not among the stored ones.
