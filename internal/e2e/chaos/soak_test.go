@@ -8,7 +8,9 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -36,7 +38,7 @@ type soak struct {
 	spilledBytes int
 }
 
-// GAMAY_SOAK sets the duration, such as 1h.
+// GAMAY_SOAK sets the duration, such as 1h. An interrupt ends the run after its present fault, with the report.
 func TestIntegrationSoak(t *testing.T) {
 	if os.Getenv("GAMAY_SOAK") == "" {
 		t.Skip("GAMAY_SOAK is not set")
@@ -47,12 +49,15 @@ func TestIntegrationSoak(t *testing.T) {
 	}
 	seed := fromEnvironment(t, "GAMAY_SEED", 1)
 	s := startSoak(t, seed)
-	defer s.report(duration)
+	interrupted, stop := signal.NotifyContext(t.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	began := time.Now()
+	defer func() { s.report(time.Since(began)) }()
 	defer s.keepBusy()()
 
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	faultDeck := &deck{random: random, size: len(faults)}
-	for began, turn := time.Now(), 0; time.Since(began) < duration && !t.Failed(); turn++ {
+	for turn := 0; time.Since(began) < duration && interrupted.Err() == nil && !t.Failed(); turn++ {
 		read := s.awaitCurrent()
 		time.Sleep(soakRest)
 		s.sample(turn)
@@ -187,8 +192,8 @@ func (s *soak) report(duration time.Duration) {
 	if len(s.services) == 0 {
 		return
 	}
-	s.Logf("%d messages, %d faults; %d answers checked, %d with exceptions, %d not given; a join spills %d bytes",
-		len(s.sent), len(s.services), s.checked.Load(), s.flagged.Load(), s.failed.Load(), s.spilledBytes/len(s.services))
+	s.Logf("%v: %d messages, %d faults; %d answers checked, %d with exceptions, %d not given; a join spills %d bytes",
+		duration.Round(time.Second), len(s.sent), len(s.services), s.checked.Load(), s.flagged.Load(), s.failed.Load(), s.spilledBytes/len(s.services))
 	if s.spilledBytes == 0 {
 		s.Error("no join has spilled")
 	}

@@ -156,8 +156,13 @@ func (w *workload) askWith(broker *apitest.Process, table, sql string, since tim
 		got[int(row[0])] = digest{int(row[1]), int(row[2]), int(row[3])}
 	}
 	w.checked.Add(1)
-	if err := w.model.check(table, got, asked.Add(-maxStaleness)); err != nil && !w.Failed() {
+	oldest := asked.Add(-maxStaleness)
+	err = w.model.check(table, got, oldest)
+	if err != nil && !w.Failed() {
 		w.Errorf("%s: %s gave a wrong answer to %s without an exception: %v", asked.Format(clock), broker.Address, sql, err)
+	}
+	if since.Before(oldest) { // each edit since then would double the states to try
+		return err
 	}
 	return w.model.check(table, got, since)
 }
