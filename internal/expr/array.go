@@ -29,17 +29,25 @@ func init() {
 		Doc:      "Whether an element equals the value.",
 		Examples: []Example{{"arrayContainsString(ARRAY['a', 'b'], 'b')", "true"}},
 	}, Function{
-		Signature: "arrayIndexOf(array, value)", Aliases: typed("arrayIndexOf"), Returns: "INT", bind: bindArrayIndexOf,
+		Signature: "arrayIndexOfInt(array, value)", Aliases: typed("arrayIndexOf")[1:], Returns: "INT", bind: bindArrayIndexOf,
 		Doc:      "Where the value first is, **from 0**, or -1.",
 		Examples: []Example{{"arrayIndexOfInt(ARRAY[5, 6], 6)", "1"}},
+	}, Function{
+		Signature: "arrayIndexOf(array, value)", PinotOnly: true, Returns: "INT", bind: bindArrayIndexOf,
+		Doc:      "The same.",
+		Examples: []Example{{"arrayIndexOf(ARRAY[5, 6], 6)", "1"}},
 	}, Function{
 		Signature: "arrayElementAt(array, position)", Aliases: append(typed("arrayElementAt"), "list_extract"), Returns: "element", bind: bindElementAt,
 		Doc:      "An element, **from 1**. Negatives count from the end, but not with `dialect=pinot`. Null past either end.",
 		Examples: []Example{{"arrayElementAtInt(ARRAY[5, 6], 1)", "5"}, {"[5, 6][-1]", "6"}, {"[5, 6][3]", "null"}},
 	}, Function{
-		Signature: "arraySlice(array, begin, end)", Aliases: typed("arraySlice"), Returns: "array", bind: bindArraySlice,
+		Signature: "arraySliceInt(array, begin, end)", Aliases: typed("arraySlice")[1:], Returns: "array", bind: bindArraySlice,
 		Doc:      "The elements from begin, counted from 0, up to but not including end.",
 		Examples: []Example{{"arraySliceInt(ARRAY[5, 6, 7], 1, 9)", "[6, 7]"}},
+	}, Function{
+		Signature: "arraySlice(array, begin, end)", PinotOnly: true, Returns: "array", bind: bindArraySlice,
+		Doc:      "The same.",
+		Examples: []Example{{"arraySlice(ARRAY[5, 6, 7], 1, 2)", "[6]"}},
 	}, Function{
 		Signature: "arrayToString(array, separator)", Returns: "STRING", bind: bindArrayToString,
 		Doc:      "The elements, joined.",

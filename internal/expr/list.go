@@ -18,15 +18,15 @@ func init() {
 		Doc:      "The same, without the end. `range(n)` counts from 0.",
 		Examples: []Example{{"range(3)", "[0, 1, 2]"}},
 	}, Function{
-		Signature: "list_position(array, value)", Aliases: []string{"array_position"}, Returns: "INT",
-		bind:     definedAs("nullif(arrayIndexOf(a, b) + 1, 0)::INT"),
+		Signature: "list_position(array, value)", Aliases: []string{"array_position", "array_indexof"}, Returns: "INT",
+		bind:     definedAs("nullif(arrayIndexOfInt(a, b) + 1, 0)::INT"),
 		Doc:      "Where the value first is, from 1, or null.",
-		Examples: []Example{{"list_position([5, 6], 6)", "2"}},
+		Examples: []Example{{"list_position([5, 6], 6)", "2"}, {"array_indexof([5, 6], 5)", "1"}},
 	}, Function{
-		Signature: "list_slice(array, first, last)", Returns: "array",
-		bind:     definedAs("arraySlice(a, b + if(b < 0, len(a), -1), c + if(c < 0, len(a) + 1, 0))"),
+		Signature: "list_slice(array, first, last)", Aliases: []string{"array_slice"}, Returns: "array",
+		bind:     definedAs("arraySliceInt(a, b + if(b < 0, len(a), -1), c + if(c < 0, len(a) + 1, 0))"),
 		Doc:      "`array[first:last]`: the elements from first to last, counted from 1, or from the end if negative.",
-		Examples: []Example{{"list_slice([5, 6, 7], 2, -1)", "[6, 7]"}, {"[5, 6, 7][:2]", "[5, 6]"}},
+		Examples: []Example{{"list_slice([5, 6, 7], 2, -1)", "[6, 7]"}, {"[5, 6, 7][:2]", "[5, 6]"}, {"array_slice([5, 6, 7], 1, 2)", "[5, 6]"}},
 	}, Function{
 		Signature: "list_sort(array)", Aliases: []string{"array_sort"}, Returns: "array", bind: rearranging(sortValues),
 		Doc:      "The elements in ascending order, with nulls last.",
