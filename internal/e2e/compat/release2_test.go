@@ -51,7 +51,7 @@ func writeOfflineTables(c apitest.Client) {
 		DELETE FROM sales WHERE id = 2;
 		CREATE VIEW takings AS SELECT channel, SUM(price) AS total FROM sales GROUP BY channel;
 
-		CREATE TABLE merged (n INT);
+		CREATE TABLE merged (n INT NOT NULL);
 		INSERT INTO merged VALUES (1), (2);
 		INSERT INTO merged VALUES (4), (8);
 		DELETE FROM merged WHERE n = 1;
@@ -114,7 +114,7 @@ func writeNodeAndBackupOfRelease2(t *testing.T) {
 	awaitAnswers(node.Client, offlineAnswers, keyedAnswers)
 	writeFile(t, golden2("backup.tar"), node.Post("/backup", ""))
 
-	run(node.Client, `INSERT INTO accounts VALUES (5, 50, 'Ed')`)
+	run(node.Client, `INSERT INTO accounts VALUES (5, 49, 'Ed'), (5, 50, NULL)`) // an atomic push, left in the log
 	apitest.Eventually(t, func() error {
 		return holds(node.Dir, identityFile, metadataFile, storedFiles, servedFiles, snapshots, pushLogs, deletesFiles, checkpoints)
 	})
@@ -122,11 +122,12 @@ func writeNodeAndBackupOfRelease2(t *testing.T) {
 	keepFolder(t, node.Dir, golden2("node"))
 }
 
-// carryOnFromRelease2 checks the keys and the former names of columns, by what becomes of further rows.
+// carryOnFromRelease2 checks the keys, NOT NULL and the former names of columns, by what becomes of further rows.
 func carryOnFromRelease2(c apitest.Client, accounts string) {
 	c.T.Helper()
 	c.Post("/ingest/accounts", `{"id":2,"balance":22} {"id":3,"amount":33} {"id":4,"owner":"Do"}`)
 	c.Post("/ingest/versions", `{"id":1,"label":"a"} {"id":2,"major":0}`) // "a" loses to a value of the deleted segment
+	c.Expect(400, "POST", apitest.IngestPath("merged", `{"inputFormat":"json"}`), `{"n":null}`)
 	run(c, "OPTIMIZE TABLE sales PURGE")
 	awaitAnswers(c, offlineAnswers, map[string]string{accountsQuery: accounts, versionsQuery: `[[1,5,null],[2,0,null]]`})
 }
