@@ -49,6 +49,7 @@ var measures = []measure{
 	{name: "stream", about: "latency and freshness while rows are pushed into the table", run: measureStream, suites: dashboard},
 	{name: "memory", about: "resident memory and heap of an idle server", run: measureMemory, suites: dashboard, ownServer: true},
 	{name: "tpch", about: "loading TPC-H from Parquet, and its 22 queries", run: measureTPCH, ownTables: true, withPeers: true, ownServer: true, onRequest: true},
+	{name: "generated", about: "500 generated queries against DuckDB, and the worst of them", run: measureGenerated, ownTables: true, withPeers: true, ownServer: true, onRequest: true},
 	{name: "scaling", about: "latency with ten times the rows", run: measureScaling, suites: scan, fixed: true, onRequest: true},
 	{name: "delete", about: "time to delete one customer, and latency afterwards", run: measureDelete, suites: dashboard, onRequest: true},
 	{name: "limit", about: "answers when the data is four times the memory allowed", run: measureLimit, suites: scan, ownServer: true, onRequest: true},

@@ -158,6 +158,9 @@ func (o *options) suitesFor(m measure) ([]workload.Suite, error) {
 	if m.name == "tpch" {
 		return []workload.Suite{workload.TPCH()}, nil
 	}
+	if m.name == "generated" {
+		return []workload.Suite{workload.Generated(o.seed, generatedQueries)}, nil
+	}
 	if m.ownTables {
 		return []workload.Suite{{Name: m.name}}, nil
 	}
