@@ -66,12 +66,16 @@ func (p *prober) probe(lane int, rows vector.Batch) error {
 	if p.Probe.Alone == 0 {
 		return nil
 	}
-	p.probeRows = p.probeRows[:0]
-	for row, found := range p.found[:rows.Len()] {
-		if p.Probe.Alone.has(found) {
-			p.probeRows = append(p.probeRows, uint32(row))
+	alone, count := vector.Sized(p.probeRows, rows.Len()), 0
+	for row, found := range p.found[:len(alone)] {
+		kind := Unmatched
+		if found {
+			kind = Matched
 		}
+		alone[count] = uint32(row)
+		count += int(min(p.Probe.Alone&kind, 1))
 	}
+	p.probeRows = alone[:count]
 	if len(p.probeRows) == 0 {
 		return nil
 	}
@@ -85,9 +89,11 @@ func (p *prober) start(rows vector.Batch) {
 	p.nullable = p.strictlyNullable(p.nullable, p.probeKeys)
 	for _, key := range p.nullable {
 		for row, null := range key.Nulls {
+			link := p.links[row]
 			if null {
-				p.links[row] = 0
+				link = 0
 			}
+			p.links[row] = link
 		}
 	}
 	clear(p.found[:n])
@@ -101,6 +107,15 @@ func (p *prober) start(rows vector.Batch) {
 
 // pair takes the next candidates of each active row, as many as fit a block.
 func (p *prober) pair() {
+	if p.unique {
+		p.probeRows, p.active = p.active, p.probeRows[:0]
+		buildRows := vector.Sized(p.buildRows, len(p.probeRows))
+		for i, row := range p.probeRows {
+			buildRows[i] = p.links[row] - 1
+		}
+		p.buildRows = buildRows
+		return
+	}
 	probeRows, buildRows := vector.Sized(p.probeRows, blockRows), vector.Sized(p.buildRows, blockRows)
 	quota, pairs, left := blockRows/len(p.active), 0, 0
 	if p.exact && p.Residual == nil && !p.Pairs && p.matched == nil {
@@ -207,7 +222,7 @@ func (p *prober) note() error {
 		return nil
 	}
 	for _, row := range p.probeRows {
-		if p.found[row] && p.Probe.Single {
+		if p.Probe.Single && p.found[row] {
 			return errSeveralRows()
 		}
 		p.found[row] = true

@@ -27,6 +27,8 @@ type joinTable struct {
 	shift  uint8
 	// exact says that rows with equal hashes, or in one dense bucket, have equal keys.
 	exact bool
+	// unique says that the table is dense, and has at most one row in each bucket.
+	unique bool
 
 	runEnds []uint32        // for ASOF: by the first row with some keys, the row after the last
 	matched []atomic.Uint32 // by row, if the join has to know
@@ -91,6 +93,7 @@ func (t *joinTable) layOut(env Env) error {
 // link goes backwards, so that each bucket lists its rows in order.
 func (t *joinTable) link(checkpoint pool.Checkpoint) {
 	nullable := t.strictlyNullable(nil, t.keys)
+	t.unique = t.dense
 	for row := t.rows.Len() - 1; row >= 0; row-- {
 		checkpoint.CheckAt(row)
 		if anyNull(nullable, row) || t.runEnds != nil && t.runEnds[row] == 0 {
@@ -103,6 +106,7 @@ func (t *joinTable) link(checkpoint pool.Checkpoint) {
 			bucket = t.hashes[row] >> t.shift
 		}
 		t.next[row], t.heads[bucket] = t.heads[bucket], uint32(row+1)
+		t.unique = t.unique && t.next[row] == 0
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"slices"
 	"sync"
 
 	"github.com/gamaydb/gamay/engine/budget"
@@ -40,6 +41,10 @@ type evaluation struct {
 	tableView *view
 	shared    *entryTable // stands in for table if the dictionary is large
 	memory    budget.Gauge
+	// parts are computed by themselves, as each reads one dictionary. The evaluator has their values after the columns.
+	parts  []*expr.Expr
+	inputs vector.Batch
+	lifted bool // the parts have been sought
 }
 
 var cursors = sync.Pool{New: func() any { return &cursor{evaluations: map[*expr.Expr]*evaluation{}} }}
@@ -129,8 +134,9 @@ func (c *cursor) eval(e *expr.Expr) (*vector.Vector, error) {
 	if ev.tableView != c.view {
 		ev.shared.release()
 		ev.shared = nil
+		c.lift(e, ev)
 		ev.tableView, ev.table = c.view, c.tabulate(e, ev)
-		if ev.table == nil {
+		if ev.table == nil && ev.parts == nil {
 			ev.shared = c.view.shareTable(e, ev.slots)
 		}
 		if err := c.charge(ev); err != nil {
@@ -153,11 +159,33 @@ func (c *cursor) evalRows(ev *evaluation) (*vector.Vector, error) {
 	for _, slot := range ev.slots {
 		c.read(slot)
 	}
-	values, err := c.compute(ev, c.inputs, c.rows.N)
+	inputs := c.inputs
+	if ev.parts != nil {
+		var err error
+		if ev.inputs, err = c.evalAll(append(ev.inputs[:0], c.inputs[:len(c.loaded)]...), ev.parts); err != nil {
+			return nil, err
+		}
+		inputs = ev.inputs
+	}
+	values, err := c.compute(ev, inputs, c.rows.N)
 	if err != nil {
 		return nil, err
 	}
 	return c.visible(values, &ev.shallow), nil
+}
+
+// lift lets the parts of an expression of several columns have tables, as status = 'paid' can in a CASE.
+func (c *cursor) lift(e *expr.Expr, ev *evaluation) {
+	v, columns := c.view, len(c.loaded)
+	if ev.lifted || len(ev.slots) < 2 || !v.plan.NullHandling || v.estimate < segment.BlockRows {
+		return
+	}
+	rest, parts := e.Lift(columns, func(slot int) bool { return v.columns[slot].numbered() })
+	ev.lifted, ev.parts = true, parts
+	if parts != nil {
+		ev.Evaluator = expr.NewEvaluator(rest)
+		ev.slots = slices.DeleteFunc(rest.Inputs(), func(slot int) bool { return slot >= columns })
+	}
 }
 
 // compute runs an evaluator within the query's time and memory.

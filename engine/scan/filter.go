@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"math/bits"
 	"sync"
 
 	"github.com/RoaringBitmap/roaring/v2"
@@ -305,21 +304,4 @@ func markKnown(m *segment.Mask, booleans *vector.Vector, truth bool) {
 	}
 	simd.FilterInts(m[:], booleans.Ints, want, want)
 	simd.ClearFlagged(m[:], booleans.Nulls)
-}
-
-// spread moves bit i of packed to where the i-th set bit of places is.
-func spread(packed, places *segment.Mask) (m segment.Mask) {
-	at := uint(0)
-	for w, word := range places {
-		n := uint(bits.OnesCount64(word))
-		taken := packed[at/64%uint(len(packed))] >> (at % 64)
-		if at%64+n > 64 {
-			taken |= packed[at/64+1] << (64 - at%64)
-		}
-		for taken &= 1<<n - 1; taken != 0; taken, word = taken>>1, word&(word-1) {
-			m[w] |= word & -word & -(taken & 1)
-		}
-		at += n
-	}
-	return m
 }

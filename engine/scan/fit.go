@@ -350,24 +350,32 @@ const safeMagnitude = 1 << 53
 
 // steady reports whether e never falls as its one column, of integers, rises through the values of this segment.
 func (v *view) steady(e *expr.Expr) bool {
+	return v.rises(e) && !v.columns[e.Inputs()[0]].stats.HasNulls
+}
+
+// rises is steady for the rows that are not null.
+func (v *view) rises(e *expr.Expr) bool {
 	if _, bare := e.Slot(); !bare && !e.Monotonic() {
 		return false
 	}
 	col := &v.columns[e.Inputs()[0]]
-	return col.coded() && col.field.Type.Kind() == format.KindInt && !col.stats.HasNulls && col.bounded() &&
+	return col.coded() && col.field.Type.Kind() == format.KindInt && col.bounded() &&
 		-safeMagnitude < col.stats.Min.Int && col.stats.Max.Int < safeMagnitude
 }
 
 // fitMonotonic turns a test such as DATETRUNC('day', ts) >= x into a range of the column, by bisection; or returns nil.
 func (f *fitter) fitMonotonic(c *condition) filter {
 	t := c.test
-	if t.Operand == nil || !f.steady(t.Operand) || !t.Range && len(t.Values) != 1 {
+	if t.Operand == nil || !f.rises(t.Operand) || !t.Range && len(t.Values) != 1 {
+		return nil
+	}
+	slot := t.Operand.Inputs()[0]
+	if f.columns[slot].stats.HasNulls && !f.plan.settingsFor(slot).NullHandling {
 		return nil
 	}
 	if !t.Range {
 		t.Range, t.Low, t.High, t.LowInclusive, t.HighInclusive = true, t.Values[0], t.Values[0], true, true
 	}
-	slot := t.Operand.Inputs()[0]
 	stats, ev := f.columns[slot].stats, f.cursor.evaluation(t.Operand)
 	inputs, failed := make(vector.Batch, slot+1), false
 	inputs[slot] = &vector.Vector{Type: stats.Min.Type, Ints: []int64{0}}
@@ -387,7 +395,7 @@ func (f *fitter) fitMonotonic(c *condition) filter {
 	case failed:
 		return nil
 	case t.Low.Int > t.High.Int:
-		return verdict(t.Negated)
+		return f.withNulls(slot, verdict(t.Negated), false)
 	}
-	return f.fitValues(slot, &t)
+	return f.withNulls(slot, f.fitValues(slot, &t), false)
 }

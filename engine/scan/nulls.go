@@ -31,14 +31,7 @@ func (c *cursor) findNulls(col segment.Column, dst *segment.Mask) bool {
 	if !col.Nulls(c.rows.Block, dst) || c.rows.Mask == nil {
 		return *dst != segment.Mask{}
 	}
-	byRow, before := *dst, 0
-	*dst = segment.Mask{}
-	for w, chosen := range c.rows.Mask {
-		for word := byRow[w] & chosen; word != 0; word &= word - 1 {
-			dst.Set(uint32(before + bits.OnesCount64(chosen&(word&-word-1))))
-		}
-		before += bits.OnesCount64(chosen)
-	}
+	*dst = squeeze(dst, c.rows.Mask)
 	return *dst != segment.Mask{}
 }
 
@@ -72,12 +65,10 @@ func (c *cursor) eachNull(col segment.Column, visit func(position int)) {
 
 // markNulls gives dst, which holds the cursor's rows of a column, its null marks.
 func (c *cursor) markNulls(col segment.Column, dst *vector.Vector) {
-	c.eachNull(col, func(position int) {
-		if len(dst.Nulls) == 0 {
-			dst.SetNull(position)
-		}
-		dst.Nulls[position] = true
-	})
+	if c.findNulls(col, &c.nulls) {
+		dst.Nulls = vector.Sized(dst.Nulls, c.rows.N)
+		simd.SetFlags(dst.Nulls, c.nulls[:])
+	}
 }
 
 // readIDsOrNull is readIDs with one more id for the null rows: the length of the dictionary.

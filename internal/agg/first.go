@@ -107,18 +107,53 @@ type firstRow struct {
 	direction, width int
 	rows             []format.Value // without a type, until a group has a row
 	textSize         int
+	leading, codes   []int64 // scratch: by group, and by row
 }
 
 func (f *firstRow) Grow(n int, check pool.Checkpoint) {
-	f.rows = hashtab.Grow(f.rows, n*f.width, check)
+	f.rows, f.leading = hashtab.Grow(f.rows, n*f.width, check), hashtab.Grow(f.leading, n, check)
 }
-func (f *firstRow) Size() int { return int(unsafe.Sizeof(format.Value{}))*cap(f.rows) + f.textSize }
+
+func (f *firstRow) Size() int {
+	return int(unsafe.Sizeof(format.Value{}))*cap(f.rows) + 8*cap(f.leading) + f.textSize
+}
 
 func (f *firstRow) Add(groups []uint32, inputs vector.Batch) error {
+	if key := inputs[1]; len(key.Texts)+len(key.Nulls) == 0 {
+		f.addLeaders(groups, inputs)
+		return nil
+	}
 	for i, g := range groups {
 		f.offer(g, inputs, i)
 	}
 	return nil
+}
+
+// addLeaders offers only the rows that lead their groups within the batch, by a first key that is a number.
+func (f *firstRow) addLeaders(groups []uint32, inputs vector.Batch) {
+	codes := inputs[1].Ints
+	if len(codes) == 0 {
+		f.codes = vector.Sized(f.codes, len(groups))
+		for i, x := range inputs[1].Floats {
+			f.codes[i] = format.FloatCode(x)
+		}
+		codes = f.codes
+	}
+	var flip int64 // so that the least code leads
+	if f.order[0].Descending == (f.direction > 0) {
+		flip = -1
+	}
+	for _, g := range groups {
+		f.leading[g] = math.MaxInt64
+	}
+	for i, g := range groups {
+		f.leading[g] = min(f.leading[g], codes[i]^flip)
+	}
+	for i, g := range groups {
+		if f.leading[g] == codes[i]^flip {
+			f.offer(g, inputs, i)
+		}
+	}
 }
 
 func (f *firstRow) offer(group uint32, inputs vector.Batch, i int) {

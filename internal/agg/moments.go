@@ -3,6 +3,7 @@ package agg
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
@@ -10,11 +11,12 @@ import (
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/hashtab"
 	"github.com/gamaydb/gamay/internal/pool"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 func init() {
-	spread, shape := (*moments).mergeSpread, (*moments).mergeShape
-	define := func(name, signature, doc string, example Example, fewest int, merge func(*moments, moments), finish func(moments) float64) {
+	spread, shape := merging{(*moments).mergeSpread, true}, merging{(*moments).mergeShape, false}
+	define := func(name, signature, doc string, example Example, fewest int, merge merging, finish func(moments) float64) {
 		inputs := len(strings.Fields(signature))
 		register(Definition{
 			Names: strings.Fields(name), Signature: signature, MinArgs: inputs, MaxArgs: inputs, Doc: doc, Example: example,
@@ -33,7 +35,7 @@ func init() {
 	pair := func(name, signature, doc string, example Example, finish func(moments) float64) {
 		register(Definition{
 			Names: []string{name}, Signature: signature, MinArgs: 2, MaxArgs: 2, ShowsArguments: true, Doc: doc, Example: example,
-			Bind: ofMoments(2, 2, (*moments).mergePair, finish),
+			Bind: ofMoments(2, 2, merging{(*moments).mergePair, true}, finish),
 		})
 	}
 	pair("corr", "x, y", "Pearson's correlation. NaN if either is constant.", Example{"corr(n, -n)", "-1.0"},
@@ -123,11 +125,11 @@ func (m moments) kurtosis() float64 {
 }
 
 // ofMoments binds a statistic that is null for fewer rows than fewest.
-func ofMoments(inputs, fewest int, merge func(*moments, moments), finish func(moments) float64) func([]Arg) (*Func, error) {
+func ofMoments(inputs, fewest int, merge merging, finish func(moments) float64) func([]Arg) (*Func, error) {
 	return func(args []Arg) (*Func, error) {
 		f := &Func{
 			Result: Shape{Type: format.Double}, Inputs: inputs, Numeric: true,
-			NewState: func() State { return &statistic{fewest: float64(fewest), combine: merge, finish: finish} },
+			NewState: func() State { return &statistic{fewest: float64(fewest), merging: merge, finish: finish} },
 		}
 		for range new(moments).fields() {
 			f.Partials = append(f.Partials, f.Result)
@@ -136,11 +138,19 @@ func ofMoments(inputs, fewest int, merge func(*moments, moments), finish func(mo
 	}
 }
 
-type statistic struct {
-	groups  []moments
-	fewest  float64
+type merging struct {
 	combine func(*moments, moments)
-	finish  func(moments) float64
+	// squares says that it reads no higher powers.
+	squares bool
+}
+
+type statistic struct {
+	merging
+	groups []moments
+	sums   []shiftedSums // scratch, by group
+	floats [2][]float64  // scratch, by input
+	fewest float64
+	finish func(moments) float64
 }
 
 func (s *statistic) Grow(n int, check pool.Checkpoint) { s.groups = hashtab.Grow(s.groups, n, check) }
@@ -156,10 +166,54 @@ func floatAt(v *vector.Vector, i int) float64 {
 
 func (s *statistic) Add(groups []uint32, inputs vector.Batch) error {
 	x, y := inputs[0], inputs[len(inputs)-1]
+	const rowsPerGroup = 8
+	if s.squares && len(groups) > rowsPerGroup*len(s.groups) && s.addSummed(groups, s.floatsOf(0, x), s.floatsOf(1, y)) {
+		return nil
+	}
 	for i, g := range groups {
 		s.combine(&s.groups[g], moments{n: 1, meanX: floatAt(x, i), meanY: floatAt(y, i)})
 	}
 	return nil
+}
+
+func (s *statistic) floatsOf(input int, v *vector.Vector) []float64 {
+	if len(v.Ints) == 0 {
+		return v.Floats
+	}
+	s.floats[input] = vector.Sized(s.floats[input], len(v.Ints))
+	simd.ToFloats(s.floats[input], v.Ints)
+	return s.floats[input]
+}
+
+// shiftedSums are sums of the distances of one batch's rows from the first in their group. That row lies near enough to
+// the mean for little to cancel.
+type shiftedSums struct{ firstX, firstY, n, x, y, xx, xy, yy float64 }
+
+// addSummed merges once for each group, not for each row, which takes a division. It does nothing, and returns false,
+// if a sum is not finite.
+func (s *statistic) addSummed(groups []uint32, xs, ys []float64) bool {
+	sums := vector.Sized(s.sums, len(s.groups))
+	clear(sums)
+	s.sums, xs, ys = sums, xs[:len(groups)], ys[:len(groups)]
+	for i, g := range groups {
+		sum := &sums[g]
+		if sum.n == 0 {
+			sum.firstX, sum.firstY = xs[i], ys[i]
+		}
+		dx, dy := xs[i]-sum.firstX, ys[i]-sum.firstY
+		sum.n, sum.x, sum.y = sum.n+1, sum.x+dx, sum.y+dy
+		sum.xx, sum.xy, sum.yy = sum.xx+dx*dx, sum.xy+dx*dy, sum.yy+dy*dy
+	}
+	if slices.ContainsFunc(sums, func(sum shiftedSums) bool { return !(sum.xx+sum.yy < math.MaxFloat64) }) {
+		return false
+	}
+	for g := range sums {
+		if sum := &sums[g]; sum.n > 0 {
+			dx, dy := sum.x/sum.n, sum.y/sum.n
+			s.combine(&s.groups[g], moments{sum.n, sum.firstX + dx, sum.firstY + dy, sum.xy - sum.x*dy, sum.xx - sum.x*dx, sum.yy - sum.y*dy})
+		}
+	}
+	return true
 }
 
 func (s *statistic) Partials(dst vector.Batch) {

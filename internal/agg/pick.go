@@ -90,7 +90,11 @@ func (p *pick) Grow(n int, check pool.Checkpoint) { p.groups = hashtab.Grow(p.gr
 func (p *pick) Size() int                         { return int(unsafe.Sizeof(picked{}))*cap(p.groups) + p.textSize }
 
 func (p *pick) Add(groups []uint32, inputs vector.Batch) error {
+	texts := inputs[0].Texts
 	for i, g := range groups {
+		if best := &p.groups[g].value; len(inputs) == 1 && len(texts) > 0 && best.Type != 0 && strings.Compare(texts[i], best.Text) != p.direction {
+			continue
+		}
 		row := picked{value: inputs[0].Value(i)}
 		if len(inputs) > 1 {
 			row.time = inputs[1].Ints[i]

@@ -109,9 +109,13 @@ func (c *call) convert(e *Expr, to format.Type) *Expr {
 		cast.rising()
 	default:
 		strict := c.scope.Dialect.StrictTypes
-		cast.kernel = convertEach(Convert)
+		convert := Convert
 		if strict {
-			cast.kernel = convertEach(convertStrictly)
+			convert = convertStrictly
+		}
+		cast.kernel = convertEach(convert)
+		if !e.Multi && (to.IsDecimal() || strict && (to == format.Int || to == format.Long)) {
+			cast.kernel = roundingCast(from, to, convert)
 		}
 		if isText(to) {
 			cast.kernel = printEach(c.printer())
@@ -162,7 +166,7 @@ func widenToDouble(f *frame) error {
 	return nil
 }
 
-func convertEach(convert func(format.Value, format.Type) (format.Value, error)) kernel {
+func convertEach(convert converter) kernel {
 	return func(f *frame) error {
 		src, to := f.args[0], f.expr.Type
 		resizeLike(&f.dst, src, to)

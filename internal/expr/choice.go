@@ -98,9 +98,7 @@ func evalBranches(f *frame) error {
 		}
 		chosen, elsewhere := f.args[k].Ints, settled
 		if f.expr.fallible {
-			earlier := settled
-			elsewhere = f.ignoring(0, func(i int) bool { return chosen[i] == 0 || len(earlier) > 0 && earlier[i] })
-			settled = f.ignoring(1, func(i int) bool { return chosen[i] != 0 || len(earlier) > 0 && earlier[i] })
+			elsewhere, settled = f.ignoring(0, settled, chosen, 0), f.ignoring(1, settled, chosen, 1)
 		}
 		if err := f.evalOperand(k+1, elsewhere); err != nil {
 			return err
@@ -126,10 +124,15 @@ func (f *frame) blend(chosen []int64, a, b *vector.Vector) {
 		return
 	}
 	f.makeNulls()
-	for i := range f.nulls {
-		if chosen[i] != 0 {
-			f.nulls[i] = a.IsNull(i)
+	nulls, chosen := f.nulls, chosen[:len(f.nulls)]
+	if len(a.Nulls) == 0 {
+		for i, null := range nulls {
+			nulls[i] = bit(null)&^chosen[i] != 0
 		}
+		return
+	}
+	for i, null := range a.Nulls[:len(nulls)] {
+		nulls[i] = bit(nulls[i])&^chosen[i]|bit(null)&chosen[i] != 0
 	}
 }
 
@@ -146,21 +149,30 @@ func bindCoalesce(c *call) *Expr {
 func evalCoalesce(f *frame) error {
 	f.dst.Resize(f.expr.Type, f.rows)
 	f.scratch.Resize(format.Boolean, f.rows)
-	missing, ignored := f.scratch.Ints, f.ignored
-	fill(missing, 1)
-	for k := range f.children {
-		if err := f.evalOperand(k, ignored); err != nil {
-			return err
-		}
-		f.blend(missing, f.args[k], &f.dst)
-		if !slices.Contains(f.nulls, true) {
-			f.nulls = f.nulls[:0]
-			break
-		}
+	if err := f.evalOperand(0, f.ignored); err != nil {
+		return err
+	}
+	missing, known := f.scratch.Ints, f.args[0]
+	f.addNulls(known.Nulls)
+	for k := 1; k < len(f.children) && slices.Contains(f.nulls, true); k++ {
 		for i, null := range f.nulls {
 			missing[i] = bit(null)
 		}
-		ignored = f.ignoring(0, func(i int) bool { return missing[i] == 0 })
+		ignored := f.ignored
+		if f.expr.operands[k].form == computed {
+			ignored = f.ignoring(0, ignored, missing, 0)
+		}
+		if err := f.evalOperand(k, ignored); err != nil {
+			return err
+		}
+		f.blend(missing, f.args[k], known)
+		known = &f.dst
+	}
+	copy(f.dst.Ints, known.Ints)
+	copy(f.dst.Floats, known.Floats)
+	copy(f.dst.Texts, known.Texts)
+	if !slices.Contains(f.nulls, true) {
+		f.nulls = f.nulls[:0]
 	}
 	return nil
 }
@@ -178,20 +190,24 @@ func extreme(direction int) func(*call) *Expr {
 		if len(operands) == 0 {
 			return Constant(null(t))
 		}
+		answers := [3]int64{bit(direction < 0), 0, bit(direction > 0)}
 		return withOwnNulls(newCall(t, func(f *frame) error {
 			f.dst.Resize(t, f.rows)
-			for i := range f.rows {
-				best := null(t)
-				for _, arg := range f.args {
-					v := arg.Value(i)
-					v.Null = v.Null && f.expr.keepsNulls
-					if !v.Null && (best.Null || v.Compare(best) == direction) {
-						best = v
-					}
+			f.scratch.Resize(format.Boolean, f.rows)
+			wins, best := f.scratch.Ints, f.args[0]
+			f.addNulls(f.nullsOf(0))
+			for k := min(1, len(f.args)-1); k < len(f.args); k++ { // a lone operand meets itself
+				compareVectors(wins, f.args[k], best, answers)
+				for i, null := range f.nulls {
+					wins[i] |= bit(null)
 				}
-				set(&f.dst, i, best)
-				if best.Null {
-					f.setNull(i)
+				for i, null := range f.nullsOf(k) {
+					wins[i] &= bit(!null)
+				}
+				f.blend(wins, f.args[k], best)
+				best = &f.dst
+				if !f.expr.keepsNulls {
+					f.nulls = f.nulls[:0]
 				}
 			}
 			return nil

@@ -3,10 +3,12 @@ package expr
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 	"strings"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
 	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/sql"
@@ -119,32 +121,45 @@ func (c *call) compareRows(a, b *Expr, holds simd.Comparison) *Expr {
 	}
 	answers := [3]int64{bit(holds&simd.Less != 0), bit(holds&simd.Equal != 0), bit(holds&simd.Greater != 0)}
 	return newCall(format.Boolean, func(f *frame) error {
-		out, a, b := result[int64](f), f.args[0], f.args[1]
-		switch scaleA, scaleB := a.Type.Scale(), b.Type.Scale(); {
-		case scaleA != scaleB:
-			for i, x := range a.Ints {
-				out[i] = answers[1+compareScaled(x, scaleA, b.Ints[i], scaleB)]
-			}
-		case b.Type.Kind() == format.KindInt:
-			for i, x := range a.Ints {
-				out[i] = answers[1+bit(x > b.Ints[i])-bit(x < b.Ints[i])]
-			}
-		case a.Type.Kind() == format.KindInt:
-			for i, x := range a.Ints {
-				out[i] = answers[1+compareIntFloat(x, b.Floats[i])]
-			}
-		case a.Type.Kind() == format.KindFloat:
-			for i := range a.Floats {
-				x, y := format.FloatCode(a.Floats[i]), format.FloatCode(b.Floats[i])
-				out[i] = answers[1+bit(x > y)-bit(x < y)]
-			}
-		default:
-			for i, x := range a.Texts {
-				out[i] = answers[1+strings.Compare(x, b.Texts[i])]
-			}
-		}
+		compareVectors(result[int64](f), f.args[0], f.args[1], answers)
 		return nil
 	}, a, b)
+}
+
+// compareVectors sets out[i] to the first answer where a is less than b, the second where they are equal, and else the third.
+func compareVectors(out []int64, a, b *vector.Vector, answers [3]int64) {
+	switch scaleA, scaleB := a.Type.Scale(), b.Type.Scale(); {
+	case scaleA > scaleB:
+		compareVectors(out, b, a, [3]int64{answers[2], answers[1], answers[0]})
+	case scaleA < scaleB && bitsOf(a.Ints)+bits.Len64(uint64(format.Pow10(scaleB-scaleA))) > 63:
+		for i, x := range a.Ints {
+			out[i] = answers[1+compareScaled(x, scaleA, b.Ints[i], scaleB)]
+		}
+	case b.Type.Kind() == format.KindInt:
+		factor, others := format.Pow10(scaleB-scaleA), b.Ints[:len(out)]
+		for i, x := range a.Ints[:len(out)] {
+			out[i] = answers[1+bit(x*factor > others[i])-bit(x*factor < others[i])]
+		}
+	case a.Type.Kind() == format.KindInt:
+		for i, x := range a.Ints {
+			rounded, y := float64(x), b.Floats[i]
+			outcome := bit(rounded > y) - bit(rounded < y)
+			if outcome == 0 {
+				outcome = int64(compareIntFloat(x, y))
+			}
+			out[i] = answers[1+outcome]
+		}
+	case a.Type.Kind() == format.KindFloat:
+		others := b.Floats[:len(out)]
+		for i, x := range a.Floats[:len(out)] {
+			y := others[i]
+			out[i] = answers[1+bit(x > y)-bit(x < y)+bit(math.IsNaN(x))-bit(math.IsNaN(y))]
+		}
+	default:
+		for i, x := range a.Texts {
+			out[i] = answers[1+strings.Compare(x, b.Texts[i])]
+		}
+	}
 }
 
 // checkComparable refuses to let text meet a number, since each way to order them is a surprise to somebody.

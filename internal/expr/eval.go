@@ -2,9 +2,11 @@ package expr
 
 import (
 	"context"
+	"math"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 // Evaluator computes an expression, batch after batch, in memory that it reuses. It serves one goroutine.
@@ -60,6 +62,7 @@ type frame struct {
 	ignored []bool
 
 	masks   [2][]bool     // scratch
+	wanted  []uint64      // scratch
 	buffer  []byte        // scratch
 	scratch vector.Vector // scratch
 	run     vector.Vector // some rows of an operand
@@ -158,9 +161,7 @@ func (f *frame) addNulls(nulls []bool) {
 		f.nulls = append(f.nulls, nulls...)
 		return
 	}
-	for i, null := range nulls {
-		f.nulls[i] = f.nulls[i] || null
-	}
+	simd.OrFlags(f.nulls, nulls)
 }
 
 // makeNulls gives f.nulls an entry for every row.
@@ -179,6 +180,18 @@ func (f *frame) setNull(row int) {
 // skips reports whether a row needs no result.
 func (f *frame) skips(row int) bool {
 	return len(f.nulls) > 0 && f.nulls[row] || len(f.ignored) > 0 && f.ignored[row]
+}
+
+// wantedRows returns a mask of the rows that need a result. It has no bit past the last row.
+func (f *frame) wantedRows() []uint64 {
+	f.wanted = vector.Sized(f.wanted, (f.rows+63)/64)
+	fill(f.wanted, math.MaxUint64)
+	if f.rows%64 != 0 {
+		f.wanted[f.rows/64] = 1<<(f.rows%64) - 1
+	}
+	simd.ClearFlagged(f.wanted, f.nulls)
+	simd.ClearFlagged(f.wanted, f.ignored)
+	return f.wanted
 }
 
 // scalar is how a value of some kind is held.

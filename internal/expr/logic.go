@@ -76,7 +76,7 @@ func connect(f *frame, decisive int64) error {
 	for k, operand := range f.expr.operands {
 		ignored := f.ignored
 		if operand.fallible { // so that an earlier condition can guard it
-			ignored = f.ignoring(0, func(i int) bool { return decided[i] != 0 })
+			ignored = f.ignoring(0, f.ignored, decided, 1)
 		}
 		if err := f.evalOperand(k, ignored); err != nil {
 			return err
@@ -93,8 +93,8 @@ func connect(f *frame, decisive int64) error {
 		}
 		f.addNulls(nulls)
 	}
-	for i := range f.nulls {
-		f.nulls[i] = f.nulls[i] && decided[i] == 0
+	for i, null := range f.nulls {
+		f.nulls[i] = bit(null)&^decided[i] != 0
 	}
 	for i := range decided {
 		decided[i] ^= flip
@@ -110,13 +110,20 @@ func (f *frame) nullsOf(operand int) []bool {
 	return f.args[operand].Nulls
 }
 
-// ignoring returns the rows that are ignored already, and those that also picks, in one of the frame's masks.
-func (f *frame) ignoring(mask int, also func(row int) bool) []bool {
-	f.masks[mask] = vector.Sized(f.masks[mask], f.rows)
-	for i := range f.rows {
-		f.masks[mask][i] = also(i) || len(f.ignored) > 0 && f.ignored[i]
+// ignoring returns, in one of the frame's masks, some rows that are ignored already and those in which truths has a value.
+func (f *frame) ignoring(mask int, already []bool, truths []int64, value int64) []bool {
+	ignored := vector.Sized(f.masks[mask], f.rows)
+	f.masks[mask], truths = ignored, truths[:len(ignored)]
+	if len(already) == 0 {
+		for i, truth := range truths {
+			ignored[i] = truth == value
+		}
+		return ignored
 	}
-	return f.masks[mask]
+	for i, before := range already[:len(ignored)] {
+		ignored[i] = bit(truths[i] == value)|bit(before) != 0
+	}
+	return ignored
 }
 
 func bindNot(c *call) *Expr {

@@ -3,6 +3,7 @@ package expr
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
@@ -70,7 +71,7 @@ func (t *Test) matcher() matcher {
 	case kind == format.KindFloat && t.Range && t.Low.Null:
 		return matchFloats(t.High.Float, simd.Less, t.HighInclusive)
 	case kind == format.KindText && t.Range:
-		return matchTexts(func(text string) bool { return t.Passes(textValue(text)) })
+		return matchTexts(t.passesText)
 	case kind == format.KindText:
 		return matchTextSet(t.Values)
 	case t.Range:
@@ -86,6 +87,12 @@ func (t *Test) matcher() matcher {
 		return matchCodeRange(code(t.Values[0]), code(t.Values[0]))
 	}
 	return matchCodeSet(t.Values)
+}
+
+// passesText is Passes for a range of texts.
+func (t *Test) passesText(text string) bool {
+	return (t.Low.Null || strings.Compare(text, t.Low.Text) > -int(bit(t.LowInclusive))) &&
+		(t.High.Null || strings.Compare(text, t.High.Text) < int(bit(t.HighInclusive)))
 }
 
 func matchFloats(bound float64, side simd.Comparison, inclusive bool) matcher {

@@ -39,7 +39,7 @@ func init() {
 			Doc:      "The angle of a point.",
 			Examples: []Example{{"atan2(0, 1)", "0.0"}},
 		}, Function{
-			Signature: "power(x, exponent)", Aliases: []string{"pow"}, Returns: "DOUBLE", bind: ofTwoDoubles(math.Pow),
+			Signature: "power(x, exponent)", Aliases: []string{"pow"}, Returns: "DOUBLE", bind: ofTwoDoubles(power),
 			Doc:      "x to a power, also written `x ^ exponent`.",
 			Examples: []Example{{"power(2, 10)", "1024.0"}},
 		}, Function{
@@ -110,6 +110,13 @@ func mapLongs(t format.Type, x *Expr, fn func(int64) int64) *Expr {
 		}
 		return nil
 	}, x)
+}
+
+func power(x, exponent float64) float64 {
+	if exponent == 2 {
+		return x * x
+	}
+	return math.Pow(x, exponent)
 }
 
 func sign(x float64) float64 {

@@ -82,6 +82,16 @@ func (how rounding) bind(c *call) *Expr {
 }
 
 func (how rounding) ofDouble(c *call, places *Expr) *Expr {
+	if isPlainConstant(places) {
+		round, kept := how.float, places.value.Int
+		return newCall(format.Double, func(f *frame) error {
+			out := result[float64](f)
+			for i, x := range f.args[0].Floats[:len(out)] {
+				out[i] = round(x, kept)
+			}
+			return nil
+		}, c.double(0))
+	}
 	return perRow(format.Double, func(r *row) float64 { return how.float(r.float(0), r.int(1)) }, c.double(0), places)
 }
 
@@ -99,7 +109,11 @@ func (how rounding) ofScaled(x, places *Expr) *Expr {
 		to = max(0, min(places.value.Int, from))
 	}
 	t := scaledType(x, x, digitsOf(x)+1, int(to))
-	e := perRow(t, func(r *row) int64 {
+	if isPlainConstant(places) && places.value.Int >= 0 {
+		unit, step := format.Pow10(int(from-to)), how.step
+		return mapLongs(t, x, func(n int64) int64 { return n/unit + step(n%unit, unit) })
+	}
+	return tryPerRow(t, func(r *row) int64 {
 		dropped := from - max(-format.MaxPrecision-1, min(r.int(1), from))
 		if dropped > format.MaxPrecision {
 			return 0
@@ -111,8 +125,6 @@ func (how rounding) ofScaled(x, places *Expr) *Expr {
 		}
 		return rounded
 	}, x, places)
-	e.fallible = e.fallible || !isPlainConstant(places) || places.value.Int < 0
-	return e
 }
 
 // The most places that are not more likely the size of one of Pinot's buckets.
@@ -143,11 +155,34 @@ func halfUp(x float64) float64 {
 	return below + float64(bit(x-below >= 0.5))
 }
 
+// leadingDigits returns the digits of x up to a decimal place, as a whole number. It is not sure of them where x lies so
+// near a boundary that it may be printed on the other side.
+func leadingDigits(x float64, places int64, nearest bool) (digits float64, sure bool) {
+	if uint64(places) > format.MaxPrecision {
+		return 0, false
+	}
+	scaled := float64(math.Abs(x) * float64(format.Pow10(int(places)))) // the conversion forbids a fused operation
+	digits = math.Floor(scaled)
+	rest := scaled - digits
+	margin := min(rest, 1-rest)
+	if nearest {
+		digits, margin = digits+float64(bit(rest >= 0.5)), math.Abs(rest-0.5)
+	}
+	return math.Copysign(digits, x), scaled < 1<<48 && (places == 0 || margin > scaled/(1<<49))
+}
+
 // cutDigits works on the shortest digits that spell x, since 1.005 is held as a little less than it says.
 func cutDigits(x float64, places int64, nearest bool) float64 {
 	if x == 0 || math.IsNaN(x) || math.IsInf(x, 0) {
 		return x
 	}
+	if digits, sure := leadingDigits(x, places, nearest); sure {
+		return digits/float64(format.Pow10(int(places))) + 0 // which takes the sign from a zero
+	}
+	return cutPrinted(x, places, nearest)
+}
+
+func cutPrinted(x float64, places int64, nearest bool) float64 {
 	var scratch [48]byte
 	mantissa, power, _ := bytes.Cut(strconv.AppendFloat(scratch[:0], math.Abs(x), 'e', -1, 64), []byte("e"))
 	exponent, _ := strconv.ParseInt(vector.UnsafeText(power), 10, 64)

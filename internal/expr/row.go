@@ -2,6 +2,7 @@ package expr
 
 import (
 	"fmt"
+	"math/bits"
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/vector"
@@ -115,15 +116,17 @@ func perRow[T scalar](t format.Type, fn func(*row) T, operands ...*Expr) *Expr {
 	blank := *raw[T](new(zero(t)))
 	return newCall(t, func(f *frame) error {
 		out, r := result[T](f), f.firstRow()
-		for i := range out {
-			if f.skips(i) {
-				out[i] = blank
-				continue
-			}
-			r.at = i
-			out[i] = fn(r)
-			if (r.slow || r.err != nil) && r.failed() {
-				return r.failure()
+		if len(f.nulls)+len(f.ignored) > 0 {
+			fill(out, blank)
+		}
+		for w, word := range f.wantedRows() {
+			for ; word != 0; word &= word - 1 {
+				i := 64*w + bits.TrailingZeros64(word)
+				r.at = i
+				out[i] = fn(r)
+				if (r.slow || r.err != nil) && r.failed() {
+					return r.failure()
+				}
 			}
 		}
 		return nil

@@ -1,12 +1,15 @@
 package expr
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/format/vector"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 func init() {
@@ -15,11 +18,11 @@ func init() {
 		Doc:      "`a || b`. **The third argument goes between the other two.**",
 		Examples: []Example{{"concat('a', 'b', '-')", "a-b"}, {"'v' || 2", "v2"}},
 	}, {
-		Signature: "lower(s)", Aliases: []string{"lcase"}, Returns: "STRING", bind: changeCase(unicode.ToLower),
+		Signature: "lower(s)", Aliases: []string{"lcase"}, Returns: "STRING", bind: changeCase('A', unicode.ToLower),
 		Doc:      "In lower case.",
 		Examples: []Example{{"lower('ZÜRICH')", "zürich"}},
 	}, {
-		Signature: "upper(s)", Aliases: []string{"ucase"}, Returns: "STRING", bind: changeCase(unicode.ToUpper),
+		Signature: "upper(s)", Aliases: []string{"ucase"}, Returns: "STRING", bind: changeCase('a', unicode.ToUpper),
 		Doc:      "In upper case.",
 		Examples: []Example{{"upper('São')", "SÃO"}},
 	}, {
@@ -71,24 +74,57 @@ func bindConcat(c *call) *Expr {
 	}, c.text(0), c.text(1), c.optional(2, textValue("")))
 }
 
-func changeCase(change func(rune) rune) func(*call) *Expr {
-	var ascii [utf8.RuneSelf]byte
-	for c := range ascii {
-		ascii[c] = byte(change(rune(c)))
-	}
-	return rewriteText(func(dst []byte, s string) []byte {
-		for _, r := range s {
-			if r < utf8.RuneSelf {
-				dst = append(dst, ascii[r])
-			} else {
+// changeCase binds a function that changes the letters from first on, and whatever else change does beyond ASCII.
+func changeCase(first byte, change func(rune) rune) func(*call) *Expr {
+	return func(c *call) *Expr {
+		e := rewriteText(func(dst []byte, s string) []byte {
+			for _, r := range s {
 				dst = utf8.AppendRune(dst, change(r))
 			}
+			return dst
+		})(c)
+		byRow := e.kernel
+		e.kernel = func(f *frame) error {
+			if changeASCIICase(f, first) {
+				return nil
+			}
+			return byRow(f)
 		}
-		return dst
-	})
+		return e
+	}
+}
+
+// changeASCIICase works on all texts as one. It does nothing, and returns false, unless they are short and in ASCII.
+func changeASCIICase(f *frame, first byte) bool {
+	texts, all := f.args[0].Texts[:f.rows], f.buffer[:0]
+	for rest := texts; len(rest) > 0; {
+		run, n := vector.Adjoining(rest)
+		if len(all)+len(run) > min(f.owner.room, MaxGrownText) || !simd.IsASCII(run) {
+			return false
+		}
+		all, rest = append(all, run...), rest[n:]
+	}
+	f.owner.room -= len(all)
+	f.buffer = append(all, make([]byte, 7)...)
+	const ones = 0x0101010101010101
+	for rest := f.buffer; len(rest) >= 8; rest = rest[8:] {
+		word := binary.LittleEndian.Uint64(rest)
+		letters := (word + ones*uint64(0x80-first)) &^ (word + ones*uint64(0x80-first-26)) & (ones * 0x80)
+		binary.LittleEndian.PutUint64(rest, word^letters>>2)
+	}
+	out, changed := result[string](f), vector.UnsafeText(f.buffer)
+	for i, text := range texts {
+		out[i], changed = changed[:len(text)], changed[len(text):]
+	}
+	return true
 }
 
 func appendReversed(dst []byte, s string) []byte {
+	if simd.IsASCII(s) {
+		dst = append(dst, s...)
+		slices.Reverse(dst[len(dst)-len(s):])
+		return dst
+	}
 	for s != "" {
 		_, size := utf8.DecodeLastRuneInString(s)
 		dst, s = append(dst, s[len(s)-size:]...), s[:len(s)-size]

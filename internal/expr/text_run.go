@@ -156,8 +156,6 @@ func notASCII(texts []string) iter.Seq[int] {
 // zeroNulls gives the null rows of a result of integers the value that perRow does.
 func (f *frame) zeroNulls() {
 	for i, null := range f.nulls {
-		if null {
-			f.dst.Ints[i] = 0
-		}
+		f.dst.Ints[i] &= bit(null) - 1
 	}
 }

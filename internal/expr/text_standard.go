@@ -8,6 +8,7 @@ import (
 
 	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/internal/dialect"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 // The text functions of standard SQL whose names mean something else in Pinot. They count characters, from 1.
@@ -100,10 +101,18 @@ func isWholeConstant(e *Expr, passes func(int64) bool) bool {
 func isZero(n int64) bool     { return n == 0 }
 func isNegative(n int64) bool { return n < 0 }
 
-func characters(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+func characters(s string) int64 {
+	if simd.IsASCII(s) {
+		return int64(len(s))
+	}
+	return int64(utf8.RuneCountInString(s))
+}
 
 // characterOffset returns where in s a number of characters end.
 func characterOffset(s string, n int64) int {
+	if end := max(0, min(n, int64(len(s)))); simd.IsASCII(s[:end]) {
+		return int(end)
+	}
 	for at := range s {
 		if n <= 0 {
 			return at
@@ -249,6 +258,9 @@ func bindStandardSplitPart(c *call) *Expr {
 	}
 	return perRow(format.String, func(r *row) string {
 		s, separator, index := r.text(0), r.text(1), r.int(2)
+		if len(separator) == 1 && index > 0 {
+			return nthPart(s, separator[0], index)
+		}
 		if index < 0 {
 			for range strings.SplitSeq(s, separator) {
 				index++
@@ -263,4 +275,20 @@ func bindStandardSplitPart(c *call) *Expr {
 		}
 		return ""
 	}, c.text(0), c.text(1), c.long(2))
+}
+
+// nthPart is split_part for a separator of one byte and an index from 1.
+func nthPart(s string, separator byte, index int64) string {
+	for ; ; index-- {
+		end := strings.IndexByte(s, separator)
+		switch {
+		case index == 1 && end < 0:
+			return s
+		case index == 1:
+			return s[:end]
+		case end < 0:
+			return ""
+		}
+		s = s[end+1:]
+	}
 }

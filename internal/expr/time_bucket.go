@@ -2,12 +2,14 @@ package expr
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 	"time"
 
 	"github.com/gamaydb/gamay/internal/sql"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/simd"
 	"github.com/gamaydb/gamay/internal/timefmt"
 )
 
@@ -66,15 +68,51 @@ func (c *call) zone(i int) *time.Location {
 // stepwise returns a call that is constant across each bucket of time. Rows mostly arrive in order of time, so
 // it asks for a bucket only when a row leaves the last one. The bucket's Start is the row's result.
 func stepwise(t format.Type, ms *Expr, bucketOf func(ms int64) timefmt.Bucket) *Expr {
+	const steps, fewRows = 8, 256 // after so many steps, all but a few rows are taken to have no order
 	return newCall(t, func(f *frame) error {
 		out, in := result[int64](f), f.args[0].Ints
-		for i := 0; i < len(in); {
+		var widest uint64
+		for i, step := 0, 0; i < len(in); step++ {
+			if step >= steps && len(in)-i > fewRows {
+				stateOf[bucketCache](&f.cursor).fill(out[i:], in[i:], widest, bucketOf)
+				break
+			}
 			b := bucketOf(in[i])
-			out[i] = b.Start
+			out[i], widest = b.Start, max(widest, widthOf(b))
 			i += 1 + fillWhileWithin(out[i+1:], in[i+1:], b)
 		}
 		return nil
 	}, ms)
+}
+
+func widthOf(b timefmt.Bucket) uint64 { return uint64(max(b.Until, b.From) - b.From) }
+
+// bucketCache remembers buckets by stretches of time that are no wider than one, and so meet at most two.
+type bucketCache struct {
+	shift     int // the logarithm of a stretch's width, once it is set
+	stretches [2048][2]cachedBucket
+}
+
+type cachedBucket struct {
+	start, from int64
+	width       uint64
+}
+
+func (c *bucketCache) fill(out, times []int64, width uint64, bucketOf func(ms int64) timefmt.Bucket) {
+	if c.shift == 0 {
+		c.shift = bits.Len64(width >> 1)
+	}
+	shift, out := c.shift&63, out[:len(times)]
+	for i, ms := range times {
+		pair := &c.stretches[uint64(ms>>shift)%uint64(len(c.stretches))]
+		known := &pair[bit(uint64(ms-pair[0].from) >= pair[0].width)&1]
+		if uint64(ms-known.from) >= known.width {
+			b := bucketOf(ms)
+			known = &pair[bit(b.From > ms>>shift<<shift)]
+			*known = cachedBucket{b.Start, b.From, widthOf(b)}
+		}
+		out[i] = known.start
+	}
 }
 
 // grid is buckets of one length. They need no calendar, so rows in any order are cheap.
@@ -92,18 +130,28 @@ func (g grid) floor(ms *Expr) *Expr { return g.floorAs(format.Long, ms) }
 func (g grid) floorAs(t format.Type, ms *Expr) *Expr {
 	return newCall(t, func(f *frame) error {
 		out, in := result[int64](f), f.args[0].Ints
-		var start, width int64
+		if least, greatest := simd.MinMaxInts(in[:len(out)], nil); g.start(least) == g.start(greatest) {
+			fill(out, g.start(least))
+			return nil
+		}
+		g.offsets(out, in)
 		for i, ms := range in[:len(out)] {
-			if ms < start || uint64(ms-start) >= uint64(width) {
-				start, width = ms-g.into(ms), g.length
-			}
-			if start > ms { // the bucket begins before the least LONG
-				start, width = math.MinInt64, 0
-			}
-			out[i] = start
+			out[i] = max(ms, math.MinInt64+out[i]) - out[i]
 		}
 		return nil
 	}, ms).rising()
+}
+
+// start returns the least LONG for a bucket that begins before that.
+func (g grid) start(ms int64) int64 { return timefmt.SaturatingAdd(ms, -g.into(ms)) }
+
+// offsets is into for many times.
+func (g grid) offsets(out, times []int64) {
+	length := newDivisor(g.length)
+	for i, ms := range times[:len(out)] {
+		rest := ms - length.floor(ms)*g.length + g.shift
+		out[i] = rest - g.length&-bit(rest >= g.length)
+	}
 }
 
 // into returns how far a time lies into its bucket.
@@ -114,7 +162,7 @@ func (g grid) into(ms int64) int64 {
 }
 
 func fillWhileWithin(out, times []int64, b timefmt.Bucket) int {
-	out, width := out[:len(times)], uint64(max(b.Until, b.From)-b.From)
+	out, width := out[:len(times)], widthOf(b)
 	for i, ms := range times {
 		if uint64(ms-b.From) >= width {
 			return i

@@ -24,11 +24,18 @@ func (c *call) zoneOf(t *Expr) *time.Location {
 
 // mapTimes returns a finished call of fn on each element of x. If rises, fn never decreases.
 func (c *call) mapTimes(t format.Type, x *Expr, rises bool, fn func(int64) int64) *Expr {
+	return c.mapAllTimes(t, x, rises, func(out, in []int64) {
+		for i, n := range in[:len(out)] {
+			out[i] = fn(n)
+		}
+	})
+}
+
+// mapAllTimes is mapTimes for a function of all the elements of a batch.
+func (c *call) mapAllTimes(t format.Type, x *Expr, rises bool, fn func(out, in []int64)) *Expr {
 	e := newCall(t, func(f *frame) error {
 		resizeLike(&f.dst, f.args[0], t)
-		for i, n := range f.args[0].Ints[:len(f.dst.Ints)] {
-			f.dst.Ints[i] = fn(n)
-		}
+		fn(f.dst.Ints, f.args[0].Ints)
 		return nil
 	}, x)
 	e.Multi, e.monotonic = x.Multi, rises && x.monotonic
@@ -45,11 +52,9 @@ func (c *call) recountTimes(t format.Type, x *Expr, from, to int64) *Expr {
 		e.Multi = x.Multi
 		return c.part(e)
 	case from%to == 0:
-		factor := from / to
-		return c.mapTimes(t, x, true, func(n int64) int64 { return timefmt.Scale(n, factor) })
+		return c.mapAllTimes(t, x, true, func(out, in []int64) { scaleAll(out, in, from/to) })
 	case to%from == 0:
-		divisor := to / from
-		return c.mapTimes(t, x, true, func(n int64) int64 { return timefmt.FloorDiv(n, divisor) })
+		return c.mapAllTimes(t, x, true, newDivisor(to/from).floorAll)
 	}
 	return c.mapTimes(t, x, true, func(n int64) int64 { return timefmt.FloorDiv(timefmt.Scale(n, from), to) })
 }

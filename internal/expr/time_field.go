@@ -55,15 +55,24 @@ func init() {
 
 func (field calendarField) call(ms *Expr, zone *time.Location) *Expr {
 	if field.constantOver <= timefmt.Hours && timefmt.IsFixed(zone) { // a reading of a clock that never jumps
-		g, unit := gridOf(field.constantOver+1, zone), field.constantOver.Millis()
-		return mapLongs(format.Int, ms, func(ms int64) int64 { return int64(uint32(g.into(ms)) / uint32(unit)) })
+		g, unit := gridOf(field.constantOver+1, zone), newDivisor(field.constantOver.Millis())
+		return newCall(format.Int, func(f *frame) error {
+			out := result[int64](f)
+			g.offsets(out, f.args[0].Ints)
+			unit.floorAll(out, out)
+			return nil
+		}, ms)
 	}
 	period := timefmt.Granularity{Size: 1, Unit: field.constantOver}
-	return stepwise(format.Int, ms, func(ms int64) timefmt.Bucket {
+	e := stepwise(format.Int, ms, func(ms int64) timefmt.Bucket {
 		b := period.Floor(ms, zone)
 		b.Start = int64(field.of(time.UnixMilli(ms).In(zone)))
 		return b
 	})
+	if field.constantOver == timefmt.Years { // such a field never starts over
+		return e.risingIn(zone)
+	}
+	return e
 }
 
 func bindExtract(c *call) *Expr { return c.extractField(c.option(0, ""), calendarFields) }

@@ -90,6 +90,17 @@ func bindDateDiff(c *call) *Expr {
 	unit := c.unit(0, "")
 	a, b := c.timePair(unit)
 	length, zone := max(min(unit, timefmt.Days).Interval().Length(), 1), c.zoneOf(a)
+	if zone == time.UTC && unit <= timefmt.Days {
+		units := newDivisor(length)
+		return newCall(format.Long, func(f *frame) error {
+			out, ends := result[int64](f), f.args[1].Ints
+			for i, start := range f.args[0].Ints[:len(out)] {
+				out[i] = units.floor(ends[i]) - units.floor(start)
+			}
+			f.zeroNulls()
+			return nil
+		}, a, b)
+	}
 	number := func(micros int64) int64 {
 		ms := timefmt.FloorDiv(micros, 1000)
 		partOfUnit := (timefmt.ToWall(ms, zone) - ms) * 1000 % length // in some zones, hours begin at half past

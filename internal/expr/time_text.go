@@ -34,7 +34,11 @@ func init() {
 
 func bindToDateTime(c *call) *Expr {
 	ms, zone := c.timeInZone(0, 2)
-	return printTimes(ms, c.pattern(zone).Append)
+	pattern := c.pattern(zone)
+	if c.err == nil && timefmt.IsFixed(zone) { // times that print alike are made equal
+		ms = c.part(gridOf(pattern.Resolution(), zone).floor(ms))
+	}
+	return printTimes(ms, pattern.Append)
 }
 
 // pattern compiles the second argument.
@@ -44,12 +48,14 @@ func (c *call) pattern(zone *time.Location) *timefmt.Pattern {
 	return pattern
 }
 
-// printTimes returns a call that prints each time, once for a run of equal ones.
+// printTimes returns a call that prints each time, mostly once for all that are equal in a batch.
 func printTimes(ms *Expr, appendTime func([]byte, int64) []byte) *Expr {
 	return perRow(format.String, func(r *row) string {
-		if before := r.at - 1; before >= 0 && r.args[0].Ints[before] == r.int(0) && !r.frame.skips(before) {
+		latest := &stateOf[[1 << 10]int32](r)[uint64(r.int(0))*0x9e3779b97f4a7c15>>54] // the last row with this hash
+		if before := int(*latest); before < r.at && r.args[0].Ints[before] == r.int(0) && !r.frame.skips(before) {
 			return r.frame.dst.Texts[before]
 		}
+		*latest = int32(r.at)
 		return r.keep(appendTime(r.buffer(), r.int(0)))
 	}, ms)
 }

@@ -112,7 +112,7 @@ func CountBits(mask []uint64) (count int) {
 
 // ClearFlagged clears bit i of mask for each flags[i] that is set.
 func ClearFlagged(mask []uint64, flags []bool) {
-	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(flags))), len(flags))
+	bytes := flagBytes(flags)
 	whole := len(bytes) &^ 7
 	for i := 0; i < whole; i += 8 {
 		const gather = 0x0102040810204080 // moves the low bit of each byte into the top byte

@@ -66,7 +66,10 @@ func IsASCII(text string) bool {
 	for ; len(data) >= 8 && seen&highs == 0; data = data[8:] {
 		seen = load(data)
 	}
-	for _, b := range data[:min(len(data), 8)] {
+	if len(text) >= 8 { // the last word covers what is left
+		return (seen|load(unsafe.Slice(unsafe.StringData(text), len(text))[len(text)-8:]))&highs == 0
+	}
+	for _, b := range data {
 		seen |= uint64(b)
 	}
 	return seen&highs == 0

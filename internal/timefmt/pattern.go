@@ -109,6 +109,24 @@ func (p piece) numeric() bool {
 	return strings.IndexByte("CYxweyDdKhHkmsS", p.letter) >= 0 || p.letter == 'M' && p.count <= 2
 }
 
+// Resolution returns the longest unit, up to a day, within which all times print alike in a zone of fixed offset.
+func (p *Pattern) Resolution() Unit {
+	has := func(letters string) bool {
+		return slices.ContainsFunc(p.pieces, func(p piece) bool { return strings.IndexByte(letters, p.letter) >= 0 })
+	}
+	switch {
+	case has("S"):
+		return Milliseconds
+	case has("s"):
+		return Seconds
+	case has("m"):
+		return Minutes
+	case has("aKhHk"):
+		return Hours
+	}
+	return Days
+}
+
 // Append appends a time.
 func (p *Pattern) Append(dst []byte, ms int64) []byte {
 	t := time.UnixMilli(ms).In(p.zone)
