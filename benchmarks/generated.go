@@ -19,9 +19,9 @@ import (
 
 const (
 	generatedQueries = 500
-	// generatedRuns are few, as the queries are many. The faster run counts.
-	generatedRuns = 2
-	worstListed   = 25
+	// quickMillis is the time under which a query is run again, for the faster run to count. Noise matters less above it.
+	quickMillis = 50
+	worstListed = 25
 )
 
 // outcome is the milliseconds that a query took on Gamay and on DuckDB.
@@ -106,9 +106,11 @@ func (s *session) openShop(ctx context.Context) error {
 
 func (s *session) raceGenerated(ctx context.Context, query workload.Query) outcome {
 	var own, peer trial
-	for range generatedRuns {
-		own.run(ctx, s.engines[0], query.SQL, true)
-		peer.run(ctx, s.engines[1], query.SQL, true)
+	for i, t := range []*trial{&own, &peer} {
+		t.run(ctx, s.engines[i], query.SQL, true)
+		if t.fastest() < quickMillis {
+			t.run(ctx, s.engines[i], query.SQL, true)
+		}
 	}
 	for _, rows := range slices.Concat(own.answers, peer.answers) {
 		trimTimes(rows)
