@@ -31,6 +31,7 @@ type Table struct {
 	nullKeys     bool // whether any key has been null
 	words        hashtab.Words
 	tuples       hashtab.Tuples // a word for each key and, with nullKeys, one of null flags
+	narrow       narrowIndex    // of tuples
 
 	checkpoint       pool.Checkpoint
 	columns, scratch [][]int64
@@ -52,6 +53,7 @@ func NewTable(keys []format.Type, aggregates []*agg.Func, nullHandling bool) *Ta
 func (t *Table) Reset() {
 	t.words.Reset()
 	t.tuples.Reset()
+	t.narrow = narrowIndex{wide: t.narrow.wide}
 	for i, f := range t.aggregates {
 		t.Accumulators[i] = t.newAccumulator(f)
 	}
@@ -120,9 +122,15 @@ func (t *Table) Assign(dst []uint32, keys vector.Batch) {
 			dst[row] = uint32(word)
 		}
 	} else if len(t.columns) > 1 || !t.assignRuns(dst, t.columns[0]) {
-		t.tuples.Assign(dst, t.columns)
+		t.assignWords(dst)
 	}
 	t.grow()
+}
+
+func (t *Table) assignWords(dst []uint32) {
+	if !t.narrow.assign(dst, t.columns, &t.tuples) {
+		t.tuples.Assign(dst, t.columns)
+	}
 }
 
 // assignRuns looks up each run of equal words once, as suits buckets of time. It gives up if runs are short.
@@ -162,7 +170,7 @@ func (t *Table) addNullFlags() {
 			columns[0][g] = int64(g)
 		}
 	}
-	t.nullKeys, t.tuples = true, hashtab.Tuples{}
+	t.nullKeys, t.tuples, t.narrow = true, hashtab.Tuples{}, narrowIndex{}
 	t.tuples.Checkpoint = t.checkpoint
 	if n > 0 {
 		t.tuples.Assign(make([]uint32, n), append(columns, make([]int64, n)))
@@ -177,14 +185,15 @@ func (t *Table) flagNulls(keys vector.Batch, n int) {
 		if len(key.Nulls) == 0 {
 			continue
 		}
-		t.scratch[k] = append(t.scratch[k][:0], t.columns[k]...)
-		t.columns[k] = t.scratch[k]
-		for row, null := range key.Nulls {
+		words, hidden := t.columns[k][:n], vector.Sized(t.scratch[k], n)
+		for row, null := range key.Nulls[:n] {
+			var flag int64
 			if null {
-				t.columns[k][row] = 0
-				flags[row] |= 1 << k
+				flag = 1
 			}
+			hidden[row], flags[row] = words[row]&(flag-1), flags[row]|flag<<(k&63)
 		}
+		t.scratch[k], t.columns[k] = hidden, hidden
 	}
 	t.scratch[len(keys)], t.columns = flags, append(t.columns, flags)
 }
@@ -306,7 +315,7 @@ func (t *Table) Result(ctx context.Context) (vector.Batch, error) {
 
 // Size returns the bytes of memory that the groups hold.
 func (t *Table) Size() int {
-	size := t.words.Size() + t.tuples.Size()
+	size := t.words.Size() + t.tuples.Size() + t.narrow.size()
 	for _, a := range t.Accumulators {
 		size += a.Size()
 	}

@@ -22,6 +22,11 @@ type memo struct {
 	groups           []uint32 // one more than the group, or 0 if not yet known
 	steady           steadyKeys
 
+	computed []computedDigit // they follow the digits
+	// storedSize is the number of values that the digits have together. With the computed ones they may reach limit.
+	storedSize, limit int
+	outgrown          bool // they have gone past it
+
 	rows, fresh, from []uint32
 }
 
@@ -47,7 +52,8 @@ const (
 )
 
 func (m *memo) reset(v *view) {
-	learned, steadyBefore := m.usable, len(m.steady.keys)
+	learned, steadyBefore := m.usable && m.computed == nil, len(m.steady.keys)
+	m.computed = nil
 	m.usable, m.digits, m.previous, m.steady.keys = false, m.previous[:0], m.digits, m.steady.keys[:0]
 	size, limit := 1, min(max(2*v.estimate, 1024, len(m.groups)), largestMemo)
 	for _, key := range v.plan.keys {
@@ -57,12 +63,21 @@ func (m *memo) reset(v *view) {
 			continue
 		}
 		m.digits = m.digits[:before]
-		if !v.canHoldSteady(key) {
+		if v.canHoldSteady(key) {
+			m.steady.keys = append(m.steady.keys, key)
+		} else if !m.addComputed(v, key) {
 			return
 		}
-		m.steady.keys = append(m.steady.keys, key)
 	}
-	if len(m.steady.keys) > 0 && size > largestSteadyMemo {
+	m.storedSize, m.limit = size, limit
+	if m.computed != nil || len(m.steady.keys) > 0 && size > largestSteadyMemo {
+		for _, key := range m.steady.keys {
+			if !m.addComputed(v, key) {
+				return
+			}
+		}
+		m.steady.keys = m.steady.keys[:0]
+		m.usable, m.groups = len(m.digits) > 0, m.groups[:0]
 		return
 	}
 	m.usable, m.steady.current = true, m.steady.current[:0]
@@ -106,6 +121,14 @@ func (m *memo) addDigits(v *view, key *expr.Expr, size, limit int) int {
 // addRecalled adds the cursor's rows to the groups that the memo has for them.
 func (a *aggregator) addRecalled() error {
 	m, n := &a.memo, a.cursor.rows.N
+	if m.computed != nil {
+		if err := a.numberComputed(); err != nil {
+			return err
+		}
+		if !m.usable {
+			return a.addHashed()
+		}
+	}
 	if len(m.digits) == 0 {
 		n = 1
 	}
@@ -146,6 +169,7 @@ func (a *aggregator) combineDigits(n int) []uint32 {
 			simd.CombineKeys(codes, d.radix, ids[:n])
 		}
 	}
+	a.memo.combineComputed(codes)
 	return codes
 }
 

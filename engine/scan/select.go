@@ -203,8 +203,16 @@ func (s *selector) add() (err error) {
 	if s.plan.Limit > segment.BlockRows {
 		return s.addMany()
 	}
-	for i := range s.cursor.rows.N {
-		row := s.run.nth(i, s.cursor.rows.N)
+	rows, sifted := s.cursor.rows.N, s.full && s.cursor.rows.N > 4*fewRows
+	if sifted {
+		s.passed = s.by.Before(s.passed, s.keys, s.best.Slice(s.plan.Limit-1, s.plan.Limit))
+		rows = len(s.passed)
+	}
+	for i := range rows {
+		row := s.run.nth(i, rows)
+		if sifted {
+			row = int(s.passed[row])
+		}
 		if s.full && s.by.Compare(s.keys, row, s.best, s.plan.Limit-1) > 0 {
 			continue
 		}
