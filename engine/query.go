@@ -72,6 +72,8 @@ type query struct {
 	firstOpened [1]openedTable // spares most queries an allocation
 	reply       *Reply
 	views       map[string]*sql.NamedQuery
+	// groupsEarly and groupsLate are those of the latest plan and of the next.
+	groupsEarly, groupsLate bool
 	// interrupted says that a scan left out rows after it had handed on others, so that it could not try again itself.
 	interrupted bool
 	restarted   bool
@@ -167,7 +169,7 @@ func (q *query) read(request Request) (*sql.Statement, error) {
 }
 
 func (q *query) worthRetrying(err error) bool {
-	if errors.Is(err, errStalePlan) {
+	if errors.Is(err, errStalePlan) || q.groupLate(err) {
 		return true
 	}
 	widened := q.widen(err)
@@ -321,8 +323,9 @@ func (q *query) plan(query *sql.Query) (*physical.Plan, error) {
 		Charge: func(terms int) error {
 			return cmp.Or(x.Context.Err(), x.Memory.Add(terms*termBytes, "its expressions"))
 		},
-		MaxRows:   q.options.maxRows,
-		LongLists: map[*sql.Query]bool{},
+		MaxRows:    q.options.maxRows,
+		LongLists:  map[*sql.Query]bool{},
+		GroupsLate: q.groupsLate,
 	}
 	for {
 		q.startPlanning()
@@ -331,7 +334,7 @@ func (q *query) plan(query *sql.Query) (*physical.Plan, error) {
 			continue
 		}
 		if err == nil {
-			err = q.snapshot.prepare(bound)
+			q.groupsEarly, err = bound.GroupsEarly, q.snapshot.prepare(bound)
 		}
 		if err != nil {
 			return nil, err

@@ -47,8 +47,10 @@ func (o *optimizer) rewrite(n *Node, conditions []*sql.Expr) *Node {
 	}
 	input := o.rewrite(n.Inputs[0], inside)
 	switch n = n.over(input); n.Op {
-	case Project, Aggregate:
+	case Project:
 		n = o.absorb(n)
+	case Aggregate:
+		n = o.groupEarly(o.absorb(n))
 	case Sort:
 		n = o.rewriteSort(n)
 	}

@@ -21,6 +21,9 @@ type Plan struct {
 	Warnings []string
 	// MakesNulls says that a null can arise in other ways than from a table, and so counts in every dialect.
 	MakesNulls bool
+	// GroupsEarly says that rows are aggregated before a join, which may drop them. An error may then be about such
+	// rows, and the query has to be planned again with GroupsLate.
+	GroupsEarly bool
 
 	Environment
 	bound     *Node    // Root before it was rewritten
@@ -45,6 +48,8 @@ type Environment struct {
 	MaxRows int
 	// LongLists holds the subqueries of IN that have turned out too long to be parameters.
 	LongLists map[*sql.Query]bool
+	// GroupsLate keeps every aggregate above its joins.
+	GroupsLate bool
 }
 
 // Parameter is a subquery that reads nothing of the query around it. Its result takes its place as constants, which
