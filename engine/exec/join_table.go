@@ -71,7 +71,7 @@ const (
 func (t *joinTable) layOut(env Env) error {
 	n, checkpoint := t.rows.Len(), pool.Checkpoint{Context: env.Context}
 	t.next = hashtab.Grow[uint32](nil, n, checkpoint)
-	t.exact = len(t.keys) == 0 || len(t.keys) == 1 && t.keys[0].Type.Kind() != format.KindText && !t.NullsEqual[0]
+	t.exact = len(t.keys) == 0 || len(t.keys) == 1 && t.keys[0].Type.Kind() != format.KindText && !t.matchesNulls(0)
 	if t.exact && len(t.keys) == 1 && len(t.keys[0].Ints) > 0 {
 		if numbers := knownInts(t.keys[0]); len(numbers) > 0 {
 			least, greatest := slices.Min(numbers), slices.Max(numbers)
@@ -110,11 +110,14 @@ func (t *joinTable) link(checkpoint pool.Checkpoint) {
 	}
 }
 
+// matchesNulls reports whether a null in key k can have a match.
+func (t *joinTable) matchesNulls(k int) bool { return t.NullsEqual[k] && len(t.keys[k].Nulls) > 0 }
+
 // strictlyNullable sets dst to the keys that have nulls which match nothing.
 func (t *joinTable) strictlyNullable(dst, keys vector.Batch) vector.Batch {
 	dst = dst[:0]
 	for k, key := range keys {
-		if len(key.Nulls) > 0 && !t.NullsEqual[k] {
+		if len(key.Nulls) > 0 && !t.matchesNulls(k) {
 			dst = append(dst, key)
 		}
 	}

@@ -12,6 +12,9 @@ import (
 // rowsPerEarlyGroup is how many rows each group must be expected to have for grouping twice to pay.
 const rowsPerEarlyGroup = 16
 
+// cachedGroups is the most groups that are quicker to make than a join, where no other grouping is saved.
+const cachedGroups = 1 << 15
+
 // groupEarly rewrites an Aggregate of a large table that is joined to small ones. The scan groups the large table by
 // the keys of the joins, the joins see those groups in the place of rows, and a second Aggregate adds them up.
 func (o *optimizer) groupEarly(n *Node) *Node {
@@ -23,7 +26,7 @@ func (o *optimizer) groupEarly(n *Node) *Node {
 		return n
 	}
 	keys, groups := o.earlyKeys(n, joins, SetOf(facts.Columns...))
-	if len(keys) == 0 || groups*rowsPerEarlyGroup > o.Estimate(facts) {
+	if len(keys) == 0 || groups*rowsPerEarlyGroup > o.Estimate(facts) || n.Keys == 0 && groups > cachedGroups {
 		return n
 	}
 	early := o.aggregate(facts, keys, nil)

@@ -51,6 +51,8 @@ func (o *optimizer) rewrite(n *Node, conditions []*sql.Expr) *Node {
 		n = o.absorb(n)
 	case Aggregate:
 		n = o.groupEarly(o.absorb(n))
+	case Window:
+		n = o.joinTotals(n)
 	case Sort:
 		n = o.rewriteSort(n)
 	}

@@ -48,7 +48,8 @@ func newAggregator(l *lane) *aggregator {
 func (a *aggregator) enter(v *view) error {
 	for i := range a.plan.aggregates {
 		f := &a.plan.aggregates[i]
-		a.repeats[i].reset(v, f)
+		_, takesTotals := a.hashed.Accumulators[i].Wants()
+		a.repeats[i].reset(v, f, takesTotals)
 		if f.TakesOrdinals {
 			a.inputOrdinals[i] = a.run.inputNumberings[i].in(v, f.Args[0])
 		}

@@ -151,8 +151,7 @@ func (v *view) computed(field *format.Field, settings *Settings) func([]uint32, 
 	default:
 		v.describe(one, field, settings)
 	}
-	var firstRow [segment.BlockRows]uint32
-	return func(rows []uint32, dst *vector.Vector) { dst.Take(one, firstRow[:len(rows)]) }
+	return func(rows []uint32, dst *vector.Vector) { dst.Take(one, firstRows[:len(rows)]) }
 }
 
 // describe adds the row that the segment's owner gives a virtual column, or else the field's default.

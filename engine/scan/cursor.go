@@ -40,6 +40,7 @@ type evaluation struct {
 	table     *vector.Vector
 	tableView *view
 	shared    *entryTable // stands in for table if the dictionary is large
+	level     *level      // for tableView, or nil
 	memory    budget.Gauge
 	// parts are computed by themselves, as each reads one dictionary. The evaluator has their values after the columns.
 	parts  []*expr.Expr
@@ -135,12 +136,18 @@ func (c *cursor) eval(e *expr.Expr) (*vector.Vector, error) {
 		ev.shared.release()
 		ev.shared = nil
 		c.lift(e, ev)
+		ev.level = c.view.newLevel(e)
 		ev.tableView, ev.table = c.view, c.tabulate(e, ev)
 		if ev.table == nil && ev.parts == nil {
 			ev.shared = c.view.shareTable(e, ev.slots)
 		}
 		if err := c.charge(ev); err != nil {
 			return nil, err
+		}
+	}
+	if ev.level != nil {
+		if values := c.evalLevel(ev); values != nil {
+			return values, nil
 		}
 	}
 	table := ev.table

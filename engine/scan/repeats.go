@@ -17,12 +17,13 @@ type repeats struct {
 // maxSeenBits keeps the bits in the second-level cache, or near it.
 const maxSeenBits = 1 << 24
 
-func (r *repeats) reset(v *view, f *Aggregate) {
+// reset takes whether f takes totals, as MIN and MAX of numbers do. Those cost less than a look at the bits.
+func (r *repeats) reset(v *view, f *Aggregate, cheap bool) {
 	clear(r.seen)
 	r.ids, r.seen = 0, r.seen[:0]
 	if f.IgnoresRepeats && f.Filter == nil && len(f.Args) == 1 && v.partials == nil {
 		_, bare := f.Args[0].Slot() // then the null rows have been dropped, or are plain values
-		if col := v.soleDictionary(f.Args[0], v.estimate/2); col != nil && (bare || !col.stats.HasNulls) {
+		if col := v.soleDictionary(f.Args[0], v.estimate/2); col != nil && (bare && !cheap || !bare && !col.stats.HasNulls) {
 			r.slot, r.ids = f.Args[0].Inputs()[0], col.dict.Len()
 		}
 	}

@@ -113,7 +113,7 @@ func (a *aggregator) findBuckets(key *expr.Expr, lo, hi int64) bool {
 		}
 		first, changes := 0, 0
 		for i := probeCount - 1; i > 0; i-- {
-			if values.Value(i) != values.Value(i-1) {
+			if differ(values, i, i-1) {
 				first, changes = i, changes+1
 			}
 		}
@@ -130,6 +130,13 @@ func (a *aggregator) findBuckets(key *expr.Expr, lo, hi int64) bool {
 		}
 	}
 	return false
+}
+
+func differ(values *vector.Vector, i, j int) bool {
+	if len(values.Ints) > 0 {
+		return values.Ints[i] != values.Ints[j]
+	}
+	return values.Floats[i] != values.Floats[j]
 }
 
 // addBuckets adds the cursor's rows a bucket at a time. The first starts at the code from.

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gamaydb/gamay/format"
+	"github.com/gamaydb/gamay/internal/simd"
 )
 
 type converter = func(format.Value, format.Type) (format.Value, error)
@@ -17,6 +18,8 @@ func roundingCast(from, to format.Type, convert converter) kernel {
 	}
 	fromScale, toScale := from.Scale(), to.Scale()
 	switch {
+	case isScaled(from) && fromScale >= toScale:
+		return dropDigits(format.Pow10(fromScale-toScale), high, convertEach(convert))
 	case isScaled(from):
 		return castUsual(high, convert, func(n int64) (int64, bool) { return format.Rescale(n, fromScale, toScale) })
 	case from == format.Double && to.IsDecimal():
@@ -30,6 +33,24 @@ func roundingCast(from, to format.Type, convert converter) kernel {
 		return castUsual(high, convert, parseDigits)
 	}
 	return convertEach(convert)
+}
+
+// dropDigits divides by a unit, with halves away from zero. It leaves a batch to general if a result may exceed high.
+func dropDigits(unit, high int64, general kernel) kernel {
+	by, limit := newDivisor(unit), min(high, (math.MaxInt64-unit)/unit)*unit
+	return func(f *frame) error {
+		in := f.args[0].Ints[:f.rows]
+		if least, greatest := simd.MinMaxInts(in, f.wantedRows()); least < -limit || greatest > limit {
+			return general(f)
+		}
+		out := result[int64](f)[:len(in)]
+		for i, n := range in {
+			sign := n >> 63
+			out[i] = (by.floor((n^sign)-sign+unit/2) ^ sign) - sign
+		}
+		f.zeroNulls()
+		return nil
+	}
 }
 
 // castUsual takes the result of usual wherever that has one of no greater magnitude than high.

@@ -36,6 +36,7 @@ type Expr struct {
 	// keepsNulls is false where null handling is off: null rows then stand for the values they hold.
 	keepsNulls bool
 	monotonic  bool
+	steps      *Expr // see Steps
 	test       *Test
 
 	timeFormat *timeFormat
@@ -166,6 +167,23 @@ func (e *Expr) appendSlots(slots []int) []int {
 
 // Monotonic reports whether e is a function of one input that never decreases and never fails.
 func (e *Expr) Monotonic() bool { return e.monotonic }
+
+// Steps returns a Monotonic expression of e's one input such that e is constant wherever that is; or nil. For
+// MONTH(ts) = 4 it is the start of the month.
+func (e *Expr) Steps() *Expr {
+	if e.steps != nil || e.form != computed {
+		return e.steps
+	}
+	if e.monotonic {
+		return e
+	}
+	varies := func(operand *Expr) bool { return operand.form != constant }
+	i := slices.IndexFunc(e.operands, varies)
+	if i < 0 || slices.ContainsFunc(e.operands[i+1:], varies) {
+		return nil
+	}
+	return e.operands[i].Steps()
+}
 
 // Fallible reports whether some values of its inputs can make e fail. Such an expression should only see rows
 // that have passed the filter, and so not every entry of a dictionary.

@@ -140,12 +140,15 @@ func matchCodeRange(low, high int64) matcher {
 	}
 }
 
-// denseSetSpan is how far apart the members of a set may lie for it to be held as bits: 8 KiB stays in cache.
-const denseSetSpan = 1 << 16
+// A set is held as bits if its members lie within 8 KiB of them, which stay in the cache, or within 64 bytes for each.
+const (
+	denseSetSpan  = 1 << 16
+	bitsPerMember = 512
+)
 
 func matchCodeSet(members []format.Value) matcher {
 	low := code(members[0])
-	if span := uint64(code(members[len(members)-1]) - low); span < denseSetSpan {
+	if span := uint64(code(members[len(members)-1]) - low); span < uint64(max(denseSetSpan, bitsPerMember*len(members))) {
 		words := make([]uint64, (span+1)/64+1) // with a clear bit past the end, for all that lie outside
 		for _, member := range members {
 			at := uint64(code(member) - low)

@@ -72,6 +72,9 @@ func (field calendarField) call(ms *Expr, zone *time.Location) *Expr {
 	if field.constantOver == timefmt.Years { // such a field never starts over
 		return e.risingIn(zone)
 	}
+	if ms.monotonic && timefmt.IsFixed(zone) {
+		e.steps = stepwise(format.Long, ms, func(ms int64) timefmt.Bucket { return period.Floor(ms, zone) }).rising()
+	}
 	return e
 }
 

@@ -27,12 +27,12 @@ func (t *texts) assign(dst []int64, values []string) {
 		part := values[from:min(from+stride, len(values))]
 		hashes := buffer[:len(part)]
 		for i, text := range part {
-			hashes[i] = maphash.String(textSeed, text)
+			hashes[i] = hashText(text)
 		}
 		t.prepare(hashes)
 		numbers, cached := dst[from:][:len(part)], len(t.slots) <= cachedSlots
 		for i, h := range hashes {
-			numbers[i] = t.number(h, part[i], cached)
+			numbers[i] = t.number(h, part[i], cached && h&inexact != 0)
 		}
 		if cached {
 			continue
@@ -44,6 +44,24 @@ func (t *texts) assign(dst []int64, values []string) {
 			}
 		}
 	}
+}
+
+// inexact is set in the hashes that different texts may share.
+const inexact = 1
+
+// hashText hashes a text of up to seven bytes one to one, so that it needs no comparison.
+func hashText(text string) uint64 {
+	var word uint64
+	switch n, bytes := len(text), vector.UnsafeBytes(text); {
+	case n > 7:
+		return maphash.String(textSeed, text) | inexact
+	case n >= 4: // the two may overlap
+		word = uint64(binary.LittleEndian.Uint32(bytes)) | uint64(binary.LittleEndian.Uint32(bytes[n-4:]))<<(8*(n-4)&63)
+	case n > 0:
+		word = uint64(text[0]) | uint64(text[n/2])<<8 | uint64(text[n-1])<<16
+	}
+	h := ((word | uint64(len(text))<<56) ^ seed) * multiplier << 1 // as mix, but among even numbers
+	return (h ^ h>>32&^inexact) * multiplier
 }
 
 // number finds or adds a text. Unless it is to compare texts, it takes any with the same hash: comparing waits for

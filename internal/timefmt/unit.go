@@ -108,14 +108,28 @@ func (u Unit) Between(a, b int64) int64 {
 
 // MonthOf returns the number of months from the start of year 0 to a time.
 func MonthOf(ms int64) int64 {
-	year, month, _ := time.UnixMilli(ms).UTC().Date()
-	return int64(year)*12 + int64(month) - 1
+	days := FloorDiv(ms, Day) + daysBefore1970
+	era := FloorDiv(days, daysInEra)
+	day := uint32(days - era*daysInEra)
+	year := (day - day/1460 + day/36524 - day/(daysInEra-1)) / 365
+	day -= 365*year + year/4 - year/100
+	return (era*400+int64(year))*12 + int64((5*day+2)/153) + 2
 }
+
+// The calendar repeats after an era of 400 years. These count years from March, so that a leap day comes last.
+const (
+	daysInEra      = 146_097
+	daysBefore1970 = 719_468
+)
 
 // monthStart undoes MonthOf.
 func monthStart(months int64) int64 {
-	months = max(-24*maxYear, min(months, 24*maxYear))
-	return Scale(time.Date(0, time.Month(months+1), 1, 0, 0, 0, 0, time.UTC).Unix(), Second)
+	months = max(-24*maxYear, min(months, 24*maxYear)) - 2
+	era := FloorDiv(months, 400*12)
+	month := uint32(months - era*400*12)
+	year := month / 12
+	day := 365*year + year/4 - year/100 + (153*(month%12)+2)/5
+	return Scale(era*daysInEra+int64(day)-daysBefore1970, Day)
 }
 
 // FloorDiv returns a/b rounded down, for a positive b.

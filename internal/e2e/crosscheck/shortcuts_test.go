@@ -55,8 +55,29 @@ func TestShortcutsOfScansChangeNoAnswer(t *testing.T) {
 		"SELECT SUM(CASE WHEN city = 'Oslo' THEN n WHEN UPPER(color) LIKE 'R%' THEN k END), COUNT(COALESCE(LOWER(city), url)) FROM {many}",
 		"SELECT COUNT(*) FROM {many} WHERE YEAR(due) <> 2024 OR CAST(seen AS DATE) = DATE '1970-01-01'",
 		"SELECT COUNT(*) FROM {many} WHERE NOT (YEAR(due) > 2030)",
+		"SELECT MONTH(id), CAST(SECOND(DATE_TRUNC('minute', id)) AS VARCHAR), id - id % 3000, COUNT(*) FROM {many} WHERE DAY(id) = 1 GROUP BY 1, 2, 3",
 		"SELECT id FROM {many} ORDER BY n * k DESC, url, id LIMIT 40",
 	} {
 		checkAgainstOpaque(t, template)
+	}
+}
+
+func TestTotalsOfWholePartitionsAreJoinedBack(t *testing.T) {
+	for _, partition := range []string{"", "PARTITION BY k", "PARTITION BY grade", "PARTITION BY city, ratio + 1"} {
+		sql := "SELECT id, SUM(price) OVER w, COUNT(*) OVER w, AVG(n) FILTER (WHERE ok) OVER w, MAX(seen) OVER w FROM many WINDOW w AS (" + partition + ")"
+		want, joined := must(layouts()[0].ask(sql)), false
+		for seed := uint64(1); !joined && seed < 200; seed++ { // until the table is said to be large
+			large := catalog{layouts()[len(partition)%len(layouts())], seed}
+			joined = strings.Contains(fmt.Sprint(must(large.ask("EXPLAIN "+sql))), "JOIN")
+			if !joined {
+				continue
+			}
+			if diff := difference(must(large.ask(sql)), want, false); diff != "" {
+				t.Errorf("%s: %s", sql, diff)
+			}
+		}
+		if !joined {
+			t.Errorf("%s is always sorted", sql)
+		}
 	}
 }
