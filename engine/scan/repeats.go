@@ -17,7 +17,7 @@ type repeats struct {
 // maxSeenBits keeps the bits in the second-level cache, or near it.
 const maxSeenBits = 1 << 24
 
-// reset takes whether f takes totals, as MIN and MAX of numbers do. Those cost less than a look at the bits.
+// reset turns it off for a column that is cheap to aggregate, as for MIN of a number: a look at the bits costs more.
 func (r *repeats) reset(v *view, f *Aggregate, cheap bool) {
 	clear(r.seen)
 	r.ids, r.seen = 0, r.seen[:0]

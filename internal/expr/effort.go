@@ -3,6 +3,7 @@ package expr
 import (
 	"context"
 	"errors"
+	"unsafe"
 
 	"github.com/gamaydb/gamay/format/vector"
 )
@@ -80,7 +81,10 @@ func paced(match matcher, long func(text string, ev *Evaluator) bool) func(*fram
 func (ev *Evaluator) Size() int { return ev.root.size() }
 
 func (f *frame) size() int {
-	size := f.dst.Size() + f.scratch.Size() + cap(f.buffer) + cap(f.masks[0]) + cap(f.masks[1])
+	size := f.dst.Size() + f.scratch.Size() + cap(f.buffer) + cap(f.masks[0]) + cap(f.masks[1]) + 8*cap(f.wanted)
+	if cache, ok := f.cursor.state.(*bucketCache); ok {
+		size += int(unsafe.Sizeof(*cache))
+	}
 	for i := range f.children {
 		size += f.children[i].size()
 	}
