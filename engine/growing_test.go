@@ -16,6 +16,7 @@ func TestStarTreesFollowAConsumingSegment(t *testing.T) {
 	for _, column := range randomColumns {
 		schema.Fields = append(schema.Fields, format.Field{Name: column.name, Type: column.kind, Multi: column.multi, Nullable: true})
 	}
+	schema.Fields[1].TimeFormat = "1:MILLISECONDS:EPOCH"
 	tree := index.StarTreeOptions{Dimensions: []string{"small", "runs", "city"}, MaxLeafRecords: 50}
 	for _, function := range []string{"COUNT", "SUM", "MIN", "MAX", "AVG", "DISTINCTCOUNTHLL"} {
 		tree.Aggregates = append(tree.Aggregates, index.Aggregate{Function: function, Column: "latency"})
@@ -31,7 +32,7 @@ func TestStarTreesFollowAConsumingSegment(t *testing.T) {
 				t.Fatal(err)
 			}
 			show(growing.Len())
-			for c.ask("SELECT small, SUM(latency) FROM t GROUP BY small").stats.Docs > 8000 && t.Context().Err() == nil {
+			for c.ask("SELECT small, SUM(latency) FROM t WHERE ts > 5 GROUP BY small").stats.Docs > 8000 && t.Context().Err() == nil {
 				runtime.Gosched() // until the trees have caught up
 			}
 			compareWithScans(t, c, r, growing.Len())
@@ -49,7 +50,7 @@ func compareWithScans(t *testing.T, c *testCatalog, r *rand.Rand, rows int) {
 		key := pick(r, "small", "city", "UPPER(city)", "runs", "small + 1")
 		sql := fmt.Sprintf("SELECT %s, %s FROM t WHERE %s", key,
 			pick(r, "COUNT(*)", "SUM(latency), MIN(latency)", "MAX(latency), AVG(latency)", "COUNT(latency)", "DISTINCTCOUNTHLL(latency)"),
-			pick(r, "true", "small = 3", "small > 0 AND city <> 'City1'", "city LIKE '%7'", "city IN ('City2', 'City9')", "latency > 50"))
+			pick(r, "true", "small = 3", "small > 0 AND city <> 'City1'", "city LIKE '%7'", "city IN ('City2', 'City9')", "latency > 50", "ts > 5", "ts > 1700000200000"))
 		sql = pick(r, "", "", "SET enableNullHandling = true; ", "SET dialect = 'standard'; ") + sql + " GROUP BY 1 ORDER BY 1 LIMIT 1000"
 		if got, want := c.answer(sql), c.answer("SET useStarTree = false; "+sql); got != want {
 			t.Errorf("%s\n got %.300s\nwant %.300s", sql, got, want)

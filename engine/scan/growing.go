@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"github.com/gamaydb/gamay/format"
 	"github.com/gamaydb/gamay/format/segment"
 	"github.com/gamaydb/gamay/format/vector"
 )
@@ -17,14 +18,17 @@ type split struct {
 
 // splitGrowing has to follow layOut, with room for a tail of each consuming segment.
 func (r *run) splitGrowing() {
-	slots := len(r.plan.slots)
+	slots, wanted := len(r.plan.slots), r.plan.wantedOfTrees()
+	if len(wanted) == 0 { // the segment's own statistics may answer
+		return
+	}
 	for i := range len(r.views) {
 		head := &r.views[i]
 		growing, ok := head.snapshot.Source.(segment.Growing)
 		if !ok || !head.snapshot.Consuming || head.snapshot.Valid != nil {
 			continue
 		}
-		head.split.trees, head.split.headRows = growing.StarTreesSoFar(r.plan.slots)
+		head.split.trees, head.split.headRows = growing.StarTreesSoFar(wanted)
 		if head.split.trees == nil || r.plan.Explain {
 			continue
 		}
@@ -36,10 +40,23 @@ func (r *run) splitGrowing() {
 	}
 }
 
+// wantedOfTrees returns the columns that a star-tree is sure to need. Times are left out: a filter of those, such as the
+// boundary of a hybrid table, mostly passes the whole of a consuming segment or none of it.
+func (p *Plan) wantedOfTrees() []*format.Field {
+	wanted := make([]*format.Field, 0, len(p.slots))
+	for slot, field := range p.slots {
+		restricted := p.restriction.Column != nil && slot == p.restriction.slot
+		if !restricted && field.TimeFormat == "" && !field.Type.IsTime() {
+			wanted = append(wanted, field)
+		}
+	}
+	return wanted
+}
+
 // makeRoom sizes a layout for some segments, and reports whether any may be split.
 func (r *run) makeRoom(segments []segment.Snapshot) (maySplit bool) {
 	p, n, tails := r.plan, len(segments), 0
-	if p.Grouped && !p.NoStarTree && len(p.slots) > 0 {
+	if p.Grouped && !p.NoStarTree {
 		for i := range segments {
 			if segments[i].Consuming {
 				tails++

@@ -1,6 +1,9 @@
 package pool
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // lane is one line of a job's work. While it waits for a slot it is only an entry in the queue, not a goroutine.
 type lane struct {
@@ -12,7 +15,7 @@ type lane struct {
 func (p *Pool) runQuery(j *job) {
 	start := time.Now()
 	first := lane{job: j}
-	if p.free.Load() <= 0 && j.account.Used() < slice {
+	if p.free.Load() <= 0 && j.account.Used() < slice && !p.hasBacklog(j.account) {
 		p.runWithoutSlot(j, start)
 	}
 	if p.claim(first) {
@@ -22,6 +25,13 @@ func (p *Pool) runQuery(j *job) {
 	}
 	p.wait(j)
 	j.account.inJobs.Add(int64(time.Since(start)))
+}
+
+// hasBacklog reports whether lanes of the account's user are waiting. A flood must not fill the spare processors too.
+func (p *Pool) hasBacklog(account *Account) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(p.waiting.all.parts, func(user *share) bool { return user.waiting > 0 && user.name == account.user })
 }
 
 // runWithoutSlot gives a new query its first slice on a spare processor, if there is one. Most end within it. To queue

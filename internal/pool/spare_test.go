@@ -29,3 +29,15 @@ func TestANewQueryStartsOnASpareProcessor(t *testing.T) {
 		t.Errorf("%d slots and %d spare processors are left, with %v", p.free.Load(), p.spare.Load(), err)
 	}
 }
+
+func TestOnlyAUserWithWaitingLanesHasABacklog(t *testing.T) {
+	p, flood := New(1), NewUserAccount("flood", "t")
+	p.waiting.push(lane{job: &job{account: flood}})
+	if !p.hasBacklog(NewUserAccount("flood", "other")) || p.hasBacklog(NewUserAccount("modest", "t")) {
+		t.Error("the backlog is not the flooding user's alone")
+	}
+	p.waiting.pop()
+	if p.hasBacklog(flood) {
+		t.Error("an empty queue has a backlog")
+	}
+}
