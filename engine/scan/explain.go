@@ -55,7 +55,7 @@ func (r *run) explain() (*Partial, error) {
 	partial := &Partial{Stats: r.stats()}
 	for i := range r.views {
 		v := &r.views[i]
-		e := explainer{fitter: fitter{view: v, cursor: r.lanes[0].cursor, sources: map[filter]*condition{}}}
+		e := explainer{fitter: fitter{view: v, cursor: r.lane(0).cursor, sources: map[filter]*condition{}}}
 		err := v.guard(func() error {
 			if err := v.prepare(&e.fitter); err != nil {
 				return err

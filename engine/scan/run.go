@@ -72,7 +72,6 @@ func (p *Plan) execute(ctx context.Context, resources Resources, segments []segm
 	if p.Lanes > 0 {
 		r.lanes = r.lanes[:min(p.Lanes, len(r.lanes))]
 	}
-	r.lanes[0] = r.newLane(0)
 	defer r.release()
 	r.layOut(segments)
 	if p.Explain {
@@ -163,6 +162,7 @@ func (r *run) step(number int) (more bool, err error) {
 	return false, nil
 }
 
+// lane makes a lane when it is first used, so that a query which waits for a core holds no buffers.
 func (r *run) lane(number int) *lane {
 	if r.lanes[number] == nil {
 		r.lanes[number] = r.newLane(number)

@@ -322,7 +322,7 @@ func (s *selector) keep(rows []uint32) error {
 // fetch merges what the lanes have kept, and reads the selected values of the winners. A selected column that is
 // also a sort key shares that key's vector.
 func (r *run) fetch() (vector.Batch, error) {
-	s := r.lanes[0].sink.(*selector)
+	s := r.lane(0).sink.(*selector)
 	for _, l := range r.lanes[1:] {
 		if l == nil {
 			continue
