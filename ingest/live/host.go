@@ -95,7 +95,7 @@ type Host struct {
 	memory                   *memory
 	builds, opens, downloads slots
 
-	warmed     atomic.Int64 // bytes of files read through since a restart, which may reach the limit of memory
+	warmed     atomic.Int64 // bytes of files read through since a restart, which may reach half the limit of memory
 	draining   atomic.Bool
 	committing atomic.Int64 // commits that this server has won and not finished
 

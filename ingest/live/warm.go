@@ -58,7 +58,7 @@ func (r *replica) warm() bool {
 	if c == nil || c.file == nil {
 		return true
 	}
-	if t.host.warmed.Add(c.file.Summary().Bytes) > t.host.memory.limit {
+	if t.host.warmed.Add(c.file.Summary().Bytes) > t.host.options.Budget.Limit()/2 {
 		return false
 	}
 	if err := c.file.Warm(t.ctx); isDamage(err) {
