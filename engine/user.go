@@ -52,8 +52,15 @@ func OverShare(held, free int) bool { return held >= 4*free }
 type userLoad struct {
 	admitted int
 	rate     rateQuota
-	// These hold a token for each query that runs, if their number is limited; that is starting; that waits for memory.
-	running, starting, reserving chan struct{}
+	// These hold a token for each query that runs, if their number is limited, and for each that waits for memory.
+	running, reserving chan struct{}
+	// These are the places of a turn. flooding takes that of starting.
+	underWay, starting, flooding chan struct{}
+}
+
+func newUserLoad(cores int) *userLoad {
+	places := func(n int) chan struct{} { return make(chan struct{}, max(1, n)) }
+	return &userLoad{reserving: places(1), underWay: places(underWayPerCore * cores), starting: places(cores), flooding: places(cores - 1)}
 }
 
 // admitUser counts q against its user. It needs the engine's mutex.
@@ -65,7 +72,7 @@ func (e *Engine) admitUser(q *query) error {
 	load := e.users[user.Name]
 	if load == nil {
 		e.forgetIdleUsers()
-		load = &userLoad{starting: make(chan struct{}, pool.Default.Cores()), reserving: make(chan struct{}, 1)}
+		load = newUserLoad(pool.Default.Cores())
 		e.users[user.Name] = load
 	}
 	if OverShare(load.admitted, e.options.MaxQueries-len(e.running)-e.scans) {
@@ -80,7 +87,10 @@ func (e *Engine) admitUser(q *query) error {
 	load.admitted++
 	q.load, q.turn.running = load, load.running
 	if e.contention.note(user.Name, q.info.Started) {
-		q.turn.starting = load.starting
+		q.turn.underWay.places, q.turn.starting.places = load.underWay, load.starting
+		if load.admitted > floodPerCore*pool.Default.Cores() {
+			q.turn.starting.places = load.flooding
+		}
 	}
 	return nil
 }
