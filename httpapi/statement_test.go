@@ -120,7 +120,7 @@ func TestInsertAppliesDefaultsAndConstraintsOrStoresNothing(t *testing.T) {
 			"INSERT INTO @ (id, name, ts, secs) VALUES (1, 'ééé', '2026-03-01 23:00', TIMESTAMP '2026-03-01 00:00:07')", `[[1]]`,
 			"SET timeZone = 'Asia/Tokyo'; INSERT INTO @ VALUES (2, 'b', DEFAULT, '2026-03-01 08:00', 1772323200)", `[[1]]`,
 			"SELECT id, n, CAST(ts AS TEXT), CAST(day AS TEXT), twice, secs, seen > now() - INTERVAL '1' HOUR FROM @ ORDER BY id",
-			`[[1,5,"2026-03-01 23:00:00.0","2026-03-01",10,1772323207,true],[2,5,"2026-02-28 23:00:00.0","2026-02-28",10,1772323200,true]]`,
+			`[[1,5,"2026-03-01 23:00:00","2026-03-01",10,1772323207,true],[2,5,"2026-02-28 23:00:00","2026-02-28",10,1772323200,true]]`,
 			"INSERT INTO @ (id, name) VALUES (3, 'ok'), (4, NULL)", "error: row 2: column name is NOT NULL",
 			"INSERT INTO @ (id) VALUES (3)", "error: column name is NOT NULL",
 			"INSERT INTO @ (id, name) VALUES (3, 'ok'), (4, 'long')", "error: row 2, column name",
