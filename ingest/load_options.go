@@ -35,7 +35,7 @@ type Options struct {
 	SkipLines int
 	// Ragged takes missing cells for null and ignores extra ones.
 	Ragged bool
-	// PadShortLines only takes missing cells for null.
+	// PadShortLines only takes missing cells for null, and not in a last line that has no end.
 	PadShortLines bool
 	// KeepTotals loads a last line that looks like a line of totals.
 	KeepTotals bool

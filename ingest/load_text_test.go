@@ -267,6 +267,7 @@ func TestBatchConfigNamesSegmentsAndSetsTheReader(t *testing.T) {
 	for _, c := range [][3]string{
 		{`{"inputFormat": "csv", "segmentNameGenerator.configs.segment.name.postfix": "a"}`, ordersCSV, "t_2024-01-02_2024-01-31_a_0"},
 		{fmt.Sprintf(fixed, "january"), "day,city\n2024-01-02,Oslo\n2024-01-03\n", "january"},
+		{`{}`, "day,city\n2024-01-02,Oslo\n2024-01-0", "the header has 2 cells, but the line has 1"},
 		{`{}`, "day,city\n2024-01-02,Oslo,extra\n", "the header has 2 cells, but the line has 3"},
 		{`{"recordReader.prop.ragged": true}`, "day,city\n2024-01-02,Oslo,extra\n", "t_2024-01-02"},
 		{`{"recordReader.prop.delimiter": "\t", "recordReader.prop.header": "day\tcity", "recordReader.prop.skipHeader": true}`,

@@ -79,7 +79,8 @@ func (s *csvScanner) scan() error {
 		}
 	}
 	f := s.file
-	long, short := line.Filled > len(f.names), line.Cells < f.fewest && !f.options.PadShortLines
+	unended := !strings.ContainsRune("\r\n", rune(s.text[s.end-1])) // as in a file that was cut off
+	long, short := line.Filled > len(f.names), line.Cells < f.fewest && (!f.options.PadShortLines || unended)
 	switch {
 	case !s.valid && !utf8.ValidString(s.text[s.start:s.end]):
 		return errEncoding

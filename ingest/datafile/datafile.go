@@ -29,7 +29,7 @@ type Options struct {
 	SkipLines int
 	// Ragged takes missing cells for null and ignores extra ones.
 	Ragged bool
-	// PadShortLines only takes missing cells for null.
+	// PadShortLines only takes missing cells for null, and not in a last line that has no end.
 	PadShortLines bool
 	// KeepTotals reads a last line that starts with "Total" as data.
 	KeepTotals bool
