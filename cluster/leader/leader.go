@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/internal/backoff"
 	"github.com/gamaydb/gamay/internal/refusal"
 )
 
@@ -68,14 +69,7 @@ func (l *Leader) WhyNotLeading() error {
 
 // Every runs a task at an interval while this controller leads.
 func (l *Leader) Every(ctx context.Context, interval time.Duration, what string, task func(context.Context) error) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
+	for range backoff.Ticks(ctx, interval) {
 		if !l.Leading() {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/cluster/meta"
+	"github.com/gamaydb/gamay/internal/backoff"
 )
 
 // listEvery is how often a server looks for partitions that the controller has yet to find.
@@ -21,14 +22,7 @@ type undiscovered struct {
 // down or cut off from the stream. Meanwhile nothing else would show that answers lack their rows.
 func (s *Server) watchPartitions(ctx context.Context) {
 	var watching sync.Map // by table id
-	ticker := time.NewTicker(listEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
+	for range backoff.Ticks(ctx, listEvery) {
 		for _, record := range s.config.Cache.View().Tables() {
 			// Kinesis rations such calls, and closes a shard before its children take rows.
 			if !record.Realtime() || record.Pushed() || record.Config.Stream.Type == "kinesis" {

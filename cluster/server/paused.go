@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gamaydb/gamay/ingest/live"
+	"github.com/gamaydb/gamay/internal/backoff"
 	"github.com/gamaydb/gamay/internal/secret"
 )
 
@@ -52,14 +53,7 @@ func (s *Server) pausedInfo(lag *live.PausedLag) ConsumingInfo {
 
 // watchPaused measures the lag of paused tables until ctx ends. They have no consumers that would.
 func (s *Server) watchPaused(ctx context.Context) {
-	ticker := time.NewTicker(measurePausedEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-		case <-ctx.Done():
-			return
-		}
+	for range backoff.Ticks(ctx, measurePausedEvery) {
 		var measuring sync.WaitGroup
 		for _, record := range s.config.Cache.View().Tables() {
 			table := s.host.Table(record.ID)

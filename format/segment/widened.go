@@ -84,7 +84,7 @@ func (w *widened) replaceNulls(rows Rows, dst *vector.Vector, b *buffer) {
 		}
 		for element, end := dst.Span(i); element < end; element++ {
 			if some && b.nulls.Has(row) || dst.IsNullElement(element) {
-				setElement(dst, element, standIn)
+				dst.Set(element, standIn)
 			}
 		}
 	}
@@ -101,17 +101,6 @@ func (b *buffer) list(rows Rows) []uint32 {
 	}
 	b.rows = chosen.AppendRows(b.rows[:0], rows.Block)
 	return b.rows
-}
-
-func setElement(dst *vector.Vector, i int, value format.Value) {
-	switch value.Type.Kind() {
-	case format.KindInt:
-		dst.Ints[i] = value.Int
-	case format.KindFloat:
-		dst.Floats[i] = value.Float
-	default:
-		dst.Texts[i] = value.Text
-	}
 }
 
 // each visits the values of a block of a single-value column.

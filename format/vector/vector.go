@@ -103,6 +103,18 @@ func (v *Vector) Value(i int) format.Value {
 	return value
 }
 
+// Set overwrites element i with a value that is not null. Its text is borrowed.
+func (v *Vector) Set(i int, value format.Value) {
+	switch v.Type.Kind() {
+	case format.KindInt:
+		v.Ints[i] = value.Int
+	case format.KindFloat:
+		v.Floats[i] = value.Float
+	default:
+		v.Texts[i] = value.Text
+	}
+}
+
 // Append adds a copy of value: a row of a single-value vector, or an element of the row that EndRow will close.
 func (v *Vector) Append(value format.Value) {
 	if v.Type.Kind() == format.KindText {

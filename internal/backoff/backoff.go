@@ -1,8 +1,9 @@
-// Package backoff paces the retries of something that keeps failing.
+// Package backoff paces work that is repeated: the retries of something that keeps failing, and periodic checks.
 package backoff
 
 import (
 	"context"
+	"iter"
 	"time"
 )
 
@@ -25,5 +26,21 @@ func (b Exponential) Wait(ctx context.Context, failures int, wake <-chan struct{
 	case <-time.After(b.Delay(failures)):
 	case <-wake:
 	case <-ctx.Done():
+	}
+}
+
+// Ticks yields at an interval until ctx ends. A tick that comes while the loop's body runs is late, and further ones are dropped.
+func Ticks(ctx context.Context, interval time.Duration) iter.Seq[time.Time] {
+	return func(yield func(time.Time) bool) {
+		for ticks := time.Tick(interval); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case now := <-ticks:
+				if !yield(now) {
+					return
+				}
+			}
+		}
 	}
 }

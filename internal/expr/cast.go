@@ -186,7 +186,7 @@ func convertEach(convert converter) kernel {
 				if r.failed() {
 					return r.failure()
 				}
-				set(&f.dst, i, v)
+				f.dst.Set(i, v)
 			}
 		}
 		return nil
@@ -211,17 +211,5 @@ func printEach(appendText func([]byte, format.Value) []byte) kernel {
 			}
 		}
 		return nil
-	}
-}
-
-// set overwrites element i of dst, borrowing the text of v.
-func set(dst *vector.Vector, i int, v format.Value) {
-	switch dst.Type.Kind() {
-	case format.KindInt:
-		dst.Ints[i] = v.Int
-	case format.KindFloat:
-		dst.Floats[i] = v.Float
-	default:
-		dst.Texts[i] = v.Text
 	}
 }
