@@ -44,7 +44,7 @@ type execution struct {
 func (r *Rewriter) execute(ctx context.Context, v *meta.View, t *meta.Table, job *compaction.Job, dropped *droppedRows) error {
 	swap := compaction.NewSwap(leader.NewID(), v, t, job)
 	e := &execution{Rewriter: r, Swap: swap, task: r.tasks.start(swap), dropped: dropped, keepsPeriods: compaction.KeepsPeriods(v, t, job.Inputs[0])}
-	err := e.build(pool.Deferrable(ctx))
+	err := e.build(paced(ctx, job))
 	switch {
 	case err == nil:
 		err = e.publish(ctx)
@@ -56,6 +56,20 @@ func (r *Rewriter) execute(ctx context.Context, v *meta.View, t *meta.Table, job
 	}
 	e.task.finish(e.Outputs, err, ctx.Err() != nil || errors.Is(err, compaction.ErrOvertaken))
 	return err
+}
+
+// paced has a job rest for queries, unless it is over in milliseconds. On a busy machine the steps of such a job mostly
+// wait for a core, and resting in proportion to that would only let small segments pile up.
+func paced(ctx context.Context, job *compaction.Job) context.Context {
+	const fewRows = 1 << 14
+	rows := 0
+	for _, s := range job.Inputs {
+		rows += s.Rows
+	}
+	if rows <= fewRows {
+		return ctx
+	}
+	return pool.Deferrable(ctx)
 }
 
 // build writes the outputs to temporary files.
