@@ -15,6 +15,9 @@ const rowsPerEarlyGroup = 16
 // cachedGroups is the most groups that are quicker to make than a join, where no other grouping is saved.
 const cachedGroups = 1 << 15
 
+// fewestRemoteRows is the size of table from which grouping early is worth taking a join away from its servers.
+const fewestRemoteRows = 1 << 18
+
 // groupEarly rewrites an Aggregate of a large table that is joined to small ones. The scan groups the large table by
 // the keys of the joins, the joins see those groups in the place of rows, and a second Aggregate adds them up.
 func (o *optimizer) groupEarly(n *Node) *Node {
@@ -27,6 +30,10 @@ func (o *optimizer) groupEarly(n *Node) *Node {
 	}
 	keys, groups := o.earlyKeys(n, joins, SetOf(facts.Columns...))
 	if len(keys) == 0 || groups*rowsPerEarlyGroup > o.Estimate(facts) || n.Keys == 0 && groups > cachedGroups {
+		return n
+	}
+	// The groups of a table on other nodes all go to the broker, where servers would have shared the join of its rows.
+	if !facts.Table.Local && (groups > cachedGroups || facts.Table.Rows() < fewestRemoteRows) {
 		return n
 	}
 	early := o.aggregate(facts, keys, nil)

@@ -2,12 +2,21 @@ package crosscheck
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 )
 
 // opaque hides the table from the scan's shortcuts, and from the rewrites that need a scan.
 const opaque = "(SELECT * FROM many ORDER BY id LIMIT 1000000) m"
+
+// enlarged returns a layout that says that the table many has a million rows.
+func enlarged(l *layout) *layout {
+	large, many := *l, l.tables["many"]
+	large.tables, many.rows = maps.Clone(l.tables), 1<<20
+	large.tables["many"] = many
+	return &large
+}
 
 func checkAgainstOpaque(t *testing.T, template string) {
 	t.Helper()
@@ -16,7 +25,7 @@ func checkAgainstOpaque(t *testing.T, template string) {
 		t.Fatalf("%s: %v", template, err)
 	}
 	for _, l := range layouts() {
-		got, err := l.ask(strings.Replace(template, "{many}", "many m", 1))
+		got, err := enlarged(l).ask(strings.Replace(template, "{many}", "many m", 1))
 		if diff := difference(got, want, false); err != nil || diff != "" {
 			t.Errorf("%s on %s: %s (%v)", template, l.name, diff, err)
 		}
@@ -34,7 +43,7 @@ func TestGroupingBeforeAJoinChangesNoAnswer(t *testing.T) {
 		"SELECT DISTINCT m.k, f.color FROM {many} JOIN few f ON m.k = f.id",
 	} {
 		checkAgainstOpaque(t, template)
-		plan, err := layouts()[0].ask("EXPLAIN " + strings.Replace(template, "{many}", "many m", 1))
+		plan, err := enlarged(layouts()[0]).ask("EXPLAIN " + strings.Replace(template, "{many}", "many m", 1))
 		if text := fmt.Sprint(plan); err != nil || max(strings.LastIndex(text, "GROUP_BY"), strings.LastIndex(text, "DISTINCT")) < strings.Index(text, "JOIN") {
 			t.Errorf("%s joins first (%v): %s", template, err, text)
 		}
@@ -64,20 +73,11 @@ func TestShortcutsOfScansChangeNoAnswer(t *testing.T) {
 
 func TestTotalsOfWholePartitionsAreJoinedBack(t *testing.T) {
 	for _, partition := range []string{"", "PARTITION BY k", "PARTITION BY grade", "PARTITION BY city, ratio + 1"} {
-		sql := "SELECT id, SUM(price) OVER w, COUNT(*) OVER w, AVG(n) FILTER (WHERE ok) OVER w, MAX(seen) OVER w FROM many WINDOW w AS (" + partition + ")"
-		want, joined := must(layouts()[0].ask(sql)), false
-		for seed := uint64(1); !joined && seed < 200; seed++ { // until the table is said to be large
-			large := catalog{layouts()[len(partition)%len(layouts())], seed}
-			joined = strings.Contains(fmt.Sprint(must(large.ask("EXPLAIN "+sql))), "JOIN")
-			if !joined {
-				continue
-			}
-			if diff := difference(must(large.ask(sql)), want, false); diff != "" {
-				t.Errorf("%s: %s", sql, diff)
-			}
-		}
-		if !joined {
-			t.Errorf("%s is always sorted", sql)
+		template := "SELECT id, SUM(price) OVER w, COUNT(*) OVER w, AVG(n) FILTER (WHERE ok) OVER w, MAX(seen) OVER w FROM {many} WINDOW w AS (" + partition + ")"
+		checkAgainstOpaque(t, template)
+		plan, err := enlarged(layouts()[0]).ask("EXPLAIN " + strings.Replace(template, "{many}", "many", 1))
+		if err != nil || !strings.Contains(fmt.Sprint(plan), "JOIN") {
+			t.Errorf("%s is sorted (%v): %v", template, err, plan)
 		}
 	}
 }
