@@ -44,7 +44,7 @@ func (c *cacheCheck) outcome(e *Engine, request Request) string {
 	if err := r.Err(); err != nil {
 		return fmt.Sprint(err, r.Exceptions[0].Pos)
 	}
-	return fmt.Sprint(slices.Collect(r.Rows()), r.columns, r.labels, r.roles, r.zone, r.Warnings, r.filtered)
+	return fmt.Sprint(slices.Collect(r.Rows()), r.columns, r.labels, fmt.Sprintf("%v", r.roles), r.zone, r.Warnings, r.filtered)
 }
 
 // ask compares the answers, and reports whether the query left its plan as it found it.

@@ -82,8 +82,8 @@ func (ev *Evaluator) Size() int { return ev.root.size() }
 
 func (f *frame) size() int {
 	size := f.dst.Size() + f.scratch.Size() + cap(f.buffer) + cap(f.masks[0]) + cap(f.masks[1]) + 8*cap(f.wanted)
-	if cache, ok := f.cursor.state.(*bucketCache); ok {
-		size += int(unsafe.Sizeof(*cache))
+	if _, ok := f.cursor.state.(*bucketCache); ok {
+		size += int(unsafe.Sizeof(bucketCache{}))
 	}
 	for i := range f.children {
 		size += f.children[i].size()

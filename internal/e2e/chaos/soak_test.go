@@ -145,7 +145,7 @@ func (s *soak) change(turn, read int) (err error) {
 	}
 	s.trimmed = until
 	table := modelledTables[turn%len(modelledTables)]
-	err = errors.Join(err, s.deleteAmong(table, s.operator.random.IntN(2), until, until+soakWindow/10), s.alter(table, turn))
+	err = errors.Join(err, s.deleteAmong(table, s.random.IntN(2), until, until+soakWindow/10), s.alter(table, turn))
 	if turn%5 == 4 && table != dedup { // one table shows that nothing needs a PURGE to stay flat
 		err = errors.Join(err, s.statement("OPTIMIZE TABLE "+table+" PURGE"))
 	}
