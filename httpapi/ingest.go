@@ -81,7 +81,7 @@ func (s *Server) uploadSegment(r *request) error {
 		naming = meta.NameGenerated
 	}
 	err = s.parts.Uploader.UploadSegment(r.ctx, table.String(), name, naming, limit(content, s.options.MaxUpload), overwrite,
-		r.arg("segmentLineageEntryId"))
+		r.arg("segmentLineageEntryId"), r.arg("restOf"))
 	return r.status(err, "Successfully uploaded segment: %s of table: %s", name, table)
 }
 

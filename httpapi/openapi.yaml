@@ -145,6 +145,9 @@ components:
     allowRefresh: &allowRefresh
       {name: allowRefresh, in: query, schema: {type: boolean, default: true},
        description: Replace a segment of the same name}
+    restOf: &restOf
+      {name: restOf, in: query, schema: {type: string},
+       description: "The replaced segment whose remaining rows this one keeps. In a hybrid table it relates to the stream as that did."}
     mergeable: &mergeable
       {name: mergeable, in: query, schema: {type: boolean, default: false},
        description: "The name will not be uploaded again, so the segment may be merged with others"}
@@ -738,7 +741,7 @@ paths:
       tags: [Ingestion]
       summary: Upload a segment file
       x-access: ingest on any table
-      parameters: [*tableName, *tableType, *segmentName, *allowRefresh, *mergeable, *segmentLineageEntryId, *UPLOAD_TYPE, *DOWNLOAD_URI]
+      parameters: [*tableName, *tableType, *segmentName, *allowRefresh, *mergeable, *restOf, *segmentLineageEntryId, *UPLOAD_TYPE, *DOWNLOAD_URI]
       requestBody: *sendFile
       responses: *Status
   /v2/segments:
@@ -746,7 +749,7 @@ paths:
       tags: [Ingestion]
       summary: Upload a segment file
       x-access: ingest on any table
-      parameters: [*tableName, *tableType, *segmentName, *allowRefresh, *mergeable, *segmentLineageEntryId, *UPLOAD_TYPE, *DOWNLOAD_URI]
+      parameters: [*tableName, *tableType, *segmentName, *allowRefresh, *mergeable, *restOf, *segmentLineageEntryId, *UPLOAD_TYPE, *DOWNLOAD_URI]
       requestBody: *sendFile
       responses: *Status
   /segments/{table}:

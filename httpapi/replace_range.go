@@ -42,7 +42,7 @@ func (s *Server) replaceRange(r *request) error {
 	if r.faulty != nil {
 		return r.faulty
 	}
-	showSegments, err := s.parts.Controller.Replacements.PrepareEnd(r.ctx, t.RawName, id, true)
+	showSegments, err := s.parts.Controller.Replacements.PrepareCorrection(r.ctx, t.RawName, id, start, end)
 	if err != nil {
 		return err
 	}

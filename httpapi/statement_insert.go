@@ -6,6 +6,7 @@ import (
 	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/cluster/upload"
 	"github.com/gamaydb/gamay/ingest/insert"
+	"github.com/gamaydb/gamay/internal/ddl"
 	"github.com/gamaydb/gamay/internal/dialect"
 	"github.com/gamaydb/gamay/internal/expr"
 	"github.com/gamaydb/gamay/internal/refusal"
@@ -81,6 +82,9 @@ func (c *statement) standardValues() (*sql.Query, error) {
 
 func (c *statement) insertTarget(name string) (*meta.Table, error) {
 	halves, err := c.view.Named(c.tableNamed(name).String())
+	if len(halves) > 1 && ddl.OnlyForCorrections(halves[0].Config) {
+		halves = halves[1:]
+	}
 	switch {
 	case err != nil && c.view.SQLView(name) != nil:
 		return nil, refusal.Invalid.Errorf("%s is a view, and rows go into tables", name)

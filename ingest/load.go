@@ -37,6 +37,8 @@ const (
 type SegmentFile struct {
 	Name, Path string
 	Summary    index.Summary
+	// RestOf names the segment whose rows it has, if it comes from KeepOutside.
+	RestOf string
 }
 
 // LoadStats counts what a Loader has read.

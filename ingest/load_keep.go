@@ -14,18 +14,21 @@ import (
 
 // KeepOutside carries over those rows of a segment whose time lies outside Options.Within, so that the load can
 // take the segment's place. The rows before and after the range get segments of their own.
-func (l *Loader) KeepOutside(ctx context.Context, old *index.Segment) error {
+func (l *Loader) KeepOutside(ctx context.Context, name string, old *index.Segment) error {
 	defer context.AfterFunc(ctx, l.cancel)()
 	before, after, err := rowsAround(old.Source(), l.schema.Field(l.table.TimeColumn), l.options.Within)
+	err = cmp.Or(err, l.build())
+	first := len(l.files)
 	for _, rows := range [][]uint32{before, after} {
-		if err == nil {
-			err = l.build()
-		}
 		if err == nil {
 			err = rewrite.Copy(ctx, old.Source(), rows, l.schema, l.table, l.append)
 		}
+		err = cmp.Or(err, l.build())
 	}
-	return cmp.Or(err, l.build())
+	for _, file := range l.files[first:] {
+		file.RestOf = name
+	}
+	return err
 }
 
 func rowsAround(src segment.Source, field *config.Field, within *TimeRange) (before, after []uint32, err error) {

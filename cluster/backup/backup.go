@@ -85,7 +85,7 @@ func tableOf(t *meta.Table) *Table {
 	for s := range t.Segments() {
 		if beforeCut(s) && !t.Hidden(s.Name) {
 			kept := &meta.Segment{Name: s.Name, Status: s.Status, Created: s.Created, File: s.File, Stream: s.Stream}
-			kept.Naming, kept.Rewritten = s.Naming, s.Rewritten
+			kept.Naming, kept.Rewritten, kept.Correction = s.Naming, s.Rewritten, s.Correction
 			table.Segments = append(table.Segments, kept)
 		}
 	}

@@ -109,7 +109,7 @@ func (c *counter) sameDeletes(other *counter) bool {
 // start finds what there is to count, and returns those of some earlier tallies, if any, that hold for the route.
 func (c *counter) start(cells timespan.Set, earlier *tallies) *tallies {
 	for i := range c.route.segments {
-		if cells.Overlaps(c.route.segments[i].span) {
+		if !c.route.segments[i].Correction && cells.Overlaps(c.route.segments[i].span) {
 			c.segments = append(c.segments, &c.route.segments[i])
 		}
 	}

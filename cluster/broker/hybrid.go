@@ -27,6 +27,7 @@ func (t *table) planHybrid(ctx context.Context, scan *engine.Scan, into *scatter
 	if !shares.realtimeAlone && !shares.allCeded {
 		into.plan(s.offline.route, scan, shares.offline, s.coverage)
 	}
+	into.planCorrections(s.offline.route, scan, s.coverage)
 	into.planMoved(s.offline.route, scan, shares.realtime, s.coverage)
 	into.plan(s.realtime.route, scan, shares.realtime, nil)
 	return nil

@@ -84,19 +84,27 @@ func (s *scatter) begin() {
 // Times that follow from a coverage are right only for the files that it was made from, so the calls name those.
 func (s *scatter) plan(r *route, scan *engine.Scan, times timespan.Set, coverage *hybrid.Coverage) {
 	s.pruned += r.empty + len(r.segments)
-	if coverage == nil || coverage.Moved == 0 {
+	if coverage == nil || coverage.Moved+coverage.Corrections == 0 {
 		s.planSome(r, scan, times, coverage, nil)
 		return
 	}
-	s.pruned -= coverage.Moved
-	s.planSome(r, scan, times, coverage, func(segment *meta.Segment) bool { return !segment.Origin().Moved })
+	s.pruned -= coverage.Moved + coverage.Corrections
+	s.planSome(r, scan, times, coverage, (*meta.Segment).StandsIn)
 }
 
-// planMoved adds the calls for the segments that plan leaves out of an offline half: those with rows of the stream.
+// planMoved adds the calls for the segments of an offline half that have rows of the stream, which plan leaves out.
 func (s *scatter) planMoved(r *route, scan *engine.Scan, times timespan.Set, coverage *hybrid.Coverage) {
 	if coverage.Moved > 0 {
 		s.pruned += coverage.Moved
 		s.planSome(r, scan, times, coverage, func(segment *meta.Segment) bool { return segment.Origin().Moved })
+	}
+}
+
+// planCorrections adds the calls for the other segments that plan leaves out, whose rows count at all times.
+func (s *scatter) planCorrections(r *route, scan *engine.Scan, coverage *hybrid.Coverage) {
+	if coverage.Corrections > 0 {
+		s.pruned += coverage.Corrections
+		s.planSome(r, scan, nil, nil, func(segment *meta.Segment) bool { return segment.Correction })
 	}
 }
 

@@ -16,6 +16,7 @@ type group struct {
 	partition string
 	level     string
 	moved     bool
+	corrects  bool
 	cold      bool
 	// timeless segments never expire, and cannot be pruned. The others end in the same window of retention, and in
 	// the same bucket of a task.
@@ -36,7 +37,7 @@ func (p *planner) retentionWindow() int64 {
 
 // placeOf is groupOf without regard to time.
 func (p *planner) placeOf(s *meta.Segment) group {
-	g := group{partition: partitionOf(s), moved: s.Origin().Moved}
+	g := group{partition: partitionOf(s), moved: s.Origin().Moved, corrects: s.Correction}
 	if p.keepsName(s) {
 		g.name = s.Name
 	}

@@ -175,10 +175,10 @@ func (p *planner) age(s *meta.Segment) time.Duration {
 // must then pass them on as they are: a time that it gained would hide rows of the stream, and one that it lost would
 // show rows that had been replaced.
 func KeepsPeriods(v *meta.View, t *meta.Table, s *meta.Segment) bool {
-	return hasRealtimeHalf(v, t) && !s.Origin().Moved
+	return hasRealtimeHalf(v, t) && s.StandsIn()
 }
 
-func (p *planner) keepsPeriods(s *meta.Segment) bool { return p.hybrid && !s.Origin().Moved }
+func (p *planner) keepsPeriods(s *meta.Segment) bool { return p.hybrid && s.StandsIn() }
 
 func hasRealtimeHalf(v *meta.View, t *meta.Table) bool {
 	_, realtime := v.Halves(t.RawName)

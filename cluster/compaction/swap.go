@@ -49,6 +49,7 @@ func (s *Swap) AddOutput(file completion.File) *meta.Segment {
 		origin.Level = s.Level.Name
 	}
 	output := &meta.Segment{Status: meta.Uploaded, Spec: s.Into.CurrentSpec, File: file, Naming: meta.NameGenerated, Rewritten: &origin}
+	output.Correction = first.Correction
 	for _, input := range s.Inputs {
 		output.Created = max(output.Created, input.Created)
 	}

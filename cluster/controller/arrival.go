@@ -148,6 +148,7 @@ func (sg *Segments) record(v *meta.View, u *arrival, into *meta.Change) error {
 		case !u.overwrite:
 			return refusal.Conflict.Errorf("table %s already has a segment %s", t.Name(), s.Name)
 		default:
+			s.Correction = old.Correction
 			if old.Hash != s.Hash {
 				change.Delete(old, sg.leader.PurgeTime(t, nil))
 			}

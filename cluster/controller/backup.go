@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -33,6 +34,8 @@ type Backups struct {
 const (
 	// sealTimeout is how long a backup waits for a table's rows to reach the deep store.
 	sealTimeout = 10 * time.Minute
+	// maxSeals is how often it starts over because rows with keys were deleted meanwhile.
+	maxSeals = 20
 )
 
 // LogEnd asks a server for the offset at which a table's push log ends.
@@ -44,13 +47,8 @@ func (b *Backups) Take(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64
 	if !b.leader.Leading() {
 		return nil, 0, leader.ErrNotLeader
 	}
-	if err := b.storeAll(ctx, logEnd); err != nil {
-		return nil, 0, err
-	}
-	release := b.purger.KeepDiscarded()
-	archive, err := b.archive(ctx)
+	archive, release, err := b.sealedArchive(ctx, logEnd)
 	if err != nil {
-		release()
 		return nil, 0, err
 	}
 	r, w := io.Pipe()
@@ -65,15 +63,47 @@ func (b *Backups) Take(ctx context.Context, logEnd LogEnd) (io.ReadCloser, int64
 	return r, archive.Size(), nil
 }
 
+// sealed holds, by the id of each table whose rows have been stored, the version that its deletes had before that.
+type sealed map[string]int
+
+// lacks reports whether a table has to be stored, or stored again. A DELETE in a table with keys may have come with the
+// rows that replace the deleted ones, and a backup must not hold the one without the others.
+func (s sealed) lacks(t *meta.Table) bool {
+	version, stored := s[t.ID]
+	return !stored || t.Config.Keyed() && t.Deletes.Version != version
+}
+
+var errUnsealed = refusal.NotReady.Errorf("cannot back up while tables keep being created, or rows with primary keys deleted")
+
+// sealedArchive stores all rows and returns their archive, whose files last until release is called.
+func (b *Backups) sealedArchive(ctx context.Context, logEnd LogEnd) (archive *backup.Archive, release func(), err error) {
+	stored := sealed{}
+	for range maxSeals {
+		if err := b.storeAll(ctx, stored, logEnd); err != nil {
+			return nil, nil, err
+		}
+		release = b.purger.KeepDiscarded()
+		archive, err = b.archive(ctx, stored)
+		if err == nil {
+			return archive, release, nil
+		}
+		release()
+		if !errors.Is(err, errUnsealed) {
+			break
+		}
+	}
+	return nil, nil, err
+}
+
 // storeAll gets into the deep store what only servers have, also of the tables that are created meanwhile.
-func (b *Backups) storeAll(ctx context.Context, logEnd LogEnd) error {
-	for stored := map[string]bool{}; ; {
-		due := slices.DeleteFunc(b.leader.View().FilledTables(), func(t *meta.Table) bool { return stored[t.ID] })
+func (b *Backups) storeAll(ctx context.Context, stored sealed, logEnd LogEnd) error {
+	for tried := map[string]bool{}; ; {
+		due := slices.DeleteFunc(b.leader.View().FilledTables(), func(t *meta.Table) bool { return tried[t.ID] || !stored.lacks(t) })
 		if len(due) == 0 {
 			return nil
 		}
 		for _, t := range due {
-			stored[t.ID] = true
+			tried[t.ID], stored[t.ID] = true, t.Deletes.Version
 			err := b.sealRows(ctx, t, logEnd)
 			if err == nil {
 				err = b.rewriter.StoreFilled(ctx, t)
@@ -85,8 +115,8 @@ func (b *Backups) storeAll(ctx context.Context, logEnd LogEnd) error {
 	}
 }
 
-func (b *Backups) archive(ctx context.Context) (*backup.Archive, error) {
-	manifest, err := b.manifest(ctx)
+func (b *Backups) archive(ctx context.Context, stored sealed) (*backup.Archive, error) {
+	manifest, err := b.manifest(ctx, stored)
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // manifest describes the first view in which no segment of an upsert or dedup table is being deleted or restored.
-func (b *Backups) manifest(ctx context.Context) (*backup.Manifest, error) {
+func (b *Backups) manifest(ctx context.Context, stored sealed) (*backup.Manifest, error) {
 	ctx, cancel := context.WithTimeout(ctx, sealTimeout)
 	defer cancel()
 	deletes := func(l *meta.Lineage) bool { return !l.Rewrite }
@@ -24,6 +24,9 @@ func (b *Backups) manifest(ctx context.Context) (*backup.Manifest, error) {
 	}
 	if slices.ContainsFunc(view.Tables(), func(t *meta.Table) bool { return t.Switching != nil }) {
 		return nil, refusal.NotReady.Wrap(errSwitched)
+	}
+	if slices.ContainsFunc(view.FilledTables(), stored.lacks) {
+		return nil, errUnsealed
 	}
 	manifest := backup.Of(view)
 	if err := manifest.CheckRewrites(view); err != nil {

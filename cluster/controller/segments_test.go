@@ -81,7 +81,7 @@ func TestABuiltSegmentCanBeDownloadedAndUploadedButNotDamagedOrOfOtherTypes(t *t
 	r.ingest("first", daysAgo(3), daysAgo(2))
 	file := r.download("first")
 	upload := func(name string, data []byte, overwrite bool) error {
-		return r.uploader().UploadSegment(r.ctx, "events", name, meta.NamedByUser, bytes.NewReader(data), overwrite, "")
+		return r.uploader().UploadSegment(r.ctx, "events", name, meta.NamedByUser, bytes.NewReader(data), overwrite, "", "")
 	}
 	r.ok(upload("copy", file, false))
 	if copied, first := r.table(offline).Segment("copy"), r.table(offline).Segment("first"); *copied.Times != *first.Times || copied.Rows != 2 {
@@ -268,7 +268,7 @@ func TestSegmentsWithManyGapsAreDeletedInWritesThatFit(t *testing.T) {
 	r.ingest("sparse", times...)
 	file := r.download("sparse")
 	for i := range 60 {
-		r.ok(r.uploader().UploadSegment(r.ctx, offline, fmt.Sprint("copy", i), meta.NamedByUser, bytes.NewReader(file), false, ""))
+		r.ok(r.uploader().UploadSegment(r.ctx, offline, fmt.Sprint("copy", i), meta.NamedByUser, bytes.NewReader(file), false, "", ""))
 	}
 	must(r.Segments.Delete(r.ctx, offline, nil, nil))(t)
 	r.expectVisible(offline, "")

@@ -29,6 +29,8 @@ type Coverage struct {
 	// Moved counts the segments that a task has moved from the realtime half. They hold no times, as their rows are the
 	// stream's: queries read them at the times for which the realtime half answers.
 	Moved int
+	// Corrections counts the segments that have replaced rows of the stream. They hold no times, and queries read them whole.
+	Corrections int
 
 	boundary meta.Boundary
 	period   int64
@@ -53,6 +55,14 @@ func CoverageOf(t *meta.Table) *Coverage {
 		}
 		if s.Origin().Moved {
 			c.Moved++
+			continue
+		}
+		if s.Correction {
+			c.Corrections += min(s.Rows, 1) // an empty one has no route
+			// The formula's boundary must not fall back to times that retention has taken from the realtime half.
+			if t.Boundary.Formula {
+				c.noteLatest(spansOf(t, s), s.Created+clockSlack)
+			}
 			continue
 		}
 		c.Rows = true

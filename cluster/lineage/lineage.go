@@ -124,16 +124,15 @@ func lineageIn(t *meta.Table, id string, states ...meta.LineageState) (*meta.Lin
 
 // End shows the new segments in place of the old, at one stroke, once servers have them.
 func (r *Replacements) End(ctx context.Context, table, id string) error {
-	end, err := r.PrepareEnd(ctx, table, id, false)
+	end, err := r.prepareEnd(ctx, table, id, false)
 	if err == nil {
 		_, err = r.leader.Update(ctx, end)
 	}
 	return r.leader.Settle(ctx, err)
 }
 
-// PrepareEnd waits until servers have the new segments, and returns the change that shows them. With final, that
-// cannot be reverted.
-func (r *Replacements) PrepareEnd(ctx context.Context, table, id string, final bool) (func(*meta.View, *meta.Change) error, error) {
+// prepareEnd waits until servers have the new segments, and returns the change that shows them.
+func (r *Replacements) prepareEnd(ctx context.Context, table, id string, final bool) (func(*meta.View, *meta.Change) error, error) {
 	t, err := r.leader.Half(table, config.Offline)
 	if err != nil {
 		return nil, err
@@ -151,9 +150,10 @@ func (r *Replacements) PrepareEnd(ctx context.Context, table, id string, final b
 		if err != nil || l.State == meta.Replaced {
 			return err
 		}
-		ended := r.changed(latest, l, meta.Replaced)
-		ended.Final = final
-		change.Table(t.ID).Lineages[id] = ended
+		if l.Final && !final {
+			return refusal.Conflict.Errorf("replacement %s is to replace rows of the stream: end it with replaceRange, or revert it", id)
+		}
+		change.Table(t.ID).Lineages[id] = r.changed(latest, l, meta.Replaced)
 		return checkEnd(latest, l)
 	}, err
 }

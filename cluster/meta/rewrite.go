@@ -31,6 +31,17 @@ func (s *Segment) Origin() Rewritten {
 	return *s.Rewritten
 }
 
+// StandsIn reports whether a segment of an offline half hides the streamed rows of its times, as their copy.
+func (s *Segment) StandsIn() bool { return !s.Correction && !s.Origin().Moved }
+
+// TakeRoleOf has a new segment, which keeps some rows of an old one, relate to the stream as that did.
+func (s *Segment) TakeRoleOf(old *Segment) {
+	s.Correction = old.Correction
+	if old.Origin().Moved {
+		s.Rewritten = &Rewritten{Task: old.Origin().Task, Moved: true}
+	}
+}
+
 // RewriteHiding returns the rewrite that hides a segment, or nil. The segment is its output if it is Replacing or
 // Reverted, and otherwise its input.
 func (t *Table) RewriteHiding(segment string) *Lineage {

@@ -46,6 +46,9 @@ type Segment struct {
 	// Naming is for an uploaded segment: see UserNamed. Rewritten is nil unless a rewrite made it.
 	Naming    Naming     `json:"naming,omitempty"`
 	Rewritten *Rewritten `json:"rewritten,omitempty"`
+	// Correction says that its rows took the place of streamed ones, which were deleted. The realtime half has no copy
+	// of them, so they hide none of its rows, and give way to none.
+	Correction bool `json:"correction,omitempty"`
 	// Tier names the cold tier, once the segment has been moved there: see Cold.
 	Tier string `json:"tier,omitempty"`
 	// Pending hides a segment of an upsert or dedup table while it is being deleted or restored: see Table.Delete.

@@ -114,7 +114,7 @@ type Lineage struct {
 	Rewrite bool `json:"rewrite,omitempty"`
 	// MissedDelete says that a DELETE has run since it ended, and has not searched the segments that it hides.
 	MissedDelete bool `json:"missedDelete,omitempty"`
-	// Final says that it ended together with a DELETE, and so cannot be reverted.
+	// Final says that it ends together with a DELETE, and so cannot be reverted.
 	Final bool `json:"final,omitempty"`
 }
 

@@ -5,6 +5,7 @@ package upload
 import (
 	"context"
 	"io"
+	"slices"
 
 	"github.com/gamaydb/gamay/cluster/deepstore"
 	"github.com/gamaydb/gamay/cluster/meta"
@@ -86,12 +87,17 @@ func (u *Uploader) addBuilt(ctx context.Context, t *meta.Table, files []ingest.S
 }
 
 // UploadSegment adds a segment file to an offline table, and returns once its rows can be queried. With overwrite it
-// takes the place of one with the same name. For replacement, see IngestFile.
+// takes the place of one with the same name. For replacement, see IngestFile. restOf, if set, names the replaced segment
+// that its rows come from.
 func (u *Uploader) UploadSegment(ctx context.Context, table, segment string, naming meta.Naming, r io.Reader, overwrite bool,
-	replacement string) error {
+	replacement, restOf string) error {
 	t, err := u.Segments.UploadTarget(table)
 	if err != nil {
 		return err
+	}
+	l := t.Lineage(replacement)
+	if restOf != "" && (l == nil || !slices.Contains(l.From, restOf) || t.Segment(restOf) == nil) {
+		return refusal.Invalid.Errorf("restOf names %.200q, which is not a segment that this upload's replacement replaces", restOf)
 	}
 	if err := config.CheckSegmentName(segment); err != nil {
 		return refusal.Invalid.Wrap(err)
@@ -104,6 +110,9 @@ func (u *Uploader) UploadSegment(ctx context.Context, table, segment string, nam
 	s, err := describeForeign(t, segment, naming, path)
 	if err != nil {
 		return refusal.Invalid.Errorf("segment %s: %w", segment, err)
+	}
+	if restOf != "" {
+		s.TakeRoleOf(t.Segment(restOf))
 	}
 	return u.Segments.Add(ctx, t, []*meta.Segment{s}, []string{path}, overwrite, replacement)
 }

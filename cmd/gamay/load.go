@@ -132,7 +132,7 @@ func (c *loadCommand) fetchConfigs(ctx context.Context, server tableServer) (sto
 	case stored.schema != nil && (len(c.types) > 0 || c.timeColumn != ""):
 		c.status.note(fmt.Sprintf("%s has a schema already, so --type and --time-column have no effect", c.name))
 	}
-	if stored.realtime != nil && stored.table == nil {
+	if stored.realtime != nil && (stored.table == nil || ddl.OnlyForCorrections(stored.table)) {
 		if err := c.chooseHalf(&stored); err != nil {
 			return stored, err
 		}
@@ -155,15 +155,16 @@ func (c *loadCommand) fetchConfigs(ctx context.Context, server tableServer) (sto
 	return stored, nil
 }
 
-// chooseHalf decides where files go in a table that has only a realtime half: into that, or into a new offline one.
+// chooseHalf decides where files go in a realtime table whose owner has declared no offline half: into its stream, or
+// into an offline half.
 func (c *loadCommand) chooseHalf(stored *storedConfigs) (err error) {
 	switch realtime := stored.realtime; {
 	case realtime.Keyed():
 		stored.table = realtime
-	case c.table != nil:
+	case c.table != nil, c.replace != "" && stored.table != nil:
 	case c.replace != "":
 		c.status.note(fmt.Sprintf("the files go into a new offline half of %s", c.name))
-		c.table, err = ddl.OfflineHalf(realtime)
+		c.table, err = ddl.CorrectionsHalf(realtime)
 	case realtime.Pushed():
 		stored.table = realtime
 	default:

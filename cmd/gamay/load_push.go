@@ -14,6 +14,7 @@ import (
 	"github.com/gamaydb/gamay/ingest"
 	"github.com/gamaydb/gamay/ingest/insert"
 	"github.com/gamaydb/gamay/internal/config"
+	"github.com/gamaydb/gamay/internal/ddl"
 )
 
 var errTooManyRows = &apiError{http.StatusRequestEntityTooLarge, fmt.Sprintf("the rows take over %d MiB as JSON", insert.MaxAtomicBytes>>20)}
@@ -33,16 +34,16 @@ func (c *loadCommand) sendRows(ctx context.Context, server tableServer, rows *st
 	}
 	switch status := statusOf(err); {
 	case err == nil:
+	case errors.Is(err, errUnconfirmed):
+		return fmt.Errorf("%w; it holds either all of the rows or none", err)
 	case status == http.StatusRequestEntityTooLarge && within == nil && absorbsRepeats(c.schema, c.table):
 		reply, err = c.sendPieces(ctx, server, rows)
 	case status == http.StatusRequestEntityTooLarge:
 		return fmt.Errorf("nothing was loaded, since this table must take a load in one step: load fewer files at a time: %w", err)
 	case status/100 == 4:
 		return fmt.Errorf("nothing was loaded: %w", err)
-	case within != nil:
-		return fmt.Errorf("%w; no row is lost, but the range may hold both old and new ones: run the load again: %w", errUnconfirmed, err)
 	default:
-		return fmt.Errorf("%w; it holds either all of the rows or none: %w", errUnconfirmed, err)
+		return fmt.Errorf("%w; no row is lost, but the range may hold both old and new ones: run the load again: %w", errUnconfirmed, err)
 	}
 	if err == nil && reply.Pending {
 		c.status.note("the rows are in the table's stream, and show once the table has read them")
@@ -89,12 +90,20 @@ type pushReply struct {
 }
 
 // push repeats a request for as long as a server may take to restart, or to trim its log. Its key keeps it from counting twice.
+// Once a try may have been stored, a later refusal proves nothing, and the error is errUnconfirmed.
 func (s tableServer) push(ctx context.Context, lines *io.SectionReader, atomic bool) (reply pushReply, err error) {
 	const timeout, pause = time.Minute, 250 * time.Millisecond
 	path := fmt.Sprintf("/ingest/%s?await=true&atomic=%t&idempotencyKey=%s", url.PathEscape(s.table), atomic, rand.Text())
+	inDoubt := false
+	defer func() {
+		if err != nil && inDoubt {
+			err = fmt.Errorf("%w: %w", errUnconfirmed, err)
+		}
+	}()
 	for deadline := time.Now().Add(timeout); ; {
 		err = s.call(ctx, http.MethodPost, path, ndjson, io.NewSectionReader(lines.Outer()), &reply)
 		status := statusOf(err)
+		inDoubt = inDoubt || status/100 != 4
 		final := status != 0 && status != http.StatusTooManyRequests && status != http.StatusServiceUnavailable
 		if err == nil || final || time.Now().After(deadline) {
 			return reply, err
@@ -120,11 +129,13 @@ func (s tableServer) replaceRangePath(within *ingest.TimeRange) string {
 	return fmt.Sprintf("/tables/%s/replaceRange?startTimestamp=%d&endTimestamp=%d", url.PathEscape(s.table), within.From, within.To)
 }
 
-// endInPlaceOfStream ends a replacement, and in the same step deletes the streamed rows of its range. The new segments
-// would hide only those between their own.
+// endInPlaceOfStream ends a replacement, and in the same step deletes the streamed rows of its range.
 func (c *loadCommand) endInPlaceOfStream(ctx context.Context, swap replacement, within *ingest.TimeRange) error {
 	err := swap.callJSON(ctx, http.MethodPost, swap.replaceRangePath(within)+"&segmentLineageEntryId="+url.QueryEscape(swap.id), nil, nil)
 	if statusOf(err) == http.StatusForbidden {
+		if ddl.OnlyForCorrections(c.table) {
+			return fmt.Errorf("only an admin can delete the streamed rows of the range: %w", err)
+		}
 		c.status.note("only an admin can delete the streamed rows of the range, so those at times that the files lack still count")
 		return swap.end(ctx)
 	}

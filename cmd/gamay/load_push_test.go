@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gamaydb/gamay/cluster"
@@ -77,4 +78,29 @@ func TestALoadGoesInPiecesOnlyWhereASecondRunDoublesNothing(t *testing.T) {
 	s.failingAt(3, false).expectError("run the load again", "--table", "keyed", path)
 	s.expectOutput("Loaded 30,000 rows", "--table", "keyed", path)
 	s.AwaitRows("SELECT COUNT(*), SUM(n) FROM keyed", "[[30000,30000]]")
+}
+
+func TestARefusalAfterAnUnansweredTryLeavesALoadUnconfirmed(t *testing.T) {
+	s := loadSession{Client: nodetest.Start(t, cluster.Options{}, httpapi.Options{}).Client}
+	s.Query("CREATE TABLE t (id INT) WITH (stream = 'push')")
+	target, _ := url.Parse(s.URL)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	var posts atomic.Int32
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method != http.MethodPost:
+			proxy.ServeHTTP(w, r)
+		case posts.Add(1) == 1:
+			proxy.ServeHTTP(httptest.NewRecorder(), r)
+			panic(http.ErrAbortHandler)
+		default:
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	defer front.Close()
+	through, path := s, s.csv("id\n1\n")
+	through.URL = front.URL
+	through.expectError("either all of the rows or none", "--table", "t", path)
+	through.expectError("nothing was loaded", "--table", "t", path)
+	s.AwaitRows("SELECT id FROM t", "[[1]]")
 }

@@ -100,7 +100,7 @@ func (s tableServer) keepOutside(ctx context.Context, name, dir string, loader *
 		return err
 	}
 	defer old.Release()
-	return loader.KeepOutside(ctx, old)
+	return loader.KeepOutside(ctx, name, old)
 }
 
 // replacement is a change of a table's segments that shows all at once when it ends.
@@ -126,6 +126,9 @@ func (r replacement) upload(ctx context.Context, segment ingest.SegmentFile) err
 	query := url.Values{
 		"tableName": {config.JoinName(r.table, config.Offline)}, "segmentName": {segment.Name},
 		"segmentLineageEntryId": {r.id}, "allowRefresh": {"false"}, "mergeable": {"true"},
+	}
+	if segment.RestOf != "" {
+		query.Set("restOf", segment.RestOf)
 	}
 	return r.call(ctx, http.MethodPost, "/v2/segments?"+query.Encode(), "application/octet-stream", file, nil)
 }

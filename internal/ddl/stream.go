@@ -133,8 +133,16 @@ func takeStream(table object) (kind string, list []sql.Setting) {
 	return kind, list
 }
 
-// OfflineHalf returns the config of an offline half that stores and indexes rows as a realtime table without keys does.
-func OfflineHalf(realtime *config.Table) (*config.Table, error) {
+const correctionsKey = "correctionsOnly"
+
+// OnlyForCorrections reports whether an offline half came from CorrectionsHalf. New rows then still go to the stream.
+func OnlyForCorrections(offline *config.Table) bool {
+	return find(objectOf(offline), "metadata", "customConfigs")[correctionsKey] == "true"
+}
+
+// CorrectionsHalf returns the config of an offline half for the rows that replace those of a realtime table without keys.
+// It stores and indexes them as that does.
+func CorrectionsHalf(realtime *config.Table) (*config.Table, error) {
 	table := objectOf(realtime)
 	table["tableName"], table["tableType"] = realtime.Name, config.Offline
 	for _, key := range []string{"routing", "instanceAssignmentConfigMap", "task", "upsertConfig", "dedupConfig"} {
@@ -144,6 +152,7 @@ func OfflineHalf(realtime *config.Table) (*config.Table, error) {
 	delete(find(table, "tableIndexConfig"), "streamConfigs")
 	delete(find(table, "segmentsConfig"), "replicasPerPartition")
 	open(table, "segmentsConfig")["replication"] = realtime.Replication
+	open(table, "metadata", "customConfigs")[correctionsKey] = "true"
 	ingestion := open(table, "ingestionConfig")
 	ingestion["dialect"] = cmp.Or(ingestion["dialect"], any("pinot")) // as for any stored config that names none
 	if ingestion["transformConfigs"] == nil && ingestion["filterConfig"] == nil {

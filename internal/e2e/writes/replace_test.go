@@ -1,11 +1,14 @@
 package writes
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/gamaydb/gamay/cluster/meta"
 	"github.com/gamaydb/gamay/internal/testkit/apitest"
 )
 
@@ -84,4 +87,31 @@ func TestSegmentsReplaceARangeOfAStreamInOneStep(t *testing.T) {
 		n.Post(replaceDay+"&"+n.stage(), "")
 		n.settled(idsAndNs, newRows)
 	})
+}
+
+func TestABackupHoldsNoDeleteOfAReplacementWithoutItsRows(t *testing.T) {
+	t.Parallel()
+	n := start(t)
+	n.Query("CREATE TABLE t (id INT PRIMARY KEY, n INT, ts TIMESTAMP) WITH (time_column = ts)")
+	n.Query("CREATE TABLE u (id INT) WITH (stream = 'push')")
+	n.Post("/ingest/t?await=true", oldLines)
+	parts, asked := n.Node.Node.Parts(), 0
+	archive, _, err := parts.Controller.Backups.Take(t.Context(), func(ctx context.Context, _ *meta.Instance, tableID string) (string, error) {
+		asked++
+		if asked == 2 { // t has been sealed, and it is u's turn
+			n.Post(replaceDay, newLines)
+		}
+		return parts.Server.LogEnd(ctx, tableID)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer archive.Close()
+	backup, err := io.ReadAll(archive)
+	if err != nil {
+		t.Fatal(err)
+	}
+	restored := start(t)
+	restored.Post("/restore", string(backup))
+	restored.AwaitRows(idsAndNs, newRows)
 }
