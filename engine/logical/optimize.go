@@ -192,6 +192,9 @@ func (o *optimizer) asProject(n *Node, columns []ID) *Node {
 }
 
 func (o *optimizer) rewriteUnion(n *Node, conditions []*sql.Expr) *Node {
+	// Grouping early may call for a second attempt, and by then the rows of another branch may have been sent.
+	defer func(before bool) { o.GroupsLate = before }(o.GroupsLate)
+	o.GroupsLate = true
 	return n.over(mapAll(n.Inputs, func(branch *Node) *Node {
 		own := mapAll(conditions, substitution(n.Columns, o.Refs(branch.Columns)))
 		return o.asProject(o.rewrite(branch, own), branch.Columns)
