@@ -107,7 +107,7 @@ func (w *columnWriter) dictionaryPays(distinct int) bool {
 	case w.field.Type.Kind() == format.KindText || w.field.Multi || w.defaultDimension && distinct <= defaultTreeValues:
 		return true
 	case w.field.Role != format.Metric:
-		return 10*distinct < 9*w.rows
+		return 10*distinct < 9*w.rows && !w.onlyNullsRepeat(distinct)
 	}
 	// Metrics are summed rather than grouped, which is several times faster in place: ids must halve their size.
 	var sample vector.Vector
@@ -115,6 +115,17 @@ func (w *columnWriter) dictionaryPays(distinct int) bool {
 	inPlace, _ := encodeValues(&sample, sequence.TextOptions{})
 	withIDs := 8*distinct + simd.PackedSize(w.rows, bits.Len(uint(distinct-1)))
 	return w.rows >= segment.BlockRows && 2*withIDs*sample.Len() < len(inPlace)*w.rows
+}
+
+// onlyNullsRepeat reports whether the values are many, and nearly all different.
+func (w *columnWriter) onlyNullsRepeat(distinct int) bool {
+	known := w.rows
+	for _, null := range w.nulls {
+		if null {
+			known--
+		}
+	}
+	return 2*distinct > w.rows && 10*distinct >= 9*known
 }
 
 // describe computes the statistics and the column section.
