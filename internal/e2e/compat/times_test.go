@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -59,7 +60,13 @@ func TestTimesThatRelease1RecordedAreMended(t *testing.T) {
 	node.Expect(200, "PUT", "/tables/texts", timesTable("texts", "OFFLINE", retention))
 	node.Expect(200, "PUT", "/tables/gaps", timesTable("gaps", "REALTIME", retention))
 	node.AwaitBody("/segments/texts_OFFLINE/mixed/metadata", `"segment.end.time":"3155760000000"`)
-	node.Get("/periodictask/run?taskname=RetentionManager")
+	apitest.Eventually(t, func() error { // a segment is kept until its range has been checked
+		node.Get("/periodictask/run?taskname=RetentionManager")
+		if strings.Contains(node.Get("/segments/texts_OFFLINE"), `"old"`) {
+			return errors.New("the old segment is still there")
+		}
+		return nil
+	})
 	node.ExpectRows("SELECT COUNT(*) FROM texts", "[[3]]")
 	node.ExpectRows("SELECT COUNT(*) FROM gaps_REALTIME", "[[1]]")
 	node.ExpectRows("SELECT COUNT(*) FROM gaps", "[[4]]")
