@@ -106,6 +106,8 @@ func TestManyGroupsAgreeWithAMap(t *testing.T) {
 		fmt.Sprintf("%d,%d", len(pairs), visitCopies*len(visits)),
 		"SELECT COUNT(*) FROM (SELECT user, LAG(user) OVER (PARTITION BY item ORDER BY user) AS before FROM sealed) WHERE user <> before",
 		fmt.Sprint(len(pairs)-len(items)),
+		"SELECT COUNT(*) FROM (SELECT ROW_NUMBER() OVER (PARTITION BY item ORDER BY user) AS r FROM sealed) WHERE r = 1",
+		fmt.Sprint(len(items)),
 		// One share is then too large for a lane, and others are not.
 		`SELECT COUNT(*) FROM (SELECT item, RANK() OVER (PARTITION BY GREATEST(item, 200000) ORDER BY item DESC) AS r FROM sealed)
 			WHERE r + 0 = 1`,
@@ -142,4 +144,13 @@ func firstOfPartitions(visits []visit, floor int64) (n int) {
 		}
 	}
 	return n
+}
+
+func TestAValueThatAJoinDropsFailsNoBranchOfAUnion(t *testing.T) {
+	c := newTestCatalog(Options{Dialect: "standard"})
+	visitTables(t, c)
+	plan := c.answer("EXPLAIN SELECT 1 UNION ALL SELECT SUM(amount) FROM sealed JOIN (VALUES ('x'), ('xx')) AS p(name) ON place = name")
+	if strings.Contains(plan, "COMBINE_GROUP_BY") || !strings.Contains(plan, "JOIN") {
+		t.Errorf("a branch groups before it joins, which may need a second attempt after rows were sent: %s", plan)
+	}
 }

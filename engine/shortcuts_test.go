@@ -113,3 +113,24 @@ func TestALongSortIsTakenInPieces(t *testing.T) {
 	c.expect(t, "SELECT kind, id, ts FROM raw ORDER BY amount DESC, id LIMIT 1 OFFSET 70000", fmt.Sprint(e.kind, ",", e.id, ",", e.ts),
 		"SELECT COUNT(*), MIN(amount) FROM (SELECT amount, id FROM raw ORDER BY amount DESC, id LIMIT 70001)", fmt.Sprint("70001,", e.amount))
 }
+
+func TestExtremesPassOverWhatStandsInForNulls(t *testing.T) {
+	c := newTestCatalog(Options{Dialect: "standard"})
+	schema := parseSchema(t, "above INT, below INT, none INT")
+	rows := vector.NewBatch(schema)
+	for i := range schema.Fields {
+		schema.Fields[i].Role = format.Metric // whose nulls are stored as 0
+	}
+	for n := range int64(3) {
+		rows[0].Append(format.Value{Int: n, Null: n == 0})
+		rows[1].Append(format.Value{Int: -n, Null: n == 0})
+		rows[2].Append(format.Value{Null: true})
+	}
+	c.add("t", schema, sealed(t, schema, rows, index.Options{}))
+	c.expect(t,
+		"SELECT MAX(above), MIN(below) FROM t", "2,-2",
+		"SELECT MIN(above) FROM t", "1",
+		"SELECT MAX(below) FROM t", "-1",
+		"SELECT MAX(none) IS NULL FROM t", "true",
+	)
+}

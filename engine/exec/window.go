@@ -34,21 +34,8 @@ const spanRows = 1 << 16
 func (w *Window) Run(env Env, sink Sink) error {
 	sorter := newSorting(env, &Sort{Input: w.Input, By: w.By, End: math.MaxInt})
 	defer sorter.disk.close()
-	add := sorter.add
-	var dealer *windowDealer
-	if w.Limit != nil {
-		add = newLeaders(sorter, w.Window).add
-	} else if w.PartitionKeys > 0 {
-		dealer = newWindowDealer(w, sorter)
-		add = dealer.add
-	}
-	if err := w.Input.Run(env, add); err != nil {
+	if err := w.collect(env, sorter, sink); err != nil {
 		return err
-	}
-	if dealer != nil {
-		if err := dealer.finish(sink); err != nil {
-			return err
-		}
 	}
 	pages := &disk{env: env}
 	defer pages.close()
@@ -58,6 +45,22 @@ func (w *Window) Run(env Env, sink Sink) error {
 	}
 	spans := rows.Split(spanRows)
 	return env.each(len(spans), anyOrder, func(lane, i int) error { return evaluate(env, rows, spans[i], lane, sink) })
+}
+
+// collect runs the input. It leaves in sorter the rows that it has not evaluated on the way.
+func (w *Window) collect(env Env, sorter *sorting, sink Sink) error {
+	if w.PartitionKeys == 0 && w.Limit == nil {
+		return w.Input.Run(env, sorter.add)
+	}
+	dealer := newWindowDealer(w, sorter)
+	add := dealer.add
+	if w.Limit != nil {
+		add = newLeaders(sorter, dealer, w.Window).add
+	}
+	if err := w.Input.Run(env, add); err != nil {
+		return err
+	}
+	return dealer.finish(sink)
 }
 
 func evaluate(env Env, rows *window.Rows, span window.Span, lane int, sink Sink) error {

@@ -39,8 +39,21 @@ func (d *windowDealer) giveUp(lane int) error {
 	return d.dealt.takeBack(lane, func(rows vector.Batch) error { return d.rest.add(lane, rows) })
 }
 
+// takeOver deals out the rows that the large sort has been given, since a partition must be in one place.
+func (d *windowDealer) takeOver() error {
+	for l := range d.rest.lanes.all {
+		for _, chunk := range l.chunks {
+			if err := cmp.Or(d.env.Context.Err(), d.dealt.add(0, chunk)); err != nil {
+				return err
+			}
+		}
+		l.clear()
+	}
+	return nil
+}
+
 func (d *windowDealer) finish(sink Sink) error {
-	if d.outgrown.Load() || !d.dealt.hasDealt() {
+	if d.outgrown.Load() || d.rest.disk.used() || !d.dealt.hasDealt() {
 		for lane := range d.env.lanes() {
 			if err := d.giveUp(lane); err != nil {
 				return err
@@ -48,7 +61,7 @@ func (d *windowDealer) finish(sink Sink) error {
 		}
 		return nil
 	}
-	if err := d.dealt.finish(false); err != nil {
+	if err := cmp.Or(d.takeOver(), d.dealt.finish(false)); err != nil {
 		return err
 	}
 	lanes := newPerLane(d.env, func() *windowShare {

@@ -9,8 +9,10 @@ import (
 
 // leaders drops early the rows that cannot be among the first of their partition. Now and then each lane sorts what it
 // has, keeps the first rows of each partition, and remembers the last of those. Later rows are tested against that one.
+// If that drops too few, the dealer gets the rest.
 type leaders struct {
 	*sorting
+	dealer *windowDealer
 	window *window.Window
 	states perLane[leadersLane]
 }
@@ -29,10 +31,14 @@ type leadersLane struct {
 	piece  vector.Batch
 }
 
-const leastTrimmed = 16 * blockRows
+const (
+	leastTrimmed = 16 * blockRows
+	// mostKept is the number of rows from which sorting them again and again is slower than dealing all out.
+	mostKept = 1 << 16
+)
 
-func newLeaders(sorter *sorting, w *window.Window) *leaders {
-	l := &leaders{sorting: sorter, window: w}
+func newLeaders(sorter *sorting, dealer *windowDealer, w *window.Window) *leaders {
+	l := &leaders{sorting: sorter, dealer: dealer, window: w}
 	l.states = newPerLane(sorter.env, func() *leadersLane { return &leadersLane{trimAt: leastTrimmed, piece: newVectors(len(sorter.columns))} })
 	sorter.thin = l.first
 	return l
@@ -42,6 +48,9 @@ func (l *leaders) add(lane int, rows vector.Batch) error {
 	s := l.states.of(lane)
 	if s.cutoffs.Len() > 0 {
 		rows = take(s.piece, rows, l.contenders(s, rows))
+	}
+	if s.trimAt == 0 && l.window.PartitionKeys > 0 {
+		return l.dealer.add(lane, rows)
 	}
 	if err := l.sorting.add(lane, rows); err != nil {
 		return err
@@ -55,7 +64,7 @@ func (l *leaders) add(lane int, rows vector.Batch) error {
 		return err
 	}
 	s.trimAt = max(leastTrimmed, 3*len(kept))
-	if 2*len(kept) > all.Len() {
+	if 2*len(kept) > all.Len() || len(kept) > mostKept && l.window.PartitionKeys > 0 {
 		s.trimAt = 0
 	}
 	l.noteCutoffs(s, all, kept)

@@ -31,7 +31,9 @@ func (a *aggregator) checkGrowth() error {
 	if !a.outgrewCache || int64(size) < bytesPerRow*a.stats.Docs {
 		return nil
 	}
-	if a.memo.usable && size < 4*bytesPerRow*int(a.stats.Docs) { // it hashes only what is new
+	// The memo hashes only what is new, which is little if its codes are few or have been repeating.
+	fewCodes := a.memo.computed == nil && 4*len(a.memo.groups) <= a.view.estimate
+	if a.memo.usable && (fewCodes || size < 4*bytesPerRow*int(a.stats.Docs)) {
 		return nil
 	}
 	if done, all := a.run.progress(); done*maxWastedShare > all {

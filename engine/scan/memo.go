@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -56,7 +57,7 @@ func (m *memo) reset(v *view) {
 	m.computed = nil
 	m.usable, m.digits, m.previous, m.steady.keys = false, m.previous[:0], m.digits, m.steady.keys[:0]
 	size, limit := 1, min(max(2*v.estimate, 1024, len(m.groups)), largestMemo)
-	for _, key := range v.plan.keys {
+	for key := range columnsFirst(v.plan.keys) {
 		before := len(m.digits)
 		if grown := m.addDigits(v, key, size, limit); grown > 0 {
 			size = grown
@@ -85,6 +86,19 @@ func (m *memo) reset(v *view) {
 		return
 	}
 	m.groups = hashtab.Extend(m.groups[:0], size)
+}
+
+// columnsFirst lets bare columns take their room in the memo before other keys, which can be computed for each row.
+func columnsFirst(keys []*expr.Expr) iter.Seq[*expr.Expr] {
+	return func(yield func(*expr.Expr) bool) {
+		for _, wanted := range [...]bool{true, false} {
+			for _, key := range keys {
+				if _, bare := key.Slot(); bare == wanted && !yield(key) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // addDigits makes digits of the columns that decide key, and returns the memo's new size, or 0 if it cannot.

@@ -31,9 +31,15 @@ func (v *view) answeredByMetadata() bool {
 		}
 		want, ok := f.NewAccumulator(false).Wants()
 		_, col := v.soleInput(&f)
-		return !ok || listed || want&segment.WantSum != 0 || col == nil || col.stats.HasNulls && v.plan.NullHandling ||
-			!col.bounded() || !col.hasTotalsFor(&f, 1) || math.IsNaN(col.stats.Max.Float)
+		return !ok || listed || want&segment.WantSum != 0 || col == nil || !col.bounded() || !col.hasTotalsFor(&f, 1) ||
+			math.IsNaN(col.stats.Max.Float) || col.stats.HasNulls && v.plan.NullHandling && !col.hasTrueExtreme(&f)
 	})
+}
+
+// hasTrueExtreme reports whether the bound that f wants is a value of some row, and not what stands in for the nulls.
+func (c *column) hasTrueExtreme(f *Aggregate) bool {
+	standIn := codeOf(c.stored.Field().NullDefault())
+	return f.name == "max" && codeOf(c.stats.Max) != standIn || f.name == "min" && codeOf(c.stats.Min) != standIn
 }
 
 func (a *aggregator) addMetadata(v *view) {
