@@ -32,7 +32,7 @@ func (a *aggregator) checkGrowth() error {
 		return nil
 	}
 	// The memo hashes only what is new, which is little if its codes are few or have been repeating.
-	fewCodes := a.memo.computed == nil && 4*len(a.memo.groups) <= a.view.estimate
+	fewCodes := len(a.memo.computed)+len(a.memo.steady.keys) == 0 && 4*len(a.memo.groups) <= a.view.estimate
 	if a.memo.usable && (fewCodes || size < 4*bytesPerRow*int(a.stats.Docs)) {
 		return nil
 	}
