@@ -30,7 +30,7 @@ func TestIntegrationConsumingRowsJoinInPlaceUntilOneIsMisplaced(t *testing.T) {
 	for k := range 12 {
 		topic.Produce(k%partitions, event(k, k))
 	}
-	const join = `SELECT COUNT(*) FROM events e JOIN small s ON e.k = s.k` // which has each key twice
+	const join = `SELECT COUNT(e.k + s.k) FROM events e JOIN small s ON e.k = s.k` // which has each key twice
 	apitest.Eventually(t, func() error {
 		for range 16 { // so that every replica has had its turn
 			answer, err := w.front.Ask("EXPLAIN PLAN FOR " + join)
