@@ -2,7 +2,6 @@ package sequence
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 
 	"github.com/gamaydb/gamay/format/segment"
@@ -44,45 +43,48 @@ func (p pattern) wellFormed() bool {
 	return Ascends(p.places) && (len(p.places) == 0 || int(p.places[len(p.places)-1]) < len(p.template))
 }
 
-func (p pattern) decode(list []uint32, dst []string, arena *vector.Arena) {
-	length, size := len(p.template), recordSize(len(p.places))
-	room := arena.Alloc(len(list) * length)
-	if len(list) >= worthATable && len(p.places) == length && length%2 == 0 {
-		p.decodePairs(list, room)
-	} else {
-		for i, row := range list {
-			text, record := room[i*length:][:length], p.records[int(row%blockRows)*size:][:size]
-			copy(text, p.template)
-			for digit, place := range p.places {
-				text[place] = p.alphabet[record[digit/2]>>(digit%2*4)%alphabetSize]
-			}
-		}
+func (p pattern) decode(list []uint32, consecutive bool, dst []string, arena *vector.Arena) {
+	length, records := len(p.template), p.gather(list, consecutive, arena)
+	room := arena.Alloc(2 * len(records))
+	simd.ExpandNibbles(room, records, p.alphabet)
+	if len(room) != len(list)*length || len(p.places) != length {
+		room = p.fillTemplates(room, len(list), arena)
 	}
-	for i := range list {
-		dst[i] = vector.UnsafeText(room[i*length:][:length])
+	all := vector.UnsafeText(room)
+	for i := range dst[:len(list)] {
+		dst[i] = all[i*length : (i+1)*length]
 	}
 }
 
-// worthATable is how many texts repay the table of decodePairs.
-const worthATable = 32
-
-// decodePairs decodes texts that are all digits, two characters at a step.
-func (p pattern) decodePairs(list []uint32, room []byte) {
-	var pairs [256]uint16
-	for b := range pairs {
-		pairs[b] = uint16(p.alphabet[b%alphabetSize]) | uint16(p.alphabet[b/alphabetSize])<<8
+// gather returns the records of listed rows, end to end.
+func (p pattern) gather(list []uint32, consecutive bool, arena *vector.Arena) []byte {
+	size := recordSize(len(p.places))
+	if consecutive {
+		return p.records[int(list[0]%blockRows)*size:][:len(list)*size]
 	}
-	size := len(p.template) / 2
+	records := arena.Alloc(len(list) * size)[:0]
 	for _, row := range list {
-		record := p.records[int(row%blockRows)*size:][:size]
-		for ; len(record) >= 4; record, room = record[4:], room[8:] {
-			binary.LittleEndian.PutUint64(room, uint64(pairs[record[0]])|uint64(pairs[record[1]])<<16|
-				uint64(pairs[record[2]])<<32|uint64(pairs[record[3]])<<48)
+		records = append(records, p.records[int(row%blockRows)*size:][:size]...)
+	}
+	return records
+}
+
+// fillTemplates returns n texts, given the characters of their records.
+func (p pattern) fillTemplates(digits []byte, n int, arena *vector.Arena) []byte {
+	length, size := len(p.template), 2*recordSize(len(p.places))
+	room := arena.Alloc(n * length)
+	for i := range n {
+		copy(room[i*length:], p.template)
+	}
+	for from, to := 0, 1; from < len(p.places); from, to = to, to+1 { // each run of neighbouring places
+		for to < len(p.places) && p.places[to] == p.places[to-1]+1 {
+			to++
 		}
-		for ; len(record) > 0; record, room = record[1:], room[2:] {
-			binary.LittleEndian.PutUint16(room, pairs[record[0]])
+		for i := range n {
+			copy(room[i*length+int(p.places[from]):], digits[i*size+from:i*size+to])
 		}
 	}
+	return room
 }
 
 // filter turns value into a record, and looks for that. dst starts clear.

@@ -100,7 +100,8 @@ func (s *Texts) block(block int) (*textBlock, []byte) {
 
 // Read writes the texts of listed rows to dst. They point into the file or into arena.
 func (s *Texts) Read(list []uint32, dst []string, arena *vector.Arena) {
-	if len(list) > fewTexts && !slices.IsSorted(list) {
+	consecutive := areConsecutive(list)
+	if len(list) > fewTexts && !consecutive && !slices.IsSorted(list) {
 		s.prefetchOffsets(list)
 	}
 	for len(list) > 0 {
@@ -109,13 +110,25 @@ func (s *Texts) Read(list []uint32, dst []string, arena *vector.Arena) {
 			s.symbols.decodeAll(dst[:n], arena)
 		} else {
 			block := list[0] / blockRows
+			if consecutive && list[len(list)-1]/blockRows == block {
+				n = len(list)
+			}
 			for n < len(list) && list[n]/blockRows == block {
 				n++
 			}
-			s.readBlock(int(block), list[:n], dst[:n], arena)
+			s.readBlock(int(block), list[:n], consecutive, dst[:n], arena)
 		}
 		list, dst = list[n:], dst[n:]
 	}
+}
+
+func areConsecutive(list []uint32) bool {
+	for i, row := range list {
+		if row != list[0]+uint32(i) {
+			return false
+		}
+	}
+	return true
 }
 
 // prefetchOffsets starts to load where scattered rows begin. The loop that cuts them out has too many branches to
@@ -151,7 +164,7 @@ func (s *Texts) sliceCodes(list []uint32, dst []string) (n int) {
 }
 
 // readBlock reads rows of a block that does not hold symbols.
-func (s *Texts) readBlock(block int, list []uint32, dst []string, arena *vector.Arena) {
+func (s *Texts) readBlock(block int, list []uint32, consecutive bool, dst []string, arena *vector.Arena) {
 	switch b, payload := s.block(block); {
 	case b.codec != segment.CodecNone:
 		buffer := s.decompress(block)
@@ -166,7 +179,7 @@ func (s *Texts) readBlock(block int, list []uint32, dst []string, arena *vector.
 			dst[i] = all[uint(row%blockRows)*length:][:length]
 		}
 	case b.layout == layoutPattern:
-		b.pattern(payload).decode(list, dst, arena)
+		b.pattern(payload).decode(list, consecutive, dst, arena)
 	default:
 		s.slice(block, payload, list, dst)
 	}

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package simd
+
+func expandNibbleVectors(_, _ []byte, _ *[16]byte) int { return 0 }
