@@ -27,7 +27,7 @@ func newWindowDealer(w *Window, rest *sorting) *windowDealer {
 }
 
 func (d *windowDealer) add(lane int, rows vector.Batch) error {
-	if !d.outgrown.Load() && !d.env.outgrown(2*d.dealt.size(lane)+rows.Size()) {
+	if !d.outgrown.Load() && !d.env.outgrown(d.dealt.size(lane)+rows.Size()) {
 		return d.dealt.add(lane, rows)
 	}
 	d.outgrown.Store(true)

@@ -28,12 +28,16 @@ func (p *Plan) ExecuteWithCold(ctx context.Context, resources Resources, hot []s
 	var wanted []coldSegment
 	for _, c := range cold {
 		s := coldSegment{Cold: c, outline: c.Outline()}
+		s.leading = w.leadingKey(&s)
+		if !p.Explain && !w.enough() && w.comesTooLate(s.leading) {
+			w.passOver(ctx, &s)
+			continue
+		}
 		settled, err := w.tryOutline(ctx, &s)
 		if err != nil {
 			return nil, err
 		}
 		if !settled {
-			s.leading = w.leadingKey(&s)
 			wanted = append(wanted, s)
 		}
 	}
